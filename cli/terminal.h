@@ -1,0 +1,38 @@
+/* What the user sees: output, errors, warnings, and what the terminal can do. */
+#ifndef TACHO_CLI_TERMINAL_H
+#define TACHO_CLI_TERMINAL_H
+
+#include "base/notes.h"
+#include "base/text.h"
+
+#define CLI_EXIT_FAILURE 1
+#define CLI_EXIT_USAGE 129 /* as perf */
+
+/** Show and free an error; returns CLI_EXIT_FAILURE, or 0 if there is none. */
+int cli_fail(struct tacho_error *err);
+
+/** Show and free a mistake on the command line; returns CLI_EXIT_USAGE. */
+int cli_misuse(const char *command, struct tacho_error *err);
+
+/** Show a warning on stderr. */
+void cli_warn(const struct tacho_error *note);
+
+/** Show the notes as warnings, and empty the list. */
+void cli_warn_notes(struct tacho_notes *notes);
+
+/** Write to stdout and empty the text. */
+TACHO_MUST_CHECK struct tacho_error *cli_flush(struct tacho_text *out);
+
+/** As cli_flush, but only once the text is large; for loops that print much. */
+TACHO_MUST_CHECK struct tacho_error *cli_flush_if_full(struct tacho_text *out);
+
+/** End a command: write and free its output, then as cli_fail. */
+int cli_finish(struct tacho_text *out, struct tacho_error *err);
+
+/** Whether fd is a terminal that shows colour, and NO_COLOR is not set. */
+bool cli_has_colour(int fd);
+
+/** The width of the terminal on fd, or 0 if it is not one. */
+unsigned cli_terminal_width(int fd);
+
+#endif

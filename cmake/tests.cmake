@@ -1,0 +1,27 @@
+# One program for each file: tests/unit/test_*.c, examples/*.c and bench/*.c.
+enable_testing()
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+function(tacho_programs pattern folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${folder}_${name} ${source})
+    target_link_libraries(${folder}_${name} PRIVATE ${ARGN})
+    set_target_properties(${folder}_${name} PROPERTIES
+                          OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${folder})
+    if(folder STREQUAL unit)
+      add_test(NAME ${name} COMMAND ${folder}_${name})
+    endif()
+  endforeach()
+endfunction()
+
+file(GLOB support_sources CONFIGURE_DEPENDS tests/unit/support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC tests/unit)
+target_compile_definitions(test_support PUBLIC TACHO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC tacho_static PkgConfig::CMOCKA)
+
+tacho_programs(tests/unit/test_*.c unit test_support)
+tacho_programs(examples/*.c examples tacho_shared)
+tacho_programs(bench/*.c bench tacho_static)

@@ -1,0 +1,160 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+struct tacho_error *tacho_file_open(const char *path, int *out_fd, struct stat *out_status)
+{
+	if (stat(path, out_status) != 0)
+		return tacho_error_os(errno, "cannot open %s", path);
+	if (S_ISREG(out_status->st_mode)) {
+		int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+		if (fd < 0)
+			return tacho_error_os(errno, "cannot open %s", path);
+		if (fstat(fd, out_status) == 0 && S_ISREG(out_status->st_mode)) {
+			*out_fd = fd;
+			return NULL;
+		}
+		close(fd);
+	}
+	return tacho_error_new(TACHO_ERR_INVALID, NULL, "%s is not a regular file", path);
+}
+
+struct tacho_error *tacho_file_read_fd(int fd, const char *name, struct tacho_text *out)
+{
+	const size_t step = 64 * 1024;
+
+	for (;;) {
+		char *to = tacho_text_extend(out, step);
+		if (!to)
+			return tacho_error_no_memory();
+
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, to, step));
+		out->length -= step - (got > 0 ? (size_t)got : 0);
+		if (got <= 0)
+			return got ? tacho_error_os(errno, "cannot read %s", name) : NULL;
+	}
+}
+
+struct tacho_error *tacho_file_read(const char *path, struct tacho_text *out)
+{
+	TACHO_AUTOCLOSE int fd = -1;
+	struct stat status;
+
+	TACHO_TRY(tacho_file_open(path, &fd, &status));
+	return tacho_file_read_fd(fd, path, out);
+}
+
+bool tacho_file_line(char *out, size_t size, const char *path, ...)
+{
+	char name[PATH_MAX];
+	va_list args;
+
+	va_start(args, path);
+	vsnprintf(name, sizeof(name), path, args);
+	va_end(args);
+
+	TACHO_AUTOCLOSE int fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	ssize_t got = fd < 0 ? -1 : read(fd, out, size - 1);
+	out[got < 0 ? 0 : got] = '\0';
+	out[strcspn(out, "\r\n")] = '\0';
+	return got >= 0;
+}
+
+struct tacho_error *tacho_file_write(int fd, const void *bytes, size_t size, const char *name)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+
+		if (put < 0)
+			return tacho_error_os(errno, "cannot write %s", name);
+		done += (size_t)put;
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_mapped_init(struct tacho_mapped *mapped, int fd, size_t size,
+				      const char *name)
+{
+	void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
+
+	if (bytes == MAP_FAILED)
+		return tacho_error_os(errno, "cannot map %s", name);
+	*mapped = (struct tacho_mapped){ bytes, size };
+	return NULL;
+}
+
+void tacho_mapped_fini(struct tacho_mapped *mapped)
+{
+	if (mapped->bytes)
+		munmap((void *)mapped->bytes, mapped->size);
+	*mapped = (struct tacho_mapped){ 0 };
+}
+
+/* mkstemp would do, but it ignores the umask, which cannot be read without changing it. */
+static int create_temporary(struct tacho_draft *draft, mode_t mode)
+{
+	for (unsigned attempt = 0;; attempt++) {
+		char *name;
+
+		if (asprintf(&name, "%s.%d-%u.tmp", draft->path, gettid(), attempt) < 0)
+			return -1;
+
+		int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+		if (fd >= 0) {
+			draft->temporary = name;
+			return fd;
+		}
+		free(name);
+		if (errno != EEXIST)
+			return -1;
+	}
+}
+
+struct tacho_error *tacho_draft_init(struct tacho_draft *draft, const char *path, mode_t mode)
+{
+	struct stat status;
+	bool exists = stat(path, &status) == 0, in_place = exists && !S_ISREG(status.st_mode);
+
+	/* Follow a link, so that the file behind it is replaced and the link stays. */
+	*draft = (struct tacho_draft){ .fd = -1 };
+	draft->path = exists && !in_place ? realpath(path, NULL) : strdup(path);
+	if (draft->path)
+		draft->fd =
+			in_place ? open(path, O_WRONLY | O_CLOEXEC) : create_temporary(draft, mode);
+	if (draft->fd >= 0)
+		return NULL;
+
+	struct tacho_error *err = tacho_error_os(errno, "cannot create %s", path);
+	tacho_draft_fini(draft);
+	return tacho_error_advise(err,
+				  "name a file in a folder that exists and that you can write to");
+}
+
+struct tacho_error *tacho_draft_commit(struct tacho_draft *draft)
+{
+	int fd = draft->fd;
+
+	draft->fd = -1;
+	if (close(fd) != 0 || (draft->temporary && rename(draft->temporary, draft->path) != 0))
+		return tacho_error_os(errno, "cannot write %s", draft->path);
+	free(TACHO_STEAL(draft->temporary));
+	return NULL;
+}
+
+void tacho_draft_fini(struct tacho_draft *draft)
+{
+	if (draft->path && draft->fd >= 0)
+		close(draft->fd);
+	if (draft->temporary)
+		unlink(draft->temporary);
+	free(draft->temporary);
+	free(draft->path);
+	*draft = (struct tacho_draft){ 0 };
+}

@@ -1,0 +1,51 @@
+/* Whole files: reading, mapping, and writing so that they appear complete or not at all. */
+#ifndef TACHO_BASE_FILE_H
+#define TACHO_BASE_FILE_H
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+/** Open for reading, but only a regular file: never wait on a FIFO, or touch a device. */
+TACHO_MUST_CHECK struct tacho_error *tacho_file_open(const char *path, int *out_fd,
+						     struct stat *out_status);
+
+/** Append all of a regular file, which may be one of /proc or /sys. */
+TACHO_MUST_CHECK struct tacho_error *tacho_file_read(const char *path, struct tacho_text *out);
+
+/** Append what is left to read from fd. */
+TACHO_MUST_CHECK struct tacho_error *tacho_file_read_fd(int fd, const char *name,
+							struct tacho_text *out);
+
+/** The first line of a small file at a formatted path, without its newline; false if unreadable. */
+TACHO_PRINTF(3, 4) bool tacho_file_line(char *out, size_t size, const char *path, ...);
+
+/** Write every byte. `name` is what an error calls the destination. */
+TACHO_MUST_CHECK struct tacho_error *tacho_file_write(int fd, const void *bytes, size_t size,
+						      const char *name);
+
+/** A read-only mapping. All zeros is none, and so is the mapping of an empty file. */
+struct tacho_mapped {
+	const unsigned char *bytes;
+	size_t size;
+};
+
+TACHO_MUST_CHECK struct tacho_error *tacho_mapped_init(struct tacho_mapped *mapped, int fd,
+						       size_t size, const char *name);
+void tacho_mapped_fini(struct tacho_mapped *mapped);
+
+/** A file being written under a temporary name. All zeros is none. */
+struct tacho_draft {
+	int fd;
+	char *path;
+	char *temporary; /* NULL for a device or FIFO, which is written in place */
+};
+
+TACHO_MUST_CHECK struct tacho_error *tacho_draft_init(struct tacho_draft *draft, const char *path,
+						      mode_t mode);
+/** Give the file its real name. */
+TACHO_MUST_CHECK struct tacho_error *tacho_draft_commit(struct tacho_draft *draft);
+/** Removes the file unless it was committed. */
+void tacho_draft_fini(struct tacho_draft *draft);
+
+#endif

@@ -1,0 +1,132 @@
+#include "base/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#define MOST_DEFAULT_WORKERS 16
+
+struct worker {
+	struct tacho_pool *pool;
+	pthread_t thread;
+};
+
+struct tacho_pool {
+	pthread_mutex_t lock; /* guards all below */
+	pthread_cond_t work, idle;
+	bool closing;
+
+	tacho_job *run;
+	void *context;
+	size_t next, count, running;
+	struct tacho_error *error;
+	size_t failed_job;
+
+	unsigned size, started;
+	struct worker workers[];
+};
+
+struct tacho_pool *tacho_pool_new(unsigned workers)
+{
+	cpu_set_t cpus;
+
+	if (!workers && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+		workers = (unsigned)TACHO_MIN(CPU_COUNT(&cpus), MOST_DEFAULT_WORKERS);
+	workers = workers ? TACHO_MIN(workers, TACHO_MAX_WORKERS) : MOST_DEFAULT_WORKERS;
+
+	struct tacho_pool *pool = calloc(1, sizeof(*pool) + workers * sizeof(pool->workers[0]));
+	if (!pool)
+		return NULL;
+	pthread_mutex_init(&pool->lock, NULL);
+	pthread_cond_init(&pool->work, NULL);
+	pthread_cond_init(&pool->idle, NULL);
+	pool->size = workers;
+	pool->started = 1;
+	return pool;
+}
+
+void tacho_pool_free(struct tacho_pool *pool)
+{
+	if (!pool)
+		return;
+	pthread_mutex_lock(&pool->lock);
+	pool->closing = true;
+	pthread_cond_broadcast(&pool->work);
+	pthread_mutex_unlock(&pool->lock);
+	for (unsigned i = 1; i < pool->started; i++)
+		pthread_join(pool->workers[i].thread, NULL);
+	pthread_cond_destroy(&pool->idle);
+	pthread_cond_destroy(&pool->work);
+	pthread_mutex_destroy(&pool->lock);
+	free(pool);
+}
+
+unsigned tacho_pool_workers(const struct tacho_pool *pool)
+{
+	return pool->size;
+}
+
+/* Run jobs until none is left to start. Called, and returns, with the lock held. */
+static void drain(struct tacho_pool *pool, unsigned worker)
+{
+	while (pool->next < pool->count) {
+		size_t job = pool->next++;
+
+		pool->running++;
+		pthread_mutex_unlock(&pool->lock);
+		struct tacho_error *err = pool->run(pool->context, job, worker);
+		pthread_mutex_lock(&pool->lock);
+		pool->running--;
+
+		if (err && (!pool->error || job < pool->failed_job)) {
+			tacho_error_free(pool->error);
+			pool->error = TACHO_STEAL(err);
+			pool->failed_job = job;
+			pool->next = pool->count;
+		}
+		tacho_error_free(err);
+	}
+}
+
+static void *serve(void *argument)
+{
+	struct worker *worker = argument;
+	struct tacho_pool *pool = worker->pool;
+
+	pthread_mutex_lock(&pool->lock);
+	while (!pool->closing) {
+		drain(pool, (unsigned)(worker - pool->workers));
+		pthread_cond_signal(&pool->idle);
+		pthread_cond_wait(&pool->work, &pool->lock);
+	}
+	pthread_mutex_unlock(&pool->lock);
+	return NULL;
+}
+
+struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count, tacho_job *run,
+				   void *context)
+{
+	pthread_mutex_lock(&pool->lock);
+	pool->run = run;
+	pool->context = context;
+	pool->next = 0;
+	pool->count = count;
+
+	/* If a thread cannot start, those that did share its work. */
+	while (pool->started < TACHO_MIN(pool->size, count)) {
+		struct worker *worker = &pool->workers[pool->started];
+
+		worker->pool = pool;
+		if (pthread_create(&worker->thread, NULL, serve, worker) != 0)
+			break;
+		pool->started++;
+	}
+	if (count > 1)
+		pthread_cond_broadcast(&pool->work);
+	drain(pool, 0);
+	while (pool->running)
+		pthread_cond_wait(&pool->idle, &pool->lock);
+
+	struct tacho_error *err = TACHO_STEAL(pool->error);
+	pthread_mutex_unlock(&pool->lock);
+	return err;
+}

@@ -1,0 +1,39 @@
+import functools
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import PROGRAMS, need, run  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keep the user's caches and settings away from the tests, and the other way round."""
+    os.environ.setdefault("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
+    os.environ["LC_ALL"] = "C.UTF-8"
+    for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME", "DEBUGINFOD_URLS", "TACHO_EVENT_PATH"):
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """program("spin.c", "-O2", ...) compiles a file of tests/programs, once for each flag set."""
+
+    @functools.cache
+    def compile_(source, *flags):
+        source = PROGRAMS / source
+        output = tmp_path_factory.mktemp("program") / source.stem
+        compiler = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}[source.suffix]
+        usual = ["-g"] if compiler == "rustc" else ["-g", "-O1", "-pthread", "-D_GNU_SOURCE"]
+        run(need(compiler), *usual, "-o", output, source, *flags)
+        return output
+
+    return compile_

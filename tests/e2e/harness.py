@@ -1,0 +1,75 @@
+"""Running tacho, perf and compilers from tests."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("TACHO_BUILD", "build")
+TACHO = BUILD / "tacho"
+PROGRAMS = ROOT / "tests" / "programs"
+SHARED = ROOT.parent / "shared"
+
+
+def run(*args, status=0, env=None, text=True, timeout=120, **options):
+    """Run a command and insist on its exit status; None accepts any. `env` adds variables."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run(
+        [str(arg) for arg in args],
+        capture_output=True,
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        errors="backslashreplace" if text else None,
+        timeout=timeout,
+        **options,
+    )
+    assert status in (None, done.returncode), f"{args} gave {done.returncode}:\n{done.stderr}"
+    for report in ("Sanitizer", "runtime error:"):
+        assert report not in str(done.stderr), done.stderr
+    return done
+
+
+def tacho(*args, **options):
+    return run(TACHO, *args, **options)
+
+
+def refusal(*args, **options):
+    """Run tacho, insist that it fails without crashing, and return its message."""
+    done = tacho(*args, status=None, **options)
+    assert done.returncode > 0, f"{args} gave {done.returncode}:\n{done.stderr}"
+    return done.stderr
+
+
+def need(program):
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
+def perf(*args, **options):
+    """Run Linux perf. It exits with 0 after many failures, so check what it prints."""
+    return run(need("perf"), *args, **options)
+
+
+def perf_record(*args, **options):
+    """perf record, without the second that it spends on BPF programs."""
+    return perf("record", "--no-bpf-event", "--no-buildid-cache", *args, **options)
+
+
+def shared(name):
+    """A file of the reference material beside the checkout."""
+    path = SHARED / name
+    return path if path.exists() else pytest.skip(f"{path} is absent")
+
+
+def need_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+def with_tracefs(*args):
+    """A command line that runs with tracefs mounted, in a mount namespace of its own."""
+    need_root()
+    mount = 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"'
+    return ("unshare", "--mount", "sh", "-c", mount, "sh", *args)

@@ -1,0 +1,125 @@
+#include "support/check.h"
+
+#include "base/cursor.h"
+#include "base/intern.h"
+#include "base/pool.h"
+#include "base/suggest.h"
+#include "base/table.h"
+#include "base/text.h"
+
+TEST(table_keeps_entries_as_it_grows)
+{
+	struct entry {
+		uint64_t key, hits;
+	};
+	TACHO_LOCAL(tacho_table) table = TACHO_TABLE(uint64_t, struct entry);
+
+	for (uint64_t i = 0; i < 30000; i++) {
+		struct entry *entry = tacho_table_get(&table, &(uint64_t){ i % 10000 << 32 });
+
+		require(entry);
+		assert_int_equal(tacho_table_id(&table, entry), i % 10000);
+		assert_int_equal(entry->hits++, i / 10000);
+	}
+	assert_null(tacho_table_find(&table, &(uint64_t){ 1 }));
+}
+
+TEST(equal_strings_share_an_id)
+{
+	TACHO_LOCAL(tacho_strings) strings = { 0 };
+
+	assert_int_equal(tacho_strings_add(&strings, "main", 4), 0);
+	assert_int_equal(tacho_strings_add(&strings, "", 0), 1);
+	assert_int_equal(tacho_strings_add(&strings, "mainly", 4), 0);
+	assert_int_equal(tacho_strings_find(&strings, "mai", 3), TACHO_NO_ID);
+	assert_string_equal(tacho_strings_at(&strings, 0), "main");
+}
+
+TEST(cursor_overrun_sticks)
+{
+	struct tacho_cursor cur = { .pos = (const unsigned char *)"\1\1\1\1abcd", .left = 8 };
+
+	assert_int_equal(tacho_cursor_u32(&cur), 0x01010101);
+	assert_null(tacho_cursor_take(&cur, UINT64_C(1) << 61, 8));
+	assert_int_equal(tacho_cursor_u8(&cur), 0);
+	assert_true(cur.overrun);
+}
+
+TEST(names_stay_text)
+{
+	static const struct {
+		const char *name, *shown, *json;
+	} cases[] = {
+		{ "worker 1", "worker 1", "\"worker 1\"" },
+		{ "a\nb\033[2J", "a\\x0ab\\x1b[2J", "\"a\\u000ab\\u001b[2J\"" },
+		{ "caf\xc3\xa9", "caf\xc3\xa9", "\"caf\xc3\xa9\"" },
+		{ "cut\xc3", "cut\\xc3", "\"cut\\\\xc3\"" },
+		{ "\xc2\x9b", "\\xc2\\x9b", "\"\\u009b\"" },
+		{ "\xff\xc0\x80", "\\xff\\xc0\\x80", "\"\\\\xff\\\\xc0\\\\x80\"" },
+		{ "</script>\"", "</script>\"", "\"\\u003c/script>\\\"\"" },
+	};
+
+	for (size_t i = 0; i < TACHO_COUNT(cases); i++) {
+		TACHO_LOCAL(tacho_text) shown = { 0 };
+		TACHO_LOCAL(tacho_text) json = { 0 };
+
+		tacho_text_name(&shown, cases[i].name);
+		tacho_text_json(&json, cases[i].name);
+		assert_string_equal(tacho_text_string(&shown), cases[i].shown);
+		assert_string_equal(tacho_text_string(&json), cases[i].json);
+	}
+}
+
+static struct tacho_error *fail_from_job_40(void *context, size_t job, unsigned worker)
+{
+	((unsigned *)context)[job] = worker + 1;
+	return job >= 40 ? tacho_error_new(TACHO_ERR_STOPPED, NULL, "job %zu", job) : NULL;
+}
+
+TEST(pool_reports_the_first_failure)
+{
+	TACHO_SCOPED(tacho_pool) pool = tacho_pool_new(4);
+	unsigned ran[100] = { 0 };
+
+	assert_fails(tacho_pool_run(pool, 100, fail_from_job_40, ran), TACHO_ERR_STOPPED, "job 40");
+	for (size_t job = 0; job <= 40; job++)
+		assert_in_range(ran[job], 1, 4);
+	assert_ok(tacho_pool_run(pool, 40, fail_from_job_40, ran));
+}
+
+TEST(near_names_are_suggested)
+{
+	struct tacho_suggest suggest = { .wanted = "smybol" };
+
+	tacho_suggest_offer(&suggest, "dso");
+	tacho_suggest_offer(&suggest, "symbols");
+	tacho_suggest_offer(&suggest, "symbol");
+	assert_fails(tacho_suggest_advise(&suggest, tacho_error_new(TACHO_ERR_INVALID, NULL, "no")),
+		     TACHO_ERR_INVALID, "did you mean 'symbol' or 'symbols'?");
+}
+
+TEST(options_of_a_newer_caller)
+{
+	size_t newer[3] = { sizeof(newer), 7, 0 }, ours[2];
+
+	assert_ok(tacho_import_struct(newer, "opts", ours, sizeof(ours)));
+	assert_int_equal(ours[1], 7);
+	newer[2] = 1;
+	assert_fails(tacho_import_struct(newer, "opts", ours, sizeof(ours)), TACHO_ERR_UNSUPPORTED,
+		     "newer libtacho");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(table_keeps_entries_as_it_grows),
+		cmocka_unit_test(equal_strings_share_an_id),
+		cmocka_unit_test(cursor_overrun_sticks),
+		cmocka_unit_test(names_stay_text),
+		cmocka_unit_test(pool_reports_the_first_failure),
+		cmocka_unit_test(near_names_are_suggested),
+		cmocka_unit_test(options_of_a_newer_caller),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
