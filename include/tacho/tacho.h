@@ -1,0 +1,9 @@
+/* libtacho: name events, count them, read perf.data recordings, and build reports. */
+#ifndef TACHO_TACHO_H
+#define TACHO_TACHO_H
+
+#include <tacho/error.h>
+#include <tacho/records.h>
+#include <tacho/stream.h>
+
+#endif

@@ -1,0 +1,165 @@
+/*
+ * Executable images, and the names in them.
+ *
+ * A place in an image is an *offset*: a file offset for ELF files and the vDSO, a distance from
+ * its load address for a module or a KSYMBOL, and the runtime address for the kernel and JIT code.
+ *
+ * Nothing is read from disk until a name is asked for. Any thread may ask, and different images
+ * load in parallel. An image that is missing, damaged or not the one that ran gives no names and
+ * leaves one note, with a remedy.
+ */
+#ifndef TACHO_BINARY_IMAGE_H
+#define TACHO_BINARY_IMAGE_H
+
+#include <tacho/records.h>
+
+#include "base/notes.h"
+#include "base/text.h"
+
+enum tacho_image_kind {
+	TACHO_IMAGE_ELF,
+	TACHO_IMAGE_VDSO, /* [vdso], [vdso32], [vdsox32] */
+	TACHO_IMAGE_KERNEL,
+	TACHO_IMAGE_MODULE,
+	TACHO_IMAGE_KSYMBOL, /* one function that the kernel made at run time; `path` is its name */
+	TACHO_IMAGE_JIT,     /* all anonymous executable memory of one process */
+	TACHO_IMAGE_OTHER,   /* has no names to load: [heap], [vsyscall], //anon data */
+};
+
+/** What a mapping says about its image. Equal descriptions give the same image. */
+struct tacho_image_spec {
+	enum tacho_image_kind kind;
+	bool guest; /* this machine's files and kernel say nothing about it */
+	/** As recorded; "[kernel.kallsyms]" for the kernel, and "/tmp/perf-PID.map" for JIT code.
+	 */
+	const char *path;
+	struct tacho_build_id build_id;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	/** A process that maps it. It tells images apart only for JIT code. */
+	int32_t pid;
+	/** Kernel: a symbol such as "_text", which was at `load_addr` (0: hidden). NULL: unknown.
+	 */
+	const char *anchor;
+	uint64_t load_addr; /* also of a module */
+};
+
+struct tacho_image {
+	uint32_t id; /* dense, from 0 */
+	struct tacho_image_spec spec;
+	/** As perf shows it: "libc.so.6", "[ext4]", "[kernel.kallsyms]", "[JIT] tid 12". */
+	const char *name;
+	struct tacho_image_state *state;
+};
+
+struct tacho_images_opts {
+	const char *symfs, *kallsyms; /* NULL: none */
+	bool force, no_demangle, debuginfod;
+	struct tacho_notes *notes;
+	/** Told now and then of a download; `total` may be 0. May be NULL. */
+	void (*progress)(void *context, const char *what, uint64_t done, uint64_t total);
+	void *progress_context;
+};
+
+/** The images of one recording. One thread at a time changes the set, while none asks for names. */
+struct tacho_images;
+
+/** NULL without memory. */
+struct tacho_images *tacho_images_new(const struct tacho_images_opts *opts);
+void tacho_images_free(struct tacho_images *images);
+TACHO_DEFINE_SCOPED(tacho_images, tacho_images_free)
+
+/** Where the recording was made, as uname gave it; NULL is unknown. The strings must last. */
+void tacho_images_set_origin(struct tacho_images *images, const char *hostname,
+			     const char *os_release, const char *arch);
+
+/**
+ * Take in an entry of the recording's build-id table, for images without an id of their own.
+ *
+ * It may come before or after the images that it applies to.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_images_expect(struct tacho_images *images,
+							 const char *path, uint16_t cpumode,
+							 const struct tacho_build_id *build_id);
+
+/** Say that a process mapped this jit-PID.dump file. */
+TACHO_MUST_CHECK struct tacho_error *tacho_images_add_jitdump(struct tacho_images *images,
+							      int32_t pid, const char *path);
+
+/** The image with this description, made if it is new; NULL without memory. */
+const struct tacho_image *tacho_images_get(struct tacho_images *images,
+					   const struct tacho_image_spec *spec);
+
+size_t tacho_images_count(const struct tacho_images *images);
+const struct tacho_image *tacho_images_at(const struct tacho_images *images, uint32_t id);
+
+/** The build-id that the recording gives it, by mapping or by table; its size is 0 if none. */
+struct tacho_build_id tacho_image_build_id(const struct tacho_image *image);
+
+/**
+ * For JIT code, whose addresses are used again: the offset that names the code that was at
+ * `address` at this time. It is the address itself unless a jitdump tells versions apart.
+ */
+uint64_t tacho_image_jit_offset(const struct tacho_image *image, uint64_t address,
+				uint64_t time_ns);
+
+struct tacho_symbol {
+	uint64_t start, end; /* offsets */
+	const char *linker_name;
+	const char *_Atomic shown_name; /* use tacho_symbol_name */
+};
+
+/** The symbol that covers an offset, or NULL. It lasts as long as the image. */
+const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, uint64_t offset);
+
+/** Its name as perf shows it, demangled on first use. Never NULL. */
+const char *tacho_symbol_name(const struct tacho_image *image, const struct tacho_symbol *symbol);
+
+/* For the other files of src/binary. */
+
+struct Elf;
+
+/** An image's ELF files. libelf and libdw are not thread-safe: hold the image's lock to use them.
+ */
+struct tacho_image_files {
+	struct Elf *runtime; /* has the code and .eh_frame; NULL if only a debug file was found */
+	struct Elf *debug;   /* has the DWARF, and may be `runtime`; NULL if there is none */
+	const char *runtime_path, *debug_path;
+	uint16_t machine; /* EM_* */
+};
+
+/** Open them on first use; NULL if the image has none that can be trusted. */
+const struct tacho_image_files *tacho_image_files(const struct tacho_image *image);
+
+/** Between offsets and the addresses in the ELF files; false outside every loaded segment. */
+bool tacho_image_elf_addr(const struct tacho_image *image, uint64_t offset, uint64_t *out_elf_addr);
+bool tacho_image_offset(const struct tacho_image *image, uint64_t elf_addr, uint64_t *out_offset);
+
+/** The lock may be taken again by the thread that holds it. */
+void tacho_image_lock(const struct tacho_image *image);
+void tacho_image_unlock(const struct tacho_image *image);
+
+/** Something that is loaded once for an image, on first use, and freed with it. */
+struct tacho_image_part {
+	enum {
+		TACHO_PART_FILES,
+		TACHO_PART_SYMBOLS,
+		TACHO_PART_JIT,
+		TACHO_PART_GO,
+		TACHO_PART_LINES,
+		TACHO_PART_CFI,
+		TACHO_PART_COUNT
+	} slot;
+	void *(*load)(const struct tacho_image *image); /* with the lock held; may give NULL */
+	void (*free)(void *part);
+};
+
+void *tacho_image_part(const struct tacho_image *image, const struct tacho_image_part *part);
+
+/** The options of its set. */
+const struct tacho_images_opts *tacho_image_opts(const struct tacho_image *image);
+
+/** Append a C++ or Rust name as perf shows it; false, appending nothing, if it is not mangled. */
+bool tacho_demangle(const char *linker_name, struct tacho_text *out);
+
+#endif

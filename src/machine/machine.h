@@ -1,0 +1,78 @@
+/*
+ * Threads, their names and their address spaces, over time, for the host and each guest.
+ *
+ * One thread applies records, in time order. Between applying, any thread may look at any moment
+ * that has not been retired.
+ */
+#ifndef TACHO_MACHINE_MACHINE_H
+#define TACHO_MACHINE_MACHINE_H
+
+#include <tacho/stream.h>
+
+#include "format/decode.h"
+#include "machine/maps.h"
+
+/** A time, with the position in the stream to settle ties. */
+typedef unsigned __int128 tacho_moment;
+
+#define TACHO_END_OF_TIME (~(tacho_moment)0)
+
+static inline tacho_moment tacho_moment_at(uint64_t time_ns, uint64_t position)
+{
+	return (tacho_moment)time_ns << 64 | position;
+}
+
+/** A thread's name is an id: of a string, or with this bit, of a thread that had no name yet. */
+#define TACHO_COMM_UNNAMED (UINT32_C(1) << 31)
+#define TACHO_COMM_BUFFER 16
+
+/** A thread as it was from one moment until another. It lasts until records are next applied. */
+struct tacho_view {
+	tacho_moment since, until;
+	const struct tacho_machine *machine;
+	int32_t pid, tid;
+	uint32_t comm;
+	const struct tacho_maps *user, *kernel;
+	/** The same in two views only if both their sets of maps are the same; never used again. */
+	uint64_t user_version, kernel_version;
+};
+
+struct tacho_machines;
+
+/** NULL without memory. The images must outlive it. */
+struct tacho_machines *tacho_machines_new(struct tacho_images *images);
+void tacho_machines_free(struct tacho_machines *machines);
+TACHO_DEFINE_SCOPED(tacho_machines, tacho_machines_free)
+
+/** Whether tacho_machines_apply has a use for records of this type. */
+bool tacho_machines_use(uint32_t record_type);
+
+/** Apply the record that was last decoded. One that is late takes effect at the latest moment yet.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_machines_apply(struct tacho_machines *machines,
+							  const struct tacho_decoder *decoded,
+							  tacho_moment moment);
+
+/** Forget what ended before this moment, and threads that exited well before it. */
+void tacho_machines_retire(struct tacho_machines *machines, tacho_moment moment);
+
+/** The machine that a record with this misc and pid is about. Never NULL. */
+const struct tacho_machine *tacho_machines_find(const struct tacho_machines *machines,
+						uint16_t misc, int32_t pid);
+
+/** Look at a thread, known or not. */
+void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_t tid,
+			tacho_moment moment, struct tacho_view *out);
+
+/** The text of a name's id. ":TID" is written to `buffer`. */
+const char *tacho_machines_comm(const struct tacho_machines *machines, uint32_t comm,
+				char buffer[TACHO_COMM_BUFFER]);
+
+/** The first and last names that a thread was given, as ids; unnamed if it never had one. */
+uint32_t tacho_machines_first_comm(const struct tacho_machines *machines, int32_t tid);
+uint32_t tacho_machines_last_comm(const struct tacho_machines *machines, int32_t tid);
+
+/** The path of a cgroup, or NULL. */
+const char *tacho_machines_cgroup(const struct tacho_machines *machines, uint64_t id);
+
+#endif

@@ -1,0 +1,43 @@
+/* Unwinding a sample's copy of the user stack. */
+#ifndef TACHO_STACK_UNWIND_H
+#define TACHO_STACK_UNWIND_H
+
+#include <tacho/stream.h>
+
+#include "machine/maps.h"
+
+/** A vector. */
+struct tacho_addresses {
+	uint64_t *items;
+	size_t count, capacity;
+};
+
+/** Caches rules by image and offset, so it serves one set of images, on one thread at a time. */
+struct tacho_unwinder;
+
+/**
+ * `arch` is the profiled machine's, as uname gives it; NULL is this one's.
+ *
+ * Fails with TACHO_ERR_UNSUPPORTED for a CPU that it cannot unwind.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_unwinder_new(const char *arch,
+							struct tacho_unwinder **out);
+void tacho_unwinder_free(struct tacho_unwinder *unwinder);
+TACHO_DEFINE_SCOPED(tacho_unwinder, tacho_unwinder_free)
+
+/** The sample_regs_user that a recorder on this machine must ask for; 0 if it cannot unwind. */
+uint64_t tacho_unwind_registers(void);
+
+/**
+ * Append the user frames as the kernel's callchain would have them: the instruction pointer, then
+ * return addresses. Readers look up each but the first at one less, so a frame that was interrupted
+ * rather than left by a call is given one more. No frame is guessed. Fails only without memory.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_unwind(struct tacho_unwinder *unwinder,
+						  const struct tacho_maps *maps,
+						  const struct tacho_registers *regs,
+						  struct tacho_bytes stack,
+						  struct tacho_addresses *out,
+						  enum tacho_stack_end *out_end);
+
+#endif
