@@ -3,6 +3,7 @@
 #define TACHO_TACHO_H
 
 #include <tacho/error.h>
+#include <tacho/event.h>
 #include <tacho/records.h>
 #include <tacho/stream.h>
 
