@@ -1,0 +1,196 @@
+#include "kernel/access.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+
+long tacho_sysctl(const char *name, long otherwise)
+{
+	char value[32];
+
+	return tacho_file_line(value, sizeof(value), "/proc/sys/kernel/%s", name)
+		       ? strtol(value, NULL, 10)
+		       : otherwise;
+}
+
+bool tacho_proc_status(pid_t pid, const char *key, char *out, size_t size)
+{
+	TACHO_LOCAL(tacho_text) status = { 0 };
+	char path[32] = "/proc/self/status", start[32];
+
+	if (pid)
+		snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	tacho_text_char(&status, '\n');
+	tacho_error_free(tacho_file_read(path, &status));
+
+	int length = snprintf(start, sizeof(start), "\n%s:\t", key);
+	const char *line = strstr(tacho_text_string(&status), start);
+	if (line)
+		snprintf(out, size, "%.*s", (int)strcspn(line + length, "\n"), line + length);
+	return line;
+}
+
+static bool in_user_namespace(void)
+{
+	char map[64];
+
+	return tacho_file_line(map, sizeof(map), "/proc/self/uid_map") &&
+	       !tacho_ends_with(map, " 4294967295");
+}
+
+bool tacho_access_capable(int capability)
+{
+	char mask[32];
+
+	return tacho_proc_status(0, "CapEff", mask, sizeof(mask)) &&
+	       strtoull(mask, NULL, 16) >> capability & 1 && !in_user_namespace();
+}
+
+bool tacho_access_privileged(void)
+{
+	return tacho_access_capable(CAP_PERFMON) || tacho_access_capable(CAP_SYS_ADMIN);
+}
+
+struct tacho_error *tacho_access_check_syscall(void)
+{
+	char mode[8];
+
+	/* A kernel that gets this call finds fault with the NULL; a filter answers otherwise. */
+	if (syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) >= 0 || errno == EFAULT)
+		return NULL;
+
+	int errnum = errno;
+	if (errnum == ENOSYS && tacho_sysctl("perf_event_paranoid", LONG_MAX) == LONG_MAX)
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
+				       "run on a kernel built with CONFIG_PERF_EVENTS=y; gVisor, "
+				       "WSL 1 and user-mode QEMU have none",
+				       "this kernel has no perf events");
+	if (errnum != EACCES && tacho_proc_status(0, "Seccomp", mode, sizeof(mode)) && *mode == '2')
+		return tacho_error_new(
+			TACHO_ERR_DENIED,
+			"start the container with --cap-add PERFMON (before Docker "
+			"23, --cap-add SYS_ADMIN), or with a seccomp profile that "
+			"allows perf_event_open; in a systemd unit, add "
+			"SystemCallFilter=perf_event_open",
+			"a seccomp filter, as containers have, blocks perf_event_open");
+	return NULL;
+}
+
+static struct tacho_error *advise_privilege(struct tacho_error *err, int level)
+{
+	char self[PATH_MAX] = "";
+
+	if (geteuid() == 0)
+		return tacho_error_advise(err,
+					  "root lacks CAP_PERFMON here: start the container with "
+					  "--cap-add PERFMON, or on the host: sudo sysctl "
+					  "kernel.perf_event_paranoid=%d",
+					  level);
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		snprintf(self, sizeof(self), "PROGRAM");
+	return tacho_error_advise(err,
+				  "sudo sysctl kernel.perf_event_paranoid=%d, or run as root, or: "
+				  "sudo setcap cap_perfmon=ep %s",
+				  level, self);
+}
+
+struct tacho_error *tacho_access_check_paranoia(enum tacho_paranoia needed)
+{
+	static const char *const forbidden[] = { "record the fields of tracepoints",
+						 "measure whole CPUs", "measure the kernel",
+						 "measure anything" };
+	long level = tacho_sysctl("perf_event_paranoid", LONG_MIN);
+
+	if (level <= needed || tacho_access_privileged())
+		return NULL;
+	return advise_privilege(
+		tacho_error_new(TACHO_ERR_DENIED, NULL,
+				"kernel.perf_event_paranoid is %ld, so this user may not %s", level,
+				forbidden[needed - TACHO_PARANOIA_RAW_TRACEPOINTS]),
+		needed);
+}
+
+struct tacho_error *tacho_access_check_pmu(void)
+{
+	/* A CPU's own PMU is called "cpu", or lists the CPUs that it serves. */
+	glob_t found;
+	int missing = glob("/sys/bus/event_source/devices/{cpu,cpum_cf,*/cpus}",
+			   GLOB_BRACE | GLOB_NOSORT, NULL, &found);
+
+	globfree(&found);
+	if (!missing)
+		return NULL;
+	return tacho_error_new(TACHO_ERR_UNSUPPORTED,
+			       "in a virtual machine, turn on its virtual PMU (QEMU: -cpu "
+			       "host,pmu=on) or choose a type of instance that has one; software "
+			       "events such as task-clock work without",
+			       "this machine has no hardware counters (no PMU)");
+}
+
+struct tacho_error *tacho_access_check_kernel_names(void)
+{
+	long restriction = tacho_sysctl("kptr_restrict", 0);
+	long level = tacho_sysctl("perf_event_paranoid", LONG_MIN);
+
+	if (restriction < 2 && tacho_access_capable(CAP_SYSLOG))
+		return NULL;
+	if (restriction == 0 && level <= TACHO_PARANOIA_KERNEL)
+		return NULL;
+	if (tacho_access_capable(CAP_SYSLOG) || level <= TACHO_PARANOIA_KERNEL)
+		return tacho_error_new(TACHO_ERR_DENIED, "sudo sysctl kernel.kptr_restrict=0",
+				       "kernel.kptr_restrict is %ld, so the kernel's functions "
+				       "cannot be named",
+				       restriction);
+	return tacho_error_new(TACHO_ERR_DENIED,
+			       "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1",
+			       "kernel.kptr_restrict is %ld and kernel.perf_event_paranoid is %ld, "
+			       "so the kernel's functions cannot be named",
+			       restriction, level);
+}
+
+struct locked_limits {
+	uint64_t cpus, per_cpu_kb, process_kb;
+};
+
+static struct locked_limits read_locked_limits(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	return (struct locked_limits){ (uint64_t)sysconf(_SC_NPROCESSORS_ONLN),
+				       (uint64_t)tacho_sysctl("perf_event_mlock_kb", 0),
+				       limit.rlim_cur / 1024 };
+}
+
+struct tacho_error *tacho_access_explain_locked_memory(uint64_t bytes)
+{
+	struct locked_limits limits = read_locked_limits();
+	uint64_t kb = bytes / 1024;
+
+	return tacho_error_advise(
+		tacho_error_new(TACHO_ERR_DENIED, NULL,
+				"buffers of %" PRIu64 " KiB need more locked memory than is left: "
+				"kernel.perf_event_mlock_kb allows each user %" PRIu64
+				" KiB a CPU, and 'ulimit -l' %" PRIu64 " KiB more",
+				kb, limits.per_cpu_kb, limits.process_kb),
+		"choose smaller buffers with -m, or: sudo sysctl "
+		"kernel.perf_event_mlock_kb=%" PRIu64,
+		limits.per_cpu_kb + kb / limits.cpus);
+}
+
+struct tacho_error *tacho_access_check_locked_memory(uint64_t bytes)
+{
+	struct locked_limits limits = read_locked_limits();
+
+	if (bytes / 1024 <= limits.cpus * limits.per_cpu_kb + limits.process_kb ||
+	    tacho_sysctl("perf_event_paranoid", 0) < 0 || tacho_access_capable(CAP_IPC_LOCK))
+		return NULL;
+	return tacho_access_explain_locked_memory(bytes);
+}

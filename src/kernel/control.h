@@ -1,0 +1,35 @@
+/* perf's --control protocol: one command a line, and one acknowledgement for each. */
+#ifndef TACHO_KERNEL_CONTROL_H
+#define TACHO_KERNEL_CONTROL_H
+
+#include "base/notes.h"
+
+enum tacho_control_verb {
+	TACHO_CONTROL_ENABLE,
+	TACHO_CONTROL_DISABLE,
+	TACHO_CONTROL_STOP,
+};
+
+/** Carry out a command. `event` names the one event that it is for, or is NULL for all. */
+typedef struct tacho_error *tacho_control_obey(void *context, enum tacho_control_verb verb,
+					       const char *event);
+
+struct tacho_control {
+	int fd; /* to poll for input; -1 without a channel, or once the other side has closed it */
+	int ack_fd;
+	bool owns_fds;
+	size_t length;
+	char line[256];
+};
+
+/** `spec` is fifo:CTL[,ACK] or fd:CTL[,ACK]; NULL gives a control with no channel. */
+TACHO_MUST_CHECK struct tacho_error *tacho_control_init(struct tacho_control *control,
+							const char *spec);
+void tacho_control_fini(struct tacho_control *control);
+
+/** Obey and acknowledge the commands that have come; never waits. Unknown ones become notes. */
+TACHO_MUST_CHECK struct tacho_error *tacho_control_serve(struct tacho_control *control,
+							 tacho_control_obey *obey, void *context,
+							 struct tacho_notes *notes);
+
+#endif

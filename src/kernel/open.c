@@ -1,0 +1,281 @@
+#include "kernel/open.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "kernel/access.h"
+
+#define MOST_PRECISE 3
+
+static bool raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max)
+		return false;
+	limit.rlim_cur = limit.rlim_max;
+	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+/* This and the next few return a descriptor, or minus the errno. */
+static int open_exactly(const struct perf_event_attr *attr, struct tacho_place place)
+{
+	bool in_cgroup = place.cgroup_fd >= 0;
+	struct perf_event_attr copy = *attr; /* the kernel may write to its size */
+	long fd = syscall(SYS_perf_event_open, &copy, in_cgroup ? place.cgroup_fd : place.tid,
+			  place.cpu, place.leader_fd,
+			  PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+	int result = fd < 0 ? -errno : (int)fd;
+
+	return result == -EMFILE && raise_file_limit() ? open_exactly(attr, place) : result;
+}
+
+/* Clear the next bit that an event can do without; false if none is left. */
+static bool drop_optional(struct perf_event_attr *attr)
+{
+	if (attr->exclude_guest) /* PMUs that cannot filter refuse it */
+		attr->exclude_guest = 0;
+	else if (attr->read_format & PERF_FORMAT_LOST) /* Linux 6.0 */
+		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+	else if (attr->build_id) /* Linux 5.12 */
+		attr->build_id = 0;
+	else
+		return false;
+	return true;
+}
+
+static bool is_rejected(int result)
+{
+	return result == -EINVAL || result == -EOPNOTSUPP;
+}
+
+static bool is_absent(int result)
+{
+	return result == -ENOENT || result == -ENXIO || result == -ENODEV;
+}
+
+static bool is_denied(int result)
+{
+	return result == -EACCES || result == -EPERM;
+}
+
+static int open_at_best_precision(struct perf_event_attr *attr, bool may_lower,
+				  struct tacho_place place)
+{
+	if (may_lower)
+		attr->precise_ip = MOST_PRECISE;
+	for (;; attr->precise_ip--) {
+		int result = open_exactly(attr, place);
+
+		if (result >= 0 || !may_lower || !attr->precise_ip)
+			return result;
+	}
+}
+
+static int open_leniently(struct tacho_live_event *event, struct tacho_place place)
+{
+	struct perf_event_attr attr = event->attr;
+	int result;
+
+	do
+		result = open_at_best_precision(&attr, event->most_precise, place);
+	while (is_rejected(result) && drop_optional(&attr));
+	if (result >= 0)
+		event->attr = attr;
+	return result;
+}
+
+static bool may_leave_kernel_out(const struct perf_event_attr *attr, struct tacho_place place)
+{
+	return !attr->exclude_kernel && !attr->exclude_user && place.tid >= 0 &&
+	       tacho_sysctl("perf_event_paranoid", 0) > TACHO_PARANOIA_KERNEL;
+}
+
+static bool is_cycles(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE &&
+	       (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+}
+
+static int open_with_fallbacks(struct tacho_live_event *event, struct tacho_place place)
+{
+	struct perf_event_attr *attr = &event->attr;
+	int result = open_leniently(event, place);
+
+	if (is_denied(result) && may_leave_kernel_out(attr, place)) {
+		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
+		event->user_only = true;
+		result = open_leniently(event, place);
+	}
+	if ((is_absent(result) || result == -EOPNOTSUPP) && event->or_clock && is_cycles(attr)) {
+		attr->type = PERF_TYPE_SOFTWARE;
+		attr->config = PERF_COUNT_SW_CPU_CLOCK;
+		attr->precise_ip = 0;
+		event->most_precise = false;
+		result = open_leniently(event, place);
+	}
+	return result;
+}
+
+static enum tacho_paranoia paranoia_for(const struct perf_event_attr *attr,
+					struct tacho_place place)
+{
+	if (place.tid < 0 && attr->type == PERF_TYPE_TRACEPOINT &&
+	    attr->sample_type & PERF_SAMPLE_RAW)
+		return TACHO_PARANOIA_RAW_TRACEPOINTS;
+	if (place.tid < 0)
+		return TACHO_PARANOIA_CPUS;
+	return attr->exclude_kernel ? TACHO_PARANOIA_OWN_PROGRAMS : TACHO_PARANOIA_KERNEL;
+}
+
+static struct tacho_error *explain_denial(const struct perf_event_attr *attr,
+					  struct tacho_place place)
+{
+	TACHO_TRY(tacho_access_check_syscall());
+	TACHO_TRY(tacho_access_check_paranoia(paranoia_for(attr, place)));
+	if (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW)
+		TACHO_TRY(tacho_access_check_paranoia(TACHO_PARANOIA_RAW_TRACEPOINTS));
+	if (place.tid > 0 && !tacho_access_privileged())
+		return tacho_error_new(TACHO_ERR_DENIED, "run as its owner, or as root",
+				       "thread %d is another user's, or may not be traced",
+				       place.tid);
+	return tacho_error_new(
+		TACHO_ERR_DENIED,
+		"run as root, with CAP_SYS_ADMIN; failing that, see whether SELinux, "
+		"AppArmor or kernel lockdown logged a denial",
+		"the kernel refused permission");
+}
+
+static struct tacho_error *explain_rejection(const struct perf_event_attr *attr,
+					     struct tacho_place place)
+{
+	const struct {
+		bool applies;
+		const char *cause, *remedy;
+	} reasons[] = {
+		{ attr->freq && (long)attr->sample_freq >
+					tacho_sysctl("perf_event_max_sample_rate", INT32_MAX),
+		  "the frequency is above kernel.perf_event_max_sample_rate",
+		  "lower -F, or raise that limit with sysctl" },
+		{ attr->sample_type & PERF_SAMPLE_BRANCH_STACK,
+		  "it cannot record these branches here",
+		  "branch stacks need a hardware event, on a CPU with LBR, BRS or BRBE" },
+		{ attr->precise_ip, "it cannot be this precise here",
+		  "use fewer 'p' modifiers, or 'P' for the most that works" },
+		{ attr->type == PERF_TYPE_BREAKPOINT, "the CPU cannot watch this address so",
+		  "use an aligned address, a length of 1, 2, 4 or 8, and :w, :rw or :x" },
+		{ place.leader_fd >= 0, "it does not fit in its group",
+		  "make the group smaller, or add the modifier :W to let it split" },
+		{ attr->type >= PERF_TYPE_MAX && place.tid >= 0, "its PMU refuses these settings",
+		  "many PMUs only count whole CPUs, and without modifiers: try 'stat -a'" },
+		{ true, "the kernel refuses these settings",
+		  "try it without modifiers, or with 'stat', as some events cannot be sampled" },
+	};
+	size_t i = 0;
+
+	while (!reasons[i].applies)
+		i++;
+	return tacho_error_new(TACHO_ERR_UNSUPPORTED, reasons[i].remedy, "%s", reasons[i].cause);
+}
+
+static struct tacho_error *explain(const struct perf_event_attr *attr, struct tacho_place place,
+				   int result)
+{
+	static const struct {
+		int errnum;
+		const char *cause, *remedy;
+	} known[] = {
+		{ EMFILE, "too many files are open: each event takes one for each thread or CPU",
+		  "measure fewer events or threads, or raise 'ulimit -Hn'" },
+		{ ENOSPC, "the CPU has no breakpoint register left", "set fewer breakpoints" },
+		{ EBUSY, "another program has the counters to itself",
+		  "stop the other profiler, or leave out the modifier :e" },
+		{ EOVERFLOW, "the stack depth is above kernel.perf_event_max_stack",
+		  "ask for fewer frames, or raise that limit with sysctl" },
+		{ E2BIG, "it needs a newer kernel, or a smaller group", NULL },
+	};
+
+	if (is_denied(result) || result == -ENOSYS)
+		return explain_denial(attr, place);
+	if (is_absent(result) && tacho_attr_is_hardware(attr))
+		TACHO_TRY(tacho_access_check_pmu());
+	if (is_absent(result))
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
+				       "'tacho list' shows what it can count",
+				       "this machine does not have it");
+	if (is_rejected(result))
+		return explain_rejection(attr, place);
+	for (size_t i = 0; i < TACHO_COUNT(known); i++)
+		if (result == -known[i].errnum)
+			return tacho_error_new(TACHO_ERR_LIMIT, known[i].remedy, "%s",
+					       known[i].cause);
+	return tacho_error_os(-result, "perf_event_open");
+}
+
+static void note_because(struct tacho_notes *notes, struct tacho_error *obstacle,
+			 const char *outcome)
+{
+	tacho_notes_take(notes,
+			 obstacle ? tacho_error_within(obstacle, "%s", outcome)
+				  : tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL, "%s", outcome));
+}
+
+/* What joins a name and one more modifier: nothing after "pmu/.../" or other modifiers. */
+static const char *modifier_joint(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+
+	if (strchr(name, '/') && !tacho_starts_with(name, "mem:"))
+		return "";
+	return colon && colon[1 + strspn(colon + 1, "ukhpPGHSDIWeb")] == '\0' ? "" : ":";
+}
+
+static struct tacho_error *announce(struct tacho_live_event *event, bool became_clock,
+				    struct tacho_arena *names, struct tacho_notes *notes)
+{
+	const char *name = event->name;
+
+	if (became_clock) {
+		name = "cpu-clock";
+		if (!event->user_only && event->attr.exclude_kernel != event->attr.exclude_user)
+			name = event->attr.exclude_kernel ? "cpu-clock:u" : "cpu-clock:k";
+		note_because(notes, tacho_access_check_pmu(), "using cpu-clock in place of cycles");
+	}
+	if (event->user_only) {
+		name = tacho_arena_printf(names, "%s%su", name, modifier_joint(name));
+		note_because(notes, tacho_access_check_paranoia(TACHO_PARANOIA_KERNEL),
+			     "what happens in the kernel is missing");
+	}
+	if (!name)
+		return tacho_error_no_memory();
+	event->name = name;
+	return NULL;
+}
+
+struct tacho_error *tacho_live_event_open(struct tacho_live_event *event, struct tacho_place place,
+					  struct tacho_arena *names, struct tacho_notes *notes,
+					  int *out_fd)
+{
+	struct tacho_live_event tried = *event;
+	TACHO_AUTOCLOSE int fd = event->opened ? open_exactly(&tried.attr, place)
+					       : open_with_fallbacks(&tried, place);
+
+	*out_fd = -1;
+	if (fd == -ESRCH)
+		return NULL;
+	/* Some PMUs cannot leave the kernel out; then the real obstacle is the permission. */
+	if (is_rejected(fd) && tried.user_only && tried.attr.type >= PERF_TYPE_MAX)
+		return tacho_error_within(explain_denial(&event->attr, place), "cannot open %s",
+					  event->name);
+	if (fd < 0)
+		return tacho_error_within(explain(&tried.attr, place, fd), "cannot open %s",
+					  event->name);
+	if (!event->opened)
+		TACHO_TRY(announce(&tried, tried.attr.type != event->attr.type, names, notes));
+	*event = tried;
+	event->opened = true;
+	*out_fd = fd;
+	fd = -1;
+	return NULL;
+}

@@ -1,0 +1,49 @@
+/* Opening a perf event: settling for what the kernel allows, and explaining what it refuses. */
+#ifndef TACHO_KERNEL_OPEN_H
+#define TACHO_KERNEL_OPEN_H
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "base/arena.h"
+#include "base/notes.h"
+
+/** An event to open, in one place or many. Fallbacks change `attr` and `name` to what is opened. */
+struct tacho_live_event {
+	struct perf_event_attr attr;
+	const char *name;
+	bool most_precise; /* try precise_ip from 3 down */
+	bool or_clock;	   /* without a PMU, cycles may become cpu-clock */
+	/* Results: */
+	bool opened;	/* somewhere; there are no more fallbacks after that */
+	bool user_only; /* the kernel was left out, for lack of permission */
+};
+
+/** Where to open it. Any member may be -1, for none or any. */
+struct tacho_place {
+	pid_t tid;
+	int cpu;
+	int cgroup_fd;
+	int leader_fd;
+};
+
+/**
+ * Open the event, close-on-exec. *out_fd is -1, with no error, if the thread has ended.
+ *
+ * A fallback adds a note, and its new name lives in `names`. Optional attr bits that the kernel
+ * lacks are cleared: exclude_guest, PERF_FORMAT_LOST and build_id. The error is
+ * TACHO_ERR_UNSUPPORTED if this machine cannot count the event, whoever asks.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_live_event_open(struct tacho_live_event *event,
+							   struct tacho_place place,
+							   struct tacho_arena *names,
+							   struct tacho_notes *notes, int *out_fd);
+
+/** Whether the CPU's own counters serve this event. */
+static inline bool tacho_attr_is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+	       attr->type == PERF_TYPE_RAW;
+}
+
+#endif

@@ -1,0 +1,362 @@
+#include "kernel/target.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <mntent.h>
+#include <pwd.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "kernel/access.h"
+
+/* Above any pid, and so above any CPU. */
+#define MAX_ID (4 * 1024 * 1024)
+
+static int by_id(const void *a, const void *b)
+{
+	return TACHO_CMP(*(const int *)a, *(const int *)b);
+}
+
+bool tacho_ids_has(const tacho_ids *ids, int id)
+{
+	return ids->count && bsearch(&id, ids->items, ids->count, sizeof(id), by_id);
+}
+
+static void sort_ids(tacho_ids *ids)
+{
+	size_t kept = 0;
+
+	tacho_vec_sort(ids, by_id);
+	tacho_vec_each(id, ids)
+		if (!kept || ids->items[kept - 1] != *id)
+			ids->items[kept++] = *id;
+	ids->count = kept;
+}
+
+/* Steps over a number and the blanks around it; -1 if there is none. */
+static long take_id(char **at)
+{
+	*at += strspn(*at, " \t\n");
+	long id = isdigit((unsigned char)**at) ? strtol(*at, at, 10) : -1;
+	*at += strspn(*at, " \t\n");
+	return id > MAX_ID ? -1 : id;
+}
+
+struct tacho_error *tacho_ids_parse(const char *list, tacho_ids *out)
+{
+	char *at = (char *)list;
+
+	do {
+		long first = take_id(&at), last = first;
+
+		if (*at == '-') {
+			at++;
+			last = take_id(&at);
+		}
+		if (first < 0 || last < first)
+			return tacho_error_new(TACHO_ERR_INVALID, "write it like 1,4,8-11",
+					       "'%s' is not a list of numbers up to %d", list,
+					       MAX_ID);
+		for (long id = first; id <= last; id++)
+			if (!tacho_vec_push(out, (int)id))
+				return tacho_error_no_memory();
+		at += *at == ',';
+	} while (*at);
+	sort_ids(out);
+	return NULL;
+}
+
+struct tacho_error *tacho_ids_list(const char *folder, tacho_ids *out)
+{
+	DIR *dir = opendir(folder);
+	bool fits = true;
+
+	if (!dir)
+		return errno == ENOENT || errno == ESRCH
+			       ? NULL
+			       : tacho_error_os(errno, "cannot read %s", folder);
+	for (struct dirent *entry; fits && (entry = readdir(dir));)
+		if (isdigit((unsigned char)entry->d_name[0]))
+			fits = tacho_vec_push(out, (int)strtol(entry->d_name, NULL, 10));
+	closedir(dir);
+	sort_ids(out);
+	return fits ? NULL : tacho_error_no_memory();
+}
+
+static struct tacho_error *choose_cpus(const char *wanted, tacho_ids *out)
+{
+	TACHO_AUTOFREE tacho_ids online = { 0 };
+	char list[4096];
+
+	if (!tacho_file_line(list, sizeof(list), "/sys/devices/system/cpu/online"))
+		snprintf(list, sizeof(list), "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+	if (!wanted || strcmp(wanted, "all") == 0)
+		return tacho_ids_parse(list, out);
+
+	TACHO_TRY(tacho_ids_parse(list, &online));
+	TACHO_TRY(tacho_ids_parse(wanted, out));
+	tacho_vec_each(cpu, out)
+		if (!tacho_ids_has(&online, *cpu))
+			return tacho_error_advise(tacho_error_new(TACHO_ERR_NOT_FOUND, NULL,
+								  "CPU %d is not online", *cpu),
+						  "choose among %s", list);
+	return NULL;
+}
+
+/* The process that a thread belongs to, or -1 if there is no such thread. */
+static pid_t process_of(pid_t tid)
+{
+	char value[32];
+
+	return tacho_proc_status(tid, "Tgid", value, sizeof(value)) ? (pid_t)strtol(value, NULL, 10)
+								    : -1;
+}
+
+static struct tacho_error *choose_ids(const char *list, const char *noun, tacho_ids *out)
+{
+	TACHO_TRY(tacho_ids_parse(list, out));
+	tacho_vec_each(id, out)
+		if (*id == 0 || process_of(*id) < 0)
+			return tacho_error_new(TACHO_ERR_NOT_FOUND,
+					       "'ps -eL' lists the processes and their threads",
+					       "there is no %s %d", noun, *id);
+	return NULL;
+}
+
+static struct tacho_error *choose_user(const char *name, uid_t *out)
+{
+	struct passwd entry, *found = NULL;
+	char buffer[4096], *end;
+
+	getpwnam_r(name, &entry, buffer, sizeof(buffer), &found);
+	*out = (uid_t)strtoul(name, &end, 10);
+	if (found)
+		*out = found->pw_uid;
+	else if (end == name || *end)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND, "give a user's name or number",
+				       "there is no user '%s'", name);
+	return NULL;
+}
+
+/* The controller is on a version 1 hierarchy if one has it, and otherwise on the unified one. */
+static bool find_cgroup_root(char *out, size_t size)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	struct mntent mount;
+	char buffer[4096];
+
+	*out = '\0';
+	while (mounts && getmntent_r(mounts, &mount, buffer, sizeof(buffer))) {
+		bool has_controller =
+			strcmp(mount.mnt_type, "cgroup") == 0 && hasmntopt(&mount, "perf_event");
+
+		if (has_controller || (!*out && strcmp(mount.mnt_type, "cgroup2") == 0))
+			snprintf(out, size, "%s", mount.mnt_dir);
+	}
+	if (mounts)
+		endmntent(mounts);
+	return *out;
+}
+
+static struct tacho_error *add_cgroup(struct tacho_target *target, const char *root,
+				      const char *name)
+{
+	const char *path = tacho_arena_printf(&target->names, "%s/%s", root, name);
+
+	if (!path || !tacho_vec_push(&target->cgroups, (struct tacho_cgroup_dir){ name, -1 }))
+		return tacho_error_no_memory();
+	if (!*name)
+		return NULL;
+	tacho_vec_last(&target->cgroups)->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (tacho_vec_last(&target->cgroups)->fd < 0)
+		return tacho_error_advise(tacho_error_os(errno, "cannot open cgroup %s", name),
+					  "name a folder under %s; /proc/PID/cgroup shows a "
+					  "process's",
+					  root);
+	return NULL;
+}
+
+static struct tacho_error *choose_cgroups(struct tacho_target *target, const char *list)
+{
+	char root[PATH_MAX], *rest = tacho_arena_strdup(&target->names, list);
+
+	if (!rest)
+		return tacho_error_no_memory();
+	if (target->kind != TACHO_TARGET_CPUS)
+		return tacho_error_new(TACHO_ERR_INVALID, "add -a or -C, and leave out -p and -t",
+				       "a cgroup can only be measured CPU by CPU");
+	if (!find_cgroup_root(root, sizeof(root)))
+		return tacho_error_new(TACHO_ERR_NOT_FOUND,
+				       "sudo mount -t cgroup2 none /sys/fs/cgroup",
+				       "no cgroup file system is mounted");
+	while (rest && *rest)
+		TACHO_TRY(add_cgroup(target, root, strsep(&rest, ",")));
+	return NULL;
+}
+
+static struct tacho_error *choose_kind(struct tacho_target *target,
+				       const struct tacho_target_opts *opts,
+				       struct tacho_notes *notes)
+{
+	const struct {
+		bool given;
+		const char *flag;
+		enum tacho_target_kind kind;
+	} choices[] = {
+		{ opts->pids, "-p", TACHO_TARGET_PROCESSES },
+		{ opts->tids, "-t", TACHO_TARGET_THREADS },
+		{ opts->user, "-u", TACHO_TARGET_USER },
+		{ opts->cpus || opts->all_cpus, opts->cpus ? "-C" : "-a", TACHO_TARGET_CPUS },
+	};
+	const char *winner = NULL;
+
+	for (size_t i = 0; i < TACHO_COUNT(choices); i++) {
+		if (choices[i].given && winner) {
+			tacho_notes_add(notes, "give only one of them", "%s overrides %s", winner,
+					choices[i].flag);
+		} else if (choices[i].given) {
+			winner = choices[i].flag;
+			target->kind = choices[i].kind;
+		}
+	}
+	switch (target->kind) {
+	case TACHO_TARGET_PROCESSES:
+		return choose_ids(opts->pids, "process", &target->ids);
+	case TACHO_TARGET_THREADS:
+		return choose_ids(opts->tids, "thread", &target->ids);
+	case TACHO_TARGET_USER:
+		return choose_user(opts->user, &target->uid);
+	default:
+		return NULL;
+	}
+}
+
+static struct tacho_error *add_thread(struct tacho_target *target, const tacho_ids *known,
+				      pid_t pid, pid_t tid)
+{
+	if (tacho_ids_has(known, tid) ||
+	    tacho_vec_push(&target->threads, (struct tacho_target_thread){ pid, tid }))
+		return NULL;
+	return tacho_error_no_memory();
+}
+
+static struct tacho_error *add_process(struct tacho_target *target, const tacho_ids *known,
+				       pid_t pid)
+{
+	TACHO_AUTOFREE tacho_ids tids = { 0 };
+	char folder[32];
+
+	snprintf(folder, sizeof(folder), "/proc/%d/task", pid);
+	TACHO_TRY(tacho_ids_list(folder, &tids));
+	tacho_vec_each(tid, &tids)
+		TACHO_TRY(add_thread(target, known, pid, *tid));
+	return NULL;
+}
+
+static struct tacho_error *add_user(struct tacho_target *target, const tacho_ids *known)
+{
+	TACHO_AUTOFREE tacho_ids pids = { 0 };
+	struct stat status;
+	char folder[32];
+
+	TACHO_TRY(tacho_ids_list("/proc", &pids));
+	tacho_vec_each(pid, &pids) {
+		snprintf(folder, sizeof(folder), "/proc/%d", *pid);
+		if (stat(folder, &status) == 0 && status.st_uid == target->uid)
+			TACHO_TRY(add_process(target, known, *pid));
+	}
+	if (!target->threads.count)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND, "start the user's program first",
+				       "user %u has no processes", target->uid);
+	return NULL;
+}
+
+struct tacho_error *tacho_target_scan(struct tacho_target *target)
+{
+	TACHO_AUTOFREE tacho_ids known = { 0 };
+
+	tacho_vec_each(thread, &target->threads)
+		if (!tacho_vec_push(&known, thread->tid))
+			return tacho_error_no_memory();
+	sort_ids(&known);
+
+	if (target->kind == TACHO_TARGET_CPUS)
+		return add_thread(target, &known, -1, -1);
+	if (target->kind == TACHO_TARGET_USER)
+		return add_user(target, &known);
+	tacho_vec_each(id, &target->ids) {
+		pid_t pid = process_of(*id);
+
+		if (pid >= 0)
+			TACHO_TRY(target->kind == TACHO_TARGET_THREADS
+					  ? add_thread(target, &known, pid, *id)
+					  : add_process(target, &known, pid));
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_target_init(struct tacho_target *target, struct tacho_target_opts *opts,
+				      struct tacho_notes *notes)
+{
+	*target = (struct tacho_target){ 0 };
+	TACHO_TRY(choose_kind(target, opts, notes));
+	TACHO_TRY(
+		choose_cpus(target->kind == TACHO_TARGET_CPUS ? opts->cpus : NULL, &target->cpus));
+	if (opts->cgroups.length)
+		TACHO_TRY(choose_cgroups(target, tacho_text_string(&opts->cgroups)));
+	return tacho_target_scan(target);
+}
+
+void tacho_target_fini(struct tacho_target *target)
+{
+	tacho_vec_each(cgroup, &target->cgroups)
+		tacho_autoclose(&cgroup->fd);
+	tacho_vec_fini(&target->cgroups);
+	tacho_vec_fini(&target->threads);
+	tacho_vec_fini(&target->ids);
+	tacho_vec_fini(&target->cpus);
+	tacho_arena_fini(&target->names);
+}
+
+void tacho_target_opts_fini(struct tacho_target_opts *opts)
+{
+	tacho_text_fini(&opts->cgroups);
+}
+
+struct tacho_error *tacho_target_set_child(struct tacho_target *target, pid_t pid)
+{
+	target->threads.count = 0;
+	return add_thread(target, &(tacho_ids){ 0 }, pid, pid);
+}
+
+/* A process whose first thread has ended looks like a zombie for as long as its others run. */
+static bool is_running(pid_t id, bool whole_process)
+{
+	char value[32];
+
+	if (!tacho_proc_status(id, "State", value, sizeof(value)))
+		return false;
+	if (value[0] != 'Z' && value[0] != 'X')
+		return true;
+	return whole_process && tacho_proc_status(id, "Threads", value, sizeof(value)) &&
+	       strtol(value, NULL, 10) > 1;
+}
+
+bool tacho_target_has_ended(const struct tacho_target *target)
+{
+	tacho_vec_each(id, &target->ids)
+		if (is_running(*id, target->kind == TACHO_TARGET_PROCESSES))
+			return false;
+	return target->ids.count;
+}
+
+struct tacho_cgroup_dir tacho_target_cgroup(const struct tacho_target *target, size_t event)
+{
+	if (target->cgroups.count == 1)
+		return target->cgroups.items[0];
+	return event < target->cgroups.count ? target->cgroups.items[event]
+					     : (struct tacho_cgroup_dir){ "", -1 };
+}
