@@ -1,0 +1,58 @@
+/*
+ * Writing perf.data, in the file form or the pipe form.
+ *
+ * A file is valid after every flush. Until it is finished it has no feature table, and its data
+ * begins with records that say the same; finishing moves the start of the data past them.
+ */
+#ifndef TACHO_FORMAT_WRITER_H
+#define TACHO_FORMAT_WRITER_H
+
+#include "format/encode.h"
+
+#define TACHO_MAX_COMPRESSION 22
+
+struct tacho_writer_opts {
+	int fd;		  /* stays the caller's; for the file form, an empty file */
+	const char *name; /* for messages; must last */
+	bool pipe_form;
+	unsigned compression; /* zstd's level; 0: none */
+};
+
+struct tacho_writer;
+
+/**
+ * Write the start of a recording, which must outlive the writer and have all its events and ids.
+ *
+ * Names, groups and build-ids are written from their members, and other features as they are.
+ * Build-ids may be added at any time; features that are set later go only into a finished file.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_writer_open(const struct tacho_recording *recording,
+						       const struct tacho_writer_opts *opts,
+						       struct tacho_writer **out);
+void tacho_writer_close(struct tacho_writer *writer);
+TACHO_DEFINE_SCOPED(tacho_writer, tacho_writer_close)
+
+/** Append whole records here, with encode.h or as they are. The next flush takes them. */
+struct tacho_text *tacho_writer_records(struct tacho_writer *writer);
+
+/** If it fails, the file keeps the whole records that fitted, and the writer can only be closed. */
+TACHO_MUST_CHECK struct tacho_error *tacho_writer_flush(struct tacho_writer *writer);
+
+/** Flush, and mark the end of a round. */
+TACHO_MUST_CHECK struct tacho_error *tacho_writer_end_round(struct tacho_writer *writer);
+
+/** Flush, and write a file's features. */
+TACHO_MUST_CHECK struct tacho_error *tacho_writer_finish(struct tacho_writer *writer);
+
+/** How many bytes it has written. */
+uint64_t tacho_writer_size(const struct tacho_writer *writer);
+
+/**
+ * Create a file for a recording, with mode 0600; one that was there becomes PATH.old.
+ *
+ * A FIFO or a device is opened as it is, and takes the pipe form.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_writer_create(const char *path,
+							 struct tacho_writer_opts *out);
+
+#endif

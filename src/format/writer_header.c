@@ -1,0 +1,194 @@
+#include "format/writer_header.h"
+
+/* perf 6.1 refuses a larger attr, and the fields after these say nothing about the records. */
+#define ATTR_SIZE 128
+#define MOST_PIPE_IDS ((TACHO_MAX_RECORD_SIZE - sizeof(struct perf_event_header) - ATTR_SIZE) / 8)
+
+static void add_attr(struct tacho_text *out, const struct tacho_recorded_event *event)
+{
+	struct tacho_recorded_event copy = *event;
+
+	copy.attr.size = ATTR_SIZE;
+	tacho_text_append(out, copy.attr_words, ATTR_SIZE);
+}
+
+static void add_ids(struct tacho_text *out, const struct tacho_recorded_event *event, size_t most)
+{
+	tacho_text_append(out, event->ids.items, TACHO_MIN(event->ids.count, most) * 8);
+}
+
+static struct tacho_error *add_pipe_events(struct tacho_text *out,
+					   const struct tacho_recording *recording)
+{
+	tacho_encode_u64(out, TACHO_MAGIC);
+	tacho_encode_u64(out, TACHO_PIPE_HEADER_SIZE);
+	tacho_vec_each(event, &recording->events) {
+		/* A lone event owns every id, listed or not. */
+		if ((*event)->ids.count > MOST_PIPE_IDS && recording->events.count > 1)
+			return tacho_error_new(
+				TACHO_ERR_LIMIT, "write to a file, or choose fewer threads or CPUs",
+				"%s is open %zu times, and a pipe can describe only %zu",
+				(*event)->name, (*event)->ids.count, MOST_PIPE_IDS);
+
+		size_t start = tacho_encode_begin(out, TACHO_RECORD_ATTR, 0);
+		add_attr(out, *event);
+		add_ids(out, *event, MOST_PIPE_IDS);
+		tacho_encode_end(out, start);
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_write_events(struct tacho_text *out,
+				       const struct tacho_recording *recording,
+				       const struct tacho_writer_opts *opts,
+				       struct tacho_file_header *out_header)
+{
+	const size_t entry_size = ATTR_SIZE + sizeof(struct tacho_section);
+	struct tacho_file_header header = {
+		.magic = TACHO_MAGIC,
+		.size = sizeof(header),
+		.attr_size = entry_size,
+		.attrs = { sizeof(header), recording->events.count * entry_size },
+	};
+
+	if (opts->pipe_form)
+		return add_pipe_events(out, recording);
+
+	tacho_text_append(out, &header, sizeof(header));
+	header.data.offset = header.attrs.offset + header.attrs.size;
+	tacho_vec_each(event, &recording->events) {
+		struct tacho_section ids = { header.data.offset, (*event)->ids.count * 8 };
+
+		add_attr(out, *event);
+		tacho_text_append(out, &ids, sizeof(ids));
+		header.data.offset += ids.size;
+	}
+	tacho_vec_each(event, &recording->events)
+		add_ids(out, *event, SIZE_MAX);
+	*out_header = header;
+	return NULL;
+}
+
+static bool add_build_ids(struct tacho_text *out, const struct tacho_recording *recording)
+{
+	tacho_vec_each(entry, &recording->build_ids)
+		tacho_encode_build_id(out, 0, entry);
+	return recording->build_ids.count;
+}
+
+static bool add_event_names(struct tacho_text *out, const struct tacho_recording *recording)
+{
+	tacho_encode_u32(out, (uint32_t)recording->events.count);
+	tacho_encode_u32(out, ATTR_SIZE);
+	tacho_vec_each(event, &recording->events) {
+		add_attr(out, *event);
+		tacho_encode_u32(out, (uint32_t)(*event)->ids.count);
+		tacho_encode_string(out, (*event)->name);
+		add_ids(out, *event, SIZE_MAX);
+	}
+	return true;
+}
+
+static bool add_groups(struct tacho_text *out, const struct tacho_recording *recording)
+{
+	uint32_t groups = 0;
+
+	tacho_vec_each(event, &recording->events)
+		groups += (*event)->members > 1;
+	if (groups)
+		tacho_encode_u32(out, groups);
+	tacho_vec_each(event, &recording->events) {
+		if ((*event)->members > 1) {
+			const char *name = (*event)->group_name;
+
+			tacho_encode_string(out, name ? name : "{anon_group}");
+			tacho_encode_u32(out, (*event)->index);
+			tacho_encode_u32(out, (*event)->members);
+		}
+	}
+	return groups;
+}
+
+static bool add_compression(struct tacho_text *out, unsigned level)
+{
+	const struct {
+		uint32_t version, zstd, level, ratio, most_unpacked;
+	} feature = { 0, 1, level, 0, 2 * TACHO_CHUNK_BYTES };
+
+	if (level)
+		tacho_text_append(out, &feature, sizeof(feature));
+	return level;
+}
+
+/* False, appending nothing, if the recording lacks it. */
+static bool add_feature(struct tacho_text *out, const struct tacho_recording *recording,
+			const struct tacho_writer_opts *opts, unsigned feature)
+{
+	const struct tacho_bytes *stored = &recording->features[feature];
+
+	switch (feature) {
+	case TACHO_FEATURE_BUILD_ID:
+		return add_build_ids(out, recording);
+	case TACHO_FEATURE_EVENT_DESC:
+		return add_event_names(out, recording);
+	case TACHO_FEATURE_GROUP_DESC:
+		return add_groups(out, recording);
+	case TACHO_FEATURE_COMPRESSED:
+		return add_compression(out, opts->compression);
+	default:
+		tacho_text_append(out, stored->data, stored->size);
+		return stored->data;
+	}
+}
+
+static void add_tracing_record(struct tacho_text *out, struct tacho_bytes data)
+{
+	size_t start = tacho_encode_begin(out, TACHO_RECORD_TRACING_DATA, 0);
+	size_t padded = TACHO_ALIGN(data.size, 8);
+
+	tacho_encode_u32(out, (uint32_t)padded);
+	tacho_encode_end(out, start);
+	tacho_text_append(out, data.data, data.size);
+	tacho_text_repeat(out, '\0', (ptrdiff_t)(padded - data.size));
+}
+
+void tacho_write_feature_records(struct tacho_text *out, const struct tacho_recording *recording,
+				 const struct tacho_writer_opts *opts)
+{
+	for (unsigned feature = TACHO_FEATURE_HOSTNAME; feature <= TACHO_FEATURE_KNOWN; feature++) {
+		size_t start = tacho_encode_begin(out, TACHO_RECORD_FEATURE, 0);
+
+		/* The one past the last is empty, and ends the list. */
+		tacho_encode_u64(out, feature);
+		if (feature == TACHO_FEATURE_KNOWN || add_feature(out, recording, opts, feature))
+			tacho_encode_end(out, start);
+		else
+			out->length = start;
+	}
+	if (recording->features[TACHO_FEATURE_TRACING_DATA].data)
+		add_tracing_record(out, recording->features[TACHO_FEATURE_TRACING_DATA]);
+}
+
+void tacho_write_feature_table(struct tacho_text *out, const struct tacho_recording *recording,
+			       const struct tacho_writer_opts *opts,
+			       struct tacho_file_header *header)
+{
+	TACHO_LOCAL(tacho_text) bodies = { 0 };
+	struct tacho_section table[TACHO_FEATURE_KNOWN];
+	size_t count = 0;
+
+	for (unsigned feature = TACHO_FEATURE_TRACING_DATA; feature < TACHO_FEATURE_KNOWN;
+	     feature++) {
+		size_t start = bodies.length;
+
+		if (add_feature(&bodies, recording, opts, feature)) {
+			table[count++] = (struct tacho_section){ start, bodies.length - start };
+			header->features[feature / 64] |= UINT64_C(1) << feature % 64;
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		table[i].offset += header->data.offset + header->data.size + count * sizeof(*table);
+	tacho_text_append(out, table, count * sizeof(*table));
+	tacho_text_append(out, bodies.bytes, bodies.length);
+	out->failed |= bodies.failed;
+}
