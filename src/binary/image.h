@@ -11,6 +11,8 @@
 #ifndef TACHO_BINARY_IMAGE_H
 #define TACHO_BINARY_IMAGE_H
 
+#include <time.h>
+
 #include <tacho/records.h>
 
 #include "base/notes.h"
@@ -53,7 +55,7 @@ struct tacho_image {
 };
 
 struct tacho_images_opts {
-	const char *symfs, *kallsyms; /* NULL: none */
+	const char *symfs, *kallsyms, *vmlinux; /* NULL: none */
 	bool force, no_demangle, debuginfod;
 	struct tacho_notes *notes;
 	/** Told now and then of a download; `total` may be 0. May be NULL. */
@@ -72,6 +74,12 @@ TACHO_DEFINE_SCOPED(tacho_images, tacho_images_free)
 /** Where the recording was made, as uname gave it; NULL is unknown. The strings must last. */
 void tacho_images_set_origin(struct tacho_images *images, const char *hostname,
 			     const char *os_release, const char *arch);
+
+/** When the recording ended. A file without a build-id that was written later is not believed. */
+void tacho_images_set_end(struct tacho_images *images, struct timespec wall_time);
+
+/** Look first in the folder of an unpacked archive. The string must last. */
+void tacho_images_set_bundle(struct tacho_images *images, const char *folder);
 
 /**
  * Take in an entry of the recording's build-id table, for images without an id of their own.
@@ -107,6 +115,8 @@ struct tacho_symbol {
 	uint64_t start, end; /* offsets */
 	const char *linker_name;
 	const char *_Atomic shown_name; /* use tacho_symbol_name */
+	uint8_t binding;		/* STB_* */
+	bool sizeless;			/* `end` is only as far as it may reach */
 };
 
 /** The symbol that covers an offset, or NULL. It lasts as long as the image. */
@@ -146,8 +156,10 @@ struct tacho_image_part {
 		TACHO_PART_SYMBOLS,
 		TACHO_PART_JIT,
 		TACHO_PART_GO,
+		TACHO_PART_DWARF,
 		TACHO_PART_LINES,
 		TACHO_PART_CFI,
+		TACHO_PART_BOUNDS,
 		TACHO_PART_COUNT
 	} slot;
 	void *(*load)(const struct tacho_image *image); /* with the lock held; may give NULL */

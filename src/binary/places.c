@@ -1,0 +1,93 @@
+#include "binary/places.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "binary/cache.h"
+#include "binary/state.h"
+
+#define DELETED " (deleted)"
+
+char *tacho_image_bundle_name(const struct tacho_image *image, char out[TACHO_BUILD_ID_TEXT])
+{
+	struct tacho_build_id build_id = tacho_image_build_id(image);
+	const struct tacho_image_spec *spec = &image->spec;
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	if (build_id.size)
+		return tacho_build_id_text(&build_id, out);
+
+	/* FNV-1a, which unlike the hash table's function must never change. */
+	for (const char *c = spec->path; *c; c++)
+		hash = (hash ^ (unsigned char)*c) * UINT64_C(0x100000001b3);
+	snprintf(out, TACHO_BUILD_ID_TEXT, "%016" PRIx64 "-%" PRIx64 "-%04x", hash, spec->inode,
+		 (uint16_t)spec->generation);
+	return out;
+}
+
+static bool add_present(struct tacho_text *out, const char *value)
+{
+	if (value)
+		tacho_text_add(out, value);
+	return value && *value;
+}
+
+static bool add_path_part(struct tacho_text *out, const struct tacho_places *places, char field)
+{
+	const char *path = places->image->spec.path, *base = tacho_path_base(path);
+	const char *start = field == 'F' ? base : path, *end = path + strlen(path);
+
+	if (path[0] != '/')
+		return false;
+	/* Only a build-id can show that a file at the same path is the one that was deleted. */
+	if (places->build_id.size && tacho_ends_with(base, DELETED))
+		end -= strlen(DELETED);
+	tacho_text_append(out, start, (size_t)((field == 'D' ? base - 1 : end) - start));
+	return true;
+}
+
+static bool add_field(struct tacho_text *out, const struct tacho_places *places, char field)
+{
+	const struct tacho_images *set = places->image->state->set;
+	char name[TACHO_BUILD_ID_TEXT];
+
+	switch (field) {
+	case 'S':
+		add_present(out, set->opts.symfs);
+		return true;
+	case 'L':
+		return add_present(out, places->debug_link);
+	case 'V':
+		return add_present(out, set->os_release);
+	case 'H':
+		return add_present(out, secure_getenv("HOME"));
+	case 'K':
+		return add_present(out, set->opts.vmlinux);
+	case 'I':
+		if (!*tacho_build_id_text(&places->build_id, name))
+			return false;
+		tacho_text_printf(out, "%.2s/%s", name, name + 2);
+		return true;
+	case 'C':
+		return tacho_cache_folder(out) && add_present(out, "/") &&
+		       add_present(out, tacho_build_id_text(&places->build_id, name));
+	case 'B':
+		return add_present(out, set->bundle) && add_present(out, "/") &&
+		       add_present(out, tacho_image_bundle_name(places->image, name));
+	default:
+		return add_path_part(out, places, field);
+	}
+}
+
+bool tacho_places_expand(const struct tacho_places *places, const char *pattern, char out[PATH_MAX])
+{
+	TACHO_LOCAL(tacho_text) path = { 0 };
+
+	for (; *pattern; pattern++) {
+		if (*pattern != '%')
+			tacho_text_char(&path, *pattern);
+		else if (!add_field(&path, places, *++pattern))
+			return false;
+	}
+	return !path.failed && snprintf(out, PATH_MAX, "%s", tacho_text_string(&path)) < PATH_MAX;
+}

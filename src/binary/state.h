@@ -1,0 +1,69 @@
+/* The insides of images and their set, shared by the files that load them. */
+#ifndef TACHO_BINARY_STATE_H
+#define TACHO_BINARY_STATE_H
+
+#include "base/intern.h"
+#include "base/table.h"
+#include "binary/image.h"
+#include "binary/trouble.h"
+
+enum tacho_host {
+	TACHO_HOST_UNKNOWN,
+	TACHO_HOST_THIS,
+	TACHO_HOST_OTHER
+};
+
+struct tacho_images {
+	struct tacho_images_opts opts;
+	enum tacho_host host;
+	bool this_release; /* the kernel has the release and architecture of the running one */
+	const char *os_release, *bundle; /* NULL: none */
+	struct timespec end;		 /* 0: unknown */
+
+	TACHO_VEC(struct tacho_image *) list;
+	struct tacho_table by_spec; /* numbered as `list` */
+	struct tacho_table listed_ids, jitdumps;
+	struct tacho_strings strings;
+	struct tacho_arena arena;
+	struct tacho_troubles troubles;
+};
+
+struct tacho_image_state {
+	struct tacho_images *set;
+	const char *listed_as; /* interned: what the build-id table calls it */
+	struct tacho_build_id listed_id;
+	const char *jitdump; /* as its process mapped it; NULL: none */
+
+	pthread_mutex_t lock;
+	struct {
+		_Atomic bool loaded;
+		void *value;
+		void (*free)(void *part);
+	} parts[TACHO_PART_COUNT];
+
+	/* Under the lock. */
+	struct tacho_arena arena;
+	int held_fd, held_jitdump_fd; /* opened while the process ran; -1: none */
+};
+
+/** Whether files that only this machine can vouch for, having no build-id, may describe it. */
+static inline bool tacho_image_may_be_local(const struct tacho_image *image)
+{
+	return !image->spec.guest && image->state->set->host != TACHO_HOST_OTHER;
+}
+
+/** Whether it is part of a kernel of the running one's release, on this machine. */
+static inline bool tacho_image_has_this_release(const struct tacho_image *image)
+{
+	return tacho_image_may_be_local(image) && image->state->set->this_release;
+}
+
+/** What follows the last slash. */
+static inline const char *tacho_path_base(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+#endif

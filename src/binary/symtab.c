@@ -1,0 +1,172 @@
+#include "binary/symtab.h"
+
+#include <elf.h>
+
+#define DIGIT_BITS 11
+#define DIGITS (1U << DIGIT_BITS)
+/* Bounds the time of a look-up among symbols that overlap. */
+#define MOST_STEPS_BACK 4096
+
+void tacho_symtab_fini(struct tacho_symtab *table)
+{
+	tacho_vec_fini(&table->symbols);
+	free(table->reach);
+	*table = (struct tacho_symtab){ 0 };
+}
+
+static void sort_by_digit(const struct tacho_symbol *from, struct tacho_symbol *to, size_t count,
+			  unsigned shift)
+{
+	size_t places[DIGITS + 1] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		places[(from[i].start >> shift) % DIGITS + 1]++;
+	for (size_t digit = 1; digit < DIGITS; digit++)
+		places[digit] += places[digit - 1];
+	for (size_t i = 0; i < count; i++)
+		memcpy(&to[places[(from[i].start >> shift) % DIGITS]++], &from[i], sizeof(*to));
+}
+
+void tacho_symtab_sort(struct tacho_symtab *table)
+{
+	struct tacho_symbol *symbols = table->symbols.items;
+	size_t count = table->symbols.count;
+	uint64_t varying = 0;
+	bool sorted = true;
+
+	for (size_t i = 1; i < count; i++) {
+		varying |= symbols[i].start ^ symbols[0].start;
+		sorted &= symbols[i - 1].start <= symbols[i].start;
+	}
+	if (sorted)
+		return;
+
+	struct tacho_symbol *spare = calloc(count, sizeof(*spare));
+	if (!spare) {
+		table->failed = true;
+		return;
+	}
+	while (varying) {
+		unsigned shift = (unsigned)__builtin_ctzll(varying);
+		struct tacho_symbol *from = symbols;
+
+		sort_by_digit(from, spare, count, shift);
+		symbols = spare;
+		spare = from;
+		varying &= ~((uint64_t)(DIGITS - 1) << shift);
+	}
+	free(spare);
+	table->symbols.items = symbols;
+	table->symbols.capacity = count;
+}
+
+/* The variants of one constructor or destructor (C1 and C2; D1 and D2) read the same. */
+static bool are_variants(const char *a, const char *b)
+{
+	size_t at = 0;
+
+	while (a[at] && a[at] == b[at])
+		at++;
+	if (!a[at] || !b[at])
+		return a[at] == b[at];
+	return at > 2 && tacho_starts_with(a, "_Z") && (a[at - 1] == 'C' || a[at - 1] == 'D') &&
+	       strcmp(a + at + 1, b + at + 1) == 0;
+}
+
+/* Higher is better: few leading underscores, then length. */
+static uint64_t name_merit(const char *name, struct tacho_text *scratch)
+{
+	if (scratch) {
+		scratch->length = 0;
+		if (tacho_demangle(name, scratch))
+			name = tacho_text_string(scratch);
+	}
+	return (uint64_t)(UINT32_MAX - (uint32_t)strspn(name, "_")) << 32 | (uint32_t)strlen(name);
+}
+
+static unsigned kind_merit(const struct tacho_symbol *symbol)
+{
+	return (unsigned)(symbol->end > symbol->start) << 2 |
+	       (unsigned)(symbol->binding != STB_WEAK) << 1 | (symbol->binding == STB_GLOBAL);
+}
+
+/* Names are compared demangled if there is scratch space for that. */
+static bool is_better_alias(const struct tacho_symbol *later, const struct tacho_symbol *earlier,
+			    struct tacho_text *scratch)
+{
+	if (kind_merit(later) != kind_merit(earlier))
+		return kind_merit(later) > kind_merit(earlier);
+	return !are_variants(later->linker_name, earlier->linker_name) &&
+	       name_merit(later->linker_name, scratch) > name_merit(earlier->linker_name, scratch);
+}
+
+void tacho_symtab_settle(struct tacho_symtab *table, bool demangle)
+{
+	TACHO_LOCAL(tacho_text) scratch = { 0 };
+	size_t kept = 0;
+
+	tacho_symtab_sort(table);
+	for (size_t i = 0; i < table->symbols.count; i++) {
+		struct tacho_symbol *symbols = table->symbols.items, *symbol = &symbols[i];
+
+		if (symbol->sizeless && i + 1 < table->symbols.count)
+			symbol->end = TACHO_MIN(symbol->end, symbol[1].start);
+		symbol->sizeless = false;
+		if (!kept || symbols[kept - 1].start != symbol->start)
+			kept++;
+		else if (!is_better_alias(symbol, &symbols[kept - 1], demangle ? &scratch : NULL))
+			continue;
+		memmove(&symbols[kept - 1], symbol, sizeof(*symbol));
+	}
+	table->symbols.count = kept;
+}
+
+bool tacho_symtab_seal(struct tacho_symtab *table)
+{
+	const struct tacho_symbol *symbols = table->symbols.items;
+	size_t count = table->symbols.count;
+	bool overlap = false;
+
+	for (size_t i = 1; i < count; i++)
+		overlap |= symbols[i - 1].end > symbols[i].start;
+	if (table->failed || !overlap)
+		return !table->failed;
+
+	table->reach = calloc(count, sizeof(*table->reach));
+	for (size_t i = 0; table->reach && i < count; i++)
+		table->reach[i] = TACHO_MAX(symbols[i].end, i ? table->reach[i - 1] : 0);
+	return table->reach;
+}
+
+/* Among the first `count` symbols, which all start at or before the offset. */
+static const struct tacho_symbol *find_back(const struct tacho_symtab *table, size_t count,
+					    uint64_t offset)
+{
+	size_t steps = table->reach ? MOST_STEPS_BACK : 1;
+
+	while (count-- && steps--) {
+		if (table->symbols.items[count].end > offset)
+			return &table->symbols.items[count];
+		if (table->reach && table->reach[count] <= offset)
+			break;
+	}
+	return NULL;
+}
+
+const struct tacho_symbol *tacho_symtab_find(const struct tacho_symtab *table, uint64_t offset)
+{
+	const struct tacho_symbol *symbols = table->symbols.items;
+	size_t low = 0;
+
+	if (!table->symbols.count)
+		return NULL;
+	for (size_t left = table->symbols.count; left > 1; left -= left / 2)
+		low += symbols[low + left / 2].start <= offset ? left / 2 : 0;
+	return find_back(table, low + (symbols[low].start <= offset), offset);
+}
+
+const struct tacho_symbol *tacho_symtab_find_more(const struct tacho_symtab *table,
+						  const struct tacho_symbol *found, uint64_t offset)
+{
+	return find_back(table, (size_t)(found - table->symbols.items), offset);
+}

@@ -1,0 +1,40 @@
+/* A table of symbols, sorted by where they start. */
+#ifndef TACHO_BINARY_SYMTAB_H
+#define TACHO_BINARY_SYMTAB_H
+
+#include "base/vec.h"
+#include "binary/image.h"
+
+/** All zeros is empty. Running out of memory sticks, until tacho_symtab_seal reports it. */
+struct tacho_symtab {
+	TACHO_VEC(struct tacho_symbol) symbols;
+	uint64_t *reach; /* the highest end so far, for each symbol; NULL if none overlap */
+	bool failed;
+};
+
+void tacho_symtab_fini(struct tacho_symtab *table);
+
+static inline void tacho_symtab_add(struct tacho_symtab *table, struct tacho_symbol symbol)
+{
+	if (TACHO_UNLIKELY(!tacho_vec_push(&table->symbols, symbol)))
+		table->failed = true;
+}
+
+/** Order by start; symbols that start together stay in the order of their adding. */
+void tacho_symtab_sort(struct tacho_symtab *table);
+
+/** Sort, stretch `sizeless` symbols up to the next, and keep the best of each set of aliases. */
+void tacho_symtab_settle(struct tacho_symtab *table, bool demangle);
+
+/** Make a sorted table ready for look-ups; false without memory. */
+bool tacho_symtab_seal(struct tacho_symtab *table);
+
+/** Of the symbols that cover an offset, the one that starts last; NULL if there is none. */
+const struct tacho_symbol *tacho_symtab_find(const struct tacho_symtab *table, uint64_t offset);
+
+/** The next one before `found` that covers the offset too, or NULL. */
+const struct tacho_symbol *tacho_symtab_find_more(const struct tacho_symtab *table,
+						  const struct tacho_symbol *found,
+						  uint64_t offset);
+
+#endif
