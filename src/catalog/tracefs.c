@@ -1,0 +1,92 @@
+/* The kernel's tracepoints. */
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/mount.h>
+
+#include "base/file.h"
+#include "catalog/catalog.h"
+
+/* A mount that is attached nowhere, so it leaves no trace. Returns -1 without the privilege. */
+static int mount_privately(void)
+{
+	TACHO_AUTOCLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+
+	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
+		return -1;
+	return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+}
+
+static struct tacho_error *find_tracefs(struct tacho_catalog *catalog)
+{
+	static const char *const usual[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
+
+	for (size_t i = 0; i < TACHO_COUNT(usual); i++) {
+		if (tacho_scan_exists("%s/events", usual[i])) {
+			catalog->tracefs = usual[i];
+			return NULL;
+		}
+		if (i == 0 && errno == EACCES)
+			return tacho_error_new(
+				TACHO_ERR_DENIED,
+				"run as root, or 'sudo mount -o remount,mode=755 /sys/kernel/tracing'",
+				"no permission to read the tracepoints in %s", usual[i]);
+	}
+	if (catalog->tracefs_fd < 0)
+		catalog->tracefs_fd = mount_privately();
+	if (catalog->tracefs_fd < 0)
+		return tacho_error_new(
+			TACHO_ERR_DENIED,
+			"run as root, or 'sudo mount -t tracefs -o mode=755 none /sys/kernel/tracing'",
+			"cannot read the tracepoints: tracefs is not mounted");
+	catalog->tracefs =
+		tacho_arena_printf(&catalog->arena, "/proc/self/fd/%d", catalog->tracefs_fd);
+	return catalog->tracefs ? NULL : tacho_error_no_memory();
+}
+
+struct tacho_error *tacho_catalog_tracefs(struct tacho_catalog *catalog, const char **out)
+{
+	struct tacho_error *err = catalog->tracefs ? NULL : find_tracefs(catalog);
+
+	*out = catalog->tracefs;
+	return err;
+}
+
+static struct tacho_error *visit_system(struct tacho_catalog *catalog, const char *system,
+					const char *pattern, tacho_tracepoint_visit *visit,
+					void *state)
+{
+	struct tacho_names names;
+	char line[32];
+	uint64_t id;
+
+	TACHO_TRY(tacho_scan_folder(&catalog->arena, &names, "%s/events/%s", catalog->tracefs,
+				    system));
+	tacho_vec_each(name, &names) {
+		if (fnmatch(pattern, *name, 0) != 0)
+			continue;
+		if (tacho_file_line(line, sizeof(line), "%s/events/%s/%s/id", catalog->tracefs,
+				    system, *name) &&
+		    tacho_scan_number(line, &id))
+			TACHO_TRY(visit(state, system, *name, id));
+		else if (tacho_scan_exists("%s/events/%s/%s/id", catalog->tracefs, system, *name))
+			return tacho_error_new(TACHO_ERR_DENIED, "run as root",
+					       "no permission to read %s/events/%s/%s/id",
+					       catalog->tracefs, system, *name);
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_catalog_tracepoints(struct tacho_catalog *catalog, const char *systems,
+					      const char *names, tacho_tracepoint_visit *visit,
+					      void *state)
+{
+	struct tacho_names all;
+	const char *tracefs;
+
+	TACHO_TRY(tacho_catalog_tracefs(catalog, &tracefs));
+	TACHO_TRY(tacho_scan_folder(&catalog->arena, &all, "%s/events", tracefs));
+	tacho_vec_each(system, &all)
+		if (fnmatch(systems, *system, 0) == 0)
+			TACHO_TRY(visit_system(catalog, *system, names, visit, state));
+	return NULL;
+}

@@ -1,0 +1,196 @@
+/* Lists and groups of events, and handing them to the factory. */
+#include "event/parser.h"
+
+/* The first that fits wins, so nothing that perf accepts can change its meaning. */
+static tacho_reading *const readings[] = {
+	tacho_read_breakpoint, tacho_read_probe,      tacho_read_pmu,	     tacho_read_name,
+	tacho_read_numbers,    tacho_read_tracepoint, tacho_explain_unknown,
+};
+
+static void tacho_parser_fini(struct tacho_parser *parser)
+{
+	tacho_vec_fini(&parser->events);
+	tacho_arena_fini(&parser->arena);
+}
+
+/* What was written, but that each kind of hybrid core shows in its event's name. */
+static const char *name_of(struct tacho_parser *parser, const struct tacho_spec *spec,
+			   const struct tacho_pmu *pmu)
+{
+	const char *modifiers = spec->field_count == 2 ? spec->fields[1].text : "";
+
+	if (!pmu || !pmu->hybrid || strcmp(spec->head.text, pmu->name) == 0)
+		return spec->whole.text;
+	if (spec->field_count <= 2 && !spec->modifiers.text && tacho_is_modifiers(modifiers))
+		return tacho_arena_printf(&parser->arena, "%s/%s/%s", pmu->name,
+					  spec->fields[0].text, modifiers);
+	return tacho_arena_printf(&parser->arena, "%s/%s/", pmu->name, spec->whole.text);
+}
+
+static struct tacho_error *parse_event(struct tacho_parser *parser)
+{
+	struct tacho_spec spec;
+
+	parser->first = parser->events.count;
+	TACHO_TRY(tacho_lex_spec(parser, &spec));
+	for (size_t i = 0; i < TACHO_COUNT(readings) && !tacho_parser_found(parser); i++)
+		TACHO_TRY(readings[i](parser, &spec));
+
+	size_t first_box = SIZE_MAX;
+	tacho_parser_each(parsed, parser) {
+		struct tacho_event *event = &parsed->event;
+
+		event->index = event->leader = event->first_instance =
+			parsed - parser->events.items;
+		event->group_size = 1;
+		if (event->flags & TACHO_EVENT_UNCORE)
+			event->first_instance = first_box = TACHO_MIN(first_box, event->index);
+		if (!event->name)
+			event->name = name_of(parser, &spec, parsed->pmu);
+		if (!event->name)
+			return tacho_error_no_memory();
+	}
+	return NULL;
+}
+
+/* Software events can join any group; of the others, a group holds those of one PMU. */
+static bool joins_any_group(const struct tacho_parsed *parsed)
+{
+	return parsed->pmu ? !parsed->pmu->core && !parsed->pmu->uncore
+			   : parsed->attr.type == PERF_TYPE_SOFTWARE ||
+				     parsed->attr.type == PERF_TYPE_TRACEPOINT ||
+				     parsed->attr.type == PERF_TYPE_BREAKPOINT;
+}
+
+static const char *home_of(const struct tacho_parsed *parsed)
+{
+	return parsed->pmu && (parsed->pmu->uncore || parsed->pmu->hybrid) ? parsed->pmu->name : "";
+}
+
+/* Move to the front, in their order, the events that can share a group. Returns how many. */
+static size_t gather_group(struct tacho_parsed *events, size_t count)
+{
+	const char *home = NULL;
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct tacho_parsed member = events[i];
+
+		if (!joins_any_group(&member)) {
+			home = home ? home : home_of(&member);
+			if (strcmp(home, home_of(&member)) != 0)
+				continue;
+		}
+		memmove(events + size + 1, events + size, (i - size) * sizeof(*events));
+		events[size++] = member;
+	}
+	return size;
+}
+
+/* Give the events from `start` on the indices of the places that they have moved to. */
+static void renumber(struct tacho_parser *parser, size_t start)
+{
+	struct tacho_parsed *events = parser->events.items;
+
+	/* From the end, so that the earlier events still have their old numbers. */
+	for (size_t i = parser->events.count; i-- > start;) {
+		size_t first = start;
+
+		while (events[first].event.first_instance != events[i].event.first_instance)
+			first++;
+		events[i].event.first_instance = first;
+		events[i].event.index = i;
+	}
+}
+
+static struct tacho_error *form_groups(struct tacho_parser *parser, size_t start, const char *name,
+				       struct tacho_word modifiers)
+{
+	for (size_t leader = start, size; leader < parser->events.count; leader += size) {
+		struct tacho_parsed *members = parser->events.items + leader;
+
+		size = gather_group(members, parser->events.count - leader);
+		for (size_t i = 0; i < size; i++) {
+			members[i].event.leader = leader;
+			members[i].event.group_size = size;
+			members[i].event.group_name = *name ? name : NULL;
+			members[i].event.flags |= TACHO_EVENT_GROUPED;
+			TACHO_TRY(tacho_add_modifiers(parser, modifiers, i == 0, &members[i]));
+		}
+	}
+	renumber(parser, start);
+	return NULL;
+}
+
+static struct tacho_error *parse_group(struct tacho_parser *parser)
+{
+	size_t start = parser->events.count;
+	struct tacho_word name, modifiers = { "", 0 };
+
+	TACHO_TRY(tacho_lex_word(parser, "{", &name));
+	tacho_lex_take(parser, '{');
+	do {
+		if (tacho_lex_take(parser, '{'))
+			return tacho_parser_refuse(parser,
+						   ((struct tacho_word){ "{", parser->at - 1 }),
+						   NULL, "a group cannot hold another");
+		TACHO_TRY(parse_event(parser));
+	} while (tacho_lex_take(parser, ','));
+	if (!tacho_lex_take(parser, '}'))
+		return tacho_parser_refuse(parser, tacho_lex_here(parser),
+					   "write '{a,b}' in quotes, to keep it from the shell",
+					   "the group's closing '}' is missing");
+	if (tacho_lex_take(parser, ':'))
+		TACHO_TRY(tacho_lex_word(parser, ",", &modifiers));
+	return form_groups(parser, start, name.text, modifiers);
+}
+
+static struct tacho_error *parse_list(struct tacho_parser *parser)
+{
+	do {
+		const char *rest = parser->text + parser->at;
+
+		TACHO_TRY(rest[strcspn(rest, "{,:/")] == '{' ? parse_group(parser)
+							     : parse_event(parser));
+	} while (tacho_lex_take(parser, ','));
+	if (!tacho_lex_take(parser, '\0'))
+		return tacho_parser_refuse(
+			parser, tacho_lex_here(parser),
+			"commas separate events, and a group's modifiers follow a colon",
+			"unexpected '%c'", parser->text[parser->at]);
+	return NULL;
+}
+
+static struct tacho_error *deliver(struct tacho_parser *parser,
+				   const struct tacho_event_factory *factory, void *state)
+{
+	tacho_vec_each(parsed, &parser->events) {
+		parsed->event.attr = &parsed->attr;
+
+		struct tacho_error *err = factory->create(state, &parsed->event);
+		if (err && factory->discard)
+			factory->discard(state, parsed->event.index);
+		TACHO_TRY(err);
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_event_parse(struct tacho_catalog *catalog, const char *text,
+				      unsigned flags, const struct tacho_event_factory *factory,
+				      void *state)
+{
+	TACHO_SCOPED(tacho_catalog) own = NULL;
+	struct tacho_event_factory ops;
+
+	TACHO_TRY(tacho_import_struct(factory, "tacho_event_factory", &ops, sizeof(ops)));
+	if (!ops.create)
+		return tacho_error_new(TACHO_ERR_INVALID, NULL,
+				       "the event factory has no 'create'");
+	if (!catalog)
+		TACHO_TRY(tacho_catalog_new(NULL, &own));
+
+	TACHO_LOCAL(tacho_parser)
+	parser = { .catalog = own ? own : catalog, .text = text, .flags = flags };
+	TACHO_TRY(parse_list(&parser));
+	return deliver(&parser, &ops, state);
+}
