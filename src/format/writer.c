@@ -11,7 +11,11 @@
 
 struct tacho_writer {
 	const struct tacho_recording *recording;
-	struct tacho_writer_opts opts;
+	unsigned compression;
+	int fd;
+	const char *name;
+	bool pipe_form;
+	struct tacho_draft draft;
 	struct tacho_file_header header;
 	uint64_t size;
 	uint64_t features_end; /* of the records that stand in for the feature table */
@@ -25,6 +29,8 @@ void tacho_writer_close(struct tacho_writer *writer)
 {
 	if (!writer)
 		return;
+	tacho_autoclose(&writer->fd);
+	tacho_draft_fini(&writer->draft);
 	tacho_text_fini(&writer->records);
 	tacho_text_fini(&writer->staged);
 	ZSTD_freeCCtx(writer->zstd);
@@ -43,10 +49,10 @@ uint64_t tacho_writer_size(const struct tacho_writer *writer)
 
 static struct tacho_error *write_header(const struct tacho_writer *writer)
 {
-	if (writer->opts.pipe_form ||
-	    pwrite(writer->opts.fd, &writer->header, sizeof(writer->header), 0) >= 0)
+	if (writer->pipe_form ||
+	    pwrite(writer->fd, &writer->header, sizeof(writer->header), 0) >= 0)
 		return NULL;
-	return tacho_error_os(errno, "cannot write %s", writer->opts.name);
+	return tacho_error_os(errno, "cannot write %s", writer->name);
 }
 
 /* Make the data reach to the end of what has been written. */
@@ -59,7 +65,7 @@ static struct tacho_error *publish(struct tacho_writer *writer)
 static struct tacho_error *write_text(struct tacho_writer *writer, struct tacho_text *text)
 {
 	TACHO_TRY(tacho_text_check(text));
-	TACHO_TRY(tacho_file_write(writer->opts.fd, text->bytes, text->length, writer->opts.name));
+	TACHO_TRY(tacho_file_write(writer->fd, text->bytes, text->length, writer->name));
 	writer->size += text->length;
 	text->length = 0;
 	return NULL;
@@ -68,7 +74,7 @@ static struct tacho_error *write_text(struct tacho_writer *writer, struct tacho_
 /* After a failed write, count the records that are whole on disk, and cut off the rest. */
 static void keep_whole_records(struct tacho_writer *writer, const struct tacho_text *records)
 {
-	off_t reached = lseek(writer->opts.fd, 0, SEEK_CUR);
+	off_t reached = lseek(writer->fd, 0, SEEK_CUR);
 
 	for (size_t at = 0; at < records->length;) {
 		struct perf_event_header header = tacho_peek_header(records->bytes + at, false);
@@ -80,7 +86,7 @@ static void keep_whole_records(struct tacho_writer *writer, const struct tacho_t
 		writer->size += size;
 		at += size;
 	}
-	if (ftruncate(writer->opts.fd, (off_t)writer->size) == 0)
+	if (ftruncate(writer->fd, (off_t)writer->size) == 0)
 		tacho_error_free(publish(writer));
 }
 
@@ -88,7 +94,7 @@ static struct tacho_error *write_records(struct tacho_writer *writer, struct tac
 {
 	struct tacho_error *err = write_text(writer, records);
 
-	if (err && !writer->opts.pipe_form && !records->failed)
+	if (err && !writer->pipe_form && !records->failed)
 		keep_whole_records(writer, records);
 	return err;
 }
@@ -107,7 +113,7 @@ static struct tacho_error *stage_chunk(struct tacho_writer *writer, const char *
 	size_t left = ZSTD_compressStream2(writer->zstd, &to, &from, ZSTD_e_flush);
 	if (left)
 		return tacho_error_new(TACHO_ERR_OS, "record without -z", "cannot compress %s: %s",
-				       writer->opts.name, ZSTD_getErrorName(left));
+				       writer->name, ZSTD_getErrorName(left));
 	header.size = (uint16_t)to.pos;
 	memcpy(record, &header, sizeof(header));
 	writer->staged.length -= to.size - to.pos;
@@ -164,9 +170,19 @@ static struct tacho_error *start_compressing(struct tacho_writer *writer)
 	writer->zstd = ZSTD_createCCtx();
 	if (!writer->zstd)
 		return tacho_error_no_memory();
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
-			       (int)writer->opts.compression);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, (int)writer->compression);
 	return NULL;
+}
+
+static struct tacho_error *open_destination(struct tacho_writer *writer,
+					    const struct tacho_writer_opts *opts)
+{
+	writer->name = opts->path ? opts->path : "the recording";
+	if (opts->path)
+		TACHO_TRY(tacho_draft_init(&writer->draft, opts->path, 0600));
+	writer->pipe_form = !writer->draft.temporary;
+	writer->fd = fcntl(opts->path ? writer->draft.fd : opts->fd, F_DUPFD_CLOEXEC, 0);
+	return writer->fd < 0 ? tacho_error_os(errno, "cannot write %s", writer->name) : NULL;
 }
 
 struct tacho_error *tacho_writer_open(const struct tacho_recording *recording,
@@ -177,12 +193,18 @@ struct tacho_error *tacho_writer_open(const struct tacho_recording *recording,
 
 	if (!writer)
 		return tacho_error_no_memory();
-	*writer = (struct tacho_writer){ .recording = recording, .opts = *opts };
+	*writer = (struct tacho_writer){ .recording = recording,
+					 .compression = opts->compression,
+					 .fd = -1 };
+	TACHO_TRY(open_destination(writer, opts));
 	if (opts->compression)
 		TACHO_TRY(start_compressing(writer));
 
-	TACHO_TRY(tacho_write_events(&writer->staged, recording, opts, &writer->header));
-	tacho_write_feature_records(&writer->staged, recording, opts);
+	if (writer->pipe_form)
+		TACHO_TRY(tacho_write_pipe_events(&writer->staged, recording));
+	else
+		writer->header = tacho_write_file_events(&writer->staged, recording);
+	tacho_write_feature_records(&writer->staged, recording, opts->compression);
 	writer->features_end = writer->staged.length;
 	tacho_vec_each(event, &recording->events)
 		tacho_encode_event_updates(&writer->staged, *event);
@@ -192,51 +214,43 @@ struct tacho_error *tacho_writer_open(const struct tacho_recording *recording,
 	return NULL;
 }
 
+static struct tacho_error *keep_old(const char *path)
+{
+	TACHO_LOCAL(tacho_text) old = { 0 };
+	struct stat status;
+
+	if (stat(path, &status) != 0 || !status.st_size)
+		return NULL;
+	tacho_text_printf(&old, "%s.old", path);
+	TACHO_TRY(tacho_text_check(&old));
+	/* Renaming over a file would make ext4 write the renamed one to disk first. */
+	unlink(tacho_text_string(&old));
+	if (rename(path, tacho_text_string(&old)) == 0)
+		return NULL;
+	return tacho_error_advise(
+		tacho_error_os(errno, "cannot keep %s as %s", path, tacho_text_string(&old)),
+		"remove it, or name another file with -o");
+}
+
+struct tacho_error *tacho_writer_install(struct tacho_writer *writer)
+{
+	if (!writer->draft.temporary)
+		return NULL;
+	TACHO_TRY(keep_old(writer->draft.path));
+	return tacho_draft_commit(&writer->draft);
+}
+
 struct tacho_error *tacho_writer_finish(struct tacho_writer *writer)
 {
 	TACHO_TRY(tacho_writer_flush(writer));
-	if (writer->opts.pipe_form)
+	if (writer->pipe_form)
 		return NULL;
 
 	writer->header.data =
 		(struct tacho_section){ writer->features_end, writer->size - writer->features_end };
-	tacho_write_feature_table(&writer->staged, writer->recording, &writer->opts,
+	tacho_write_feature_table(&writer->staged, writer->recording, writer->compression,
 				  &writer->header);
 	TACHO_TRY(write_text(writer, &writer->staged));
-	return write_header(writer);
-}
-
-/* An empty file holds nothing to keep, and may be one that the caller has made for us. */
-static struct tacho_error *move_aside(const char *path, const struct stat *status)
-{
-	TACHO_LOCAL(tacho_text) old = { 0 };
-
-	if (!status->st_size)
-		return NULL;
-	tacho_text_printf(&old, "%s.old", path);
-	TACHO_TRY(tacho_text_check(&old));
-	if (rename(path, tacho_text_string(&old)) != 0)
-		return tacho_error_advise(tacho_error_os(errno, "cannot keep %s as %s", path,
-							 tacho_text_string(&old)),
-					  "remove it, or name another file with -o");
-	return NULL;
-}
-
-struct tacho_error *tacho_writer_create(const char *path, struct tacho_writer_opts *out)
-{
-	struct stat status;
-	bool exists = stat(path, &status) == 0, special = exists && !S_ISREG(status.st_mode);
-
-	if (exists && !special)
-		TACHO_TRY(move_aside(path, &status));
-
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
-	if (fd < 0)
-		return tacho_error_advise(tacho_error_os(errno, "cannot create %s", path),
-					  "name a file that you can write to with -o");
-	/* Some file systems have no modes. */
-	if (exists && !special)
-		(void)fchmod(fd, 0600);
-	*out = (struct tacho_writer_opts){ fd, path, special, out->compression };
-	return NULL;
+	TACHO_TRY(write_header(writer));
+	return tacho_writer_install(writer);
 }

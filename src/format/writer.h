@@ -12,9 +12,9 @@
 #define TACHO_MAX_COMPRESSION 22
 
 struct tacho_writer_opts {
-	int fd;		  /* stays the caller's; for the file form, an empty file */
-	const char *name; /* for messages; must last */
-	bool pipe_form;
+	/** Must last. A FIFO or a device takes the pipe form, and so does `fd` if this is NULL. */
+	const char *path;
+	int fd;		      /* stays the caller's */
 	unsigned compression; /* zstd's level; 0: none */
 };
 
@@ -32,6 +32,13 @@ TACHO_MUST_CHECK struct tacho_error *tacho_writer_open(const struct tacho_record
 void tacho_writer_close(struct tacho_writer *writer);
 TACHO_DEFINE_SCOPED(tacho_writer, tacho_writer_close)
 
+/**
+ * Give the file, which has mode 0600, its name; one that was there becomes PATH.old.
+ *
+ * Until then, closing leaves no trace.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_writer_install(struct tacho_writer *writer);
+
 /** Append whole records here, with encode.h or as they are. The next flush takes them. */
 struct tacho_text *tacho_writer_records(struct tacho_writer *writer);
 
@@ -41,18 +48,10 @@ TACHO_MUST_CHECK struct tacho_error *tacho_writer_flush(struct tacho_writer *wri
 /** Flush, and mark the end of a round. */
 TACHO_MUST_CHECK struct tacho_error *tacho_writer_end_round(struct tacho_writer *writer);
 
-/** Flush, and write a file's features. */
+/** Flush, write a file's features, and install it if that has not been done. */
 TACHO_MUST_CHECK struct tacho_error *tacho_writer_finish(struct tacho_writer *writer);
 
 /** How many bytes it has written. */
 uint64_t tacho_writer_size(const struct tacho_writer *writer);
-
-/**
- * Create a file for a recording, with mode 0600; one that was there becomes PATH.old.
- *
- * A FIFO or a device is opened as it is, and takes the pipe form.
- */
-TACHO_MUST_CHECK struct tacho_error *tacho_writer_create(const char *path,
-							 struct tacho_writer_opts *out);
 
 #endif

@@ -17,8 +17,8 @@ static void add_ids(struct tacho_text *out, const struct tacho_recorded_event *e
 	tacho_text_append(out, event->ids.items, TACHO_MIN(event->ids.count, most) * 8);
 }
 
-static struct tacho_error *add_pipe_events(struct tacho_text *out,
-					   const struct tacho_recording *recording)
+struct tacho_error *tacho_write_pipe_events(struct tacho_text *out,
+					    const struct tacho_recording *recording)
 {
 	tacho_encode_u64(out, TACHO_MAGIC);
 	tacho_encode_u64(out, TACHO_PIPE_HEADER_SIZE);
@@ -38,10 +38,8 @@ static struct tacho_error *add_pipe_events(struct tacho_text *out,
 	return NULL;
 }
 
-struct tacho_error *tacho_write_events(struct tacho_text *out,
-				       const struct tacho_recording *recording,
-				       const struct tacho_writer_opts *opts,
-				       struct tacho_file_header *out_header)
+struct tacho_file_header tacho_write_file_events(struct tacho_text *out,
+						 const struct tacho_recording *recording)
 {
 	const size_t entry_size = ATTR_SIZE + sizeof(struct tacho_section);
 	struct tacho_file_header header = {
@@ -50,9 +48,6 @@ struct tacho_error *tacho_write_events(struct tacho_text *out,
 		.attr_size = entry_size,
 		.attrs = { sizeof(header), recording->events.count * entry_size },
 	};
-
-	if (opts->pipe_form)
-		return add_pipe_events(out, recording);
 
 	tacho_text_append(out, &header, sizeof(header));
 	header.data.offset = header.attrs.offset + header.attrs.size;
@@ -65,8 +60,7 @@ struct tacho_error *tacho_write_events(struct tacho_text *out,
 	}
 	tacho_vec_each(event, &recording->events)
 		add_ids(out, *event, SIZE_MAX);
-	*out_header = header;
-	return NULL;
+	return header;
 }
 
 static bool add_build_ids(struct tacho_text *out, const struct tacho_recording *recording)
@@ -122,7 +116,7 @@ static bool add_compression(struct tacho_text *out, unsigned level)
 
 /* False, appending nothing, if the recording lacks it. */
 static bool add_feature(struct tacho_text *out, const struct tacho_recording *recording,
-			const struct tacho_writer_opts *opts, unsigned feature)
+			unsigned compression, unsigned feature)
 {
 	const struct tacho_bytes *stored = &recording->features[feature];
 
@@ -134,7 +128,7 @@ static bool add_feature(struct tacho_text *out, const struct tacho_recording *re
 	case TACHO_FEATURE_GROUP_DESC:
 		return add_groups(out, recording);
 	case TACHO_FEATURE_COMPRESSED:
-		return add_compression(out, opts->compression);
+		return add_compression(out, compression);
 	default:
 		tacho_text_append(out, stored->data, stored->size);
 		return stored->data;
@@ -153,14 +147,15 @@ static void add_tracing_record(struct tacho_text *out, struct tacho_bytes data)
 }
 
 void tacho_write_feature_records(struct tacho_text *out, const struct tacho_recording *recording,
-				 const struct tacho_writer_opts *opts)
+				 unsigned compression)
 {
 	for (unsigned feature = TACHO_FEATURE_HOSTNAME; feature <= TACHO_FEATURE_KNOWN; feature++) {
 		size_t start = tacho_encode_begin(out, TACHO_RECORD_FEATURE, 0);
 
 		/* The one past the last is empty, and ends the list. */
 		tacho_encode_u64(out, feature);
-		if (feature == TACHO_FEATURE_KNOWN || add_feature(out, recording, opts, feature))
+		if (feature == TACHO_FEATURE_KNOWN ||
+		    add_feature(out, recording, compression, feature))
 			tacho_encode_end(out, start);
 		else
 			out->length = start;
@@ -170,8 +165,7 @@ void tacho_write_feature_records(struct tacho_text *out, const struct tacho_reco
 }
 
 void tacho_write_feature_table(struct tacho_text *out, const struct tacho_recording *recording,
-			       const struct tacho_writer_opts *opts,
-			       struct tacho_file_header *header)
+			       unsigned compression, struct tacho_file_header *header)
 {
 	TACHO_LOCAL(tacho_text) bodies = { 0 };
 	struct tacho_section table[TACHO_FEATURE_KNOWN];
@@ -181,7 +175,7 @@ void tacho_write_feature_table(struct tacho_text *out, const struct tacho_record
 	     feature++) {
 		size_t start = bodies.length;
 
-		if (add_feature(&bodies, recording, opts, feature)) {
+		if (add_feature(&bodies, recording, compression, feature)) {
 			table[count++] = (struct tacho_section){ start, bodies.length - start };
 			header->features[feature / 64] |= UINT64_C(1) << feature % 64;
 		}

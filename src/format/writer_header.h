@@ -2,24 +2,23 @@
 #ifndef TACHO_FORMAT_WRITER_HEADER_H
 #define TACHO_FORMAT_WRITER_HEADER_H
 
-#include "format/writer.h"
+#include "format/encode.h"
 
 /** The most that one compressed record unpacks to. Packed, it always fits in a record. */
 #define TACHO_CHUNK_BYTES ((size_t)60 * 1024)
 
-/** Append the header with its events: in the file form, all that comes before the data. */
-TACHO_MUST_CHECK struct tacho_error *tacho_write_events(struct tacho_text *out,
-							const struct tacho_recording *recording,
-							const struct tacho_writer_opts *opts,
-							struct tacho_file_header *out_header);
+/* These append the header and the events. In a file, the header is a stand-in for the result. */
+TACHO_MUST_CHECK struct tacho_error *tacho_write_pipe_events(
+	struct tacho_text *out, const struct tacho_recording *recording);
+struct tacho_file_header tacho_write_file_events(struct tacho_text *out,
+						 const struct tacho_recording *recording);
 
 /** Append the features, other than build-ids, as records. */
 void tacho_write_feature_records(struct tacho_text *out, const struct tacho_recording *recording,
-				 const struct tacho_writer_opts *opts);
+				 unsigned compression);
 
 /** Append the feature table that follows the header's data, and set the header's bits. */
 void tacho_write_feature_table(struct tacho_text *out, const struct tacho_recording *recording,
-			       const struct tacho_writer_opts *opts,
-			       struct tacho_file_header *header);
+			       unsigned compression, struct tacho_file_header *header);
 
 #endif

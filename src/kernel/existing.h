@@ -1,0 +1,31 @@
+/*
+ * What was there before recording began, from /proc, as the records that the kernel would have
+ * written. They have no time, and the trailer of `event`. What cannot be read is left out.
+ */
+#ifndef TACHO_KERNEL_EXISTING_H
+#define TACHO_KERNEL_EXISTING_H
+
+#include <sys/types.h>
+
+#include "format/encode.h"
+
+/** Append an MMAP for the kernel, and one for each module. */
+void tacho_existing_kernel(struct tacho_text *out, const struct tacho_recorded_event *event);
+
+/** Append a FORK and a COMM for each thread, and an MMAP2 for each mapping that `event` tracks. */
+TACHO_MUST_CHECK struct tacho_error *tacho_existing_process(
+	struct tacho_text *out, const struct tacho_recorded_event *event, pid_t pid);
+
+struct tacho_thread_status {
+	char name[64];
+	char state; /* as ps shows it */
+	pid_t parent;
+};
+
+/** False if the thread has gone. */
+bool tacho_existing_thread(pid_t pid, pid_t tid, struct tacho_thread_status *out);
+
+/** Where a blocked thread left user space; false if it runs, or may not be traced. */
+bool tacho_existing_position(pid_t pid, pid_t tid, uint64_t *out_sp, uint64_t *out_ip);
+
+#endif
