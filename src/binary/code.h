@@ -1,0 +1,20 @@
+/* The machine code in an image, and what kind it is. Any thread may ask. */
+#ifndef TACHO_BINARY_CODE_H
+#define TACHO_BINARY_CODE_H
+
+#include "binary/image.h"
+
+/** The bytes between two offsets, or as many as there are. They last as long as the image. */
+struct tacho_bytes tacho_image_code(const struct tacho_image *image, uint64_t start, uint64_t end);
+
+/** The offsets of the section of PLT stubs that holds this offset; false if it is in none. */
+bool tacho_image_stubs(const struct tacho_image *image, uint64_t offset, uint64_t *out_start,
+		       uint64_t *out_end);
+
+/** The offset at which a program starts; false if it has none. */
+bool tacho_image_entry_point(const struct tacho_image *image, uint64_t *out_offset);
+
+/** Whether Go's linker made it. */
+bool tacho_image_is_go(const struct tacho_image *image);
+
+#endif

@@ -1,0 +1,219 @@
+#include "binary/dwarf.h"
+
+#include <dwarf.h>
+#include <libgen.h>
+#include <stdio.h>
+
+#include "binary/places.h"
+
+#define SHARED_FILE_LINK ".gnu_debugaltlink"
+
+struct debug_info {
+	Dwarf *dwarf;
+	/* What dwz has moved to a file that several programs share. */
+	Dwarf *shared;
+	struct tacho_elf_file shared_file;
+};
+
+void tacho_image_note_damage(const struct tacho_image *image, const char *tables)
+{
+	tacho_notes_add(tacho_image_opts(image)->notes,
+			"restore or rebuild it, and its debug file if it has one",
+			"the %s of %s are damaged, or in an unknown format", tables,
+			image->spec.path);
+}
+
+static void note_missing(const struct tacho_image *image, const char *files, const char *remedy)
+{
+	tacho_notes_add(tacho_image_opts(image)->notes, remedy,
+			"%s lacks inline frames: cannot find its %s", image->spec.path, files);
+}
+
+/* libdw inflates each section that it knows as it opens a file, but passes over empty ones. */
+static void hide_unused_sections(Elf *elf)
+{
+	static const char *const unused[] = {
+		".debug_loc",	   ".debug_loclists", ".debug_macro",
+		".debug_macinfo", ".debug_pubnames", SHARED_FILE_LINK,
+	};
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < TACHO_COUNT(unused); i++) {
+		Elf_Scn *section = tacho_elf_section(elf, unused[i], &header);
+
+		if (section) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
+	}
+}
+
+static Dwarf *begin(Elf *elf)
+{
+	hide_unused_sections(elf);
+	return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
+/* The path of `name` from the folder that the image's debug file is really in. */
+static bool beside_debug_file(const struct tacho_image *image, const char *name, char out[PATH_MAX])
+{
+	const char *debug_path = tacho_image_files(image)->debug_path;
+	TACHO_AUTOFREE char *real_path = debug_path ? realpath(debug_path, NULL) : NULL;
+
+	if (name[0] == '/')
+		return snprintf(out, PATH_MAX, "%s", name) < PATH_MAX;
+	return real_path && snprintf(out, PATH_MAX, "%s/%s", dirname(real_path), name) < PATH_MAX;
+}
+
+static bool open_with_id(const char *path, const struct tacho_build_id *build_id,
+			 struct tacho_elf_file *out)
+{
+	struct stat status;
+	int fd;
+	TACHO_SCOPED(tacho_error) err = tacho_file_open(path, &fd, &status);
+
+	if (!err)
+		err = tacho_elf_file_init(out, fd, path);
+	if (!err && tacho_build_id_equal(&out->build_id, build_id))
+		return true;
+	tacho_elf_file_fini(out);
+	return false;
+}
+
+/* libdw would look by itself, but not under --symfs, and it would take a file of another build. */
+static void attach_shared_file(const struct tacho_image *image, struct tacho_cursor link,
+			       struct debug_info *info)
+{
+	static const char *const patterns[] = { "%S%L", "%L",
+						"%S/usr/lib/debug/.build-id/%I.debug",
+						"/usr/lib/debug/.build-id/%I.debug" };
+	char linked_path[PATH_MAX], path[PATH_MAX];
+	struct tacho_places places = { .image = image };
+
+	if (beside_debug_file(image, tacho_cursor_string(&link), linked_path))
+		places.debug_link = linked_path;
+	places.build_id.size = TACHO_MIN(link.left, TACHO_BUILD_ID_MOST);
+	tacho_cursor_read(&link, places.build_id.bytes, places.build_id.size);
+
+	for (size_t i = 0; i < TACHO_COUNT(patterns) && !info->shared_file.elf; i++)
+		if (tacho_places_expand(&places, patterns[i], path) &&
+		    open_with_id(path, &places.build_id, &info->shared_file))
+			info->shared = begin(info->shared_file.elf);
+	if (info->shared)
+		dwarf_setalt(info->dwarf, info->shared);
+	else
+		note_missing(image, "shared debug file", "install the whole of its debug package");
+}
+
+/* A stripped program may have kept its .debug_frame. */
+static Elf *file_with_dwarf(const struct tacho_image *image)
+{
+	const struct tacho_image_files *files = tacho_image_files(image);
+
+	if (!files)
+		return NULL;
+	return files->debug ? files->debug : files->runtime;
+}
+
+static bool has_debug_frame(Elf *elf)
+{
+	GElf_Shdr header;
+
+	return tacho_elf_section(elf, ".debug_frame", &header) ||
+	       tacho_elf_section(elf, ".zdebug_frame", &header);
+}
+
+static void *load_debug_info(const struct tacho_image *image)
+{
+	Elf *elf = file_with_dwarf(image);
+	GElf_Ehdr file_header;
+	GElf_Shdr header;
+
+	/* A kernel module's DWARF is wrong until it has been relocated. */
+	if (!gelf_getehdr(elf, &file_header) || file_header.e_type == ET_REL ||
+	    (!tacho_image_files(image)->debug && !has_debug_frame(elf)))
+		return NULL;
+
+	struct tacho_cursor link =
+		tacho_elf_contents(elf, tacho_elf_section(elf, SHARED_FILE_LINK, &header));
+	struct debug_info *info = calloc(1, sizeof(*info));
+
+	if (!info)
+		return NULL;
+	info->dwarf = begin(elf);
+	if (!info->dwarf)
+		tacho_image_note_damage(image, TACHO_DEBUG_TABLES);
+	else if (link.left)
+		attach_shared_file(image, link, info);
+	return info;
+}
+
+static void free_debug_info(void *part)
+{
+	struct debug_info *info = part;
+
+	dwarf_end(info->dwarf);
+	dwarf_end(info->shared);
+	tacho_elf_file_fini(&info->shared_file);
+	free(info);
+}
+
+Dwarf *tacho_image_dwarf(const struct tacho_image *image)
+{
+	static const struct tacho_image_part part = { TACHO_PART_DWARF, load_debug_info,
+						      free_debug_info };
+	const struct debug_info *info = tacho_image_part(image, &part);
+
+	return info ? info->dwarf : NULL;
+}
+
+Dwarf *tacho_image_frame_dwarf(const struct tacho_image *image)
+{
+	return has_debug_frame(file_with_dwarf(image)) ? tacho_image_dwarf(image) : NULL;
+}
+
+const char *tacho_dwarf_string(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute value;
+
+	return dwarf_formstring(dwarf_attr(die, attribute, &value));
+}
+
+static bool is_special_file(const struct tacho_image *image, const char *name)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	return beside_debug_file(image, name, path) && stat(path, &status) == 0 &&
+	       !S_ISREG(status.st_mode);
+}
+
+/* libdw opens .dwo files by itself, and would wait on a FIFO or disturb a device. */
+static bool is_safe_to_follow(const struct tacho_image *image, Dwarf_Die *skeleton)
+{
+	const char *folder = tacho_dwarf_string(skeleton, DW_AT_comp_dir);
+	const char *name = tacho_dwarf_string(skeleton, DW_AT_dwo_name);
+	char in_folder[PATH_MAX];
+
+	if (!name)
+		name = tacho_dwarf_string(skeleton, DW_AT_GNU_dwo_name);
+	return name && !is_special_file(image, name) &&
+	       snprintf(in_folder, PATH_MAX, "%s/%s", folder ? folder : ".", name) < PATH_MAX &&
+	       !is_special_file(image, in_folder);
+}
+
+void tacho_dwarf_follow_skeleton(const struct tacho_image *image, Dwarf_Die *unit)
+{
+	Dwarf_Die split;
+	uint8_t type;
+
+	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
+	    type != DW_UT_skeleton)
+		return;
+	if (is_safe_to_follow(image, unit) &&
+	    dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+		*unit = split;
+	else
+		note_missing(image, ".dwo files",
+			     "put them back where they were built, or beside the program");
+}
