@@ -1,0 +1,38 @@
+/* What the unwinder must know about the profiled CPU. Registers go by their DWARF numbers. */
+#ifndef TACHO_STACK_CPU_H
+#define TACHO_STACK_CPU_H
+
+#include "binary/cfi.h"
+
+struct tacho_cpu {
+	const char *names[2]; /* as uname gives it, and as perf may */
+	uint16_t machine;     /* EM_* */
+	uint8_t sp, fp;
+	/** Where a call leaves the return address; TACHO_CFI_PC if it is pushed. */
+	uint8_t link;
+	/** The register that instruction pointers are read from in CFI expressions. */
+	uint8_t pc;
+
+	/** Each register's bit in sample_regs_user, and its word in the kernel's signal context. */
+	const struct tacho_cpu_register {
+		uint8_t number, sample_bit, context_word;
+	} *registers;
+	size_t register_count;
+
+	/** The code that returns from a signal handler, and how far above sp the context is. */
+	struct tacho_bytes sigreturn;
+	int32_t context_offset;
+
+	/** Widths that addresses may have, below a pointer's signature: widest first, then 0. */
+	uint8_t address_bits[8];
+
+	/** How many bytes have been pushed since the call, at this place in a section of stubs. */
+	int32_t (*stub_pushed)(struct tacho_bytes section, size_t at);
+	/** Whether a function has set up a frame pointer that holds here. NULL: no telling. */
+	bool (*has_frame_pointer)(struct tacho_bytes function, size_t at);
+};
+
+/** The CPU with this name, or NULL. */
+const struct tacho_cpu *tacho_cpu_find(const char *arch);
+
+#endif

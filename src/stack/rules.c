@@ -1,0 +1,132 @@
+#include "stack/rules.h"
+
+#include "binary/code.h"
+#include "binary/lines.h"
+
+/* How much code without rules, from a program's entry point on, counts as its start. */
+#define START_CODE_BYTES 128
+
+static void add_rule(struct tacho_cfi_row *row, uint8_t target, uint8_t base, int32_t offset,
+		     bool load)
+{
+	row->rules[row->count++] = (struct tacho_cfi_rule){ target, base, load, .offset = offset };
+}
+
+/* For code that has touched nothing but the stack pointer since it was called. */
+static void use_call_state(const struct tacho_cpu *cpu, int32_t pushed, struct tacho_cfi_row *row)
+{
+	if (cpu->link == TACHO_CFI_PC) {
+		add_rule(row, TACHO_CFI_CFA, cpu->sp, pushed + 8, false);
+		add_rule(row, TACHO_CFI_PC, TACHO_CFI_CFA, -8, true);
+	} else {
+		add_rule(row, TACHO_CFI_CFA, cpu->sp, pushed, false);
+		add_rule(row, TACHO_CFI_PC, cpu->link, 0, false);
+	}
+}
+
+static void use_frame_pointer(const struct tacho_cpu *cpu, struct tacho_rules *out)
+{
+	out->by_frame_pointer = true;
+	add_rule(&out->row, TACHO_CFI_CFA, cpu->fp, 16, false);
+	add_rule(&out->row, TACHO_CFI_PC, TACHO_CFI_CFA, -8, true);
+	add_rule(&out->row, cpu->fp, TACHO_CFI_CFA, -16, true);
+}
+
+static void use_signal_context(const struct tacho_cpu *cpu, struct tacho_cfi_row *row)
+{
+	row->signal = true;
+	add_rule(row, TACHO_CFI_CFA, cpu->sp, cpu->context_offset, false);
+	for (size_t i = 0; i < cpu->register_count; i++)
+		add_rule(row, cpu->registers[i].number, TACHO_CFI_CFA,
+			 cpu->registers[i].context_word * 8, true);
+}
+
+/* musl and Arm's vDSO have no rules for it. As a return address it is looked up one byte early. */
+static bool is_sigreturn(const struct tacho_cpu *cpu, const struct tacho_image *image,
+			 uint64_t offset)
+{
+	size_t size = cpu->sigreturn.size;
+	struct tacho_bytes near = tacho_image_code(image, offset + 1 - size, offset + 1 + size);
+
+	return near.size && memmem(near.data, near.size, cpu->sigreturn.data, size);
+}
+
+/* The dynamic linker's start has no rule to say that it has no caller. */
+static bool is_start_code(const struct tacho_image *image, uint64_t offset)
+{
+	uint64_t entry, start, end;
+
+	if (!tacho_image_entry_point(image, &entry) || offset - entry >= START_CODE_BYTES ||
+	    tacho_image_function_bounds(image, entry, &start, &end))
+		return false;
+
+	const struct tacho_symbol *symbol = tacho_image_symbol(image, offset);
+
+	return !symbol || strstr(symbol->linker_name, "_start");
+}
+
+static bool keeps_frame_pointer(const struct tacho_cpu *cpu, const struct tacho_image *image,
+				const struct tacho_symbol *symbol, uint64_t offset)
+{
+	/* V8 compiles its built-in functions ahead of time, by the conventions of its JIT. */
+	if (tacho_starts_with(symbol->linker_name, "Builtins_"))
+		return true;
+	return cpu->has_frame_pointer &&
+	       cpu->has_frame_pointer(tacho_image_code(image, symbol->start, symbol->end),
+				      offset - symbol->start);
+}
+
+static void find_without_table(const struct tacho_cpu *cpu, const struct tacho_image *image,
+			       uint64_t offset, struct tacho_rules *out)
+{
+	uint64_t start, end;
+
+	if (tacho_image_stubs(image, offset, &start, &end)) {
+		struct tacho_bytes stubs = tacho_image_code(image, start, end);
+
+		use_call_state(cpu, cpu->stub_pushed(stubs, offset - start), &out->row);
+		return;
+	}
+	if (is_start_code(image, offset)) {
+		out->end = TACHO_STACK_WHOLE;
+		return;
+	}
+
+	const struct tacho_symbol *symbol = tacho_image_symbol(image, offset);
+
+	if (tacho_image_is_go(image) || (symbol && keeps_frame_pointer(cpu, image, symbol, offset)))
+		use_frame_pointer(cpu, out);
+	else
+		out->end = TACHO_STACK_NO_RULE;
+}
+
+static void find_in_file(const struct tacho_cpu *cpu, const struct tacho_image *image,
+			 uint64_t offset, struct tacho_rules *out)
+{
+	const struct tacho_image_files *files = tacho_image_files(image);
+
+	if (!files || files->machine != cpu->machine) {
+		out->end = TACHO_STACK_NO_IMAGE;
+	} else if (is_sigreturn(cpu, image, offset)) {
+		use_signal_context(cpu, &out->row);
+	} else if (tacho_image_cfi_row(image, offset, &out->row)) {
+		out->end = out->row.outermost ? TACHO_STACK_WHOLE : TACHO_STACK_GOES_ON;
+	} else if (files->runtime) {
+		memset(&out->row, 0, sizeof(out->row));
+		find_without_table(cpu, image, offset, out);
+	} else {
+		out->end = TACHO_STACK_NO_IMAGE;
+	}
+}
+
+void tacho_rules_find(const struct tacho_cpu *cpu, const struct tacho_image *image, uint64_t offset,
+		      struct tacho_rules *out)
+{
+	memset(out, 0, sizeof(*out));
+	if (image->spec.kind == TACHO_IMAGE_JIT)
+		use_frame_pointer(cpu, out);
+	else if (image->spec.kind == TACHO_IMAGE_ELF || image->spec.kind == TACHO_IMAGE_VDSO)
+		find_in_file(cpu, image, offset, out);
+	else
+		out->end = TACHO_STACK_NO_RULE;
+}
