@@ -28,7 +28,8 @@ static struct tacho_cursor cursor_for(const struct section_reader *reader, const
 {
 	bool big_endian = reader->ident[EI_DATA] == ELFDATA2MSB;
 
-	return (struct tacho_cursor){ start, size, big_endian != (BYTE_ORDER == BIG_ENDIAN), false };
+	return (struct tacho_cursor){ start, size, big_endian != (BYTE_ORDER == BIG_ENDIAN),
+				      false };
 }
 
 static uint64_t read_encoded(const struct section_reader *reader, struct tacho_cursor *cur,

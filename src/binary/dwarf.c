@@ -33,7 +33,7 @@ static void note_missing(const struct tacho_image *image, const char *files, con
 static void hide_unused_sections(Elf *elf)
 {
 	static const char *const unused[] = {
-		".debug_loc",	   ".debug_loclists", ".debug_macro",
+		".debug_loc",	  ".debug_loclists", ".debug_macro",
 		".debug_macinfo", ".debug_pubnames", SHARED_FILE_LINK,
 	};
 	GElf_Shdr header;
@@ -84,8 +84,7 @@ static bool open_with_id(const char *path, const struct tacho_build_id *build_id
 static void attach_shared_file(const struct tacho_image *image, struct tacho_cursor link,
 			       struct debug_info *info)
 {
-	static const char *const patterns[] = { "%S%L", "%L",
-						"%S/usr/lib/debug/.build-id/%I.debug",
+	static const char *const patterns[] = { "%S%L", "%L", "%S/usr/lib/debug/.build-id/%I.debug",
 						"/usr/lib/debug/.build-id/%I.debug" };
 	char linked_path[PATH_MAX], path[PATH_MAX];
 	struct tacho_places places = { .image = image };

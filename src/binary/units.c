@@ -85,7 +85,8 @@ static void enter_routine(struct unit_reader *reader, Dwarf_Die *die, uint32_t c
 	reader->routine = TACHO_NO_ID;
 	if (allocated(reader->units, tacho_vec_reserve(&unit->routines, 1)) &&
 	    add_ranges(reader->units, die, &unit->spans, caller, id)) {
-		unit->routines.items[unit->routines.count++] = (struct tacho_routine){ die->addr, NULL };
+		unit->routines.items[unit->routines.count++] =
+			(struct tacho_routine){ die->addr, NULL };
 		reader->routine = (uint32_t)id;
 	}
 }
@@ -272,7 +273,8 @@ static void free_units(void *part)
 	struct tacho_units *units = part;
 
 	for (uint32_t id = 0; id < units->read.count; id++) {
-		struct tacho_unit *unit = ((struct read_unit *)tacho_table_at(&units->read, id))->unit;
+		struct tacho_unit *unit =
+			((struct read_unit *)tacho_table_at(&units->read, id))->unit;
 
 		tacho_vec_fini(&unit->routines);
 		tacho_vec_fini(&unit->spans);

@@ -65,7 +65,8 @@ static int32_t aarch64_stub_pushed(struct tacho_bytes section, size_t at)
 	const size_t header_size = 32;
 
 	for (size_t push = 0; at < header_size && push < at; push += 4)
-		if (code_is(section, push, CODE("\xf0\x7b\xbf\xa9"))) /* stp x16, x30, [sp, #-16]! */
+		if (code_is(section, push,
+			    CODE("\xf0\x7b\xbf\xa9"))) /* stp x16, x30, [sp, #-16]! */
 			return 16;
 	return 0;
 }

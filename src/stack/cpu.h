@@ -16,7 +16,7 @@ struct tacho_cpu {
 	/** Each register's bit in sample_regs_user, and its word in the kernel's signal context. */
 	const struct tacho_cpu_register {
 		uint8_t number, sample_bit, context_word;
-	} *registers;
+	} * registers;
 	size_t register_count;
 
 	/** The code that returns from a signal handler, and how far above sp the context is. */

@@ -85,7 +85,8 @@ static const struct tacho_rules *learn_rules(struct tacho_unwinder *unwinder,
 
 	tacho_rules_find(unwinder->cpu, image, place->offset, &rules);
 
-	uint32_t id = tacho_strings_add(&unwinder->distinct_rules, &rules, tacho_rules_size(&rules));
+	uint32_t id =
+		tacho_strings_add(&unwinder->distinct_rules, &rules, tacho_rules_size(&rules));
 	struct cached_rules *entry =
 		id == TACHO_NO_ID ? NULL : tacho_table_get(&unwinder->cache, place);
 
@@ -123,8 +124,9 @@ static void load_registers(struct tacho_frame_state *frame, const struct tacho_r
 	}
 }
 
-static TACHO_HOT_INLINE enum tacho_stack_end
-follow_rule(const struct tacho_frame_state *frame, const struct tacho_cfi_rule *rule, uint64_t *out)
+static TACHO_HOT_INLINE enum tacho_stack_end follow_rule(const struct tacho_frame_state *frame,
+							 const struct tacho_cfi_rule *rule,
+							 uint64_t *out)
 {
 	enum tacho_stack_end end;
 
@@ -259,7 +261,9 @@ struct tacho_error *tacho_unwind(struct tacho_unwinder *unwinder, const struct t
 				 const struct tacho_registers *regs, struct tacho_bytes stack,
 				 struct tacho_addresses *out, enum tacho_stack_end *out_end)
 {
-	struct walk walk = { .frame = { .cpu = unwinder->cpu, .stack = stack }, .maps = maps, .interrupted = true };
+	struct walk walk = { .frame = { .cpu = unwinder->cpu, .stack = stack },
+			     .maps = maps,
+			     .interrupted = true };
 	uint64_t pc;
 
 	*out_end = TACHO_STACK_UNCHECKED;
