@@ -24,7 +24,10 @@ struct tacho_cfi_rule {
 	const Dwarf_Op *ops; /* lasts as long as the image */
 };
 
-/** The rules at one instruction: the CFA's first. A register without a rule keeps its value. */
+/**
+ * The rules at one instruction: the CFA's, the return address's, and those of other registers.
+ * A register without a rule keeps its value.
+ */
 struct tacho_cfi_row {
 	bool outermost; /* there is no caller */
 	bool signal;	/* the caller was interrupted; it made no call */

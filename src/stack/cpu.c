@@ -43,12 +43,20 @@ static int32_t x86_64_stub_pushed(struct tacho_bytes section, size_t at)
 	return 0;
 }
 
+/* It must begin by setting one up, and what ran last must not be able to have taken it down. */
 static bool x86_64_has_frame_pointer(struct tacho_bytes function, size_t at)
 {
+	const size_t prologue_size = 4, longest_epilogue = 32;
 	size_t start = code_is(function, 0, CODE("\xf3\x0f\x1e\xfa")) ? 4 : 0; /* endbr64 */
 
-	return code_is(function, start, CODE("\x55\x48\x89\xe5")) && /* push %rbp; mov %rsp,%rbp */
-	       at >= start + 4 && !code_is(function, at, CODE("\xc3")); /* ret */
+	if (at < start + prologue_size ||
+	    !code_is(function, start, CODE("\x55\x48\x89\xe5"))) /* push %rbp; mov %rsp,%rbp */
+		return false;
+	for (size_t i = at - TACHO_MIN(at, longest_epilogue); i < at; i++)
+		if (code_is(function, i, CODE("\x5d")) || /* pop %rbp */
+		    code_is(function, i, CODE("\xc9")))	  /* leave */
+			return false;
+	return true;
 }
 
 /* Numbers, bits and words all agree. */

@@ -100,6 +100,24 @@ static void find_without_table(const struct tacho_cpu *cpu, const struct tacho_i
 		out->end = TACHO_STACK_NO_RULE;
 }
 
+/*
+ * A link register is saved below the frame's address. The rules of glibc's lazy binder for AArch64
+ * have it above, as they leave out the pair of words that the PLT pushed.
+ */
+static void count_pushed_pair(const struct tacho_cpu *cpu, struct tacho_cfi_row *row)
+{
+	const int32_t pair = 16;
+	struct tacho_cfi_rule *cfa = &row->rules[0], *pc = &row->rules[1];
+
+	if (cpu->link == TACHO_CFI_PC || cfa->base != cpu->sp || pc->base != TACHO_CFI_CFA ||
+	    pc->offset != pair / 2)
+		return;
+	for (struct tacho_cfi_rule *rule = pc; rule < row->rules + row->count; rule++)
+		if (rule->base == TACHO_CFI_CFA && rule->load)
+			rule->offset = (int32_t)((int64_t)rule->offset - pair);
+	cfa->offset = (int32_t)((int64_t)cfa->offset + pair);
+}
+
 static void find_in_file(const struct tacho_cpu *cpu, const struct tacho_image *image,
 			 uint64_t offset, struct tacho_rules *out)
 {
@@ -110,6 +128,7 @@ static void find_in_file(const struct tacho_cpu *cpu, const struct tacho_image *
 	} else if (is_sigreturn(cpu, image, offset)) {
 		use_signal_context(cpu, &out->row);
 	} else if (tacho_image_cfi_row(image, offset, &out->row)) {
+		count_pushed_pair(cpu, &out->row);
 		out->end = out->row.outermost ? TACHO_STACK_WHOLE : TACHO_STACK_GOES_ON;
 	} else if (files->runtime) {
 		memset(&out->row, 0, sizeof(out->row));

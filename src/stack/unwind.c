@@ -124,6 +124,19 @@ static void load_registers(struct tacho_frame_state *frame, const struct tacho_r
 	}
 }
 
+/*
+ * Rules go on naming a register's slot after an epilogue has popped it. The slot is then below the
+ * stack pointer or, for a frame pointer that is said to point at its own slot, above the frame.
+ */
+static bool was_popped(const struct tacho_frame_state *frame, const struct tacho_cfi_rule *rule,
+		       uint64_t slot)
+{
+	return (slot < frame->stack_addr ||
+		(rule->op_count && slot == frame->values[rule->target] &&
+		 slot >= frame->values[TACHO_CFI_CFA])) &&
+	       rule->target < TACHO_CFI_REGISTERS;
+}
+
 static TACHO_HOT_INLINE enum tacho_stack_end follow_rule(const struct tacho_frame_state *frame,
 							 const struct tacho_cfi_rule *rule,
 							 uint64_t *out)
@@ -138,8 +151,7 @@ static TACHO_HOT_INLINE enum tacho_stack_end follow_rule(const struct tacho_fram
 	}
 	if (end || !rule->load)
 		return end;
-	/* Rules go on naming a register's slot after an epilogue has popped it. */
-	if (TACHO_UNLIKELY(*out < frame->stack_addr) && rule->target < TACHO_CFI_REGISTERS)
+	if (TACHO_UNLIKELY(was_popped(frame, rule, *out)))
 		return tacho_frame_register(frame, rule->target, out);
 	return tacho_frame_load(frame, *out, out);
 }
