@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "base/cursor.h"
+
 /* A string literal as bytes. */
 #define CODE(literal) (literal), sizeof(literal) - 1
 
@@ -43,20 +45,20 @@ static int32_t x86_64_stub_pushed(struct tacho_bytes section, size_t at)
 	return 0;
 }
 
-/* It must begin by setting one up, and what ran last must not be able to have taken it down. */
-static bool x86_64_has_frame_pointer(struct tacho_bytes function, size_t at)
+/* It must begin by setting a frame pointer, which the bytes just before cannot have popped. */
+static enum tacho_frame_shape x86_64_frame_shape(struct tacho_bytes function, size_t at)
 {
 	const size_t prologue_size = 4, longest_epilogue = 32;
 	size_t start = code_is(function, 0, CODE("\xf3\x0f\x1e\xfa")) ? 4 : 0; /* endbr64 */
 
 	if (at < start + prologue_size ||
 	    !code_is(function, start, CODE("\x55\x48\x89\xe5"))) /* push %rbp; mov %rsp,%rbp */
-		return false;
+		return TACHO_SHAPE_UNKNOWN;
 	for (size_t i = at - TACHO_MIN(at, longest_epilogue); i < at; i++)
 		if (code_is(function, i, CODE("\x5d")) || /* pop %rbp */
 		    code_is(function, i, CODE("\xc9")))	  /* leave */
-			return false;
-	return true;
+			return TACHO_SHAPE_UNKNOWN;
+	return TACHO_SHAPE_FRAME_POINTER;
 }
 
 /* Numbers, bits and words all agree. */
@@ -79,6 +81,31 @@ static int32_t aarch64_stub_pushed(struct tacho_bytes section, size_t at)
 	return 0;
 }
 
+/* The vDSO has no unwind table, but its functions make no calls and leave the stack alone. */
+static enum tacho_frame_shape aarch64_frame_shape(struct tacho_bytes function, size_t at)
+{
+	static const struct {
+		uint32_t mask, bits;
+	} signs_of_frame[] = {
+		{ 0xfc000000, 0x94000000 }, /* bl */
+		{ 0xfeff0000, 0xd63f0000 }, /* blr, also with authentication */
+		{ 0x0a0003e0, 0x080003e0 }, /* a load or store at sp */
+		{ 0xbf80001f, 0x9100001f }, /* sp = a register plus or minus a number */
+		{ 0xbfe0001f, 0x8b20001f }, /* sp = a register plus or minus another */
+	};
+	struct tacho_cursor code = { function.data, function.size, BYTE_ORDER == BIG_ENDIAN,
+				     false };
+
+	while (code.left >= sizeof(uint32_t)) {
+		uint32_t instruction = tacho_cursor_u32(&code);
+
+		for (size_t i = 0; i < TACHO_COUNT(signs_of_frame); i++)
+			if ((instruction & signs_of_frame[i].mask) == signs_of_frame[i].bits)
+				return TACHO_SHAPE_UNKNOWN;
+	}
+	return at < function.size ? TACHO_SHAPE_AS_CALLED : TACHO_SHAPE_UNKNOWN;
+}
+
 static const struct tacho_cpu cpus[] = {
 	{
 		.names = { "x86_64", "amd64" },
@@ -93,7 +120,7 @@ static const struct tacho_cpu cpus[] = {
 		.context_offset = 40, /* the start of a ucontext_t */
 		.address_bits = { 64 },
 		.stub_pushed = x86_64_stub_pushed,
-		.has_frame_pointer = x86_64_has_frame_pointer,
+		.frame_shape = x86_64_frame_shape,
 	},
 	{
 		.names = { "aarch64", "arm64" },
@@ -108,6 +135,7 @@ static const struct tacho_cpu cpus[] = {
 		.context_offset = 312, /* a siginfo_t, the start of a ucontext_t, a fault address */
 		.address_bits = { 52, 48, 47, 42, 39, 36 },
 		.stub_pushed = aarch64_stub_pushed,
+		.frame_shape = aarch64_frame_shape,
 	},
 };
 

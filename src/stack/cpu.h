@@ -4,6 +4,12 @@
 
 #include "binary/cfi.h"
 
+enum tacho_frame_shape {
+	TACHO_SHAPE_UNKNOWN,
+	TACHO_SHAPE_AS_CALLED,
+	TACHO_SHAPE_FRAME_POINTER,
+};
+
 struct tacho_cpu {
 	const char *names[2]; /* as uname gives it, and as perf may */
 	uint16_t machine;     /* EM_* */
@@ -28,8 +34,8 @@ struct tacho_cpu {
 
 	/** How many bytes have been pushed since the call, at this place in a section of stubs. */
 	int32_t (*stub_pushed)(struct tacho_bytes section, size_t at);
-	/** Whether a function has set up a frame pointer that holds here. NULL: no telling. */
-	bool (*has_frame_pointer)(struct tacho_bytes function, size_t at);
+	/** What a function's code shows of its frame at this place in it. */
+	enum tacho_frame_shape (*frame_shape)(struct tacho_bytes function, size_t at);
 };
 
 /** The CPU with this name, or NULL. */

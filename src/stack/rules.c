@@ -65,36 +65,36 @@ static bool is_start_code(const struct tacho_image *image, uint64_t offset)
 	return !symbol || strstr(symbol->linker_name, "_start");
 }
 
-static bool keeps_frame_pointer(const struct tacho_cpu *cpu, const struct tacho_image *image,
-				const struct tacho_symbol *symbol, uint64_t offset)
+static enum tacho_frame_shape shape_at(const struct tacho_cpu *cpu, const struct tacho_image *image,
+				       uint64_t offset)
 {
+	const struct tacho_symbol *symbol = tacho_image_symbol(image, offset);
+
 	/* V8 compiles its built-in functions ahead of time, by the conventions of its JIT. */
-	if (tacho_starts_with(symbol->linker_name, "Builtins_"))
-		return true;
-	return cpu->has_frame_pointer &&
-	       cpu->has_frame_pointer(tacho_image_code(image, symbol->start, symbol->end),
-				      offset - symbol->start);
+	if (tacho_image_is_go(image) ||
+	    (symbol && tacho_starts_with(symbol->linker_name, "Builtins_")))
+		return TACHO_SHAPE_FRAME_POINTER;
+	if (!symbol)
+		return TACHO_SHAPE_UNKNOWN;
+	return cpu->frame_shape(tacho_image_code(image, symbol->start, symbol->end),
+				offset - symbol->start);
 }
 
 static void find_without_table(const struct tacho_cpu *cpu, const struct tacho_image *image,
 			       uint64_t offset, struct tacho_rules *out)
 {
+	enum tacho_frame_shape shape = shape_at(cpu, image, offset);
 	uint64_t start, end;
 
-	if (tacho_image_stubs(image, offset, &start, &end)) {
-		struct tacho_bytes stubs = tacho_image_code(image, start, end);
-
-		use_call_state(cpu, cpu->stub_pushed(stubs, offset - start), &out->row);
-		return;
-	}
-	if (is_start_code(image, offset)) {
+	if (tacho_image_stubs(image, offset, &start, &end))
+		use_call_state(
+			cpu, cpu->stub_pushed(tacho_image_code(image, start, end), offset - start),
+			&out->row);
+	else if (is_start_code(image, offset))
 		out->end = TACHO_STACK_WHOLE;
-		return;
-	}
-
-	const struct tacho_symbol *symbol = tacho_image_symbol(image, offset);
-
-	if (tacho_image_is_go(image) || (symbol && keeps_frame_pointer(cpu, image, symbol, offset)))
+	else if (shape == TACHO_SHAPE_AS_CALLED)
+		use_call_state(cpu, 0, &out->row);
+	else if (shape == TACHO_SHAPE_FRAME_POINTER)
 		use_frame_pointer(cpu, out);
 	else
 		out->end = TACHO_STACK_NO_RULE;
