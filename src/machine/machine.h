@@ -26,6 +26,12 @@ static inline tacho_moment tacho_moment_at(uint64_t time_ns, uint64_t position)
 #define TACHO_COMM_UNNAMED (UINT32_C(1) << 31)
 #define TACHO_COMM_BUFFER 16
 
+/** The thread behind the id of an unnamed one. */
+static inline int32_t tacho_comm_tid(uint32_t comm)
+{
+	return (int32_t)(comm << 1) >> 1;
+}
+
 /** A thread as it was from one moment until another. It lasts until records are next applied. */
 struct tacho_view {
 	tacho_moment since, until;
@@ -47,7 +53,7 @@ TACHO_DEFINE_SCOPED(tacho_machines, tacho_machines_free)
 /** Whether tacho_machines_apply has a use for records of this type. */
 bool tacho_machines_use(uint32_t record_type);
 
-/** Apply the record that was last decoded. One that is late takes effect at the latest moment yet.
+/** Apply the record that was last decoded. A late one cannot go before later changes to its thread.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_machines_apply(struct tacho_machines *machines,
 							  const struct tacho_decoder *decoded,

@@ -1,0 +1,497 @@
+#include "machine/machine.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/intern.h"
+#include "machine/history.h"
+#include "machine/mapping.h"
+
+#define HOST_PID (-1)
+/* A thread is still sampled on its way out, after its EXIT record. */
+#define EXIT_GRACE_NS (10 * TACHO_NS_PER_S)
+
+struct thread {
+	int64_t tid;
+	struct tacho_history *history; /* NULL once it is retired */
+	uint32_t first_comm, last_comm;
+};
+
+struct tacho_machine {
+	const struct tacho_machines *all;
+	int32_t pid;
+	struct tacho_table threads;
+	struct tacho_history *kernel;
+	TACHO_VEC(struct tacho_map) modules;
+};
+
+/* Something to tidy once its moment has been retired: a history that changed, or a thread's exit.
+ */
+struct chore {
+	tacho_moment moment;
+	struct tacho_history *history;
+	struct tacho_machine *machine;
+	int32_t tid;
+};
+
+struct chores {
+	TACHO_VEC(struct chore) list;
+	size_t done;
+};
+
+/* An entry of a table from a number to something else. */
+struct pair {
+	int64_t key;
+	void *value;
+};
+
+struct tacho_machines {
+	struct tacho_images *images;
+	struct tacho_machine *host, *unknown_guest;
+	struct tacho_table by_pid;  /* every machine */
+	struct tacho_table cgroups; /* paths by id */
+	struct tacho_strings names;
+	uint64_t versions;
+	struct chores changes, exits;
+};
+
+enum {
+	COMM_SWAPPER
+};
+
+static uint32_t comm_on_demand(int32_t tid)
+{
+	return tid ? (uint32_t)tid | TACHO_COMM_UNNAMED : COMM_SWAPPER;
+}
+
+static struct tacho_machine *get_machine(struct tacho_machines *machines, int32_t pid)
+{
+	struct pair *entry = tacho_table_get(&machines->by_pid, &(int64_t){ pid });
+
+	if (!entry || entry->value)
+		return entry ? entry->value : NULL;
+
+	struct tacho_machine *machine = malloc(sizeof(*machine));
+	if (!machine)
+		return NULL;
+	*machine = (struct tacho_machine){ .all = machines,
+					   .pid = pid,
+					   .threads = TACHO_TABLE(int64_t, struct thread),
+					   .kernel = tacho_history_new(true) };
+	if (!machine->kernel)
+		free(TACHO_STEAL(machine));
+	entry->value = machine;
+	return machine;
+}
+
+static void machine_free(struct tacho_machine *machine)
+{
+	if (!machine)
+		return;
+	for (uint32_t i = 0; i < machine->threads.count; i++)
+		tacho_history_release(
+			((struct thread *)tacho_table_at(&machine->threads, i))->history);
+	tacho_table_fini(&machine->threads);
+	tacho_history_release(machine->kernel);
+	tacho_vec_fini(&machine->modules);
+	free(machine);
+}
+
+struct tacho_machines *tacho_machines_new(struct tacho_images *images)
+{
+	TACHO_SCOPED(tacho_machines) machines = calloc(1, sizeof(*machines));
+
+	if (!machines)
+		return NULL;
+	machines->images = images;
+	machines->by_pid = machines->cgroups = TACHO_TABLE(int64_t, struct pair);
+	machines->host = get_machine(machines, HOST_PID);
+	machines->unknown_guest = get_machine(machines, 0);
+	if (!machines->host || !machines->unknown_guest ||
+	    !tacho_strings_intern(&machines->names, "swapper"))
+		return NULL;
+	return TACHO_STEAL(machines);
+}
+
+static struct thread *find_thread(const struct tacho_machine *machine, int32_t tid)
+{
+	return tacho_table_find(&machine->threads, &(int64_t){ tid });
+}
+
+static struct tacho_history *thread_history(const struct tacho_machine *machine, int32_t tid)
+{
+	const struct thread *thread = find_thread(machine, tid);
+
+	return thread ? thread->history : NULL;
+}
+
+static void do_chore(const struct chore *chore, tacho_moment moment)
+{
+	if (chore->history) {
+		tacho_history_prune(chore->history, moment);
+		tacho_history_release(chore->history);
+		return;
+	}
+
+	/* Unless its id has been used again since. */
+	struct thread *thread = find_thread(chore->machine, chore->tid);
+	const struct tacho_state *latest = thread ? tacho_history_latest(thread->history) : NULL;
+	if (latest && latest->since <= chore->moment)
+		tacho_history_release(TACHO_STEAL(thread->history));
+}
+
+static void do_chores(struct chores *chores, tacho_moment moment)
+{
+	while (chores->done < chores->list.count &&
+	       chores->list.items[chores->done].moment <= moment)
+		do_chore(&chores->list.items[chores->done++], moment);
+	if (chores->done > chores->list.count / 2) {
+		chores->list.count -= chores->done;
+		memmove(chores->list.items, chores->list.items + chores->done,
+			chores->list.count * sizeof(struct chore));
+		chores->done = 0;
+	}
+}
+
+void tacho_machines_retire(struct tacho_machines *machines, tacho_moment moment)
+{
+	const tacho_moment grace = tacho_moment_at(EXIT_GRACE_NS, 0);
+
+	do_chores(&machines->changes, moment);
+	if (moment > grace)
+		do_chores(&machines->exits, moment - grace);
+}
+
+void tacho_machines_free(struct tacho_machines *machines)
+{
+	if (!machines)
+		return;
+	do_chores(&machines->changes, TACHO_END_OF_TIME);
+	tacho_vec_fini(&machines->changes.list);
+	tacho_vec_fini(&machines->exits.list);
+	for (uint32_t i = 0; i < machines->by_pid.count; i++)
+		machine_free(((struct pair *)tacho_table_at(&machines->by_pid, i))->value);
+	tacho_table_fini(&machines->by_pid);
+	tacho_table_fini(&machines->cgroups);
+	tacho_strings_fini(&machines->names);
+	free(machines);
+}
+
+/* One record being applied. The functions that take it return false without memory. */
+struct change {
+	struct tacho_machines *machines;
+	struct tacho_machine *machine;
+	tacho_moment moment;
+};
+
+static bool add_state(const struct change *change, struct tacho_history *history,
+		      struct tacho_state state)
+{
+	struct chore chore = { .moment = change->moment, .history = history };
+
+	state.since = change->moment;
+	if (!tacho_history_add(history, state))
+		return false;
+	if (history->states.count == 1)
+		return true;
+	return tacho_vec_push(&change->machines->changes.list, chore) &&
+	       tacho_history_keep(history);
+}
+
+static bool set_thread(const struct change *change, int32_t tid, struct tacho_state state)
+{
+	uint32_t known = change->machine->threads.count;
+	struct thread *thread = tacho_table_get(&change->machine->threads, &(int64_t){ tid });
+
+	if (!thread)
+		return false;
+	if (change->machine->threads.count > known)
+		thread->first_comm = comm_on_demand(tid);
+	thread->last_comm = state.comm;
+	if (!thread->history)
+		thread->history = tacho_history_new(false);
+	return thread->history && add_state(change, thread->history, state);
+}
+
+/* Start a process whose address space is a copy of `maps`, a space's state or NULL. */
+static bool start_process(const struct change *change, int32_t tid, struct tacho_state state,
+			  const struct tacho_state *maps)
+{
+	state.space = tacho_history_new(true);
+
+	bool started = state.space && (!maps || add_state(change, state.space, *maps)) &&
+		       set_thread(change, tid, state);
+	tacho_history_release(state.space);
+	return started;
+}
+
+static bool get_thread(const struct change *change, int32_t pid, int32_t tid,
+		       struct tacho_state *out);
+
+static bool start_thread(const struct change *change, int32_t pid, int32_t tid, uint32_t comm)
+{
+	struct tacho_state state = { .pid = pid, .comm = comm }, leader;
+
+	if (pid == tid || pid == -1)
+		return start_process(change, tid, state, NULL);
+	if (!get_thread(change, pid, pid, &leader))
+		return false;
+	state.space = leader.space;
+	return set_thread(change, tid, state);
+}
+
+/* The latest state of a thread, which starts now if it is unknown or belonged to another process.
+ */
+static bool get_thread(const struct change *change, int32_t pid, int32_t tid,
+		       struct tacho_state *out)
+{
+	const struct tacho_state *latest =
+		tacho_history_latest(thread_history(change->machine, tid));
+
+	if (!latest || (latest->pid != pid && pid != -1)) {
+		bool same_thread = latest && latest->pid == -1;
+
+		if (!start_thread(change, pid, tid,
+				  same_thread ? latest->comm : comm_on_demand(tid)))
+			return false;
+		latest = tacho_history_latest(thread_history(change->machine, tid));
+	}
+	*out = *latest;
+	return true;
+}
+
+static bool apply_comm(const struct change *change, const struct tacho_comm *comm)
+{
+	uint32_t name = tacho_strings_add(&change->machines->names, comm->name, strlen(comm->name));
+	struct tacho_state state;
+
+	if (name == TACHO_NO_ID || !get_thread(change, comm->pid, comm->tid, &state))
+		return false;
+
+	struct thread *thread = find_thread(change->machine, comm->tid);
+	if (state.comm & thread->first_comm & TACHO_COMM_UNNAMED)
+		thread->first_comm = name;
+	state.comm = name;
+	return set_thread(change, comm->tid, state);
+}
+
+static bool apply_fork(const struct change *change, const struct tacho_task *task)
+{
+	struct tacho_state parent;
+
+	if (!get_thread(change, task->parent_pid, task->parent_tid, &parent))
+		return false;
+
+	uint32_t comm = parent.comm & TACHO_COMM_UNNAMED ? comm_on_demand(task->tid) : parent.comm;
+	struct tacho_state child = { .space = parent.space, .comm = comm, .pid = task->pid };
+	if (task->pid == task->parent_pid)
+		return set_thread(change, task->tid, child);
+	if (task->pid != task->tid)
+		return start_thread(change, task->pid, task->tid, comm);
+
+	/* A fork that was made up from /proc is followed by the child's own mappings. */
+	bool made_up = task->record->misc & PERF_RECORD_MISC_FORK_EXEC;
+	return start_process(change, task->tid, child,
+			     made_up ? NULL : tacho_history_latest(parent.space));
+}
+
+static bool add_map(const struct change *change, struct tacho_history *space,
+		    const struct tacho_map *map)
+{
+	const struct tacho_state *latest = tacho_history_latest(space);
+
+	if (map->start >= map->end)
+		return true;
+
+	struct tacho_state state = { .maps = tacho_maps_with(latest ? latest->maps : NULL, map),
+				     .version = ++change->machines->versions };
+	bool added = state.maps && add_state(change, space, state);
+	tacho_maps_release(state.maps);
+	return added;
+}
+
+static bool add_kernel_map(const struct change *change, const struct tacho_map *map)
+{
+	struct tacho_machine *machine = change->machine;
+
+	if (!add_map(change, machine->kernel, map))
+		return false;
+	if (map->image->spec.kind != TACHO_IMAGE_KERNEL)
+		return tacho_vec_push(&machine->modules, *map);
+
+	/* Recorders often let the kernel's text run to the end of memory, over its modules. */
+	tacho_vec_each(module, &machine->modules)
+		if (!add_map(change, machine->kernel, module))
+			return false;
+	machine->modules.count = 0;
+	return true;
+}
+
+static struct tacho_error *memory_error(bool succeeded)
+{
+	return succeeded ? NULL : tacho_error_no_memory();
+}
+
+static struct tacho_error *apply_mmap(struct change *change, const struct tacho_mmap *mmap)
+{
+	unsigned cpumode = tacho_cpumode(mmap->record->misc);
+	struct tacho_state thread;
+	struct tacho_map map;
+
+	if (tacho_is_guest_mode(cpumode))
+		change->machine = get_machine(change->machines, TACHO_MAX(mmap->pid, 0));
+	if (!change->machine)
+		return tacho_error_no_memory();
+	TACHO_TRY(tacho_map_from_mmap(change->machines->images, mmap, &map));
+	if (tacho_is_kernel_mode(cpumode))
+		return memory_error(add_kernel_map(change, &map));
+	return memory_error(get_thread(change, mmap->pid, mmap->tid, &thread) &&
+			    add_map(change, thread.space, &map));
+}
+
+static struct tacho_error *apply_ksymbol(const struct change *change,
+					 const struct tacho_ksymbol *ksymbol)
+{
+	struct tacho_map map;
+
+	/* Code that has gone is not sampled, and what takes its place is mapped over it. */
+	if (ksymbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
+		return NULL;
+	TACHO_TRY(tacho_map_from_ksymbol(change->machines->images, ksymbol, &map));
+	return memory_error(add_map(change, change->machine->kernel, &map));
+}
+
+static bool apply_cgroup(struct tacho_machines *machines, const struct tacho_cgroup *cgroup)
+{
+	struct pair *entry = tacho_table_get(&machines->cgroups, &cgroup->id);
+
+	if (entry)
+		entry->value = (void *)tacho_strings_intern(&machines->names, cgroup->path);
+	return entry && entry->value;
+}
+
+bool tacho_machines_use(uint32_t record_type)
+{
+	const uint32_t used = 1 << PERF_RECORD_MMAP | 1 << PERF_RECORD_MMAP2 |
+			      1 << PERF_RECORD_COMM | 1 << PERF_RECORD_FORK |
+			      1 << PERF_RECORD_EXIT | 1 << PERF_RECORD_KSYMBOL |
+			      1 << PERF_RECORD_CGROUP;
+
+	return record_type < 32 && used >> record_type & 1;
+}
+
+struct tacho_error *tacho_machines_apply(struct tacho_machines *machines,
+					 const struct tacho_decoder *decoded, tacho_moment moment)
+{
+	const struct tacho_record *record = &decoded->record;
+	const union tacho_decoded *as = &decoded->as;
+	struct change change = {
+		machines,
+		(struct tacho_machine *)tacho_machines_find(machines, record->misc, record->pid),
+		moment,
+	};
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return apply_mmap(&change, &as->mmap);
+	case PERF_RECORD_COMM:
+		return memory_error(apply_comm(&change, &as->comm));
+	case PERF_RECORD_FORK:
+		return memory_error(apply_fork(&change, &as->task));
+	case PERF_RECORD_EXIT:
+		return memory_error(tacho_vec_push(&machines->exits.list,
+						   (struct chore){ .moment = moment,
+								   .machine = change.machine,
+								   .tid = as->task.tid }));
+	case PERF_RECORD_KSYMBOL:
+		return apply_ksymbol(&change, &as->ksymbol);
+	case PERF_RECORD_CGROUP:
+		return memory_error(apply_cgroup(machines, &as->cgroup));
+	default:
+		return NULL;
+	}
+}
+
+const struct tacho_machine *tacho_machines_find(const struct tacho_machines *machines,
+						uint16_t misc, int32_t pid)
+{
+	if (!tacho_is_guest_mode(tacho_cpumode(misc)))
+		return machines->host;
+
+	const struct pair *entry =
+		tacho_table_find(&machines->by_pid, &(int64_t){ TACHO_MAX(pid, 0) });
+	return entry && entry->value ? entry->value : machines->unknown_guest;
+}
+
+static const struct tacho_maps *maps_at(const struct tacho_history *space, tacho_moment moment,
+					struct tacho_view *view, uint64_t *out_version)
+{
+	const struct tacho_state *state = tacho_history_at(space, moment, view);
+
+	*out_version = state ? state->version : 0;
+	return state ? state->maps : NULL;
+}
+
+void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_t tid,
+			tacho_moment moment, struct tacho_view *out)
+{
+	*out = (struct tacho_view){ .until = TACHO_END_OF_TIME,
+				    .machine = machine,
+				    .pid = pid,
+				    .tid = tid,
+				    .comm = comm_on_demand(tid) };
+
+	const struct tacho_state *thread =
+		tacho_history_at(thread_history(machine, tid), moment, out);
+	const struct tacho_state *named = thread;
+	/* A guest's samples carry the ids of the host's thread that ran it. */
+	if (tacho_machine_is_guest(machine) && (!named || named->comm & TACHO_COMM_UNNAMED))
+		named = tacho_history_at(thread_history(machine->all->host, tid), moment, out);
+	if (named)
+		out->comm = named->comm;
+	if (!thread)
+		thread = tacho_history_at(thread_history(machine, pid), moment, out);
+	out->user = maps_at(thread ? thread->space : NULL, moment, out, &out->user_version);
+	out->kernel = maps_at(machine->kernel, moment, out, &out->kernel_version);
+}
+
+const char *tacho_machines_comm(const struct tacho_machines *machines, uint32_t comm,
+				char buffer[TACHO_COMM_BUFFER])
+{
+	if (!(comm & TACHO_COMM_UNNAMED))
+		return tacho_strings_at(&machines->names, comm);
+	snprintf(buffer, TACHO_COMM_BUFFER, ":%d", tacho_comm_tid(comm));
+	return buffer;
+}
+
+uint32_t tacho_machines_first_comm(const struct tacho_machines *machines, int32_t tid)
+{
+	const struct thread *thread = find_thread(machines->host, tid);
+
+	return thread ? thread->first_comm : comm_on_demand(tid);
+}
+
+uint32_t tacho_machines_last_comm(const struct tacho_machines *machines, int32_t tid)
+{
+	const struct thread *thread = find_thread(machines->host, tid);
+
+	return thread ? thread->last_comm : comm_on_demand(tid);
+}
+
+const char *tacho_machines_cgroup(const struct tacho_machines *machines, uint64_t id)
+{
+	const struct pair *entry = tacho_table_find(&machines->cgroups, &id);
+
+	return entry ? entry->value : NULL;
+}
+
+bool tacho_machine_is_guest(const struct tacho_machine *machine)
+{
+	return machine->pid != HOST_PID;
+}
+
+int32_t tacho_machine_pid(const struct tacho_machine *machine)
+{
+	return machine->pid;
+}

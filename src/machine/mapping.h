@@ -1,0 +1,30 @@
+/* What a mapping record means: which image it brings, and how addresses become offsets in it. */
+#ifndef TACHO_MACHINE_MAPPING_H
+#define TACHO_MACHINE_MAPPING_H
+
+#include "machine/maps.h"
+
+static inline unsigned tacho_cpumode(uint16_t misc)
+{
+	return misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+static inline bool tacho_is_kernel_mode(unsigned cpumode)
+{
+	return cpumode == PERF_RECORD_MISC_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
+}
+
+static inline bool tacho_is_guest_mode(unsigned cpumode)
+{
+	return cpumode == PERF_RECORD_MISC_GUEST_USER || cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
+}
+
+TACHO_MUST_CHECK struct tacho_error *tacho_map_from_mmap(struct tacho_images *images,
+							 const struct tacho_mmap *mmap,
+							 struct tacho_map *out);
+
+TACHO_MUST_CHECK struct tacho_error *tacho_map_from_ksymbol(struct tacho_images *images,
+							    const struct tacho_ksymbol *ksymbol,
+							    struct tacho_map *out);
+
+#endif
