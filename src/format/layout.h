@@ -8,6 +8,7 @@
 #define TACHO_PIPE_HEADER_SIZE 16
 #define TACHO_FEATURE_BITS 256
 #define TACHO_MAX_RECORD_SIZE UINT16_MAX
+#define TACHO_BUILD_ID_BYTES 20
 
 struct tacho_section {
 	uint64_t offset, size;

@@ -1,0 +1,24 @@
+/* Taking in what a recording says about itself, from its header or from records in its stream. */
+#ifndef TACHO_FORMAT_FEATURES_H
+#define TACHO_FORMAT_FEATURES_H
+
+#include "base/notes.h"
+#include "format/decode.h"
+
+/** Step over a length and that many bytes, which hold a string; "" on overrun. */
+const char *tacho_feature_string(struct tacho_cursor *cur);
+
+/** Keep a copy of a feature and act on it. A damaged one costs only a note. */
+TACHO_MUST_CHECK struct tacho_error *tacho_feature_take(struct tacho_recording *recording,
+							uint64_t feature, struct tacho_bytes bytes,
+							struct tacho_notes *notes);
+
+/** Act on a decoded record of the recorder's, if it describes the recording. */
+TACHO_MUST_CHECK struct tacho_error *tacho_feature_take_record(struct tacho_recording *recording,
+							       const struct tacho_decoder *decoded,
+							       struct tacho_notes *notes);
+
+/** perf's name for a feature, such as "BUILD_ID"; NULL for an unknown one. */
+const char *tacho_feature_name(unsigned feature);
+
+#endif

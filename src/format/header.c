@@ -1,0 +1,185 @@
+#include "format/header.h"
+
+#include <inttypes.h>
+
+#include "format/features.h"
+
+#define HEADER_WITHOUT_FEATURES offsetof(struct tacho_file_header, features)
+#define FEATURE_WORDS (TACHO_FEATURE_BITS / 64)
+
+struct tacho_error *tacho_header_identify(struct tacho_recording *recording,
+					  struct tacho_bytes start, const char *name)
+{
+	struct tacho_cursor cur = { .pos = start.data, .left = start.size };
+	const uint64_t magic = tacho_cursor_u64(&cur);
+
+	if (!start.size)
+		return tacho_error_new(
+			TACHO_ERR_FORMAT,
+			"record again: whatever made it failed before it wrote anything",
+			"%s is empty", name);
+	if (!cur.overrun && memcmp(start.data, "PERFFILE", 8) == 0)
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "record again with perf 3.4 or later",
+				       "%s is in the first format of perf.data", name);
+	if (magic != TACHO_MAGIC && magic != __builtin_bswap64(TACHO_MAGIC))
+		return tacho_error_new(TACHO_ERR_FORMAT,
+				       "give a file that 'tacho record' or 'perf record' wrote",
+				       "%s is not a perf.data file", name);
+	cur.swapped = recording->swapped = magic != TACHO_MAGIC;
+	recording->pipe_form = tacho_cursor_u64(&cur) == TACHO_PIPE_HEADER_SIZE;
+	return NULL;
+}
+
+struct reader {
+	struct tacho_recording *recording;
+	struct tacho_bytes file;
+	const char *name;
+	struct tacho_notes *notes;
+};
+
+static struct tacho_section take_section(struct tacho_cursor *cur)
+{
+	const uint64_t offset = tacho_cursor_u64(cur);
+
+	return (struct tacho_section){ offset, tacho_cursor_u64(cur) };
+}
+
+static struct tacho_cursor cursor_at(const struct reader *reader, struct tacho_section section)
+{
+	struct tacho_cursor cur = { reader->file.data, reader->file.size,
+				    reader->recording->swapped, false };
+
+	tacho_cursor_take(&cur, section.size ? section.offset : 0, 1);
+	return tacho_cursor_slice(&cur, section.size);
+}
+
+static struct tacho_error *unreadable(const struct reader *reader, const char *part)
+{
+	return tacho_error_new(TACHO_ERR_FORMAT, "copy or record the file again",
+			       "%s is cut or damaged within its %s", reader->name, part);
+}
+
+static void note_unfinished(const struct reader *reader)
+{
+	reader->recording->incomplete = true;
+	tacho_notes_add(reader->notes, "'tacho repair' makes a whole file of it",
+			"%s is unfinished: its recorder is still running, or was killed",
+			reader->name);
+}
+
+static struct tacho_error *read_events(const struct reader *reader,
+				       const struct tacho_file_header *header)
+{
+	struct tacho_cursor table = cursor_at(reader, header->attrs);
+	const uint64_t attr_size = header->attr_size - sizeof(struct tacho_section);
+	uint64_t id_bytes = 0;
+
+	if (table.overrun ||
+	    header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct tacho_section) ||
+	    table.left < header->attr_size)
+		return unreadable(reader, "list of events");
+	while (table.left >= header->attr_size) {
+		const void *attr = tacho_cursor_take(&table, attr_size, 1);
+		struct tacho_cursor ids = cursor_at(reader, take_section(&table));
+		struct tacho_recorded_event *event;
+
+		id_bytes += ids.left;
+		if (ids.overrun || id_bytes > reader->file.size)
+			return unreadable(reader, "list of event ids");
+		TACHO_TRY(tacho_recording_add_event(reader->recording, attr, attr_size, &event));
+		while (ids.left >= sizeof(uint64_t))
+			TACHO_TRY(tacho_recording_add_id(reader->recording, event,
+							 tacho_cursor_u64(&ids)));
+	}
+	return NULL;
+}
+
+static bool has_bit(const uint64_t *bits, unsigned bit)
+{
+	return bits[bit / 64] >> bit % 64 & 1;
+}
+
+static void read_feature_bits(struct tacho_cursor *cur, uint64_t *bits)
+{
+	uint64_t halves_swapped[FEATURE_WORDS];
+
+	for (size_t i = 0; i < FEATURE_WORDS; i++) {
+		bits[i] = tacho_cursor_u64(cur);
+		halves_swapped[i] = bits[i] << 32 | bits[i] >> 32;
+	}
+	/* They are longs, so a 32-bit writer of the other byte order shows by where the host name
+	 * is. */
+	if (cur->swapped && !has_bit(bits, TACHO_FEATURE_HOSTNAME) &&
+	    has_bit(halves_swapped, TACHO_FEATURE_HOSTNAME))
+		memcpy(bits, halves_swapped, sizeof(halves_swapped));
+}
+
+static struct tacho_error *read_features(const struct reader *reader,
+					 const struct tacho_file_header *header)
+{
+	const uint64_t table_offset = header->data.offset + header->data.size;
+	struct tacho_cursor table = cursor_at(
+		reader, (struct tacho_section){ table_offset, reader->file.size - table_offset });
+	unsigned present = 0, missing = 0;
+
+	for (unsigned feature = 0; feature < TACHO_FEATURE_BITS; feature++) {
+		if (!has_bit(header->features, feature))
+			continue;
+
+		struct tacho_cursor cur = cursor_at(reader, take_section(&table));
+		present++;
+		if (table.overrun || cur.overrun)
+			missing++;
+		else
+			TACHO_TRY(tacho_feature_take(reader->recording, feature,
+						     (struct tacho_bytes){ cur.pos, cur.left },
+						     reader->notes));
+	}
+	if (missing)
+		tacho_notes_add(
+			reader->notes, "copy the whole file again",
+			"%s is cut short after its records: %u of its %u header sections are missing",
+			reader->name, missing, present);
+	if (!present && tacho_recorded_event_is_ours(reader->recording->events.items[0]))
+		note_unfinished(reader);
+	return NULL;
+}
+
+struct tacho_error *tacho_header_read(struct tacho_recording *recording, struct tacho_bytes file,
+				      const char *name, struct tacho_notes *notes)
+{
+	const struct reader reader = { recording, file, name, notes };
+	struct tacho_cursor cur = { file.data, file.size, recording->swapped, false };
+	struct tacho_file_header header = { .magic = tacho_cursor_u64(&cur) };
+
+	header.size = tacho_cursor_u64(&cur);
+	header.attr_size = tacho_cursor_u64(&cur);
+	header.attrs = take_section(&cur);
+	header.data = take_section(&cur);
+	header.event_types = take_section(&cur);
+	if (header.size != HEADER_WITHOUT_FEATURES)
+		read_feature_bits(&cur, header.features);
+	if (cur.overrun || header.size < HEADER_WITHOUT_FEATURES)
+		return unreadable(&reader, "header");
+	TACHO_TRY(read_events(&reader, &header));
+	if (header.data.offset > file.size || header.data.offset < header.size)
+		return unreadable(&reader, "header");
+
+	const uint64_t room = file.size - header.data.offset;
+	const bool has_directory = has_bit(header.features, TACHO_FEATURE_DIR_FORMAT);
+	recording->data = header.data;
+	if (!header.data.size && room && !has_directory) {
+		/* perf sets the feature bits at the start, and the size only at the end. */
+		note_unfinished(&reader);
+	} else if (header.data.size > room) {
+		tacho_notes_add(notes, "copy the whole file again, or use 'tacho repair' on it",
+				"%s is cut short: it has %" PRIu64 " of its %" PRIu64
+				" bytes of records",
+				name, room, header.data.size);
+	} else {
+		return read_features(&reader, &header);
+	}
+	recording->data.size = room;
+	recording->incomplete = true;
+	return NULL;
+}

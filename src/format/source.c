@@ -1,0 +1,403 @@
+#include "format/source.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+
+#include "base/file.h"
+#include "format/features.h"
+#include "format/header.h"
+#include "format/window.h"
+
+/* Small enough to stay in a core's cache and to share out evenly, large enough to be a job. */
+#define SPAN_BYTES ((size_t)256 << 10)
+/* With more than this waiting to be delivered, spans leave memory until their turn. */
+#define MOST_RESIDENT_BYTES ((size_t)48 << 20)
+#define HEADER_BYTES sizeof(struct perf_event_header)
+
+struct tacho_source {
+	char *name;
+	struct tacho_recording *recording;
+	struct tacho_notes *notes;
+	struct tacho_decoder *decoder;
+	struct tacho_block_store store;
+
+	/* The input being read, what its compressed records have given, and the inputs to come. */
+	struct tacho_window plain, inflated;
+	TACHO_VEC(struct tacho_window) parts;
+	size_t next_part;
+
+	uint64_t position;
+	size_t held_bytes;
+	TACHO_VEC(uint32_t) side_band;
+	struct tacho_source_totals totals;
+};
+
+void tacho_source_close(struct tacho_source *source)
+{
+	if (!source)
+		return;
+	tacho_window_fini(&source->plain);
+	tacho_window_fini(&source->inflated);
+	tacho_vec_each(part, &source->parts)
+		tacho_window_fini(part);
+	tacho_vec_fini(&source->parts);
+	tacho_vec_fini(&source->side_band);
+	tacho_block_store_fini(&source->store);
+	free(source->decoder);
+	free(source->name);
+	free(source);
+}
+
+static struct tacho_error *map_window(struct tacho_source *source, int fd, struct tacho_window *out)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) != 0)
+		return tacho_error_os(errno, "cannot read %s", source->name);
+	if (!S_ISREG(status.st_mode))
+		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "a part of %s is not a regular file",
+				       source->name);
+	if (status.st_size) {
+		TACHO_TRY(tacho_block_map(fd, (size_t)status.st_size, source->name, &out->block));
+		out->pos = out->block->bytes;
+		out->end = out->pos + out->block->size;
+	}
+	source->totals.bytes_in_all += tacho_window_size(out);
+	return NULL;
+}
+
+/* The file form is read from both ends, so one that comes through a pipe goes to a file first. */
+static struct tacho_error *spool_pipe(struct tacho_source *source)
+{
+	struct tacho_window *plain = &source->plain;
+	TACHO_AUTOCLOSE int fd = -1;
+
+	TACHO_TRY(tacho_spool_open(&fd));
+	while (tacho_window_size(plain)) {
+		TACHO_TRY(tacho_file_write(fd, plain->pos, tacho_window_size(plain),
+					   "a temporary file"));
+		tacho_window_skip(plain, tacho_window_size(plain));
+		TACHO_TRY(tacho_window_fill(plain, 1, &source->store, source->name));
+	}
+	tacho_window_fini(plain);
+	return map_window(source, fd, plain);
+}
+
+static struct tacho_bytes window_bytes(const struct tacho_window *window)
+{
+	return (struct tacho_bytes){ window->pos, tacho_window_size(window) };
+}
+
+static struct tacho_error *read_header(struct tacho_source *source)
+{
+	struct tacho_recording *recording = source->recording;
+	struct tacho_window *plain = &source->plain;
+
+	TACHO_TRY(tacho_window_fill(plain, TACHO_PIPE_HEADER_SIZE, &source->store, source->name));
+	TACHO_TRY(tacho_header_identify(recording, window_bytes(plain), source->name));
+	if (recording->pipe_form) {
+		tacho_window_skip(plain, TACHO_PIPE_HEADER_SIZE);
+		return NULL;
+	}
+	if (plain->from_fd)
+		TACHO_TRY(spool_pipe(source));
+	TACHO_TRY(tacho_header_read(recording, window_bytes(plain), source->name, source->notes));
+	tacho_window_skip(plain, recording->data.offset);
+	plain->end = plain->pos + recording->data.size;
+	return NULL;
+}
+
+static struct tacho_error *map_part(struct tacho_source *source, int folder, const char *file,
+				    struct tacho_window *out)
+{
+	TACHO_AUTOCLOSE int fd = openat(folder, file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (!out)
+		return tacho_error_no_memory();
+	if (fd < 0)
+		return tacho_error_advise(
+			tacho_error_os(errno, "cannot open %s/%s", source->name, file),
+			"give a perf.data file, or a folder from 'perf record --threads'");
+	return map_window(source, fd, out);
+}
+
+static int is_part(const struct dirent *entry)
+{
+	const size_t prefix = strlen("data.");
+
+	return tacho_starts_with(entry->d_name, "data.") && entry->d_name[prefix] &&
+	       !entry->d_name[prefix + strspn(entry->d_name + prefix, "0123456789")];
+}
+
+static struct tacho_error *map_folder(struct tacho_source *source, int folder)
+{
+	TACHO_AUTOFREE struct dirent **entries = NULL;
+	struct tacho_error *err = NULL;
+
+	TACHO_TRY(map_part(source, folder, "data", &source->plain));
+
+	int count = scandirat(folder, ".", &entries, is_part, versionsort);
+	if (count < 0)
+		return tacho_error_os(errno, "cannot list %s", source->name);
+	for (int i = 0; i < count; i++) {
+		if (!err)
+			err = map_part(source, folder, entries[i]->d_name,
+				       tacho_vec_add(&source->parts));
+		free(entries[i]);
+	}
+	return err;
+}
+
+struct tacho_error *tacho_source_open(int fd, const char *name, struct tacho_recording *recording,
+				      struct tacho_notes *notes, struct tacho_source **out)
+{
+	TACHO_SCOPED(tacho_source) source = malloc(sizeof(*source));
+	struct stat status;
+
+	if (!source)
+		return tacho_error_no_memory();
+	*source = (struct tacho_source){ .name = strdup(name),
+					 .recording = recording,
+					 .notes = notes,
+					 .decoder = tacho_decoder_new(recording),
+					 .store = TACHO_BLOCK_STORE };
+	if (!source->name || !source->decoder)
+		return tacho_error_no_memory();
+	if (fstat(fd, &status) != 0)
+		return tacho_error_os(errno, "cannot read %s", name);
+	if (S_ISDIR(status.st_mode))
+		TACHO_TRY(map_folder(source, fd));
+	else if (S_ISREG(status.st_mode))
+		TACHO_TRY(map_window(source, fd, &source->plain));
+	else
+		source->plain = (struct tacho_window){ .from_fd = true, .fd = fd };
+	TACHO_TRY(read_header(source));
+	if (recording->features[TACHO_FEATURE_DIR_FORMAT].data && !S_ISDIR(status.st_mode))
+		return tacho_error_new(TACHO_ERR_FORMAT, "give the folder that it is in",
+				       "%s is only the header of a recording made with --threads",
+				       name);
+	*out = TACHO_STEAL(source);
+	return NULL;
+}
+
+static void next_input(struct tacho_source *source)
+{
+	tacho_window_fini(&source->plain);
+	tacho_window_fini(&source->inflated);
+	if (source->next_part < source->parts.count) {
+		source->plain = source->parts.items[source->next_part];
+		source->parts.items[source->next_part++] = (struct tacho_window){ 0 };
+	}
+}
+
+/* There is no telling where the next record starts, so the rest of this input is given up. */
+static void give_up_input(struct tacho_source *source, const char *reason)
+{
+	tacho_notes_add(source->notes,
+			"copy or record the file again; the records before this are used",
+			"%s is damaged at byte %" PRIu64 ": %s", source->name, source->plain.offset,
+			reason);
+	source->recording->incomplete = true;
+	next_input(source);
+}
+
+/* The size of the window's first record with its payload, or 0 if the input ends before it does. */
+static struct tacho_error *fill_record(struct tacho_source *source, struct tacho_window *window,
+				       size_t *out_size)
+{
+	const bool swapped = source->recording->swapped;
+
+	*out_size = 0;
+	TACHO_TRY(tacho_window_fill(window, HEADER_BYTES, &source->store, source->name));
+	if (tacho_window_size(window) < HEADER_BYTES)
+		return NULL;
+
+	const struct perf_event_header header = tacho_peek_header(window->pos, swapped);
+	if (header.size < HEADER_BYTES)
+		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "a record claims %u bytes",
+				       header.size);
+	TACHO_TRY(tacho_window_fill(window, header.size, &source->store, source->name));
+	if (tacho_window_size(window) < header.size)
+		return NULL;
+
+	const uint64_t payload = tacho_peek_payload_size(window->pos, header, swapped);
+	if (payload > TACHO_MAX_PAYLOAD_BYTES)
+		return tacho_error_new(TACHO_ERR_FORMAT, NULL,
+				       "a payload of %" PRIu64 " bytes is above the limit of 2 GiB",
+				       payload);
+	TACHO_TRY(tacho_window_fill(window, header.size + payload, &source->store, source->name));
+	if (tacho_window_size(window) >= header.size + payload)
+		*out_size = header.size + payload;
+	return NULL;
+}
+
+static void count_record(struct tacho_source *source, uint32_t type)
+{
+	source->totals.records[tacho_record_type_name(type) ? type : 0]++;
+}
+
+/* Take as many whole records of the kernel's as make a span. This is all that runs serially for a
+ * sample. */
+static bool gather(struct tacho_source *source, const struct tacho_window *window,
+		   struct tacho_span *span)
+{
+	const struct tacho_recording *recording = source->recording;
+	const size_t available = tacho_window_size(window);
+	uint64_t newest = 0, samples = 0;
+	size_t at = 0;
+
+	while (at < SPAN_BYTES && available - at >= HEADER_BYTES) {
+		const unsigned char *record = window->pos + at;
+		const struct perf_event_header header =
+			tacho_peek_header(record, recording->swapped);
+
+		if (header.size < HEADER_BYTES || header.size > available - at)
+			break;
+		if (TACHO_LIKELY(header.type == PERF_RECORD_SAMPLE)) {
+			samples++;
+		} else if (header.type >= TACHO_RECORD_ATTR) {
+			break;
+		} else {
+			count_record(source, header.type);
+			if (!tacho_vec_push(&source->side_band, (uint32_t)at))
+				return false;
+		}
+
+		const uint64_t time = tacho_peek_time(recording, record, header);
+		newest = TACHO_MAX(newest, time);
+		at += header.size;
+	}
+	source->totals.records[PERF_RECORD_SAMPLE] += samples;
+	span->size = at;
+	span->newest_ns = newest;
+	return true;
+}
+
+static struct tacho_error *start_inflating(struct tacho_source *source, struct tacho_window *window,
+					   struct perf_event_header header)
+{
+	struct tacho_cursor cur = { window->pos + HEADER_BYTES, header.size - HEADER_BYTES,
+				    source->recording->swapped, false };
+
+	if (header.type == TACHO_RECORD_COMPRESSED2)
+		cur = tacho_cursor_slice(&cur, tacho_cursor_u64(&cur));
+	if (cur.overrun || window != &source->plain)
+		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "a compressed record is malformed");
+	tacho_window_skip(window, header.size);
+	return tacho_window_inflate(&source->inflated, cur.pos, cur.left);
+}
+
+/* Leaves the span empty if the record was compressed, and only fed the other window. */
+static struct tacho_error *take(struct tacho_source *source, struct tacho_window *window,
+				size_t size, struct tacho_span *out)
+{
+	const struct perf_event_header header =
+		tacho_peek_header(window->pos, source->recording->swapped);
+	struct tacho_span span = { window->pos, size, window->block, source->position, 0, 0 };
+
+	if (header.type < TACHO_RECORD_ATTR) {
+		if (!gather(source, window, &span))
+			return tacho_error_no_memory();
+	} else {
+		span.recorder_type = header.type;
+		count_record(source, header.type);
+		if (header.type == TACHO_RECORD_COMPRESSED ||
+		    header.type == TACHO_RECORD_COMPRESSED2)
+			return start_inflating(source, window, header);
+		if (tacho_decode(source->decoder, span.bytes, span.position) == TACHO_DECODED)
+			TACHO_TRY(tacho_feature_take_record(source->recording, source->decoder,
+							    source->notes));
+	}
+	tacho_window_skip(window, span.size);
+	source->position += span.size;
+	source->held_bytes += span.size;
+	if (source->held_bytes > MOST_RESIDENT_BYTES)
+		tacho_block_evict(span.block, span.bytes, span.size);
+	tacho_block_keep(span.block);
+	*out = span;
+	return NULL;
+}
+
+static void end_input(struct tacho_source *source)
+{
+	const size_t left =
+		tacho_window_size(&source->plain) + tacho_window_size(&source->inflated);
+
+	if (left && !source->recording->incomplete)
+		tacho_notes_add(
+			source->notes,
+			"its recorder was killed, or it was cut; all whole records are used",
+			"%s ends with %zu bytes that are not a whole record", source->name, left);
+	source->recording->incomplete |= left != 0;
+	next_input(source);
+}
+
+static struct tacho_error *step(struct tacho_source *source, struct tacho_span *out)
+{
+	size_t size;
+
+	TACHO_TRY(fill_record(source, &source->inflated, &size));
+	if (size)
+		return take(source, &source->inflated, size, out);
+	TACHO_TRY(fill_record(source, &source->plain, &size));
+	if (!size) {
+		end_input(source);
+		return NULL;
+	}
+
+	const uint64_t before = source->plain.offset;
+	TACHO_TRY(take(source, &source->plain, size, out));
+	source->totals.bytes_read += source->plain.offset - before;
+	/* Compressed bytes are in no span, so nobody else lets them go. */
+	if (!out->size)
+		tacho_block_evict(source->plain.block, source->plain.pos - size, size);
+	return NULL;
+}
+
+struct tacho_error *tacho_source_next(struct tacho_source *source, struct tacho_span *out)
+{
+	*out = (struct tacho_span){ 0 };
+	source->side_band.count = 0;
+	while (!out->size && (source->plain.block || source->next_part < source->parts.count)) {
+		TACHO_SCOPED(tacho_error) err = step(source, out);
+
+		if (err && tacho_error_code(err) != TACHO_ERR_FORMAT)
+			return TACHO_STEAL(err);
+		if (err)
+			give_up_input(source, tacho_error_cause(err));
+	}
+	return NULL;
+}
+
+const uint32_t *tacho_source_side_band(const struct tacho_source *source, size_t *out_count)
+{
+	*out_count = source->side_band.count;
+	return source->side_band.items;
+}
+
+void tacho_source_release(struct tacho_source *source, const struct tacho_span *span)
+{
+	source->held_bytes -= span->size;
+	tacho_block_release(span->block);
+}
+
+bool tacho_source_would_wait(const struct tacho_source *source)
+{
+	struct pollfd input = { .fd = source->plain.fd, .events = POLLIN };
+
+	return source->plain.from_fd && !source->inflated.compressed.src &&
+	       tacho_window_size(&source->plain) < HEADER_BYTES && poll(&input, 1, 0) == 0;
+}
+
+bool tacho_source_has_one_input(const struct tacho_source *source)
+{
+	return !source->parts.count;
+}
+
+const struct tacho_source_totals *tacho_source_totals(const struct tacho_source *source)
+{
+	return &source->totals;
+}

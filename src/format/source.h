@@ -1,0 +1,60 @@
+/* A recording in any form, as a series of spans of whole, uncompressed records. */
+#ifndef TACHO_FORMAT_SOURCE_H
+#define TACHO_FORMAT_SOURCE_H
+
+#include "base/notes.h"
+#include "format/block.h"
+#include "format/recording.h"
+
+#define TACHO_MAX_PAYLOAD_BYTES (UINT64_C(1) << 31)
+#define TACHO_COUNTED_TYPES 128
+
+/** Records of the kernel's, or one record of the recorder's with its payload. */
+struct tacho_span {
+	const unsigned char *bytes;
+	size_t size; /* 0: the end of the recording */
+	struct tacho_block *block;
+	uint64_t position;	/* of its first record */
+	uint64_t newest_ns;	/* the latest time in it, or 0 */
+	uint32_t recorder_type; /* 0 for the kernel's records */
+};
+
+/** What has been read so far. */
+struct tacho_source_totals {
+	uint64_t records[TACHO_COUNTED_TYPES]; /* by type; those of unknown types are at 0 */
+	uint64_t bytes_read, bytes_in_all;     /* of the input; the whole is 0 for a pipe */
+};
+
+struct tacho_source;
+
+/**
+ * Read the header into `recording`, which must be empty; the source keeps it up to date.
+ *
+ * `fd` may be a file, a pipe or a directory. It stays the caller's, and must stay open.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_source_open(int fd, const char *name,
+						       struct tacho_recording *recording,
+						       struct tacho_notes *notes,
+						       struct tacho_source **out);
+/** After all its spans have been released. */
+void tacho_source_close(struct tacho_source *source);
+TACHO_DEFINE_SCOPED(tacho_source, tacho_source_close)
+
+/** The next span. Damage ends the input that it is in, with a note. */
+TACHO_MUST_CHECK struct tacho_error *tacho_source_next(struct tacho_source *source,
+						       struct tacho_span *out);
+
+/** The offsets in the last span of its records other than samples. */
+const uint32_t *tacho_source_side_band(const struct tacho_source *source, size_t *out_count);
+
+void tacho_source_release(struct tacho_source *source, const struct tacho_span *span);
+
+/** Whether tacho_source_next might have to wait for a writer. */
+bool tacho_source_would_wait(const struct tacho_source *source);
+
+/** Whether its rounds say anything about order: those of a directory's files do not. */
+bool tacho_source_has_one_input(const struct tacho_source *source);
+
+const struct tacho_source_totals *tacho_source_totals(const struct tacho_source *source);
+
+#endif
