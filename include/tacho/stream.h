@@ -18,6 +18,7 @@ struct tacho_stream_opts {
 	size_t size;	      /* sizeof, as the caller compiled it */
 	const char *symfs;    /* a folder in which to look for the profiled files */
 	const char *kallsyms; /* a copy of the profiled kernel's /proc/kallsyms */
+	const char *vmlinux;  /* that kernel's ELF file */
 	uint32_t jobs;	      /* threads to work on; 0: one for each CPU */
 	uint32_t flags;	      /* TACHO_STREAM_* */
 };

@@ -1,0 +1,132 @@
+#include "input.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+#define QUIET_START_NS (400 * TACHO_NS_PER_MS)
+#define PROGRESS_EVERY_NS (100 * TACHO_NS_PER_MS)
+#define AT(member) offsetof(struct cli_input, member)
+
+void cli_input_fini(struct cli_input *input)
+{
+	cli_input_done(input);
+	tacho_vec_fini(&input->paths);
+}
+
+static struct tacho_error *add_path(void *settings, const char *path)
+{
+	struct cli_input *input = settings;
+
+	return tacho_vec_push(&input->paths, path) ? NULL : tacho_error_no_memory();
+}
+
+static struct tacho_error *set_existing(void *member, const char *path)
+{
+	if (access(path, R_OK) != 0)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "cannot read %s: %m", path);
+	*(const char **)member = path;
+	return NULL;
+}
+
+const struct cli_option cli_input_options[] = {
+	{ 'i', "input", CLI_CALL, 0, "FILE",
+	  "the recording; - is standard input (default: perf.data)", .call = add_path },
+	{ 'f', "force", CLI_FLAG, AT(force), .help = "trust files that belong to another user" },
+	{ 0 },
+};
+
+const struct cli_option cli_names_options[] = {
+	{ 0, "symfs", CLI_CALL, AT(symfs), "DIR", "look for the profiled files under DIR",
+	  .call = set_existing },
+	{ 0, "kallsyms", CLI_CALL, AT(kallsyms), "FILE",
+	  "a copy of the profiled kernel's /proc/kallsyms", .call = set_existing },
+	{ 'k', "vmlinux", CLI_CALL, AT(vmlinux), "FILE", "the profiled kernel's ELF file",
+	  .call = set_existing },
+	{ 0, "no-demangle", CLI_FLAG, AT(no_demangle),
+	  .help = "show C++ and Rust names as the linker has them" },
+	{ 0, "debuginfod", CLI_FLAG, AT(debuginfod),
+	  .help = "fetch missing debug files from the servers in DEBUGINFOD_URLS" },
+	{ 0, "jobs", CLI_UNSIGNED, AT(jobs), "N",
+	  .help = "threads to work on (default: one for each CPU)" },
+	{ 0 },
+};
+
+size_t cli_input_count(const struct cli_input *input)
+{
+	return TACHO_MAX(input->paths.count, 1);
+}
+
+const char *cli_input_path(const struct cli_input *input, size_t index)
+{
+	struct stat status;
+
+	if (input->paths.count)
+		return input->paths.items[index];
+	/* Unlike perf, prefer a recording that is there: scripts often run with some pipe as input.
+	 */
+	if (access("perf.data", F_OK) != 0 && fstat(STDIN_FILENO, &status) == 0 &&
+	    S_ISFIFO(status.st_mode))
+		return "-";
+	return "perf.data";
+}
+
+static struct tacho_error *show_progress(void *context, struct tacho_stream *stream)
+{
+	const struct tacho_source_totals *totals = tacho_source_totals(stream->source);
+	const uint64_t now_ns = tacho_clock_ns();
+	struct cli_input *input = context;
+
+	if (now_ns < input->progress_due_ns)
+		return NULL;
+	input->progress_due_ns = now_ns + PROGRESS_EVERY_NS;
+	input->progress_shown = true;
+	fprintf(stderr, "\r\033[Ktacho: read %.0f MB", (double)totals->bytes_read / 1e6);
+	if (totals->bytes_in_all)
+		fprintf(stderr, ", %.0f%%",
+			100.0 * (double)totals->bytes_read / (double)totals->bytes_in_all);
+	return NULL;
+}
+
+struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
+				   struct tacho_stream **out)
+{
+	const struct tacho_stream_opts opts = {
+		.size = sizeof(opts),
+		.symfs = input->symfs,
+		.kallsyms = input->kallsyms,
+		.vmlinux = input->vmlinux,
+		.jobs = input->jobs,
+		.flags = (input->force ? TACHO_STREAM_FORCE : 0) |
+			 (input->no_demangle ? TACHO_STREAM_NO_DEMANGLE : 0) |
+			 (input->debuginfod ? TACHO_STREAM_DEBUGINFOD : 0),
+	};
+
+	if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "pipe a recording in, or name a file with -i",
+				       "standard input is a terminal");
+	TACHO_TRY(tacho_stream_open(path, &opts, out));
+	if (isatty(STDERR_FILENO)) {
+		input->progress_due_ns = tacho_clock_ns() + QUIET_START_NS;
+		(*out)->after_batch = show_progress;
+		(*out)->after_batch_context = input;
+	}
+	return NULL;
+}
+
+struct tacho_error *cli_input_open_one(struct cli_input *input, struct tacho_stream **out)
+{
+	if (cli_input_count(input) > 1)
+		return tacho_error_new(TACHO_ERR_INVALID, "give -i once",
+				       "this reads one recording, not %zu", cli_input_count(input));
+	return cli_input_open(input, cli_input_path(input, 0), out);
+}
+
+void cli_input_done(struct cli_input *input)
+{
+	if (input->progress_shown)
+		fputs("\r\033[K", stderr);
+	input->progress_shown = false;
+}

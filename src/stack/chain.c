@@ -1,0 +1,183 @@
+#include "stack/chain.h"
+
+#define KERNEL_DEFAULT_MAX_STACK 127
+
+void tacho_chain_builder_fini(struct tacho_chain_builder *builder)
+{
+	tacho_unwinder_free(builder->unwinder);
+	tacho_vec_fini(&builder->words);
+}
+
+static bool has_raw_stacks(const struct perf_event_attr *attr)
+{
+	return attr->sample_type & PERF_SAMPLE_STACK_USER &&
+	       attr->sample_type & PERF_SAMPLE_REGS_USER;
+}
+
+static bool has_branch_stacks(const struct perf_event_attr *attr)
+{
+	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	       attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+bool tacho_event_has_stacks(const struct tacho_recorded_event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN || has_raw_stacks(&event->attr) ||
+	       has_branch_stacks(&event->attr);
+}
+
+static bool is_marker(uint64_t word)
+{
+	return word >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+static enum tacho_stack_end recorded_end(const struct tacho_sample *sample)
+{
+	const struct tacho_record *record = sample->record;
+	const uint16_t asked = record->event->attr.sample_max_stack;
+	const size_t limit = asked ? asked : KERNEL_DEFAULT_MAX_STACK;
+	const unsigned stored =
+		(record->misc & TACHO_MISC_STACK_END_MASK) >> TACHO_MISC_STACK_END_SHIFT;
+	size_t frames = 0;
+
+	if (stored && stored <= TACHO_STACK_TOO_DEEP && tacho_recorded_event_is_ours(record->event))
+		return (enum tacho_stack_end)stored;
+	if (sample->callchain_depth < limit)
+		return TACHO_STACK_UNCHECKED;
+	for (size_t i = 0; i < sample->callchain_depth; i++)
+		frames += !is_marker(sample->callchain[i]);
+	return frames == limit ? TACHO_STACK_TOO_DEEP : TACHO_STACK_UNCHECKED;
+}
+
+/* Start the builder on the callchain's kernel part; *out_user is the rest, after its marker. */
+static bool begin_user_part(struct tacho_chain_builder *builder, const struct tacho_sample *sample,
+			    size_t *out_user)
+{
+	size_t count = 0;
+
+	while (count < sample->callchain_depth &&
+	       sample->callchain[count] != (uint64_t)PERF_CONTEXT_USER)
+		count++;
+	*out_user = count + 1;
+	builder->words.count = 0;
+	return tacho_vec_append(&builder->words, sample->callchain, count) &&
+	       tacho_vec_push(&builder->words, (uint64_t)PERF_CONTEXT_USER);
+}
+
+/* The hardware keeps the call instructions; one more makes each pass for a return address. */
+static bool add_branches(struct tacho_chain_builder *builder, const struct tacho_sample *sample)
+{
+	size_t user;
+
+	if (!begin_user_part(builder, sample, &user) ||
+	    !tacho_vec_push(&builder->words, user < sample->callchain_depth
+						     ? sample->callchain[user]
+						     : sample->branches[0].to))
+		return false;
+	for (size_t i = 0; i < sample->branch_count; i++)
+		if (!tacho_vec_push(&builder->words, sample->branches[i].from + 1))
+			return false;
+	return true;
+}
+
+static struct tacho_error *add_unwound(struct tacho_chain_builder *builder,
+				       const struct tacho_sample *sample,
+				       const struct tacho_view *view, enum tacho_stack_end *out_end)
+{
+	size_t user;
+
+	if (!builder->unwinder && !builder->cannot_unwind) {
+		TACHO_SCOPED(tacho_error) err =
+			tacho_unwinder_new(builder->arch, &builder->unwinder);
+
+		if (err && tacho_error_code(err) != TACHO_ERR_UNSUPPORTED)
+			return TACHO_STEAL(err);
+		builder->cannot_unwind = err != NULL;
+	}
+	if (!begin_user_part(builder, sample, &user))
+		return tacho_error_no_memory();
+	*out_end = TACHO_STACK_NO_RULE;
+	return builder->cannot_unwind
+		       ? NULL
+		       : tacho_unwind(builder->unwinder, view->user, &sample->user_regs,
+				      sample->user_stack, &builder->words, out_end);
+}
+
+struct tacho_error *tacho_chain_build(struct tacho_chain_builder *builder,
+				      const struct tacho_sample *sample,
+				      const struct tacho_view *view, struct tacho_chain *out)
+{
+	const struct perf_event_attr *attr = &sample->record->event->attr;
+
+	if (has_raw_stacks(attr) && sample->user_regs.values) {
+		TACHO_TRY(add_unwound(builder, sample, view, &out->end));
+	} else if (has_branch_stacks(attr) && sample->branch_count) {
+		if (!add_branches(builder, sample))
+			return tacho_error_no_memory();
+		out->end = TACHO_STACK_UNCHECKED;
+	} else {
+		*out = (struct tacho_chain){ sample->callchain, sample->callchain_depth,
+					     recorded_end(sample) };
+		return NULL;
+	}
+	out->words = builder->words.items;
+	out->count = builder->words.count;
+	return NULL;
+}
+
+struct tacho_place tacho_place_anywhere(const struct tacho_view *view, uint64_t address,
+					uint64_t time_ns)
+{
+	struct tacho_place place = tacho_place_at(view, PERF_RECORD_MISC_USER, address, time_ns);
+
+	if (!place.image)
+		place = tacho_place_at(view, PERF_RECORD_MISC_KERNEL, address, time_ns);
+	if (!place.image)
+		place.cpumode = PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+	return place;
+}
+
+static unsigned cpumode_after(uint64_t marker, bool guest)
+{
+	switch (marker) {
+	case PERF_CONTEXT_KERNEL:
+		return guest ? PERF_RECORD_MISC_CPUMODE_UNKNOWN : PERF_RECORD_MISC_KERNEL;
+	case PERF_CONTEXT_USER:
+		return guest ? PERF_RECORD_MISC_CPUMODE_UNKNOWN : PERF_RECORD_MISC_USER;
+	case PERF_CONTEXT_GUEST_KERNEL:
+		return guest ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+	case PERF_CONTEXT_GUEST_USER:
+		return guest ? PERF_RECORD_MISC_GUEST_USER : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+	case PERF_CONTEXT_HV:
+		return PERF_RECORD_MISC_HYPERVISOR;
+	default:
+		return PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+	}
+}
+
+bool tacho_chain_places(const struct tacho_chain *chain, const struct tacho_view *view,
+			uint64_t time_ns, struct tacho_places *out)
+{
+	const bool guest = tacho_machine_is_guest(view->machine);
+	unsigned cpumode = PERF_RECORD_MISC_USER;
+	bool is_return = false;
+
+	out->count = 0;
+	if (!tacho_vec_reserve(out, chain->count))
+		return false;
+	for (size_t i = 0; i < chain->count; i++) {
+		const uint64_t word = chain->words[i];
+
+		if (is_marker(word)) {
+			cpumode = cpumode_after(word, guest);
+			is_return = false;
+		} else if (cpumode != PERF_RECORD_MISC_CPUMODE_UNKNOWN) {
+			/* That leaves out another machine's frames, and a deferred chain's cookie.
+			 */
+			out->items[out->count] = tacho_place_at(view, cpumode, word, time_ns);
+			out->items[out->count++].is_return = is_return;
+			is_return = true;
+		}
+	}
+	return true;
+}

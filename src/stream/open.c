@@ -1,0 +1,128 @@
+/* Opening and closing a stream. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "stream/queue.h"
+#include "stream/stream.h"
+
+#define BATCH_BYTES ((size_t)4 << 20)
+#define KNOWN_FLAGS (TACHO_STREAM_FORCE | TACHO_STREAM_NO_DEMANGLE | TACHO_STREAM_DEBUGINFOD)
+
+static struct tacho_error *import_opts(const struct tacho_stream_opts *given,
+				       struct tacho_stream_opts *out)
+{
+	TACHO_TRY(tacho_import_struct(given, "tacho_stream_opts", out, sizeof(*out)));
+	if (out->flags & ~(uint32_t)KNOWN_FLAGS)
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "use a newer libtacho",
+				       "unknown stream flags 0x%x", out->flags);
+	return NULL;
+}
+
+void tacho_stream_close(struct tacho_stream *stream)
+{
+	if (!stream)
+		return;
+	tacho_pool_free(stream->pool);
+	tacho_queue_free(stream->queue);
+	tacho_source_close(stream->source);
+	tacho_machines_free(stream->machines);
+	tacho_images_free(stream->images);
+	tacho_recording_fini(&stream->recording);
+	tacho_notes_fini(&stream->notes);
+	if (stream->own_fd >= 0)
+		close(stream->own_fd);
+	free(stream->name);
+	free(stream);
+}
+
+struct tacho_error *tacho_stream_open_fd(int fd, const char *name,
+					 const struct tacho_stream_opts *given,
+					 struct tacho_stream **out)
+{
+	struct tacho_stream_opts opts;
+	struct stat status;
+
+	TACHO_TRY(import_opts(given, &opts));
+
+	TACHO_SCOPED(tacho_stream) stream = calloc(1, sizeof(*stream));
+	if (!stream)
+		return tacho_error_no_memory();
+	stream->own_fd = -1;
+	stream->batch_bytes = BATCH_BYTES;
+	tacho_recording_init(&stream->recording);
+	TACHO_TRY(tacho_source_open(fd, name, &stream->recording, &stream->notes, &stream->source));
+
+	stream->name = strdup(name);
+	stream->pool = tacho_pool_new(opts.jobs);
+	stream->images = tacho_images_new(&(struct tacho_images_opts){
+		.symfs = opts.symfs,
+		.kallsyms = opts.kallsyms,
+		.vmlinux = opts.vmlinux,
+		.force = opts.flags & TACHO_STREAM_FORCE,
+		.no_demangle = opts.flags & TACHO_STREAM_NO_DEMANGLE,
+		.debuginfod = opts.flags & TACHO_STREAM_DEBUGINFOD,
+		.notes = &stream->notes,
+	});
+	stream->machines = stream->images ? tacho_machines_new(stream->images) : NULL;
+	if (!stream->name || !stream->pool || !stream->machines)
+		return tacho_error_no_memory();
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+		tacho_images_set_end(stream->images, status.st_mtim);
+	TACHO_TRY(tacho_queue_open(stream, &stream->queue));
+	if (!stream->recording.events.count)
+		return tacho_error_new(TACHO_ERR_FORMAT,
+				       "see whether its recorder failed, and record again",
+				       "%s describes no events", name);
+	*out = TACHO_STEAL(stream);
+	return NULL;
+}
+
+static struct tacho_error *open_path(const char *path, bool force, int *out_fd)
+{
+	struct stat status;
+
+	*out_fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (*out_fd < 0 || fstat(*out_fd, &status) != 0) {
+		const int errnum = errno;
+
+		return tacho_error_advise(
+			tacho_error_os(errnum, "cannot open %s", path), "%s",
+			errnum == EACCES
+				? "recordings are private to who made them: use sudo, or chown it"
+				: "make a recording with 'tacho record', or name one with -i");
+	}
+	/* It names the files to read, so it acts with the rights of whoever reads it. */
+	if (!force && status.st_uid && status.st_uid != geteuid())
+		return tacho_error_new(TACHO_ERR_DENIED, "if you trust it, use -f",
+				       "%s belongs to another user (uid %u)", path, status.st_uid);
+	return NULL;
+}
+
+struct tacho_error *tacho_stream_open(const char *path, const struct tacho_stream_opts *given,
+				      struct tacho_stream **out)
+{
+	struct tacho_stream_opts opts;
+	TACHO_AUTOCLOSE int fd = -1;
+
+	if (strcmp(path, "-") == 0)
+		return tacho_stream_open_fd(STDIN_FILENO, "standard input", given, out);
+	TACHO_TRY(import_opts(given, &opts));
+	TACHO_TRY(open_path(path, opts.flags & TACHO_STREAM_FORCE, &fd));
+	TACHO_TRY(tacho_stream_open_fd(fd, path, given, out));
+	(*out)->own_fd = fd;
+	fd = -1;
+	return NULL;
+}
+
+const struct tacho_error *tacho_stream_warning(struct tacho_stream *stream, size_t index)
+{
+	return index < stream->notes.list.count ? stream->notes.list.items[index] : NULL;
+}
+
+const struct tacho_recorded_event *tacho_stream_event(const struct tacho_stream *stream,
+						      size_t index)
+{
+	return index < stream->recording.events.count ? stream->recording.events.items[index]
+						      : NULL;
+}

@@ -1,0 +1,135 @@
+#include "stream/resolver.h"
+
+struct tacho_resolver *tacho_resolver_new(struct tacho_stream *stream, void *state)
+{
+	struct tacho_resolver *resolver = malloc(sizeof(*resolver));
+	struct tacho_decoder *decoder = tacho_decoder_new(&stream->recording);
+
+	if (!resolver || !decoder) {
+		free(resolver);
+		free(decoder);
+		return NULL;
+	}
+	*resolver = (struct tacho_resolver){ .stream = stream,
+					     .decoder = decoder,
+					     .state = state,
+					     .sample_state = state,
+					     .chains.arch = stream->recording.arch };
+	decoder->sample.resolver = resolver;
+	return resolver;
+}
+
+void tacho_resolver_free(struct tacho_resolver *resolver)
+{
+	if (!resolver)
+		return;
+	tacho_chain_builder_fini(&resolver->chains);
+	tacho_vec_fini(&resolver->places);
+	tacho_vec_fini(&resolver->source_frames);
+	tacho_vec_fini(&resolver->frames);
+	tacho_vec_fini(&resolver->frame_pointers);
+	free(resolver->decoder);
+	free(resolver);
+}
+
+static const struct tacho_view *view_of(const struct tacho_sample *sample)
+{
+	return tacho_sample_view(sample,
+				 tacho_record_machine(sample->resolver->stream, sample->record));
+}
+
+const struct tacho_thread *tacho_sample_thread(const struct tacho_sample *sample)
+{
+	struct tacho_resolver *resolver = sample->resolver;
+	const struct tacho_view *view = view_of(sample);
+
+	resolver->thread =
+		(struct tacho_thread){ view->pid, view->tid,
+				       tacho_machines_comm(resolver->stream->machines, view->comm,
+							   resolver->thread_name) };
+	return &resolver->thread;
+}
+
+static struct tacho_frame name_place(const struct tacho_place *place)
+{
+	struct tacho_frame frame = { .address = place->address,
+				     .offset = place->offset,
+				     .kernel = tacho_is_kernel_mode(place->cpumode) };
+
+	if (!place->image)
+		return frame;
+
+	const struct tacho_symbol *symbol =
+		tacho_image_symbol(place->image, tacho_place_code(place));
+	frame.image = place->image->name;
+	frame.image_path = place->image->spec.path;
+	if (symbol) {
+		frame.symbol = tacho_symbol_name(place->image, symbol);
+		frame.symbol_offset = place->offset - symbol->start;
+	}
+	return frame;
+}
+
+const struct tacho_frame *tacho_sample_frame(const struct tacho_sample *sample)
+{
+	const struct tacho_place place = tacho_sample_place(sample, view_of(sample));
+
+	sample->resolver->frame = name_place(&place);
+	return &sample->resolver->frame;
+}
+
+static struct tacho_error *add_frames(struct tacho_resolver *resolver,
+				      const struct tacho_place *place, unsigned flags)
+{
+	struct tacho_source_frames *source = &resolver->source_frames;
+	const struct tacho_frame named = name_place(place);
+
+	source->count = 0;
+	if (flags && place->image)
+		TACHO_TRY(tacho_image_frames(place->image, tacho_place_code(place),
+					     flags & TACHO_FRAMES_LINES, source));
+
+	const size_t count = flags & TACHO_FRAMES_INLINE ? TACHO_MAX(source->count, 1) : 1;
+	for (size_t i = 0; i < count; i++) {
+		struct tacho_frame frame = named;
+
+		frame.inlined = i + 1 < count;
+		if (frame.inlined)
+			frame.symbol = source->items[i].function;
+		if (source->count) {
+			frame.file = source->items[i].file;
+			frame.line = source->items[i].line;
+		}
+		if (!tacho_vec_push(&resolver->frames, frame))
+			return tacho_error_no_memory();
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_sample_stack(const struct tacho_sample *sample, unsigned flags,
+				       const struct tacho_stack **out)
+{
+	struct tacho_resolver *resolver = sample->resolver;
+	const struct tacho_view *view = view_of(sample);
+	struct tacho_chain chain;
+
+	if (flags & ~(unsigned)(TACHO_FRAMES_INLINE | TACHO_FRAMES_LINES))
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "use a newer libtacho",
+				       "unknown frame flags 0x%x", flags);
+	TACHO_TRY(tacho_chain_build(&resolver->chains, sample, view, &chain));
+	if (!tacho_chain_places(&chain, view, sample->record->time_ns, &resolver->places) ||
+	    (!resolver->places.count &&
+	     !tacho_vec_push(&resolver->places, tacho_sample_place(sample, view))))
+		return tacho_error_no_memory();
+
+	resolver->frames.count = resolver->frame_pointers.count = 0;
+	tacho_vec_each(place, &resolver->places)
+		TACHO_TRY(add_frames(resolver, place, flags));
+	tacho_vec_each(frame, &resolver->frames)
+		if (!tacho_vec_push(&resolver->frame_pointers, frame))
+			return tacho_error_no_memory();
+	resolver->stack = (struct tacho_stack){ resolver->frames.count,
+						resolver->frame_pointers.items, chain.end };
+	*out = &resolver->stack;
+	return NULL;
+}

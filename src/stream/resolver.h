@@ -1,0 +1,74 @@
+/* What one thread needs to decode samples and to find their threads, places and stacks. */
+#ifndef TACHO_STREAM_RESOLVER_H
+#define TACHO_STREAM_RESOLVER_H
+
+#include "binary/lines.h"
+#include "stack/chain.h"
+#include "stream/stream.h"
+
+struct tacho_resolver {
+	struct tacho_stream *stream;
+	struct tacho_decoder *decoder;
+	void *state, *sample_state; /* for the tool's callbacks, and for its `sample` */
+	tacho_moment moment;	    /* of the record being delivered */
+	struct tacho_view view;
+	struct tacho_chain_builder chains;
+	uint64_t damaged, without_event;
+
+	/* What the public functions last returned. */
+	struct tacho_thread thread;
+	char thread_name[TACHO_COMM_BUFFER];
+	struct tacho_frame frame;
+	struct tacho_stack stack;
+	struct tacho_places places;
+	struct tacho_source_frames source_frames;
+	TACHO_VEC(struct tacho_frame) frames;
+	TACHO_VEC(const struct tacho_frame *) frame_pointers;
+};
+
+/** NULL without memory. */
+struct tacho_resolver *tacho_resolver_new(struct tacho_stream *stream, void *state);
+void tacho_resolver_free(struct tacho_resolver *resolver);
+
+/** Call when the machine may have changed. */
+static inline void tacho_resolver_forget(struct tacho_resolver *resolver)
+{
+	resolver->view.until = 0;
+}
+
+/** The machine that a record is about. */
+static inline const struct tacho_machine *tacho_record_machine(const struct tacho_stream *stream,
+							       const struct tacho_record *record)
+{
+	return tacho_machines_find(stream->machines, record->misc, record->pid);
+}
+
+/** A thread at the moment of the record being delivered. It lasts until the next is asked for. */
+static inline const struct tacho_view *tacho_resolver_view(struct tacho_resolver *resolver,
+							   const struct tacho_machine *machine,
+							   int32_t pid, int32_t tid)
+{
+	struct tacho_view *view = &resolver->view;
+
+	/* A ring's samples come in long runs from one thread. */
+	if (TACHO_UNLIKELY(view->tid != tid || view->pid != pid || view->machine != machine ||
+			   resolver->moment < view->since || resolver->moment >= view->until))
+		tacho_machine_view(machine, pid, tid, resolver->moment, view);
+	return view;
+}
+
+static inline const struct tacho_view *tacho_sample_view(const struct tacho_sample *sample,
+							 const struct tacho_machine *machine)
+{
+	return tacho_resolver_view(sample->resolver, machine, sample->record->pid,
+				   sample->record->tid);
+}
+
+static inline struct tacho_place tacho_sample_place(const struct tacho_sample *sample,
+						    const struct tacho_view *view)
+{
+	return tacho_place_at(view, tacho_cpumode(sample->record->misc), sample->ip,
+			      sample->record->time_ns);
+}
+
+#endif

@@ -1,0 +1,305 @@
+/* Running a tool over a stream: in time order, in file order, or with samples on worker threads. */
+#include "stream/merge.h"
+#include "stream/queue.h"
+#include "stream/settle.h"
+
+struct run {
+	struct tacho_stream *stream;
+	struct tacho_queue *queue;
+	struct tacho_tool tool;
+	void *state;
+	bool in_time_order, on_workers;
+	bool wants_side_band;
+	size_t seen; /* spans of the queue that the merge has taken */
+	struct tacho_merge merge;
+	struct tacho_settler settler;
+	struct tacho_resolver *workers[TACHO_MAX_WORKERS];
+	unsigned worker_count;
+};
+
+static TACHO_HOT_INLINE bool decode(struct run *run, struct tacho_resolver *resolver,
+				    const void *bytes, bool is_sample, uint64_t position,
+				    uint64_t watermark_ns)
+{
+	struct tacho_decoder *decoder = resolver->decoder;
+	const enum tacho_decode_result result =
+		is_sample ? tacho_decode_sample(decoder, bytes, position)
+			  : tacho_decode(decoder, bytes, position);
+
+	if (TACHO_UNLIKELY(result != TACHO_DECODED)) {
+		/* The queue has counted damaged side-band records. */
+		resolver->damaged += result == TACHO_DECODE_DAMAGED &&
+				     (is_sample || decoder->record.type >= TACHO_RECORD_ATTR);
+		resolver->without_event += result == TACHO_DECODE_NO_EVENT;
+		return false;
+	}
+	resolver->moment =
+		tacho_queue_moment(run->queue, watermark_ns, decoder->record.time_ns, position);
+	return true;
+}
+
+/* One record, on the caller's thread. */
+static struct tacho_error *deliver(struct run *run, const void *bytes, uint64_t position,
+				   const struct tacho_queued *in)
+{
+	struct tacho_resolver *resolver = run->stream->resolver;
+	const uint32_t type = tacho_peek_header(bytes, run->stream->recording.swapped).type;
+	const bool is_sample = type == PERF_RECORD_SAMPLE;
+
+	if (is_sample && (run->on_workers || !(run->tool.sample || run->tool.other)))
+		return NULL;
+	if (!decode(run, resolver, bytes, is_sample, position, in ? in->watermark_ns : 0))
+		return NULL;
+	if (is_sample)
+		return tacho_settle_sample(&run->settler);
+	if (type == TACHO_RECORD_ATTR && in)
+		resolver->decoder->as.attr.event = in->defines;
+	TACHO_TRY(tacho_dispatch(&run->tool, resolver));
+	return type == TACHO_RECORD_CALLCHAIN_DEFERRED ? tacho_settle_deferred(&run->settler)
+						       : NULL;
+}
+
+static struct tacho_error *deliver_span(struct run *run, const struct tacho_queued *queued)
+{
+	const struct tacho_span *span = &queued->span;
+
+	if (span->recorder_type)
+		return deliver(run, span->bytes, span->position, queued);
+	for (size_t at = 0; at < span->size;) {
+		TACHO_TRY(deliver(run, span->bytes + at, span->position + at, queued));
+		at += tacho_peek_header(span->bytes + at, run->stream->recording.swapped).size;
+	}
+	return NULL;
+}
+
+static struct tacho_error *sample_job(void *context, size_t job, unsigned worker)
+{
+	struct run *run = context;
+	struct tacho_resolver *resolver = run->workers[worker];
+	const struct tacho_queued *queued = &run->queue->spans.items[job];
+	const struct tacho_span span = queued->span;
+	const bool swapped = run->stream->recording.swapped;
+
+	tacho_resolver_forget(resolver);
+	for (size_t at = 0; at < span.size && !span.recorder_type;) {
+		const struct perf_event_header header = tacho_peek_header(span.bytes + at, swapped);
+
+		if (header.type == PERF_RECORD_SAMPLE &&
+		    decode(run, resolver, span.bytes + at, true, span.position + at,
+			   queued->watermark_ns))
+			TACHO_TRY(tacho_dispatch_sample(&run->tool, &resolver->decoder->sample));
+		at += header.size;
+	}
+	tacho_block_evict(span.block, span.bytes, span.size);
+	return NULL;
+}
+
+static struct tacho_error *end_batch(struct run *run, size_t count)
+{
+	struct tacho_stream *stream = run->stream;
+
+	tacho_queue_drop(run->queue, count);
+	return stream->after_batch ? stream->after_batch(stream->after_batch_context, stream)
+				   : NULL;
+}
+
+static struct tacho_error *deliver_batch(struct run *run, size_t count)
+{
+	tacho_resolver_forget(run->stream->resolver);
+	for (size_t i = 0; i < count && (!run->on_workers || run->wants_side_band); i++) {
+		const struct tacho_queued *queued = &run->queue->spans.items[i];
+
+		TACHO_TRY(deliver_span(run, queued));
+		if (!run->on_workers)
+			tacho_block_evict(queued->span.block, queued->span.bytes,
+					  queued->span.size);
+	}
+	if (run->on_workers)
+		TACHO_TRY(tacho_pool_run(run->stream->pool, count, sample_job, run));
+	return end_batch(run, count);
+}
+
+static struct tacho_error *run_in_batches(struct run *run)
+{
+	struct tacho_queue *queue = run->queue;
+
+	while (!queue->ended) {
+		TACHO_TRY(tacho_queue_read(queue));
+		/* Without times, each record has been applied as it was read. */
+		if (!queue->timed)
+			tacho_queue_ready_all(queue);
+		if (queue->ready && !queue->ended &&
+		    (queue->ready_bytes >= run->stream->batch_bytes ||
+		     tacho_source_would_wait(run->stream->source)))
+			TACHO_TRY(deliver_batch(run, queue->ready));
+	}
+	return deliver_batch(run, queue->spans.count);
+}
+
+/* Cut a span into runs for the merge. Records without a time are delivered at once. */
+static struct tacho_error *merge_span(struct run *run, const struct tacho_queued *queued)
+{
+	const struct tacho_recording *recording = &run->stream->recording;
+	const struct tacho_span *span = &queued->span;
+	struct tacho_run open = { 0 };
+	uint64_t previous_ns = 0;
+
+	for (size_t at = 0; at < span->size;) {
+		const unsigned char *record = span->bytes + at;
+		const struct perf_event_header header =
+			tacho_peek_header(record, recording->swapped);
+		const uint64_t time_ns = tacho_peek_time(recording, record, header);
+
+		if (time_ns < previous_ns && !tacho_merge_add(&run->merge, &open))
+			return tacho_error_no_memory();
+		if (!time_ns)
+			TACHO_TRY(deliver(run, record, span->position + at, queued));
+		else if (time_ns < previous_ns || !previous_ns)
+			open = (struct tacho_run){ tacho_moment_at(time_ns, span->position + at),
+						   record, record, record, span->block };
+		open.end = record + header.size;
+		previous_ns = time_ns;
+		at += header.size;
+	}
+	return previous_ns && !tacho_merge_add(&run->merge, &open) ? tacho_error_no_memory() : NULL;
+}
+
+static struct tacho_error *deliver_until(struct run *run, uint64_t time_ns)
+{
+	for (const struct tacho_run *first; (first = tacho_merge_first(&run->merge, time_ns));) {
+		TACHO_TRY(deliver(run, first->pos, (uint64_t)first->moment, NULL));
+		tacho_merge_advance(&run->merge);
+	}
+	return NULL;
+}
+
+static struct tacho_error *run_in_time_order(struct run *run)
+{
+	struct tacho_queue *queue = run->queue;
+
+	for (;;) {
+		tacho_resolver_forget(run->stream->resolver);
+		for (; run->seen < queue->spans.count; run->seen++) {
+			const struct tacho_queued *queued = &queue->spans.items[run->seen];
+
+			if (queued->span.recorder_type == TACHO_RECORD_FINISHED_ROUND)
+				TACHO_TRY(deliver_until(run, queue->watermark_ns));
+			TACHO_TRY(queued->span.recorder_type ? deliver_span(run, queued)
+							     : merge_span(run, queued));
+		}
+		if (queue->ended)
+			TACHO_TRY(deliver_until(run, UINT64_MAX));
+		if (queue->ready || queue->ended) {
+			run->seen -= queue->ready;
+			TACHO_TRY(end_batch(run, queue->ready));
+		}
+		if (queue->ended)
+			return NULL;
+		TACHO_TRY(tacho_queue_read(queue));
+	}
+}
+
+static bool wants_side_band(const struct tacho_tool *tool)
+{
+	static const struct tacho_tool none;
+	const size_t first = offsetof(struct tacho_tool, read),
+		     end = offsetof(struct tacho_tool, worker_new);
+
+	return memcmp((const char *)tool + first, (const char *)&none + first, end - first) != 0;
+}
+
+static struct tacho_error *choose_mode(struct run *run)
+{
+	const struct tacho_tool *tool = &run->tool;
+	bool serial = false;
+
+	if (!tool->worker_new != !tool->worker_merge)
+		return tacho_error_new(TACHO_ERR_INVALID, "set both, or neither",
+				       "a tool has only one of worker_new and worker_merge");
+	run->in_time_order =
+		tool->ordered_events && (run->queue->timed || !tool->ordering_requires_timestamps);
+	tacho_vec_each(event, &run->stream->recording.events) {
+		serial |= tacho_settle_is_needed(*event);
+		run->in_time_order |= tacho_settle_needs_order(*event);
+	}
+	run->on_workers = tool->worker_new && tool->sample && !tool->ordered_events && !serial;
+	run->wants_side_band = wants_side_band(tool);
+	return NULL;
+}
+
+static struct tacho_error *start_workers(struct run *run)
+{
+	const unsigned wanted = run->on_workers ? tacho_pool_workers(run->stream->pool) : 1;
+
+	while (run->tool.worker_new && !run->tool.ordered_events && run->worker_count < wanted) {
+		struct tacho_resolver *resolver = tacho_resolver_new(run->stream, run->state);
+
+		if (!resolver)
+			return tacho_error_no_memory();
+
+		struct tacho_error *err = run->tool.worker_new(run->state, &resolver->sample_state);
+		if (err) {
+			tacho_resolver_free(resolver);
+			return err;
+		}
+		run->workers[run->worker_count++] = resolver;
+	}
+	/* When samples must be taken one by one, the caller's thread is the only worker. */
+	if (run->worker_count && !run->on_workers)
+		run->stream->resolver->sample_state = run->workers[0]->sample_state;
+	return NULL;
+}
+
+/* Returns the first error, which may be the one that it is given. */
+static struct tacho_error *stop_workers(struct run *run, struct tacho_error *err)
+{
+	for (unsigned i = 0; i < run->worker_count; i++) {
+		struct tacho_resolver *worker = run->workers[i];
+		struct tacho_error *unmerged =
+			run->tool.worker_merge(run->state, worker->sample_state);
+
+		if (err)
+			tacho_error_free(unmerged);
+		else
+			err = unmerged;
+		run->stream->resolver->damaged += worker->damaged;
+		run->stream->resolver->without_event += worker->without_event;
+		tacho_resolver_free(worker);
+	}
+	return err;
+}
+
+static struct tacho_error *deliver_all(struct run *run)
+{
+	TACHO_TRY(choose_mode(run));
+	TACHO_TRY(start_workers(run));
+	TACHO_TRY(run->in_time_order ? run_in_time_order(run) : run_in_batches(run));
+	return tacho_settle_rest(&run->settler);
+}
+
+struct tacho_error *tacho_stream_run(struct tacho_stream *stream, const struct tacho_tool *tool,
+				     void *state)
+{
+	struct run run = { .stream = stream,
+			   .queue = stream->queue,
+			   .state = state,
+			   .merge.recording = &stream->recording };
+
+	TACHO_TRY(tacho_import_struct(tool, "tacho_tool", &run.tool, sizeof(run.tool)));
+	if (stream->has_run)
+		return tacho_error_new(TACHO_ERR_INVALID, "open it again",
+				       "%s has been read already", stream->name);
+	stream->resolver = tacho_resolver_new(stream, state);
+	if (!stream->resolver)
+		return tacho_error_no_memory();
+	stream->has_run = true;
+	tacho_settler_init(&run.settler, &run.tool, stream->resolver);
+
+	struct tacho_error *err = stop_workers(&run, deliver_all(&run));
+	tacho_stream_note_gaps(stream, stream->resolver->damaged + run.queue->damaged,
+			       stream->resolver->without_event);
+	tacho_settler_fini(&run.settler);
+	tacho_merge_fini(&run.merge);
+	tacho_resolver_free(TACHO_STEAL(stream->resolver));
+	return err;
+}

@@ -1,0 +1,168 @@
+#include "stream/settle.h"
+
+#define ATTR_FLAGS_WORD 5
+/* attr.defer_callchain, the 39th bit-field of that word. */
+#define DEFER_CALLCHAIN_BIT (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 38 : 63 - 38)
+
+struct counter {
+	struct counter_key {
+		uint64_t id;
+		int64_t tid;
+	} key;
+	uint64_t value;
+};
+
+struct held_sample {
+	tacho_moment moment;
+	void *record;
+};
+
+struct waiting {
+	int64_t tid;
+	TACHO_VEC(struct held_sample) samples;
+};
+
+bool tacho_settle_needs_order(const struct tacho_recorded_event *event)
+{
+	return event->attr_words[ATTR_FLAGS_WORD] >> DEFER_CALLCHAIN_BIT & 1;
+}
+
+bool tacho_settle_is_needed(const struct tacho_recorded_event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_READ || tacho_settle_needs_order(event);
+}
+
+void tacho_settler_init(struct tacho_settler *settler, const struct tacho_tool *tool,
+			struct tacho_resolver *resolver)
+{
+	*settler =
+		(struct tacho_settler){ .tool = tool,
+					.resolver = resolver,
+					.counters = TACHO_TABLE(struct counter_key, struct counter),
+					.waiting = TACHO_TABLE(int64_t, struct waiting) };
+}
+
+void tacho_settler_fini(struct tacho_settler *settler)
+{
+	for (uint32_t i = 0; i < settler->waiting.count; i++) {
+		struct waiting *waiting = tacho_table_at(&settler->waiting, i);
+
+		tacho_vec_each(held, &waiting->samples)
+			free(held->record);
+		tacho_vec_fini(&waiting->samples);
+	}
+	tacho_table_fini(&settler->waiting);
+	tacho_table_fini(&settler->counters);
+	tacho_vec_fini(&settler->joined);
+}
+
+static struct tacho_error *deliver_counters(struct tacho_settler *settler,
+					    const struct tacho_sample *sample)
+{
+	const struct tacho_recorded_event *sampled = sample->record->event;
+	const struct tacho_recording *recording = &settler->resolver->stream->recording;
+
+	if (!(sampled->attr.sample_type & PERF_SAMPLE_READ) ||
+	    !(sampled->attr.read_format & PERF_FORMAT_ID) || !settler->tool->sample)
+		return tacho_dispatch_sample(settler->tool, sample);
+
+	struct tacho_record record = *sample->record;
+	struct tacho_sample share = *sample;
+	share.record = &record;
+	for (size_t i = 0; i < sample->read.count; i++) {
+		const struct tacho_counter_value *read = &sample->read.values[i];
+		struct counter *counter = tacho_table_get(
+			&settler->counters,
+			&(struct counter_key){ read->id, sampled->attr.inherit ? record.tid : 0 });
+
+		if (!counter)
+			return tacho_error_no_memory();
+		/* A count that went down is that of a new thread with an old id. */
+		share.period = read->value - (read->value >= counter->value ? counter->value : 0);
+		counter->value = read->value;
+		record.id = read->id;
+		record.event = tacho_recording_event(recording, read->id);
+		if (!record.event)
+			settler->resolver->without_event++;
+		else if (share.period)
+			TACHO_TRY(tacho_dispatch_sample(settler->tool, &share));
+	}
+	return NULL;
+}
+
+static bool awaits_user_frames(const struct tacho_sample *sample)
+{
+	return sample->callchain_depth >= 2 &&
+	       sample->callchain[sample->callchain_depth - 2] == TACHO_CONTEXT_USER_DEFERRED;
+}
+
+struct tacho_error *tacho_settle_sample(struct tacho_settler *settler)
+{
+	const struct tacho_sample *sample = &settler->resolver->decoder->sample;
+	const struct tacho_record *record = sample->record;
+
+	if (!awaits_user_frames(sample))
+		return deliver_counters(settler, sample);
+
+	struct waiting *waiting = tacho_table_get(&settler->waiting, &(int64_t){ record->tid });
+	struct held_sample *held = waiting ? tacho_vec_add(&waiting->samples) : NULL;
+	if (!held || !(held->record = malloc(record->size)))
+		return tacho_error_no_memory();
+	held->moment = settler->resolver->moment;
+	memcpy(held->record, record->bytes, record->size);
+	return NULL;
+}
+
+/* `user` holds the marker and frames that go with `cookie`; it is empty if none came. */
+static struct tacho_error *deliver_held(struct tacho_settler *settler, struct held_sample *held,
+					uint64_t cookie, const struct tacho_addresses *user)
+{
+	struct tacho_resolver *resolver = settler->resolver;
+	TACHO_AUTOFREE void *record = TACHO_STEAL(held->record);
+
+	resolver->moment = held->moment;
+	tacho_decode_sample(resolver->decoder, record, (uint64_t)held->moment);
+
+	struct tacho_sample sample = resolver->decoder->sample;
+	const bool matches = sample.callchain[sample.callchain_depth - 1] == cookie;
+	settler->joined.count = 0;
+	if (!tacho_vec_append(&settler->joined, sample.callchain, sample.callchain_depth - 2) ||
+	    (matches && !tacho_vec_append(&settler->joined, user->items, user->count)))
+		return tacho_error_no_memory();
+	sample.callchain = settler->joined.items;
+	sample.callchain_depth = settler->joined.count;
+	return deliver_counters(settler, &sample);
+}
+
+static struct tacho_error *deliver_waiting(struct tacho_settler *settler, struct waiting *waiting,
+					   uint64_t cookie, const struct tacho_addresses *user)
+{
+	tacho_vec_each(held, &waiting->samples)
+		TACHO_TRY(deliver_held(settler, held, cookie, user));
+	tacho_vec_fini(&waiting->samples);
+	return NULL;
+}
+
+struct tacho_error *tacho_settle_deferred(struct tacho_settler *settler)
+{
+	const struct tacho_deferred *deferred = &settler->resolver->decoder->as.deferred;
+	struct waiting *waiting =
+		tacho_table_find(&settler->waiting, &(int64_t){ deferred->record->tid });
+	TACHO_AUTOFREE struct tacho_addresses user = { 0 };
+
+	if (!waiting)
+		return NULL;
+	if (!tacho_vec_push(&user, (uint64_t)PERF_CONTEXT_USER) ||
+	    !tacho_vec_append(&user, deferred->callchain, deferred->depth))
+		return tacho_error_no_memory();
+	return deliver_waiting(settler, waiting, deferred->cookie, &user);
+}
+
+struct tacho_error *tacho_settle_rest(struct tacho_settler *settler)
+{
+	const struct tacho_addresses none = { 0 };
+
+	for (uint32_t i = 0; i < settler->waiting.count; i++)
+		TACHO_TRY(deliver_waiting(settler, tacho_table_at(&settler->waiting, i), 0, &none));
+	return NULL;
+}

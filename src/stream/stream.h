@@ -1,0 +1,53 @@
+/* A stream's insides, for the rest of the library and the command. */
+#ifndef TACHO_STREAM_STREAM_H
+#define TACHO_STREAM_STREAM_H
+
+#include <tacho/stream.h>
+
+#include "base/pool.h"
+#include "format/source.h"
+#include "machine/machine.h"
+
+#define TACHO_STACK_ENDS (TACHO_STACK_TOO_DEEP + 1)
+
+/** What went wrong in the kernel while recording, by the records so far. */
+struct tacho_losses {
+	uint64_t records; /* of any type, by LOST */
+	uint64_t samples; /* by LOST_SAMPLES, which may count the same again */
+	uint64_t throttles;
+};
+
+struct tacho_stream {
+	char *name;
+	int own_fd; /* -1 if it is the caller's */
+	struct tacho_recording recording;
+	struct tacho_source *source;
+	struct tacho_images *images;
+	struct tacho_machines *machines;
+	struct tacho_pool *pool;
+	struct tacho_queue *queue;
+	struct tacho_resolver *resolver; /* the caller's thread's, during the run */
+	struct tacho_notes notes;
+	struct tacho_losses losses;
+	size_t build_ids_told; /* how many of the recording's the images know */
+	bool has_run;
+
+	/**
+	 * Called on the caller's thread after each batch of records, while no worker runs: to show
+	 * progress, or a live profile. An error stops the stream. May be NULL.
+	 */
+	struct tacho_error *(*after_batch)(void *context, struct tacho_stream *stream);
+	void *after_batch_context;
+	/** Bytes of records that make a batch. Tests lower it. */
+	size_t batch_bytes;
+};
+
+TACHO_DEFINE_SCOPED(tacho_stream, tacho_stream_close)
+
+/** How many records the kernel lost, each counted once. */
+uint64_t tacho_stream_lost(const struct tacho_stream *stream);
+
+/** At the end of a run: add a note for each kind of gap in what was delivered. */
+void tacho_stream_note_gaps(struct tacho_stream *stream, uint64_t damaged, uint64_t without_event);
+
+#endif
