@@ -1,0 +1,20 @@
+/* The options, and the reading, that the commands which build a profile share. */
+#ifndef TACHO_CLI_PROFILE_OPTIONS_H
+#define TACHO_CLI_PROFILE_OPTIONS_H
+
+#include "input.h"
+#include "profile/profile.h"
+
+/** --max-stack, -U, --wall, --guest and --merge-hybrid, for a struct tacho_profile_opts. */
+extern const struct cli_option cli_profile_options[];
+
+/** Add the recording at a path to the profile. */
+TACHO_MUST_CHECK struct tacho_error *cli_profile_add(struct tacho_profile *profile,
+						     struct cli_input *input, const char *path);
+
+/** A profile of all the inputs, reviewed. */
+TACHO_MUST_CHECK struct tacho_error *cli_profile_read(struct cli_input *input,
+						      const struct tacho_profile_opts *opts,
+						      struct tacho_profile **out);
+
+#endif

@@ -1,0 +1,47 @@
+/* Which samples the user wants: the filters that report, script, diff and export share. */
+#ifndef TACHO_PROFILE_FILTER_H
+#define TACHO_PROFILE_FILTER_H
+
+#include "base/notes.h"
+#include "binary/image.h"
+#include "format/recording.h"
+
+/** As the user wrote them, in perf's syntax. NULL lets all pass. */
+struct tacho_filter_spec {
+	const char *comms, *dsos, *symbols, *pids, *tids, *cpus, *time;
+};
+
+struct tacho_filter;
+
+/** *out is NULL if the spec lets all pass; the functions below take that too. */
+TACHO_MUST_CHECK struct tacho_error *tacho_filter_new(const struct tacho_filter_spec *spec,
+						      struct tacho_filter **out);
+void tacho_filter_free(struct tacho_filter *filter);
+TACHO_DEFINE_SCOPED(tacho_filter, tacho_filter_free)
+
+/**
+ * Before a recording's samples: turn shares of its time into times, and refuse a filter on a field
+ * that it did not record.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
+						       const struct tacho_recording *recording);
+
+/** By time and CPU. Samples that fail are no part of any total. Any thread may ask. */
+bool tacho_filter_covers(const struct tacho_filter *filter, const struct tacho_record *record);
+
+/** What the other filters look at. The strings must last until tacho_filter_explain. */
+struct tacho_filter_subject {
+	const char *comm;
+	int32_t pid, tid;
+	const char *image, *image_path; /* NULL if nothing was mapped */
+	const char *symbol;		/* NULL if the code has no name */
+	uint64_t offset;
+};
+
+/** By thread and by name. It remembers what it has seen, so one thread at a time. */
+bool tacho_filter_keeps(struct tacho_filter *filter, const struct tacho_filter_subject *subject);
+
+/** Afterwards: a note, with near names, for each value that matched nothing. */
+void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_notes *notes);
+
+#endif

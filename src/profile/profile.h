@@ -1,0 +1,233 @@
+/*
+ * A profile: the samples of one or more recordings, counted by what tells them apart, and named.
+ *
+ * Reports, differences, annotation and exports are all views of this. Only what the options ask for
+ * goes into it; members that were not asked for are 0.
+ */
+#ifndef TACHO_PROFILE_PROFILE_H
+#define TACHO_PROFILE_PROFILE_H
+
+#include "base/intern.h"
+#include "profile/filter.h"
+#include "stack/chain.h"
+#include "stream/stream.h"
+
+enum tacho_need {
+	TACHO_NEED_COMM = 1 << 0,
+	TACHO_NEED_THREAD = 1 << 1, /* pid, tid and thread_name */
+	TACHO_NEED_CPU = 1 << 2,
+	TACHO_NEED_TIME = 1 << 3,
+	TACHO_NEED_IMAGE = 1 << 4,  /* frames, of which only the module counts */
+	TACHO_NEED_SYMBOL = 1 << 5, /* frames, with their offsets and names */
+	TACHO_NEED_STACK = 1 << 6,
+	TACHO_NEED_INLINE = 1 << 7, /* stacks get a frame for each inlined call */
+	TACHO_NEED_LINES = 1 << 8,
+	TACHO_NEED_BOUNDS = 1 << 9, /* unnamed code gets `extent`, from the unwind tables */
+};
+
+/** One sample, or one branch of it, on a worker thread. */
+struct tacho_reading {
+	const struct tacho_sample *sample;
+	const struct tacho_view *view;
+	const struct perf_branch_entry *branch; /* NULL unless the profile is of branches */
+	uint32_t input;
+	unsigned worker;
+};
+
+/** Something more to take from each sample. Set one of the functions. */
+struct tacho_slot {
+	/** Into the key, or with `summed`, into a total. */
+	uint64_t (*number)(const struct tacho_slot *slot, const struct tacho_reading *reading);
+	/** Into the key; the tally has an id in the profile's strings. */
+	void (*text)(const struct tacho_slot *slot, const struct tacho_reading *reading,
+		     struct tacho_text *out);
+	/** Into the key; the tally has a frame's id. */
+	struct tacho_place (*place)(const struct tacho_slot *slot,
+				    const struct tacho_reading *reading);
+	bool summed;
+	const void *data; /* for the functions */
+};
+
+#define TACHO_MAX_SLOTS 32
+
+/** Which time a recording made with --wall shows. Its three events become one. */
+enum tacho_wall {
+	TACHO_WALL_BOTH,
+	TACHO_WALL_ON,
+	TACHO_WALL_OFF
+};
+
+/** What a sample stands for. */
+enum tacho_weighing {
+	TACHO_BY_PERIOD,
+	TACHO_BY_BRANCH, /* each of its branches counts once, at its target */
+	TACHO_BY_WEIGHT, /* its weight, or 1 if that is 0 */
+};
+
+struct tacho_profile_opts {
+	unsigned needs;
+	struct tacho_slot slots[TACHO_MAX_SLOTS];
+	unsigned slot_count;
+	uint64_t time_quantum_ns; /* times are rounded down to this; 0 keeps them */
+	unsigned max_stack;	  /* frames to keep, from the leaf; 0: all */
+	struct tacho_filter_spec filter;
+	bool hide_unnamed; /* leave out samples without a symbol, from the totals too */
+	bool with_guests;  /* else guests' samples count only in the totals */
+	bool merge_hybrid; /* one event for those that differ only in their kind of core */
+	enum tacho_wall wall;
+	enum tacho_weighing weighing;
+};
+
+/** One image, or several that have the same name and build-id. Module 0 is "[unknown]". */
+struct tacho_module {
+	const struct tacho_image *image; /* the first of them; NULL for module 0 */
+	const char *name, *path;
+};
+
+/** A symbol, an inlined function, or one unnamed address. */
+struct tacho_function {
+	uint32_t module;
+	bool inlined;
+	const struct tacho_image *image;
+	const struct tacho_symbol *symbol; /* NULL if it is unnamed, inlined or only a name */
+	const char *name;		   /* NULL if it is unnamed */
+	uint64_t offset;		   /* where it starts, or the unnamed address */
+};
+
+/** A function at one offset. The frames of inlined calls come just before their holder's. */
+struct tacho_profile_frame {
+	uint64_t offset;  /* for a caller, within the call instruction */
+	uint64_t extent;  /* of unnamed code: where its function starts, or else `offset` */
+	const char *file; /* NULL: unknown. Equal files have equal pointers. */
+	uint32_t function;
+	uint32_t line;
+	uint32_t innermost; /* the first frame at this offset: itself, unless calls are inlined here
+			     */
+	uint8_t cpumode;
+};
+
+enum tacho_thread_state {
+	TACHO_ON_CPU,
+	TACHO_SLEEPING,
+	TACHO_PREEMPTED
+};
+
+/** The samples that are alike in all that was asked for. */
+struct tacho_tally {
+	struct tacho_tally_key {
+		uint64_t time_ns;
+		uint32_t frame;		    /* where it was taken; never an inlined one */
+		uint32_t stack;		    /* 0, the empty stack, if the sample has none */
+		uint32_t comm, thread_name; /* strings: its name then, and the last that it had */
+		int32_t pid, tid, cpu;
+		uint16_t event;
+		uint16_t input;
+		uint32_t values; /* the slots' keys: see tacho_profile_values */
+		uint8_t cpumode, state, stack_end, unused;
+	} key;
+	uint64_t period, count;
+	uint64_t sums[]; /* one for each summed slot, in their order */
+};
+
+struct tacho_total {
+	uint64_t period, count;
+};
+
+struct tacho_profile_event {
+	const char *name;
+	const struct tacho_recorded_event *recorded; /* the first of them; NULL for folded text */
+	uint32_t leader, members;		     /* as in tacho_recorded_event */
+	bool nanoseconds;			     /* its periods are time */
+	bool wall;				     /* its tallies have states */
+	struct tacho_total all;			     /* before the filters on threads and names */
+	struct tacho_total kept;
+};
+
+struct tacho_profile_input {
+	const char *name, *host;
+	struct tacho_stream *stream; /* NULL for folded text */
+};
+
+struct tacho_profile {
+	struct tacho_profile_opts opts;
+	TACHO_VEC(struct tacho_profile_input) inputs;
+	TACHO_VEC(struct tacho_profile_event) events;
+	TACHO_VEC(struct tacho_module) modules;
+	TACHO_VEC(struct tacho_function) functions;
+	TACHO_VEC(struct tacho_profile_frame) frames; /* frame 0 is unnamed, in module 0 */
+	struct tacho_strings stacks;		      /* arrays of frame ids */
+	struct tacho_strings values;		      /* arrays of the slots' keys */
+	struct tacho_strings strings;		      /* string 0 is "" */
+	/** Their order, and the ids of frames and stacks, depend on the threads: see
+	 * tacho_profile_sort. */
+	struct tacho_table tallies;
+	struct tacho_notes notes;
+
+	struct tacho_filter *filter;
+	struct tacho_table module_ids, function_ids;
+};
+
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_new(const struct tacho_profile_opts *opts,
+						       struct tacho_profile **out);
+void tacho_profile_free(struct tacho_profile *profile);
+TACHO_DEFINE_SCOPED(tacho_profile, tacho_profile_free)
+
+/**
+ * Run a stream and add its samples. The profile takes the stream, even if this fails.
+ *
+ * Events, modules and functions that match those of earlier streams share their ids.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_read(struct tacho_profile *profile,
+							struct tacho_stream *stream);
+
+/** After the last input: gather in `notes` all that its user should be told, the streams' notes
+ * too. */
+void tacho_profile_review(struct tacho_profile *profile);
+
+static inline struct tacho_tally *tacho_profile_tally(const struct tacho_profile *profile,
+						      uint32_t id)
+{
+	return tacho_table_at(&profile->tallies, id);
+}
+
+/** A stack's frames, the leaf first. */
+static inline const uint32_t *tacho_profile_stack(const struct tacho_profile *profile, uint32_t id,
+						  size_t *out_depth)
+{
+	*out_depth = profile->stacks.list.items[id].length / sizeof(uint32_t);
+	return (const void *)profile->stacks.list.items[id].text;
+}
+
+/** A tally's key from each slot, by the slot's index; 0 for a summed one. */
+static inline const uint64_t *tacho_profile_values(const struct tacho_profile *profile,
+						   const struct tacho_tally *tally)
+{
+	return (const void *)tacho_strings_at(&profile->values, tally->key.values);
+}
+
+static inline const struct tacho_function *tacho_profile_function(
+	const struct tacho_profile *profile, uint32_t frame)
+{
+	return &profile->functions.items[profile->frames.items[frame].function];
+}
+
+/*
+ * Building a profile from something other than a stream. Each gives an id, or TACHO_NO_ID without
+ * memory; those that take a description copy its strings, and give the old id for an old one.
+ */
+
+uint32_t tacho_profile_add_module(struct tacho_profile *profile, const struct tacho_image *image);
+uint32_t tacho_profile_add_function(struct tacho_profile *profile,
+				    const struct tacho_function *function);
+
+/** Add to the tally with this key, and to its event's totals, as the filters allow. `sums` may be
+ * NULL. */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_tally(struct tacho_profile *profile,
+							     const struct tacho_tally_key *key,
+							     struct tacho_total total,
+							     const uint64_t *sums);
+
+/** Put the tallies in an order that depends only on the samples. Walk them to number all else. */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_sort(struct tacho_profile *profile);
+
+#endif
