@@ -29,7 +29,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_filter_bind(struct tacho_filter *filt
 /** By time and CPU. Samples that fail are no part of any total. Any thread may ask. */
 bool tacho_filter_covers(const struct tacho_filter *filter, const struct tacho_record *record);
 
-/** What the other filters look at. The strings must last until tacho_filter_explain. */
+/** What the other filters look at. */
 struct tacho_filter_subject {
 	const char *comm;
 	int32_t pid, tid;

@@ -1,0 +1,312 @@
+#include "profile/filter.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/intern.h"
+#include "base/suggest.h"
+#include "catalog/scan.h"
+#include "profile/time_ranges.h"
+
+#define FILE_PREFIX "file://"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum list_id {
+	COMMS,
+	DSOS,
+	SYMBOLS,
+	PIDS,
+	TIDS,
+	LISTS
+};
+
+static const struct list_kind {
+	const char *option, *noun;
+	size_t spec_offset;
+	bool numeric;
+} kinds[LISTS] = {
+	[COMMS] = { "--comms", "a thread named", offsetof(struct tacho_filter_spec, comms), false },
+	[DSOS] = { "--dsos", "an image named", offsetof(struct tacho_filter_spec, dsos), false },
+	[SYMBOLS] = { "--symbols", "a symbol named", offsetof(struct tacho_filter_spec, symbols),
+		      false },
+	[PIDS] = { "--pid", "process", offsetof(struct tacho_filter_spec, pids), true },
+	[TIDS] = { "--tid", "thread", offsetof(struct tacho_filter_spec, tids), true },
+};
+
+/* Of names, or of the bytes of numbers. If it wants nothing, all pass. */
+struct list {
+	struct tacho_strings wanted, seen;
+};
+
+struct cpu_range {
+	uint64_t first, last;
+};
+
+struct tacho_filter {
+	struct list lists[LISTS];
+	TACHO_VEC(struct cpu_range) cpus;
+	struct tacho_time_ranges times;
+	atomic_bool asked, covered; /* of any sample */
+	bool judged, kept;	    /* of any subject */
+};
+
+/* Parsing. */
+
+static struct tacho_error *want(struct tacho_strings *wanted, const struct list_kind *kind,
+				char *value)
+{
+	uint64_t number = 0;
+
+	if (!*value)
+		return NULL;
+	if (kind->numeric &&
+	    (!tacho_scan_number(tacho_scan_trim(value), &number) || number > INT32_MAX))
+		return tacho_error_new(TACHO_ERR_INVALID, "give numbers, with commas between them",
+				       "%s: '%s' is not a %s id", kind->option, value, kind->noun);
+
+	const int32_t id = (int32_t)number;
+	const uint32_t added = kind->numeric ? tacho_strings_add(wanted, &id, sizeof(id))
+					     : tacho_strings_add(wanted, value, strlen(value));
+	return added == TACHO_NO_ID ? tacho_error_no_memory() : NULL;
+}
+
+static struct tacho_error *want_lines(struct tacho_strings *wanted, const struct list_kind *kind,
+				      const char *path)
+{
+	TACHO_LOCAL(tacho_text) text = { 0 };
+
+	TACHO_TRY(tacho_file_read(path, &text));
+	if (strlen(tacho_text_string(&text)) != text.length)
+		return tacho_error_new(TACHO_ERR_FORMAT, "save it as UTF-8, with one value a line",
+				       "%s: %s has NUL bytes, as UTF-16 does", kind->option, path);
+
+	char *rest = text.bytes;
+	if (rest && tacho_starts_with(rest, BYTE_ORDER_MARK))
+		rest += strlen(BYTE_ORDER_MARK);
+	for (char *line; (line = strsep(&rest, "\r\n"));)
+		TACHO_TRY(want(wanted, kind, tacho_scan_trim(line)));
+	return NULL;
+}
+
+static struct tacho_error *parse_list(struct tacho_strings *wanted, const struct list_kind *kind,
+				      const char *text)
+{
+	TACHO_AUTOFREE char *copy = strdup(text);
+
+	if (!copy)
+		return tacho_error_no_memory();
+	for (char *rest = copy, *value; (value = strsep(&rest, ","));)
+		TACHO_TRY(tacho_starts_with(value, FILE_PREFIX)
+				  ? want_lines(wanted, kind, value + strlen(FILE_PREFIX))
+				  : want(wanted, kind, value));
+	if (!wanted->list.count)
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "give at least one value, or leave it out",
+				       "%s '%s' lists nothing", kind->option, text);
+	return NULL;
+}
+
+static struct tacho_error *parse_cpus(struct tacho_filter *filter, const char *text)
+{
+	TACHO_AUTOFREE char *copy = strdup(text);
+
+	if (!copy)
+		return tacho_error_no_memory();
+	for (char *rest = copy, *last; (last = strsep(&rest, ","));) {
+		char *first = strsep(&last, "-");
+		struct cpu_range range;
+
+		if (!tacho_scan_number(tacho_scan_trim(first), &range.first) ||
+		    !tacho_scan_number(tacho_scan_trim(last ? last : first), &range.last) ||
+		    range.first > range.last)
+			return tacho_error_new(TACHO_ERR_INVALID, "write it like 0,2-3",
+					       "--cpu '%s' is not a list of CPUs", text);
+		if (!tacho_vec_push(&filter->cpus, range))
+			return tacho_error_no_memory();
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_filter_new(const struct tacho_filter_spec *spec,
+				     struct tacho_filter **out)
+{
+	static const struct tacho_filter_spec none;
+
+	*out = NULL;
+	if (memcmp(spec, &none, sizeof(none)) == 0)
+		return NULL;
+
+	TACHO_SCOPED(tacho_filter) filter = calloc(1, sizeof(*filter));
+	if (!filter)
+		return tacho_error_no_memory();
+	for (size_t i = 0; i < LISTS; i++) {
+		const char *text =
+			*(const char *const *)((const char *)spec + kinds[i].spec_offset);
+
+		if (text)
+			TACHO_TRY(parse_list(&filter->lists[i].wanted, &kinds[i], text));
+	}
+	if (spec->cpus)
+		TACHO_TRY(parse_cpus(filter, spec->cpus));
+	if (spec->time)
+		TACHO_TRY(tacho_time_ranges_parse(spec->time, &filter->times));
+	*out = TACHO_STEAL(filter);
+	return NULL;
+}
+
+void tacho_filter_free(struct tacho_filter *filter)
+{
+	if (!filter)
+		return;
+	for (size_t i = 0; i < LISTS; i++) {
+		tacho_strings_fini(&filter->lists[i].wanted);
+		tacho_strings_fini(&filter->lists[i].seen);
+	}
+	tacho_vec_fini(&filter->cpus);
+	tacho_vec_fini(&filter->times);
+	free(filter);
+}
+
+struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
+				      const struct tacho_recording *recording)
+{
+	uint64_t recorded = recording->events.count ? 0 : UINT64_MAX;
+
+	if (!filter)
+		return NULL;
+	tacho_vec_each(event, &recording->events)
+		recorded |= (*event)->attr.sample_type;
+	if (filter->cpus.count && !(recorded & PERF_SAMPLE_CPU))
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "record with --sample-cpu",
+				       "--cpu needs each sample's CPU, which was not recorded");
+	if (filter->times.count && !(recorded & PERF_SAMPLE_TIME))
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "record with -T",
+				       "--time needs each sample's time, which was not recorded");
+	return tacho_time_ranges_bind(&filter->times, recording);
+}
+
+/* Judging. */
+
+static bool has_cpu(const struct tacho_filter *filter, int32_t cpu)
+{
+	tacho_vec_each(range, &filter->cpus)
+		if (cpu >= 0 && (uint64_t)cpu >= range->first && (uint64_t)cpu <= range->last)
+			return true;
+	return !filter->cpus.count;
+}
+
+/* It is written only once, so that the workers can share its cache line. */
+static void raise_flag(const atomic_bool *flag)
+{
+	if (!atomic_load_explicit(flag, memory_order_relaxed))
+		atomic_store((atomic_bool *)flag, true);
+}
+
+bool tacho_filter_covers(const struct tacho_filter *filter, const struct tacho_record *record)
+{
+	if (!filter)
+		return true;
+
+	/* As in perf, what has no time is in every range. */
+	const bool covered = has_cpu(filter, record->cpu) &&
+			     (!filter->times.count || !record->time_ns ||
+			      tacho_time_ranges_have(&filter->times, record->time_ns));
+	if (record->type == PERF_RECORD_SAMPLE)
+		raise_flag(covered ? &filter->covered : &filter->asked);
+	return covered;
+}
+
+static bool has_bytes(struct list *list, const void *bytes, size_t size)
+{
+	if (!list->wanted.list.count)
+		return true;
+	/* Without memory for this, only the notes suffer. */
+	tacho_strings_add(&list->seen, bytes, size);
+	return tacho_strings_find(&list->wanted, bytes, size) != TACHO_NO_ID;
+}
+
+static bool has_name(struct list *list, const char *name)
+{
+	return !list->wanted.list.count || (name && has_bytes(list, name, strlen(name)));
+}
+
+/* Code without a name goes by its offset, as reports show it or without the leading zeros. */
+static bool has_symbol(struct list *list, const struct tacho_filter_subject *subject)
+{
+	char padded[sizeof("0x") + 16], plain[sizeof(padded)];
+
+	if (subject->symbol || !list->wanted.list.count)
+		return has_name(list, subject->symbol);
+	snprintf(padded, sizeof(padded), "0x%016" PRIx64, subject->offset);
+	snprintf(plain, sizeof(plain), "0x%" PRIx64, subject->offset);
+	return has_name(list, padded) || has_name(list, plain);
+}
+
+bool tacho_filter_keeps(struct tacho_filter *filter, const struct tacho_filter_subject *subject)
+{
+	if (!filter)
+		return true;
+
+	/* Every list sees every subject, so that none is blamed for what another refused. */
+	struct list *lists = filter->lists;
+	const bool by_path = has_name(&lists[DSOS], subject->image_path);
+	bool kept =
+		has_name(&lists[DSOS], subject->image ? subject->image : "[unknown]") || by_path;
+
+	kept &= has_name(&lists[COMMS], subject->comm);
+	kept &= has_symbol(&lists[SYMBOLS], subject);
+	kept &= has_bytes(&lists[PIDS], &subject->pid, sizeof(subject->pid));
+	kept &= has_bytes(&lists[TIDS], &subject->tid, sizeof(subject->tid));
+	filter->judged = true;
+	filter->kept |= kept;
+	return kept;
+}
+
+/* Explaining. */
+
+static struct tacho_error *explain_value(const struct list *list, const struct list_kind *kind,
+					 const char *value)
+{
+	struct tacho_suggest suggest = { .wanted = value };
+
+	if (kind->numeric)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND,
+				       "'tacho script -F comm,pid,tid' shows those there are",
+				       "%s: no sample is in %s %d", kind->option, kind->noun,
+				       *(const int32_t *)value);
+	tacho_vec_each(seen, &list->seen.list)
+		tacho_suggest_offer(&suggest, seen->text);
+	return tacho_suggest_advise(&suggest, tacho_error_new(TACHO_ERR_NOT_FOUND, NULL,
+							      "%s: no sample is in %s '%s'",
+							      kind->option, kind->noun, value));
+}
+
+void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_notes *notes)
+{
+	bool explained = false;
+
+	if (filter && filter->asked && !filter->covered)
+		tacho_notes_add(notes, "'tacho script' shows when and where they were taken",
+				"no sample is within %s",
+				!filter->cpus.count    ? "--time"
+				: !filter->times.count ? "--cpu"
+						       : "both --time and --cpu");
+	if (!filter || !filter->judged)
+		return;
+	for (size_t i = 0; i < LISTS; i++) {
+		const struct list *list = &filter->lists[i];
+
+		tacho_vec_each(value, &list->wanted.list) {
+			if (tacho_strings_find(&list->seen, value->text, value->length) !=
+			    TACHO_NO_ID)
+				continue;
+			tacho_notes_take(notes, explain_value(list, &kinds[i], value->text));
+			explained = true;
+		}
+	}
+	if (!explained && !filter->kept)
+		tacho_notes_add(notes, "leave one of them out",
+				"each filter matches some sample, but no sample matches them all");
+}
