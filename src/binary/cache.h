@@ -6,9 +6,16 @@
 #ifndef TACHO_BINARY_CACHE_H
 #define TACHO_BINARY_CACHE_H
 
-#include "base/text.h"
+#include "binary/belongings.h"
 
 /** Append the folder's path; false if the user has no cache folder. */
 bool tacho_cache_folder(struct tacho_text *out);
+
+/** Mark an entry as just used; false unless it is there, with at least `size` bytes. */
+bool tacho_cache_touch(const struct tacho_build_id *id, const char *suffix, size_t size);
+
+/** Add a file unless it is there, and drop those used longest ago if the folder gets too large. */
+TACHO_MUST_CHECK struct tacho_error *tacho_cache_store(const struct tacho_build_id *id,
+						       const struct tacho_belonging *file);
 
 #endif

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <zlib.h>
 
+#include "binary/download.h"
 #include "binary/elf_symbols.h"
 #include "binary/identity.h"
 #include "binary/places.h"
@@ -45,6 +46,7 @@ static const struct place {
 	{ "%S/usr/lib/debug%P.debug", PROGRAMS, BY_CHECKSUM },
 	{ "%S/usr/lib/debug%P", PROGRAMS, BY_CHECKSUM },
 	{ "%C.debug", ALL_KINDS, BY_NOTHING_ELSE },
+	{ "%C.symtab", ALL_KINDS, BY_NOTHING_ELSE },
 	{ "%H/.debug/.build-id/%I/debug", ALL_KINDS, BY_NOTHING_ELSE },
 	{ "%S/boot/vmlinux-%V", KIND(KERNEL), BY_NOTHING_ELSE },
 	{ "%S/usr/lib/debug/boot/vmlinux-%V", KIND(KERNEL), BY_NOTHING_ELSE },
@@ -165,6 +167,15 @@ static void try_our_vdso(struct search *search)
 	try_fd(search, tacho_vdso_open(), image->spec.path, same ? BY_TRUST : BY_NOTHING_ELSE);
 }
 
+static void try_download(struct search *search, enum tacho_download what)
+{
+	TACHO_AUTOFREE char *path =
+		tacho_image_download(search->places.image, &search->places.build_id, what);
+
+	if (path)
+		try_path(search, path, BY_NOTHING_ELSE);
+}
+
 static void look_everywhere(struct search *search)
 {
 	const struct tacho_image *image = search->places.image;
@@ -176,6 +187,10 @@ static void look_everywhere(struct search *search)
 		try_our_vdso(search);
 	for (size_t i = 0; i < TACHO_COUNT(places) && !is_complete(search->found); i++)
 		try_place(search, &places[i]);
+	if (!search->found->roles[TACHO_ROLE_CODE] && image->spec.kind == TACHO_IMAGE_ELF)
+		try_download(search, TACHO_DOWNLOAD_EXECUTABLE);
+	if (!search->found->roles[TACHO_ROLE_DWARF])
+		try_download(search, TACHO_DOWNLOAD_DEBUG);
 }
 
 /* The kernel's offsets are its runtime addresses, which have all moved as far as its anchor. */

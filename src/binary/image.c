@@ -70,6 +70,8 @@ void tacho_images_free(struct tacho_images *images)
 	tacho_table_fini(&images->by_spec);
 	tacho_table_fini(&images->listed_ids);
 	tacho_table_fini(&images->jitdumps);
+	for (size_t i = 0; i < TACHO_MOST_LISTINGS; i++)
+		tacho_text_fini(&images->module_lines[i]);
 	tacho_troubles_fini(&images->troubles);
 	tacho_strings_fini(&images->strings);
 	tacho_arena_fini(&images->arena);

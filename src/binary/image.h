@@ -117,6 +117,8 @@ struct tacho_symbol {
 	const char *_Atomic shown_name; /* use tacho_symbol_name */
 	uint8_t binding;		/* STB_* */
 	bool sizeless;			/* `end` is only as far as it may reach */
+	bool is_stub;			/* in the PLT, and named after where it leads */
+	uint32_t serial;		/* of JIT code: its place in the file that lists it */
 };
 
 /** The symbol that covers an offset, or NULL. It lasts as long as the image. */

@@ -7,6 +7,8 @@
 #include "binary/image.h"
 #include "binary/trouble.h"
 
+#define TACHO_MOST_LISTINGS 2
+
 enum tacho_host {
 	TACHO_HOST_UNKNOWN,
 	TACHO_HOST_THIS,
@@ -26,6 +28,11 @@ struct tacho_images {
 	struct tacho_strings strings;
 	struct tacho_arena arena;
 	struct tacho_troubles troubles;
+
+	/* For what images share while they load. */
+	pthread_mutex_t lock;
+	struct tacho_text module_lines[TACHO_MOST_LISTINGS]; /* by listing; empty until read */
+	bool downloads_failed;
 };
 
 struct tacho_image_state {
@@ -43,7 +50,9 @@ struct tacho_image_state {
 
 	/* Under the lock. */
 	struct tacho_arena arena;
-	int held_fd, held_jitdump_fd; /* opened while the process ran; -1: none */
+	/* Opened while the process ran; -1: none. For JIT code, `held_fd` is the process's /tmp. */
+	int held_fd, held_jitdump_fd;
+	int32_t own_pid; /* with a held /tmp: the process's id in its own namespace */
 };
 
 /** Whether files that only this machine can vouch for, having no build-id, may describe it. */

@@ -1,10 +1,25 @@
 /* An image's symbols, from whichever sources its kind has. */
 #include <stdatomic.h>
 
-#include "binary/elf_symbols.h"
 #include "binary/files.h"
+#include "binary/go.h"
+#include "binary/jit.h"
+#include "binary/kallsyms.h"
+#include "binary/mini_debug.h"
+#include "binary/plt.h"
 #include "binary/state.h"
 
+struct symbols {
+	struct tacho_symtab table, stubs;
+	struct tacho_elf_file mini_debug;
+};
+
+static void settle(const struct tacho_image *image, struct tacho_symtab *table)
+{
+	tacho_symtab_settle(table, !tacho_image_opts(image)->no_demangle);
+}
+
+/* Each section is settled before the next is added, which is how perf picks among aliases. */
 static void add_section(const struct tacho_image *image, const struct tacho_elf_file *file,
 			const char *name, struct tacho_symtab *table)
 {
@@ -13,10 +28,24 @@ static void add_section(const struct tacho_image *image, const struct tacho_elf_
 	if (!tacho_elf_add_symbols(file, name, &tacho_image_found_files(image)->segments, table))
 		tacho_image_complain(image, TACHO_TROUBLE_DAMAGED, image->spec.path);
 	if (table->symbols.count > before)
-		tacho_symtab_settle(table, !tacho_image_opts(image)->no_demangle);
+		settle(image, table);
 }
 
-static void add_from_files(const struct tacho_image *image, struct tacho_symtab *table)
+/* What a file without a symbol table may still have. */
+static void add_remains(const struct tacho_image *image, const struct tacho_elf_file *file,
+			struct symbols *symbols)
+{
+	struct tacho_error *err = tacho_mini_debug_open(file, &symbols->mini_debug);
+
+	if (err)
+		tacho_image_complain(image, tacho_trouble_of(err), image->spec.path);
+	if (symbols->mini_debug.elf)
+		add_section(image, &symbols->mini_debug, ".symtab", &symbols->table);
+	tacho_go_add_symbols(image, &symbols->table);
+	settle(image, &symbols->table);
+}
+
+static void load_from_files(const struct tacho_image *image, struct symbols *symbols)
 {
 	const struct tacho_found_files *found = tacho_image_found_files(image);
 
@@ -24,58 +53,126 @@ static void add_from_files(const struct tacho_image *image, struct tacho_symtab 
 		return;
 
 	const struct tacho_elf_file *file = found->roles[TACHO_ROLE_SYMTAB];
-	if (!file)
+	if (file) {
+		add_section(image, file, ".symtab", &symbols->table);
+	} else {
 		file = &found->open[0];
-	add_section(image, file, ".symtab", table);
-	add_section(image, file, ".dynsym", table);
+		add_remains(image, file, symbols);
+	}
+	add_section(image, file, ".dynsym", &symbols->table);
+	if (found->roles[TACHO_ROLE_CODE])
+		tacho_plt_add_stubs(found->roles[TACHO_ROLE_CODE], &found->segments,
+				    &symbols->table, &symbols->stubs);
 }
 
-static void free_symbols(void *table)
+static void load_kernel_side(const struct tacho_image *image, struct symbols *symbols)
 {
-	tacho_symtab_fini(table);
+	bool file_first =
+		image->spec.kind == TACHO_IMAGE_KERNEL && tacho_image_opts(image)->vmlinux;
+	enum tacho_trouble trouble = TACHO_TROUBLE_NONE;
+
+	if (file_first)
+		load_from_files(image, symbols);
+	if (!symbols->table.symbols.count)
+		trouble = tacho_kallsyms_load(image, &symbols->table);
+	if (trouble && !file_first)
+		load_from_files(image, symbols);
+	if (!symbols->table.symbols.count)
+		tacho_image_complain(image, trouble, image->name);
+}
+
+static void load_ksymbol(const struct tacho_image *image, struct symbols *symbols)
+{
+	tacho_symtab_add(&symbols->table, (struct tacho_symbol){ .end = UINT64_MAX,
+								 .linker_name = image->spec.path });
+}
+
+static void load_perf_map(const struct tacho_image *image, struct symbols *symbols)
+{
+	tacho_perf_map_load(image, &symbols->table);
+}
+
+static void free_symbols(void *part)
+{
+	struct symbols *symbols = part;
+
+	tacho_symtab_fini(&symbols->table);
+	tacho_symtab_fini(&symbols->stubs);
+	tacho_elf_file_fini(&symbols->mini_debug);
 }
 
 static void *load_symbols(const struct tacho_image *image)
 {
-	struct tacho_symtab *table = tacho_arena_new(&image->state->arena, struct tacho_symtab);
+	static void (*const loaders[])(const struct tacho_image *, struct symbols *) = {
+		[TACHO_IMAGE_ELF] = load_from_files,	 [TACHO_IMAGE_VDSO] = load_from_files,
+		[TACHO_IMAGE_KERNEL] = load_kernel_side, [TACHO_IMAGE_MODULE] = load_kernel_side,
+		[TACHO_IMAGE_KSYMBOL] = load_ksymbol,	 [TACHO_IMAGE_JIT] = load_perf_map,
+	};
+	struct symbols *symbols = tacho_arena_new(&image->state->arena, struct symbols);
 
-	if (!table)
+	if (!symbols || image->spec.kind >= TACHO_COUNT(loaders))
 		return NULL;
-	add_from_files(image, table);
-	if (tacho_symtab_seal(table))
-		return table;
+	loaders[image->spec.kind](image, symbols);
+	if (tacho_symtab_seal(&symbols->table) && tacho_symtab_seal(&symbols->stubs))
+		return symbols;
 	tacho_image_note(image, tacho_error_no_memory());
-	tacho_symtab_fini(table);
+	free_symbols(symbols);
 	return NULL;
+}
+
+static const struct symbols *symbols_of(const struct tacho_image *image)
+{
+	static const struct tacho_image_part part = { TACHO_PART_SYMBOLS, load_symbols,
+						      free_symbols };
+
+	return tacho_image_part(image, &part);
+}
+
+const struct tacho_symtab *tacho_image_symtab(const struct tacho_image *image)
+{
+	const struct symbols *symbols = symbols_of(image);
+
+	return symbols ? &symbols->table : NULL;
+}
+
+static const struct tacho_symbol *jit_symbol(const struct tacho_image *image, uint64_t offset)
+{
+	const struct tacho_symbol *symbol = tacho_jitdump_symbol(image, offset);
+	const struct tacho_symtab *map = symbol ? NULL : tacho_image_symtab(image);
+
+	return map ? tacho_perf_map_find(map, offset) : symbol;
 }
 
 const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, uint64_t offset)
 {
-	static const struct tacho_image_part part = { TACHO_PART_SYMBOLS, load_symbols,
-						      free_symbols };
-	const struct tacho_symtab *table = tacho_image_part(image, &part);
+	if (image->spec.kind == TACHO_IMAGE_JIT)
+		return jit_symbol(image, offset);
 
-	return table ? tacho_symtab_find(table, offset) : NULL;
+	const struct symbols *symbols = symbols_of(image);
+	if (!symbols)
+		return NULL;
+
+	const struct tacho_symbol *symbol = tacho_symtab_find(&symbols->table, offset);
+	return symbol ? symbol : tacho_symtab_find(&symbols->stubs, offset);
 }
 
-uint64_t tacho_image_jit_offset(const struct tacho_image *image, uint64_t address, uint64_t time_ns)
-{
-	(void)image, (void)time_ns;
-	return address;
-}
-
-static const char *make_name(const struct tacho_image *image, const char *linker_name)
+static const char *make_name(const struct tacho_image *image, const struct tacho_symbol *symbol)
 {
 	TACHO_LOCAL(tacho_text) text = { 0 };
+	const char *name = symbol->linker_name;
+	bool demangled = !tacho_image_opts(image)->no_demangle && tacho_demangle(name, &text);
 
-	if (tacho_image_opts(image)->no_demangle || !tacho_demangle(linker_name, &text) ||
-	    text.failed)
-		return linker_name;
+	if (symbol->is_stub) {
+		tacho_text_append(&text, name, demangled ? 0 : strcspn(name, "@"));
+		tacho_text_add(&text, "@plt");
+	}
+	if (!text.length || text.failed)
+		return name;
 	tacho_image_lock(image);
 
-	const char *name = tacho_arena_strdup(&image->state->arena, tacho_text_string(&text));
+	const char *kept = tacho_arena_strdup(&image->state->arena, tacho_text_string(&text));
 	tacho_image_unlock(image);
-	return name ? name : linker_name;
+	return kept ? kept : name;
 }
 
 const char *tacho_symbol_name(const struct tacho_image *image, const struct tacho_symbol *symbol)
@@ -87,6 +184,6 @@ const char *tacho_symbol_name(const struct tacho_image *image, const struct tach
 		return name;
 
 	/* Of two threads that get here together, both return the first one's copy. */
-	const char *made = make_name(image, symbol->linker_name);
+	const char *made = make_name(image, symbol);
 	return atomic_compare_exchange_strong(shown, &name, made) ? made : name;
 }

@@ -1,5 +1,6 @@
 #include "binary/symtab.h"
 
+#include <ctype.h>
 #include <elf.h>
 
 #define DIGIT_BITS 11
@@ -12,6 +13,35 @@ void tacho_symtab_fini(struct tacho_symtab *table)
 	tacho_vec_fini(&table->symbols);
 	free(table->reach);
 	*table = (struct tacho_symtab){ 0 };
+}
+
+bool tacho_symtab_parse_hex(char **pos, uint64_t *out)
+{
+	char *at = *pos;
+	uint64_t value = 0;
+
+	while (isblank(*at))
+		at++;
+	if (at[0] == '0' && (at[1] == 'x' || at[1] == 'X'))
+		at += 2;
+
+	/* strtoull would take a third of the time that loading the kernel's names takes. */
+	const char *first = at;
+	for (; isxdigit(*at); at++)
+		value = value << 4 | (uint64_t)((*at & 0xf) + (*at >> 6) * 9);
+	*pos = at;
+	*out = value;
+	return at > first && at - first <= 16 && isblank(*at);
+}
+
+char *tacho_symtab_trim_line(char *line, size_t length)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+
+	while (length && isspace(line[length - 1]))
+		length--;
+	line[length] = '\0';
+	return line[0] == mark[0] && tacho_starts_with(line, mark) ? line + strlen(mark) : line;
 }
 
 static void sort_by_digit(const struct tacho_symbol *from, struct tacho_symbol *to, size_t count,

@@ -20,6 +20,12 @@ static inline void tacho_symtab_add(struct tacho_symtab *table, struct tacho_sym
 		table->failed = true;
 }
 
+/** Step over blanks and a hexadecimal number, as the lines of kallsyms and perf maps have them. */
+bool tacho_symtab_parse_hex(char **pos, uint64_t *out);
+
+/** Skip a byte-order mark and cut trailing blanks, in place. */
+char *tacho_symtab_trim_line(char *line, size_t length);
+
 /** Order by start; symbols that start together stay in the order of their adding. */
 void tacho_symtab_sort(struct tacho_symtab *table);
 
@@ -36,5 +42,8 @@ const struct tacho_symbol *tacho_symtab_find(const struct tacho_symtab *table, u
 const struct tacho_symbol *tacho_symtab_find_more(const struct tacho_symtab *table,
 						  const struct tacho_symbol *found,
 						  uint64_t offset);
+
+/** All of an image's symbols but its PLT stubs, or NULL. */
+const struct tacho_symtab *tacho_image_symtab(const struct tacho_image *image);
 
 #endif

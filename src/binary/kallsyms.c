@@ -1,0 +1,289 @@
+#include "binary/kallsyms.h"
+
+#include <ctype.h>
+#include <elf.h>
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "binary/places.h"
+#include "binary/state.h"
+
+#define PAGE_BYTES 4096
+#define READ_BYTES (64 * 1024)
+
+/* The listings that cover every module. */
+enum listing {
+	LISTING_GIVEN,
+	LISTING_LIVE
+};
+static_assert(LISTING_LIVE < TACHO_MOST_LISTINGS, "each has its module lines");
+
+/* "ADDRESS TYPE NAME [MODULE]" */
+struct line {
+	uint64_t address;
+	char type;
+	const char *name, *module; /* the module has its brackets, or is empty */
+};
+
+struct loader {
+	const struct tacho_image *image;
+	struct tacho_symtab *table;
+	const char *module;	 /* of the lines wanted */
+	uint64_t anchor_addr;	 /* 0: not seen */
+	uint64_t lowest_code;	 /* UINT64_MAX: none */
+	bool has_addresses;	 /* the kernel shows zeros to those who may not know */
+	struct tacho_text *rest; /* if not NULL, gets the lines of modules, and nothing is loaded */
+};
+
+static char *next_word(char **pos)
+{
+	char *word = *pos, *end;
+
+	while (isblank(*word))
+		word++;
+	end = word + strcspn(word, " \t");
+	*pos = end + (*end != '\0');
+	*end = '\0';
+	return word;
+}
+
+static bool parse_line(char *text, struct line *out)
+{
+	if (!tacho_symtab_parse_hex(&text, &out->address))
+		return false;
+	out->type = *next_word(&text);
+	out->name = next_word(&text);
+	out->module = text + strspn(text, " \t");
+	return *out->name;
+}
+
+static void take_line(struct loader *loader, const struct line *line)
+{
+	const char *anchor = loader->image->spec.anchor;
+	int type = toupper(line->type);
+
+	if (anchor && !loader->anchor_addr && strcmp(line->name, anchor) == 0)
+		loader->anchor_addr = line->address;
+	if ((type != 'T' && type != 'W' && type != 'D' && type != 'B') || line->name[0] == '$')
+		return;
+	loader->has_addresses |= line->address != 0;
+	if (type == 'T')
+		loader->lowest_code = TACHO_MIN(loader->lowest_code, line->address);
+
+	struct tacho_symbol symbol = {
+		.start = line->address,
+		.end = UINT64_MAX,
+		.linker_name = tacho_arena_strdup(&loader->image->state->arena, line->name),
+		.binding = line->type == type ? STB_GLOBAL : STB_LOCAL,
+		.sizeless = true,
+	};
+	if (line->type == 'W')
+		symbol.binding = STB_WEAK;
+	if (symbol.linker_name)
+		tacho_symtab_add(loader->table, symbol);
+	loader->table->failed |= !symbol.linker_name;
+}
+
+/* Closes the stream. */
+static void read_stream(struct loader *loader, FILE *stream)
+{
+	TACHO_AUTOFREE char *text = NULL;
+	size_t room = 0;
+	struct line line;
+
+	for (ssize_t length; (length = getline(&text, &room, stream)) > 0;) {
+		if (loader->rest && memchr(text, '[', (size_t)length))
+			tacho_text_append(loader->rest, text, (size_t)length);
+		if (!loader->rest &&
+		    parse_line(tacho_symtab_trim_line(text, (size_t)length), &line) &&
+		    strcmp(line.module, loader->module) == 0)
+			take_line(loader, &line);
+	}
+	fclose(stream);
+}
+
+static struct tacho_error *read_file(struct loader *loader, const char *path)
+{
+	TACHO_AUTOFREE char *buffer = malloc(READ_BYTES);
+	TACHO_AUTOCLOSE int fd = -1;
+	struct stat status;
+
+	TACHO_TRY(tacho_file_open(path, &fd, &status));
+
+	FILE *stream = fdopen(fd, "r");
+	if (!stream)
+		return tacho_error_os(errno, "cannot read %s", path);
+	fd = -1;
+	setvbuf(stream, buffer, _IOFBF, READ_BYTES);
+	read_stream(loader, stream);
+	return NULL;
+}
+
+/* The kernel takes 50 ms to write its listing, so all modules share one reading. */
+static struct tacho_error *read_module(struct loader *loader, enum listing listing,
+				       const char *path)
+{
+	struct tacho_images *set = loader->image->state->set;
+	struct tacho_text *lines = &set->module_lines[listing];
+	struct tacho_error *err = NULL;
+
+	pthread_mutex_lock(&set->lock);
+	if (!lines->length) {
+		err = read_file(&(struct loader){ .rest = lines }, path);
+		tacho_text_char(lines, '\n');
+	}
+	pthread_mutex_unlock(&set->lock);
+
+	FILE *stream = lines->length ? fmemopen(lines->bytes, lines->length, "r") : NULL;
+	if (stream)
+		read_stream(loader, stream);
+	return err;
+}
+
+static void start_over(struct loader *loader, const char *module)
+{
+	tacho_symtab_fini(loader->table);
+	*loader =
+		(struct loader){ loader->image, loader->table, module, .lowest_code = UINT64_MAX };
+}
+
+static struct tacho_error *read_listing(struct loader *loader, enum listing listing,
+					const char *path)
+{
+	bool is_module = loader->image->spec.kind == TACHO_IMAGE_MODULE;
+
+	start_over(loader, is_module ? loader->image->name : "");
+	return is_module ? read_module(loader, listing, path) : read_file(loader, path);
+}
+
+/* Take `shift` from each address, to make it an offset. False if there are no symbols. */
+static bool finish(struct loader *loader, uint64_t shift)
+{
+	struct tacho_symtab *table = loader->table;
+
+	if (!loader->has_addresses || !table->symbols.count)
+		return false;
+	tacho_vec_each(symbol, &table->symbols)
+		symbol->start -= shift;
+	tacho_symtab_settle(table, false);
+
+	struct tacho_symbol *last = tacho_vec_last(&table->symbols);
+	last->end = TACHO_ALIGN(last->start, PAGE_BYTES) + PAGE_BYTES;
+	return true;
+}
+
+static bool can_relocate(const struct loader *loader)
+{
+	return loader->anchor_addr && loader->image->spec.load_addr;
+}
+
+/* Finish a listing that is known to be of the same build, though perhaps of another boot. */
+static bool finish_same_build(struct loader *loader)
+{
+	if (loader->image->spec.kind == TACHO_IMAGE_MODULE)
+		return finish(loader, loader->lowest_code / PAGE_BYTES * PAGE_BYTES);
+	return can_relocate(loader) &&
+	       finish(loader, loader->anchor_addr - loader->image->spec.load_addr);
+}
+
+/* Finish a listing only if it has the image where the recording does. */
+static bool finish_same_place(struct loader *loader)
+{
+	uint64_t load_addr = loader->image->spec.load_addr;
+
+	if (loader->image->spec.kind == TACHO_IMAGE_MODULE)
+		return loader->lowest_code - load_addr < PAGE_BYTES && finish(loader, load_addr);
+	return load_addr && loader->anchor_addr == load_addr && finish(loader, 0);
+}
+
+static bool load_given(struct loader *loader, const char *path)
+{
+	const struct tacho_image *image = loader->image;
+	struct tacho_error *err = read_listing(loader, LISTING_GIVEN, path);
+
+	if (!err && image->spec.kind == TACHO_IMAGE_MODULE)
+		return finish_same_place(loader);
+	if (!err && (can_relocate(loader) ? finish_same_build(loader) : finish(loader, 0)))
+		return true;
+	if (!err)
+		err = tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s has no kernel addresses", path);
+	tacho_image_note(image, tacho_error_advise(err, "give --kallsyms a copy of /proc/kallsyms "
+							"that root made on the profiled machine"));
+	return false;
+}
+
+/* Copies that are filed by build-id, or come with the recording. A module's holds offsets. */
+static bool load_copy(struct loader *loader)
+{
+	static const char *const patterns[] = { "%B.kallsyms", "%C.kallsyms",
+						"%H/.debug/.build-id/%I/kallsyms" };
+	const struct tacho_image *image = loader->image;
+	struct tacho_places places = { .image = image, .build_id = tacho_image_build_id(image) };
+	char path[PATH_MAX];
+
+	for (size_t i = 0; i < TACHO_COUNT(patterns); i++) {
+		if (!tacho_places_expand(&places, patterns[i], path))
+			continue;
+		start_over(loader, "");
+		tacho_error_free(read_file(loader, path));
+		if (image->spec.kind == TACHO_IMAGE_MODULE ? finish(loader, 0)
+							   : finish_same_build(loader))
+			return true;
+		/* What was archived without an anchor is at the recording's own addresses. */
+		if (i == 0 && !image->spec.load_addr && finish(loader, 0))
+			return true;
+	}
+	return false;
+}
+
+static enum tacho_trouble load_live(struct loader *loader)
+{
+	const struct tacho_image *image = loader->image;
+	struct tacho_build_id wanted = tacho_image_build_id(image);
+	struct tacho_build_id running = image->spec.kind == TACHO_IMAGE_MODULE
+						? tacho_build_id_of_module(image->name)
+						: tacho_build_id_of_kernel();
+
+	if (wanted.size ? !tacho_build_id_equal(&wanted, &running)
+			: !tacho_image_has_this_release(image))
+		return TACHO_TROUBLE_OTHER_KERNEL;
+	tacho_error_free(read_listing(loader, LISTING_LIVE, "/proc/kallsyms"));
+	if (wanted.size ? finish_same_build(loader) : finish_same_place(loader))
+		return TACHO_TROUBLE_NONE;
+	return image->spec.load_addr && (loader->has_addresses || !loader->table->symbols.count)
+		       ? TACHO_TROUBLE_OTHER_KERNEL
+		       : TACHO_TROUBLE_HIDDEN_KERNEL;
+}
+
+enum tacho_trouble tacho_kallsyms_load(const struct tacho_image *image, struct tacho_symtab *table)
+{
+	const char *given = image->spec.guest ? NULL : tacho_image_opts(image)->kallsyms;
+	struct loader loader = { .image = image, .table = table };
+
+	if ((given && load_given(&loader, given)) || load_copy(&loader))
+		return TACHO_TROUBLE_NONE;
+
+	enum tacho_trouble trouble = load_live(&loader);
+	if (trouble)
+		tacho_symtab_fini(table);
+	return trouble;
+}
+
+static void write_line(struct tacho_text *out, uint64_t address, const char *type, const char *name)
+{
+	tacho_text_hex(out, address, 16, '0');
+	tacho_text_add(out, type);
+	tacho_text_add(out, name);
+	tacho_text_char(out, '\n');
+}
+
+void tacho_kallsyms_write(const struct tacho_image *image, const struct tacho_symtab *table,
+			  struct tacho_text *out)
+{
+	/* The anchor may have lost to an alias, and as an absolute symbol it names nothing. */
+	if (image->spec.anchor)
+		write_line(out, image->spec.load_addr, " A ", image->spec.anchor);
+	tacho_vec_each(symbol, &table->symbols)
+		write_line(out, symbol->start, " T ", symbol->linker_name);
+}
