@@ -63,6 +63,12 @@ def shared(name):
     return path if path.exists() else pytest.skip(f"{path} is absent")
 
 
+def linux_events():
+    """Linux's tools/perf/pmu-events/arch, which the first call downloads."""
+    need("apt-get")
+    return Path(run(ROOT / "scripts" / "fetch-linux-events", timeout=900).stdout.strip())
+
+
 def need_root():
     if os.geteuid() != 0:
         pytest.skip("needs root")
