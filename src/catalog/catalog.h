@@ -4,13 +4,26 @@
 
 #include <tacho/event.h>
 
+#include "catalog/cpu.h"
 #include "catalog/pmu.h"
+
+struct tacho_found_sets {
+	struct tacho_event_sets sets;
+	bool complete;
+};
 
 struct tacho_catalog {
 	struct tacho_arena arena;
 	const char *sysfs, *tracefs;
 	int tracefs_fd; /* of a mount that only we see, or -1 */
 	struct tacho_pmus pmus;
+
+	const char *cpu_given; /* NULL: this machine's */
+	bool foreign; /* the CPU was named, so this kernel's core PMU says nothing about it */
+	TACHO_VEC(const char *) dirs;
+	struct tacho_event_sets owned;
+	struct tacho_found_sets tables, pfm_tables;
+	struct tacho_pfm *pfm;
 };
 
 TACHO_DEFINE_SCOPED(tacho_catalog, tacho_catalog_free)
@@ -22,6 +35,40 @@ TACHO_MUST_CHECK struct tacho_error *tacho_catalog_pmus(struct tacho_catalog *ca
 /** The described PMU of exactly this name; *out is NULL if there is none. */
 TACHO_MUST_CHECK struct tacho_error *tacho_catalog_pmu(struct tacho_catalog *catalog,
 						       const char *name, struct tacho_pmu **out);
+
+/** The described PMU of the cores, or of the fastest kind; *out is NULL if there is none. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_core_pmu(struct tacho_catalog *catalog,
+							    struct tacho_pmu **out);
+
+/**
+ * The PMU that takes a set's events for `name`, which is NULL for the core's. Where this machine
+ * has none, or its own is for another CPU, one stands in with the fields that the CPU has.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_pmu_for(struct tacho_catalog *catalog,
+							   enum tacho_layout layout,
+							   const char *name,
+							   struct tacho_pmu **out);
+
+/** The CPU's sets that are built in, or from a vendor's or OProfile's tables; the best first. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_tables(struct tacho_catalog *catalog,
+							  const struct tacho_event_sets **out);
+
+/** libpfm4's sets for the CPU. There are none if it is not installed. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_pfm_sets(struct tacho_catalog *catalog,
+							    const struct tacho_event_sets **out);
+
+/** Append the CPU's sets from every source, the best first. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_cpu_sets(struct tacho_catalog *catalog,
+							    struct tacho_event_sets *out);
+
+/** Append the sets of every CPU. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_all_sets(struct tacho_catalog *catalog,
+							    struct tacho_event_sets *out);
+
+/** The metrics of the CPU's vendor tables. The array is the catalog's. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_metrics(struct tacho_catalog *catalog,
+							   const struct tacho_catalog_metric **out,
+							   size_t *out_count);
 
 /**
  * The path of a readable tracefs, which lasts as long as the catalog.

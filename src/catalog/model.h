@@ -44,7 +44,7 @@ struct tacho_escr {
 
 /** Absent strings are NULL. */
 struct tacho_catalog_event {
-	const char *name, *description, *topic;
+	const char *name, *description;
 	const char *pmu; /* without the number of an instance; NULL: the core's */
 	uint64_t code;
 	const struct tacho_unit_mask *mask; /* NULL: none */
@@ -54,6 +54,7 @@ struct tacho_catalog_event {
 	const char *unit;
 	double scale; /* 0: none */
 	bool per_package, snapshot, deprecated;
+	bool taken_alone; /* shares the general counters with no other event */
 	struct tacho_escr escr;
 };
 
@@ -70,29 +71,83 @@ enum tacho_layout {
 	TACHO_LAYOUT_PLAIN, /* the code is the whole of config */
 	TACHO_LAYOUT_INTEL,
 	TACHO_LAYOUT_AMD,
+	TACHO_LAYOUT_P6,
 	TACHO_LAYOUT_P4,
 	TACHO_LAYOUT_CESR,
 	TACHO_LAYOUT_WINCHIP,
 	TACHO_LAYOUT_C3,
 };
 
+enum tacho_source_kind {
+	TACHO_SOURCE_BUILT_IN,
+	TACHO_SOURCE_VENDOR,
+	TACHO_SOURCE_OPROFILE,
+	TACHO_SOURCE_PFM,
+};
+
+/** "built-in", "vendor", "oprofile" or "libpfm4". */
+const char *tacho_source_name(enum tacho_source_kind source);
+
+struct tacho_event_sets {
+	struct tacho_event_set **items;
+	size_t count, capacity;
+};
+
+void tacho_event_sets_fini(struct tacho_event_sets *sets);
+
 struct tacho_event_set {
 	const char *name;
-	const char *cpu;    /* in words, or NULL */
-	const char *source; /* "built-in", "vendor", "oprofile" or "libpfm4" */
+	const char *cpu; /* in words, or NULL */
+	enum tacho_source_kind source;
 	enum tacho_layout layout;
 	uint64_t counters;	     /* a bit for each; 0: unknown */
-	uint32_t control_register;   /* the MSR that controls counter 0; 0: unknown */
 	const char *driver_shortage; /* why Linux cannot count it, or NULL */
 
-	TACHO_VEC(struct tacho_event_set *) includes;
+	struct tacho_event_sets includes;
 	TACHO_VEC(struct tacho_catalog_event) events;
 	TACHO_VEC(struct tacho_catalog_metric) metrics;
 
-	/** Fills the set on first need, and clears itself; unless it cannot hold `wanted`. */
+	/** Fills the set on first need and clears itself, or may wait if it cannot hold `wanted`.
+	 */
 	struct tacho_error *(*load)(struct tacho_catalog *, struct tacho_event_set *,
 				    const char *wanted);
 	const void *origin; /* for `load` */
 };
+
+/** What a set and those that it includes hold. All zeros is empty. */
+struct tacho_set_contents {
+	TACHO_VEC(const struct tacho_catalog_event *) events;
+	TACHO_VEC(const struct tacho_catalog_metric *) metrics;
+};
+
+void tacho_set_contents_fini(struct tacho_set_contents *contents);
+
+/** Append everything in the set, or only the events of a name: first those of the same case. */
+TACHO_MUST_CHECK struct tacho_error *tacho_set_gather(struct tacho_catalog *catalog,
+						      struct tacho_event_set *set, const char *name,
+						      struct tacho_set_contents *out);
+
+/** The masks that a user asked for. All zeros asks for the default. */
+struct tacho_mask_choice {
+	uint64_t number;
+	bool by_number;
+	const char *const *names;
+	size_t count;
+};
+
+/** Check a choice against the event's mask, by its kind. The error lists what is valid. */
+TACHO_MUST_CHECK struct tacho_error *tacho_mask_choose(const struct tacho_catalog_event *event,
+						       const struct tacho_mask_choice *choice,
+						       struct tacho_mask_value *out);
+
+/** The value of this name, in any case, or NULL. `mask` may be NULL. */
+const struct tacho_mask_value *tacho_mask_find(const struct tacho_unit_mask *mask,
+					       const char *name);
+
+/** "fixed", "exclusive" or "bitmask". */
+const char *tacho_mask_kind_name(enum tacho_mask_kind kind);
+
+/** Append a set of counters, such as "0-3,fixed1". */
+void tacho_counters_format(struct tacho_text *out, uint64_t counters);
 
 #endif

@@ -182,7 +182,8 @@ const struct tacho_pmu_field *tacho_pmu_field(const struct tacho_pmu *pmu, const
 	for (size_t i = 0; i < pmu->field_count; i++)
 		if (strcmp(pmu->fields[i].name, name) == 0)
 			return &pmu->fields[i];
-	return NULL;
+	/* Vendors' tables have one name for what the server uncores call a threshold. */
+	return strcmp(name, "cmask") == 0 ? tacho_pmu_field(pmu, "thresh") : NULL;
 }
 
 uint64_t tacho_pmu_field_most(const struct tacho_pmu_field *field)

@@ -8,6 +8,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/file.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static int is_visible(const struct dirent *entry)
 {
 	return entry->d_name[0] != '.';
@@ -104,6 +108,14 @@ const char *tacho_scan_scale(const char *text, double *out)
 	return rest;
 }
 
+bool tacho_scan_keep(struct tacho_arena *arena, const char **string)
+{
+	if (!*string)
+		return true;
+	*string = tacho_arena_strdup(arena, *string);
+	return *string;
+}
+
 char *tacho_scan_trim(char *text)
 {
 	size_t length = strlen(text);
@@ -113,4 +125,48 @@ char *tacho_scan_trim(char *text)
 	while (isspace((unsigned char)*text))
 		text++;
 	return text;
+}
+
+struct tacho_error *tacho_table_file_init(struct tacho_table_file *file, const char *path,
+					  const char *content)
+{
+	*file = (struct tacho_table_file){ .path = path };
+	if (content)
+		tacho_text_add(&file->text, content);
+	else
+		TACHO_TRY(tacho_file_read(path, &file->text));
+	tacho_text_char(&file->text, '\n');
+	TACHO_TRY(tacho_text_check(&file->text));
+	if (strlen(tacho_text_string(&file->text)) != file->text.length)
+		return tacho_error_new(TACHO_ERR_FORMAT, "if it is in UTF-16, save it as UTF-8",
+				       "%s is not text: it holds NUL bytes", path);
+
+	file->rest = file->text.bytes;
+	if (tacho_starts_with(file->rest, BYTE_ORDER_MARK))
+		file->rest += strlen(BYTE_ORDER_MARK);
+	for (char *at = file->rest; (at = strchr(at, '\r'));)
+		*at = at[1] == '\n' ? ' ' : '\n';
+	return NULL;
+}
+
+void tacho_table_file_fini(struct tacho_table_file *file)
+{
+	tacho_text_fini(&file->text);
+}
+
+char *tacho_table_file_line(struct tacho_table_file *file)
+{
+	for (char *line; (line = strsep(&file->rest, "\n"));) {
+		file->line++;
+		line = tacho_scan_trim(line);
+		if (*line && *line != '#')
+			return line;
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_table_file_blame(const struct tacho_table_file *file,
+					   struct tacho_error *err)
+{
+	return err ? tacho_error_within(err, "%s:%u", file->path, file->line) : NULL;
 }

@@ -3,7 +3,7 @@
 #define TACHO_CATALOG_SCAN_H
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/text.h"
 
 struct tacho_names {
 	const char **items;
@@ -30,6 +30,33 @@ bool tacho_scan_bits(const char *text, uint64_t *out);
 
 /** Read the number that begins a text such as "6.1e-5MiB", in any locale; returns the rest. */
 const char *tacho_scan_scale(const char *text, double *out);
+
+/** A table as a user saved it. The text has no byte order mark, and its lines end with \n. */
+struct tacho_table_file {
+	const char *path;
+	struct tacho_text text;
+	char *rest; /* what is not read yet; NULL past the end */
+	unsigned line;
+};
+
+/** Read the file at `path`; or, unless it is NULL, take `content` for what that holds. */
+TACHO_MUST_CHECK struct tacho_error *tacho_table_file_init(struct tacho_table_file *file,
+							   const char *path, const char *content);
+void tacho_table_file_fini(struct tacho_table_file *file);
+
+/** The next line that is neither blank nor a # comment, trimmed; NULL at the end. */
+char *tacho_table_file_line(struct tacho_table_file *file);
+
+/** Put the path and the current line before err's cause. Takes err, or NULL, and returns it. */
+TACHO_MUST_CHECK struct tacho_error *tacho_table_file_blame(const struct tacho_table_file *file,
+							    struct tacho_error *err);
+
+/** A new error about the current line, from a remedy, which may be NULL, and a formatted cause. */
+#define tacho_table_file_refuse(file, remedy, ...)                                                 \
+	tacho_table_file_blame(file, tacho_error_new(TACHO_ERR_FORMAT, remedy, __VA_ARGS__))
+
+/** Replace a string, unless it is NULL, with a copy in the arena; false without memory. */
+bool tacho_scan_keep(struct tacho_arena *arena, const char **string);
 
 /** Cut the white space from both ends, in place. */
 char *tacho_scan_trim(char *text);

@@ -22,14 +22,6 @@ void tacho_event_list_free(struct tacho_event_list *list)
 	free(list);
 }
 
-static bool keep_string(struct tacho_arena *arena, const char **string)
-{
-	if (!*string)
-		return true;
-	*string = tacho_arena_strdup(arena, *string);
-	return *string;
-}
-
 static bool keep_strings(struct tacho_arena *arena, struct tacho_event *event)
 {
 	const char **strings[] = { &event->name,       &event->group_name, &event->pmu,
@@ -38,7 +30,7 @@ static bool keep_strings(struct tacho_arena *arena, struct tacho_event *event)
 				   &event->warning };
 
 	for (size_t i = 0; i < TACHO_COUNT(strings); i++)
-		if (!keep_string(arena, strings[i]))
+		if (!tacho_scan_keep(arena, strings[i]))
 			return false;
 	if (!event->term_count)
 		return true;
@@ -47,8 +39,8 @@ static bool keep_strings(struct tacho_arena *arena, struct tacho_event *event)
 		tacho_arena_copy(arena, event->terms, event->term_count * sizeof(*terms));
 	event->terms = terms;
 	for (size_t i = 0; i < event->term_count; i++)
-		if (!terms || !keep_string(arena, &terms[i].name) ||
-		    !keep_string(arena, &terms[i].value))
+		if (!terms || !tacho_scan_keep(arena, &terms[i].name) ||
+		    !tacho_scan_keep(arena, &terms[i].value))
 			return false;
 	return true;
 }

@@ -1,0 +1,17 @@
+/* libpfm4, which is opened when a name first needs it. */
+#ifndef TACHO_CATALOG_PFM_H
+#define TACHO_CATALOG_PFM_H
+
+#include "catalog/catalog.h"
+
+/** Have libpfm4 encode EVENT[:MASK]...[:MODIFIER]... for one of its sets. */
+TACHO_MUST_CHECK struct tacho_error *tacho_pfm_encode(struct tacho_catalog *catalog,
+						      const struct tacho_event_set *set,
+						      const char *event,
+						      struct perf_event_attr *out);
+
+/** The set of libpfm4's PMU of this name; *out is NULL if there is none. */
+TACHO_MUST_CHECK struct tacho_error *tacho_pfm_set(struct tacho_catalog *catalog, const char *name,
+						   struct tacho_event_set **out);
+
+#endif
