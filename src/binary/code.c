@@ -19,18 +19,56 @@ static bool find_section(const struct tacho_image *image, const char *name, GElf
 	return found;
 }
 
+/* The kernel's and modules' offsets are not file offsets. */
+static bool find_in_kernel_file(const struct tacho_image *image, Elf *elf, uint64_t offset,
+				uint64_t *out_file_offset)
+{
+	GElf_Shdr header;
+	uint64_t elf_addr;
+
+	if (!tacho_image_elf_addr(image, offset, &elf_addr))
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    elf_addr - header.sh_addr < header.sh_size) {
+			*out_file_offset = elf_addr - header.sh_addr + header.sh_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
 struct tacho_bytes tacho_image_code(const struct tacho_image *image, uint64_t start, uint64_t end)
 {
+	Elf *elf = runtime_file(image);
+	bool in_kernel =
+		image->spec.kind == TACHO_IMAGE_KERNEL || image->spec.kind == TACHO_IMAGE_MODULE;
+	uint64_t at = start;
 	size_t size;
 
 	tacho_image_lock(image);
 
-	const char *file = elf_rawfile(runtime_file(image), &size);
+	const char *file = elf_rawfile(elf, &size);
+	bool found = file && (!in_kernel || find_in_kernel_file(image, elf, start, &at));
 
 	tacho_image_unlock(image);
-	if (!file || start >= TACHO_MIN(end, size))
+	if (!found || start >= end || at >= size)
 		return (struct tacho_bytes){ 0 };
-	return (struct tacho_bytes){ file + start, TACHO_MIN(end, size) - start };
+	return (struct tacho_bytes){ file + at, TACHO_MIN(end - start, size - at) };
+}
+
+uint64_t tacho_image_code_addr(const struct tacho_image *image, uint64_t offset)
+{
+	uint64_t elf_addr;
+
+	return tacho_image_elf_addr(image, offset, &elf_addr) ? elf_addr : offset;
+}
+
+uint16_t tacho_image_machine(const struct tacho_image *image)
+{
+	const struct tacho_image_files *files = tacho_image_files(image);
+
+	return files ? files->machine : 0;
 }
 
 bool tacho_image_stubs(const struct tacho_image *image, uint64_t offset, uint64_t *out_start,

@@ -14,6 +14,7 @@
 	X(ZydisFormatterInit)                                                                      \
 	X(ZydisFormatterSetProperty)                                                               \
 	X(ZydisFormatterFormatInstruction)                                                         \
+	X(ZydisMnemonicGetString)                                                                  \
 	X(ZydisCalcAbsoluteAddress)
 #define CAPSTONE_FUNCTIONS(X)                                                                      \
 	X(cs_open) X(cs_option) X(cs_malloc) X(cs_disasm_iter) X(cs_free) X(cs_close)
@@ -30,6 +31,7 @@ struct zydis {
 	} api;
 	ZydisDecoder decoder;
 	ZydisFormatter formatter;
+	bool intel_syntax;
 };
 
 struct capstone {
@@ -64,6 +66,7 @@ static struct tacho_error *zydis_init(struct zydis *zydis, bool wide, bool intel
 		 ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
 	TACHO_TRY(tacho_dynlib_load(soname, "libzydis4.0", ZYDIS_FUNCTIONS(TACHO_DYNLIB_NAME),
 				    &zydis->api));
+	zydis->intel_syntax = intel_syntax;
 	zydis->api.ZydisDecoderInit(&zydis->decoder,
 				    wide ? ZYDIS_MACHINE_MODE_LONG_64
 					 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
@@ -86,6 +89,56 @@ static enum tacho_flow zydis_flow(const ZydisDecodedInstruction *decoded)
 		return TACHO_FLOW_JUMP;
 	default:
 		return TACHO_FLOW_ON;
+	}
+}
+
+/* Replace `length` bytes of an instruction's text. */
+static void splice(struct tacho_instruction *instruction, char *at, size_t length, const char *with)
+{
+	char rest[sizeof(instruction->text)];
+
+	snprintf(rest, sizeof(rest), "%s", at + length);
+	snprintf(at, sizeof(instruction->text) - (size_t)(at - instruction->text), "%s%s", with,
+		 rest);
+}
+
+static void respell_condition(struct tacho_instruction *instruction, char *mnemonic)
+{
+	static const char *const verbs[] = { "j", "set", "cmov" };
+	static const char *const conditions[][2] = {
+		{ "z ", "e " },	  { "nz ", "ne " }, { "nb ", "ae " },
+		{ "nbe ", "a " }, { "nl ", "ge " }, { "nle ", "g " },
+	};
+
+	for (size_t i = 0; i < TACHO_COUNT(verbs); i++) {
+		if (!tacho_starts_with(mnemonic, verbs[i]))
+			continue;
+
+		char *condition = mnemonic + strlen(verbs[i]);
+
+		for (size_t j = 0; j < TACHO_COUNT(conditions); j++)
+			if (tacho_starts_with(condition, conditions[j][0]))
+				splice(instruction, condition, strlen(conditions[j][0]),
+				       conditions[j][1]);
+	}
+}
+
+/* Where Zydis has ways of its own, follow compilers and objdump, which readers know. */
+static void respell(const struct zydis *zydis, ZydisMnemonic id, struct tacho_instruction *out)
+{
+	const char *name = zydis->api.ZydisMnemonicGetString(id);
+	char *mnemonic = strstr(out->text, name);
+	char *operands = mnemonic ? strchr(mnemonic, ' ') : NULL;
+
+	if (!operands)
+		return;
+	if (!zydis->intel_syntax && out->flow && !out->target && operands[1] != '*') {
+		splice(out, operands, 1, " *");
+	} else if (strstr(operands, "mm") && !strstr(name, "cvt")) {
+		/* A vector register already gives the size that a suffix would. */
+		splice(out, mnemonic, (size_t)(operands - mnemonic), name);
+	} else {
+		respell_condition(out, mnemonic);
 	}
 }
 
@@ -115,6 +168,7 @@ static void zydis_decode(const struct zydis *zydis, struct tacho_bytes code, uin
 		    operand->mem.base == ZYDIS_REGISTER_RIP)
 			zydis->api.ZydisCalcAbsoluteAddress(&decoded, operand, address, &out->data);
 	}
+	respell(zydis, decoded.mnemonic, out);
 }
 
 static struct tacho_error *capstone_init(struct capstone *capstone)

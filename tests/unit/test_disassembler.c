@@ -1,0 +1,69 @@
+#include <elf.h>
+
+#include "binary/disassembler.h"
+#include "support/check.h"
+
+#define CODE(literal)                                                                              \
+	{                                                                                          \
+		literal, sizeof(literal) - 1                                                       \
+	}
+
+static const struct example {
+	uint16_t machine;
+	struct tacho_bytes code; /* at 0x1000 */
+	const char *text;
+	enum tacho_flow flow;
+	uint64_t target, data;
+} examples[] = {
+	{ EM_X86_64, CODE("\x48\x89\xe5"), .text = "mov %rsp, %rbp" },
+	{ EM_X86_64, CODE("\x62\xf3\x7d\x20\x3f\x07\x00"),
+	  .text = "vpcmpb $0x0, (%rdi), %ymm16, %k0" },
+	{ EM_X86_64, CODE("\x62\xe1\xfe\x48\x6f\x06"), .text = "vmovdqu64 (%rsi), %zmm16" },
+	{ EM_X86_64, CODE("\x75\xfc"), "jne 0xffe", TACHO_FLOW_JUMP, .target = 0xffe },
+	{ EM_X86_64, CODE("\xe8\x0b\0\0\0"), "call 0x1010", TACHO_FLOW_CALL, .target = 0x1010 },
+	{ EM_X86_64, CODE("\xff\xe0"), "jmp *%rax", .flow = TACHO_FLOW_JUMP },
+	{ EM_X86_64, CODE("\xff\x15\x0a\0\0\0"), "call *0xa(%rip)", TACHO_FLOW_CALL,
+	  .data = 0x1010 },
+	{ EM_X86_64, CODE("\x48\x83\xe4\xf0"), .text = "and $-0x10, %rsp" },
+	{ EM_X86_64, CODE("\x0f\xb6\x07"), .text = "movzxb (%rdi), %eax" },
+	{ EM_X86_64, CODE("\xe8"), .text = ".byte 0xe8" },
+	{ EM_386, CODE("\x40"), .text = "inc %eax" },
+	{ EM_AARCH64, CODE("\xfd\x7b\xbf\xa9"), .text = "stp x29, x30, [sp, #-0x10]!" },
+	{ EM_AARCH64, CODE("\x04\0\0\x94"), "bl #0x1010", TACHO_FLOW_CALL, .target = 0x1010 },
+	{ EM_AARCH64, CODE("\x46\0\0\x37"), "tbnz w6, #0, #0x1008", TACHO_FLOW_JUMP,
+	  .target = 0x1008 },
+	{ EM_AARCH64, CODE("\0\x02\x1f\xd6"), "br x16", .flow = TACHO_FLOW_JUMP },
+	{ EM_AARCH64, CODE("\xff\xff\xff\xff"), .text = ".inst 0xffffffff" },
+};
+
+TEST(instructions_are_decoded)
+{
+	for (const struct example *e = examples; e < examples + TACHO_COUNT(examples); e++) {
+		TACHO_SCOPED(tacho_disassembler) disassembler = NULL;
+		struct tacho_instruction found;
+
+		assert_ok(tacho_disassembler_new(e->machine, false, &disassembler));
+		tacho_disassemble(disassembler, e->code, 0x1000, &found);
+		if (strcmp(found.text, e->text) != 0 || found.size != e->code.size ||
+		    found.flow != e->flow || found.target != e->target || found.data != e->data)
+			fail_msg("%s, not %s", found.text, e->text);
+	}
+}
+
+TEST(other_cpus_are_refused)
+{
+	struct tacho_disassembler *disassembler;
+
+	assert_fails(tacho_disassembler_new(EM_RISCV, false, &disassembler), TACHO_ERR_UNSUPPORTED,
+		     "only x86 and AArch64");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(instructions_are_decoded),
+		cmocka_unit_test(other_cpus_are_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
