@@ -88,6 +88,14 @@ bool tacho_image_stubs(const struct tacho_image *image, uint64_t offset, uint64_
 	return false;
 }
 
+bool tacho_image_starts_hook(const struct tacho_image *image, uint64_t offset)
+{
+	GElf_Shdr header;
+
+	return (find_section(image, ".init", &header) && header.sh_offset == offset) ||
+	       (find_section(image, ".fini", &header) && header.sh_offset == offset);
+}
+
 bool tacho_image_entry_point(const struct tacho_image *image, uint64_t *out_offset)
 {
 	GElf_Ehdr header;

@@ -17,6 +17,9 @@ uint16_t tacho_image_machine(const struct tacho_image *image);
 bool tacho_image_stubs(const struct tacho_image *image, uint64_t offset, uint64_t *out_start,
 		       uint64_t *out_end);
 
+/** Whether .init or .fini starts here. Neither has unwind rules, and both draw page faults. */
+bool tacho_image_starts_hook(const struct tacho_image *image, uint64_t offset);
+
 /** The offset at which a program starts; false if it has none. */
 bool tacho_image_entry_point(const struct tacho_image *image, uint64_t *out_offset);
 

@@ -92,7 +92,7 @@ static void find_without_table(const struct tacho_cpu *cpu, const struct tacho_i
 			&out->row);
 	else if (is_start_code(image, offset))
 		out->end = TACHO_STACK_WHOLE;
-	else if (shape == TACHO_SHAPE_AS_CALLED)
+	else if (shape == TACHO_SHAPE_AS_CALLED || tacho_image_starts_hook(image, offset))
 		use_call_state(cpu, 0, &out->row);
 	else if (shape == TACHO_SHAPE_FRAME_POINTER)
 		use_frame_pointer(cpu, out);
