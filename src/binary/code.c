@@ -1,6 +1,7 @@
 #include "binary/code.h"
 
 #include "binary/elf_file.h"
+#include "binary/jit.h"
 
 static Elf *runtime_file(const struct tacho_image *image)
 {
@@ -38,7 +39,14 @@ static bool find_in_kernel_file(const struct tacho_image *image, Elf *elf, uint6
 	return false;
 }
 
-struct tacho_bytes tacho_image_code(const struct tacho_image *image, uint64_t start, uint64_t end)
+static bool find_jit_code(const struct tacho_image *image, uint64_t offset,
+			  struct tacho_jit_code *out)
+{
+	return image->spec.kind == TACHO_IMAGE_JIT && tacho_jitdump_code(image, offset, out);
+}
+
+static struct tacho_bytes code_in_file(const struct tacho_image *image, uint64_t start,
+				       uint64_t end)
 {
 	Elf *elf = runtime_file(image);
 	bool in_kernel =
@@ -52,22 +60,40 @@ struct tacho_bytes tacho_image_code(const struct tacho_image *image, uint64_t st
 	bool found = file && (!in_kernel || find_in_kernel_file(image, elf, start, &at));
 
 	tacho_image_unlock(image);
-	if (!found || start >= end || at >= size)
+	if (!found || at >= size)
 		return (struct tacho_bytes){ 0 };
 	return (struct tacho_bytes){ file + at, TACHO_MIN(end - start, size - at) };
 }
 
+struct tacho_bytes tacho_image_code(const struct tacho_image *image, uint64_t start, uint64_t end)
+{
+	struct tacho_jit_code jit;
+
+	if (start >= end)
+		return (struct tacho_bytes){ 0 };
+	if (!find_jit_code(image, start, &jit))
+		return code_in_file(image, start, end);
+	return (struct tacho_bytes){ jit.bytes + (start - jit.offset),
+				     TACHO_MIN(end, jit.offset + jit.size) - start };
+}
+
 uint64_t tacho_image_code_addr(const struct tacho_image *image, uint64_t offset)
 {
+	struct tacho_jit_code jit;
 	uint64_t elf_addr;
 
+	if (find_jit_code(image, offset, &jit))
+		return jit.runtime_addr + (offset - jit.offset);
 	return tacho_image_elf_addr(image, offset, &elf_addr) ? elf_addr : offset;
 }
 
-uint16_t tacho_image_machine(const struct tacho_image *image)
+uint16_t tacho_image_machine(const struct tacho_image *image, uint64_t offset)
 {
 	const struct tacho_image_files *files = tacho_image_files(image);
+	struct tacho_jit_code jit;
 
+	if (find_jit_code(image, offset, &jit))
+		return jit.machine;
 	return files ? files->machine : 0;
 }
 

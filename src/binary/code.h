@@ -7,11 +7,11 @@
 /** The bytes between two offsets, or as many as there are. They last as long as the image. */
 struct tacho_bytes tacho_image_code(const struct tacho_image *image, uint64_t start, uint64_t end);
 
-/** The address that listings give the code at an offset: the one in its ELF file, if it has one. */
+/** The address that listings give the code at an offset: as in its ELF file, or where it ran. */
 uint64_t tacho_image_code_addr(const struct tacho_image *image, uint64_t offset);
 
-/** The CPU that its code is for, as an EM_*; 0 if that is unknown. */
-uint16_t tacho_image_machine(const struct tacho_image *image);
+/** The CPU that the code at an offset is for, as an EM_*; 0 if that is unknown. */
+uint16_t tacho_image_machine(const struct tacho_image *image, uint64_t offset);
 
 /** The offsets of the section of PLT stubs that holds this offset; false if it is in none. */
 bool tacho_image_stubs(const struct tacho_image *image, uint64_t offset, uint64_t *out_start,

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "binary/go.h"
+#include "binary/jit.h"
 #include "binary/units.h"
 
 /* libdw puts a folder before a file's name, but that folder may be relative to the unit's. */
@@ -137,6 +139,13 @@ static struct tacho_error *add_dwarf_frames(const struct tacho_image *image, uin
 struct tacho_error *tacho_image_frames(const struct tacho_image *image, uint64_t offset,
 				       bool want_lines, struct tacho_source_frames *out)
 {
+	struct tacho_source_frame frame = { 0 };
+
 	out->count = 0;
-	return add_dwarf_frames(image, offset, want_lines, out);
+	TACHO_TRY(add_dwarf_frames(image, offset, want_lines, out));
+	if (out->count || !want_lines ||
+	    !(image->spec.kind == TACHO_IMAGE_JIT ? tacho_jitdump_line : tacho_go_line)(
+		    image, offset, &frame.file, &frame.line))
+		return NULL;
+	return tacho_vec_push(out, frame) ? NULL : tacho_error_no_memory();
 }
