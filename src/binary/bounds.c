@@ -119,9 +119,9 @@ static bool read_section(Elf *elf, const char *name, bool is_eh_frame, struct ta
 		return true;
 
 	struct section_reader reader = { (const unsigned char *)elf_getident(elf, NULL),
-					 elf_rawdata(section, NULL), header.sh_addr, is_eh_frame,
+					 elf_getdata(section, NULL), header.sh_addr, is_eh_frame,
 					 TACHO_TABLE(uint64_t, struct cie) };
-	bool sound = reader.data && read_entries(&reader, out);
+	bool sound = reader.data && reader.data->d_buf && read_entries(&reader, out);
 
 	tacho_table_fini(&reader.cies);
 	return sound;

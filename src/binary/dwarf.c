@@ -4,14 +4,13 @@
 #include <libgen.h>
 #include <stdio.h>
 
+#include "binary/dwarf_file.h"
 #include "binary/places.h"
 
-#define SHARED_FILE_LINK ".gnu_debugaltlink"
-
 struct debug_info {
-	Dwarf *dwarf;
+	struct tacho_dwarf_file own;
 	/* What dwz has moved to a file that several programs share. */
-	Dwarf *shared;
+	struct tacho_dwarf_file shared;
 	struct tacho_elf_file shared_file;
 };
 
@@ -29,31 +28,6 @@ static void note_missing(const struct tacho_image *image, const char *files, con
 			"%s lacks inline frames: cannot find its %s", image->spec.path, files);
 }
 
-/* libdw inflates each section that it knows as it opens a file, but passes over empty ones. */
-static void hide_unused_sections(Elf *elf)
-{
-	static const char *const unused[] = {
-		".debug_loc",	  ".debug_loclists", ".debug_macro",
-		".debug_macinfo", ".debug_pubnames", SHARED_FILE_LINK,
-	};
-	GElf_Shdr header;
-
-	for (size_t i = 0; i < TACHO_COUNT(unused); i++) {
-		Elf_Scn *section = tacho_elf_section(elf, unused[i], &header);
-
-		if (section) {
-			header.sh_type = SHT_NOBITS;
-			gelf_update_shdr(section, &header);
-		}
-	}
-}
-
-static Dwarf *begin(Elf *elf)
-{
-	hide_unused_sections(elf);
-	return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-}
-
 /* The path of `name` from the folder that the image's debug file is really in. */
 static bool beside_debug_file(const struct tacho_image *image, const char *name, char out[PATH_MAX])
 {
@@ -65,7 +39,7 @@ static bool beside_debug_file(const struct tacho_image *image, const char *name,
 	return real_path && snprintf(out, PATH_MAX, "%s/%s", dirname(real_path), name) < PATH_MAX;
 }
 
-static bool open_with_id(const char *path, const struct tacho_build_id *build_id,
+static void open_with_id(const char *path, const struct tacho_build_id *build_id,
 			 struct tacho_elf_file *out)
 {
 	struct stat status;
@@ -74,32 +48,30 @@ static bool open_with_id(const char *path, const struct tacho_build_id *build_id
 
 	if (!err)
 		err = tacho_elf_file_init(out, fd, path);
-	if (!err && tacho_build_id_equal(&out->build_id, build_id))
-		return true;
-	tacho_elf_file_fini(out);
-	return false;
+	if (err)
+		return;
+
+	const struct tacho_build_id found = tacho_dwarf_shared_id(out);
+
+	if (!tacho_build_id_equal(&found, build_id))
+		tacho_elf_file_fini(out);
 }
 
 /* libdw would look by itself, but not under --symfs, and it would take a file of another build. */
-static void attach_shared_file(const struct tacho_image *image, struct tacho_cursor link,
-			       struct debug_info *info)
+static void attach_shared_file(const struct tacho_image *image, struct debug_info *info)
 {
 	static const char *const patterns[] = { "%S%L", "%L", "%S/usr/lib/debug/.build-id/%I.debug",
 						"/usr/lib/debug/.build-id/%I.debug" };
 	char linked_path[PATH_MAX], path[PATH_MAX];
-	struct tacho_places places = { .image = image };
+	struct tacho_places places = { .image = image, .build_id = info->own.shared_id };
 
-	if (beside_debug_file(image, tacho_cursor_string(&link), linked_path))
+	if (beside_debug_file(image, info->own.shared_path, linked_path))
 		places.debug_link = linked_path;
-	places.build_id.size = TACHO_MIN(link.left, TACHO_BUILD_ID_MOST);
-	tacho_cursor_read(&link, places.build_id.bytes, places.build_id.size);
-
 	for (size_t i = 0; i < TACHO_COUNT(patterns) && !info->shared_file.elf; i++)
-		if (tacho_places_expand(&places, patterns[i], path) &&
-		    open_with_id(path, &places.build_id, &info->shared_file))
-			info->shared = begin(info->shared_file.elf);
-	if (info->shared)
-		dwarf_setalt(info->dwarf, info->shared);
+		if (tacho_places_expand(&places, patterns[i], path))
+			open_with_id(path, &places.build_id, &info->shared_file);
+	if (info->shared_file.elf && tacho_dwarf_file_init(&info->shared, info->shared_file.elf))
+		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	else
 		note_missing(image, "shared debug file", "install the whole of its debug package");
 }
@@ -126,24 +98,20 @@ static void *load_debug_info(const struct tacho_image *image)
 {
 	Elf *elf = file_with_dwarf(image);
 	GElf_Ehdr file_header;
-	GElf_Shdr header;
 
 	/* A kernel module's DWARF is wrong until it has been relocated. */
 	if (!gelf_getehdr(elf, &file_header) || file_header.e_type == ET_REL ||
 	    (!tacho_image_files(image)->debug && !has_debug_frame(elf)))
 		return NULL;
 
-	struct tacho_cursor link =
-		tacho_elf_contents(elf, tacho_elf_section(elf, SHARED_FILE_LINK, &header));
 	struct debug_info *info = calloc(1, sizeof(*info));
 
 	if (!info)
 		return NULL;
-	info->dwarf = begin(elf);
-	if (!info->dwarf)
+	if (!tacho_dwarf_file_init(&info->own, elf))
 		tacho_image_note_damage(image, TACHO_DEBUG_TABLES);
-	else if (link.left)
-		attach_shared_file(image, link, info);
+	else if (info->own.shared_path)
+		attach_shared_file(image, info);
 	return info;
 }
 
@@ -151,8 +119,8 @@ static void free_debug_info(void *part)
 {
 	struct debug_info *info = part;
 
-	dwarf_end(info->dwarf);
-	dwarf_end(info->shared);
+	tacho_dwarf_file_fini(&info->own);
+	tacho_dwarf_file_fini(&info->shared);
 	tacho_elf_file_fini(&info->shared_file);
 	free(info);
 }
@@ -163,7 +131,7 @@ Dwarf *tacho_image_dwarf(const struct tacho_image *image)
 						      free_debug_info };
 	const struct debug_info *info = tacho_image_part(image, &part);
 
-	return info ? info->dwarf : NULL;
+	return info ? info->own.dwarf : NULL;
 }
 
 Dwarf *tacho_image_frame_dwarf(const struct tacho_image *image)

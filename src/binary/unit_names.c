@@ -17,12 +17,21 @@ static const char *string_of(Dwarf_Die *die, unsigned attribute, const char *fou
 	return found ? found : tacho_dwarf_string(die, attribute);
 }
 
+/* libdw 0.188 looks for these in the wrong file. They are laid out as the form that they replace.
+ */
+static Dwarf_Attribute *as_gnu_reference(Dwarf_Attribute *value)
+{
+	if (value && value->form == DW_FORM_ref_sup4)
+		value->form = DW_FORM_GNU_ref_alt;
+	return value;
+}
+
 static bool follow(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute value;
 	Dwarf_Die target;
 
-	if (!dwarf_formref_die(dwarf_attr(die, attribute, &value), &target))
+	if (!dwarf_formref_die(as_gnu_reference(dwarf_attr(die, attribute, &value)), &target))
 		return false;
 	*die = target;
 	return true;
