@@ -1,0 +1,84 @@
+/*
+ * print_stacks FILE [--mangled]: each sample's thread and why its stack ends, then a line for each
+ * frame with its offset, image, function and source line. Tabs separate the fields.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <tacho/tacho.h>
+
+static const char *describe(enum tacho_stack_end end)
+{
+	switch (end) {
+	case TACHO_STACK_WHOLE:
+		return "whole";
+	case TACHO_STACK_COPY_ENDED:
+		return "copy ended";
+	case TACHO_STACK_NO_RULE:
+		return "no rule";
+	case TACHO_STACK_NO_IMAGE:
+		return "no image";
+	case TACHO_STACK_BAD_FRAME:
+		return "bad frame";
+	case TACHO_STACK_TOO_DEEP:
+		return "too deep";
+	default:
+		return "unchecked";
+	}
+}
+
+static const char *known(const char *name)
+{
+	return name ? name : "?";
+}
+
+static struct tacho_error *on_sample(void *state, const struct tacho_sample *sample,
+				     const struct tacho_recorded_event *event,
+				     const struct tacho_machine *machine)
+{
+	const struct tacho_stack *stack;
+	struct tacho_error *err =
+		tacho_sample_stack(sample, TACHO_FRAMES_INLINE | TACHO_FRAMES_LINES, &stack);
+
+	(void)event;
+	(void)machine;
+	if (err)
+		return err;
+	fprintf(state, "%" PRId32 "\t%s\n", tacho_sample_thread(sample)->tid, describe(stack->end));
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct tacho_frame *frame = stack->frames[i];
+
+		fprintf(state, "\t%" PRIx64 "\t%s\t%s\t%s\t%" PRIu32 "\t%s\n", frame->offset,
+			known(frame->image), known(frame->symbol), known(frame->file), frame->line,
+			frame->inlined ? "inlined" : "");
+	}
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	const struct tacho_tool tool = { .size = sizeof(tool), .sample = on_sample };
+	struct tacho_stream_opts opts = { .size = sizeof(opts) };
+	struct tacho_stream *stream = NULL;
+
+	if (argc > 2 && strcmp(argv[2], "--mangled") == 0)
+		opts.flags = TACHO_STREAM_NO_DEMANGLE;
+
+	struct tacho_error *err =
+		tacho_stream_open(argc > 1 ? argv[1] : "perf.data", &opts, &stream);
+
+	if (!err)
+		err = tacho_stream_run(stream, &tool, stdout);
+	for (size_t i = 0; !err && tacho_stream_warning(stream, i); i++)
+		fprintf(stderr, "warning: %s\n",
+			tacho_error_cause(tacho_stream_warning(stream, i)));
+	if (err)
+		fprintf(stderr, "%s\n", tacho_error_cause(err));
+
+	const int status = err != NULL;
+
+	tacho_error_free(err);
+	tacho_stream_close(stream);
+	return status;
+}
