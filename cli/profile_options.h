@@ -12,7 +12,11 @@ extern const struct cli_option cli_profile_options[];
 TACHO_MUST_CHECK struct tacho_error *cli_profile_add(struct tacho_profile *profile,
 						     struct cli_input *input, const char *path);
 
-/** A profile of all the inputs, reviewed. */
+/** After the last input: review it, leaving its notes to be shown. Fails if it has no samples. */
+TACHO_MUST_CHECK struct tacho_error *cli_profile_finish(struct tacho_profile *profile,
+							struct cli_input *input);
+
+/** A profile of all the inputs, finished. */
 TACHO_MUST_CHECK struct tacho_error *cli_profile_read(struct cli_input *input,
 						      const struct tacho_profile_opts *opts,
 						      struct tacho_profile **out);

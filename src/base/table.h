@@ -64,6 +64,20 @@ static TACHO_HOT_INLINE void *tacho_table_find_hashed(const struct tacho_table *
 	return id == TACHO_NO_ID ? NULL : tacho_table_at(table, id);
 }
 
+/** After tacho_hash_prefetch has had time: start fetching the entry that the hash leads to. */
+static inline void tacho_table_prefetch_entry(const struct tacho_table *table, uint32_t hash)
+{
+	const struct tacho_hash *index = &table->index;
+	const uint32_t id_plus_1 = index->slots ? index->slots[hash & index->mask].id_plus_1 : 0;
+
+	if (id_plus_1) {
+		const uint64_t *entry = tacho_table_at(table, id_plus_1 - 1);
+
+		__builtin_prefetch(entry);
+		__builtin_prefetch(entry + table->entry_words - 1);
+	}
+}
+
 /** The entry with this key, or NULL. */
 static inline void *tacho_table_find(const struct tacho_table *table, const void *key)
 {

@@ -23,6 +23,8 @@ enum tacho_need {
 	TACHO_NEED_INLINE = 1 << 7, /* stacks get a frame for each inlined call */
 	TACHO_NEED_LINES = 1 << 8,
 	TACHO_NEED_BOUNDS = 1 << 9, /* unnamed code gets `extent`, from the unwind tables */
+	/** A saving: a named function that has no inlined calls gets one frame, at its start. */
+	TACHO_NEED_NO_OFFSETS = 1 << 10,
 };
 
 /** One sample, or one branch of it, on a worker thread. */
@@ -101,8 +103,7 @@ struct tacho_profile_frame {
 	const char *file; /* NULL: unknown. Equal files have equal pointers. */
 	uint32_t function;
 	uint32_t line;
-	uint32_t innermost; /* the first frame at this offset: itself, unless calls are inlined here
-			     */
+	uint32_t innermost; /* the first frame at this offset: itself, if nothing is inlined */
 	uint8_t cpumode;
 };
 
@@ -133,6 +134,12 @@ struct tacho_total {
 	uint64_t period, count;
 };
 
+static inline void tacho_total_add(struct tacho_total *total, struct tacho_total more)
+{
+	total->period += more.period;
+	total->count += more.count;
+}
+
 struct tacho_profile_event {
 	const char *name;
 	const struct tacho_recorded_event *recorded; /* the first of them; NULL for folded text */
@@ -158,13 +165,14 @@ struct tacho_profile {
 	struct tacho_strings stacks;		      /* arrays of frame ids */
 	struct tacho_strings values;		      /* arrays of the slots' keys */
 	struct tacho_strings strings;		      /* string 0 is "" */
-	/** Their order, and the ids of frames and stacks, depend on the threads: see
-	 * tacho_profile_sort. */
+	/** Their order, and the ids in the three sets above, depend on the threads. */
 	struct tacho_table tallies;
 	struct tacho_notes notes;
 
 	struct tacho_filter *filter;
-	struct tacho_table module_ids, function_ids;
+	struct tacho_table module_ids, function_ids, frame_ids;
+	struct tacho_profile_reader *reader; /* while a stream runs */
+	uint64_t hidden_guests;		     /* samples */
 };
 
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_new(const struct tacho_profile_opts *opts,
@@ -180,14 +188,21 @@ TACHO_DEFINE_SCOPED(tacho_profile, tacho_profile_free)
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_read(struct tacho_profile *profile,
 							struct tacho_stream *stream);
 
-/** After the last input: gather in `notes` all that its user should be told, the streams' notes
- * too. */
+/** For a live view, from the stream's after_batch: bring in the samples so far. */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile);
+
+/** After the last input: gather in `notes` all that its user should be told. */
 void tacho_profile_review(struct tacho_profile *profile);
 
 static inline struct tacho_tally *tacho_profile_tally(const struct tacho_profile *profile,
 						      uint32_t id)
 {
 	return tacho_table_at(&profile->tallies, id);
+}
+
+static inline size_t tacho_profile_sum_count(const struct tacho_profile *profile)
+{
+	return profile->tallies.entry_words - sizeof(struct tacho_tally) / sizeof(uint64_t);
 }
 
 /** A stack's frames, the leaf first. */
@@ -220,14 +235,17 @@ uint32_t tacho_profile_add_module(struct tacho_profile *profile, const struct ta
 uint32_t tacho_profile_add_function(struct tacho_profile *profile,
 				    const struct tacho_function *function);
 
-/** Add to the tally with this key, and to its event's totals, as the filters allow. `sums` may be
- * NULL. */
+/** The frames at one offset, the innermost first; `innermost` is filled in. Gives the last's id. */
+uint32_t tacho_profile_add_frames(struct tacho_profile *profile,
+				  const struct tacho_profile_frame *frames, size_t count);
+
+/** Add to a tally and to its event's totals, as the filters allow. `sums` may be NULL. */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_tally(struct tacho_profile *profile,
 							     const struct tacho_tally_key *key,
 							     struct tacho_total total,
 							     const uint64_t *sums);
 
-/** Put the tallies in an order that depends only on the samples. Walk them to number all else. */
+/** Put the tallies in an order that depends only on the samples, as the ids of frames do. */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_sort(struct tacho_profile *profile);
 
 #endif

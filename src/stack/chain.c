@@ -26,11 +26,6 @@ bool tacho_event_has_stacks(const struct tacho_recorded_event *event)
 	       has_branch_stacks(&event->attr);
 }
 
-static bool is_marker(uint64_t word)
-{
-	return word >= (uint64_t)PERF_CONTEXT_MAX;
-}
-
 static enum tacho_stack_end recorded_end(const struct tacho_sample *sample)
 {
 	const struct tacho_record *record = sample->record;
@@ -45,7 +40,7 @@ static enum tacho_stack_end recorded_end(const struct tacho_sample *sample)
 	if (sample->callchain_depth < limit)
 		return TACHO_STACK_UNCHECKED;
 	for (size_t i = 0; i < sample->callchain_depth; i++)
-		frames += !is_marker(sample->callchain[i]);
+		frames += !tacho_is_chain_marker(sample->callchain[i]);
 	return frames == limit ? TACHO_STACK_TOO_DEEP : TACHO_STACK_UNCHECKED;
 }
 
@@ -137,47 +132,18 @@ struct tacho_place tacho_place_anywhere(const struct tacho_view *view, uint64_t 
 	return place;
 }
 
-static unsigned cpumode_after(uint64_t marker, bool guest)
-{
-	switch (marker) {
-	case PERF_CONTEXT_KERNEL:
-		return guest ? PERF_RECORD_MISC_CPUMODE_UNKNOWN : PERF_RECORD_MISC_KERNEL;
-	case PERF_CONTEXT_USER:
-		return guest ? PERF_RECORD_MISC_CPUMODE_UNKNOWN : PERF_RECORD_MISC_USER;
-	case PERF_CONTEXT_GUEST_KERNEL:
-		return guest ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
-	case PERF_CONTEXT_GUEST_USER:
-		return guest ? PERF_RECORD_MISC_GUEST_USER : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
-	case PERF_CONTEXT_HV:
-		return PERF_RECORD_MISC_HYPERVISOR;
-	default:
-		return PERF_RECORD_MISC_CPUMODE_UNKNOWN;
-	}
-}
-
 bool tacho_chain_places(const struct tacho_chain *chain, const struct tacho_view *view,
 			uint64_t time_ns, struct tacho_places *out)
 {
-	const bool guest = tacho_machine_is_guest(view->machine);
-	unsigned cpumode = PERF_RECORD_MISC_USER;
-	bool is_return = false;
+	struct tacho_chain_walk walk =
+		tacho_chain_walk(chain, tacho_machine_is_guest(view->machine));
 
 	out->count = 0;
 	if (!tacho_vec_reserve(out, chain->count))
 		return false;
-	for (size_t i = 0; i < chain->count; i++) {
-		const uint64_t word = chain->words[i];
-
-		if (is_marker(word)) {
-			cpumode = cpumode_after(word, guest);
-			is_return = false;
-		} else if (cpumode != PERF_RECORD_MISC_CPUMODE_UNKNOWN) {
-			/* That leaves out another machine's frames, and a deferred chain's cookie.
-			 */
-			out->items[out->count] = tacho_place_at(view, cpumode, word, time_ns);
-			out->items[out->count++].is_return = is_return;
-			is_return = true;
-		}
+	while (tacho_chain_step(&walk)) {
+		out->items[out->count] = tacho_place_at(view, walk.cpumode, walk.address, time_ns);
+		out->items[out->count++].is_return = walk.is_return;
 	}
 	return true;
 }

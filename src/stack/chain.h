@@ -34,6 +34,57 @@ TACHO_MUST_CHECK struct tacho_error *tacho_chain_build(struct tacho_chain_builde
 						       const struct tacho_view *view,
 						       struct tacho_chain *out);
 
+static inline bool tacho_is_chain_marker(uint64_t word)
+{
+	return word >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+/** Stepping through a chain's frames. The first three members describe the current one. */
+struct tacho_chain_walk {
+	uint64_t address;
+	unsigned cpumode;
+	bool is_return;
+	bool guest, started;
+	const uint64_t *next;
+	size_t left;
+};
+
+static inline struct tacho_chain_walk tacho_chain_walk(const struct tacho_chain *chain, bool guest)
+{
+	return (struct tacho_chain_walk){ .cpumode = PERF_RECORD_MISC_USER,
+					  .guest = guest,
+					  .next = chain->words,
+					  .left = chain->count };
+}
+
+static inline unsigned tacho_cpumode_after(uint64_t marker, bool guest)
+{
+	if (marker == (guest ? PERF_CONTEXT_GUEST_KERNEL : PERF_CONTEXT_KERNEL))
+		return guest ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_KERNEL;
+	if (marker == (guest ? PERF_CONTEXT_GUEST_USER : PERF_CONTEXT_USER))
+		return guest ? PERF_RECORD_MISC_GUEST_USER : PERF_RECORD_MISC_USER;
+	return marker == PERF_CONTEXT_HV ? PERF_RECORD_MISC_HYPERVISOR
+					 : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+}
+
+/** False past the last. It leaves out another machine's frames, and a deferred chain's cookie. */
+static TACHO_HOT_INLINE bool tacho_chain_step(struct tacho_chain_walk *walk)
+{
+	while (walk->left) {
+		walk->left--;
+		walk->address = *walk->next++;
+		if (TACHO_UNLIKELY(tacho_is_chain_marker(walk->address))) {
+			walk->cpumode = tacho_cpumode_after(walk->address, walk->guest);
+			walk->started = false;
+		} else if (walk->cpumode != PERF_RECORD_MISC_CPUMODE_UNKNOWN) {
+			walk->is_return = walk->started;
+			walk->started = true;
+			return true;
+		}
+	}
+	return false;
+}
+
 struct tacho_place {
 	const struct tacho_image *image; /* NULL if nothing was mapped there */
 	uint64_t offset;		 /* in the image; without one, the address */

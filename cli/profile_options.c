@@ -1,0 +1,81 @@
+#include "profile_options.h"
+
+#include <strings.h>
+
+#include "terminal.h"
+
+#define AT(member) offsetof(struct tacho_profile_opts, member)
+
+static struct tacho_error *set_wall(void *member, const char *value)
+{
+	static const char *const words[] = {
+		[TACHO_WALL_BOTH] = "both", [TACHO_WALL_ON] = "on", [TACHO_WALL_OFF] = "off"
+	};
+
+	for (size_t i = 0; i < TACHO_COUNT(words); i++) {
+		if (strcasecmp(value, words[i]) == 0) {
+			*(enum tacho_wall *)member = (enum tacho_wall)i;
+			return NULL;
+		}
+	}
+	return tacho_error_new(TACHO_ERR_INVALID, "use on, off or both",
+			       "unknown kind of time '%s'", value);
+}
+
+const struct cli_option cli_profile_options[] = {
+	{ 0, "max-stack", CLI_UNSIGNED, AT(max_stack), "N",
+	  .help = "keep N frames of each stack, from the leaf (default: all)" },
+	{ 'U', "hide-unresolved", CLI_FLAG, AT(hide_unnamed),
+	  .help = "leave out samples in code without a name" },
+	{ 0, "wall", CLI_CALL, AT(wall), "on|off|both",
+	  "of a --wall recording, show time on the CPU, off it, or both (default)",
+	  .call = set_wall },
+	{ 0, "guest", CLI_FLAG, AT(with_guests), .help = "show samples in guest machines too" },
+	{ 0, "merge-hybrid", CLI_FLAG, AT(merge_hybrid),
+	  .help = "show an event that ran on several kinds of core as one" },
+	{ 0 },
+};
+
+struct tacho_error *cli_profile_add(struct tacho_profile *profile, struct cli_input *input,
+				    const char *path)
+{
+	struct tacho_stream *stream;
+
+	TACHO_TRY(cli_input_open(input, path, &stream));
+	return tacho_profile_read(profile, stream);
+}
+
+struct tacho_error *cli_profile_finish(struct tacho_profile *profile, struct cli_input *input)
+{
+	cli_input_done(input);
+	tacho_profile_review(profile);
+	tacho_vec_each(event, &profile->events)
+		if (event->all.count)
+			return NULL;
+	cli_warn_notes(&profile->notes);
+
+	const struct tacho_profile_opts *opts = &profile->opts;
+	if (opts->filter.time || opts->filter.cpus || opts->hide_unnamed ||
+	    opts->wall != TACHO_WALL_BOTH)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND,
+				       "widen --time, --cpu or --wall, or drop -U",
+				       "no sample passes the filters");
+	return tacho_error_new(
+		TACHO_ERR_NOT_FOUND,
+		"record for longer or with a higher -F; 'report --stats' lists what is there",
+		"%s has no samples",
+		profile->inputs.count == 1 ? profile->inputs.items[0].name : "each recording");
+}
+
+struct tacho_error *cli_profile_read(struct cli_input *input, const struct tacho_profile_opts *opts,
+				     struct tacho_profile **out)
+{
+	TACHO_SCOPED(tacho_profile) profile = NULL;
+
+	TACHO_TRY(tacho_profile_new(opts, &profile));
+	for (size_t i = 0; i < cli_input_count(input); i++)
+		TACHO_TRY(cli_profile_add(profile, input, cli_input_path(input, i)));
+	TACHO_TRY(cli_profile_finish(profile, input));
+	*out = TACHO_STEAL(profile);
+	return NULL;
+}

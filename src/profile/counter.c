@@ -1,0 +1,332 @@
+#include "profile/counter.h"
+
+#include "stream/resolver.h"
+
+#define RECENT_BITS 13
+#define WAITING 16
+#define WORDS(type) (sizeof(type) / sizeof(uint64_t))
+
+/* The stacks of one process repeat few addresses: this spares them the maps and the site table. */
+struct recent_site {
+	uint64_t address;
+	uint64_t context; /* the version of the maps, and the kind of frame; 0: empty */
+	uint32_t site;
+};
+
+union key {
+	struct tacho_counted counted;
+	uint64_t words[WORDS(struct tacho_counted) + WORDS(struct tacho_counted_thread) +
+		       TACHO_MAX_SLOTS];
+};
+
+/* A sample with the short key waits its turn, while the memory that it will touch is fetched. */
+struct waiting {
+	struct tacho_counted key;
+	uint64_t period;
+	uint32_t hash;
+};
+
+struct tacho_counter_scratch {
+	struct waiting waiting[WAITING];
+	size_t waiting_count;
+	bool short_key;
+	TACHO_VEC(uint32_t) stack;
+	struct tacho_text text;
+	struct recent_site recent[1 << RECENT_BITS];
+};
+
+struct tacho_counter *tacho_counter_new(const struct tacho_profile *profile, uint32_t input,
+					unsigned index)
+{
+	const struct tacho_profile_opts *opts = &profile->opts;
+	struct tacho_counter *counter = malloc(sizeof(*counter));
+	uint32_t key_words = WORDS(struct tacho_counted), sums = 0;
+
+	if (!counter)
+		return NULL;
+	if (opts->needs & TACHO_NEED_THREAD_WORDS)
+		key_words += WORDS(struct tacho_counted_thread);
+	for (unsigned i = 0; i < opts->slot_count; i++)
+		sums += opts->slots[i].summed;
+	key_words += opts->slot_count - sums;
+	*counter = (struct tacho_counter){
+		.opts = *opts,
+		.filter = profile->filter,
+		.input = input,
+		.index = index,
+		.table = { .key_words = key_words,
+			   .entry_words = key_words + WORDS(struct tacho_total) + sums },
+		.sites = TACHO_TABLE(struct tacho_site, struct tacho_site),
+		.scratch = calloc(1, sizeof(*counter->scratch)),
+	};
+	if (!counter->scratch || tacho_strings_add(&counter->stacks, "", 0) == TACHO_NO_ID) {
+		tacho_counter_free(counter);
+		return NULL;
+	}
+	counter->scratch->short_key = key_words == WORDS(struct tacho_counted) && !sums &&
+				      opts->weighing == TACHO_BY_PERIOD;
+	return counter;
+}
+
+static void drop_tables(struct tacho_counter *counter)
+{
+	tacho_table_fini(&counter->table);
+	tacho_table_fini(&counter->sites);
+	tacho_strings_fini(&counter->stacks);
+	tacho_strings_fini(&counter->texts);
+	counter->stacks = counter->texts = (struct tacho_strings){ 0 };
+}
+
+void tacho_counter_free(struct tacho_counter *counter)
+{
+	if (!counter)
+		return;
+	drop_tables(counter);
+	if (counter->scratch) {
+		tacho_vec_fini(&counter->scratch->stack);
+		tacho_text_fini(&counter->scratch->text);
+	}
+	free(counter->scratch);
+	free(counter);
+}
+
+struct tacho_error *tacho_counter_clear(struct tacho_counter *counter)
+{
+	if (counter->sites.count)
+		memset(counter->scratch->recent, 0, sizeof(counter->scratch->recent));
+	drop_tables(counter);
+	return tacho_strings_add(&counter->stacks, "", 0) == TACHO_NO_ID ? tacho_error_no_memory()
+									 : NULL;
+}
+
+static TACHO_HOT_INLINE struct tacho_site site_of(unsigned needs, const struct tacho_place *place)
+{
+	const bool exact = needs & TACHO_NEED_SYMBOL;
+
+	return (struct tacho_site){ exact ? place->offset : 0,
+				    place->image ? place->image->id + 1 : 0, place->cpumode,
+				    exact && place->is_return && place->offset, 0 };
+}
+
+static uint32_t site_id(struct tacho_counter *counter, const struct tacho_place *place)
+{
+	const struct tacho_site site = site_of(counter->opts.needs, place);
+	const void *entry = tacho_table_get(&counter->sites, &site);
+
+	return entry ? tacho_table_id(&counter->sites, entry) : TACHO_NO_ID;
+}
+
+static uint32_t find_site(struct tacho_counter *counter, const struct tacho_reading *reading,
+			  struct recent_site wanted, struct recent_site *recent)
+{
+	struct tacho_place place =
+		tacho_place_at(reading->view, wanted.context & PERF_RECORD_MISC_CPUMODE_MASK,
+			       wanted.address, reading->sample->record->time_ns);
+
+	place.is_return = wanted.context >> 3 & 1;
+	wanted.site = site_id(counter, &place);
+	/* What is at an address of JIT code depends on the time. */
+	if (!place.image || place.image->spec.kind != TACHO_IMAGE_JIT)
+		*recent = wanted;
+	return wanted.site;
+}
+
+static struct tacho_error *take_stack(struct tacho_counter *counter,
+				      const struct tacho_reading *reading,
+				      struct tacho_counted *key)
+{
+	struct tacho_counter_scratch *scratch = counter->scratch;
+	const struct tacho_view *view = reading->view;
+	const size_t most = counter->opts.max_stack ? counter->opts.max_stack : SIZE_MAX;
+	struct tacho_chain chain;
+	size_t depth = 0;
+
+	TACHO_TRY(tacho_chain_build(&reading->sample->resolver->chains, reading->sample, view,
+				    &chain));
+	if (!chain.count)
+		return NULL;
+	if (!tacho_vec_reserve(&scratch->stack, chain.count))
+		return tacho_error_no_memory();
+
+	uint32_t *sites = scratch->stack.items;
+	struct tacho_chain_walk walk =
+		tacho_chain_walk(&chain, tacho_machine_is_guest(view->machine));
+	while (depth < most && tacho_chain_step(&walk)) {
+		const uint64_t version = tacho_is_kernel_mode(walk.cpumode) ? view->kernel_version
+									    : view->user_version;
+		const uint64_t context =
+			version << 4 | (uint64_t)walk.is_return << 3 | walk.cpumode;
+		struct recent_site *recent =
+			&scratch->recent[(walk.address + context * 0x9e3779b1) *
+						 0x9e3779b97f4a7c15 >>
+					 (64 - RECENT_BITS)];
+		uint32_t site = recent->site;
+
+		if (TACHO_UNLIKELY(recent->address != walk.address || recent->context != context)) {
+			site = find_site(counter, reading,
+					 (struct recent_site){ walk.address, context, 0 }, recent);
+			if (site == TACHO_NO_ID)
+				return tacho_error_no_memory();
+		}
+		sites[depth++] = site;
+	}
+	key->stack_end = (uint8_t)chain.end;
+	key->stack = tacho_strings_add(&counter->stacks, sites, depth * sizeof(*sites));
+	return key->stack == TACHO_NO_ID ? tacho_error_no_memory() : NULL;
+}
+
+static bool take_slot(struct tacho_counter *counter, const struct tacho_slot *slot,
+		      const struct tacho_reading *reading, uint64_t *out)
+{
+	struct tacho_text *text = &counter->scratch->text;
+
+	if (slot->number) {
+		*out = slot->number(slot, reading);
+		return true;
+	}
+	if (slot->place) {
+		const struct tacho_place place = slot->place(slot, reading);
+
+		*out = site_id(counter, &place);
+	} else {
+		text->length = 0;
+		slot->text(slot, reading, text);
+		*out = tacho_strings_add(&counter->texts, tacho_text_string(text), text->length);
+	}
+	return *out != TACHO_NO_ID && !text->failed;
+}
+
+static struct tacho_counted_thread thread_of(const struct tacho_profile_opts *opts,
+					     const struct tacho_record *record)
+{
+	struct tacho_counted_thread thread = { 0 };
+
+	if (opts->needs & TACHO_NEED_TIME)
+		thread.time_ns =
+			record->time_ns - record->time_ns % TACHO_MAX(opts->time_quantum_ns, 1);
+	if (opts->needs & TACHO_NEED_THREAD) {
+		thread.pid = record->pid;
+		thread.tid = record->tid;
+	}
+	if (opts->needs & TACHO_NEED_CPU)
+		thread.cpu = record->cpu;
+	return thread;
+}
+
+static struct tacho_error *add_long(struct tacho_counter *counter,
+				    const struct tacho_reading *reading,
+				    const struct tacho_counted *counted, uint64_t period)
+{
+	const struct tacho_profile_opts *opts = &counter->opts;
+	uint64_t sums[TACHO_MAX_SLOTS];
+	size_t words = WORDS(*counted), sum_count = 0;
+	union key key;
+
+	key.counted = *counted;
+	if (opts->needs & TACHO_NEED_THREAD_WORDS) {
+		const struct tacho_counted_thread thread = thread_of(opts, reading->sample->record);
+
+		memcpy(key.words + words, &thread, sizeof(thread));
+		words += WORDS(thread);
+	}
+	for (const struct tacho_slot *slot = opts->slots; slot < opts->slots + opts->slot_count;
+	     slot++)
+		if (!take_slot(counter, slot, reading,
+			       slot->summed ? &sums[sum_count++] : &key.words[words++]))
+			return tacho_error_no_memory();
+
+	uint64_t *entry = tacho_table_get(&counter->table, &key);
+	if (!entry)
+		return tacho_error_no_memory();
+	entry[words++] += period;
+	entry[words++]++;
+	for (size_t i = 0; i < sum_count; i++)
+		entry[words + i] += sums[i];
+	return NULL;
+}
+
+struct tacho_error *tacho_counter_settle(struct tacho_counter *counter)
+{
+	struct tacho_table *table = &counter->table;
+	const struct waiting *waiting = counter->scratch->waiting;
+	const size_t count = counter->scratch->waiting_count;
+
+	counter->scratch->waiting_count = 0;
+	for (size_t i = 0; i < count; i++)
+		tacho_table_prefetch_entry(table, waiting[i].hash);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t *entry = tacho_table_find_hashed(table, &waiting[i].key, waiting[i].hash);
+
+		if (!entry)
+			entry = tacho_table_add_hashed(table, &waiting[i].key, waiting[i].hash);
+		if (!entry)
+			return tacho_error_no_memory();
+		entry[WORDS(struct tacho_counted)] += waiting[i].period;
+		entry[WORDS(struct tacho_counted) + 1]++;
+	}
+	return NULL;
+}
+
+static TACHO_HOT_INLINE void set_place(unsigned needs, const struct tacho_place *place,
+				       struct tacho_counted *key)
+{
+	const struct tacho_site site = site_of(needs, place);
+
+	key->offset = site.offset;
+	key->image_plus_1 = site.image_plus_1;
+}
+
+static struct tacho_error *add_branches(struct tacho_counter *counter,
+					struct tacho_reading *reading, struct tacho_counted *key)
+{
+	const struct tacho_sample *sample = reading->sample;
+
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		const struct tacho_place place = tacho_place_anywhere(
+			reading->view, sample->branches[i].to, sample->record->time_ns);
+
+		reading->branch = &sample->branches[i];
+		set_place(counter->opts.needs, &place, key);
+		TACHO_TRY(add_long(counter, reading, key, 1));
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_counter_sample(void *state, const struct tacho_sample *sample,
+					 const struct tacho_recorded_event *event,
+					 const struct tacho_machine *machine)
+{
+	struct tacho_counter *counter = state;
+	struct tacho_counter_scratch *scratch = counter->scratch;
+	const unsigned needs = counter->opts.needs;
+
+	if (counter->filter && !tacho_filter_covers(counter->filter, sample->record))
+		return NULL;
+
+	const struct tacho_view *view = tacho_sample_view(sample, machine);
+	struct tacho_reading reading = { sample, view, NULL, counter->input, counter->index };
+	struct waiting *next = &scratch->waiting[scratch->waiting_count];
+	struct tacho_counted *key = &next->key;
+
+	*key = (struct tacho_counted){ .comm = needs & TACHO_NEED_COMM ? view->comm : 0,
+				       .event = (uint16_t)event->index,
+				       .cpumode = (uint8_t)tacho_cpumode(sample->record->misc) };
+	if (needs & TACHO_NEED_STACK)
+		TACHO_TRY(take_stack(counter, &reading, key));
+	if (needs & TACHO_NEED_IMAGE) {
+		const struct tacho_place place = tacho_sample_place(sample, view);
+
+		set_place(needs, &place, key);
+	}
+	if (TACHO_LIKELY(scratch->short_key)) {
+		next->period = sample->period;
+		next->hash = (uint32_t)tacho_hash_bytes(key, sizeof(*key));
+		tacho_hash_prefetch(&counter->table.index, next->hash);
+		return ++scratch->waiting_count == WAITING ? tacho_counter_settle(counter) : NULL;
+	}
+	if (counter->opts.weighing == TACHO_BY_BRANCH)
+		return add_branches(counter, &reading, key);
+	return add_long(counter, &reading, key,
+			counter->opts.weighing == TACHO_BY_WEIGHT ? TACHO_MAX(sample->weight, 1)
+								  : sample->period);
+}

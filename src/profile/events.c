@@ -1,0 +1,117 @@
+#include "profile/events.h"
+
+static enum tacho_thread_state state_of(const struct tacho_recorded_event *event)
+{
+	if (strcmp(event->name, TACHO_EVENT_SLEEPING) == 0)
+		return TACHO_SLEEPING;
+	return strcmp(event->name, TACHO_EVENT_PREEMPTED) == 0 ? TACHO_PREEMPTED : TACHO_ON_CPU;
+}
+
+static bool is_wall_recording(const struct tacho_recording *recording)
+{
+	tacho_vec_each(event, &recording->events)
+		if (state_of(*event) != TACHO_ON_CPU)
+			return true;
+	return false;
+}
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* "cpu_atom/cycles/u" and "cpu_core/cycles:u/" are both "cycles:u". False for any other form. */
+static bool add_hybrid_name(const char *name, struct tacho_text *out)
+{
+	const char *first = strchr(name, '/'), *last = strrchr(name, '/');
+
+	if (first == last || !(tacho_starts_with(name, "cpu_") || tacho_starts_with(name, "armv") ||
+			       tacho_starts_with(name, "apple_")))
+		return false;
+	tacho_text_append(out, first + 1, (size_t)(last - first - 1));
+	if (last[1])
+		tacho_text_printf(out, ":%s", last + 1 + (last[1] == ':'));
+	return true;
+}
+
+static bool is_linked(const struct tacho_event_links *links, size_t event)
+{
+	tacho_vec_each(link, links)
+		if (link->event == event)
+			return true;
+	return false;
+}
+
+/* Two events of one recording stay apart even under one name, unless they are `alike`. */
+static size_t find_event(const struct tacho_profile *profile, const struct tacho_event_links *links,
+			 const char *name, bool alike)
+{
+	size_t i = 0;
+
+	while (i < profile->events.count &&
+	       (profile->events.items[i].name != name || (!alike && is_linked(links, i))))
+		i++;
+	return i;
+}
+
+static struct tacho_error *link_event(struct tacho_profile *profile,
+				      const struct tacho_recorded_event *recorded, bool wall,
+				      struct tacho_event_links *links)
+{
+	static const char *const wall_names[] = {
+		[TACHO_WALL_BOTH] = "wall-clock", [TACHO_WALL_OFF] = "off-cpu"
+	};
+	TACHO_LOCAL(tacho_text) text = { 0 };
+	const bool hybrid = profile->opts.merge_hybrid && add_hybrid_name(recorded->name, &text);
+
+	if (!hybrid)
+		tacho_text_add(&text, wall && profile->opts.wall != TACHO_WALL_ON
+					      ? wall_names[profile->opts.wall]
+					      : recorded->name);
+
+	const char *name = tacho_strings_intern(&profile->strings, tacho_text_string(&text));
+	const size_t index = find_event(profile, links, name, hybrid);
+	if (!name || text.failed ||
+	    !tacho_vec_push(links, (struct tacho_event_link){ (uint16_t)index, TACHO_ON_CPU }))
+		return tacho_error_no_memory();
+	if (index < profile->events.count)
+		return NULL;
+	if (index >= TACHO_MAX_EVENTS)
+		return tacho_error_new(TACHO_ERR_LIMIT, "read fewer recordings at once",
+				       "the recordings have more than %d events", TACHO_MAX_EVENTS);
+
+	const uint32_t leader = recorded->leader < recorded->index
+					? links->items[recorded->leader].event
+					: (uint32_t)index;
+	if (!tacho_vec_push(&profile->events,
+			    (struct tacho_profile_event){ .name = name,
+							  .recorded = recorded,
+							  .leader = leader,
+							  .nanoseconds = is_clock(&recorded->attr),
+							  .wall = wall }))
+		return tacho_error_no_memory();
+	profile->events.items[leader].members++;
+	return NULL;
+}
+
+struct tacho_error *tacho_link_events(struct tacho_profile *profile,
+				      const struct tacho_recording *recording,
+				      struct tacho_event_links *links)
+{
+	while (links->count < recording->events.count) {
+		const struct tacho_recorded_event *recorded = recording->events.items[links->count];
+		const enum tacho_thread_state state = state_of(recorded);
+
+		if (state == TACHO_ON_CPU || !links->count)
+			TACHO_TRY(link_event(profile, recorded,
+					     !links->count && is_wall_recording(recording), links));
+		else if (!tacho_vec_push(links, (struct tacho_event_link){ links->items[0].event,
+									   (uint8_t)state }))
+			return tacho_error_no_memory();
+	}
+	if (profile->opts.wall == TACHO_WALL_OFF && !is_wall_recording(recording))
+		return tacho_error_new(TACHO_ERR_INVALID, "record with --wall",
+				       "this recording has no off-CPU time");
+	return NULL;
+}

@@ -1,0 +1,242 @@
+/* A profile's tables, and adding to them. */
+#include "profile/profile.h"
+
+struct module_entry {
+	struct module_key {
+		uint32_t name, identity; /* strings */
+	} key;
+	uint32_t id_plus_1;
+};
+
+struct function_key {
+	uint64_t offset;
+	uint32_t module;
+	uint32_t name; /* a string, twice its id, plus 1 if it is inlined */
+};
+
+struct frame_entry {
+	struct frame_key {
+		uint64_t offset;
+		uint32_t function;
+		uint16_t cpumode, count;
+	} key;
+	uint32_t id_plus_1;
+};
+
+/* What the options and filters need, and what each need stands on. */
+static unsigned all_needs(const struct tacho_profile_opts *opts)
+{
+	const struct tacho_filter_spec *filter = &opts->filter;
+	unsigned needs = opts->needs;
+
+	needs |= filter->comms ? TACHO_NEED_COMM : 0;
+	needs |= filter->pids || filter->tids ? TACHO_NEED_THREAD : 0;
+	needs |= filter->dsos ? TACHO_NEED_IMAGE : 0;
+	if (filter->symbols || opts->hide_unnamed ||
+	    needs & (TACHO_NEED_INLINE | TACHO_NEED_LINES | TACHO_NEED_BOUNDS))
+		needs |= TACHO_NEED_SYMBOL;
+	if (needs & (TACHO_NEED_SYMBOL | TACHO_NEED_STACK))
+		needs |= TACHO_NEED_IMAGE;
+	if (filter->symbols || needs & TACHO_NEED_LINES)
+		needs &= ~(unsigned)TACHO_NEED_NO_OFFSETS;
+	return needs;
+}
+
+static bool add_first_entries(struct tacho_profile *profile)
+{
+	static const uint64_t no_values[TACHO_MAX_SLOTS];
+
+	return tacho_strings_add(&profile->strings, "", 0) != TACHO_NO_ID &&
+	       tacho_strings_add(&profile->stacks, "", 0) != TACHO_NO_ID &&
+	       tacho_strings_add(&profile->values, no_values,
+				 profile->opts.slot_count * sizeof(*no_values)) != TACHO_NO_ID &&
+	       tacho_vec_push(&profile->modules,
+			      (struct tacho_module){ NULL, "[unknown]", "[unknown]" }) &&
+	       tacho_profile_add_function(profile, &(struct tacho_function){ 0 }) != TACHO_NO_ID &&
+	       tacho_profile_add_frames(profile, &(struct tacho_profile_frame){ 0 }, 1) !=
+		       TACHO_NO_ID;
+}
+
+struct tacho_error *tacho_profile_new(const struct tacho_profile_opts *opts,
+				      struct tacho_profile **out)
+{
+	TACHO_SCOPED(tacho_profile) profile = calloc(1, sizeof(*profile));
+
+	if (!profile)
+		return tacho_error_no_memory();
+	profile->opts = *opts;
+	profile->opts.needs = all_needs(opts);
+	profile->tallies = TACHO_TABLE(struct tacho_tally_key, struct tacho_tally);
+	for (unsigned i = 0; i < opts->slot_count; i++)
+		profile->tallies.entry_words += opts->slots[i].summed;
+	profile->module_ids = TACHO_TABLE(struct module_key, struct module_entry);
+	profile->function_ids = TACHO_TABLE(struct function_key, struct function_key);
+	profile->frame_ids = TACHO_TABLE(struct frame_key, struct frame_entry);
+	if (!add_first_entries(profile))
+		return tacho_error_no_memory();
+	TACHO_TRY(tacho_filter_new(&opts->filter, &profile->filter));
+	*out = TACHO_STEAL(profile);
+	return NULL;
+}
+
+void tacho_profile_free(struct tacho_profile *profile)
+{
+	if (!profile)
+		return;
+	tacho_vec_each(input, &profile->inputs)
+		tacho_stream_close(input->stream);
+	tacho_vec_fini(&profile->inputs);
+	tacho_vec_fini(&profile->events);
+	tacho_vec_fini(&profile->modules);
+	tacho_vec_fini(&profile->functions);
+	tacho_vec_fini(&profile->frames);
+	tacho_strings_fini(&profile->stacks);
+	tacho_strings_fini(&profile->values);
+	tacho_strings_fini(&profile->strings);
+	tacho_table_fini(&profile->tallies);
+	tacho_table_fini(&profile->module_ids);
+	tacho_table_fini(&profile->function_ids);
+	tacho_table_fini(&profile->frame_ids);
+	tacho_notes_fini(&profile->notes);
+	tacho_filter_free(profile->filter);
+	free(profile);
+}
+
+static uint32_t add_string(struct tacho_profile *profile, const char *string)
+{
+	return tacho_strings_add(&profile->strings, string, strlen(string));
+}
+
+uint32_t tacho_profile_add_module(struct tacho_profile *profile, const struct tacho_image *image)
+{
+	if (!image)
+		return 0;
+
+	const struct tacho_build_id build_id = tacho_image_build_id(image);
+	const struct module_key key = {
+		add_string(profile, image->name),
+		build_id.size ? tacho_strings_add(&profile->strings, build_id.bytes, build_id.size)
+			      : add_string(profile, image->spec.path)
+	};
+	if (key.name == TACHO_NO_ID || key.identity == TACHO_NO_ID)
+		return TACHO_NO_ID;
+
+	struct module_entry *entry = tacho_table_get(&profile->module_ids, &key);
+	if (!entry)
+		return TACHO_NO_ID;
+	if (!entry->id_plus_1) {
+		if (!tacho_vec_push(&profile->modules,
+				    (struct tacho_module){
+					    image, tacho_strings_at(&profile->strings, key.name),
+					    image->spec.path }))
+			return TACHO_NO_ID;
+		entry->id_plus_1 = (uint32_t)profile->modules.count;
+	}
+	return entry->id_plus_1 - 1;
+}
+
+uint32_t tacho_profile_add_function(struct tacho_profile *profile,
+				    const struct tacho_function *function)
+{
+	const uint32_t name = function->name ? add_string(profile, function->name) : 0;
+	struct function_key key = { function->offset, function->module,
+				    name * 2 + function->inlined };
+
+	if (name == TACHO_NO_ID || !tacho_vec_reserve(&profile->functions, 1))
+		return TACHO_NO_ID;
+	/* A kernel is somewhere else after each boot. */
+	if (function->symbol && function->image->spec.kind == TACHO_IMAGE_KERNEL)
+		key.offset -= function->image->spec.load_addr;
+
+	const void *entry = tacho_table_get(&profile->function_ids, &key);
+	if (!entry)
+		return TACHO_NO_ID;
+
+	const uint32_t id = tacho_table_id(&profile->function_ids, entry);
+	if (id == profile->functions.count) {
+		struct tacho_function *added =
+			&profile->functions.items[profile->functions.count++];
+
+		*added = *function;
+		added->name = function->name ? tacho_strings_at(&profile->strings, name) : NULL;
+	}
+	return id;
+}
+
+uint32_t tacho_profile_add_frames(struct tacho_profile *profile,
+				  const struct tacho_profile_frame *frames, size_t count)
+{
+	const struct tacho_profile_frame *holder = &frames[count - 1];
+	const struct frame_key key = { holder->offset, holder->function, holder->cpumode,
+				       (uint16_t)count };
+	struct frame_entry *entry = tacho_table_get(&profile->frame_ids, &key);
+	const uint32_t first = (uint32_t)profile->frames.count;
+
+	if (!entry)
+		return TACHO_NO_ID;
+	if (entry->id_plus_1)
+		return entry->id_plus_1 - 1;
+	for (size_t i = 0; i < count; i++) {
+		struct tacho_profile_frame frame = frames[i];
+
+		frame.innermost = first;
+		frame.file =
+			frame.file ? tacho_strings_intern(&profile->strings, frame.file) : NULL;
+		if ((frames[i].file && !frame.file) || !tacho_vec_push(&profile->frames, frame))
+			return TACHO_NO_ID;
+	}
+	entry->id_plus_1 = (uint32_t)profile->frames.count;
+	return entry->id_plus_1 - 1;
+}
+
+static bool passes_filter(struct tacho_profile *profile, const struct tacho_tally_key *key)
+{
+	const struct tacho_function *function = tacho_profile_function(profile, key->frame);
+	const struct tacho_module *module = &profile->modules.items[function->module];
+	const struct tacho_filter_subject subject = {
+		.comm = tacho_strings_at(&profile->strings, key->comm),
+		.pid = key->pid,
+		.tid = key->tid,
+		.image = function->module ? module->name : NULL,
+		.image_path = function->module ? module->path : NULL,
+		.symbol = function->name,
+		.offset = profile->frames.items[key->frame].offset,
+	};
+
+	return tacho_filter_keeps(profile->filter, &subject);
+}
+
+static bool is_shown(enum tacho_wall wall, enum tacho_thread_state state)
+{
+	return wall == TACHO_WALL_BOTH || (wall == TACHO_WALL_ON) == (state == TACHO_ON_CPU);
+}
+
+struct tacho_error *tacho_profile_add_tally(struct tacho_profile *profile,
+					    const struct tacho_tally_key *key,
+					    struct tacho_total total, const uint64_t *sums)
+{
+	const struct tacho_profile_opts *opts = &profile->opts;
+	struct tacho_profile_event *event = &profile->events.items[key->event];
+
+	if ((opts->hide_unnamed && !tacho_profile_function(profile, key->frame)->name) ||
+	    !is_shown(opts->wall, key->state))
+		return NULL;
+	tacho_total_add(&event->all, total);
+	if (!opts->with_guests && (key->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
+				   key->cpumode == PERF_RECORD_MISC_GUEST_USER)) {
+		profile->hidden_guests += total.count;
+		return NULL;
+	}
+	if (profile->filter && !passes_filter(profile, key))
+		return NULL;
+	tacho_total_add(&event->kept, total);
+
+	struct tacho_tally *tally = tacho_table_get(&profile->tallies, key);
+	if (!tally)
+		return tacho_error_no_memory();
+	tally->period += total.period;
+	tally->count += total.count;
+	for (size_t i = 0; sums && i < tacho_profile_sum_count(profile); i++)
+		tally->sums[i] += sums[i];
+	return NULL;
+}

@@ -1,0 +1,252 @@
+/* Reading a stream into a profile: workers count, and their tables are named and merged. */
+#include "profile/events.h"
+#include "profile/naming.h"
+
+struct tacho_profile_reader {
+	struct tacho_profile *profile;
+	struct tacho_stream *stream;
+	uint16_t input;
+	struct tacho_counter *counters[TACHO_MAX_WORKERS];
+	unsigned counter_count;
+	struct tacho_event_links links;
+	/* From the machine's ids to the profile's strings. */
+	struct tacho_table names;
+	TACHO_VEC(uint32_t) stack;
+};
+
+static void tacho_profile_reader_fini(struct tacho_profile_reader *reader)
+{
+	reader->profile->reader = NULL;
+	for (unsigned i = 0; i < reader->counter_count; i++)
+		tacho_counter_free(reader->counters[i]);
+	tacho_vec_fini(&reader->links);
+	tacho_vec_fini(&reader->stack);
+	tacho_table_fini(&reader->names);
+}
+
+struct name_entry {
+	uint64_t comm;
+	uint32_t string_plus_1;
+};
+
+static uint32_t string_of(struct tacho_profile_reader *reader, uint32_t comm)
+{
+	const struct tacho_machines *machines = reader->stream->machines;
+	struct name_entry *entry = tacho_table_get(&reader->names, &(uint64_t){ comm });
+	char buffer[TACHO_COMM_BUFFER];
+
+	if (entry && !entry->string_plus_1) {
+		/* As in perf, a thread's first name also covers its samples from before it. */
+		if (comm & TACHO_COMM_UNNAMED)
+			comm = tacho_machines_first_comm(machines, tacho_comm_tid(comm));
+
+		const char *name = tacho_machines_comm(machines, comm, buffer);
+		entry->string_plus_1 =
+			tacho_strings_add(&reader->profile->strings, name, strlen(name)) + 1;
+	}
+	return entry ? entry->string_plus_1 - 1 : TACHO_NO_ID;
+}
+
+/* One counter's ids, as the profile's. */
+struct translation {
+	const struct tacho_counter *counter;
+	const uint32_t *entry_frames, *site_frames;
+	uint32_t *stacks;
+};
+
+static bool translate_stacks(struct tacho_profile_reader *reader, const struct translation *ids)
+{
+	struct tacho_profile *profile = reader->profile;
+	const struct tacho_strings *stacks = &ids->counter->stacks;
+
+	for (size_t i = 1; i < stacks->list.count; i++) {
+		const uint32_t *sites = (const void *)stacks->list.items[i].text;
+
+		reader->stack.count = 0;
+		for (size_t k = 0; k < stacks->list.items[i].length / sizeof(*sites); k++) {
+			const uint32_t holder = ids->site_frames[sites[k]];
+
+			for (uint32_t frame = profile->frames.items[holder].innermost;
+			     frame <= holder; frame++)
+				if (!tacho_vec_push(&reader->stack, frame))
+					return false;
+		}
+		ids->stacks[i] = tacho_strings_add(&profile->stacks, reader->stack.items,
+						   reader->stack.count * sizeof(uint32_t));
+		if (ids->stacks[i] == TACHO_NO_ID)
+			return false;
+	}
+	return true;
+}
+
+static uint32_t translate_values(struct tacho_profile *profile, const struct translation *ids,
+				 const uint64_t *words)
+{
+	uint64_t values[TACHO_MAX_SLOTS];
+
+	for (unsigned i = 0; i < profile->opts.slot_count; i++) {
+		const struct tacho_slot *slot = &profile->opts.slots[i];
+
+		values[i] = slot->summed ? 0 : *words++;
+		if (slot->place) {
+			values[i] = ids->site_frames[values[i]];
+		} else if (slot->text) {
+			const struct tacho_string *text =
+				&ids->counter->texts.list.items[values[i]];
+
+			values[i] = tacho_strings_add(&profile->strings, text->text, text->length);
+			if (values[i] == TACHO_NO_ID)
+				return TACHO_NO_ID;
+		}
+	}
+	return tacho_strings_add(&profile->values, values,
+				 profile->opts.slot_count * sizeof(*values));
+}
+
+static struct tacho_error *merge_entry(struct tacho_profile_reader *reader,
+				       const struct translation *ids, uint32_t index)
+{
+	struct tacho_profile *profile = reader->profile;
+	const unsigned needs = profile->opts.needs;
+	const struct tacho_counted *counted = tacho_table_at(&ids->counter->table, index);
+	const uint64_t *figures = (const uint64_t *)counted + ids->counter->table.key_words;
+	const void *rest = counted + 1;
+	const struct tacho_event_link link = reader->links.items[counted->event];
+	struct tacho_tally_key key = {
+		.frame = needs & TACHO_NEED_IMAGE ? ids->entry_frames[index] : 0,
+		.stack = ids->stacks[counted->stack],
+		.comm = needs & TACHO_NEED_COMM ? string_of(reader, counted->comm) : 0,
+		.event = link.event,
+		.input = reader->input,
+		.cpumode = counted->cpumode,
+		.state = link.state,
+		.stack_end = counted->stack_end,
+	};
+
+	if (needs & TACHO_NEED_THREAD_WORDS) {
+		const struct tacho_counted_thread *thread = rest;
+
+		key.time_ns = thread->time_ns;
+		key.pid = thread->pid;
+		key.tid = thread->tid;
+		key.cpu = thread->cpu;
+		rest = thread + 1;
+	}
+	if (needs & TACHO_NEED_THREAD)
+		key.thread_name = string_of(
+			reader, tacho_machines_last_comm(reader->stream->machines, key.tid));
+	if (profile->opts.slot_count)
+		key.values = translate_values(profile, ids, rest);
+	if (key.comm == TACHO_NO_ID || key.thread_name == TACHO_NO_ID || key.values == TACHO_NO_ID)
+		return tacho_error_no_memory();
+	return tacho_profile_add_tally(profile, &key,
+				       (struct tacho_total){ figures[0], figures[1] }, figures + 2);
+}
+
+static struct tacho_error *merge_counter(struct tacho_profile_reader *reader,
+					 struct tacho_counter *counter,
+					 const struct tacho_site_list lists[2])
+{
+	TACHO_AUTOFREE uint32_t *stacks = calloc(counter->stacks.list.count, sizeof(*stacks));
+	const struct translation ids = { counter, lists[0].out_frames, lists[1].out_frames,
+					 stacks };
+
+	if (!stacks || !translate_stacks(reader, &ids))
+		return tacho_error_no_memory();
+	for (uint32_t i = 0; i < counter->table.count; i++)
+		TACHO_TRY(merge_entry(reader, &ids, i));
+	return tacho_counter_clear(counter);
+}
+
+static struct tacho_site site_of_entry(const void *table, uint32_t index)
+{
+	const struct tacho_counted *counted = tacho_table_at(table, index);
+
+	return (struct tacho_site){ counted->offset, counted->image_plus_1, counted->cpumode, false,
+				    0 };
+}
+
+static struct tacho_site site_at(const void *table, uint32_t index)
+{
+	return *(const struct tacho_site *)tacho_table_at(table, index);
+}
+
+struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
+{
+	struct tacho_profile_reader *reader = profile->reader;
+	struct tacho_site_list lists[2 * TACHO_MAX_WORKERS];
+	size_t list_count = 0, total = 0;
+
+	TACHO_TRY(tacho_link_events(profile, &reader->stream->recording, &reader->links));
+	for (unsigned i = 0; i < reader->counter_count; i++) {
+		struct tacho_counter *counter = reader->counters[i];
+
+		TACHO_TRY(tacho_counter_settle(counter));
+		lists[list_count++] = (struct tacho_site_list){
+			site_of_entry, &counter->table,
+			profile->opts.needs & TACHO_NEED_IMAGE ? counter->table.count : 0, NULL
+		};
+		lists[list_count++] = (struct tacho_site_list){ site_at, &counter->sites,
+								counter->sites.count, NULL };
+		total += (size_t)counter->table.count + counter->sites.count;
+	}
+
+	TACHO_AUTOFREE uint32_t *frames = calloc(total + 1, sizeof(*frames));
+	if (!frames)
+		return tacho_error_no_memory();
+	for (size_t i = 0, at = 0; i < list_count; at += lists[i++].count)
+		lists[i].out_frames = frames + at;
+	TACHO_TRY(tacho_name_sites(profile, reader->stream, lists, list_count));
+	for (size_t i = 0; i < list_count; i += 2)
+		TACHO_TRY(merge_counter(reader, reader->counters[i / 2], &lists[i]));
+	tacho_table_fini(&reader->names);
+	return NULL;
+}
+
+static struct tacho_error *add_counter(void *state, void **out_worker)
+{
+	struct tacho_profile_reader *reader = state;
+	struct tacho_counter *counter =
+		tacho_counter_new(reader->profile, reader->input, reader->counter_count);
+
+	if (!counter)
+		return tacho_error_no_memory();
+	*out_worker = reader->counters[reader->counter_count++] = counter;
+	return NULL;
+}
+
+/* The counters are merged all at once, so that a site that they share is named once. */
+static struct tacho_error *keep_counter(void *state, void *worker)
+{
+	(void)state;
+	(void)worker;
+	return NULL;
+}
+
+struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tacho_stream *stream)
+{
+	static const struct tacho_tool tool = { .size = sizeof(tool),
+						.sample = tacho_counter_sample,
+						.worker_new = add_counter,
+						.worker_merge = keep_counter };
+	const size_t input = profile->inputs.count;
+
+	if (input > UINT16_MAX ||
+	    !tacho_vec_push(&profile->inputs,
+			    (struct tacho_profile_input){ stream->name, NULL, stream })) {
+		tacho_stream_close(stream);
+		return input > UINT16_MAX ? tacho_error_new(TACHO_ERR_LIMIT, "read fewer at once",
+							    "there are more than %d recordings",
+							    UINT16_MAX + 1)
+					  : tacho_error_no_memory();
+	}
+
+	TACHO_LOCAL(tacho_profile_reader)
+	reader = { profile, stream, (uint16_t)input,
+		   .names = TACHO_TABLE(uint64_t, struct name_entry) };
+	profile->reader = &reader;
+	TACHO_TRY(tacho_filter_bind(profile->filter, &stream->recording));
+	TACHO_TRY(tacho_stream_run(stream, &tool, &reader));
+	profile->inputs.items[input].host = stream->recording.hostname;
+	return tacho_profile_catch_up(profile);
+}

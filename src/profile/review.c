@@ -1,0 +1,153 @@
+/* Saying how far a profile can be trusted: how much is unnamed or cut short, why, and what to do.
+ */
+#include <inttypes.h>
+
+#include "profile/profile.h"
+
+/* Every program has a few odd samples, as it starts and ends. */
+#define WORTH_A_NOTE 0.5
+/* Frame pointers fail in the leaves of most libraries; past this share the callers are lost too. */
+#define TOO_MANY_BROKEN 20.0
+#define WORST_MODULES 3
+
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void add_worst_modules(const struct tacho_profile *profile, uint64_t *samples,
+			      uint64_t whole, struct tacho_text *out)
+{
+	for (unsigned shown = 0; shown < WORST_MODULES; shown++) {
+		size_t worst = 0;
+
+		for (size_t i = 1; i < profile->modules.count; i++)
+			worst = samples[i] > samples[worst] ? i : worst;
+		if (!samples[worst] || (shown && percent(samples[worst], whole) < WORTH_A_NOTE))
+			return;
+		tacho_text_printf(out, "%s%.1f%% in %s", shown ? ", " : "",
+				  percent(samples[worst], whole),
+				  worst ? profile->modules.items[worst].name : "no known mapping");
+		samples[worst] = 0;
+	}
+}
+
+static void review_names(struct tacho_profile *profile)
+{
+	TACHO_AUTOFREE uint64_t *unnamed = calloc(profile->modules.count, sizeof(*unnamed));
+	TACHO_LOCAL(tacho_text) where = { 0 };
+	uint64_t part = 0, whole = 0;
+
+	for (uint32_t i = 0; unnamed && i < profile->tallies.count; i++) {
+		const struct tacho_tally *tally = tacho_profile_tally(profile, i);
+		const struct tacho_function *function =
+			tacho_profile_function(profile, tally->key.frame);
+
+		whole += tally->count;
+		if (!function->name && tally->key.state == TACHO_ON_CPU) {
+			unnamed[function->module] += tally->count;
+			part += tally->count;
+		}
+	}
+	if (percent(part, whole) < WORTH_A_NOTE)
+		return;
+	add_worst_modules(profile, unnamed, whole, &where);
+	tacho_notes_add(&profile->notes,
+			"install the debug symbols of that code, or try --debuginfod; "
+			"'report -s function' gives each unnamed function one row",
+			"%.1f%% of the samples are in code without names: %s", percent(part, whole),
+			tacho_text_string(&where));
+}
+
+/* A walk of frame pointers that met code without them goes astray, or stops at once. */
+static bool looks_broken(const struct tacho_profile *profile, uint32_t stack)
+{
+	size_t depth, in_user = 0;
+	const uint32_t *frames = tacho_profile_stack(profile, stack, &depth);
+
+	for (size_t i = 0; i < depth; i++) {
+		const struct tacho_function *function = tacho_profile_function(profile, frames[i]);
+
+		if (profile->frames.items[frames[i]].cpumode != PERF_RECORD_MISC_USER ||
+		    function->inlined)
+			continue;
+		/* A C library without frame pointers leaves a stray frame above main: allow that.
+		 */
+		if (!function->module ||
+		    (function->image && function->image->spec.kind == TACHO_IMAGE_OTHER))
+			return in_user < 3;
+		in_user++;
+	}
+	return in_user == 1;
+}
+
+static const struct {
+	const char *why, *remedy;
+} cut_short[TACHO_STACK_ENDS] = {
+	[TACHO_STACK_COPY_ENDED] = { "they are deeper than the stack memory that was copied",
+				     "copy more: record with --call-graph dwarf,65528" },
+	[TACHO_STACK_NO_RULE] = { "they pass through code without unwind rules",
+				  "build it with -fasynchronous-unwind-tables, or install its debug file" },
+	[TACHO_STACK_NO_IMAGE] = { "they pass through code whose file is missing",
+				   "give the files with --symfs, or read an archive from 'tacho archive'" },
+	[TACHO_STACK_BAD_FRAME] = { "an unwind rule could not be followed",
+				    "check the CFI of hand-written assembly, or record with -g" },
+	[TACHO_STACK_TOO_DEEP] = { "they reach the limit on frames",
+				   "raise kernel.perf_event_max_stack, or record with --call-graph dwarf" },
+};
+
+static void review_stacks(struct tacho_profile *profile)
+{
+	uint64_t ends[TACHO_STACK_ENDS] = { 0 }, broken = 0, whole = 0;
+
+	for (uint32_t i = 0; i < profile->tallies.count; i++) {
+		const struct tacho_tally *tally = tacho_profile_tally(profile, i);
+
+		if (!tally->key.stack || !profile->inputs.items[tally->key.input].stream)
+			continue;
+		whole += tally->count;
+		ends[tally->key.stack_end] += tally->count;
+		if (tally->key.stack_end == TACHO_STACK_UNCHECKED && !profile->opts.max_stack &&
+		    looks_broken(profile, tally->key.stack))
+			broken += tally->count;
+	}
+	for (size_t end = 0; end < TACHO_STACK_ENDS; end++)
+		if (cut_short[end].why && percent(ends[end], whole) >= WORTH_A_NOTE)
+			tacho_notes_add(&profile->notes, cut_short[end].remedy,
+					"%.1f%% of the stacks are cut short: %s",
+					percent(ends[end], whole), cut_short[end].why);
+	if (percent(broken, whole) > TOO_MANY_BROKEN)
+		tacho_notes_add(
+			&profile->notes,
+			"record with --call-graph dwarf, or build with -fno-omit-frame-pointer",
+			"%.1f%% of the stacks cannot be trusted: their code seems to have no "
+			"frame pointers",
+			percent(broken, whole));
+}
+
+static void take_stream_notes(struct tacho_profile *profile, struct tacho_stream *stream)
+{
+	tacho_notes_sort(&stream->notes);
+	tacho_vec_each(note, &stream->notes.list)
+		tacho_notes_take(&profile->notes,
+				 profile->inputs.count > 1
+					 ? tacho_error_within(*note, "%s", stream->name)
+					 : *note);
+	stream->notes.list.count = 0;
+}
+
+void tacho_profile_review(struct tacho_profile *profile)
+{
+	tacho_vec_each(input, &profile->inputs)
+		if (input->stream)
+			take_stream_notes(profile, input->stream);
+	if (profile->opts.needs & TACHO_NEED_SYMBOL)
+		review_names(profile);
+	if (profile->opts.needs & TACHO_NEED_STACK)
+		review_stacks(profile);
+	if (profile->hidden_guests)
+		tacho_notes_add(&profile->notes, "--guest shows them",
+				"%" PRIu64 " samples in guests are left out of the rows",
+				profile->hidden_guests);
+	tacho_filter_explain(profile->filter, &profile->notes);
+}
