@@ -32,7 +32,7 @@ static struct tacho_error *set_existing(void *member, const char *path)
 
 const struct cli_option cli_input_options[] = {
 	{ 'i', "input", CLI_CALL, 0, "FILE",
-	  "the recording; - is standard input (default: perf.data)", .call = add_path },
+	  "the recording or archive; - is standard input (default: perf.data)", .call = add_path },
 	{ 'f', "force", CLI_FLAG, AT(force), .help = "trust files that belong to another user" },
 	{ 0 },
 };
@@ -72,21 +72,37 @@ const char *cli_input_path(const struct cli_input *input, size_t index)
 	return "perf.data";
 }
 
-static struct tacho_error *show_progress(void *context, struct tacho_stream *stream)
+/* `total` is 0 if it is unknown. A download calls this on any one thread. */
+static void show_progress(struct cli_input *input, const char *doing, const char *what,
+			  uint64_t done, uint64_t total)
 {
-	const struct tacho_source_totals *totals = tacho_source_totals(stream->source);
+	TACHO_LOCAL(tacho_text) line = { 0 };
 	const uint64_t now_ns = tacho_clock_ns();
-	struct cli_input *input = context;
 
 	if (now_ns < input->progress_due_ns)
-		return NULL;
+		return;
 	input->progress_due_ns = now_ns + PROGRESS_EVERY_NS;
 	input->progress_shown = true;
-	fprintf(stderr, "\r\033[Ktacho: read %.0f MB", (double)totals->bytes_read / 1e6);
-	if (totals->bytes_in_all)
-		fprintf(stderr, ", %.0f%%",
-			100.0 * (double)totals->bytes_read / (double)totals->bytes_in_all);
+	tacho_text_printf(&line, "\r\033[Ktacho: %s ", doing);
+	tacho_text_name(&line, what);
+	tacho_text_printf(&line, ": %.1f MB", (double)done / 1e6);
+	if (total)
+		tacho_text_printf(&line, ", %.0f%%", 100.0 * (double)done / (double)total);
+	fputs(tacho_text_string(&line), stderr);
+}
+
+static struct tacho_error *show_reading(void *input, struct tacho_stream *stream)
+{
+	const struct tacho_source_totals *totals = tacho_source_totals(stream->source);
+
+	show_progress(input, "reading", basename(stream->name), totals->bytes_read,
+		      totals->bytes_in_all);
 	return NULL;
+}
+
+static void show_download(void *input, const char *what, uint64_t done, uint64_t total)
+{
+	show_progress(input, "downloading for", what, done, total);
 }
 
 struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
@@ -110,8 +126,9 @@ struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
 	TACHO_TRY(tacho_stream_open(path, &opts, out));
 	if (isatty(STDERR_FILENO)) {
 		input->progress_due_ns = tacho_clock_ns() + QUIET_START_NS;
-		(*out)->after_batch = show_progress;
+		(*out)->after_batch = show_reading;
 		(*out)->after_batch_context = input;
+		tacho_images_set_progress((*out)->images, show_download, input);
 	}
 	return NULL;
 }

@@ -29,7 +29,7 @@ enum {
 	TACHO_STREAM_DEBUGINFOD = 1 << 2, /* ask the servers in DEBUGINFOD_URLS for missing files */
 };
 
-/** Open a perf.data file, FIFO or directory; "-" is standard input. `opts` may be NULL. */
+/** Open a perf.data file, FIFO, directory or archive; "-" is standard input. `opts` may be NULL. */
 TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_stream_open(
 	const char *path, const struct tacho_stream_opts *opts, struct tacho_stream **out);
 

@@ -1,8 +1,9 @@
 #include "binary/belongings.h"
 
+#include "binary/dwarf.h"
 #include "binary/files.h"
 #include "binary/jit.h"
-#include "binary/kallsyms.h"
+#include "binary/stored_symtab.h"
 
 static const char *suffix_of(const struct tacho_found_files *found,
 			     const struct tacho_elf_file *file, const char **out_path)
@@ -21,6 +22,18 @@ static const char *suffix_of(const struct tacho_found_files *found,
 	return names[i].suffix;
 }
 
+static struct tacho_error *give_shared_debug(const struct tacho_image *image,
+					     tacho_belonging_taker *take, void *context)
+{
+	struct tacho_build_id id;
+	struct tacho_belonging file = { "debug", .owner = geteuid(), .own_id = &id };
+
+	tacho_image_lock(image);
+	file.bytes = elf_rawfile(tacho_image_shared_dwarf(image, &id, &file.elf_path), &file.size);
+	tacho_image_unlock(image);
+	return file.bytes ? take(context, &file) : NULL;
+}
+
 static struct tacho_error *give_elf_files(const struct tacho_image *image,
 					  tacho_belonging_taker *take, void *context)
 {
@@ -36,21 +49,24 @@ static struct tacho_error *give_elf_files(const struct tacho_image *image,
 		if (file.bytes)
 			TACHO_TRY(take(context, &file));
 	}
-	return NULL;
+	return found && found->roles[TACHO_ROLE_DWARF] &&
+			       found->roles[TACHO_ROLE_DWARF]->shares_dwarf
+		       ? give_shared_debug(image, take, context)
+		       : NULL;
 }
 
-static struct tacho_error *give_kallsyms(const struct tacho_image *image,
-					 tacho_belonging_taker *take, void *context)
+static struct tacho_error *give_symbols(const struct tacho_image *image,
+					tacho_belonging_taker *take, void *context)
 {
 	const struct tacho_symtab *table = tacho_image_symtab(image);
 	TACHO_LOCAL(tacho_text) listing = { 0 };
 
 	if (!table || !table->symbols.count)
 		return NULL;
-	tacho_kallsyms_write(image, table, &listing);
+	tacho_stored_symtab_write(image, table, &listing);
 	TACHO_TRY(tacho_text_check(&listing));
-	return take(context, &(struct tacho_belonging){ "kallsyms", listing.bytes, listing.length,
-							.owner = geteuid() });
+	return take(context, &(struct tacho_belonging){ TACHO_STORED_SUFFIX, listing.bytes,
+							listing.length, .owner = geteuid() });
 }
 
 static struct tacho_error *give_jit_files(const struct tacho_image *image,
@@ -74,7 +90,7 @@ struct tacho_error *tacho_image_belongings(const struct tacho_image *image,
 	switch (image->spec.kind) {
 	case TACHO_IMAGE_KERNEL:
 	case TACHO_IMAGE_MODULE:
-		return give_kallsyms(image, take, context);
+		return give_symbols(image, take, context);
 	case TACHO_IMAGE_JIT:
 		return give_jit_files(image, take, context);
 	default:

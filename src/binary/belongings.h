@@ -8,11 +8,12 @@
 
 /** It lasts for the call that it is given to. */
 struct tacho_belonging {
-	const char *suffix; /* "elf", "symtab", "debug", "kallsyms", "map" or "jitdump" */
+	const char *suffix; /* "elf", "symtab", "debug", "symbols", "map" or "jitdump" */
 	const void *bytes;
 	size_t size;
-	const char *elf_path; /* where an ELF file was found; else NULL */
-	uid_t owner;	      /* whose word it is */
+	const char *elf_path;		     /* where an ELF file was found; else NULL */
+	uid_t owner;			     /* whose word it is */
+	const struct tacho_build_id *own_id; /* to file it under, if not the image's; else NULL */
 };
 
 typedef struct tacho_error *tacho_belonging_taker(void *context,

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pwd.h>
 
 #include "base/file.h"
 #include "binary/build_id.h"
@@ -15,17 +16,30 @@ struct entry {
 	char name[96];
 };
 
+/* sudo may leave root another user's environment, whose cache root must neither trust nor spoil. */
+static const char *own_folder(const char *variable)
+{
+	const char *path = secure_getenv(variable);
+	struct stat status;
+
+	if (!path || path[0] != '/')
+		return NULL;
+	return geteuid() == 0 && stat(path, &status) == 0 && status.st_uid != 0 ? NULL : path;
+}
+
 bool tacho_cache_folder(struct tacho_text *out)
 {
-	const char *cache = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
+	const char *cache = own_folder("XDG_CACHE_HOME"), *home = cache ? NULL : own_folder("HOME");
+	struct passwd user, *found;
+	char strings[4096];
 
-	if (cache && cache[0] == '/')
-		tacho_text_printf(out, "%s/tacho/images", cache);
-	else if (home && home[0] == '/')
-		tacho_text_printf(out, "%s/.cache/tacho/images", home);
-	else
-		return false;
-	return !out->failed;
+	if (!cache && !home && !getpwuid_r(geteuid(), &user, strings, sizeof(strings), &found) &&
+	    found)
+		home = user.pw_dir;
+	if (cache || home)
+		tacho_text_printf(out, "%s%s/tacho/images", cache ? cache : home,
+				  cache ? "" : "/.cache");
+	return (cache || home) && !out->failed;
 }
 
 static uint64_t most_bytes(void)
@@ -113,16 +127,18 @@ static struct tacho_error *write_entry(const char *path, const struct tacho_buil
 				       const struct tacho_belonging *file)
 {
 	TACHO_LOCAL(tacho_draft) draft = { 0 };
+	struct stat status;
 
-	/* Whatever is there is inferior, and if it is a link, must not be followed. */
-	unlink(path);
+	/* A link or device that is there must not be written through. */
+	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		unlink(path);
 	TACHO_TRY(tacho_draft_init(&draft, path, 0600));
 	TACHO_TRY(tacho_file_write(draft.fd, file->bytes, file->size, path));
 
 	/* A copy must not be trusted more than its original. */
 	if (file->owner != geteuid() && file->owner != 0 && fchown(draft.fd, file->owner, -1) != 0)
 		return NULL;
-	if (file->elf_path && draft.temporary) {
+	if (file->elf_path && !file->own_id && draft.temporary) {
 		struct tacho_build_id copied = tacho_build_id_of_file(draft.temporary);
 
 		if (!tacho_build_id_equal(&copied, id))

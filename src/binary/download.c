@@ -40,7 +40,7 @@ static _Thread_local struct download *current;
 static int on_progress(debuginfod_client *client, long done, long total)
 {
 	struct download *download = current;
-	const struct tacho_images_opts *opts = tacho_image_opts(download->image);
+	const struct tacho_images *set = download->image->state->set;
 	uint64_t now_ns = tacho_clock_ns();
 
 	(void)client;
@@ -48,9 +48,9 @@ static int on_progress(debuginfod_client *client, long done, long total)
 		download->done = done;
 		download->moved_ns = now_ns;
 	}
-	if (opts->progress)
-		opts->progress(opts->progress_context, download->image->name,
-			       (uint64_t)TACHO_MAX(done, 0), (uint64_t)TACHO_MAX(total, 0));
+	if (set->progress)
+		set->progress(set->progress_context, download->image->name,
+			      (uint64_t)TACHO_MAX(done, 0), (uint64_t)TACHO_MAX(total, 0));
 	download->gave_up = now_ns - download->moved_ns > download->patience_ns;
 	return download->gave_up;
 }
@@ -123,4 +123,11 @@ char *tacho_image_download(const struct tacho_image *image, const struct tacho_b
 	}
 	pthread_mutex_unlock(&set->lock);
 	return path;
+}
+
+void tacho_images_set_progress(struct tacho_images *images, tacho_download_progress *progress,
+			       void *context)
+{
+	images->progress = progress;
+	images->progress_context = context;
 }

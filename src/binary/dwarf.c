@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <stdio.h>
 
+#include "binary/download.h"
 #include "binary/dwarf_file.h"
 #include "binary/places.h"
 
@@ -12,6 +13,7 @@ struct debug_info {
 	/* What dwz has moved to a file that several programs share. */
 	struct tacho_dwarf_file shared;
 	struct tacho_elf_file shared_file;
+	char shared_path[PATH_MAX];
 };
 
 void tacho_image_note_damage(const struct tacho_image *image, const char *tables)
@@ -39,12 +41,14 @@ static bool beside_debug_file(const struct tacho_image *image, const char *name,
 	return real_path && snprintf(out, PATH_MAX, "%s/%s", dirname(real_path), name) < PATH_MAX;
 }
 
-static void open_with_id(const char *path, const struct tacho_build_id *build_id,
-			 struct tacho_elf_file *out)
+static void open_with_id(const struct tacho_clues *places, const char *pattern,
+			 struct debug_info *info)
 {
+	struct tacho_elf_file *out = &info->shared_file;
+	char *path = info->shared_path;
 	struct stat status;
 	int fd;
-	TACHO_SCOPED(tacho_error) err = tacho_file_open(path, &fd, &status);
+	TACHO_SCOPED(tacho_error) err = tacho_places_open(places, pattern, path, &fd, &status);
 
 	if (!err)
 		err = tacho_elf_file_init(out, fd, path);
@@ -53,23 +57,33 @@ static void open_with_id(const char *path, const struct tacho_build_id *build_id
 
 	const struct tacho_build_id found = tacho_dwarf_shared_id(out);
 
-	if (!tacho_build_id_equal(&found, build_id))
+	if (!tacho_build_id_equal(&found, &places->build_id))
 		tacho_elf_file_fini(out);
 }
 
 /* libdw would look by itself, but not under --symfs, and it would take a file of another build. */
 static void attach_shared_file(const struct tacho_image *image, struct debug_info *info)
 {
-	static const char *const patterns[] = { "%S%L", "%L", "%S/usr/lib/debug/.build-id/%I.debug",
-						"/usr/lib/debug/.build-id/%I.debug" };
-	char linked_path[PATH_MAX], path[PATH_MAX];
-	struct tacho_places places = { .image = image, .build_id = info->own.shared_id };
+	static const char *const patterns[] = { "%A.debug",
+						"%S%L",
+						"%L",
+						"%S/usr/lib/debug/.build-id/%I.debug",
+						"/usr/lib/debug/.build-id/%I.debug",
+						"%C.debug" };
+	char linked_path[PATH_MAX];
+	struct tacho_clues places = { .image = image, .build_id = info->own.shared_id };
 
 	if (beside_debug_file(image, info->own.shared_path, linked_path))
 		places.debug_link = linked_path;
 	for (size_t i = 0; i < TACHO_COUNT(patterns) && !info->shared_file.elf; i++)
-		if (tacho_places_expand(&places, patterns[i], path))
-			open_with_id(path, &places.build_id, &info->shared_file);
+		open_with_id(&places, patterns[i], info);
+	if (!info->shared_file.elf) {
+		TACHO_AUTOFREE char *downloaded =
+			tacho_image_download(image, &places.build_id, TACHO_DOWNLOAD_DEBUG);
+
+		places.debug_link = downloaded;
+		open_with_id(&places, "%L", info);
+	}
 	if (info->shared_file.elf && tacho_dwarf_file_init(&info->shared, info->shared_file.elf))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	else
@@ -125,13 +139,31 @@ static void free_debug_info(void *part)
 	free(info);
 }
 
-Dwarf *tacho_image_dwarf(const struct tacho_image *image)
+static const struct debug_info *info_of(const struct tacho_image *image)
 {
 	static const struct tacho_image_part part = { TACHO_PART_DWARF, load_debug_info,
 						      free_debug_info };
-	const struct debug_info *info = tacho_image_part(image, &part);
+
+	return tacho_image_part(image, &part);
+}
+
+Dwarf *tacho_image_dwarf(const struct tacho_image *image)
+{
+	const struct debug_info *info = info_of(image);
 
 	return info ? info->own.dwarf : NULL;
+}
+
+Elf *tacho_image_shared_dwarf(const struct tacho_image *image, struct tacho_build_id *out_id,
+			      const char **out_path)
+{
+	const struct debug_info *info = info_of(image);
+
+	if (!info)
+		return NULL;
+	*out_id = info->own.shared_id;
+	*out_path = info->shared_path;
+	return info->shared_file.elf;
 }
 
 Dwarf *tacho_image_frame_dwarf(const struct tacho_image *image)

@@ -13,6 +13,10 @@ Dwarf *tacho_image_dwarf(const struct tacho_image *image);
 /** The same, but only if it has a .debug_frame: opening DWARF can mean inflating megabytes. */
 Dwarf *tacho_image_frame_dwarf(const struct tacho_image *image);
 
+/** The file to which dwz has moved a part of it, or NULL. */
+Elf *tacho_image_shared_dwarf(const struct tacho_image *image, struct tacho_build_id *out_id,
+			      const char **out_path);
+
 /** Replace a unit that is only a skeleton with the one in its .dwo file, if that can be had. */
 void tacho_dwarf_follow_skeleton(const struct tacho_image *image, Dwarf_Die *unit);
 

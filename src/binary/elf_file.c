@@ -58,6 +58,8 @@ static void survey(struct tacho_elf_file *file)
 
 	file->build_id = tacho_build_id_of_elf(file->elf);
 	file->has_code = !tacho_elf_first_code(file->elf, &header) || header.sh_type != SHT_NOBITS;
+	file->shares_dwarf = tacho_elf_section(file->elf, ".gnu_debugaltlink", &header) ||
+			     tacho_elf_section(file->elf, ".debug_sup", &header);
 	file->has_symtab = tacho_elf_section(file->elf, ".symtab", &header);
 	file->has_dwarf = tacho_elf_section(file->elf, ".debug_info", &header) ||
 			  tacho_elf_section(file->elf, ".zdebug_info", &header);

@@ -16,6 +16,7 @@ struct tacho_elf_file {
 	GElf_Ehdr header;
 	struct tacho_build_id build_id;
 	bool has_code, has_dwarf, has_symtab;
+	bool shares_dwarf; /* a part of it is in a file that dwz made */
 };
 
 /** Takes fd, also on failure. A file that is cut short or is not ELF gives TACHO_ERR_FORMAT. */

@@ -55,7 +55,7 @@ static const struct place {
 };
 
 struct search {
-	struct tacho_places places;
+	struct tacho_clues places;
 	uint32_t debug_link_crc;
 	struct tacho_found_files *found;
 	enum tacho_trouble trouble; /* with the file at the image's own path */
@@ -127,11 +127,13 @@ static enum tacho_trouble try_fd(struct search *search, int fd, const char *path
 	return TACHO_TROUBLE_NONE;
 }
 
-static enum tacho_trouble try_path(struct search *search, const char *path, enum proof proof)
+static enum tacho_trouble try_pattern(struct search *search, const struct tacho_clues *where,
+				      const char *pattern, enum proof proof)
 {
+	char path[PATH_MAX];
 	struct stat status;
 	int fd;
-	struct tacho_error *err = tacho_file_open(path, &fd, &status);
+	struct tacho_error *err = tacho_places_open(where, pattern, path, &fd, &status);
 
 	if (err)
 		return tacho_trouble_of(err);
@@ -148,13 +150,11 @@ static enum tacho_trouble try_path(struct search *search, const char *path, enum
 
 static void try_place(struct search *search, const struct place *place)
 {
-	char path[PATH_MAX];
-
-	if (!(place->kinds & 1U << search->places.image->spec.kind) ||
-	    !tacho_places_expand(&search->places, place->pattern, path))
+	if (!(place->kinds & 1U << search->places.image->spec.kind))
 		return;
 
-	enum tacho_trouble trouble = try_path(search, path, place->proof);
+	enum tacho_trouble trouble =
+		try_pattern(search, &search->places, place->pattern, place->proof);
 	if (place->proof == BY_INODE)
 		search->trouble = trouble;
 }
@@ -172,8 +172,8 @@ static void try_download(struct search *search, enum tacho_download what)
 	TACHO_AUTOFREE char *path =
 		tacho_image_download(search->places.image, &search->places.build_id, what);
 
-	if (path)
-		try_path(search, path, BY_NOTHING_ELSE);
+	try_pattern(search, &(struct tacho_clues){ search->places.image, .debug_link = path }, "%L",
+		    BY_NOTHING_ELSE);
 }
 
 static void look_everywhere(struct search *search)

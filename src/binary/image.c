@@ -98,9 +98,9 @@ void tacho_images_set_end(struct tacho_images *images, struct timespec wall_time
 	images->end = wall_time;
 }
 
-void tacho_images_set_bundle(struct tacho_images *images, const char *folder)
+void tacho_images_set_bundle(struct tacho_images *images, const struct tacho_archive *archive)
 {
-	images->bundle = folder;
+	images->bundle = archive;
 }
 
 /* Where ".ko" starts in "a-b.ko" or "a-b.ko.xz"; NULL for a name that is not a module's. */

@@ -54,13 +54,13 @@ struct tacho_image {
 	struct tacho_image_state *state;
 };
 
+typedef void tacho_download_progress(void *context, const char *what, uint64_t done,
+				     uint64_t total);
+
 struct tacho_images_opts {
 	const char *symfs, *kallsyms, *vmlinux; /* NULL: none */
 	bool force, no_demangle, debuginfod;
 	struct tacho_notes *notes;
-	/** Told now and then of a download; `total` may be 0. May be NULL. */
-	void (*progress)(void *context, const char *what, uint64_t done, uint64_t total);
-	void *progress_context;
 };
 
 /** The images of one recording. One thread at a time changes the set, while none asks for names. */
@@ -78,8 +78,10 @@ void tacho_images_set_origin(struct tacho_images *images, const char *hostname,
 /** When the recording ended. A file without a build-id that was written later is not believed. */
 void tacho_images_set_end(struct tacho_images *images, struct timespec wall_time);
 
-/** Look first in the folder of an unpacked archive. The string must last. */
-void tacho_images_set_bundle(struct tacho_images *images, const char *folder);
+struct tacho_archive;
+
+/** Look first in an archive, which must last. */
+void tacho_images_set_bundle(struct tacho_images *images, const struct tacho_archive *archive);
 
 /**
  * Take in an entry of the recording's build-id table, for images without an id of their own.
@@ -100,6 +102,10 @@ const struct tacho_image *tacho_images_get(struct tacho_images *images,
 
 size_t tacho_images_count(const struct tacho_images *images);
 const struct tacho_image *tacho_images_at(const struct tacho_images *images, uint32_t id);
+
+/** Have this told now and then of a download; `total` may be 0. */
+void tacho_images_set_progress(struct tacho_images *images, tacho_download_progress *progress,
+			       void *context);
 
 /** The build-id that the recording gives it, by mapping or by table; its size is 0 if none. */
 struct tacho_build_id tacho_image_build_id(const struct tacho_image *image);

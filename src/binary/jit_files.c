@@ -41,30 +41,23 @@ static bool original_path(const struct tacho_image *image, enum tacho_jit_file f
 	       snprintf(out, PATH_MAX, "%s", path) < PATH_MAX;
 }
 
-static bool map_path(const char *path, struct tacho_mapped *out, uid_t *out_owner)
-{
-	TACHO_AUTOCLOSE int fd = -1;
-	struct stat status;
-	TACHO_SCOPED(tacho_error) err = tacho_file_open(path, &fd, &status);
-
-	if (err)
-		return false;
-	*out_owner = status.st_uid;
-	err = tacho_mapped_init(out, fd, (size_t)status.st_size, path);
-	return !err;
-}
-
 static bool map_best(const struct tacho_image *image, enum tacho_jit_file file,
 		     struct tacho_mapped *out, uid_t *out_owner)
 {
-	struct tacho_places places = { .image = image, .build_id = tacho_image_build_id(image) };
 	char path[PATH_MAX];
+	struct tacho_clues places = { image, tacho_image_build_id(image), path };
+	struct stat link;
 
 	for (size_t i = 0; i < TACHO_COUNT(kinds[file].copies); i++)
-		if (tacho_places_expand(&places, kinds[file].copies[i], path) &&
-		    map_path(path, out, out_owner))
+		if (tacho_places_map(&places, kinds[file].copies[i], out, out_owner))
 			return true;
-	return original_path(image, file, path) && map_path(path, out, out_owner);
+	if (!original_path(image, file, path) || !tacho_places_map(&places, "%L", out, out_owner))
+		return false;
+
+	/* Anyone can leave a link in /tmp, and it is only as good as their word. */
+	if (lstat(path, &link) == 0 && link.st_uid && link.st_uid != geteuid())
+		*out_owner = link.st_uid;
+	return true;
 }
 
 bool tacho_jit_map_file(const struct tacho_image *image, enum tacho_jit_file file,
@@ -72,7 +65,7 @@ bool tacho_jit_map_file(const struct tacho_image *image, enum tacho_jit_file fil
 {
 	const char *path = recorded_path(image, file);
 	bool is_best_hope = file == (image->state->jitdump ? TACHO_JIT_DUMP : TACHO_JIT_MAP);
-	uid_t owner;
+	uid_t owner = 0;
 
 	if (!path)
 		return false;
@@ -84,9 +77,8 @@ bool tacho_jit_map_file(const struct tacho_image *image, enum tacho_jit_file fil
 					     path);
 		return false;
 	}
-	if (out_owner || owner == 0 || owner == geteuid() || tacho_image_opts(image)->force)
+	if (out_owner || tacho_image_trusts(image, owner, path))
 		return true;
-	tacho_image_complain(image, TACHO_TROUBLE_OTHER_OWNER, path);
 	tacho_mapped_fini(out);
 	return false;
 }

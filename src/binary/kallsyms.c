@@ -6,9 +6,11 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "binary/cache.h"
 #include "binary/places.h"
 #include "binary/state.h"
 
+#define LIVE_LISTING "/proc/kallsyms"
 #define PAGE_BYTES 4096
 #define READ_BYTES (64 * 1024)
 
@@ -29,10 +31,12 @@ struct line {
 struct loader {
 	const struct tacho_image *image;
 	struct tacho_symtab *table;
-	const char *module;	 /* of the lines wanted */
-	uint64_t anchor_addr;	 /* 0: not seen */
+	const char *module; /* of the lines wanted */
+	bool has_anchor;
+	uint64_t anchor_addr;	 /* 0: not seen, or hidden */
 	uint64_t lowest_code;	 /* UINT64_MAX: none */
 	bool has_addresses;	 /* the kernel shows zeros to those who may not know */
+	bool only_anchor;	 /* stop there */
 	struct tacho_text *rest; /* if not NULL, gets the lines of modules, and nothing is loaded */
 };
 
@@ -63,8 +67,10 @@ static void take_line(struct loader *loader, const struct line *line)
 	const char *anchor = loader->image->spec.anchor;
 	int type = toupper(line->type);
 
-	if (anchor && !loader->anchor_addr && strcmp(line->name, anchor) == 0)
+	if (anchor && !loader->has_anchor && strcmp(line->name, anchor) == 0) {
+		loader->has_anchor = true;
 		loader->anchor_addr = line->address;
+	}
 	if ((type != 'T' && type != 'W' && type != 'D' && type != 'B') || line->name[0] == '$')
 		return;
 	loader->has_addresses |= line->address != 0;
@@ -99,17 +105,21 @@ static void read_stream(struct loader *loader, FILE *stream)
 		    parse_line(tacho_symtab_trim_line(text, (size_t)length), &line) &&
 		    strcmp(line.module, loader->module) == 0)
 			take_line(loader, &line);
+		if (loader->only_anchor && loader->has_anchor)
+			break;
 	}
 	fclose(stream);
 }
 
-static struct tacho_error *read_file(struct loader *loader, const char *path)
+static struct tacho_error *read_place(struct loader *loader, const struct tacho_clues *places,
+				      const char *pattern)
 {
 	TACHO_AUTOFREE char *buffer = malloc(READ_BYTES);
 	TACHO_AUTOCLOSE int fd = -1;
 	struct stat status;
+	char path[PATH_MAX];
 
-	TACHO_TRY(tacho_file_open(path, &fd, &status));
+	TACHO_TRY(tacho_places_open(places, pattern, path, &fd, &status));
 
 	FILE *stream = fdopen(fd, "r");
 	if (!stream)
@@ -118,6 +128,11 @@ static struct tacho_error *read_file(struct loader *loader, const char *path)
 	setvbuf(stream, buffer, _IOFBF, READ_BYTES);
 	read_stream(loader, stream);
 	return NULL;
+}
+
+static struct tacho_error *read_file(struct loader *loader, const char *path)
+{
+	return read_place(loader, &(struct tacho_clues){ loader->image, .debug_link = path }, "%L");
 }
 
 /* The kernel takes 50 ms to write its listing, so all modules share one reading. */
@@ -130,7 +145,7 @@ static struct tacho_error *read_module(struct loader *loader, enum listing listi
 
 	pthread_mutex_lock(&set->lock);
 	if (!lines->length) {
-		err = read_file(&(struct loader){ .rest = lines }, path);
+		err = read_file(&(struct loader){ loader->image, .rest = lines }, path);
 		tacho_text_char(lines, '\n');
 	}
 	pthread_mutex_unlock(&set->lock);
@@ -213,77 +228,102 @@ static bool load_given(struct loader *loader, const char *path)
 	return false;
 }
 
-/* Copies that are filed by build-id, or come with the recording. A module's holds offsets. */
-static bool load_copy(struct loader *loader)
+static bool load_stored(const struct tacho_clues *places, const char *pattern,
+			struct tacho_stored_symtab *stored)
 {
-	static const char *const patterns[] = { "%B.kallsyms", "%C.kallsyms",
-						"%H/.debug/.build-id/%I/kallsyms" };
-	const struct tacho_image *image = loader->image;
-	struct tacho_places places = { .image = image, .build_id = tacho_image_build_id(image) };
-	char path[PATH_MAX];
+	struct tacho_mapped file;
+	uid_t owner;
 
-	for (size_t i = 0; i < TACHO_COUNT(patterns); i++) {
-		if (!tacho_places_expand(&places, patterns[i], path))
-			continue;
-		start_over(loader, "");
-		tacho_error_free(read_file(loader, path));
-		if (image->spec.kind == TACHO_IMAGE_MODULE ? finish(loader, 0)
-							   : finish_same_build(loader))
-			return true;
-		/* What was archived without an anchor is at the recording's own addresses. */
-		if (i == 0 && !image->spec.load_addr && finish(loader, 0))
-			return true;
-	}
-	return false;
+	return tacho_places_map(places, pattern, &file, &owner) &&
+	       tacho_stored_symtab_init(stored, places->image, file);
 }
 
-static enum tacho_trouble load_live(struct loader *loader)
+static bool load_perfs_copy(struct loader *loader, const struct tacho_clues *places)
+{
+	if (loader->image->spec.kind != TACHO_IMAGE_KERNEL)
+		return false;
+	start_over(loader, "");
+	tacho_error_free(read_place(loader, places, "%H/.debug/.build-id/%I/kallsyms"));
+	return finish_same_build(loader);
+}
+
+/* Where the running kernel has the image's anchor, which comes early in its listing. */
+static uint64_t live_anchor_addr(struct loader *loader)
+{
+	start_over(loader, "");
+	loader->only_anchor = true;
+	if (loader->image->spec.anchor)
+		tacho_error_free(read_file(loader, LIVE_LISTING));
+	return loader->anchor_addr;
+}
+
+/* A recording without build-ids is of the running kernel if that is in the same place. */
+static struct tacho_build_id identify(struct loader *loader)
 {
 	const struct tacho_image *image = loader->image;
-	struct tacho_build_id wanted = tacho_image_build_id(image);
-	struct tacho_build_id running = image->spec.kind == TACHO_IMAGE_MODULE
-						? tacho_build_id_of_module(image->name)
-						: tacho_build_id_of_kernel();
+	struct tacho_build_id id = tacho_image_build_id(image);
 
-	if (wanted.size ? !tacho_build_id_equal(&wanted, &running)
-			: !tacho_image_has_this_release(image))
+	if (!id.size && image->spec.kind == TACHO_IMAGE_KERNEL && image->spec.load_addr &&
+	    tacho_image_has_this_release(image) &&
+	    live_anchor_addr(loader) == image->spec.load_addr)
+		return tacho_build_id_of_kernel();
+	return id;
+}
+
+static enum tacho_trouble load_live(struct loader *loader, const struct tacho_build_id *wanted)
+{
+	const struct tacho_image *image = loader->image;
+	const bool is_module = image->spec.kind == TACHO_IMAGE_MODULE;
+	struct tacho_build_id running =
+		is_module ? tacho_build_id_of_module(image->name) : tacho_build_id_of_kernel();
+
+	if (wanted->size ? !tacho_build_id_equal(wanted, &running)
+			 : !tacho_image_has_this_release(image))
 		return TACHO_TROUBLE_OTHER_KERNEL;
-	tacho_error_free(read_listing(loader, LISTING_LIVE, "/proc/kallsyms"));
-	if (wanted.size ? finish_same_build(loader) : finish_same_place(loader))
+	if (!image->spec.load_addr ||
+	    (!is_module && !live_anchor_addr(loader) && loader->has_anchor))
+		return TACHO_TROUBLE_HIDDEN_KERNEL;
+	tacho_error_free(read_listing(loader, LISTING_LIVE, LIVE_LISTING));
+	if (wanted->size ? finish_same_build(loader) : finish_same_place(loader))
 		return TACHO_TROUBLE_NONE;
-	return image->spec.load_addr && (loader->has_addresses || !loader->table->symbols.count)
-		       ? TACHO_TROUBLE_OTHER_KERNEL
-		       : TACHO_TROUBLE_HIDDEN_KERNEL;
+	return loader->has_addresses || !loader->table->symbols.count ? TACHO_TROUBLE_OTHER_KERNEL
+								      : TACHO_TROUBLE_HIDDEN_KERNEL;
 }
 
-enum tacho_trouble tacho_kallsyms_load(const struct tacho_image *image, struct tacho_symtab *table)
+/* For the next report. Without a cache that one is only slower, so a failure is not worth a note.
+ */
+static void store(const struct tacho_clues *places, const struct tacho_symtab *table)
+{
+	TACHO_LOCAL(tacho_text) text = { 0 };
+
+	if (!places->build_id.size || table->failed)
+		return;
+	tacho_stored_symtab_write(places->image, table, &text);
+
+	const struct tacho_belonging file = { TACHO_STORED_SUFFIX, text.bytes, text.length,
+					      .owner = geteuid() };
+	if (!text.failed)
+		tacho_error_free(tacho_cache_store(&places->build_id, &file));
+}
+
+enum tacho_trouble tacho_kallsyms_load(const struct tacho_image *image, struct tacho_symtab *table,
+				       struct tacho_stored_symtab *stored)
 {
 	const char *given = image->spec.guest ? NULL : tacho_image_opts(image)->kallsyms;
 	struct loader loader = { .image = image, .table = table };
+	enum tacho_trouble trouble = TACHO_TROUBLE_NONE;
 
-	if ((given && load_given(&loader, given)) || load_copy(&loader))
-		return TACHO_TROUBLE_NONE;
+	if (given && load_given(&loader, given))
+		return trouble;
 
-	enum tacho_trouble trouble = load_live(&loader);
-	if (trouble)
+	const struct tacho_clues places = { .image = image, .build_id = identify(&loader) };
+	if (!load_stored(&places, "%B." TACHO_STORED_SUFFIX, stored) &&
+	    !load_stored(&places, "%C." TACHO_STORED_SUFFIX, stored) &&
+	    !load_perfs_copy(&loader, &places))
+		trouble = load_live(&loader, &places.build_id);
+	if (trouble || stored->entries)
 		tacho_symtab_fini(table);
+	else
+		store(&places, table);
 	return trouble;
-}
-
-static void write_line(struct tacho_text *out, uint64_t address, const char *type, const char *name)
-{
-	tacho_text_hex(out, address, 16, '0');
-	tacho_text_add(out, type);
-	tacho_text_add(out, name);
-	tacho_text_char(out, '\n');
-}
-
-void tacho_kallsyms_write(const struct tacho_image *image, const struct tacho_symtab *table,
-			  struct tacho_text *out)
-{
-	/* The anchor may have lost to an alias, and as an absolute symbol it names nothing. */
-	if (image->spec.anchor)
-		write_line(out, image->spec.load_addr, " A ", image->spec.anchor);
-	tacho_vec_each(symbol, &table->symbols)
-		write_line(out, symbol->start, " T ", symbol->linker_name);
 }

@@ -11,6 +11,7 @@
 #include "binary/cache.h"
 #include "binary/identity.h"
 #include "binary/state.h"
+#include "binary/stored_symtab.h"
 
 /* -1 unless it is a regular file. */
 TACHO_PRINTF(1, 2) static int open_at_path(const char *format, ...)
@@ -146,7 +147,7 @@ static struct tacho_error *store_belonging(void *id, const struct tacho_belongin
 	/* Installed debug files are large, and can be installed again by their build-id. */
 	if (file->elf_path && tacho_starts_with(file->elf_path, "/usr/lib/debug/"))
 		return NULL;
-	return tacho_cache_store(id, file);
+	return tacho_cache_store(file->own_id ? file->own_id : id, file);
 }
 
 struct tacho_error *tacho_image_keep(const struct tacho_image *image)
@@ -162,7 +163,7 @@ struct tacho_error *tacho_image_keep(const struct tacho_image *image)
 
 	struct tacho_build_id id = tacho_image_build_id(image);
 	tacho_image_unlock(image);
-	if (!id.size || (in_kernel && tacho_cache_touch(&id, "kallsyms", 1)))
+	if (!id.size || (in_kernel && tacho_cache_touch(&id, TACHO_STORED_SUFFIX, 1)))
 		return NULL;
 	return tacho_image_belongings(image, store_belonging, &id);
 }

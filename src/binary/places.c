@@ -1,10 +1,12 @@
 #include "binary/places.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "binary/cache.h"
 #include "binary/state.h"
+#include "format/archive.h"
 
 #define DELETED " (deleted)"
 
@@ -32,7 +34,7 @@ static bool add_present(struct tacho_text *out, const char *value)
 	return value && *value;
 }
 
-static bool add_path_part(struct tacho_text *out, const struct tacho_places *places, char field)
+static bool add_path_part(struct tacho_text *out, const struct tacho_clues *places, char field)
 {
 	const char *path = places->image->spec.path, *base = tacho_path_base(path);
 	const char *start = field == 'F' ? base : path, *end = path + strlen(path);
@@ -46,7 +48,7 @@ static bool add_path_part(struct tacho_text *out, const struct tacho_places *pla
 	return true;
 }
 
-static bool add_field(struct tacho_text *out, const struct tacho_places *places, char field)
+static bool add_field(struct tacho_text *out, const struct tacho_clues *places, char field)
 {
 	const struct tacho_images *set = places->image->state->set;
 	char name[TACHO_BUILD_ID_TEXT];
@@ -71,15 +73,18 @@ static bool add_field(struct tacho_text *out, const struct tacho_places *places,
 	case 'C':
 		return tacho_cache_folder(out) && add_present(out, "/") &&
 		       add_present(out, tacho_build_id_text(&places->build_id, name));
+	case 'A':
+		return set->bundle && add_present(out, TACHO_ARCHIVE_IMAGES) &&
+		       add_present(out, tacho_build_id_text(&places->build_id, name));
 	case 'B':
-		return add_present(out, set->bundle) && add_present(out, "/") &&
+		return set->bundle && add_present(out, TACHO_ARCHIVE_IMAGES) &&
 		       add_present(out, tacho_image_bundle_name(places->image, name));
 	default:
 		return add_path_part(out, places, field);
 	}
 }
 
-bool tacho_places_expand(const struct tacho_places *places, const char *pattern, char out[PATH_MAX])
+static bool expand(const struct tacho_clues *places, const char *pattern, char out[PATH_MAX])
 {
 	TACHO_LOCAL(tacho_text) path = { 0 };
 
@@ -90,4 +95,46 @@ bool tacho_places_expand(const struct tacho_places *places, const char *pattern,
 			return false;
 	}
 	return !path.failed && snprintf(out, PATH_MAX, "%s", tacho_text_string(&path)) < PATH_MAX;
+}
+
+static struct tacho_error *extract(const struct tacho_image *image, const char *member, int *out_fd,
+				   struct stat *out_status)
+{
+	struct tacho_error *err = tacho_archive_extract(image->state->set->bundle, member, out_fd);
+
+	if (!err)
+		fstat(*out_fd, out_status);
+	else if (tacho_error_code(err) != TACHO_ERR_NOT_FOUND)
+		tacho_notes_add(tacho_image_opts(image)->notes, tacho_error_remedy(err), "%s",
+				tacho_error_cause(err));
+	return err;
+}
+
+struct tacho_error *tacho_places_open(const struct tacho_clues *places, const char *pattern,
+				      char out_path[PATH_MAX], int *out_fd, struct stat *out_status)
+{
+	if (!expand(places, pattern, out_path))
+		return tacho_error_os(ENOENT, "%s", pattern);
+	if (tacho_starts_with(pattern, "%A") || tacho_starts_with(pattern, "%B"))
+		return extract(places->image, out_path, out_fd, out_status);
+	TACHO_TRY(tacho_file_open(out_path, out_fd, out_status));
+
+	/* The cache drops what has gone unused for longest. */
+	if (tacho_starts_with(pattern, "%C"))
+		futimens(*out_fd, NULL);
+	return NULL;
+}
+
+bool tacho_places_map(const struct tacho_clues *places, const char *pattern,
+		      struct tacho_mapped *out, uid_t *out_owner)
+{
+	TACHO_AUTOCLOSE int fd = -1;
+	struct stat status = { 0 };
+	char path[PATH_MAX];
+	TACHO_SCOPED(tacho_error) err = tacho_places_open(places, pattern, path, &fd, &status);
+
+	if (!err)
+		err = tacho_mapped_init(out, fd, (size_t)status.st_size, path);
+	*out_owner = status.st_uid;
+	return !err;
 }

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "base/file.h"
 #include "binary/build_id.h"
 #include "binary/image.h"
 
@@ -14,16 +15,22 @@
  *	%L the debug link		%I the build-id as ab/cdef	%V the kernel's release
  *	%H the home folder		%K --vmlinux
  *	%C, %B the image's files in the cache and in the archive, without their suffix
+ *	%A as %B, but by `build_id`. These two come only at the start.
  */
-struct tacho_places {
+struct tacho_clues {
 	const struct tacho_image *image;
 	struct tacho_build_id build_id;
 	const char *debug_link;
 };
 
-/** False if the pattern needs something absent, or the path is too long. */
-bool tacho_places_expand(const struct tacho_places *places, const char *pattern,
-			 char out[PATH_MAX]);
+/** Open the regular file at a pattern. One that needs something absent is not found. */
+TACHO_MUST_CHECK struct tacho_error *tacho_places_open(const struct tacho_clues *places,
+						       const char *pattern, char out_path[PATH_MAX],
+						       int *out_fd, struct stat *out_status);
+
+/** As tacho_places_open, but map it; false if that fails. */
+bool tacho_places_map(const struct tacho_clues *places, const char *pattern,
+		      struct tacho_mapped *out, uid_t *out_owner);
 
 /** What an archive calls an image's files, without their suffix. Returns `out`. */
 char *tacho_image_bundle_name(const struct tacho_image *image, char out[TACHO_BUILD_ID_TEXT]);

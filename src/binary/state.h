@@ -18,9 +18,10 @@ enum tacho_host {
 struct tacho_images {
 	struct tacho_images_opts opts;
 	enum tacho_host host;
-	bool this_release; /* the kernel has the release and architecture of the running one */
-	const char *os_release, *bundle; /* NULL: none */
-	struct timespec end;		 /* 0: unknown */
+	bool this_release;	/* the kernel has the release and architecture of the running one */
+	const char *os_release; /* NULL: none */
+	const struct tacho_archive *bundle; /* NULL: none */
+	struct timespec end;		    /* 0: unknown */
 
 	TACHO_VEC(struct tacho_image *) list;
 	struct tacho_table by_spec; /* numbered as `list` */
@@ -33,6 +34,8 @@ struct tacho_images {
 	pthread_mutex_t lock;
 	struct tacho_text module_lines[TACHO_MOST_LISTINGS]; /* by listing; empty until read */
 	bool downloads_failed;
+	tacho_download_progress *progress; /* may be NULL */
+	void *progress_context;
 };
 
 struct tacho_image_state {

@@ -11,6 +11,7 @@
 
 struct symbols {
 	struct tacho_symtab table, stubs;
+	struct tacho_stored_symtab stored; /* in place of `table` */
 	struct tacho_elf_file mini_debug;
 };
 
@@ -74,7 +75,7 @@ static void load_kernel_side(const struct tacho_image *image, struct symbols *sy
 	if (file_first)
 		load_from_files(image, symbols);
 	if (!symbols->table.symbols.count)
-		trouble = tacho_kallsyms_load(image, &symbols->table);
+		trouble = tacho_kallsyms_load(image, &symbols->table, &symbols->stored);
 	if (trouble && !file_first)
 		load_from_files(image, symbols);
 	if (!symbols->table.symbols.count)
@@ -98,6 +99,7 @@ static void free_symbols(void *part)
 
 	tacho_symtab_fini(&symbols->table);
 	tacho_symtab_fini(&symbols->stubs);
+	tacho_stored_symtab_fini(&symbols->stored);
 	tacho_elf_file_fini(&symbols->mini_debug);
 }
 
@@ -132,6 +134,8 @@ const struct tacho_symtab *tacho_image_symtab(const struct tacho_image *image)
 {
 	const struct symbols *symbols = symbols_of(image);
 
+	if (symbols && symbols->stored.entries)
+		return tacho_stored_symtab_all(&symbols->stored, image);
 	return symbols ? &symbols->table : NULL;
 }
 
@@ -151,6 +155,8 @@ const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, u
 	const struct symbols *symbols = symbols_of(image);
 	if (!symbols)
 		return NULL;
+	if (symbols->stored.entries)
+		return tacho_stored_symtab_find(&symbols->stored, image, offset);
 
 	const struct tacho_symbol *symbol = tacho_symtab_find(&symbols->table, offset);
 	return symbol ? symbol : tacho_symtab_find(&symbols->stubs, offset);

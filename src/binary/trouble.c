@@ -113,6 +113,14 @@ void tacho_image_complain(const struct tacho_image *image, enum tacho_trouble tr
 	pthread_mutex_unlock(&set->troubles.lock);
 }
 
+bool tacho_image_trusts(const struct tacho_image *image, uid_t owner, const char *path)
+{
+	if (owner == 0 || owner == geteuid() || tacho_image_opts(image)->force)
+		return true;
+	tacho_image_complain(image, TACHO_TROUBLE_OTHER_OWNER, path);
+	return false;
+}
+
 void tacho_image_note(const struct tacho_image *image, struct tacho_error *err)
 {
 	tacho_notes_take(tacho_image_opts(image)->notes, err);

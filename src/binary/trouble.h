@@ -38,6 +38,9 @@ enum tacho_trouble tacho_trouble_of(struct tacho_error *err);
 void tacho_image_complain(const struct tacho_image *image, enum tacho_trouble trouble,
 			  const char *path);
 
+/** Whether to believe a file of this owner. If not, it complains of `path`. */
+bool tacho_image_trusts(const struct tacho_image *image, uid_t owner, const char *path);
+
 /** Leave a note of its own. Takes err, which may be NULL. */
 void tacho_image_note(const struct tacho_image *image, struct tacho_error *err);
 

@@ -124,12 +124,19 @@ static struct tacho_error *map_part(struct tacho_source *source, int folder, con
 	return map_window(source, fd, out);
 }
 
-static int is_part(const struct dirent *entry)
+bool tacho_source_is_part(const char *file)
 {
 	const size_t prefix = strlen("data.");
 
-	return tacho_starts_with(entry->d_name, "data.") && entry->d_name[prefix] &&
-	       !entry->d_name[prefix + strspn(entry->d_name + prefix, "0123456789")];
+	return tacho_starts_with(file, "data.") && file[prefix] &&
+	       !file[prefix + strspn(file + prefix, "0123456789")];
+}
+
+struct tacho_error *tacho_source_add_part(struct tacho_source *source, int fd)
+{
+	struct tacho_window *part = tacho_vec_add(&source->parts);
+
+	return part ? map_window(source, fd, part) : tacho_error_no_memory();
 }
 
 static struct tacho_error *map_folder(struct tacho_source *source, int folder)
@@ -139,11 +146,11 @@ static struct tacho_error *map_folder(struct tacho_source *source, int folder)
 
 	TACHO_TRY(map_part(source, folder, "data", &source->plain));
 
-	int count = scandirat(folder, ".", &entries, is_part, versionsort);
+	int count = scandirat(folder, ".", &entries, NULL, versionsort);
 	if (count < 0)
 		return tacho_error_os(errno, "cannot list %s", source->name);
 	for (int i = 0; i < count; i++) {
-		if (!err)
+		if (!err && tacho_source_is_part(entries[i]->d_name))
 			err = map_part(source, folder, entries[i]->d_name,
 				       tacho_vec_add(&source->parts));
 		free(entries[i]);
@@ -175,10 +182,6 @@ struct tacho_error *tacho_source_open(int fd, const char *name, struct tacho_rec
 	else
 		source->plain = (struct tacho_window){ .from_fd = true, .fd = fd };
 	TACHO_TRY(read_header(source));
-	if (recording->features[TACHO_FEATURE_DIR_FORMAT].data && !S_ISDIR(status.st_mode))
-		return tacho_error_new(TACHO_ERR_FORMAT, "give the folder that it is in",
-				       "%s is only the header of a recording made with --threads",
-				       name);
 	*out = TACHO_STEAL(source);
 	return NULL;
 }

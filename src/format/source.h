@@ -40,6 +40,12 @@ TACHO_MUST_CHECK struct tacho_error *tacho_source_open(int fd, const char *name,
 void tacho_source_close(struct tacho_source *source);
 TACHO_DEFINE_SCOPED(tacho_source, tacho_source_close)
 
+/** Whether a file of this name holds records of a recording in directory form. */
+bool tacho_source_is_part(const char *file);
+
+/** Add such a file, before any span is read, if the source was opened on the header alone. */
+TACHO_MUST_CHECK struct tacho_error *tacho_source_add_part(struct tacho_source *source, int fd);
+
 /** The next span. Damage ends the input that it is in, with a note. */
 TACHO_MUST_CHECK struct tacho_error *tacho_source_next(struct tacho_source *source,
 						       struct tacho_span *out);

@@ -28,6 +28,7 @@ void tacho_stream_close(struct tacho_stream *stream)
 	tacho_source_close(stream->source);
 	tacho_machines_free(stream->machines);
 	tacho_images_free(stream->images);
+	tacho_archive_close(stream->archive);
 	tacho_recording_fini(&stream->recording);
 	tacho_notes_fini(&stream->notes);
 	if (stream->own_fd >= 0)
@@ -36,12 +37,52 @@ void tacho_stream_close(struct tacho_stream *stream)
 	free(stream);
 }
 
+static struct tacho_error *add_archived_parts(struct tacho_stream *stream)
+{
+	static const char folder[] = TACHO_ARCHIVE_RECORDING "/";
+	const char *member;
+
+	for (size_t i = 0; (member = tacho_archive_member(stream->archive, i)); i++) {
+		TACHO_AUTOCLOSE int fd = -1;
+
+		if (!tacho_starts_with(member, folder) ||
+		    !tacho_source_is_part(member + strlen(folder)))
+			continue;
+		TACHO_TRY(tacho_archive_extract(stream->archive, member, &fd));
+		TACHO_TRY(tacho_source_add_part(stream->source, fd));
+	}
+	return NULL;
+}
+
+static struct tacho_error *open_source(struct tacho_stream *stream, int fd, const char *name)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) != 0)
+		return tacho_error_os(errno, "cannot read %s", name);
+	TACHO_TRY(tacho_archive_open(fd, name, &stream->archive));
+	if (stream->archive) {
+		fd = tacho_archive_recording(stream->archive);
+		stream->end = tacho_archive_end(stream->archive);
+	} else if (S_ISREG(status.st_mode)) {
+		stream->end = status.st_mtim;
+	}
+	TACHO_TRY(tacho_source_open(fd, name, &stream->recording, &stream->notes, &stream->source));
+	if (stream->archive)
+		TACHO_TRY(add_archived_parts(stream));
+	if (stream->recording.features[TACHO_FEATURE_DIR_FORMAT].data && !S_ISDIR(status.st_mode) &&
+	    tacho_source_has_one_input(stream->source))
+		return tacho_error_new(TACHO_ERR_FORMAT, "give the folder that it is in",
+				       "%s is only the header of a recording made with --threads",
+				       name);
+	return NULL;
+}
+
 struct tacho_error *tacho_stream_open_fd(int fd, const char *name,
 					 const struct tacho_stream_opts *given,
 					 struct tacho_stream **out)
 {
 	struct tacho_stream_opts opts;
-	struct stat status;
 
 	TACHO_TRY(import_opts(given, &opts));
 
@@ -51,7 +92,7 @@ struct tacho_error *tacho_stream_open_fd(int fd, const char *name,
 	stream->own_fd = -1;
 	stream->batch_bytes = BATCH_BYTES;
 	tacho_recording_init(&stream->recording);
-	TACHO_TRY(tacho_source_open(fd, name, &stream->recording, &stream->notes, &stream->source));
+	TACHO_TRY(open_source(stream, fd, name));
 
 	stream->name = strdup(name);
 	stream->pool = tacho_pool_new(opts.jobs);
@@ -67,8 +108,8 @@ struct tacho_error *tacho_stream_open_fd(int fd, const char *name,
 	stream->machines = stream->images ? tacho_machines_new(stream->images) : NULL;
 	if (!stream->name || !stream->pool || !stream->machines)
 		return tacho_error_no_memory();
-	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-		tacho_images_set_end(stream->images, status.st_mtim);
+	tacho_images_set_end(stream->images, stream->end);
+	tacho_images_set_bundle(stream->images, stream->archive);
 	TACHO_TRY(tacho_queue_open(stream, &stream->queue));
 	if (!stream->recording.events.count)
 		return tacho_error_new(TACHO_ERR_FORMAT,

@@ -5,6 +5,7 @@
 #include <tacho/stream.h>
 
 #include "base/pool.h"
+#include "format/archive.h"
 #include "format/source.h"
 #include "machine/machine.h"
 
@@ -19,7 +20,9 @@ struct tacho_losses {
 
 struct tacho_stream {
 	char *name;
-	int own_fd; /* -1 if it is the caller's */
+	int own_fd;		       /* -1 if it is the caller's */
+	struct tacho_archive *archive; /* that holds the recording, or NULL */
+	struct timespec end;	       /* when the recording was last written; 0: unknown */
 	struct tacho_recording recording;
 	struct tacho_source *source;
 	struct tacho_images *images;

@@ -1,0 +1,319 @@
+#include "format/archive.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/statvfs.h>
+#include <zstd.h>
+
+#include "base/file.h"
+#include "base/intern.h"
+#include "format/block.h"
+#include "format/tar.h"
+
+#define MOST_MEMBERS 1000000
+#define MOST_BYTES (UINT64_C(256) << 30)
+#define CHUNK_BYTES (128 << 10)
+#define SPOOL "a temporary file"
+
+struct extent {
+	uint64_t offset, size;
+};
+
+struct tacho_archive {
+	int recording_fd, spool_fd; /* the second holds all other members */
+	uint64_t spooled;
+	struct tacho_strings members;
+	TACHO_VEC(struct extent) extents; /* numbered as `members` */
+	struct timespec end;
+};
+
+struct reader {
+	int fd;
+	const char *name;
+	ZSTD_DStream *zstd; /* NULL if it is not compressed */
+	bool within_frame;
+	ZSTD_inBuffer input;
+	uint64_t unpacked;
+	unsigned char packed[CHUNK_BYTES], chunk[CHUNK_BYTES];
+};
+
+static void reader_free(struct reader *reader)
+{
+	if (reader)
+		ZSTD_freeDStream(reader->zstd);
+	free(reader);
+}
+TACHO_DEFINE_SCOPED(reader, reader_free)
+
+void tacho_archive_close(struct tacho_archive *archive)
+{
+	if (!archive)
+		return;
+	tacho_autoclose(&archive->recording_fd);
+	tacho_autoclose(&archive->spool_fd);
+	tacho_strings_fini(&archive->members);
+	tacho_vec_fini(&archive->extents);
+	free(archive);
+}
+
+/* The first bytes, left where they are. */
+static void peek(int fd, unsigned char *out, size_t size)
+{
+	int copy[2];
+
+	if (pread(fd, out, size, 0) >= 0 || errno != ESPIPE || pipe2(copy, O_CLOEXEC) != 0)
+		return;
+	if (TEMP_FAILURE_RETRY(tee(fd, copy[1], size, 0)) > 0 && read(copy[0], out, size) < 0)
+		memset(out, 0, size);
+	close(copy[0]);
+	close(copy[1]);
+}
+
+static struct tacho_error *damaged(const struct reader *reader, const char *how)
+{
+	return tacho_error_new(TACHO_ERR_FORMAT, "copy the archive again, or make it again",
+			       "%s is damaged: %s", reader->name, how);
+}
+
+static struct tacho_error *foreign(const char *name)
+{
+	return tacho_error_new(TACHO_ERR_FORMAT, "unpack it, and name the recording in it",
+			       "%s is packed, but 'tacho archive' did not make it", name);
+}
+
+static struct tacho_error *unpack(struct reader *reader, ZSTD_outBuffer *output)
+{
+	ZSTD_inBuffer *input = &reader->input;
+
+	if (!reader->zstd) {
+		const size_t size = TACHO_MIN(input->size - input->pos, output->size - output->pos);
+
+		memcpy((char *)output->dst + output->pos, reader->packed + input->pos, size);
+		input->pos += size;
+		output->pos += size;
+		return NULL;
+	}
+
+	const size_t result = ZSTD_decompressStream(reader->zstd, output, input);
+	reader->within_frame = result;
+	return ZSTD_isError(result) ? damaged(reader, ZSTD_getErrorName(result)) : NULL;
+}
+
+/* Fill the chunk with `size` bytes, or as many as there are. */
+static struct tacho_error *fill(struct reader *reader, size_t size, size_t *out_size)
+{
+	ZSTD_outBuffer output = { reader->chunk, size, 0 };
+
+	while (output.pos < size) {
+		const size_t before = output.pos;
+
+		if (reader->input.pos == reader->input.size) {
+			const ssize_t got = TEMP_FAILURE_RETRY(
+				read(reader->fd, reader->packed, sizeof(reader->packed)));
+
+			if (got < 0)
+				return tacho_error_os(errno, "cannot read %s", reader->name);
+			reader->input = (ZSTD_inBuffer){ reader->packed, (size_t)got, 0 };
+		}
+		if (reader->input.size || reader->within_frame)
+			TACHO_TRY(unpack(reader, &output));
+		if (!reader->input.size && output.pos == before)
+			break;
+	}
+	reader->unpacked += output.pos;
+	*out_size = output.pos;
+	return output.pos < size && reader->within_frame ? damaged(reader, "it is cut short")
+							 : NULL;
+}
+
+static struct tacho_error *fill_all(struct reader *reader, size_t size)
+{
+	size_t got = 0;
+
+	TACHO_TRY(fill(reader, size, &got));
+	return got < size ? damaged(reader, "it is cut short") : NULL;
+}
+
+static struct tacho_error *check_room(const struct reader *reader, uint64_t size, int fd)
+{
+	struct statvfs disk;
+
+	if (size > MOST_BYTES || reader->unpacked + size > MOST_BYTES)
+		return tacho_error_new(TACHO_ERR_LIMIT,
+				       "unpack it with tar, and read its perf.data",
+				       "%s holds more than the limit of 256 GiB", reader->name);
+	if (fstatvfs(fd, &disk) == 0 && disk.f_blocks && size / disk.f_frsize > disk.f_bavail)
+		return tacho_error_new(TACHO_ERR_LIMIT, "point TMPDIR at a folder with more room",
+				       "there is no room to unpack %s", reader->name);
+	return NULL;
+}
+
+static struct tacho_error *copy_member(struct reader *reader, uint64_t size, int fd)
+{
+	TACHO_TRY(check_room(reader, size, fd));
+	for (uint64_t done = 0; done < size; done += CHUNK_BYTES) {
+		const size_t part = TACHO_MIN(size - done, CHUNK_BYTES);
+
+		TACHO_TRY(fill_all(reader, TACHO_ALIGN(part, TACHO_TAR_BLOCK)));
+		TACHO_TRY(tacho_file_write(fd, reader->chunk, part, SPOOL));
+	}
+	return NULL;
+}
+
+static struct tacho_error *take_member(struct tacho_archive *archive, struct reader *reader,
+				       const struct tacho_tar_member *member)
+{
+	const struct extent extent = { archive->spooled, member->size };
+
+	if (member->is_file && archive->recording_fd < 0 &&
+	    (strcmp(member->name, TACHO_ARCHIVE_RECORDING) == 0 ||
+	     strcmp(member->name, TACHO_ARCHIVE_RECORDING "/data") == 0)) {
+		TACHO_TRY(tacho_spool_open(&archive->recording_fd));
+		return copy_member(reader, member->size, archive->recording_fd);
+	}
+	TACHO_TRY(copy_member(reader, member->size, archive->spool_fd));
+	archive->spooled += member->size;
+	if (!member->is_file)
+		return NULL;
+	if (!tacho_strings_intern(&archive->members, member->name) ||
+	    (archive->members.list.count > archive->extents.count &&
+	     !tacho_vec_push(&archive->extents, extent)))
+		return tacho_error_no_memory();
+	return NULL;
+}
+
+/* zstd's checksum comes after tar's end, which is padded by as much as the writer likes. */
+static struct tacho_error *read_end(struct reader *reader)
+{
+	size_t got = CHUNK_BYTES;
+
+	for (int chunks = 0; got == CHUNK_BYTES; chunks++) {
+		if (chunks == 64)
+			return damaged(reader, "it goes on after its end");
+		TACHO_TRY(fill(reader, CHUNK_BYTES, &got));
+	}
+	return NULL;
+}
+
+static struct tacho_error *read_members(struct tacho_archive *archive, struct reader *reader)
+{
+	static const unsigned char end[TACHO_TAR_BLOCK];
+	struct tacho_tar_member member;
+	size_t got = 0;
+
+	TACHO_TRY(fill(reader, TACHO_TAR_BLOCK, &got));
+	if (got < TACHO_TAR_BLOCK || !tacho_tar_decode(reader->chunk, &member))
+		return foreign(reader->name);
+	for (size_t count = 0; count < MOST_MEMBERS; count++) {
+		TACHO_TRY(take_member(archive, reader, &member));
+		TACHO_TRY(fill_all(reader, TACHO_TAR_BLOCK));
+		if (memcmp(reader->chunk, end, sizeof(end)) == 0)
+			return read_end(reader);
+		if (!tacho_tar_decode(reader->chunk, &member))
+			return damaged(reader, "a member has a bad header");
+	}
+	return tacho_error_new(TACHO_ERR_LIMIT, "unpack it with tar, and read its perf.data",
+			       "%s has more than the limit of a million members", reader->name);
+}
+
+static const struct extent *find(const struct tacho_archive *archive, const char *member)
+{
+	const uint32_t id = tacho_strings_find(&archive->members, member, strlen(member));
+
+	return id < archive->extents.count ? &archive->extents.items[id] : NULL;
+}
+
+/* Step over a word and the number after it; 0 if that is not what comes. */
+static long long take_number(char **pos, const char *word)
+{
+	*pos += strspn(*pos, " \r\n");
+	return tacho_starts_with(*pos, word) ? strtoll(*pos + strlen(word), pos, 10) : 0;
+}
+
+static struct tacho_error *read_manifest(struct tacho_archive *archive, const char *name)
+{
+	const struct extent *extent = find(archive, TACHO_ARCHIVE_MANIFEST);
+	char text[256] = "", *pos = text;
+
+	if (!extent || archive->recording_fd < 0 ||
+	    pread(archive->spool_fd, text, TACHO_MIN(extent->size, sizeof(text) - 1),
+		  (off_t)extent->offset) < 0)
+		return foreign(name);
+
+	const long long version = take_number(&pos, "version");
+	if (version != TACHO_ARCHIVE_VERSION)
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "use a newer tacho",
+				       "%s is an archive of version %lld", name, version);
+	archive->end.tv_sec = take_number(&pos, "ended");
+	archive->end.tv_nsec = take_number(&pos, ".");
+	return NULL;
+}
+
+struct tacho_error *tacho_archive_open(int fd, const char *name, struct tacho_archive **out)
+{
+	const uint32_t zstd_magic = htole32(ZSTD_MAGICNUMBER);
+	unsigned char start[TACHO_TAR_BLOCK] = { 0 };
+	struct tacho_tar_member member;
+
+	*out = NULL;
+	peek(fd, start, sizeof(start));
+
+	const bool compressed = memcmp(start, &zstd_magic, sizeof(zstd_magic)) == 0;
+	if (!compressed && !tacho_tar_decode(start, &member))
+		return NULL;
+	lseek(fd, 0, SEEK_SET);
+
+	TACHO_SCOPED(tacho_archive) archive = malloc(sizeof(*archive));
+	TACHO_SCOPED(reader) reader = calloc(1, sizeof(*reader));
+	if (archive)
+		*archive = (struct tacho_archive){ .recording_fd = -1, .spool_fd = -1 };
+	if (reader && compressed)
+		reader->zstd = ZSTD_createDStream();
+	if (!archive || !reader || (compressed && !reader->zstd))
+		return tacho_error_no_memory();
+	reader->fd = fd;
+	reader->name = name;
+	TACHO_TRY(tacho_spool_open(&archive->spool_fd));
+	TACHO_TRY(read_members(archive, reader));
+	TACHO_TRY(read_manifest(archive, name));
+	*out = TACHO_STEAL(archive);
+	return NULL;
+}
+
+int tacho_archive_recording(const struct tacho_archive *archive)
+{
+	return archive->recording_fd;
+}
+
+struct timespec tacho_archive_end(const struct tacho_archive *archive)
+{
+	return archive->end;
+}
+
+const char *tacho_archive_member(const struct tacho_archive *archive, size_t index)
+{
+	return index < archive->extents.count ? tacho_strings_at(&archive->members, (uint32_t)index)
+					      : NULL;
+}
+
+struct tacho_error *tacho_archive_extract(const struct tacho_archive *archive, const char *member,
+					  int *out_fd)
+{
+	const struct extent *extent = find(archive, member);
+	TACHO_AUTOCLOSE int fd = -1;
+
+	if (!extent)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "the archive has no %s", member);
+	TACHO_TRY(tacho_spool_open(&fd));
+	for (off_t at = (off_t)extent->offset, end = at + (off_t)extent->size; at < end;)
+		if (TEMP_FAILURE_RETRY(sendfile(fd, archive->spool_fd, &at, (size_t)(end - at))) <=
+		    0)
+			return tacho_error_advise(tacho_error_os(errno, "cannot unpack %s", member),
+						  "point TMPDIR at a folder with more room");
+	*out_fd = fd;
+	fd = -1;
+	return NULL;
+}
