@@ -37,7 +37,7 @@ void tacho_stream_note_gaps(struct tacho_stream *stream, uint64_t damaged, uint6
 		tacho_notes_add(notes,
 				"if a newer perf or kernel wrote them, a newer tacho may know them",
 				"%" PRIu64 " records of unknown types were skipped", records[0]);
-	if (records[TACHO_RECORD_AUXTRACE])
+	if (records[TACHO_RECORD_AUXTRACE] && !stream->trace_unwanted)
 		tacho_notes_add(
 			notes, "perf decodes it, with --itrace",
 			"%s holds a hardware trace, which tacho does not decode: only its ordinary samples are used",

@@ -78,8 +78,8 @@ const struct tacho_frame *tacho_sample_frame(const struct tacho_sample *sample)
 	return &sample->resolver->frame;
 }
 
-static struct tacho_error *add_frames(struct tacho_resolver *resolver,
-				      const struct tacho_place *place, unsigned flags)
+struct tacho_error *tacho_resolver_add_frames(struct tacho_resolver *resolver,
+					      const struct tacho_place *place, unsigned flags)
 {
 	struct tacho_source_frames *source = &resolver->source_frames;
 	const struct tacho_frame named = name_place(place);
@@ -124,7 +124,7 @@ struct tacho_error *tacho_sample_stack(const struct tacho_sample *sample, unsign
 
 	resolver->frames.count = resolver->frame_pointers.count = 0;
 	tacho_vec_each(place, &resolver->places)
-		TACHO_TRY(add_frames(resolver, place, flags));
+		TACHO_TRY(tacho_resolver_add_frames(resolver, place, flags));
 	tacho_vec_each(frame, &resolver->frames)
 		if (!tacho_vec_push(&resolver->frame_pointers, frame))
 			return tacho_error_no_memory();

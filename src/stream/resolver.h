@@ -30,6 +30,11 @@ struct tacho_resolver {
 struct tacho_resolver *tacho_resolver_new(struct tacho_stream *stream, void *state);
 void tacho_resolver_free(struct tacho_resolver *resolver);
 
+/** Append to `frames` those of a place. `flags` are TACHO_FRAMES_*. */
+TACHO_MUST_CHECK struct tacho_error *tacho_resolver_add_frames(struct tacho_resolver *resolver,
+							       const struct tacho_place *place,
+							       unsigned flags);
+
 /** Call when the machine may have changed. */
 static inline void tacho_resolver_forget(struct tacho_resolver *resolver)
 {

@@ -34,6 +34,7 @@ struct tacho_stream {
 	struct tacho_losses losses;
 	size_t build_ids_told; /* how many of the recording's the images know */
 	bool has_run;
+	bool trace_unwanted; /* so a hardware trace needs no note */
 
 	/**
 	 * Called on the caller's thread after each batch of records, while no worker runs: to show

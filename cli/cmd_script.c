@@ -1,0 +1,158 @@
+/* tacho script */
+#include <errno.h>
+#include <limits.h>
+
+#include "commands.h"
+#include "filter_options.h"
+#include "input.h"
+#include "script/script.h"
+
+struct settings {
+	struct cli_input input;
+	struct script_options script;
+	bool header, header_only, full_header, dump, no_itrace;
+};
+
+#define AT(member) offsetof(struct settings, member)
+#define NO_SCRIPTS "pipe 'tacho script --json' into your program"
+#define NO_TRACES "hardware traces are not decoded: use perf for them"
+#define NO_GUESTS "a guest's samples are shown without symbols"
+
+static struct tacho_error *set_flag(void *member, const char *value)
+{
+	(void)value;
+	*(bool *)member = true;
+	return NULL;
+}
+
+static const struct cli_option options[] = {
+	{ 'F', "fields", CLI_CALL, AT(script.choice), "[KIND:]LIST",
+	  "what to print; +FIELD and -FIELD change the usual ones", .call = script_choose },
+	{ 0, "json", CLI_FLAG, AT(script.json), .help = "print one JSON object a line" },
+	{ 'G', "hide-call-graph", CLI_FLAG, AT(script.hide_stacks),
+	  .help = "leave out the stacks" },
+	{ 0, "max-stack", CLI_UNSIGNED, AT(script.max_stack), "N",
+	  .help = "print at most N addresses of each stack" },
+	{ 0, "stop-bt", CLI_STRING, AT(script.stop_symbols), "NAME,...",
+	  .help = "end each stack at the first of these symbols" },
+	{ 0, "inline", CLI_FLAG, AT(script.inline_frames),
+	  .help = "give inlined calls their own frames (default; --no-inline)" },
+	{ 0, "full-source-path", CLI_FLAG, AT(script.full_source_path),
+	  .help = "show source files with their folders" },
+	{ 0, "show-kernel-path", CLI_FLAG, AT(script.kernel_path),
+	  .help = "show the kernel as the file that --vmlinux names" },
+	{ 0, "ns", CLI_FLAG, AT(script.nanoseconds), .help = "show times to the nanosecond" },
+	{ 0, "reltime", CLI_FLAG, AT(script.relative_time),
+	  .help = "count time from the first line" },
+	{ 0, "deltatime", CLI_FLAG, AT(script.delta_time),
+	  .help = "count time from the line before" },
+	{ 'L', "Latency", CLI_FLAG, AT(script.latency),
+	  .help = "use narrow columns for name and CPU" },
+	{ 0, "no-itrace", CLI_CALL, AT(no_itrace), NULL, "skip a hardware trace without a warning",
+	  .call = set_flag },
+	{ 0 },
+};
+
+static const struct cli_option record_options[] = {
+	{ 0, "show-mmap-events", CLI_FLAG, AT(script.mmaps), .help = "also show mappings" },
+	{ 0, "show-task-events", CLI_FLAG, AT(script.tasks),
+	  .help = "also show forks, new names and exits" },
+	{ 0, "show-switch-events", CLI_FLAG, AT(script.switches),
+	  .help = "also show context switches" },
+	{ 0, "show-lost-events", CLI_FLAG, AT(script.losses),
+	  .help = "also show where records were lost" },
+	{ 0, "show-namespace-events", CLI_FLAG, AT(script.namespaces),
+	  .help = "also show namespaces" },
+	{ 0, "show-cgroup-events", CLI_FLAG, AT(script.cgroups), .help = "also show cgroups" },
+	{ 0, "show-round-events", CLI_FLAG, AT(script.rounds),
+	  .help = "also show the ends of the recorder's rounds" },
+	// HEADER
+	{ 's', "script", CLI_ABSENT, .help = NO_SCRIPTS },
+	{ 'g', "gen-script", CLI_ABSENT, .help = NO_SCRIPTS },
+	{ 'l', "list", CLI_ABSENT, .help = NO_SCRIPTS },
+	{ 'a', "all-cpus", CLI_ABSENT, .help = "use 'tacho record -a'" },
+	{ 0, "dlfilter", CLI_ABSENT, .help = NO_SCRIPTS },
+	{ 0, "dlarg", CLI_ABSENT, .help = NO_SCRIPTS },
+	{ 0, "list-dlfilters", CLI_ABSENT, .help = NO_SCRIPTS },
+	{ 0, "switch-on", CLI_ABSENT, .help = "choose a span with --time" },
+	{ 0, "switch-off", CLI_ABSENT, .help = "choose a span with --time" },
+	{ 0, "show-on-off-events", CLI_ABSENT, .help = "choose a span with --time" },
+	{ 0, "per-event-dump", CLI_ABSENT, .help = "hide other kinds of event, as in -F sw:" },
+	{ 0, "addr-range", CLI_ABSENT, .help = "choose code with --symbols" },
+	{ 0, "itrace", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "insn-trace", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "call-trace", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "call-ret-trace", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "graph-function", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "xed", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "max-blocks", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "stitch-lbr", CLI_ABSENT, .help = "record whole stacks with --call-graph dwarf" },
+	{ 0, "guest-code", CLI_ABSENT, .help = NO_GUESTS },
+	{ 0, "guestmount", CLI_ABSENT, .help = NO_GUESTS },
+	{ 0, "guestkallsyms", CLI_ABSENT, .help = NO_GUESTS },
+	{ 0, "guestmodules", CLI_ABSENT, .help = NO_GUESTS },
+	{ 0, "guestvmlinux", CLI_ABSENT, .help = NO_GUESTS },
+	{ 0, "show-bpf-events", CLI_ABSENT, .help = "-D shows every record" },
+	{ 0, "show-text-poke-events", CLI_ABSENT, .help = "-D shows every record" },
+	{ 0, "dump-unsorted-raw-trace", CLI_ABSENT,
+	  .help = "-D shows each record with its offset" },
+	{ 0, "debug-mode", CLI_ABSENT, .help = "lost and damaged records are always reported" },
+	{ 'v', "verbose", CLI_ABSENT,
+	  .help = "what is missing from a recording is always reported" },
+	{ 0, "demangle-kernel", CLI_ABSENT, .help = "leave it out" },
+	{ 0 },
+};
+
+static struct tacho_error *print(struct settings *settings)
+{
+	TACHO_SCOPED(tacho_stream) stream = NULL;
+
+	TACHO_TRY(cli_input_open_one(&settings->input, &stream));
+	stream->trace_unwanted = settings->no_itrace;
+	TACHO_TRY(script_run(&settings->script, stream));
+	tacho_notes_sort(&stream->notes);
+	cli_warn_notes(&stream->notes);
+	return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { .script = { .max_stack = UINT_MAX, .inline_frames = true } };
+
+	cli_parse(&cli_command_script, argc, argv, &settings, NULL);
+
+	struct tacho_error *err =
+		settings.script.relative_time && settings.script.delta_time
+			? tacho_error_new(TACHO_ERR_INVALID, "give one of them",
+					  "--reltime and --deltatime exclude each other")
+			: print(&settings);
+	cli_input_fini(&settings.input);
+	/* The reader has seen enough, as head does. */
+	if (err && tacho_error_errno(err) == EPIPE)
+		tacho_error_free(TACHO_STEAL(err));
+	return cli_fail(err);
+}
+
+const struct cli_command cli_command_script = {
+	.name = "script",
+	.summary = "print every sample, with its stack",
+	.usage = "[OPTIONS]",
+	.details = "Prints a recording's samples in time order, in the text of 'perf script'.\n"
+		   "A KIND before the fields limits them to hw, sw, trace, cache, raw, break or\n"
+		   "other events; with no fields after it, those events are hidden.\n",
+	.examples = "  tacho script | less\n"
+		    "  tacho script -F +pid,+srcline --comms server\n"
+		    "  tacho script -F time,event,trace --ns\n"
+		    "  tacho script --json | jq -r .sym\n",
+	.groups =
+		(const struct cli_group[]){
+			{ "Input", cli_input_options, AT(input) },
+			{ "Output", options, 0 },
+			{ "Other records", record_options, 0 },
+			{ "Filters", cli_filter_options, AT(script.filter) },
+			{ "Names", cli_names_options, AT(input) },
+			{ 0 },
+		},
+	.more_help = script_list_fields,
+	.run = run,
+};

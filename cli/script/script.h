@@ -1,0 +1,132 @@
+/* One run of script: what its parts share. */
+#ifndef TACHO_CLI_SCRIPT_SCRIPT_H
+#define TACHO_CLI_SCRIPT_SCRIPT_H
+
+#include "profile/filter.h"
+#include "script/fields.h"
+#include "stream/resolver.h"
+#include "stream/tracepoints.h"
+
+struct script_options {
+	struct script_choice choice;
+	struct tacho_filter_spec filter;
+	const char *stop_symbols;
+	unsigned max_stack;
+	bool json, hide_stacks, inline_frames, full_source_path, kernel_path, latency;
+	bool nanoseconds, relative_time, delta_time;
+	bool mmaps, tasks, switches, losses, namespaces, cgroups, rounds;
+};
+
+/** How one event's samples are printed. */
+struct script_plan {
+	unsigned fields;
+	bool stacks, unwound;
+	bool names_data; /* its data addresses get symbols */
+	struct tacho_bytes label;
+};
+
+/** A sample, or another record, about to be printed. */
+struct script_line {
+	const struct tacho_record *record;
+	const struct script_plan *plan;
+	const struct tacho_view *view; /* of the thread that it is about */
+	uint64_t time_ns;	       /* as it is shown */
+};
+
+/** What an address is to a line. */
+enum script_role {
+	ROLE_LEAF,
+	ROLE_FRAME,
+	ROLE_BRANCH,
+	ROLE_DATA
+};
+
+/** The text of a place, kept because naming is slow and places come again. */
+struct script_piece {
+	struct script_piece_key {
+		uint64_t offset;
+		uint32_t image, form;
+	} key;
+	const char *text;
+	uint32_t length;
+	bool ends_stack;
+};
+
+struct script;
+
+/** An output format. */
+struct script_format {
+	void (*sample)(struct script *script, const struct script_line *line,
+		       const struct tacho_sample *sample);
+	void (*record)(struct script *script, const struct script_line *line,
+		       const struct tacho_decoder *decoded);
+	/** One frame of a place: all that does not depend on the sample. */
+	void (*frame)(const struct script *script, const struct script_plan *plan,
+		      enum script_role role, const struct tacho_place *place,
+		      const struct tacho_frame *frame, struct tacho_text *out);
+	void (*count)(struct script *script, const struct tacho_stat *count, int32_t cpu,
+		      int64_t tid, uint64_t time_ns);
+};
+
+extern const struct script_format script_text, script_json;
+
+#define SCRIPT_HEADS 64
+
+struct script {
+	const struct script_options *options;
+	const struct script_format *format;
+	struct tacho_stream *stream;
+	struct tacho_filter *filter;
+	struct tacho_tracepoints *tracepoints;
+	TACHO_VEC(struct script_plan) plans; /* by event */
+	struct tacho_arena labels;
+	struct tacho_text out, scratch;
+	struct tacho_error *failure; /* of printing; it sticks, and ends the run */
+	uint64_t origin_ns;
+
+	struct tacho_table pieces;
+	struct tacho_arena piece_text;
+	size_t piece_bytes;
+
+	/* The start of a line, for the threads that were seen last. */
+	struct script_head {
+		const struct script_plan *plan;
+		uint32_t comm;
+		int32_t pid, tid, cpu;
+		struct tacho_text text;
+	} heads[SCRIPT_HEADS];
+	size_t data_src_width;
+
+	/* Of a recording of counts. */
+	TACHO_VEC(int32_t) cpus;
+	TACHO_VEC(int64_t) threads;
+	TACHO_VEC(struct tacho_stat) counts;
+	bool has_counted;
+};
+
+/** Print a whole stream to standard output. */
+TACHO_MUST_CHECK struct tacho_error *script_run(const struct script_options *options,
+						struct tacho_stream *stream);
+
+/** Keep the first error. Takes err, which may be NULL. */
+void script_fail(struct script *script, struct tacho_error *err);
+
+/** Append a place in the output's format; false if the stack is to end with it. */
+bool script_add_place(struct script *script, const struct script_plan *plan, enum script_role role,
+		      const struct tacho_place *place);
+
+/** Append the frames of a sample's stack, and return why it ends. */
+enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
+				      const struct tacho_sample *sample);
+
+/** The name that perf gives the image of a place. */
+const char *script_image_name(const struct script *script, const struct tacho_place *place);
+
+/** What a tracepoint's sample says, unescaped, until `scratch` is next used. */
+const char *script_trace(struct script *script, const struct script_line *line,
+			 const struct tacho_sample *sample);
+
+/** A time of the recording's clock, as nanoseconds since 1970. */
+uint64_t script_time_of_day(const struct script *script, uint64_t time_ns);
+
+#endif

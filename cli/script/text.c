@@ -1,0 +1,354 @@
+/* The text of perf 6.1's script, to the space: many programs parse it. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "format/describe.h"
+#include "format/memory.h"
+#include "script/script.h"
+
+#define RARE_BEFORE_IP (FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT)
+#define RARE_AFTER_IP                                                                              \
+	(FIELD_IREGS | FIELD_UREGS | FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_PHYS_ADDR |          \
+	 FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE)
+
+static void add_image(const struct script *script, const struct tacho_place *place,
+		      struct tacho_text *out)
+{
+	tacho_text_char(out, '(');
+	tacho_text_name(out, script_image_name(script, place));
+	tacho_text_char(out, ')');
+}
+
+static void add_symbol(const struct tacho_frame *frame, bool with_offset, struct tacho_text *out)
+{
+	tacho_text_name(out, frame->symbol ? frame->symbol : "[unknown]");
+	if (frame->symbol && with_offset) {
+		tacho_text_add(out, "+0x");
+		tacho_text_hex(out, frame->symbol_offset, 0, ' ');
+	}
+}
+
+static void add_source_line(const struct script *script, const struct tacho_place *place,
+			    const struct tacho_frame *frame, struct tacho_text *out)
+{
+	uint64_t address;
+
+	tacho_text_add(out, "\n  ");
+	if (frame->file) {
+		tacho_text_name(out, script->options->full_source_path ? frame->file
+								       : basename(frame->file));
+		tacho_text_printf(out, ":%u", frame->line);
+		return;
+	}
+	if (place->image->spec.kind != TACHO_IMAGE_ELF ||
+	    !tacho_image_elf_addr(place->image, place->offset, &address))
+		address = place->offset;
+	tacho_text_name(out, place->image->name);
+	tacho_text_printf(out, "[%" PRIx64 "]", address);
+}
+
+static void add_frame(const struct script *script, const struct script_plan *plan,
+		      enum script_role role, const struct tacho_place *place,
+		      const struct tacho_frame *frame, struct tacho_text *out)
+{
+	const bool is_jit = place->image && place->image->spec.kind == TACHO_IMAGE_JIT;
+
+	if (role == ROLE_BRANCH) {
+		add_symbol(frame, true, out);
+		return;
+	}
+	if (role == ROLE_FRAME) {
+		tacho_text_char(out, '\t');
+		tacho_text_hex(out, is_jit ? place->address : place->offset, 16, ' ');
+	}
+	if (plan->fields & FIELD_SYM) {
+		tacho_text_char(out, ' ');
+		add_symbol(frame, plan->fields & FIELD_SYMOFF, out);
+	}
+	if (plan->fields & FIELD_DSO && !frame->inlined) {
+		tacho_text_char(out, ' ');
+		add_image(script, place, out);
+	}
+	if (plan->fields & FIELD_SRCLINE && role != ROLE_DATA && place->image)
+		add_source_line(script, place, frame, out);
+	if (role == ROLE_FRAME)
+		tacho_text_add(out, frame->inlined ? " (inlined)\n" : "\n");
+}
+
+static void make_head(const struct script *script, struct script_head *head)
+{
+	const unsigned fields = head->plan->fields;
+	const bool latency = script->options->latency;
+	struct tacho_text *out = &head->text;
+	char buffer[TACHO_COMM_BUFFER];
+
+	out->length = 0;
+	if (fields & FIELD_COMM) {
+		const char *comm =
+			tacho_machines_comm(script->stream->machines, head->comm, buffer);
+		const ptrdiff_t width = latency ? 8 : head->plan->stacks ? 0 : 16;
+
+		tacho_text_repeat(out, ' ', width - (ptrdiff_t)strlen(comm));
+		tacho_text_name(out, comm);
+		if (latency && !out->failed)
+			out->length = tacho_text_fit(out->bytes, out->length, (size_t)width);
+		tacho_text_char(out, ' ');
+	}
+	if (fields & FIELD_PID && fields & FIELD_TID)
+		tacho_text_printf(out, "%5d/%-5d ", head->pid, head->tid);
+	else if (fields & (FIELD_PID | FIELD_TID))
+		tacho_text_printf(out, "%5d ", fields & FIELD_PID ? head->pid : head->tid);
+	if (fields & FIELD_CPU)
+		tacho_text_printf(out, latency ? "%3d " : "[%03d] ", head->cpu);
+}
+
+static void add_misc(struct tacho_text *out, const struct tacho_record *record)
+{
+	/* perf reads the CPU's mode as if it were flags. */
+	static const char *const modes[] = { "", "K", "U", "KUH", "G", "KGg", "UG", "KUHGg" };
+	const uint32_t type = record->type;
+	const char *kind = "";
+
+	if (record->misc & PERF_RECORD_MISC_MMAP_DATA) {
+		if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2)
+			kind = "M";
+		else if (type == PERF_RECORD_COMM)
+			kind = "E";
+		else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)
+			kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S";
+	}
+
+	const char *mode = modes[tacho_cpumode(record->misc)];
+	tacho_text_printf(out, "%s%-*s", mode, 6 - (int)strlen(mode), kind);
+}
+
+static void add_fraction(struct script *script, uint64_t time_ns)
+{
+	tacho_text_char(&script->out, '.');
+	if (script->options->nanoseconds)
+		tacho_text_decimal(&script->out, time_ns % TACHO_NS_PER_S, 9, '0');
+	else
+		tacho_text_decimal(&script->out, time_ns % TACHO_NS_PER_S / 1000, 6, '0');
+}
+
+static void add_time_of_day(struct script *script, uint64_t time_ns)
+{
+	const uint64_t wall_ns = script_time_of_day(script, time_ns);
+	const time_t seconds = (time_t)(wall_ns / TACHO_NS_PER_S);
+	char date[64];
+	struct tm parts;
+
+	if (localtime_r(&seconds, &parts))
+		tacho_text_append(&script->out, date,
+				  strftime(date, sizeof(date), "%F %T", &parts));
+	add_fraction(script, wall_ns);
+	tacho_text_char(&script->out, ' ');
+}
+
+static TACHO_HOT_INLINE void add_start(struct script *script, const struct script_line *line)
+{
+	const struct tacho_record *record = line->record;
+	const unsigned fields = line->plan->fields;
+	struct script_head *head =
+		&script->heads[((uint32_t)record->tid * 4 + record->event->index) % SCRIPT_HEADS];
+	struct tacho_text *out = &script->out;
+
+	if (TACHO_UNLIKELY(head->plan != line->plan || head->comm != line->view->comm ||
+			   head->pid != record->pid || head->tid != record->tid ||
+			   head->cpu != record->cpu)) {
+		*head = (struct script_head){ line->plan,  line->view->comm, record->pid,
+					      record->tid, record->cpu,	     head->text };
+		make_head(script, head);
+		out->failed |= head->text.failed;
+	}
+	tacho_text_append(out, head->text.bytes, head->text.length);
+	if (TACHO_UNLIKELY(fields & FIELD_MISC))
+		add_misc(out, record);
+	if (TACHO_UNLIKELY(fields & FIELD_TOD))
+		add_time_of_day(script, record->time_ns);
+	if (fields & FIELD_TIME) {
+		tacho_text_decimal(out, line->time_ns / TACHO_NS_PER_S, 5, ' ');
+		add_fraction(script, line->time_ns);
+		tacho_text_add(out, ": ");
+	}
+}
+
+static void add_data_source(struct script *script, uint64_t data_src)
+{
+	struct tacho_text *out = &script->out;
+	const size_t start = out->length;
+
+	tacho_text_hex(out, data_src, 16, ' ');
+	tacho_text_char(out, ' ');
+	for (const struct tacho_memory_part *part = tacho_memory_parts; part->name; part++) {
+		tacho_text_char(out, '|');
+		tacho_text_add(out, part->label);
+		tacho_text_char(out, ' ');
+		part->describe(out, data_src);
+	}
+	/* The column is as wide as the widest so far. */
+	script->data_src_width = TACHO_MAX(script->data_src_width, out->length - start);
+	tacho_text_repeat(out, ' ', (ptrdiff_t)(start + script->data_src_width - out->length));
+}
+
+static __attribute__((noinline)) void add_before_ip(struct script *script,
+						    const struct script_line *line,
+						    const struct tacho_sample *sample)
+{
+	const unsigned fields = line->plan->fields;
+	struct tacho_text *out = &script->out;
+
+	if (fields & FIELD_TRACE)
+		tacho_text_name(out, script_trace(script, line, sample));
+	if (fields & FIELD_ADDR)
+		tacho_text_hex(out, sample->addr, 16, ' ');
+	if (fields & FIELD_ADDR && line->plan->names_data) {
+		const struct tacho_place place =
+			tacho_place_anywhere(line->view, sample->addr, sample->record->time_ns);
+
+		script_add_place(script, line->plan, ROLE_DATA, &place);
+	}
+	if (fields & FIELD_DATA_SRC)
+		add_data_source(script, sample->data_src);
+	if (fields & FIELD_WEIGHT)
+		tacho_text_decimal(out, sample->weight, 16, ' ');
+	if (fields & FIELD_INS_LAT)
+		tacho_text_decimal(out, sample->weight2, 16, ' ');
+}
+
+static void add_registers(struct script *script, const struct tacho_registers *regs)
+{
+	const uint64_t *value = regs->values;
+	char buffer[TACHO_REGISTER_NAME];
+
+	if (!value)
+		return;
+	tacho_text_printf(&script->out, " ABI:%" PRIu64 " ", regs->abi);
+	for (uint64_t mask = regs->mask; mask; mask &= mask - 1)
+		tacho_text_printf(&script->out, "%5s:0x%" PRIx64 " ",
+				  tacho_register_name(script->stream->recording.arch,
+						      (unsigned)__builtin_ctzll(mask), buffer),
+				  *value++);
+}
+
+static void add_branch_end(struct script *script, const struct script_line *line, uint64_t address)
+{
+	const unsigned fields = line->plan->fields;
+
+	if (fields & FIELD_BRSTACK) {
+		tacho_text_add(&script->out, "0x");
+		tacho_text_hex(&script->out, address, 0, ' ');
+	}
+	if (!(fields & FIELD_BRSTACK) || fields & FIELD_DSO) {
+		const struct tacho_place place =
+			tacho_place_anywhere(line->view, address, line->record->time_ns);
+
+		if (!(fields & FIELD_BRSTACK))
+			script_add_place(script, line->plan, ROLE_BRANCH, &place);
+		if (fields & FIELD_DSO)
+			add_image(script, &place, &script->out);
+	}
+	tacho_text_char(&script->out, '/');
+}
+
+static void add_branch(struct script *script, const struct script_line *line,
+		       const struct perf_branch_entry *branch)
+{
+	const char outcome = branch->predicted ? 'P' : branch->mispred ? 'M' : '-';
+	const char flags[] = {
+		outcome, '/', branch->in_tx ? 'X' : '-', '/', branch->abort ? 'A' : '-', '/'
+	};
+	struct tacho_text *out = &script->out;
+
+	if (line->plan->fields & FIELD_BRSTACK)
+		tacho_text_char(out, ' ');
+	add_branch_end(script, line, branch->from);
+	add_branch_end(script, line, branch->to);
+	tacho_text_append(out, flags, sizeof(flags));
+	tacho_text_decimal(out, branch->cycles, 0, ' ');
+	tacho_text_char(out, '/');
+	tacho_text_add(out, tacho_branch_kind(branch));
+	tacho_text_char(out, ' ');
+}
+
+static __attribute__((noinline)) void add_after_ip(struct script *script,
+						   const struct script_line *line,
+						   const struct tacho_sample *sample)
+{
+	const unsigned fields = line->plan->fields;
+	struct tacho_text *out = &script->out;
+
+	if (fields & FIELD_IREGS)
+		add_registers(script, &sample->intr_regs);
+	if (fields & FIELD_UREGS)
+		add_registers(script, &sample->user_regs);
+	for (size_t i = 0; fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM) && i < sample->branch_count;
+	     i++)
+		add_branch(script, line, &sample->branches[i]);
+	if (fields & FIELD_PHYS_ADDR)
+		tacho_text_hex(out, sample->phys_addr, 16, ' ');
+	if (fields & FIELD_DATA_PAGE_SIZE) {
+		tacho_text_char(out, ' ');
+		tacho_memory_page_size(out, sample->data_page_size);
+	}
+	if (fields & FIELD_CODE_PAGE_SIZE) {
+		tacho_text_char(out, ' ');
+		tacho_memory_page_size(out, sample->code_page_size);
+	}
+}
+
+static void add_sample(struct script *script, const struct script_line *line,
+		       const struct tacho_sample *sample)
+{
+	const struct script_plan *plan = line->plan;
+	struct tacho_text *out = &script->out;
+
+	add_start(script, line);
+	if (plan->fields & FIELD_PERIOD) {
+		tacho_text_decimal(out, sample->period, 10, ' ');
+		tacho_text_char(out, ' ');
+	}
+	if (plan->fields & FIELD_EVENT)
+		tacho_text_append(out, plan->label.data, plan->label.size);
+	if (plan->fields & RARE_BEFORE_IP)
+		add_before_ip(script, line, sample);
+	if (plan->stacks) {
+		tacho_text_char(out, '\n');
+		script_add_stack(script, line, sample);
+	} else if (plan->fields & FIELD_IP) {
+		const struct tacho_place place = tacho_sample_place(sample, line->view);
+
+		tacho_text_hex(out, sample->ip, 17, ' ');
+		if (plan->fields & FIELDS_OF_PLACE)
+			script_add_place(script, plan, ROLE_LEAF, &place);
+	}
+	if (plan->fields & RARE_AFTER_IP)
+		add_after_ip(script, line, sample);
+	tacho_text_char(out, '\n');
+}
+
+static void add_record(struct script *script, const struct script_line *line,
+		       const struct tacho_decoder *decoded)
+{
+	if (line->record->type < TACHO_RECORD_ATTR)
+		add_start(script, line);
+	tacho_describe_record(&script->out, decoded);
+	tacho_text_char(&script->out, '\n');
+}
+
+static void add_count(struct script *script, const struct tacho_stat *count, int32_t cpu,
+		      int64_t tid, uint64_t time_ns)
+{
+	if (!script->has_counted)
+		tacho_text_printf(&script->out, "%3s %8s %15s %15s %15s %15s %s\n", "CPU", "THREAD",
+				  "VAL", "ENA", "RUN", "TIME", "EVENT");
+	tacho_text_printf(&script->out,
+			  "%3d %8" PRId64 " %15" PRIu64 " %15" PRIu64 " %15" PRIu64 " %15" PRIu64
+			  " ",
+			  cpu, tid, count->value, count->enabled_ns, count->running_ns, time_ns);
+	tacho_text_name(&script->out, count->event->name);
+	tacho_text_char(&script->out, '\n');
+}
+
+const struct script_format script_text = { add_sample, add_record, add_frame, add_count };

@@ -1,0 +1,263 @@
+#include "stream/tracepoints.h"
+
+#include <traceevent/event-parse.h>
+
+#include "base/dynlib.h"
+#include "format/tracing.h"
+#include "stack/chain.h"
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(tep_alloc) X(tep_free) X(tep_set_file_bigendian) X(tep_set_long_size) \
+	X(tep_set_page_size) X(tep_set_function_resolver) X(tep_register_print_string) \
+	X(tep_parse_format) X(tep_print_event) X(trace_seq_init) X(trace_seq_reset) \
+	X(trace_seq_terminate) X(trace_seq_destroy)
+/* clang-format on */
+
+/* libtraceevent follows a sample's 16-bit offsets and lengths without looking at its size. */
+#define ROOM_BYTES (3 * (UINT16_MAX + 1))
+
+struct tacho_tracepoints {
+	struct {
+		FUNCTIONS(TACHO_DYNLIB_MEMBER)
+	} api;
+	struct tep_handle *tep;
+	bool swapped;
+	TACHO_VEC(struct tep_event *) formats; /* by event; NULL: none */
+
+	/* For printing, which changes the handle. */
+	pthread_mutex_t lock;
+	struct trace_seq printed;
+	const struct tacho_view *view;
+	unsigned char room[ROOM_BYTES];
+};
+
+void tacho_tracepoints_free(struct tacho_tracepoints *points)
+{
+	if (points && points->tep) {
+		points->api.trace_seq_destroy(&points->printed);
+		points->api.tep_free(points->tep);
+		tacho_vec_fini(&points->formats);
+	}
+	free(points);
+}
+
+static char *name_kernel_address(void *context, unsigned long long *address, char **module)
+{
+	const struct tacho_tracepoints *points = context;
+	const struct tacho_place place =
+		tacho_place_at(points->view, PERF_RECORD_MISC_KERNEL, *address, 0);
+	const struct tacho_symbol *symbol =
+		place.image ? tacho_image_symbol(place.image, place.offset) : NULL;
+
+	if (!symbol)
+		return NULL;
+	*module = place.image->spec.kind == TACHO_IMAGE_MODULE ? (char *)place.image->name : NULL;
+	*address -= place.offset - symbol->start;
+	return (char *)tacho_symbol_name(place.image, symbol);
+}
+
+/* The kernel's constant strings, as lines of 0xADDRESS : "TEXT". */
+static struct tacho_error *add_constants(struct tacho_tracepoints *points, struct tacho_bytes list)
+{
+	TACHO_AUTOFREE char *copy = strndup(list.size ? list.data : "", list.size);
+
+	if (!copy)
+		return tacho_error_no_memory();
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+		const char *text = strstr(line, " : \"");
+
+		/* The library takes the quotes and a last \n off without minding the length. */
+		if (text && strlen(text) > strlen(" : \"\\n\""))
+			points->api.tep_register_print_string(points->tep, text + strlen(" : "),
+							      strtoull(line, NULL, 16));
+	}
+	return NULL;
+}
+
+static bool fields_fit(const struct tep_format_field *field)
+{
+	for (; field; field = field->next)
+		if ((unsigned)field->offset > UINT16_MAX || (unsigned)field->size > UINT16_MAX)
+			return false;
+	return true;
+}
+
+static struct tep_event *parse_format(struct tacho_tracepoints *points,
+				      const struct tacho_tracepoint *point)
+{
+	struct tep_event *format = NULL;
+
+	/* The library finds formats by id, so events of one tracepoint must share theirs. */
+	tacho_vec_each(known, &points->formats)
+		if (*known && (uint64_t)(*known)->id == point->id)
+			return *known;
+	if (points->api.tep_parse_format(points->tep, &format, point->format, strlen(point->format),
+					 point->system) != 0)
+		return NULL;
+	return fields_fit(format->format.common_fields) && fields_fit(format->format.fields)
+		       ? format
+		       : NULL;
+}
+
+struct tacho_error *tacho_tracepoints_new(const struct tacho_recording *recording,
+					  struct tacho_tracepoints **out)
+{
+	struct tacho_cursor cur = tacho_recording_feature(recording, TACHO_FEATURE_TRACING_DATA);
+	TACHO_LOCAL(tacho_tracing) tracing = { 0 };
+
+	TACHO_TRY(tacho_tracing_init(&tracing, &cur));
+	if (!tracing.tracepoints.count)
+		return tacho_error_new(
+			TACHO_ERR_NOT_FOUND,
+			"record a tracepoint, as in -e sched:sched_switch, and let the recorder finish",
+			"the recording has no tracepoint formats");
+
+	TACHO_SCOPED(tacho_tracepoints) points = calloc(1, sizeof(*points));
+	if (!points)
+		return tacho_error_no_memory();
+	TACHO_TRY(tacho_dynlib_load("libtraceevent.so.1", "libtraceevent1",
+				    FUNCTIONS(TACHO_DYNLIB_NAME), &points->api));
+	points->tep = points->api.tep_alloc();
+	if (!points->tep)
+		return tacho_error_no_memory();
+	points->swapped = cur.swapped;
+	points->api.trace_seq_init(&points->printed);
+	points->api.tep_set_file_bigendian(points->tep,
+					   tracing.big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	points->api.tep_set_long_size(points->tep, tracing.long_size == 4 ? 4 : 8);
+	points->api.tep_set_page_size(points->tep, (int)tracing.page_size);
+	if (points->api.tep_set_function_resolver(points->tep, name_kernel_address, points) != 0)
+		return tacho_error_no_memory();
+	TACHO_TRY(add_constants(points, tracing.printk_formats));
+	tacho_vec_each(event, &recording->events) {
+		const struct tacho_tracepoint *point =
+			(*event)->attr.type == PERF_TYPE_TRACEPOINT
+				? tacho_tracing_find(&tracing, (*event)->attr.config)
+				: NULL;
+		struct tep_event *format = point ? parse_format(points, point) : NULL;
+
+		if (!tacho_vec_push(&points->formats, format))
+			return tacho_error_no_memory();
+	}
+	*out = TACHO_STEAL(points);
+	return NULL;
+}
+
+static const struct tep_event *format_of(const struct tacho_tracepoints *points,
+					 const struct tacho_recorded_event *event)
+{
+	return event->index < points->formats.count ? points->formats.items[event->index] : NULL;
+}
+
+const char *tacho_tracepoints_field_name(struct tacho_tracepoints *points,
+					 const struct tacho_recorded_event *event, size_t index)
+{
+	const struct tep_event *format = format_of(points, event);
+	const struct tep_format_field *field = format ? format->format.fields : NULL;
+
+	for (; field && index; index--)
+		field = field->next;
+	return field ? field->name : NULL;
+}
+
+void tacho_tracepoints_print(struct tacho_tracepoints *points, const struct tacho_sample *sample,
+			     const struct tacho_view *view, struct tacho_text *out)
+{
+	const struct tep_event *format = format_of(points, sample->record->event);
+	struct tep_record record = { .data = points->room,
+				     .size = (int)sample->raw.size,
+				     .cpu = sample->record->cpu };
+
+	if (!format || sample->raw.size < sizeof(uint16_t))
+		return;
+
+	/* The library picks the format by the data's first field, which must not stray. */
+	const uint16_t id = (uint16_t)format->id;
+	pthread_mutex_lock(&points->lock);
+	memcpy(points->room, sample->raw.data, sample->raw.size);
+	memcpy(points->room, &(uint16_t){ points->swapped ? __builtin_bswap16(id) : id },
+	       sizeof(id));
+	points->view = view;
+	points->api.trace_seq_reset(&points->printed);
+	points->api.tep_print_event(points->tep, &points->printed, &record, "%s", TEP_PRINT_INFO);
+	points->api.trace_seq_terminate(&points->printed);
+	if (points->printed.state == TRACE_SEQ__GOOD)
+		tacho_text_add(out, points->printed.buffer);
+	else
+		out->failed = true;
+	memset(points->room, 0, sample->raw.size);
+	pthread_mutex_unlock(&points->lock);
+}
+
+static const struct tep_format_field *find_field(const struct tep_format_field *field,
+						 const char *name)
+{
+	while (field && strcmp(field->name, name) != 0)
+		field = field->next;
+	return field;
+}
+
+static struct tacho_cursor field_bytes(const struct tep_format_field *field,
+				       struct tacho_cursor raw)
+{
+	struct tacho_cursor whole = raw;
+
+	tacho_cursor_take(&raw, (uint64_t)field->offset, 1);
+	if (!(field->flags & TEP_FIELD_IS_DYNAMIC))
+		return tacho_cursor_slice(&raw, field->size ? (size_t)field->size : raw.left);
+
+	const uint32_t where = tacho_cursor_u32(&raw);
+	const size_t base = field->flags & TEP_FIELD_IS_RELATIVE ? whole.left - raw.left : 0;
+	whole.overrun = raw.overrun;
+	tacho_cursor_take(&whole, base + (where & UINT16_MAX), 1);
+	return tacho_cursor_slice(&whole, where >> 16);
+}
+
+static struct tacho_trace_value read_number(const struct tep_format_field *field,
+					    struct tacho_cursor cur)
+{
+	const unsigned spare = 64 - 8 * (unsigned)cur.left;
+	const uint64_t number = cur.left == 1	? tacho_cursor_u8(&cur)
+				: cur.left == 2 ? tacho_cursor_u16(&cur)
+				: cur.left == 4 ? tacho_cursor_u32(&cur)
+						: tacho_cursor_u64(&cur);
+
+	if (field->flags & TEP_FIELD_IS_POINTER)
+		return (struct tacho_trace_value){ TACHO_TRACE_POINTER, .number = number };
+	if (field->flags & TEP_FIELD_IS_SIGNED)
+		return (struct tacho_trace_value){
+			TACHO_TRACE_SIGNED,
+			.number = (uint64_t)((int64_t)(number << spare) >> spare)
+		};
+	return (struct tacho_trace_value){ TACHO_TRACE_UNSIGNED, .number = number };
+}
+
+struct tacho_trace_value tacho_tracepoints_value(struct tacho_tracepoints *points,
+						 const struct tacho_sample *sample,
+						 const char *field)
+{
+	const struct tep_event *format = format_of(points, sample->record->event);
+	const struct tep_format_field *found =
+		format ? find_field(format->format.fields, field) : NULL;
+
+	if (format && !found)
+		found = find_field(format->format.common_fields, field);
+	if (!found)
+		return (struct tacho_trace_value){ 0 };
+
+	const struct tacho_cursor cur =
+		field_bytes(found, (struct tacho_cursor){ sample->raw.data, sample->raw.size,
+							  points->swapped, false });
+	if (cur.overrun)
+		return (struct tacho_trace_value){ 0 };
+	if (!(found->flags & TEP_FIELD_IS_ARRAY) && cur.left <= 8 &&
+	    __builtin_popcountl(cur.left) == 1)
+		return read_number(found, cur);
+	if (found->flags & TEP_FIELD_IS_STRING)
+		return (struct tacho_trace_value){
+			TACHO_TRACE_STRING,
+			.bytes = { cur.pos, strnlen((const char *)cur.pos, cur.left) }
+		};
+	return (struct tacho_trace_value){ TACHO_TRACE_BYTES, .bytes = { cur.pos, cur.left } };
+}

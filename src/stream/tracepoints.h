@@ -1,0 +1,42 @@
+/* What a tracepoint's samples say, by the formats in their recording. Any thread may ask. */
+#ifndef TACHO_STREAM_TRACEPOINTS_H
+#define TACHO_STREAM_TRACEPOINTS_H
+
+#include "base/text.h"
+#include "machine/machine.h"
+
+struct tacho_tracepoints;
+
+/** Loads libtraceevent. Fails if the recording has no formats; it must outlive the result. */
+TACHO_MUST_CHECK struct tacho_error *tacho_tracepoints_new(const struct tacho_recording *recording,
+							   struct tacho_tracepoints **out);
+void tacho_tracepoints_free(struct tacho_tracepoints *points);
+TACHO_DEFINE_SCOPED(tacho_tracepoints, tacho_tracepoints_free)
+
+/** The name of one of the event's own fields; NULL past the last, or if it is no tracepoint. */
+const char *tacho_tracepoints_field_name(struct tacho_tracepoints *points,
+					 const struct tacho_recorded_event *event, size_t index);
+
+/** Append the sample as its format prints it, unescaped. `view` names the kernel's addresses. */
+void tacho_tracepoints_print(struct tacho_tracepoints *points, const struct tacho_sample *sample,
+			     const struct tacho_view *view, struct tacho_text *out);
+
+struct tacho_trace_value {
+	enum {
+		TACHO_TRACE_ABSENT,
+		TACHO_TRACE_SIGNED,
+		TACHO_TRACE_UNSIGNED,
+		TACHO_TRACE_POINTER,
+		TACHO_TRACE_STRING,
+		TACHO_TRACE_BYTES,
+	} kind;
+	uint64_t number;
+	struct tacho_bytes bytes; /* within the sample; a string has no NUL */
+};
+
+/** One field by name, the common ones included. */
+struct tacho_trace_value tacho_tracepoints_value(struct tacho_tracepoints *points,
+						 const struct tacho_sample *sample,
+						 const char *field);
+
+#endif
