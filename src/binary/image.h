@@ -123,6 +123,7 @@ struct tacho_symbol {
 	const char *_Atomic shown_name; /* use tacho_symbol_name */
 	uint8_t binding;		/* STB_* */
 	bool sizeless;			/* `end` is only as far as it may reach */
+	bool stretched;			/* it had no size, and ends where the next starts */
 	bool is_stub;			/* in the PLT, and named after where it leads */
 	uint32_t serial;		/* of JIT code: its place in the file that lists it */
 };

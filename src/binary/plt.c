@@ -23,13 +23,20 @@ struct stub {
 	uint64_t elf_addr, end_addr;
 };
 
+/* It chooses a function's variant at run time. */
+struct resolver {
+	uint64_t elf_addr;
+	const char *function;
+};
+
 struct reader {
 	Elf *elf;
 	const struct shape *shape;
 	const struct tacho_segments *segments;
 	const struct tacho_symtab *symbols;
 	struct tacho_symtab *out;
-	struct tacho_table stubs;
+	struct tacho_table stubs, resolvers;
+	bool listed_resolvers;
 };
 
 static bool skip_bytes(struct tacho_cursor *code, const char *bytes)
@@ -142,7 +149,29 @@ static void assume_order(struct reader *reader)
 	}
 }
 
-static const char *target_name(const struct reader *reader, const struct tacho_elf_symbols *imports,
+/* strchr is plainer than __strchr, and than index. */
+static bool is_plainer(const char *a, const char *b)
+{
+	return strspn(a, "_") != strspn(b, "_") ? strspn(a, "_") < strspn(b, "_")
+						: strlen(a) > strlen(b);
+}
+
+static void list_resolvers(struct reader *reader, const struct tacho_elf_symbols *symbols)
+{
+	for (size_t i = 0; i < symbols->count; i++) {
+		GElf_Sym symbol = { 0 };
+		const char *name = tacho_elf_symbols_get(symbols, i, &symbol);
+		struct resolver *known =
+			GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC
+				? tacho_table_get(&reader->resolvers, &symbol.st_value)
+				: NULL;
+
+		if (known && (!known->function || is_plainer(name, known->function)))
+			known->function = name;
+	}
+}
+
+static const char *target_name(struct reader *reader, const struct tacho_elf_symbols *imports,
 			       const GElf_Rela *relocation)
 {
 	GElf_Sym import;
@@ -150,12 +179,19 @@ static const char *target_name(const struct reader *reader, const struct tacho_e
 
 	if (GELF_R_SYM(relocation->r_info))
 		return tacho_elf_symbols_get(imports, GELF_R_SYM(relocation->r_info), &import);
+	if (!reader->listed_resolvers)
+		list_resolvers(reader, imports);
+	reader->listed_resolvers = true;
+
+	const struct resolver *resolver =
+		tacho_table_find(&reader->resolvers, &relocation->r_addend);
+	if (resolver)
+		return resolver->function;
 	if (!tacho_segments_offset(reader->segments, (uint64_t)relocation->r_addend, &offset))
 		return "";
 
-	/* A resolver chooses the target at run time. It bears the function's name. */
-	const struct tacho_symbol *resolver = tacho_symtab_find(reader->symbols, offset);
-	return resolver && resolver->start == offset ? resolver->linker_name : "";
+	const struct tacho_symbol *symbol = tacho_symtab_find(reader->symbols, offset);
+	return symbol && symbol->start == offset ? symbol->linker_name : "";
 }
 
 static void name_stubs(struct reader *reader, const char *section_name)
@@ -191,8 +227,13 @@ void tacho_plt_add_stubs(const struct tacho_elf_file *file, const struct tacho_s
 {
 	static const char *const code[] = { ".plt.sec", ".plt", ".plt.got", ".iplt" };
 	static const char *const relocations[] = { ".rela.plt", ".rel.plt", ".rela.dyn" };
-	struct reader reader = { file->elf, NULL,  segments,
-				 symbols,   stubs, TACHO_TABLE(uint64_t, struct stub) };
+	struct reader reader = { file->elf,
+				 NULL,
+				 segments,
+				 symbols,
+				 stubs,
+				 TACHO_TABLE(uint64_t, struct stub),
+				 .resolvers = TACHO_TABLE(uint64_t, struct resolver) };
 
 	for (size_t i = 0; i < TACHO_COUNT(shapes); i++)
 		if (shapes[i].machine == file->header.e_machine)
@@ -206,5 +247,6 @@ void tacho_plt_add_stubs(const struct tacho_elf_file *file, const struct tacho_s
 	for (size_t i = 0; i < TACHO_COUNT(relocations); i++)
 		name_stubs(&reader, relocations[i]);
 	tacho_table_fini(&reader.stubs);
+	tacho_table_fini(&reader.resolvers);
 	tacho_symtab_settle(stubs, false);
 }

@@ -5,6 +5,7 @@
 #include "binary/go.h"
 #include "binary/jit.h"
 #include "binary/kallsyms.h"
+#include "binary/lines.h"
 #include "binary/mini_debug.h"
 #include "binary/plt.h"
 #include "binary/state.h"
@@ -13,6 +14,7 @@ struct symbols {
 	struct tacho_symtab table, stubs;
 	struct tacho_stored_symtab stored; /* in place of `table` */
 	struct tacho_elf_file mini_debug;
+	bool stripped; /* most functions may be missing */
 };
 
 static void settle(const struct tacho_image *image, struct tacho_symtab *table)
@@ -46,6 +48,17 @@ static void add_remains(const struct tacho_image *image, const struct tacho_elf_
 	settle(image, &symbols->table);
 }
 
+/* .dynsym only repeats a full .symtab, except that it has the names without their versions. */
+static bool has_more_exports(const struct tacho_elf_file *file)
+{
+	GElf_Shdr all, exported, versions;
+
+	return !tacho_elf_section(file->elf, ".symtab", &all) ||
+	       (tacho_elf_section(file->elf, ".dynsym", &exported) &&
+		(exported.sh_size > all.sh_size ||
+		 tacho_elf_section(file->elf, ".gnu.version_d", &versions)));
+}
+
 static void load_from_files(const struct tacho_image *image, struct symbols *symbols)
 {
 	const struct tacho_found_files *found = tacho_image_found_files(image);
@@ -58,9 +71,11 @@ static void load_from_files(const struct tacho_image *image, struct symbols *sym
 		add_section(image, file, ".symtab", &symbols->table);
 	} else {
 		file = &found->open[0];
+		symbols->stripped = true;
 		add_remains(image, file, symbols);
 	}
-	add_section(image, file, ".dynsym", &symbols->table);
+	if (!symbols->table.symbols.count || has_more_exports(file))
+		add_section(image, file, ".dynsym", &symbols->table);
 	if (found->roles[TACHO_ROLE_CODE])
 		tacho_plt_add_stubs(found->roles[TACHO_ROLE_CODE], &found->segments,
 				    &symbols->table, &symbols->stubs);
@@ -147,6 +162,16 @@ static const struct tacho_symbol *jit_symbol(const struct tacho_image *image, ui
 	return map ? tacho_perf_map_find(map, offset) : symbol;
 }
 
+/* In a stripped file, the next symbol may be many functions away. */
+static bool overreaches(const struct tacho_image *image, const struct tacho_symbol *symbol,
+			uint64_t offset)
+{
+	uint64_t start, end;
+
+	return symbol->stretched && tacho_image_function_bounds(image, offset, &start, &end) &&
+	       start > symbol->start;
+}
+
 const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, uint64_t offset)
 {
 	if (image->spec.kind == TACHO_IMAGE_JIT)
@@ -159,6 +184,8 @@ const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, u
 		return tacho_stored_symtab_find(&symbols->stored, image, offset);
 
 	const struct tacho_symbol *symbol = tacho_symtab_find(&symbols->table, offset);
+	if (symbol && symbols->stripped && overreaches(image, symbol, offset))
+		return NULL;
 	return symbol ? symbol : tacho_symtab_find(&symbols->stubs, offset);
 }
 

@@ -44,50 +44,79 @@ char *tacho_symtab_trim_line(char *line, size_t length)
 	return line[0] == mark[0] && tacho_starts_with(line, mark) ? line + strlen(mark) : line;
 }
 
-static void sort_by_digit(const struct tacho_symbol *from, struct tacho_symbol *to, size_t count,
+/* Moving whole symbols in each pass would take three times as long. */
+struct __attribute__((packed, aligned(4))) sort_key {
+	uint64_t start;
+	uint32_t index;
+};
+
+static void sort_by_digit(const struct sort_key *from, struct sort_key *to, size_t count,
 			  unsigned shift)
 {
-	size_t places[DIGITS + 1] = { 0 };
+	uint32_t places[DIGITS + 1] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		places[(from[i].start >> shift) % DIGITS + 1]++;
 	for (size_t digit = 1; digit < DIGITS; digit++)
 		places[digit] += places[digit - 1];
 	for (size_t i = 0; i < count; i++)
-		memcpy(&to[places[(from[i].start >> shift) % DIGITS]++], &from[i], sizeof(*to));
+		to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+}
+
+/* Returns whichever of the two arrays ends up with the result. */
+static struct sort_key *sort_keys(struct sort_key *keys, struct sort_key *spare, size_t count,
+				  uint64_t varying_bits)
+{
+	if (!varying_bits)
+		return keys;
+
+	const unsigned shift = (unsigned)__builtin_ctzll(varying_bits);
+	sort_by_digit(keys, spare, count, shift);
+	return sort_keys(spare, keys, count, varying_bits & ~((uint64_t)(DIGITS - 1) << shift));
+}
+
+/* In place, one cycle at a time: fresh memory costs more than the moves do. */
+static void permute(struct tacho_symbol *symbols, struct sort_key *order, size_t count)
+{
+	for (uint32_t first = 0; first < count; first++) {
+		struct tacho_symbol held;
+		uint32_t to = first;
+
+		if (order[first].index == first)
+			continue;
+		memcpy(&held, &symbols[first], sizeof(held));
+		for (uint32_t from; (from = order[to].index) != first; to = from) {
+			memcpy(&symbols[to], &symbols[from], sizeof(held));
+			order[to].index = to;
+		}
+		memcpy(&symbols[to], &held, sizeof(held));
+		order[to].index = to;
+	}
 }
 
 void tacho_symtab_sort(struct tacho_symtab *table)
 {
 	struct tacho_symbol *symbols = table->symbols.items;
-	size_t count = table->symbols.count;
-	uint64_t varying = 0;
+	const size_t count = table->symbols.count;
+	uint64_t varying_bits = 0;
 	bool sorted = true;
 
 	for (size_t i = 1; i < count; i++) {
-		varying |= symbols[i].start ^ symbols[0].start;
+		varying_bits |= symbols[i].start ^ symbols[0].start;
 		sorted &= symbols[i - 1].start <= symbols[i].start;
 	}
 	if (sorted)
 		return;
 
-	struct tacho_symbol *spare = calloc(count, sizeof(*spare));
-	if (!spare) {
+	TACHO_AUTOFREE struct sort_key *keys =
+		count < UINT32_MAX ? calloc(2 * count, sizeof(*keys)) : NULL;
+	if (!keys) {
 		table->failed = true;
 		return;
 	}
-	while (varying) {
-		unsigned shift = (unsigned)__builtin_ctzll(varying);
-		struct tacho_symbol *from = symbols;
-
-		sort_by_digit(from, spare, count, shift);
-		symbols = spare;
-		spare = from;
-		varying &= ~((uint64_t)(DIGITS - 1) << shift);
-	}
-	free(spare);
-	table->symbols.items = symbols;
-	table->symbols.capacity = count;
+	for (uint32_t i = 0; i < count; i++)
+		keys[i] = (struct sort_key){ symbols[i].start, i };
+	permute(symbols, sort_keys(keys, keys + count, count, varying_bits), count);
 }
 
 /* The variants of one constructor or destructor (C1 and C2; D1 and D2) read the same. */
@@ -120,19 +149,30 @@ static unsigned kind_merit(const struct tacho_symbol *symbol)
 	       (unsigned)(symbol->binding != STB_WEAK) << 1 | (symbol->binding == STB_GLOBAL);
 }
 
-/* Names are compared demangled if there is scratch space for that. */
-static bool is_better_alias(const struct tacho_symbol *later, const struct tacho_symbol *earlier,
-			    struct tacho_text *scratch)
+/* Names are compared demangled if there is scratch space. *best_merit is 0 until it is needed. */
+static bool is_better_alias(const struct tacho_symbol *later, const struct tacho_symbol *best,
+			    uint64_t *best_merit, struct tacho_text *scratch)
 {
-	if (kind_merit(later) != kind_merit(earlier))
-		return kind_merit(later) > kind_merit(earlier);
-	return !are_variants(later->linker_name, earlier->linker_name) &&
-	       name_merit(later->linker_name, scratch) > name_merit(earlier->linker_name, scratch);
+	if (kind_merit(later) > kind_merit(best))
+		*best_merit = 0;
+	if (kind_merit(later) != kind_merit(best))
+		return kind_merit(later) > kind_merit(best);
+	if (are_variants(later->linker_name, best->linker_name))
+		return false;
+	if (!*best_merit)
+		*best_merit = name_merit(best->linker_name, scratch);
+
+	const uint64_t merit = name_merit(later->linker_name, scratch);
+	if (merit <= *best_merit)
+		return false;
+	*best_merit = merit;
+	return true;
 }
 
 void tacho_symtab_settle(struct tacho_symtab *table, bool demangle)
 {
 	TACHO_LOCAL(tacho_text) scratch = { 0 };
+	uint64_t best_merit = 0;
 	size_t kept = 0;
 
 	tacho_symtab_sort(table);
@@ -141,11 +181,15 @@ void tacho_symtab_settle(struct tacho_symtab *table, bool demangle)
 
 		if (symbol->sizeless && i + 1 < table->symbols.count)
 			symbol->end = TACHO_MIN(symbol->end, symbol[1].start);
+		symbol->stretched |= symbol->sizeless;
 		symbol->sizeless = false;
-		if (!kept || symbols[kept - 1].start != symbol->start)
+		if (!kept || symbols[kept - 1].start != symbol->start) {
 			kept++;
-		else if (!is_better_alias(symbol, &symbols[kept - 1], demangle ? &scratch : NULL))
+			best_merit = 0;
+		} else if (!is_better_alias(symbol, &symbols[kept - 1], &best_merit,
+					    demangle ? &scratch : NULL)) {
 			continue;
+		}
 		memmove(&symbols[kept - 1], symbol, sizeof(*symbol));
 	}
 	table->symbols.count = kept;
