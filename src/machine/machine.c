@@ -456,6 +456,23 @@ void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_
 	out->kernel = maps_at(machine->kernel, moment, out, &out->kernel_version);
 }
 
+void tacho_machines_each_thread(const struct tacho_machines *machines,
+				void (*visit)(void *context, const struct tacho_view *thread),
+				void *context)
+{
+	for (uint32_t i = 0; i < machines->host->threads.count; i++) {
+		const struct thread *thread = tacho_table_at(&machines->host->threads, i);
+		const struct tacho_state *latest = tacho_history_latest(thread->history);
+		struct tacho_view view;
+
+		if (!latest)
+			continue;
+		tacho_machine_view(machines->host, latest->pid, (int32_t)thread->tid,
+				   TACHO_END_OF_TIME - 1, &view);
+		visit(context, &view);
+	}
+}
+
 const char *tacho_machines_comm(const struct tacho_machines *machines, uint32_t comm,
 				char buffer[TACHO_COMM_BUFFER])
 {

@@ -70,6 +70,11 @@ const struct tacho_machine *tacho_machines_find(const struct tacho_machines *mac
 void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_t tid,
 			tacho_moment moment, struct tacho_view *out);
 
+/** Look at the latest state of each of the host's threads that has not been retired. */
+void tacho_machines_each_thread(const struct tacho_machines *machines,
+				void (*visit)(void *context, const struct tacho_view *thread),
+				void *context);
+
 /** The text of a name's id. ":TID" is written to `buffer`. */
 const char *tacho_machines_comm(const struct tacho_machines *machines, uint32_t comm,
 				char buffer[TACHO_COMM_BUFFER]);

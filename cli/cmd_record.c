@@ -1,0 +1,264 @@
+/* tacho record */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+
+#include "commands.h"
+#include "kernel/signals.h"
+#include "record_options.h"
+
+struct settings {
+	struct cli_record_settings record;
+	bool quiet, dry_run, switch_on_signal;
+	unsigned verbose;
+};
+
+#define OWN(member) offsetof(struct settings, member)
+#define AT(member) OWN(record.recorder.member)
+
+static struct tacho_error *set_compression(void *member, const char *text)
+{
+	uint64_t level = 1;
+
+	if (text)
+		TACHO_TRY(cli_parse_u64(text, TACHO_MAX_COMPRESSION, &level));
+	*(unsigned *)member = (unsigned)level;
+	return NULL;
+}
+
+/* As in perf, letter case matters here: 1M is a size, and 1m a time. */
+static struct tacho_error *set_switching(void *member, const char *text)
+{
+	struct settings *settings = member;
+	struct tacho_recorder_opts *recorder = &settings->record.recorder;
+	const char *unit = text ? text + strspn(text, "0123456789. ") : "";
+
+	recorder->output.timestamped = true;
+	if (!text || strcmp(text, "signal") == 0) {
+		settings->switch_on_signal = true;
+		return NULL;
+	}
+	if (*unit && strchr("BKMGkg", *unit))
+		return cli_parse_bytes(&recorder->switch_bytes, text);
+	if (*unit && strchr("smhd", *unit))
+		return cli_parse_duration(&recorder->switch_ns, text);
+	return tacho_error_new(TACHO_ERR_INVALID,
+			       "write signal, a size such as 100M, or a time such as 10m",
+			       "'%s' does not say when to start a new file", text);
+}
+
+static const struct cli_option output_options[] = {
+	{ 'o', "output", CLI_STRING, AT(output.writer.path), "FILE",
+	  .help = "where to write (default: perf.data); - is standard output" },
+	{ 'z', "compression-level", CLI_CALL, AT(output.writer.compression), "LEVEL",
+	  "compress with zstd, at a level from 1 (default) to 22", set_compression,
+	  CLI_VALUE_ATTACHED },
+	{ 0, "max-size", CLI_CALL, AT(most_bytes), "SIZE",
+	  "stop once this much is written, such as 200M", .call = cli_parse_bytes },
+	{ 0, "switch-output", CLI_CALL, 0, "WHEN",
+	  "start a new file on SIGUSR2 (default), or after a size (100M) or a time (10m)",
+	  set_switching, CLI_VALUE_ATTACHED },
+	{ 0, "switch-max-files", CLI_UNSIGNED, AT(output.most_files), "N",
+	  .help = "keep only the newest N of those files" },
+	{ 0, "timestamp-filename", CLI_FLAG, AT(output.timestamped),
+	  .help = "add the date and time to the finished file's name" },
+	{ 'N', "no-buildid-cache", CLI_FLAG, AT(keeping.no_copies),
+	  .help = "keep no copies of sampled programs in the cache" },
+	{ 'B', "no-buildid", CLI_FLAG, AT(keeping.no_table), .help = "nor record their build-ids" },
+	{ 0, "buildid-all", CLI_FLAG, AT(keeping.unsampled),
+	  .help = "list and keep the programs without samples too" },
+	{ 'q', "quiet", CLI_FLAG, OWN(quiet), .help = "print nothing but errors" },
+	{ 'v', "verbose", CLI_COUNTER, OWN(verbose),
+	  .help = "show the events and buffers as opened" },
+	{ 0, "dry-run", CLI_FLAG, OWN(dry_run),
+	  .help = "only check the options and the events' names" },
+	{ 0 },
+};
+
+#define NO_TRACES "tacho does not record hardware traces"
+
+static const struct cli_option perf_options[] = {
+	{ 0, "aio", CLI_INTERNAL, .value = "N", .takes = CLI_VALUE_ATTACHED },
+	{ 0, "threads", CLI_INTERNAL, .value = "SPEC", .takes = CLI_VALUE_ATTACHED },
+	{ 0, "affinity", CLI_INTERNAL, .value = "HOW" },
+	{ 'r', "realtime", CLI_INTERNAL, .value = "PRIORITY" },
+	{ 0, "mmap-flush", CLI_INTERNAL, .value = "SIZE" },
+	{ 0, "num-thread-synthesize", CLI_INTERNAL, .value = "N" },
+	{ 0, "proc-map-timeout", CLI_INTERNAL, .value = "MS" },
+	{ 0, "no-buffering", .kind = CLI_INTERNAL },
+	{ 0, "no-bpf-event", .kind = CLI_INTERNAL },
+	{ 0, "buildid-mmap", .kind = CLI_INTERNAL },
+	{ 0, "sample-identifier", .kind = CLI_INTERNAL },
+	{ 0, "timestamp-boundary", .kind = CLI_INTERNAL },
+	{ 0, "off-cpu", CLI_ABSENT, .help = "use --wall" },
+	{ 0, "group", CLI_ABSENT, .help = "put the events in braces: -e '{A,B}'" },
+	{ 0, "per-thread", CLI_ABSENT, .help = "use -t, or --no-inherit" },
+	{ 's', "stat", CLI_ABSENT, .help = "use 'tacho stat --per-thread'" },
+	{ 'n', "no-samples", CLI_ABSENT, .help = "use -e dummy" },
+	{ 0, "exclude-perf", CLI_ABSENT, .help = "use --filter 'comm != \"tacho\"'" },
+	{ 0, "overwrite", CLI_ABSENT, .help = "use --switch-output=10s --switch-max-files 2" },
+	{ 0, "tail-synthesize", CLI_ABSENT,
+	  .help = "use --switch-output=10s --switch-max-files 2" },
+	{ 0, "switch-output-event", CLI_ABSENT, .help = "use --switch-output, and send SIGUSR2" },
+	{ 0, "all-cgroups", CLI_ABSENT, .help = "record one cgroup with -a -G NAME" },
+	{ 0, "running-time", CLI_ABSENT, .help = "'tacho stat' shows how long each event ran" },
+	{ 0, "synth", CLI_ABSENT,
+	  .help = "leave it out: threads and mappings are always recorded" },
+	{ 0, "kcore", CLI_ABSENT,
+	  .help = "leave it out: the kernel's names are kept in the cache" },
+	{ 0, "vmlinux", CLI_ABSENT, .help = "give it to 'tacho report'" },
+	{ 0, "debuginfod", CLI_ABSENT, .help = "give it to 'tacho report'" },
+	{ 'S', "snapshot", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "aux-sample", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "clang-path", CLI_ABSENT, .help = "tacho loads no BPF programs" },
+	{ 0, "clang-opt", CLI_ABSENT, .help = "tacho loads no BPF programs" },
+	{ 0 },
+};
+
+static struct tacho_error *choose_output(struct tacho_recorder_opts *recorder)
+{
+	struct tacho_output_opts *output = &recorder->output;
+
+	if (output->most_files && !output->timestamped)
+		return tacho_error_new(TACHO_ERR_INVALID, "add --switch-output",
+				       "--switch-max-files needs a series of files");
+	if (!output->writer.path)
+		output->writer.path = "perf.data";
+	if (strcmp(output->writer.path, "-") != 0)
+		return NULL;
+	if (isatty(STDOUT_FILENO))
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "pipe it: tacho record -o - ... | tacho report",
+				       "a recording cannot be written to a terminal");
+	output->writer.path = NULL;
+	output->writer.fd = STDOUT_FILENO;
+	recorder->command_stdout = STDERR_FILENO;
+	return NULL;
+}
+
+static struct tacho_error *catch_signals(struct settings *settings)
+{
+	struct tacho_recorder_opts *recorder = &settings->record.recorder;
+	sigset_t set;
+
+	sigemptyset(&set);
+	if (settings->switch_on_signal) {
+		sigaddset(&set, SIGUSR2);
+		recorder->switch_fd = signalfd(-1, &set, SFD_CLOEXEC);
+		if (recorder->switch_fd < 0)
+			return tacho_error_os(errno, "cannot wait for SIGUSR2");
+	}
+	sigaddset(&set, SIGPIPE);
+	sigaddset(&set, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return tacho_signals_open(&recorder->signal_fd);
+}
+
+static void show_events(const struct tacho_recorder *recorder)
+{
+	TACHO_LOCAL(tacho_text) out = { 0 };
+
+	tacho_vec_each(event, &tacho_recorder_events(recorder)->events) {
+		const struct perf_event_attr *attr = &(*event)->attr;
+
+		tacho_text_add(&out, "tacho: ");
+		tacho_text_name(&out, (*event)->name);
+		tacho_text_printf(
+			&out,
+			": type %u, config %#llx, %s %llu, sample_type %#llx, precise_ip %u\n",
+			attr->type, attr->config, attr->freq ? "frequency" : "period",
+			attr->sample_period, attr->sample_type, (unsigned)attr->precise_ip);
+	}
+	fprintf(stderr, "%stacho: each CPU's buffer has %zu KiB\n", tacho_text_string(&out),
+		tacho_recorder_ring_size(recorder) / 1024);
+}
+
+static struct tacho_error *record(struct settings *settings, struct tacho_notes *notes,
+				  struct tacho_recorder_outcome *out)
+{
+	struct tacho_recorder_opts *opts = &settings->record.recorder;
+	TACHO_SCOPED(tacho_recorder) recorder = NULL;
+
+	opts->finished = settings->quiet ? NULL : cli_record_summary;
+	TACHO_TRY(catch_signals(settings));
+	TACHO_TRY(tacho_recorder_open(opts, notes, &recorder));
+	if (!settings->quiet)
+		cli_warn_notes(notes);
+	if (settings->verbose)
+		show_events(recorder);
+	if (!settings->quiet && !opts->command && !opts->duration_ns && isatty(STDERR_FILENO))
+		fputs("tacho: recording; press Ctrl-C to stop\n", stderr);
+	return tacho_recorder_run(recorder, out);
+}
+
+/* As perf does, so that a shell's loop that runs us stops too. */
+static void die_of(int number)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, number);
+	signal(number, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	raise(number);
+}
+
+static int run_with(struct settings *settings, char **command, char **argv)
+{
+	TACHO_LOCAL(tacho_notes) notes = { 0 };
+	struct tacho_recorder_outcome outcome = { 0 };
+	struct tacho_error *err = choose_output(&settings->record.recorder);
+
+	if (!err)
+		err = cli_record_prepare(&settings->record, command, argv);
+	if (err)
+		return cli_misuse("record", err);
+	if (!settings->dry_run)
+		err = record(settings, &notes, &outcome);
+	if (!settings->quiet)
+		cli_warn_notes(&notes);
+	if (err)
+		return cli_fail(err);
+	if (outcome.signal)
+		die_of(outcome.signal);
+	return outcome.exit_status;
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { .record = CLI_RECORD_SETTINGS };
+	struct cli_operands command;
+
+	cli_parse(&cli_command_record, argc, argv, &settings, &command);
+
+	int status = run_with(&settings, command.words, argv);
+	cli_record_settings_fini(&settings.record);
+	return status;
+}
+
+const struct cli_command cli_command_record = {
+	.name = "record",
+	.summary = "sample a command, running processes or the whole system, into perf.data",
+	.usage = "[OPTIONS] [--] [COMMAND [ARGUMENTS]]",
+	.details =
+		"Follows the command's threads and children. With a target such as -p or -a, a command only\n"
+		"says how long to record; without one, Ctrl-C stops. The file can be read at any moment, even\n"
+		"if tacho is killed, and the one before it is kept as FILE.old. Exits with the command's status.\n",
+	.examples =
+		"  tacho record -- make                          where does the time go?\n"
+		"  tacho record --call-graph dwarf -- make       with whole stacks\n"
+		"  tacho record --wall -p 1234 --duration 10s    where does it run, and where does it wait?\n"
+		"  tacho record -a -g -z --switch-output=10m --switch-max-files 6\n"
+		"  tacho record -e syscalls:sys_enter_write --filter 'fd == 1' -- ls\n"
+		"  tacho record -e uprobe:./server:handle --call-graph dwarf -- ./server\n",
+	.groups = (const struct cli_group[]){ CLI_RECORD_GROUPS(OWN(record)),
+					      { "When", cli_record_time_options, OWN(record) },
+					      { "Output", output_options, 0 },
+					      { "More for each sample", cli_sample_field_options,
+						OWN(record) },
+					      { NULL, perf_options, 0 },
+					      { 0 } },
+	.runs_command = true,
+	.run = run,
+};

@@ -1,0 +1,199 @@
+/* Preparing a recorder, and taking it apart. */
+#include <errno.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+#include "catalog/catalog.h"
+#include "kernel/access.h"
+#include "kernel/host.h"
+#include "kernel/tracing.h"
+#include "record/session.h"
+
+void tacho_recorder_close(struct tacho_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	tacho_child_fini(&recorder->child);
+	tacho_output_fini(&recorder->output);
+	tacho_drain_close(recorder->drain);
+	tacho_taps_fini(&recorder->taps);
+	tacho_rings_fini(&recorder->rings);
+	tacho_refinery_free(recorder->refinery);
+	tacho_schema_fini(&recorder->schema);
+	tacho_plan_fini(&recorder->plan);
+	tacho_target_fini(&recorder->processes);
+	tacho_target_fini(&recorder->sampled);
+	tacho_control_fini(&recorder->control);
+	tacho_autoclose(&recorder->child_fd);
+	tacho_autoclose(&recorder->stop_fd);
+	tacho_vec_fini(&recorder->lost_by_event);
+	free(recorder);
+}
+
+static struct tacho_error *choose_processes(struct tacho_recorder *recorder)
+{
+	TACHO_LOCAL(tacho_text) pids = { 0 };
+	struct tacho_target_opts opts = { 0 };
+
+	if (recorder->sampled.kind == TACHO_TARGET_THREADS) {
+		tacho_vec_each(thread, &recorder->sampled.threads)
+			tacho_text_printf(&pids, "%d,", thread->pid);
+		TACHO_TRY(tacho_text_check(&pids));
+		opts.pids = pids.length ? tacho_text_string(&pids) : recorder->opts.target->tids;
+	}
+	return tacho_target_init(&recorder->processes, &opts, recorder->notes);
+}
+
+static struct tacho_error *fork_command(struct tacho_recorder *recorder)
+{
+	const bool is_target = recorder->sampled.kind == TACHO_TARGET_COMMAND;
+	struct tacho_child *child = &recorder->child;
+
+	if (!recorder->opts.command)
+		return is_target
+			       ? tacho_error_new(TACHO_ERR_INVALID,
+						 "give a command, or a target such as -p PID or -a",
+						 "there is nothing to record")
+			       : NULL;
+	TACHO_TRY(tacho_child_init(child, recorder->opts.command, recorder->opts.command_stdout));
+	recorder->child_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
+	return is_target ? tacho_target_set_child(&recorder->sampled, child->pid) : NULL;
+}
+
+static struct tacho_error *open_events(struct tacho_recorder *recorder)
+{
+	const struct tacho_recorder_opts *opts = &recorder->opts;
+	struct tacho_target *sampled = &recorder->sampled;
+	const struct tacho_rings_opts rings = {
+		.online = &recorder->processes.cpus,
+		.sampled = &sampled->cpus,
+		.clock = opts->sampling.clock,
+		.size = opts->ring_size ? opts->ring_size : tacho_plan_ring_size(&recorder->plan),
+		.size_given = opts->ring_size,
+	};
+
+	TACHO_TRY(tacho_rings_init(&recorder->rings, &rings, recorder->notes));
+	TACHO_TRY(tacho_plan_fit(&recorder->plan, recorder->rings.sample_size, recorder->notes));
+	recorder->taps = (struct tacho_taps){
+		.plan = &recorder->plan,
+		.rings = &recorder->rings,
+		.sampled = sampled,
+		.tracked = sampled->kind == TACHO_TARGET_THREADS ? &recorder->processes : sampled,
+		.notes = recorder->notes,
+	};
+	return tacho_taps_open(&recorder->taps);
+}
+
+static void note_what_is_missing(const struct tacho_recorder *recorder)
+{
+	const bool wants_children = !recorder->opts.sampling.no_inherit &&
+				    recorder->sampled.kind != TACHO_TARGET_CPUS &&
+				    recorder->sampled.kind != TACHO_TARGET_THREADS;
+	bool in_kernel = false;
+
+	tacho_vec_each(event, &recorder->plan.events) {
+		const struct perf_event_attr *attr = &event->live.attr;
+
+		in_kernel |= !attr->exclude_kernel;
+		if (event->duty == TACHO_DUTY_SWITCHES && attr->exclude_kernel)
+			tacho_notes_add(
+				recorder->notes,
+				"sudo sysctl kernel.perf_event_paranoid=1, or run as root",
+				"time off the CPU is only totalled for each thread: its stacks "
+				"are taken in the kernel, which this user may not sample");
+		if (wants_children && attr->sample_type & PERF_SAMPLE_READ)
+			tacho_notes_add(recorder->notes, "use -a to cover them",
+					"events with :S do not follow new threads and processes");
+	}
+	if (in_kernel)
+		tacho_notes_take(recorder->notes, tacho_access_check_kernel_names());
+}
+
+static struct tacho_error *describe_tracepoints(struct tacho_recorder *recorder)
+{
+	TACHO_LOCAL_VEC(struct tacho_tracepoint_name) names = { 0 };
+	const char *root;
+
+	tacho_vec_each(event, &recorder->plan.events)
+		if (event->parsed && event->parsed->tracepoint &&
+		    !tacho_vec_push(&names,
+				    (struct tacho_tracepoint_name){ event->parsed->system,
+								    event->parsed->tracepoint }))
+			return tacho_error_no_memory();
+	if (!names.count)
+		return NULL;
+	TACHO_TRY(tacho_catalog_tracefs(recorder->opts.catalog, &root));
+	return tacho_tracing_describe(&recorder->schema.stored, root, names.items, names.count);
+}
+
+static struct tacho_error *describe(struct tacho_recorder *recorder)
+{
+	struct tacho_recording *stored = &recorder->schema.stored;
+	TACHO_LOCAL(tacho_text) nothing = { 0 };
+	bool has_branches = false;
+
+	tacho_vec_each(event, &stored->events)
+		has_branches |=
+			(*event)->attr.branch_sample_type &&
+			!((*event)->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+	if (has_branches)
+		TACHO_TRY(tacho_encode_feature(stored, TACHO_FEATURE_BRANCH_STACK, &nothing));
+	TACHO_TRY(tacho_host_describe(stored, recorder->opts.command_line));
+	TACHO_TRY(tacho_host_describe_clock(stored, recorder->opts.sampling.clock));
+	return describe_tracepoints(recorder);
+}
+
+static struct tacho_error *prepare(struct tacho_recorder *recorder)
+{
+	const struct tacho_recorder_opts *opts = &recorder->opts;
+
+	TACHO_TRY(tacho_control_init(&recorder->control, opts->control));
+	TACHO_TRY(tacho_target_init(&recorder->sampled, opts->target, recorder->notes));
+	TACHO_TRY(choose_processes(recorder));
+
+	const struct tacho_plan_opts plan = { opts->events, opts->filters, &opts->sampling,
+					      recorder->sampled.kind, opts->delay_ns };
+	TACHO_TRY(tacho_plan_init(&recorder->plan, &plan, recorder->notes));
+	TACHO_TRY(fork_command(recorder));
+	TACHO_TRY(open_events(recorder));
+	note_what_is_missing(recorder);
+
+	TACHO_TRY(tacho_schema_init(&recorder->schema, &recorder->taps, &opts->sampling));
+	TACHO_TRY(tacho_drain_open(&recorder->rings, &recorder->schema.live, &recorder->drain));
+	TACHO_TRY(tacho_refinery_new(&recorder->schema, &opts->keeping, recorder->notes,
+				     &recorder->refinery));
+	TACHO_TRY(describe(recorder));
+	return tacho_output_begin(&recorder->output);
+}
+
+struct tacho_error *tacho_recorder_open(const struct tacho_recorder_opts *opts,
+					struct tacho_notes *notes, struct tacho_recorder **out)
+{
+	TACHO_SCOPED(tacho_recorder) recorder = malloc(sizeof(*recorder));
+
+	if (!recorder)
+		return tacho_error_no_memory();
+	*recorder = (struct tacho_recorder){
+		.opts = *opts,
+		.notes = notes,
+		.stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.child_fd = -1,
+		.output = { .opts = opts->output, .recording = &recorder->schema.stored },
+	};
+	if (recorder->stop_fd < 0)
+		return tacho_error_os(errno, "cannot make an eventfd");
+	recorder->opts.sampling.no_build_ids = opts->keeping.no_table;
+	TACHO_TRY(prepare(recorder));
+	*out = TACHO_STEAL(recorder);
+	return NULL;
+}
+
+const struct tacho_recording *tacho_recorder_events(const struct tacho_recorder *recorder)
+{
+	return &recorder->schema.stored;
+}
+
+size_t tacho_recorder_ring_size(const struct tacho_recorder *recorder)
+{
+	return recorder->rings.sample_size;
+}

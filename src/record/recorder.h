@@ -1,0 +1,91 @@
+/* The recorder: it samples a command or a target, and writes perf.data to a file or a pipe. */
+#ifndef TACHO_RECORD_RECORDER_H
+#define TACHO_RECORD_RECORDER_H
+
+#include <tacho/event.h>
+
+#include "kernel/target.h"
+#include "record/keeper.h"
+#include "record/output.h"
+#include "record/sampling.h"
+#include "record/tally.h"
+
+#define TACHO_DELAY_FOREVER UINT64_MAX /* until the control channel says "enable" */
+
+struct tacho_recorded_file {
+	const char *path; /* NULL for a descriptor */
+	uint64_t bytes;
+	struct tacho_tally tally;
+};
+
+/** All that it points to must outlive the recorder. */
+struct tacho_recorder_opts {
+	struct tacho_catalog *catalog;
+	const struct tacho_event_list *events; /* at least one */
+	const char *const *filters;	       /* one for each event, or NULL; each may be NULL */
+	struct tacho_sampling sampling;
+	size_t ring_size; /* for each CPU; 0: to suit the events */
+
+	struct tacho_target_opts *target;
+	/** Ends with NULL. With a target it only says how long to record, and may be NULL. */
+	char *const *command;
+	int command_stdout; /* -1: ours */
+
+	struct tacho_output_opts output;
+	struct tacho_keeper_opts keeping;
+	char *const *command_line; /* for the header; ends with NULL */
+
+	/* 0 is none, for each of these. */
+	uint64_t delay_ns, duration_ns; /* the duration starts after the delay */
+	uint64_t most_bytes;
+	uint64_t switch_bytes, switch_ns; /* start a new file after so much */
+
+	const char *control; /* see kernel/control.h; may be NULL */
+	int signal_fd;	     /* from tacho_signals_open, or -1 */
+	int switch_fd;	     /* a signalfd, each of whose signals starts a new file, or -1 */
+
+	/** Told of each finished file, on the thread that runs the recorder. May be NULL. */
+	void (*finished)(void *context, const struct tacho_recorded_file *file);
+	void *context;
+};
+
+/** How a run ended. */
+struct tacho_recorder_outcome {
+	int signal;	 /* from `signal_fd` that stopped it, or 0 */
+	int exit_status; /* of a command that ended by itself, as a shell gives it; else 0 */
+};
+
+struct tacho_recorder;
+
+/**
+ * Open the events and write the header, of which a pipe that nobody reads yet may take only 64 KiB.
+ * The command is forked, but does not run yet.
+ *
+ * Fallbacks are in `notes` when it returns. Threads add more from then until it is closed.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_recorder_open(const struct tacho_recorder_opts *opts,
+							 struct tacho_notes *notes,
+							 struct tacho_recorder **out);
+/** Not while it runs. Ends the command, and waits for the copies of sampled images. */
+void tacho_recorder_close(struct tacho_recorder *recorder);
+TACHO_DEFINE_SCOPED(tacho_recorder, tacho_recorder_close)
+
+/**
+ * Record until the command or the target ends or something stops it, end the command, and finish
+ * the output. Once, on any thread; that thread's priority is raised if it may be.
+ *
+ * Even after an error, the recorder's own copy of the output's descriptor is closed. Block SIGPIPE
+ * and SIGXFSZ to get errors in their place.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
+							struct tacho_recorder_outcome *out);
+
+/** Make the run end soon. From any thread, at any time. */
+void tacho_recorder_stop(struct tacho_recorder *recorder);
+
+/** The events as they were opened, named as in the output. */
+const struct tacho_recording *tacho_recorder_events(const struct tacho_recorder *recorder);
+
+size_t tacho_recorder_ring_size(const struct tacho_recorder *recorder);
+
+#endif

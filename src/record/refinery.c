@@ -1,0 +1,368 @@
+#include "record/refinery.h"
+
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "binary/build_id.h"
+#include "binary/keep.h"
+#include "record/blocked.h"
+#include "record/repeats.h"
+#include "record/restate.h"
+#include "record/wall.h"
+#include "stack/chain.h"
+
+/* A longer wait is written in pieces, so that a file that is never finished has most of it. */
+#define LONGEST_SPAN_NS TACHO_NS_PER_S
+/* What fits in a record, beside the other fields of most samples. */
+#define MOST_FRAMES 7680
+
+struct tacho_refinery {
+	const struct tacho_schema *schema;
+	struct tacho_keeper_opts keeping;
+	struct tacho_decoder *decoder;
+	struct tacho_images *images;
+	struct tacho_machines *machines;
+	struct tacho_keeper *keeper;
+	struct tacho_chain_builder chains;
+	struct tacho_wall_clock wall;
+	struct tacho_repeats repeats;
+	struct tacho_build_id vdso_id;
+	struct tacho_tally tally;
+	uint64_t position, newest_ns;
+	bool awaits_exec;
+};
+
+void tacho_refinery_free(struct tacho_refinery *refinery)
+{
+	if (!refinery)
+		return;
+	tacho_keeper_free(refinery->keeper);
+	tacho_repeats_fini(&refinery->repeats);
+	tacho_wall_clock_fini(&refinery->wall);
+	tacho_chain_builder_fini(&refinery->chains);
+	tacho_machines_free(refinery->machines);
+	tacho_images_free(refinery->images);
+	free(refinery->decoder);
+	free(refinery);
+}
+
+struct tacho_error *tacho_refinery_new(struct tacho_schema *schema,
+				       const struct tacho_keeper_opts *keeping,
+				       struct tacho_notes *notes, struct tacho_refinery **out)
+{
+	TACHO_SCOPED(tacho_refinery) refinery = malloc(sizeof(*refinery));
+	struct utsname *system = tacho_arena_new(&schema->live.arena, struct utsname);
+
+	if (!refinery)
+		return tacho_error_no_memory();
+	*refinery = (struct tacho_refinery){
+		.schema = schema,
+		.keeping = *keeping,
+		.decoder = tacho_decoder_new(&schema->live),
+		.images = tacho_images_new(&(struct tacho_images_opts){ .notes = notes }),
+		.keeper = tacho_keeper_new(keeping, &schema->stored, notes),
+		.wall = TACHO_WALL_CLOCK(schema, &refinery->tally),
+		.vdso_id = tacho_build_id_of_vdso(),
+	};
+	refinery->machines = tacho_machines_new(refinery->images);
+	if (!system || !refinery->decoder || !refinery->images || !refinery->keeper ||
+	    !refinery->machines)
+		return tacho_error_no_memory();
+	uname(system);
+	tacho_images_set_origin(refinery->images, system->nodename, system->release,
+				system->machine);
+	*out = TACHO_STEAL(refinery);
+	return NULL;
+}
+
+void tacho_refinery_await_exec(struct tacho_refinery *refinery)
+{
+	refinery->awaits_exec = true;
+}
+
+/* Hold the decoded mapping's file, and give the mapping a build-id if the kernel did not. */
+static struct tacho_error *identify(struct tacho_refinery *refinery, struct tacho_map *out)
+{
+	struct tacho_mmap *mmap = &refinery->decoder->as.mmap;
+	const bool is_code = !(mmap->record->misc & PERF_RECORD_MISC_MMAP_DATA);
+	const bool wants_id = is_code && !mmap->build_id.size && !refinery->keeping.no_table;
+
+	/* A 32-bit process has another vDSO than ours. */
+	if (wants_id && strcmp(mmap->path, "[vdso]") == 0 && mmap->start > UINT32_MAX)
+		mmap->build_id = refinery->vdso_id;
+	TACHO_TRY(tacho_map_from_mmap(refinery->images, mmap, out));
+	if (is_code)
+		tacho_image_hold(out->image, mmap->pid, out->start, out->end);
+	return NULL;
+}
+
+struct tacho_error *tacho_refinery_preview(void *context, const void *record)
+{
+	struct tacho_refinery *refinery = context;
+	struct tacho_map map;
+
+	if (tacho_decode(refinery->decoder, record, 0) != TACHO_DECODED)
+		return NULL;
+	return identify(refinery, &map);
+}
+
+static struct tacho_record as_stored(const struct tacho_record *record,
+				     const struct tacho_route *route)
+{
+	struct tacho_record stored = *record;
+
+	stored.event = route->stored;
+	stored.id = route->stored_id;
+	return stored;
+}
+
+static struct tacho_error *take_mapping(struct tacho_refinery *refinery,
+					const struct tacho_route *route, struct tacho_text *out)
+{
+	const struct tacho_record record = as_stored(&refinery->decoder->record, route);
+	struct tacho_map map;
+
+	TACHO_TRY(identify(refinery, &map));
+
+	struct tacho_mmap mmap = refinery->decoder->as.mmap;
+	mmap.record = &record;
+	if (map.image->spec.kind == TACHO_IMAGE_ELF && !refinery->keeping.no_table)
+		mmap.build_id = tacho_image_build_id(map.image);
+	tacho_encode_mmap(out, &mmap);
+	return refinery->keeping.unsampled ? tacho_keeper_add(refinery->keeper, map.image) : NULL;
+}
+
+static struct tacho_view view_of(const struct tacho_refinery *refinery, int32_t pid, int32_t tid)
+{
+	struct tacho_view view;
+
+	tacho_machine_view(tacho_machines_find(refinery->machines, PERF_RECORD_MISC_USER, pid), pid,
+			   tid, TACHO_END_OF_TIME - 1, &view);
+	return view;
+}
+
+/* `last` is the mapping of the address before, which is mostly this one's too. */
+static struct tacho_error *keep_address(struct tacho_refinery *refinery,
+					const struct tacho_view *view, uint64_t address,
+					const struct tacho_map **last)
+{
+	if ((*last && address - (*last)->start < (*last)->end - (*last)->start) ||
+	    address >= (uint64_t)PERF_CONTEXT_MAX)
+		return NULL;
+	*last = tacho_maps_find((int64_t)address < 0 ? view->kernel : view->user, address);
+	return *last ? tacho_keeper_add(refinery->keeper, (*last)->image) : NULL;
+}
+
+static struct tacho_error *keep_images(struct tacho_refinery *refinery,
+				       const struct tacho_view *view,
+				       const struct tacho_sample *sample)
+{
+	const struct tacho_map *last = NULL;
+
+	TACHO_TRY(keep_address(refinery, view, sample->ip, &last));
+	for (size_t i = 0; i < sample->callchain_depth; i++)
+		TACHO_TRY(keep_address(refinery, view, sample->callchain[i], &last));
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		TACHO_TRY(keep_address(refinery, view, sample->branches[i].from, &last));
+		TACHO_TRY(keep_address(refinery, view, sample->branches[i].to, &last));
+	}
+	return NULL;
+}
+
+/* A raw stack may pass through any of its process's images. */
+static struct tacho_error *keep_all(struct tacho_refinery *refinery, const struct tacho_maps *maps)
+{
+	for (; maps; maps = maps->higher) {
+		TACHO_TRY(keep_all(refinery, maps->lower));
+		TACHO_TRY(tacho_keeper_add(refinery->keeper, maps->map.image));
+	}
+	return NULL;
+}
+
+static void set_stack_end(struct tacho_record *record, enum tacho_stack_end end)
+{
+	record->misc = (uint16_t)((record->misc & ~TACHO_MISC_STACK_END_MASK) |
+				  end << TACHO_MISC_STACK_END_SHIFT);
+}
+
+static void write_unwound(struct tacho_sample *sample, struct tacho_record *record,
+			  struct tacho_text *out)
+{
+	while (!tacho_encode_sample(out, record->event, sample) && sample->callchain_depth) {
+		sample->callchain_depth /= 2;
+		set_stack_end(record, TACHO_STACK_TOO_DEEP);
+	}
+}
+
+/* Give a sample the callchain that its copy of the stack unwinds to. */
+static struct tacho_error *unwind(struct tacho_refinery *refinery, const struct tacho_view *view,
+				  const struct tacho_sample *live, struct tacho_sample *sample,
+				  struct tacho_record *record)
+{
+	struct tacho_chain chain;
+
+	TACHO_TRY(tacho_chain_build(&refinery->chains, live, view, &chain));
+	sample->callchain = chain.words;
+	sample->callchain_depth = TACHO_MIN(chain.count, MOST_FRAMES);
+	set_stack_end(record, chain.count > MOST_FRAMES ? TACHO_STACK_TOO_DEEP : chain.end);
+	return NULL;
+}
+
+static struct tacho_error *take_sample(struct tacho_refinery *refinery,
+				       const struct tacho_route *route, struct tacho_text *out)
+{
+	const struct tacho_sample *live = &refinery->decoder->sample;
+	const struct tacho_view view = view_of(refinery, live->record->pid, live->record->tid);
+	struct tacho_record record = as_stored(live->record, route);
+	struct tacho_sample sample = *live;
+
+	/* Only the target's threads are tracked, so only they have names. */
+	if (route->overheard &&
+	    (refinery->awaits_exec || view.comm & TACHO_COMM_UNNAMED || !view.tid))
+		return NULL;
+	sample.record = &record;
+	if (route->unwinds)
+		TACHO_TRY(unwind(refinery, &view, live, &sample, &record));
+	else if (sample.user_stack.size)
+		TACHO_TRY(keep_all(refinery, view.user));
+	TACHO_TRY(keep_images(refinery, &view, &sample));
+	if (route->switches)
+		return tacho_wall_clock_place(&refinery->wall, &sample);
+
+	if (refinery->schema->sleeping && !route->stored->index)
+		tacho_wall_clock_running(&refinery->wall, record.tid);
+	if (route->unwinds)
+		write_unwound(&sample, &record, out);
+	else
+		tacho_schema_copy(refinery->schema, route, live->record, out);
+	tacho_tally_sample(&refinery->tally, record.time_ns);
+	return NULL;
+}
+
+static struct tacho_error *take_side_band(struct tacho_refinery *refinery,
+					  const struct tacho_route *route, struct tacho_text *out)
+{
+	const struct tacho_schema *schema = refinery->schema;
+	const struct tacho_record *record = &refinery->decoder->record;
+	const union tacho_decoded *as = &refinery->decoder->as;
+	const struct tacho_record stored = as_stored(record, route);
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP2:
+		return take_mapping(refinery, route, out);
+	case PERF_RECORD_LOST:
+		refinery->tally.lost += as->lost.count;
+		tacho_encode_lost(out, &(struct tacho_lost){ &stored, stored.id, as->lost.count });
+		return NULL;
+	case PERF_RECORD_THROTTLE:
+		refinery->tally.throttles++;
+		break;
+	case PERF_RECORD_COMM:
+		refinery->awaits_exec &= !as->comm.exec;
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		if (schema->sleeping)
+			TACHO_TRY(tacho_wall_clock_task(&refinery->wall, &as->task));
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		if (!route->switches)
+			break;
+		TACHO_TRY(tacho_wall_clock_switch(&refinery->wall, &as->context_switch, out));
+		route = &schema->made_up;
+		if (!route->stored->attr.context_switch)
+			return NULL;
+		break;
+	default:
+		break;
+	}
+	tacho_schema_copy(schema, route, record, out);
+	return NULL;
+}
+
+struct tacho_error *tacho_refinery_take(struct tacho_refinery *refinery, const void *bytes,
+					struct tacho_text *out)
+{
+	const struct tacho_record *record = &refinery->decoder->record;
+
+	if (tacho_decode(refinery->decoder, bytes, 0) != TACHO_DECODED)
+		return NULL;
+
+	const struct tacho_route *route = tacho_schema_route(refinery->schema, record->id);
+	if (refinery->schema->may_repeat && !route->tracks && record->type != PERF_RECORD_LOST &&
+	    tacho_repeats_check(&refinery->repeats, route, record->tid))
+		return NULL;
+	refinery->newest_ns = TACHO_MAX(refinery->newest_ns, record->time_ns);
+	if (record->type == PERF_RECORD_SAMPLE)
+		return take_sample(refinery, route, out);
+	TACHO_TRY(take_side_band(refinery, route, out));
+	return tacho_machines_apply(refinery->machines, refinery->decoder,
+				    tacho_moment_at(refinery->newest_ns, ++refinery->position));
+}
+
+static struct tacho_error *resume_thread(struct tacho_refinery *refinery, int32_t pid, int32_t tid,
+					 uint64_t now_ns, struct tacho_blocked *blocked)
+{
+	const struct tacho_view view = view_of(refinery, pid, tid);
+	struct tacho_record record = {
+		.misc = PERF_RECORD_MISC_USER, .pid = pid, .tid = tid, .time_ns = now_ns
+	};
+	struct tacho_sample sample = { .record = &record };
+	bool is_blocked;
+
+	TACHO_TRY(tacho_blocked_look(blocked, &view, &is_blocked));
+	if (!is_blocked)
+		return NULL;
+	sample.ip = blocked->ip;
+	sample.callchain = blocked->chain.items;
+	sample.callchain_depth = TACHO_MIN(blocked->chain.count, MOST_FRAMES);
+	set_stack_end(&record, blocked->end);
+	TACHO_TRY(keep_images(refinery, &view, &sample));
+	TACHO_TRY(tacho_wall_clock_place(&refinery->wall, &sample));
+	return tacho_wall_clock_switch(
+		&refinery->wall, &(struct tacho_switch){ .record = &record, .out = true }, NULL);
+}
+
+struct tacho_error *tacho_refinery_resume(struct tacho_refinery *refinery, uint64_t now_ns,
+					  const tacho_ids *only)
+{
+	TACHO_LOCAL(tacho_blocked) blocked = { 0 };
+
+	for (uint32_t i = 0; i < refinery->wall.threads.count; i++) {
+		const struct tacho_wall_thread *thread = tacho_table_at(&refinery->wall.threads, i);
+
+		if (!thread->exited && (!only || tacho_ids_has(only, (int)thread->tid)))
+			TACHO_TRY(resume_thread(refinery, thread->pid, (int32_t)thread->tid, now_ns,
+						&blocked));
+	}
+	return NULL;
+}
+
+void tacho_refinery_pause(struct tacho_refinery *refinery, uint64_t now_ns, struct tacho_text *out)
+{
+	tacho_wall_clock_pause(&refinery->wall, now_ns, out);
+}
+
+void tacho_refinery_advance(struct tacho_refinery *refinery, uint64_t time_ns,
+			    struct tacho_text *out)
+{
+	tacho_wall_clock_flush(&refinery->wall, time_ns, LONGEST_SPAN_NS, out);
+	tacho_machines_retire(refinery->machines, tacho_moment_at(time_ns, UINT64_MAX));
+}
+
+void tacho_refinery_restate(const struct tacho_refinery *refinery, struct tacho_text *out)
+{
+	tacho_restate(refinery->machines, refinery->schema->made_up.stored, out);
+}
+
+struct tacho_tally tacho_refinery_tally(const struct tacho_refinery *refinery)
+{
+	return refinery->tally;
+}
+
+struct tacho_error *tacho_refinery_close_file(struct tacho_refinery *refinery)
+{
+	refinery->tally = (struct tacho_tally){ 0 };
+	return tacho_keeper_add_jit_names(refinery->keeper);
+}

@@ -1,0 +1,215 @@
+/* Running a recorder: when sampling starts and stops, and when files and the command end. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include "base/clock.h"
+#include "kernel/signals.h"
+#include "record/session.h"
+
+#define NEVER UINT64_MAX
+/* How long a command that is told to end has: to write its JIT names, and then to live. */
+#define NAMES_GRACE_MS 1000
+#define LIFE_GRACE_MS 4000
+
+struct run {
+	struct tacho_recorder *recorder;
+	struct tacho_recorder_outcome outcome;
+	uint64_t enable_ns, stop_ns;
+	bool sampling, stopping;
+};
+
+void tacho_recorder_stop(struct tacho_recorder *recorder)
+{
+	eventfd_write(recorder->stop_fd, 1);
+}
+
+static struct tacho_error *set_sampling(struct run *run, bool on)
+{
+	struct tacho_recorder *recorder = run->recorder;
+	const bool changes = run->sampling != on;
+
+	/* Threads that started while it was off must be known before their waits can begin. */
+	if (changes && on && recorder->schema.sleeping)
+		TACHO_TRY(tacho_flow_catch_up(recorder));
+
+	const uint64_t now_ns = tacho_flow_now(recorder);
+	tacho_taps_switch(&recorder->taps, on, NULL);
+	run->sampling = on;
+	run->enable_ns = NEVER;
+	return changes ? tacho_flow_switched(recorder, on, now_ns) : NULL;
+}
+
+static struct tacho_error *obey(void *context, enum tacho_control_verb verb, const char *event)
+{
+	struct run *run = context;
+
+	if (verb == TACHO_CONTROL_STOP)
+		run->stopping = true;
+	else if (!event)
+		return set_sampling(run, verb == TACHO_CONTROL_ENABLE);
+	else if (!tacho_taps_switch(&run->recorder->taps, verb == TACHO_CONTROL_ENABLE, event))
+		tacho_notes_add(run->recorder->notes, "name it as it was given to -e",
+				"ignored a control command for '%s', which is not being recorded",
+				event);
+	return NULL;
+}
+
+static uint64_t after(uint64_t time_ns, uint64_t wait_ns)
+{
+	return wait_ns && wait_ns < NEVER - time_ns ? time_ns + wait_ns : NEVER;
+}
+
+static struct tacho_error *start(struct run *run)
+{
+	struct tacho_recorder *recorder = run->recorder;
+	const struct tacho_recorder_opts *opts = &recorder->opts;
+
+	/* The command was forked before this, so it keeps its own priority. */
+	setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
+	TACHO_TRY(tacho_flow_start(recorder));
+	if (!opts->delay_ns) {
+		const uint64_t now_ns = tacho_flow_now(recorder);
+
+		tacho_taps_start(&recorder->taps);
+		run->sampling = true;
+		TACHO_TRY(tacho_flow_switched(recorder, true, now_ns));
+	}
+	if (recorder->child.pid)
+		TACHO_TRY(tacho_child_release(&recorder->child));
+
+	const uint64_t now_ns = tacho_clock_ns();
+	run->enable_ns = after(now_ns, opts->delay_ns);
+	run->stop_ns = after(run->enable_ns == NEVER ? now_ns : run->enable_ns, opts->duration_ns);
+	return tacho_writer_install(recorder->output.writer);
+}
+
+static int take_signal(const struct tacho_recorder *recorder)
+{
+	return recorder->opts.signal_fd < 0 ? 0 : tacho_signals_take(recorder->opts.signal_fd);
+}
+
+static int ms_until(uint64_t time_ns)
+{
+	const uint64_t now_ns = tacho_clock_ns();
+
+	return time_ns > now_ns ? (int)((time_ns - now_ns - 1) / TACHO_NS_PER_MS + 1) : 0;
+}
+
+/* Returns whether a new file has been asked for. */
+static bool wait_for_news(struct run *run)
+{
+	struct tacho_recorder *recorder = run->recorder;
+	enum {
+		STOP,
+		SWITCH,
+		SIGNAL
+	};
+	struct pollfd fds[] = {
+		[STOP] = { recorder->stop_fd, POLLIN, 0 },
+		[SWITCH] = { recorder->opts.switch_fd, POLLIN, 0 },
+		[SIGNAL] = { recorder->opts.signal_fd, POLLIN, 0 },
+		{ recorder->control.fd, POLLIN, 0 },
+		{ recorder->child_fd, POLLIN, 0 },
+		{ tacho_drain_fd(recorder->drain), POLLIN, 0 },
+	};
+	const uint64_t next_ns = TACHO_MIN(run->enable_ns, run->stop_ns);
+	struct signalfd_siginfo request;
+
+	poll(fds, TACHO_COUNT(fds), ms_until(TACHO_MIN(next_ns, recorder->flush_due_ns)));
+	if (fds[SIGNAL].revents)
+		run->outcome.signal = take_signal(recorder);
+	run->stopping |= fds[STOP].revents || run->outcome.signal;
+	return fds[SWITCH].revents && read(fds[SWITCH].fd, &request, sizeof(request)) > 0;
+}
+
+static bool is_over(struct run *run)
+{
+	struct tacho_recorder *recorder = run->recorder;
+	const uint64_t bytes =
+		recorder->output.earlier_bytes + tacho_writer_size(recorder->output.writer);
+
+	if (run->stopping || tacho_clock_ns() >= run->stop_ns)
+		return true;
+	if (recorder->child.pid && tacho_child_has_ended(&recorder->child)) {
+		run->outcome.exit_status = recorder->child.exit_status;
+		return true;
+	}
+	if (recorder->opts.most_bytes && bytes >= recorder->opts.most_bytes) {
+		tacho_notes_add(recorder->notes, "raise --max-size, or compress with -z",
+				"recording stopped early, at its limit of size");
+		return true;
+	}
+	return tacho_target_has_ended(&recorder->sampled);
+}
+
+static bool file_is_full(const struct tacho_recorder *recorder)
+{
+	const uint64_t bytes =
+		tacho_writer_size(recorder->output.writer) - recorder->file_begun_bytes;
+
+	return (recorder->opts.switch_bytes && bytes >= recorder->opts.switch_bytes) ||
+	       tacho_clock_ns() >= after(recorder->file_begun_ns, recorder->opts.switch_ns);
+}
+
+static struct tacho_error *record(struct run *run)
+{
+	struct tacho_recorder *recorder = run->recorder;
+
+	TACHO_TRY(start(run));
+	for (bool asked = false; !is_over(run); asked = wait_for_news(run)) {
+		if (tacho_clock_ns() >= run->enable_ns)
+			TACHO_TRY(set_sampling(run, true));
+		TACHO_TRY(tacho_flow_step(recorder));
+		if (asked || file_is_full(recorder))
+			TACHO_TRY(tacho_flow_end_file(recorder, false));
+		TACHO_TRY(tacho_control_serve(&recorder->control, obey, run, recorder->notes));
+		if (run->stopping)
+			break;
+	}
+
+	const uint64_t now_ns = tacho_flow_now(recorder);
+	tacho_taps_stop(&recorder->taps);
+	TACHO_TRY(tacho_flow_switched(recorder, false, now_ns));
+	return tacho_flow_catch_up(recorder);
+}
+
+/* False if it still runs after this long. */
+static bool await_command(struct tacho_recorder *recorder, uint64_t most_ms)
+{
+	const uint64_t until_ns = tacho_clock_ns() + most_ms * TACHO_NS_PER_MS;
+	struct pollfd ended = { recorder->child_fd, POLLIN, 0 };
+	const int check_ms = 50;
+
+	while (recorder->child.pid && !tacho_child_has_ended(&recorder->child)) {
+		if (tacho_clock_ns() >= until_ns)
+			return false;
+		poll(&ended, 1, check_ms);
+	}
+	return true;
+}
+
+struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
+				       struct tacho_recorder_outcome *out)
+{
+	struct run run = { .recorder = recorder };
+	struct tacho_error *err = record(&run);
+
+	tacho_child_signal(&recorder->child, SIGTERM);
+	await_command(recorder, NAMES_GRACE_MS);
+	if (!err)
+		err = tacho_flow_end_file(recorder, true);
+	tacho_writer_close(TACHO_STEAL(recorder->output.writer));
+	if (!await_command(recorder, LIFE_GRACE_MS)) {
+		tacho_child_signal(&recorder->child, SIGKILL);
+		tacho_notes_add(
+			recorder->notes,
+			"to leave a program running, start it yourself and record it with -p",
+			"%s did not end within %d s of SIGTERM, and was killed",
+			recorder->child.program, (NAMES_GRACE_MS + LIFE_GRACE_MS) / 1000);
+	}
+	*out = run.outcome;
+	return err;
+}

@@ -1,0 +1,46 @@
+/* A plan's events, open on every thread and CPU, and writing to the rings. */
+#ifndef TACHO_RECORD_TAPS_H
+#define TACHO_RECORD_TAPS_H
+
+#include "record/plan.h"
+#include "record/rings.h"
+
+/** One open event. */
+struct tacho_tap {
+	int fd;
+	pid_t tid; /* -1 for a whole CPU */
+	int cpu;
+	size_t event; /* in the plan */
+	uint64_t id;
+};
+
+/** Set the first five members, which must outlive it, and leave the rest zero. */
+struct tacho_taps {
+	struct tacho_plan *plan; /* fallbacks change its events */
+	const struct tacho_rings *rings;
+	const struct tacho_target *sampled;
+	struct tacho_target *tracked; /* all that is sampled, and what can change its mappings */
+	struct tacho_notes *notes;
+
+	TACHO_VEC(struct tacho_tap) list;
+	/** From this one on, the tracked threads may also have inherited the events of another. */
+	size_t first_late_thread;
+};
+
+/** Open the events, also on the threads that start meanwhile. */
+TACHO_MUST_CHECK struct tacho_error *tacho_taps_open(struct tacho_taps *taps);
+void tacho_taps_fini(struct tacho_taps *taps);
+
+/** Start the events that exec will not. */
+void tacho_taps_start(const struct tacho_taps *taps);
+
+/** Turn sampling on or off: for one event, or all if `name` is NULL. False for an unknown name. */
+bool tacho_taps_switch(const struct tacho_taps *taps, bool on, const char *name);
+
+/** Turn off everything, tracking included. */
+void tacho_taps_stop(const struct tacho_taps *taps);
+
+/** How many of an event's records did not fit in the rings; 0 before Linux 6.0. */
+uint64_t tacho_taps_lost(const struct tacho_taps *taps, size_t event);
+
+#endif
