@@ -2,6 +2,7 @@
  * print_stacks FILE [--mangled]: each sample's thread and why its stack ends, then a line for each
  * frame with its offset, image, function and source line. Tabs separate the fields.
  */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,9 +29,12 @@ static const char *describe(enum tacho_stack_end end)
 	}
 }
 
-static const char *known(const char *name)
+/* Names come from the profiled files, and may hold any bytes. */
+static void print_name(FILE *out, const char *name)
 {
-	return name ? name : "?";
+	for (const char *at = name ? name : "?"; *at; at++)
+		putc(iscntrl((unsigned char)*at) ? '?' : *at, out);
+	putc('\t', out);
 }
 
 static struct tacho_error *on_sample(void *state, const struct tacho_sample *sample,
@@ -49,9 +53,11 @@ static struct tacho_error *on_sample(void *state, const struct tacho_sample *sam
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct tacho_frame *frame = stack->frames[i];
 
-		fprintf(state, "\t%" PRIx64 "\t%s\t%s\t%s\t%" PRIu32 "\t%s\n", frame->offset,
-			known(frame->image), known(frame->symbol), known(frame->file), frame->line,
-			frame->inlined ? "inlined" : "");
+		fprintf(state, "\t%" PRIx64 "\t", frame->offset);
+		print_name(state, frame->image);
+		print_name(state, frame->symbol);
+		print_name(state, frame->file);
+		fprintf(state, "%" PRIu32 "\t%s\n", frame->line, frame->inlined ? "inlined" : "");
 	}
 	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "binary/elf_file.h"
 #include "binary/jit.h"
+#include "binary/kcore.h"
 
 static Elf *runtime_file(const struct tacho_image *image)
 {
@@ -71,10 +72,11 @@ struct tacho_bytes tacho_image_code(const struct tacho_image *image, uint64_t st
 
 	if (start >= end)
 		return (struct tacho_bytes){ 0 };
-	if (!find_jit_code(image, start, &jit))
-		return code_in_file(image, start, end);
-	return (struct tacho_bytes){ jit.bytes + (start - jit.offset),
-				     TACHO_MIN(end, jit.offset + jit.size) - start };
+	if (find_jit_code(image, start, &jit))
+		return (struct tacho_bytes){ jit.bytes + (start - jit.offset),
+					     TACHO_MIN(end, jit.offset + jit.size) - start };
+	return runtime_file(image) ? code_in_file(image, start, end)
+				   : tacho_kcore_code(image, start, end);
 }
 
 uint64_t tacho_image_code_addr(const struct tacho_image *image, uint64_t offset)
@@ -94,7 +96,7 @@ uint16_t tacho_image_machine(const struct tacho_image *image, uint64_t offset)
 
 	if (find_jit_code(image, offset, &jit))
 		return jit.machine;
-	return files ? files->machine : 0;
+	return files ? files->machine : tacho_kcore_machine(image);
 }
 
 bool tacho_image_stubs(const struct tacho_image *image, uint64_t offset, uint64_t *out_start,

@@ -13,6 +13,9 @@ uint64_t tacho_image_code_addr(const struct tacho_image *image, uint64_t offset)
 /** The CPU that the code at an offset is for, as an EM_*; 0 if that is unknown. */
 uint16_t tacho_image_machine(const struct tacho_image *image, uint64_t offset);
 
+/** The linker's name for what the slot of the GOT at this address points to, or NULL. */
+const char *tacho_image_got_name(const struct tacho_image *image, uint64_t elf_addr);
+
 /** The offsets of the section of PLT stubs that holds this offset; false if it is in none. */
 bool tacho_image_stubs(const struct tacho_image *image, uint64_t offset, uint64_t *out_start,
 		       uint64_t *out_end);

@@ -134,6 +134,12 @@ static void respell(const struct zydis *zydis, ZydisMnemonic id, struct tacho_in
 		return;
 	if (!zydis->intel_syntax && out->flow && !out->target && operands[1] != '*') {
 		splice(out, operands, 1, " *");
+	} else if (id == ZYDIS_MNEMONIC_NOP && !zydis->intel_syntax && strchr(operands, '(')) {
+		/* Leave out the register, which only the encoding has. */
+		char *comma = strstr(operands, ", ");
+
+		if (comma)
+			splice(out, operands, (size_t)(comma + 1 - operands), "");
 	} else if (strstr(operands, "mm") && !strstr(name, "cvt")) {
 		/* A vector register already gives the size that a suffix would. */
 		splice(out, mnemonic, (size_t)(operands - mnemonic), name);

@@ -169,6 +169,8 @@ struct tacho_image_part {
 		TACHO_PART_LINES,
 		TACHO_PART_CFI,
 		TACHO_PART_BOUNDS,
+		TACHO_PART_GOT,
+		TACHO_PART_KCORE,
 		TACHO_PART_COUNT
 	} slot;
 	void *(*load)(const struct tacho_image *image); /* with the lock held; may give NULL */

@@ -284,7 +284,12 @@ bool tacho_jitdump_line(const struct tacho_image *image, uint64_t offset, const 
 		tacho_cursor_u32(&cur); /* discriminator */
 
 		const char *file = tacho_cursor_string(&cur);
-		if (cur.overrun || address > wanted)
+		/* V8 may write a name that it has freed, which puts the entries out of step. */
+		if (cur.overrun ||
+		    address - dump_of(image)->line_shift - version->code.runtime_addr >
+			    version->code.size)
+			return false;
+		if (address > wanted)
 			break;
 		if (!found || strcmp(file, "\xff") != 0) /* which repeats the last name */
 			*out_file = file;

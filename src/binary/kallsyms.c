@@ -270,6 +270,16 @@ static struct tacho_build_id identify(struct loader *loader)
 	return id;
 }
 
+bool tacho_kallsyms_is_running(const struct tacho_image *image)
+{
+	TACHO_LOCAL(tacho_symtab) unused = { 0 };
+	struct loader loader = { .image = image, .table = &unused };
+	const struct tacho_build_id id = identify(&loader), running = tacho_build_id_of_kernel();
+
+	return id.size && tacho_build_id_equal(&id, &running) && image->spec.load_addr &&
+	       live_anchor_addr(&loader) == image->spec.load_addr;
+}
+
 static enum tacho_trouble load_live(struct loader *loader, const struct tacho_build_id *wanted)
 {
 	const struct tacho_image *image = loader->image;

@@ -10,4 +10,7 @@
 enum tacho_trouble tacho_kallsyms_load(const struct tacho_image *image, struct tacho_symtab *table,
 				       struct tacho_stored_symtab *stored);
 
+/** Whether a kernel's image is the running kernel, at the addresses that it has now. */
+bool tacho_kallsyms_is_running(const struct tacho_image *image);
+
 #endif

@@ -41,7 +41,7 @@ def read_stacks(path="perf.data", *flags):
         tid, *fields = line.split("\t")
         if tid.isdigit():
             stacks.append(Stack(int(tid), fields[0], []))
-        elif len(fields) == 6:  # damaged names may hold tabs and newlines
+        else:
             offset, image, name, file, number, inlined = fields
             frame = Frame(int(offset, 16), image, name, file, int(number), bool(inlined))
             stacks[-1].frames.append(frame)

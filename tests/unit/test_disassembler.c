@@ -26,6 +26,7 @@ static const struct example {
 	  .data = 0x1010 },
 	{ EM_X86_64, CODE("\x48\x83\xe4\xf0"), .text = "and $-0x10, %rsp" },
 	{ EM_X86_64, CODE("\x0f\xb6\x07"), .text = "movzxb (%rdi), %eax" },
+	{ EM_X86_64, CODE("\x0f\x1f\x44\0\0"), .text = "nop (%rax,%rax,1)" },
 	{ EM_X86_64, CODE("\xe8"), .text = ".byte 0xe8" },
 	{ EM_386, CODE("\x40"), .text = "inc %eax" },
 	{ EM_AARCH64, CODE("\xfd\x7b\xbf\xa9"), .text = "stp x29, x30, [sp, #-0x10]!" },

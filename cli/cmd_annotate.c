@@ -1,0 +1,327 @@
+/* tacho annotate */
+#include <strings.h>
+
+#include "commands.h"
+#include "filter_options.h"
+#include "listing.h"
+#include "profile_options.h"
+
+struct settings {
+	struct cli_input input;
+	struct tacho_profile_opts profile;
+	struct tacho_source_places places;
+	struct tacho_annotation_opts annotation;
+	struct cli_listing_style style;
+	const char *symbol;
+	double percent_limit;
+	bool source, source_only, group, no_group, quiet, stdio;
+};
+
+#define AT(member) offsetof(struct settings, member)
+
+static void settings_fini(struct settings *settings)
+{
+	cli_input_fini(&settings->input);
+	tacho_vec_fini(&settings->places.folders);
+	tacho_sources_free(settings->annotation.sources);
+}
+
+static struct tacho_error *add_source_folder(void *member, const char *value)
+{
+	struct tacho_source_places *places = member;
+	const char *equals = strchr(value, '=');
+
+	if (access(value, F_OK) != 0 && (!equals || access(equals + 1, F_OK) != 0))
+		return tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "there is no folder %s",
+				       equals ? equals + 1 : value);
+	return tacho_vec_push(&places->folders, value) ? NULL : tacho_error_no_memory();
+}
+
+static struct tacho_error *choose(const char *value, const char *const *choices, size_t count,
+				  const char *remedy, size_t *out_index)
+{
+	for (*out_index = 0; *out_index < count; ++*out_index)
+		if (strcasecmp(value, choices[*out_index]) == 0)
+			return NULL;
+	return tacho_error_new(TACHO_ERR_INVALID, remedy, "unknown value '%s'", value);
+}
+
+static struct tacho_error *set_syntax(void *intel, const char *value)
+{
+	static const char *const syntaxes[] = { "att", "intel" };
+	size_t index;
+
+	TACHO_TRY(choose(value, syntaxes, TACHO_COUNT(syntaxes), "give att or intel", &index));
+	*(bool *)intel = index;
+	return NULL;
+}
+
+static struct tacho_error *set_percent_type(void *member, const char *value)
+{
+	static const char *const types[] = { "local-period", "local-hits", "global-period",
+					     "global-hits" };
+	struct cli_listing_style *style = member;
+	size_t index;
+
+	TACHO_TRY(choose(value, types, TACHO_COUNT(types),
+			 "give local-period, local-hits, global-period or global-hits", &index));
+	style->global = index / 2;
+	style->by_hits = index % 2;
+	return NULL;
+}
+
+static struct tacho_error *set_colour(void *colour, const char *value)
+{
+	static const char *const modes[] = { "never", "always", "auto" };
+	size_t index;
+
+	TACHO_TRY(choose(value ? value : "always", modes, TACHO_COUNT(modes),
+			 "give always, never or auto", &index));
+	*(bool *)colour = index == 2 ? cli_has_colour(STDOUT_FILENO) : index;
+	return NULL;
+}
+
+static struct tacho_error *turn_on(void *flag, const char *value)
+{
+	(void)value;
+	*(bool *)flag = true;
+	return NULL;
+}
+
+static const struct cli_option choice_options[] = {
+	{ 's', "symbol", CLI_STRING, AT(symbol), "SYMBOL", .help = "the function to annotate" },
+	{ 0, "percent-limit", CLI_DOUBLE, AT(percent_limit), "N",
+	  .help = "leave out functions with under N% of their event" },
+	{ 0 },
+};
+
+static const struct cli_option view_options[] = {
+	{ 0, "source", CLI_FLAG, AT(source),
+	  .help = "put source lines among the instructions (default; --no-source does not)" },
+	{ 0, "source-only", CLI_FLAG, AT(source_only),
+	  .help = "show only the source; inlined code counts for the line that calls it" },
+	{ 'l', "print-line", CLI_FLAG, AT(style.line_numbers),
+	  .help = "first list the hottest lines, and give sampled instructions their line" },
+	{ 'n', "show-nr-samples", CLI_FLAG, AT(style.samples),
+	  .help = "show numbers of samples, not percentages" },
+	{ 0, "show-total-period", CLI_FLAG, AT(style.periods),
+	  .help = "show sums of periods, not percentages" },
+	{ 0, "group", CLI_CALL, AT(group), .help = "show all events side by side",
+	  .call = turn_on },
+	{ 0, "no-group", CLI_FLAG, AT(no_group),
+	  .help = "list even the events of a recorded group one by one" },
+	{ 0, "percent-type", CLI_CALL, AT(style), "TYPE",
+	  "local-period (default), local-hits, global-period or global-hits",
+	  .call = set_percent_type },
+	{ 'M', "disassembler-style", CLI_CALL, AT(annotation.intel_syntax), "STYLE",
+	  "att (default) or intel, for x86", .call = set_syntax },
+	{ 0, "asm-raw", CLI_FLAG, AT(style.raw_code), .help = "show each instruction's bytes" },
+	{ 'P', "full-paths", CLI_FLAG, AT(style.full_paths), .help = "show whole paths" },
+	{ 0, "stdio", CLI_FLAG, AT(stdio), .help = "print text, as is the default" },
+	{ 0, "stdio2", CLI_FLAG, AT(stdio), .help = "the same as --stdio" },
+	{ 0, "stdio-color", CLI_CALL, AT(style.colour), "WHEN", "always, never or auto (default)",
+	  set_colour, CLI_VALUE_NEXT },
+	{ 'q', "quiet", CLI_FLAG, AT(quiet), .help = "show no warnings" },
+	{ 0, "skip-missing", CLI_INTERNAL, .help = NULL },
+	{ 'm', "modules", CLI_INTERNAL, .help = NULL },
+	{ 0, "objdump", CLI_INTERNAL, .value = "PATH" },
+	{ 0, "tui", CLI_ABSENT,
+	  .help = "leave it out for text, or browse with 'tacho report --tui'" },
+	{ 0, "gtk", CLI_ABSENT, .help = "leave it out, for text" },
+	{ 0, "itrace", CLI_ABSENT, .help = "hardware traces are not decoded" },
+	{ 0, "ignore-vmlinux", CLI_ABSENT, .help = "choose other images with --dsos" },
+	{ 0, "demangle-kernel", CLI_ABSENT, .help = "all names are demangled" },
+	{ 'v', "verbose", CLI_ABSENT, .help = "addresses are always shown; -P shows whole paths" },
+	{ 'D', "dump-raw-trace", CLI_ABSENT, .help = "use 'tacho report -D'" },
+	{ 0 },
+};
+
+static const struct cli_option source_options[] = {
+	{ 0, "source-dir", CLI_CALL, AT(places), "[OLD=]DIR",
+	  "look for sources under DIR, or put DIR for OLD in their paths; may be repeated",
+	  .call = add_source_folder },
+	{ 0, "prefix", CLI_STRING, AT(places.prefix), "DIR",
+	  .help = "put DIR before absolute source paths" },
+	{ 0, "prefix-strip", CLI_UNSIGNED, AT(places.prefix_strip), "N",
+	  .help = "with --prefix, first take off N parts" },
+	{ 0 },
+};
+
+/* The events that are shown beside one: its group, or all. */
+static void find_neighbours(const struct settings *settings, const struct tacho_profile *profile,
+			    uint32_t event, uint32_t *out_first, uint32_t *out_count)
+{
+	*out_first = settings->no_group ? event
+		     : settings->group	? 0
+					: profile->events.items[event].leader;
+	*out_count = settings->no_group ? 1
+		     : settings->group	? (uint32_t)profile->events.count
+					: TACHO_MAX(profile->events.items[*out_first].members, 1);
+}
+
+static bool is_worth_listing(const struct settings *settings, const struct tacho_profile *profile,
+			     const struct tacho_hot_function *function)
+{
+	return 100.0 * (double)function->total.period >=
+	       settings->percent_limit * (double)profile->events.items[function->event].all.period;
+}
+
+/* Leaves the listing without columns if the function came under an earlier event. */
+static struct tacho_error *add_columns(const struct settings *settings,
+				       const struct tacho_profile *profile,
+				       const struct tacho_hot_functions *hot,
+				       const struct tacho_hot_function *function,
+				       struct cli_listing *listing)
+{
+	uint32_t first, count;
+
+	find_neighbours(settings, profile, function->event, &first, &count);
+	for (uint32_t event = first; event < first + count; event++) {
+		const struct tacho_hot_function *found =
+			event == function->event
+				? function
+				: tacho_hot_functions_find(hot, event, function->module,
+							   function->spots->offset);
+		struct cli_listing_column column = { &profile->events.items[event],
+						     .function = *function };
+
+		if (found && event < function->event &&
+		    is_worth_listing(settings, profile, found)) {
+			listing->columns.count = 0;
+			return NULL;
+		}
+		column.function.total = found ? found->total : (struct tacho_total){ 0 };
+		column.function.spots = found ? found->spots : NULL;
+		column.function.spot_count = found ? found->spot_count : 0;
+		if (column.event->all.count && !tacho_vec_push(&listing->columns, column))
+			return tacho_error_no_memory();
+	}
+	return NULL;
+}
+
+static struct tacho_error *summarise(const struct settings *settings,
+				     const struct cli_listing *listing)
+{
+	TACHO_LOCAL(tacho_annotation) lines = { 0 };
+	struct tacho_annotation_opts opts = settings->annotation;
+
+	opts.view = TACHO_VIEW_LINES;
+	TACHO_TRY(tacho_annotate(&listing->columns.items->function, &opts, &lines));
+	cli_listing_summary(listing, &lines);
+	return NULL;
+}
+
+static struct tacho_error *list_function(const struct settings *settings, struct tacho_notes *notes,
+					 struct cli_listing *listing)
+{
+	tacho_vec_each(column, &listing->columns)
+		TACHO_TRY(tacho_annotate(&column->function, &settings->annotation,
+					 &column->annotation));
+	if (settings->style.line_numbers)
+		tacho_notes_take(notes, summarise(settings, listing));
+	cli_listing_print(listing, settings->annotation.view);
+	return NULL;
+}
+
+static struct tacho_error *list_functions(const struct settings *settings,
+					  struct tacho_profile *profile,
+					  const struct tacho_hot_functions *hot)
+{
+	TACHO_LOCAL(tacho_text) out = { 0 };
+	size_t listed = 0;
+
+	tacho_vec_each(function, &hot->list) {
+		TACHO_LOCAL(cli_listing) listing = { &settings->style, .out = &out };
+
+		if (is_worth_listing(settings, profile, function))
+			TACHO_TRY(add_columns(settings, profile, hot, function, &listing));
+		if (!listing.columns.count)
+			continue;
+
+		struct tacho_error *err = list_function(settings, &profile->notes, &listing);
+
+		if (err && (hot->list.count == 1 || tacho_error_code(err) == TACHO_ERR_NO_MEMORY))
+			return err;
+		listed += !err;
+		tacho_notes_take(&profile->notes, err);
+		TACHO_TRY(cli_flush_if_full(&out));
+	}
+	if (!listed)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND,
+				       "'tacho report' shows where the samples fell",
+				       "no function with samples is left to annotate");
+	return cli_flush(&out);
+}
+
+static struct tacho_error *annotate(struct settings *settings, struct tacho_profile *profile)
+{
+	TACHO_LOCAL(tacho_hot_functions) hot = { 0 };
+
+	settings->annotation.sources = tacho_sources_new(&settings->places, &profile->notes);
+	if (!settings->annotation.sources)
+		return tacho_error_no_memory();
+	TACHO_TRY(tacho_hot_functions_init(&hot, profile));
+	if (settings->symbol)
+		TACHO_TRY(tacho_hot_functions_keep(&hot, settings->symbol, &profile->notes));
+	return list_functions(settings, profile, &hot);
+}
+
+static struct tacho_error *settle(struct settings *settings, const struct cli_operands *operands)
+{
+	if (operands->count + !!settings->symbol > 1)
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "put quotes around a name that has spaces in it",
+				       "give one symbol, or none for all");
+	if (settings->places.prefix_strip && !settings->places.prefix)
+		return tacho_error_new(TACHO_ERR_INVALID, NULL, "--prefix-strip needs --prefix");
+	if (settings->source_only && (!settings->source || settings->style.raw_code))
+		return tacho_error_new(TACHO_ERR_INVALID, NULL,
+				       "--source-only cannot go with --no-source or --asm-raw");
+	if (operands->count)
+		settings->symbol = operands->words[0];
+	settings->annotation.view = settings->source_only ? TACHO_VIEW_SOURCE
+				    : settings->source	  ? TACHO_VIEW_MIXED
+							  : TACHO_VIEW_CODE;
+	return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+	TACHO_SCOPED(tacho_profile) profile = NULL;
+	TACHO_LOCAL(settings) settings = { .profile.needs = TACHO_NEED_SYMBOL, .source = true };
+	struct cli_operands operands;
+
+	settings.style.colour = cli_has_colour(STDOUT_FILENO);
+	cli_parse(&cli_command_annotate, argc, argv, &settings, &operands);
+
+	struct tacho_error *err = settle(&settings, &operands);
+
+	if (err)
+		return cli_misuse("annotate", err);
+	err = cli_profile_read(&settings.input, &settings.profile, &profile);
+	if (err)
+		return cli_fail(err);
+	err = annotate(&settings, profile);
+	tacho_profile_review(profile);
+	if (!settings.quiet)
+		cli_warn_notes(&profile->notes);
+	return cli_fail(err);
+}
+
+const struct cli_command cli_command_annotate = {
+	.name = "annotate",
+	.summary = "show where in a function the samples fell, by instruction or by line",
+	.usage = "[OPTIONS] [SYMBOL]",
+	.details = "Without SYMBOL, every function with samples is shown, the hottest first.\n",
+	.examples = "  tacho annotate main\n"
+		    "  tacho annotate --source-only --percent-limit 5\n"
+		    "  tacho annotate --source-dir /build/app=$HOME/app parse_line\n",
+	.groups = (const struct cli_group[]){ { "Input", cli_input_options, AT(input) },
+					      { "Functions", choice_options, 0 },
+					      { "Samples", cli_filter_options, AT(profile.filter) },
+					      { "View", view_options, 0 },
+					      { "Sources", source_options, 0 },
+					      { "Names", cli_names_options, AT(input) },
+					      { 0 } },
+	.run = run,
+};
