@@ -1,5 +1,7 @@
 #include "event_options.h"
 
+#include "terminal.h"
+
 static struct tacho_error *add_dir(void *member, const char *value)
 {
 	const char **dirs = member;
@@ -14,11 +16,27 @@ static struct tacho_error *add_dir(void *member, const char *value)
 			       "at most %d folders can be given", CLI_MAX_EVENT_DIRS);
 }
 
-const struct cli_option cli_event_options[] = {
-	{ 0, "event-dir", CLI_CALL, offsetof(struct cli_event_settings, dirs), "DIR",
-	  "also read the OProfile or vendor JSON event tables under DIR", .call = add_dir },
+#define EVENT_DIR_OPTION { 0, "event-dir", CLI_CALL, offsetof(struct cli_event_settings, dirs), "DIR", "also read the OProfile or vendor JSON event tables under DIR", .call = add_dir }
+
+const struct cli_option cli_event_options[] = { EVENT_DIR_OPTION, { 0 } };
+
+const struct cli_option cli_event_set_options[] = {
+	{ 0, "cpu", CLI_STRING, offsetof(struct cli_event_settings, cpu), "SET",
+	  .help = "use this event set, such as p3, icx, i386/skylake or GenuineIntel-6-6A" },
+	EVENT_DIR_OPTION,
 	{ 0 },
 };
+
+void cli_event_warn(const struct tacho_event_list *events)
+{
+	struct tacho_notes notes = { 0 };
+	const struct tacho_event *event;
+
+	for (size_t i = 0; (event = tacho_event_list_at(events, i)); i++)
+		if (event->warning)
+			tacho_notes_add(&notes, NULL, "%s", event->warning);
+	cli_warn_notes(&notes);
+}
 
 struct tacho_error *cli_event_catalog(const struct cli_event_settings *settings,
 				      struct tacho_catalog **out)

@@ -16,6 +16,12 @@ struct cli_event_settings {
 /** A group for a struct cli_event_settings. */
 extern const struct cli_option cli_event_options[];
 
+/** As that, with --cpu SET too, for the commands that open no event. */
+extern const struct cli_option cli_event_set_options[];
+
+/** Show the warnings that the parser has left on the events. */
+void cli_event_warn(const struct tacho_event_list *events);
+
 TACHO_MUST_CHECK struct tacho_error *cli_event_catalog(const struct cli_event_settings *settings,
 						       struct tacho_catalog **out);
 

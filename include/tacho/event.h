@@ -90,7 +90,7 @@ struct tacho_event {
 	const char *path, *function;	 /* of a probe; a kprobe has no path */
 	size_t term_count;
 	const struct tacho_event_term *terms;
-	const char *warning; /* for the user: the string has another valid reading */
+	const char *warning; /* for the user, such as that the string has another reading */
 };
 
 /** The value of the last term with this name, or NULL. */

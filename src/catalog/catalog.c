@@ -93,7 +93,8 @@ struct tacho_error *tacho_catalog_new(const struct tacho_catalog_opts *opts,
 	    !tacho_scan_keep(&catalog->arena, &catalog->sysfs) ||
 	    !tacho_scan_keep(&catalog->arena, &catalog->tracefs))
 		return tacho_error_no_memory();
-	catalog->foreign = given.cpu;
+	catalog->named = given.cpu;
+	catalog->foreign = given.cpu && !catalog->sysfs;
 	catalog->sysfs = catalog->sysfs ? catalog->sysfs : "/sys";
 	catalog->cpu_given = cpu;
 	TACHO_TRY(find_dirs(catalog, given.event_dirs));
@@ -113,6 +114,7 @@ void tacho_catalog_free(struct tacho_catalog *catalog)
 		tacho_vec_fini(&(*set)->metrics);
 	}
 	tacho_vec_fini(&catalog->owned);
+	tacho_vec_fini(&catalog->found_by_name);
 	tacho_vec_fini(&catalog->tables.sets);
 	tacho_vec_fini(&catalog->pfm_tables.sets);
 	tacho_vec_fini(&catalog->dirs);
@@ -160,13 +162,11 @@ struct tacho_error *tacho_catalog_pmu_for(struct tacho_catalog *catalog, enum ta
 	struct tacho_pmu assumed = { .name = name ? name : "cpu", .described = true };
 	struct tacho_pmu *real = NULL;
 
-	if (name)
-		TACHO_TRY(tacho_catalog_pmu(catalog, name, &real));
-	else if (!catalog->foreign)
-		TACHO_TRY(tacho_catalog_core_pmu(catalog, &real));
+	/* On a Pentium 4, sysfs names only whole registers; the later layouts have no driver. */
+	if (!catalog->foreign && layout < TACHO_LAYOUT_P4)
+		TACHO_TRY(name ? tacho_catalog_pmu(catalog, name, &real) : tacho_catalog_core_pmu(catalog, &real));
 	*out = real;
-	/* On a Pentium 4, sysfs names only whole registers. */
-	if (real && layout != TACHO_LAYOUT_P4)
+	if (real)
 		return NULL;
 
 	assumed.hybrid = tacho_starts_with(assumed.name, "cpu_");
@@ -239,6 +239,41 @@ struct tacho_error *tacho_catalog_cpu_sets(struct tacho_catalog *catalog,
 	if (!tacho_vec_append(out, tables->items, tables->count) ||
 	    !tacho_vec_append(out, pfm->items, pfm->count))
 		return tacho_error_no_memory();
+	return NULL;
+}
+
+static bool append_named(const struct tacho_event_sets *sets, const struct tacho_cpu *cpu, struct tacho_event_sets *out)
+{
+	tacho_vec_each(set, sets)
+		if (tacho_cpu_is_named(cpu, (*set)->name) && !tacho_vec_push(out, *set))
+			return false;
+	return true;
+}
+
+struct tacho_error *tacho_catalog_named_sets(struct tacho_catalog *catalog, const char *name, struct tacho_event_sets *out)
+{
+	const struct tacho_cpu cpu = { .name = name };
+	size_t before = out->count;
+
+	if (!append_named(&catalog->found_by_name, &cpu, out))
+		return tacho_error_no_memory();
+	if (out->count > before)
+		return NULL;
+	TACHO_TRY(tacho_pfm_sets(catalog, &cpu, out));
+	TACHO_TRY(table_sets(catalog, &cpu, out));
+	if (!tacho_vec_append(&catalog->found_by_name, out->items + before, out->count - before))
+		return tacho_error_no_memory();
+	return NULL;
+}
+
+struct tacho_error *tacho_catalog_has_set(struct tacho_catalog *catalog, const struct tacho_event_set *set, bool *out)
+{
+	const struct tacho_event_sets *sets;
+
+	*out = false;
+	TACHO_TRY(set->source == TACHO_SOURCE_PFM ? tacho_catalog_pfm_sets(catalog, &sets) : tacho_catalog_tables(catalog, &sets));
+	tacho_vec_each(own, sets)
+		*out |= strcmp((*own)->name, set->name) == 0;
 	return NULL;
 }
 

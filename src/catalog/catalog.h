@@ -19,9 +19,10 @@ struct tacho_catalog {
 	struct tacho_pmus pmus;
 
 	const char *cpu_given; /* NULL: this machine's */
-	bool foreign; /* the CPU was named, so this kernel's core PMU says nothing about it */
+	bool named;	       /* by the caller, so PMUs that sysfs lacks can be described */
+	bool foreign;	       /* and sysfs is this machine's, which says nothing about that CPU */
 	TACHO_VEC(const char *) dirs;
-	struct tacho_event_sets owned;
+	struct tacho_event_sets owned, found_by_name;
 	struct tacho_found_sets tables, pfm_tables;
 	struct tacho_pfm *pfm;
 };
@@ -60,6 +61,12 @@ TACHO_MUST_CHECK struct tacho_error *tacho_catalog_pfm_sets(struct tacho_catalog
 /** Append the CPU's sets from every source, the best first. */
 TACHO_MUST_CHECK struct tacho_error *tacho_catalog_cpu_sets(struct tacho_catalog *catalog,
 							    struct tacho_event_sets *out);
+
+/** Append the sets of any CPU that have this name, libpfm4's first. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_named_sets(struct tacho_catalog *catalog, const char *name, struct tacho_event_sets *out);
+
+/** Whether the catalog's CPU has this set, which may come from another catalog. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_has_set(struct tacho_catalog *catalog, const struct tacho_event_set *set, bool *out);
 
 /** Append the sets of every CPU. */
 TACHO_MUST_CHECK struct tacho_error *tacho_catalog_all_sets(struct tacho_catalog *catalog,

@@ -94,6 +94,20 @@ static const struct shape {
 	{ "amd_umc", FIELDS(amd_umc) },
 };
 
+bool tacho_pmu_can_be_assumed(const char *name)
+{
+	static const char *const kinds[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower" };
+
+	for (size_t i = 0; i < TACHO_COUNT(kinds); i++)
+		if (strcmp(name, kinds[i]) == 0)
+			return true;
+	/* Some uncore events have names that begin as their PMU's does. */
+	for (size_t i = 0; i < TACHO_COUNT(uncores); i++)
+		if (tacho_starts_with(name, uncores[i].prefix) && !strchr(name, '.'))
+			return true;
+	return false;
+}
+
 void tacho_pmu_assume_fields(struct tacho_pmu *pmu, enum tacho_layout layout)
 {
 	const struct shape *shape = pmu->core ? &cores[layout] : NULL;

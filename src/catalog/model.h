@@ -107,8 +107,7 @@ struct tacho_event_set {
 	TACHO_VEC(struct tacho_catalog_event) events;
 	TACHO_VEC(struct tacho_catalog_metric) metrics;
 
-	/** Fills the set on first need and clears itself, or may wait if it cannot hold `wanted`.
-	 */
+	/** Fills the set on first need and clears itself. It may wait if it lacks `wanted`. */
 	struct tacho_error *(*load)(struct tacho_catalog *, struct tacho_event_set *,
 				    const char *wanted);
 	const void *origin; /* for `load` */
@@ -139,6 +138,9 @@ struct tacho_mask_choice {
 TACHO_MUST_CHECK struct tacho_error *tacho_mask_choose(const struct tacho_catalog_event *event,
 						       const struct tacho_mask_choice *choice,
 						       struct tacho_mask_value *out);
+
+/** Give err a remedy that lists the valid masks, after any near `wanted`, which may be NULL. */
+TACHO_NEW_ERROR struct tacho_error *tacho_mask_advise(const struct tacho_unit_mask *mask, const char *wanted, struct tacho_error *err);
 
 /** The value of this name, in any case, or NULL. `mask` may be NULL. */
 const struct tacho_mask_value *tacho_mask_find(const struct tacho_unit_mask *mask,

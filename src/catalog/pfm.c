@@ -186,7 +186,8 @@ struct tacho_error *tacho_pfm_sets(struct tacho_catalog *catalog, const struct t
 					     : tacho_cpu_names(cpu)->pfm;
 	for (const struct pfm_pmu *pmu = catalog->pfm->pmus; pmu < catalog->pfm->pmus + PFM_PMU_MAX;
 	     pmu++) {
-		if (!pmu->set || pmu->info.type == PFM_PMU_TYPE_OS_GENERIC)
+		/* Its names for the kernel's own events belong to no CPU. */
+		if (!pmu->set || (!*name && pmu->info.type == PFM_PMU_TYPE_OS_GENERIC))
 			continue;
 
 		bool wanted = !cpu || (cpu->host ? pmu->info.is_present
@@ -194,18 +195,6 @@ struct tacho_error *tacho_pfm_sets(struct tacho_catalog *catalog, const struct t
 		if (wanted && !tacho_vec_push(out, pmu->set))
 			return tacho_error_no_memory();
 	}
-	return NULL;
-}
-
-struct tacho_error *tacho_pfm_set(struct tacho_catalog *catalog, const char *name,
-				  struct tacho_event_set **out)
-{
-	*out = NULL;
-	TACHO_TRY(open_library(catalog));
-	for (const struct pfm_pmu *pmu = catalog->pfm->pmus; pmu < catalog->pfm->pmus + PFM_PMU_MAX;
-	     pmu++)
-		if (pmu->set && strcasecmp(pmu->info.name, name) == 0)
-			*out = pmu->set;
 	return NULL;
 }
 

@@ -10,8 +10,4 @@ TACHO_MUST_CHECK struct tacho_error *tacho_pfm_encode(struct tacho_catalog *cata
 						      const char *event,
 						      struct perf_event_attr *out);
 
-/** The set of libpfm4's PMU of this name; *out is NULL if there is none. */
-TACHO_MUST_CHECK struct tacho_error *tacho_pfm_set(struct tacho_catalog *catalog, const char *name,
-						   struct tacho_event_set **out);
-
 #endif

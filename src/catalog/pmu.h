@@ -53,6 +53,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_pmu_alias(struct tacho_arena *arena,
 						     struct tacho_pmu *pmu, const char *name,
 						     struct tacho_catalog_event *out);
 
+/** Whether the name is one of an x86 PMU whose fields are known without sysfs. */
+bool tacho_pmu_can_be_assumed(const char *name);
+
 /** Give a PMU that is not in sysfs the fields that its name and the CPU suggest. */
 void tacho_pmu_assume_fields(struct tacho_pmu *pmu, enum tacho_layout layout);
 

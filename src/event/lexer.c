@@ -47,11 +47,15 @@ struct tacho_error *tacho_lex_word(struct tacho_parser *parser, const char *stop
 	return cut(parser, start, out);
 }
 
-/* Slashes begin the terms, but for those of a probe's path and of a breakpoint's length. */
+/*
+ * Slashes begin the terms, but for those of a probe's path and of a breakpoint's length. "::" stays
+ * within SET::EVENT and within the name of a probed C++ function.
+ */
 static struct tacho_error *lex_field(struct tacho_parser *parser, struct tacho_spec *spec)
 {
 	const char *kind = spec->field_count == 1 ? spec->fields[0].text : "";
 	bool path = strcmp(kind, "uprobe") == 0 || strcmp(kind, "uretprobe") == 0;
+	bool scoped = !spec->field_count || tacho_ends_with(spec->fields[0].text, "probe");
 	size_t start = parser->at;
 
 	if (spec->field_count == TACHO_MAX_FIELDS)
@@ -61,7 +65,7 @@ static struct tacho_error *lex_field(struct tacho_parser *parser, struct tacho_s
 		advance(parser, path ? ":" : ":/,{}");
 
 		const char *next = parser->text + parser->at;
-		if (!tacho_starts_with(next, "::") &&
+		if (!(scoped && tacho_starts_with(next, "::")) &&
 		    !(strcmp(kind, "mem") == 0 && *next == '/' && isdigit((unsigned char)next[1])))
 			return cut(parser, start, &spec->fields[spec->field_count++]);
 		parser->at += 2;

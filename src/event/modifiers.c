@@ -78,15 +78,19 @@ struct tacho_error *tacho_add_modifiers(const struct tacho_parser *parser,
 	return NULL;
 }
 
-struct tacho_error *tacho_apply_modifiers(struct tacho_parser *parser, struct tacho_word modifiers)
+struct tacho_error *tacho_set_modifiers(const struct tacho_parser *parser, struct tacho_word modifiers, struct tacho_parsed *parsed)
 {
 	if (!modifiers.text || !*modifiers.text)
 		return NULL;
-	tacho_parser_each(parsed, parser) {
-		/* As in perf, guests are left out by default only until there is a modifier. */
-		if (!(parsed->event.flags & (TACHO_EVENT_LEVELS_GIVEN | TACHO_EVENT_GUEST_GIVEN)))
-			parsed->attr.exclude_guest = parsed->attr.precise_ip > 0;
-		TACHO_TRY(tacho_add_modifiers(parser, modifiers, true, parsed));
-	}
+	/* As in perf, guests are left out by default only until there is a modifier. */
+	if (!(parsed->event.flags & (TACHO_EVENT_LEVELS_GIVEN | TACHO_EVENT_GUEST_GIVEN)))
+		parsed->attr.exclude_guest = parsed->attr.precise_ip > 0;
+	return tacho_add_modifiers(parser, modifiers, true, parsed);
+}
+
+struct tacho_error *tacho_apply_modifiers(struct tacho_parser *parser, struct tacho_word modifiers)
+{
+	tacho_parser_each(parsed, parser)
+		TACHO_TRY(tacho_set_modifiers(parser, modifiers, parsed));
 	return NULL;
 }

@@ -68,8 +68,9 @@ static struct tacho_error *add_generic(struct tacho_parser *parser,
 {
 	static const char *const kinds[] = { "cpu_core", "cpu_atom", "cpu_lowpower" };
 	size_t before = parser->events.count;
+	bool on_cores = generic->type != PERF_TYPE_SOFTWARE && !parser->catalog->foreign;
 
-	for (size_t i = 0; generic->type != PERF_TYPE_SOFTWARE && i < TACHO_COUNT(kinds); i++) {
+	for (size_t i = 0; on_cores && i < TACHO_COUNT(kinds); i++) {
 		struct tacho_pmu *pmu;
 
 		TACHO_TRY(tacho_catalog_pmu(parser->catalog, kinds[i], &pmu));
@@ -89,6 +90,8 @@ static struct tacho_error *add_alias(struct tacho_parser *parser, const struct t
 	if (!alias.name)
 		return NULL;
 	TACHO_TRY(tacho_pmu_describe(&parser->catalog->arena, pmu));
+	if (pmu->core && parser->catalog->foreign)
+		return NULL;
 	TACHO_TRY(tacho_parser_add(parser, pmu->type, pmu, &parsed));
 	return tacho_apply_entry(parser, spec, &alias, parsed);
 }

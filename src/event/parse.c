@@ -1,17 +1,10 @@
 /* Lists and groups of events, and handing them to the factory. */
 #include "event/parser.h"
 
-/* The first that fits wins, so nothing that perf accepts can change its meaning. */
-static tacho_reading *const readings[] = {
-	tacho_read_breakpoint, tacho_read_probe,      tacho_read_pmu,	     tacho_read_name,
-	tacho_read_numbers,    tacho_read_tracepoint, tacho_explain_unknown,
+static tacho_reading *const perf_readings[] = {
+	tacho_read_breakpoint, tacho_read_probe, tacho_read_pmu, tacho_read_name, tacho_read_numbers, tacho_read_tracepoint,
 };
-
-static void tacho_parser_fini(struct tacho_parser *parser)
-{
-	tacho_vec_fini(&parser->events);
-	tacho_arena_fini(&parser->arena);
-}
+static tacho_reading *const other_readings[] = { tacho_read_oprofile, tacho_read_libpfm, tacho_explain_unknown };
 
 /* What was written, but that each kind of hybrid core shows in its event's name. */
 static const char *name_of(struct tacho_parser *parser, const struct tacho_spec *spec,
@@ -27,19 +20,33 @@ static const char *name_of(struct tacho_parser *parser, const struct tacho_spec 
 	return tacho_arena_printf(&parser->arena, "%s/%s/", pmu->name, spec->whole.text);
 }
 
+/* The first reading that fits wins, so nothing that perf accepts can change its meaning. */
+static struct tacho_error *read_spec(struct tacho_parser *parser, const struct tacho_spec *spec)
+{
+	for (size_t i = 0; i < TACHO_COUNT(perf_readings) && !tacho_parser_found(parser); i++)
+		TACHO_TRY(perf_readings[i](parser, spec));
+	if (tacho_parser_found(parser))
+		return tacho_warn_of_other_reading(parser, spec);
+	for (size_t i = 0; i < TACHO_COUNT(other_readings) && !tacho_parser_found(parser); i++)
+		TACHO_TRY(other_readings[i](parser, spec));
+	return NULL;
+}
+
 static struct tacho_error *parse_event(struct tacho_parser *parser)
 {
 	struct tacho_spec spec;
 
 	parser->first = parser->events.count;
 	TACHO_TRY(tacho_lex_spec(parser, &spec));
-	for (size_t i = 0; i < TACHO_COUNT(readings) && !tacho_parser_found(parser); i++)
-		TACHO_TRY(readings[i](parser, &spec));
+	TACHO_TRY(read_spec(parser, &spec));
 
 	size_t first_box = SIZE_MAX;
 	tacho_parser_each(parsed, parser) {
 		struct tacho_event *event = &parsed->event;
 
+		if (parsed->driver_shortage && !(parser->flags & TACHO_PARSE_DRIVERLESS))
+			return tacho_parser_point(parser, spec.head, tacho_error_new(TACHO_ERR_UNSUPPORTED,
+				"'tacho encode' shows its control registers", "%s", parsed->driver_shortage));
 		event->index = event->leader = event->first_instance =
 			parsed - parser->events.items;
 		event->group_size = 1;

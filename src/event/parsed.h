@@ -4,13 +4,17 @@
 
 #include "catalog/catalog.h"
 
+/** A flag for the parser: also give the events that have a `driver_shortage`. */
+#define TACHO_PARSE_DRIVERLESS (1U << 31)
+
 struct tacho_parsed {
 	struct tacho_event event;
 	struct perf_event_attr attr;
 	/* These are the catalog's, and may be NULL. */
 	const struct tacho_pmu *pmu;
-	const struct tacho_event_set *set;
+	struct tacho_event_set *set;
 	const struct tacho_catalog_event *entry;
+	const char *driver_shortage; /* why Linux cannot count it */
 	uint64_t mask;				 /* the unit mask that was chosen for `entry` */
 	uint64_t field_bits[TACHO_CONFIG_WORDS]; /* what named fields have set */
 };

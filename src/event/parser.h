@@ -18,7 +18,7 @@ struct tacho_term {
 	struct tacho_word name, value;
 };
 
-/** One event as written: FIELD[:FIELD]...[/TERM[,TERM].../[MODIFIERS]]. "::" splits nothing. */
+/** One event as written: FIELD[:FIELD]...[/TERM[,TERM].../[MODIFIERS]]. */
 struct tacho_spec {
 	struct tacho_word whole, head;
 	struct tacho_word fields[TACHO_MAX_FIELDS];
@@ -37,6 +37,12 @@ struct tacho_parser {
 	TACHO_VEC(struct tacho_parsed) events;
 	size_t first; /* of the events that the current spec has given */
 };
+
+static inline void tacho_parser_fini(struct tacho_parser *parser)
+{
+	tacho_vec_fini(&parser->events);
+	tacho_arena_fini(&parser->arena);
+}
 
 /** Loop over the events that the current spec has given. */
 #define tacho_parser_each(parsed, parser)                                                          \
@@ -83,6 +89,9 @@ static inline struct tacho_word tacho_lex_here(const struct tacho_parser *parser
 /** Whether the text is made of perf's modifier letters alone. */
 bool tacho_is_modifiers(const char *text);
 
+/** Apply modifiers that are one event's own. */
+TACHO_MUST_CHECK struct tacho_error *tacho_set_modifiers(const struct tacho_parser *parser, struct tacho_word modifiers, struct tacho_parsed *parsed);
+
 /** Apply an event's own modifiers to the current events; an absent word changes nothing. */
 TACHO_MUST_CHECK struct tacho_error *tacho_apply_modifiers(struct tacho_parser *parser,
 							   struct tacho_word modifiers);
@@ -100,6 +109,9 @@ bool tacho_is_common_term(const char *name);
 /** Add a value to a field of the event's PMU; with `replace`, clear the field first. */
 TACHO_MUST_CHECK struct tacho_error *tacho_set_field(struct tacho_parsed *parsed, const char *name,
 						     uint64_t value, bool replace);
+
+/** Set the period, or the frequency. */
+TACHO_MUST_CHECK struct tacho_error *tacho_set_rate(struct tacho_parsed *parsed, uint64_t rate, bool frequency);
 
 /** Apply one term. A NULL value is 1. */
 TACHO_MUST_CHECK struct tacho_error *tacho_apply_term(struct tacho_parser *parser,
@@ -149,6 +161,16 @@ tacho_reading tacho_read_breakpoint, tacho_read_probe, tacho_read_name, tacho_re
 	tacho_read_numbers, tacho_read_tracepoint;
 
 bool tacho_may_be_tracepoint(const struct tacho_spec *spec);
+
+/* oprofile_syntax.c and libpfm_syntax.c */
+tacho_reading tacho_read_oprofile, tacho_read_libpfm;
+
+/* ambiguity.c: once perf's reading has won, warn if another is valid and differs. */
+tacho_reading tacho_warn_of_other_reading;
+
+/** Warn of a second reading of the spec: `taken` and `other` are meanings, each with a spelling. */
+TACHO_MUST_CHECK struct tacho_error *tacho_warn_ambiguous(struct tacho_parser *parser, const struct tacho_spec *spec,
+	const char *taken, const char *taken_spelling, const char *other, const char *other_spelling);
 
 /* unknown.c: always an error, which says what comes nearest. */
 tacho_reading tacho_explain_unknown;

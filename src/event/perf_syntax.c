@@ -1,7 +1,7 @@
 /* The readings of an event that perf has, and probes. */
 #include <linux/hw_breakpoint.h>
 
-#include "event/parser.h"
+#include "event/query.h"
 
 #define BREAKPOINT_FORM "write mem:ADDRESS[/LENGTH][:rwx][:MODIFIERS]"
 
@@ -135,6 +135,8 @@ struct tacho_error *tacho_read_name(struct tacho_parser *parser, const struct ta
 	if (!ends_at(spec, 1))
 		return NULL;
 	TACHO_TRY(tacho_add_kernel_event(parser, spec, spec->fields[0].text, NULL));
+	if (!tacho_parser_found(parser) && !strstr(spec->head.text, "::"))
+		TACHO_TRY(tacho_query_tables(parser, &(struct tacho_query){ .spec = spec, .name = spec->fields[0], .as_perf = true }));
 	return finish(parser, spec, 1);
 }
 
@@ -145,6 +147,7 @@ static struct tacho_error *add_on_pmu(struct tacho_parser *parser, const struct 
 	const struct tacho_term *naming = NULL;
 	size_t before = parser->events.count;
 	struct tacho_parsed *parsed;
+	uint64_t number;
 
 	TACHO_TRY(tacho_pmu_describe(&parser->catalog->arena, pmu));
 	for (size_t i = 0; !naming && i < spec->term_count; i++) {
@@ -155,6 +158,8 @@ static struct tacho_error *add_on_pmu(struct tacho_parser *parser, const struct 
 				     : tacho_is_common_term(name) || tacho_pmu_field(pmu, name))
 			continue;
 		TACHO_TRY(tacho_add_kernel_event(parser, spec, name, pmu));
+		if (parser->events.count == before && !tacho_scan_number(name, &number))
+			TACHO_TRY(tacho_query_tables(parser, &(struct tacho_query){ .spec = spec, .name = { name, term->name.at }, .pmu = pmu }));
 		if (parser->events.count > before)
 			naming = term;
 	}
@@ -163,20 +168,46 @@ static struct tacho_error *add_on_pmu(struct tacho_parser *parser, const struct 
 	return tacho_apply_terms(parser, spec, naming, tacho_vec_last(&parser->events));
 }
 
-struct tacho_error *tacho_read_pmu(struct tacho_parser *parser, const struct tacho_spec *spec)
+/* For a CPU that was named, its PMUs need not be in sysfs. */
+static struct tacho_error *add_on_assumed_pmu(struct tacho_parser *parser, const struct tacho_spec *spec)
+{
+	TACHO_LOCAL(tacho_event_sets) sets = { 0 };
+	const char *name = spec->head.text;
+	struct tacho_pmu *pmu;
+
+	if (!parser->catalog->named || !tacho_pmu_can_be_assumed(name))
+		return NULL;
+	TACHO_TRY(tacho_catalog_cpu_sets(parser->catalog, &sets));
+	if (!sets.count || sets.items[0]->driver_shortage)
+		return NULL;
+	TACHO_TRY(tacho_catalog_pmu_for(parser->catalog, sets.items[0]->layout, strcmp(name, "cpu") == 0 ? NULL : name, &pmu));
+	return add_on_pmu(parser, spec, pmu);
+}
+
+static struct tacho_error *add_on_real_pmus(struct tacho_parser *parser, const struct tacho_spec *spec)
 {
 	const struct tacho_pmus *pmus;
 	struct tacho_pmu *exact;
 
-	if (!spec->modifiers.text || spec->field_count > 1)
+	if (parser->catalog->foreign && tacho_pmu_can_be_assumed(spec->head.text))
 		return NULL;
 	TACHO_TRY(tacho_catalog_pmu(parser->catalog, spec->head.text, &exact));
-	TACHO_TRY(tacho_catalog_pmus(parser->catalog, &pmus));
 	if (exact)
-		TACHO_TRY(add_on_pmu(parser, spec, exact));
+		return add_on_pmu(parser, spec, exact);
+	TACHO_TRY(tacho_catalog_pmus(parser->catalog, &pmus));
 	tacho_vec_each(pmu, pmus)
-		if (!exact && tacho_pmu_matches(pmu, spec->head.text))
+		if (tacho_pmu_matches(pmu, spec->head.text))
 			TACHO_TRY(add_on_pmu(parser, spec, pmu));
+	return NULL;
+}
+
+struct tacho_error *tacho_read_pmu(struct tacho_parser *parser, const struct tacho_spec *spec)
+{
+	if (!spec->modifiers.text || spec->field_count > 1)
+		return NULL;
+	TACHO_TRY(add_on_real_pmus(parser, spec));
+	if (!tacho_parser_found(parser))
+		TACHO_TRY(add_on_assumed_pmu(parser, spec));
 	return tacho_apply_modifiers(parser, spec->modifiers);
 }
 

@@ -65,11 +65,6 @@ static struct tacho_error *unknown_term(const struct tacho_pmu *pmu, const char 
 	struct tacho_suggest suggest = { .wanted = name };
 	TACHO_LOCAL(tacho_text) valid = { 0 };
 
-	if (pmu && !pmu->path && !pmu->field_count)
-		return tacho_error_new(
-			TACHO_ERR_NOT_FOUND,
-			"a virtual machine often has no hardware counters; 'tacho list' shows what there is",
-			"this machine has no PMU '%s' to take '%s'", pmu->name, name);
 	tacho_text_add(&valid, "the terms are ");
 	for (size_t i = 0; pmu && i < pmu->field_count; i++) {
 		tacho_suggest_offer(&suggest, pmu->fields[i].name);
@@ -116,7 +111,7 @@ static void set_word(struct tacho_parsed *parsed, unsigned index, uint64_t value
 	*tacho_attr_word(&parsed->attr, index) = parsed->field_bits[index] | value;
 }
 
-static struct tacho_error *set_rate(struct tacho_parsed *parsed, uint64_t rate, bool frequency)
+struct tacho_error *tacho_set_rate(struct tacho_parsed *parsed, uint64_t rate, bool frequency)
 {
 	if (!frequency && rate < parsed->event.minimum_period)
 		return tacho_error_advise(tacho_error_new(TACHO_ERR_INVALID, NULL,
@@ -177,7 +172,7 @@ struct tacho_error *tacho_apply_term(struct tacho_parser *parser, struct tacho_p
 		return NULL;
 	case PERIOD:
 	case FREQUENCY:
-		return set_rate(parsed, number, common->kind == FREQUENCY);
+		return tacho_set_rate(parsed, number, common->kind == FREQUENCY);
 	default:
 		return keep_for_caller(parser, &parsed->event,
 				       (struct tacho_event_term){ name, value ? value : "1" });
