@@ -16,8 +16,10 @@ struct settings {
 };
 
 static const struct cli_option options[] = {
-	{ 0, "json", CLI_FLAG, offsetof(struct settings, json), .help = "print one JSON object a line for each event" },
-	{ 0, "counting", CLI_FLAG, offsetof(struct settings, counting), .help = "read OProfile strings as stat does, without a count" },
+	{ 0, "json", CLI_FLAG, offsetof(struct settings, json),
+	  .help = "print one JSON object a line for each event" },
+	{ 0, "counting", CLI_FLAG, offsetof(struct settings, counting),
+	  .help = "read OProfile strings as stat does, without a count" },
 	{ 0 },
 };
 
@@ -54,22 +56,26 @@ enum style {
 	ALWAYS = 1 << 1, /* in text too, even if it is 0 */
 };
 
-static void put_number(const struct printer *printer, const char *key, uint64_t value, unsigned style)
+static void put_number(const struct printer *printer, const char *key, uint64_t value,
+		       unsigned style)
 {
 	if (!value && !printer->json && !(style & ALWAYS))
 		return;
 	begin(printer, key);
-	tacho_text_printf(printer->out, style & HEX && !printer->json ? "0x%" PRIx64 : "%" PRIu64, value);
+	tacho_text_printf(printer->out, style & HEX && !printer->json ? "0x%" PRIx64 : "%" PRIu64,
+			  value);
 	end(printer);
 }
 
 static void put_type(const struct printer *printer, uint32_t type)
 {
-	static const char *const names[] = { "hardware", "software", "tracepoint", "cache", "raw", "breakpoint" };
+	static const char *const names[] = { "hardware", "software", "tracepoint",
+					     "cache",	 "raw",	     "breakpoint" };
 
 	begin(printer, "type");
 	if (type == TACHO_PMU_ABSENT)
-		tacho_text_add(printer->out, printer->json ? "null" : "unknown: this machine lacks the PMU");
+		tacho_text_add(printer->out,
+			       printer->json ? "null" : "unknown: this machine lacks the PMU");
 	else if (!printer->json && type < TACHO_COUNT(names))
 		tacho_text_printf(printer->out, "%u (%s)", type, names[type]);
 	else
@@ -142,16 +148,19 @@ static void put_origin(const struct printer *printer, const struct tacho_parsed 
 		put_number(printer, "default_period", event->default_period, 0);
 }
 
-static void put_register(const struct printer *printer, const struct tacho_register *reg, int counter, bool first)
+static void put_register(const struct printer *printer, const struct tacho_register *reg,
+			 int counter, bool first)
 {
 	if (!printer->json) {
-		tacho_text_printf(printer->out, "  %-*s0x%" PRIx64 " (", LABEL_WIDTH, reg->name, reg->value);
+		tacho_text_printf(printer->out, "  %-*s0x%" PRIx64 " (", LABEL_WIDTH, reg->name,
+				  reg->value);
 		if (reg->msr)
 			tacho_text_printf(printer->out, "MSR %#x, ", reg->msr);
 		tacho_text_printf(printer->out, "for counter %d)\n", counter);
 		return;
 	}
-	tacho_text_printf(printer->out, "%s{\"name\":\"%s\"", first ? ",\"registers\":[" : ",", reg->name);
+	tacho_text_printf(printer->out, "%s{\"name\":\"%s\"", first ? ",\"registers\":[" : ",",
+			  reg->name);
 	if (reg->msr)
 		put_number(printer, "msr", reg->msr, 0);
 	put_number(printer, "counter", (uint64_t)counter, 0);
@@ -160,7 +169,8 @@ static void put_register(const struct printer *printer, const struct tacho_regis
 }
 
 /* Without a counter of its own: the first that can count it, or both where the value differs. */
-static void put_registers(const struct printer *printer, const struct tacho_parsed *parsed, int assigned)
+static void put_registers(const struct printer *printer, const struct tacho_parsed *parsed,
+			  int assigned)
 {
 	struct tacho_register registers[TACHO_MAX_REGISTERS];
 	size_t shown = 0;
@@ -168,7 +178,8 @@ static void put_registers(const struct printer *printer, const struct tacho_pars
 	if (!parsed->set)
 		return;
 
-	bool halves = parsed->set->layout == TACHO_LAYOUT_CESR || parsed->set->layout == TACHO_LAYOUT_WINCHIP;
+	bool halves = parsed->set->layout == TACHO_LAYOUT_CESR ||
+		      parsed->set->layout == TACHO_LAYOUT_WINCHIP;
 	uint64_t counters = assigned >= 0 ? UINT64_C(1) << assigned : parsed->entry->counters;
 	for (; counters; counters = halves ? counters & (counters - 1) : 0) {
 		int counter = __builtin_ctzll(counters);
@@ -180,17 +191,23 @@ static void put_registers(const struct printer *printer, const struct tacho_pars
 	tacho_text_add(printer->out, shown && printer->json ? "]" : "");
 }
 
-static void put_place(const struct printer *printer, int counter, const struct tacho_error *obstacle)
+static void put_place(const struct printer *printer, int counter,
+		      const struct tacho_error *obstacle)
 {
 	bool fixed = counter >= TACHO_FIRST_FIXED_COUNTER;
 
 	if (obstacle)
-		put_text(printer, tacho_error_code(obstacle) == TACHO_ERR_LIMIT ? "no_assignment" : "not_assigned", tacho_error_cause(obstacle));
+		put_text(printer,
+			 tacho_error_code(obstacle) == TACHO_ERR_LIMIT ? "no_assignment"
+								       : "not_assigned",
+			 tacho_error_cause(obstacle));
 	else if (counter != TACHO_NO_COUNTER)
-		put_number(printer, fixed ? "fixed_counter" : "counter", (uint64_t)counter % TACHO_FIRST_FIXED_COUNTER, ALWAYS);
+		put_number(printer, fixed ? "fixed_counter" : "counter",
+			   (uint64_t)counter % TACHO_FIRST_FIXED_COUNTER, ALWAYS);
 }
 
-static void put_event(const struct printer *printer, const struct tacho_event *event, int counter, const struct tacho_error *obstacle)
+static void put_event(const struct printer *printer, const struct tacho_event *event, int counter,
+		      const struct tacho_error *obstacle)
 {
 	const struct tacho_parsed *parsed = tacho_event_parsed(event);
 
@@ -218,9 +235,11 @@ static void put_event(const struct printer *printer, const struct tacho_event *e
 
 /* That a group cannot be counted is an answer, not a failure. */
 static struct tacho_error *put_group(const struct printer *printer, struct tacho_catalog *catalog,
-				     const struct tacho_event_list *list, const struct tacho_event *leader)
+				     const struct tacho_event_list *list,
+				     const struct tacho_event *leader)
 {
-	TACHO_AUTOFREE const struct tacho_event **members = calloc(leader->group_size, sizeof(*members));
+	TACHO_AUTOFREE const struct tacho_event **members =
+		calloc(leader->group_size, sizeof(*members));
 	TACHO_AUTOFREE int *counters = calloc(leader->group_size, sizeof(*counters));
 
 	if (!members || !counters)
@@ -228,15 +247,18 @@ static struct tacho_error *put_group(const struct printer *printer, struct tacho
 	for (size_t i = 0; i < leader->group_size; i++)
 		members[i] = tacho_event_list_at(list, leader->index + i);
 
-	TACHO_SCOPED(tacho_error) obstacle = tacho_counters_assign(catalog, members, leader->group_size, counters);
-	if (obstacle && tacho_error_code(obstacle) != TACHO_ERR_LIMIT && tacho_error_code(obstacle) != TACHO_ERR_UNSUPPORTED)
+	TACHO_SCOPED(tacho_error) obstacle =
+		tacho_counters_assign(catalog, members, leader->group_size, counters);
+	if (obstacle && tacho_error_code(obstacle) != TACHO_ERR_LIMIT &&
+	    tacho_error_code(obstacle) != TACHO_ERR_UNSUPPORTED)
 		return TACHO_STEAL(obstacle);
 	for (size_t i = 0; i < leader->group_size; i++)
 		put_event(printer, members[i], counters[i], obstacle);
 	return NULL;
 }
 
-static struct tacho_error *encode(const struct settings *settings, char **texts, struct tacho_text *out)
+static struct tacho_error *encode(const struct settings *settings, char **texts,
+				  struct tacho_text *out)
 {
 	unsigned flags = TACHO_PARSE_DRIVERLESS | (settings->counting ? TACHO_PARSE_COUNTING : 0);
 	TACHO_SCOPED(tacho_event_list) list = tacho_event_list_new();
@@ -267,7 +289,8 @@ static int run(int argc, char **argv)
 
 	cli_parse(&cli_command_encode, argc, argv, &settings, &operands);
 	if (!operands.count)
-		return cli_misuse("encode", tacho_error_new(TACHO_ERR_INVALID, NULL, "no event was given"));
+		return cli_misuse("encode",
+				  tacho_error_new(TACHO_ERR_INVALID, NULL, "no event was given"));
 	return cli_finish(&out, encode(&settings, operands.words, &out));
 }
 
@@ -275,13 +298,16 @@ const struct cli_command cli_command_encode = {
 	.name = "encode",
 	.summary = "show what an event would program, without opening it",
 	.usage = "[--cpu SET] [--json] EVENT...",
-	.details = "An EVENT is what -e takes, in the syntax of perf, OProfile or libpfm4. For each, this\n"
-		   "shows the perf_event_attr, perf's spelling of it, and the control registers if its set\n"
-		   "is built in. The members of a {group} get counters, or the reason why they cannot.\n",
+	.details =
+		"An EVENT is what -e takes, in the syntax of perf, OProfile or libpfm4. For each, this\n"
+		"shows the perf_event_attr, perf's spelling of it, and the control registers if its set\n"
+		"is built in. The members of a {group} get counters, or the reason why they cannot.\n",
 	.examples = "  tacho encode cycles:u cpu-clock:100000:0:0:1\n"
 		    "  tacho encode --json skl::UOPS_ISSUED:ANY:c=1:i\n"
 		    "  tacho encode --cpu p3 '{L2_LD:u,FLOPS}'\n",
 	.groups = (const struct cli_group[]){ { "Options", options, 0 },
-		{ "Event tables", cli_event_set_options, offsetof(struct settings, events) }, { 0 } },
+					      { "Event tables", cli_event_set_options,
+						offsetof(struct settings, events) },
+					      { 0 } },
 	.run = run,
 };

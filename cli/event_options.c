@@ -16,7 +16,12 @@ static struct tacho_error *add_dir(void *member, const char *value)
 			       "at most %d folders can be given", CLI_MAX_EVENT_DIRS);
 }
 
-#define EVENT_DIR_OPTION { 0, "event-dir", CLI_CALL, offsetof(struct cli_event_settings, dirs), "DIR", "also read the OProfile or vendor JSON event tables under DIR", .call = add_dir }
+#define EVENT_DIR_OPTION                                                                           \
+	{                                                                                          \
+		0, "event-dir", CLI_CALL, offsetof(struct cli_event_settings, dirs), "DIR",        \
+			"also read the OProfile or vendor JSON event tables under DIR",            \
+			.call = add_dir                                                            \
+	}
 
 const struct cli_option cli_event_options[] = { EVENT_DIR_OPTION, { 0 } };
 

@@ -164,7 +164,8 @@ struct tacho_error *tacho_catalog_pmu_for(struct tacho_catalog *catalog, enum ta
 
 	/* On a Pentium 4, sysfs names only whole registers; the later layouts have no driver. */
 	if (!catalog->foreign && layout < TACHO_LAYOUT_P4)
-		TACHO_TRY(name ? tacho_catalog_pmu(catalog, name, &real) : tacho_catalog_core_pmu(catalog, &real));
+		TACHO_TRY(name ? tacho_catalog_pmu(catalog, name, &real)
+			       : tacho_catalog_core_pmu(catalog, &real));
 	*out = real;
 	if (real)
 		return NULL;
@@ -242,7 +243,8 @@ struct tacho_error *tacho_catalog_cpu_sets(struct tacho_catalog *catalog,
 	return NULL;
 }
 
-static bool append_named(const struct tacho_event_sets *sets, const struct tacho_cpu *cpu, struct tacho_event_sets *out)
+static bool append_named(const struct tacho_event_sets *sets, const struct tacho_cpu *cpu,
+			 struct tacho_event_sets *out)
 {
 	tacho_vec_each(set, sets)
 		if (tacho_cpu_is_named(cpu, (*set)->name) && !tacho_vec_push(out, *set))
@@ -250,7 +252,8 @@ static bool append_named(const struct tacho_event_sets *sets, const struct tacho
 	return true;
 }
 
-struct tacho_error *tacho_catalog_named_sets(struct tacho_catalog *catalog, const char *name, struct tacho_event_sets *out)
+struct tacho_error *tacho_catalog_named_sets(struct tacho_catalog *catalog, const char *name,
+					     struct tacho_event_sets *out)
 {
 	const struct tacho_cpu cpu = { .name = name };
 	size_t before = out->count;
@@ -266,12 +269,14 @@ struct tacho_error *tacho_catalog_named_sets(struct tacho_catalog *catalog, cons
 	return NULL;
 }
 
-struct tacho_error *tacho_catalog_has_set(struct tacho_catalog *catalog, const struct tacho_event_set *set, bool *out)
+struct tacho_error *tacho_catalog_has_set(struct tacho_catalog *catalog,
+					  const struct tacho_event_set *set, bool *out)
 {
 	const struct tacho_event_sets *sets;
 
 	*out = false;
-	TACHO_TRY(set->source == TACHO_SOURCE_PFM ? tacho_catalog_pfm_sets(catalog, &sets) : tacho_catalog_tables(catalog, &sets));
+	TACHO_TRY(set->source == TACHO_SOURCE_PFM ? tacho_catalog_pfm_sets(catalog, &sets)
+						  : tacho_catalog_tables(catalog, &sets));
 	tacho_vec_each(own, sets)
 		*out |= strcmp((*own)->name, set->name) == 0;
 	return NULL;

@@ -63,10 +63,14 @@ TACHO_MUST_CHECK struct tacho_error *tacho_catalog_cpu_sets(struct tacho_catalog
 							    struct tacho_event_sets *out);
 
 /** Append the sets of any CPU that have this name, libpfm4's first. */
-TACHO_MUST_CHECK struct tacho_error *tacho_catalog_named_sets(struct tacho_catalog *catalog, const char *name, struct tacho_event_sets *out);
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_named_sets(struct tacho_catalog *catalog,
+							      const char *name,
+							      struct tacho_event_sets *out);
 
 /** Whether the catalog's CPU has this set, which may come from another catalog. */
-TACHO_MUST_CHECK struct tacho_error *tacho_catalog_has_set(struct tacho_catalog *catalog, const struct tacho_event_set *set, bool *out);
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_has_set(struct tacho_catalog *catalog,
+							   const struct tacho_event_set *set,
+							   bool *out);
 
 /** Append the sets of every CPU. */
 TACHO_MUST_CHECK struct tacho_error *tacho_catalog_all_sets(struct tacho_catalog *catalog,

@@ -83,7 +83,7 @@ const struct tacho_mask_value *tacho_mask_find(const struct tacho_unit_mask *mas
 }
 
 struct tacho_error *tacho_mask_advise(const struct tacho_unit_mask *mask, const char *wanted,
-				 struct tacho_error *err)
+				      struct tacho_error *err)
 {
 	static const char *const rules[] = { [TACHO_MASK_FIXED] = "its only mask is",
 					     [TACHO_MASK_EXCLUSIVE] = "choose one of",
@@ -115,18 +115,18 @@ static struct tacho_error *choose_names(const struct tacho_catalog_event *event,
 
 		if (!value)
 			return tacho_mask_advise(mask, choice->names[i],
-				     tacho_error_new(TACHO_ERR_NOT_FOUND, NULL,
-						     "%s has no unit mask '%s'", event->name,
-						     choice->names[i]));
+						 tacho_error_new(TACHO_ERR_NOT_FOUND, NULL,
+								 "%s has no unit mask '%s'",
+								 event->name, choice->names[i]));
 		out->value |= value->value;
 		out->terms = value->terms ? value->terms : out->terms;
 		out->precise |= value->precise;
 	}
 	if (choice->count + choice->by_number > 1 && mask->kind != TACHO_MASK_BITMASK)
 		return tacho_mask_advise(mask, NULL,
-			     tacho_error_new(TACHO_ERR_INVALID, NULL,
-					     "the unit masks of %s cannot be combined",
-					     event->name));
+					 tacho_error_new(TACHO_ERR_INVALID, NULL,
+							 "the unit masks of %s cannot be combined",
+							 event->name));
 	return NULL;
 }
 
@@ -167,16 +167,18 @@ static struct tacho_error *choose_number(const struct tacho_catalog_event *event
 	if (!number && found != 1)
 		choose_default(mask, out);
 	else if (found > 1)
-		return tacho_mask_advise(mask, NULL,
-			     tacho_error_new(TACHO_ERR_INVALID, NULL,
-					     "several unit masks of %s have the value %#" PRIx64
-					     ", so give a name",
-					     event->name, number));
+		return tacho_mask_advise(
+			mask, NULL,
+			tacho_error_new(TACHO_ERR_INVALID, NULL,
+					"several unit masks of %s have the value %#" PRIx64
+					", so give a name",
+					event->name, number));
 	else if (!found && number != mask->default_value && !is_combination(mask, number))
 		return tacho_mask_advise(mask, NULL,
-			     tacho_error_new(TACHO_ERR_INVALID, NULL,
-					     "%#" PRIx64 " is not a valid unit mask for %s", number,
-					     event->name));
+					 tacho_error_new(TACHO_ERR_INVALID, NULL,
+							 "%#" PRIx64
+							 " is not a valid unit mask for %s",
+							 number, event->name));
 	return NULL;
 }
 

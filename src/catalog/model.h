@@ -140,7 +140,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_mask_choose(const struct tacho_catalo
 						       struct tacho_mask_value *out);
 
 /** Give err a remedy that lists the valid masks, after any near `wanted`, which may be NULL. */
-TACHO_NEW_ERROR struct tacho_error *tacho_mask_advise(const struct tacho_unit_mask *mask, const char *wanted, struct tacho_error *err);
+TACHO_NEW_ERROR struct tacho_error *tacho_mask_advise(const struct tacho_unit_mask *mask,
+						      const char *wanted, struct tacho_error *err);
 
 /** The value of this name, in any case, or NULL. `mask` may be NULL. */
 const struct tacho_mask_value *tacho_mask_find(const struct tacho_unit_mask *mask,

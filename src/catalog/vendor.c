@@ -240,7 +240,6 @@ static bool rename_fixed_event(struct tacho_catalog_event *event, struct reader 
 	for (size_t i = 0; i < TACHO_COUNT(events); i++) {
 		if (strcasecmp(event->name, events[i].name) == 0) {
 			event->code = events[i].code;
-			event->counters = event->code ? 0 : event->counters;
 			add_term(reader, "umask", events[i].umask);
 			return true;
 		}

@@ -42,7 +42,8 @@ static bool is_for(const struct tacho_catalog_event *event, const struct tacho_p
 }
 
 /* Where a table does not say what counters there are, those that its events name tell. */
-static struct tacho_error *survey(struct tacho_catalog *catalog, struct tacho_event_set *set, const struct tacho_pmu *pmu, struct group *group)
+static struct tacho_error *survey(struct tacho_catalog *catalog, struct tacho_event_set *set,
+				  const struct tacho_pmu *pmu, struct group *group)
 {
 	TACHO_LOCAL(tacho_set_contents) contents = { 0 };
 	bool core = !pmu || pmu->core, silent = false;
@@ -58,7 +59,10 @@ static struct tacho_error *survey(struct tacho_catalog *catalog, struct tacho_ev
 	}
 	/* OProfile leaves the number to CPUID: 4 and 3 from Nehalem on. AMD's Zen has 6. */
 	if (silent && set->source == TACHO_SOURCE_OPROFILE && group->layout == TACHO_LAYOUT_INTEL)
-		group->counters |= 0xf | FIXED(0) | FIXED(1) | FIXED(2);
+		group->counters |= 0xf | FIXED(0);
+	/* Tables before Sandy Bridge number the fixed counters from 1. */
+	if (group->layout == TACHO_LAYOUT_INTEL && group->counters & ~GENERAL)
+		group->counters |= FIXED(0) | FIXED(1) | FIXED(2);
 	if (!group->counters && group->layout == TACHO_LAYOUT_AMD)
 		group->counters = 0x3f;
 	return NULL;
@@ -79,7 +83,9 @@ static struct tacho_error *find_counters(struct tacho_catalog *catalog, struct g
 	if (set)
 		TACHO_TRY(survey(catalog, set, pmu, group));
 	if (!group->counters)
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL, "no table says what counters %s has", pmu ? pmu->name : "this CPU");
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL,
+				       "no table says what counters %s has",
+				       pmu ? pmu->name : "this CPU");
 	return NULL;
 }
 
@@ -92,7 +98,9 @@ static uint64_t intel_code(const struct perf_event_attr *attr)
 		return attr->type == PERF_TYPE_HW_CACHE ? 0 : attr->config;
 	if (generic == PERF_COUNT_HW_REF_CPU_CYCLES)
 		return 0x300;
-	return generic == PERF_COUNT_HW_INSTRUCTIONS ? 0xc0 : generic == PERF_COUNT_HW_CPU_CYCLES ? 0x3c : 0;
+	return generic == PERF_COUNT_HW_INSTRUCTIONS ? 0xc0
+	       : generic == PERF_COUNT_HW_CPU_CYCLES ? 0x3c
+						     : 0;
 }
 
 static uint64_t allowed_for(const struct group *group, const struct tacho_parsed *parsed)
@@ -102,7 +110,8 @@ static uint64_t allowed_for(const struct group *group, const struct tacho_parsed
 	uint64_t code = group->layout == TACHO_LAYOUT_INTEL ? intel_code(&parsed->attr) : 0;
 
 	if (code == 0xc0 || code == 0x3c)
-		return allowed | (group->counters & FIXED(code == 0x3c));
+		return (own & GENERAL ? own : group->counters & GENERAL) |
+		       (group->counters & FIXED(code == 0x3c));
 	/* With no event code, the unit mask numbers a fixed counter from 1. */
 	if (code && code <= 0x400 && !(code & 0xff))
 		return FIXED((code >> 8) - 1);
@@ -112,7 +121,8 @@ static uint64_t allowed_for(const struct group *group, const struct tacho_parsed
 /* Intel's top-down shares are read from beside the slots counter. */
 static bool is_share(const struct group *group, const struct tacho_parsed *parsed)
 {
-	return group->layout == TACHO_LAYOUT_INTEL && (intel_code(&parsed->attr) & ~UINT64_C(0x700)) == 0x8000;
+	return group->layout == TACHO_LAYOUT_INTEL &&
+	       (intel_code(&parsed->attr) & ~UINT64_C(0x700)) == 0x8000;
 }
 
 /* Find a counter, moving other events if that frees one. *tried gathers those that it looked at. */
@@ -121,7 +131,8 @@ static bool place(struct group *group, struct member *member, uint64_t *tried)
 	member->involved = true;
 	/* First the fixed counters that are free, then any that is, then the others. */
 	for (int pass = 0; pass < 3; pass++) {
-		for (int counter = pass ? 0 : TACHO_FIRST_FIXED_COUNTER; counter < COUNTERS; counter++) {
+		for (int counter = pass ? 0 : TACHO_FIRST_FIXED_COUNTER; counter < COUNTERS;
+		     counter++) {
 			struct member *holder = group->holders[counter];
 
 			if (!(member->allowed & ~*tried & BIT(counter)) || (holder && pass < 2))
@@ -143,8 +154,10 @@ static struct tacho_error *refuse(const struct group *group, const char *why, co
 
 	tacho_vec_each(member, &group->members)
 		if (member->involved)
-			tacho_text_printf(&names, "%s%s", names.length ? ", " : "", member->parsed->event.name);
-	return tacho_error_new(TACHO_ERR_LIMIT, NULL, "%s %s%s", tacho_text_string(&names), why, detail);
+			tacho_text_printf(&names, "%s%s", names.length ? ", " : "",
+					  member->parsed->event.name);
+	return tacho_error_new(TACHO_ERR_LIMIT, NULL, "%s %s%s", tacho_text_string(&names), why,
+			       detail);
 }
 
 static void involve(struct group *group, uint64_t counters)
@@ -163,7 +176,11 @@ static struct tacho_error *match(struct group *group)
 		if (!member->allowed || place(group, member, &tried))
 			continue;
 		tacho_counters_format(&counters, tried);
-		return refuse(group, tried & (tried - 1) ? "are too many for the only counters that take them: " : "can only use counter ", tacho_text_string(&counters));
+		return refuse(group,
+			      tried & (tried - 1)
+				      ? "are too many for the only counters that take them: "
+				      : "can only use counter ",
+			      tacho_text_string(&counters));
 	}
 	return NULL;
 }
@@ -178,7 +195,8 @@ static bool clashes(const struct group *group, const struct member *member)
 		if (*earlier->counter == *member->counter)
 			return true;
 		if (tacho_escr_for(member->parsed, *member->counter, &own) &&
-		    tacho_escr_for(earlier->parsed, *earlier->counter, &other) && strcmp(own.text, other.text) == 0)
+		    tacho_escr_for(earlier->parsed, *earlier->counter, &other) &&
+		    strcmp(own.text, other.text) == 0)
 			return true;
 	}
 	return false;
@@ -207,7 +225,9 @@ static struct tacho_error *route_escrs(struct group *group)
 
 	tacho_vec_each(member, &group->members)
 		if (!member->parsed->entry || !member->parsed->entry->escr.name)
-			return tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL, "no table says which ESCRs take %s", member->parsed->event.name);
+			return tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL,
+					       "no table says which ESCRs take %s",
+					       member->parsed->event.name);
 	for (size_t i = 0; i < TACHO_COUNT(blocks); i++) {
 		involve(group, blocks[i]);
 		if (!route(group, 0))
@@ -228,20 +248,30 @@ static struct tacho_error *check_shared_registers(struct group *group)
 		uint64_t code = parsed->attr.config & 0xff, value = parsed->attr.config1;
 
 		if (general > 1 && parsed->entry && parsed->entry->taken_alone)
-			return tacho_error_new(TACHO_ERR_LIMIT, NULL, "its table says that %s must have the general counters to itself", parsed->event.name);
-		member->involved = group->layout == TACHO_LAYOUT_INTEL && value && (code == 0xb7 || code == 0xbb || code == 0x2a || code == 0x2b);
-		if (member->involved && value != responses[0] && value != responses[1] && used++ < OFFCORE_REGISTERS)
+			return tacho_error_new(
+				TACHO_ERR_LIMIT, NULL,
+				"its table says that %s must have the general counters to itself",
+				parsed->event.name);
+		member->involved = group->layout == TACHO_LAYOUT_INTEL && value &&
+				   (code == 0xb7 || code == 0xbb || code == 0x2a || code == 0x2b);
+		if (member->involved && value != responses[0] && value != responses[1] &&
+		    used++ < OFFCORE_REGISTERS)
 			responses[used - 1] = value;
 	}
-	return used > OFFCORE_REGISTERS ? refuse(group, "are too many for the 2 offcore response registers", "") : NULL;
+	return used > OFFCORE_REGISTERS
+		       ? refuse(group, "are too many for the 2 offcore response registers", "")
+		       : NULL;
 }
 
-struct tacho_error *tacho_counters_assign(struct tacho_catalog *catalog, const struct tacho_event *const *events, size_t count, int *out)
+struct tacho_error *tacho_counters_assign(struct tacho_catalog *catalog,
+					  const struct tacho_event *const *events, size_t count,
+					  int *out)
 {
 	TACHO_LOCAL(group) group = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		struct member member = { .parsed = tacho_event_parsed(events[i]), .counter = &out[i] };
+		struct member member = { .parsed = tacho_event_parsed(events[i]),
+					 .counter = &out[i] };
 
 		out[i] = TACHO_NO_COUNTER;
 		if (needs_counter(member.parsed) && !tacho_vec_push(&group.members, member))
@@ -251,7 +281,9 @@ struct tacho_error *tacho_counters_assign(struct tacho_catalog *catalog, const s
 		return NULL;
 	TACHO_TRY(find_counters(catalog, &group));
 	tacho_vec_each(member, &group.members)
-		member->allowed = is_share(&group, member->parsed) ? 0 : allowed_for(&group, member->parsed);
+		member->allowed =
+			is_share(&group, member->parsed) ? 0 : allowed_for(&group, member->parsed);
 	TACHO_TRY(match(&group));
-	return group.layout == TACHO_LAYOUT_P4 ? route_escrs(&group) : check_shared_registers(&group);
+	return group.layout == TACHO_LAYOUT_P4 ? route_escrs(&group)
+					       : check_shared_registers(&group);
 }

@@ -13,6 +13,7 @@
  * TACHO_ERR_UNSUPPORTED if no table says what counters there are.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_counters_assign(struct tacho_catalog *catalog,
-	const struct tacho_event *const *events, size_t count, int *out);
+							   const struct tacho_event *const *events,
+							   size_t count, int *out);
 
 #endif

@@ -3,13 +3,16 @@
 
 #define OPROFILE_PRECISION 2 /* what operf asks for when a mask needs PEBS */
 
-bool tacho_query_is_mask(const struct tacho_query *query, const struct tacho_catalog_event *entry, const char *field)
+bool tacho_query_is_mask(const struct tacho_query *query, const struct tacho_catalog_event *entry,
+			 const char *field)
 {
-	return query->only_masks || (entry && tacho_mask_find(entry->mask, field)) || !tacho_is_libpfm_modifier(field);
+	return query->only_masks || (entry && tacho_mask_find(entry->mask, field)) ||
+	       !tacho_is_libpfm_modifier(field);
 }
 
 static struct tacho_error *choose_mask(struct tacho_parser *parser, const struct tacho_query *query,
-				       const struct tacho_catalog_event *entry, struct tacho_mask_value *out)
+				       const struct tacho_catalog_event *entry,
+				       struct tacho_mask_value *out)
 {
 	const char *names[TACHO_MAX_FIELDS];
 	struct tacho_mask_choice choice = { .names = names };
@@ -28,7 +31,8 @@ static struct tacho_error *choose_mask(struct tacho_parser *parser, const struct
 		} else {
 			names[choice.count++] = field;
 		}
-		TACHO_TRY(tacho_parser_point(parser, query->fields[i], tacho_mask_choose(entry, &choice, out)));
+		TACHO_TRY(tacho_parser_point(parser, query->fields[i],
+					     tacho_mask_choose(entry, &choice, out)));
 	}
 	return NULL;
 }
@@ -41,14 +45,18 @@ static const char *driver_shortage(const struct tacho_parsed *parsed)
 		return parsed->set->driver_shortage;
 	if (escr->linux_index < 0)
 		return "Linux's driver for this CPU lacks the event";
-	return parsed->mask & ~escr->linux_mask ? "Linux's driver for this CPU refuses the unit mask" : NULL;
+	return parsed->mask & ~escr->linux_mask
+		       ? "Linux's driver for this CPU refuses the unit mask"
+		       : NULL;
 }
 
 static struct tacho_error *set_code(struct tacho_parser *parser, const struct tacho_query *query,
-				    const struct tacho_mask_value *mask, struct tacho_parsed *parsed)
+				    const struct tacho_mask_value *mask,
+				    struct tacho_parsed *parsed)
 {
 	const struct tacho_catalog_event *entry = parsed->entry;
-	uint64_t code = entry->escr.name ? (uint64_t)TACHO_MAX(entry->escr.linux_index, 0) : entry->code;
+	uint64_t code =
+		entry->escr.name ? (uint64_t)TACHO_MAX(entry->escr.linux_index, 0) : entry->code;
 
 	if (code && tacho_pmu_field(parsed->pmu, "event"))
 		TACHO_TRY(tacho_set_field(parsed, "event", code, false));
@@ -60,7 +68,8 @@ static struct tacho_error *set_code(struct tacho_parser *parser, const struct ta
 }
 
 static struct tacho_error *add_on(struct tacho_parser *parser, const struct tacho_query *query,
-				  struct tacho_event_set *set, const struct tacho_catalog_event *entry,
+				  struct tacho_event_set *set,
+				  const struct tacho_catalog_event *entry,
 				  const struct tacho_pmu *pmu)
 {
 	struct tacho_mask_value mask;
@@ -81,7 +90,8 @@ static struct tacho_error *add_on(struct tacho_parser *parser, const struct tach
 }
 
 struct tacho_error *tacho_add_entry(struct tacho_parser *parser, const struct tacho_query *query,
-				    struct tacho_event_set *set, const struct tacho_catalog_event *entry)
+				    struct tacho_event_set *set,
+				    const struct tacho_catalog_event *entry)
 {
 	struct tacho_catalog *catalog = parser->catalog;
 	size_t first = parser->events.count;
@@ -89,7 +99,8 @@ struct tacho_error *tacho_add_entry(struct tacho_parser *parser, const struct ta
 	struct tacho_pmu *pmu;
 
 	if (query->pmu) {
-		bool takes = entry->pmu ? tacho_pmu_matches(query->pmu, entry->pmu) : query->pmu->core;
+		bool takes =
+			entry->pmu ? tacho_pmu_matches(query->pmu, entry->pmu) : query->pmu->core;
 
 		return takes ? add_on(parser, query, set, entry, query->pmu) : NULL;
 	}
@@ -107,8 +118,10 @@ struct tacho_error *tacho_add_entry(struct tacho_parser *parser, const struct ta
 }
 
 /* What an entry's own terms set, with the unit mask's bits apart. */
-static struct tacho_error *encode_terms(struct tacho_parser *parser, const struct tacho_query *query,
-					const struct tacho_catalog_event *entry, struct tacho_parsed *out)
+static struct tacho_error *encode_terms(struct tacho_parser *parser,
+					const struct tacho_query *query,
+					const struct tacho_catalog_event *entry,
+					struct tacho_parsed *out)
 {
 	const struct tacho_pmu_field *umask = tacho_pmu_field(out->pmu, "umask");
 
@@ -119,7 +132,8 @@ static struct tacho_error *encode_terms(struct tacho_parser *parser, const struc
 }
 
 struct tacho_error *tacho_merge_entry(struct tacho_parser *parser, const struct tacho_query *query,
-				      struct tacho_word field, const struct tacho_catalog_event *sibling)
+				      struct tacho_word field,
+				      const struct tacho_catalog_event *sibling)
 {
 	tacho_parser_each(parsed, parser) {
 		struct tacho_parsed own = { .pmu = parsed->pmu }, other = own;
@@ -128,10 +142,12 @@ struct tacho_error *tacho_merge_entry(struct tacho_parser *parser, const struct 
 			continue;
 		TACHO_TRY(encode_terms(parser, query, parsed->entry, &own));
 		TACHO_TRY(encode_terms(parser, query, sibling, &other));
-		if (sibling->code != parsed->entry->code || memcmp(&own.attr, &other.attr, sizeof(own.attr)) != 0)
-			return tacho_parser_refuse(parser, field, "count them as two events",
-						   "%s and %s differ in more than the unit mask, so they cannot be combined",
-						   parsed->entry->name, sibling->name);
+		if (sibling->code != parsed->entry->code ||
+		    memcmp(&own.attr, &other.attr, sizeof(own.attr)) != 0)
+			return tacho_parser_refuse(
+				parser, field, "count them as two events",
+				"%s and %s differ in more than the unit mask, so they cannot be combined",
+				parsed->entry->name, sibling->name);
 		parsed->attr.config |= other.mask;
 		parsed->field_bits[0] |= other.mask;
 	}

@@ -162,7 +162,8 @@ bool tacho_generic_find(const char *name, struct tacho_generic *out)
 	return name[0] == 'r' && tacho_scan_hex(name + 1, &out->config);
 }
 
-bool tacho_generic_identify(enum tacho_event_kind kind, uint32_t type, uint64_t config, struct tacho_generic *out)
+bool tacho_generic_identify(enum tacho_event_kind kind, uint32_t type, uint64_t config,
+			    struct tacho_generic *out)
 {
 	for (size_t cursor = 0; tacho_generic_next(&cursor, out);)
 		if (out->kind == kind && out->type == type && out->config == config)

@@ -22,6 +22,7 @@ bool tacho_generic_next(size_t *cursor, struct tacho_generic *out);
 bool tacho_generic_find(const char *name, struct tacho_generic *out);
 
 /** Find the event that an attr's type and config select; false if it has no name. */
-bool tacho_generic_identify(enum tacho_event_kind kind, uint32_t type, uint64_t config, struct tacho_generic *out);
+bool tacho_generic_identify(enum tacho_event_kind kind, uint32_t type, uint64_t config,
+			    struct tacho_generic *out);
 
 #endif

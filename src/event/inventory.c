@@ -30,9 +30,13 @@ static struct tacho_error *visit_generics(const struct visitor *visitor, enum ta
 		if (kind_of(&generic) != kind)
 			continue;
 
-		struct tacho_catalog_event event = { .name = tacho_arena_strdup(&visitor->catalog->arena, generic.name),
-			.description = generic.description, .code = generic.config };
-		TACHO_TRY(deliver(visitor, &(struct tacho_item){ kind, &event, generic.other_name, NULL }));
+		struct tacho_catalog_event event = {
+			.name = tacho_arena_strdup(&visitor->catalog->arena, generic.name),
+			.description = generic.description,
+			.code = generic.config
+		};
+		TACHO_TRY(deliver(visitor,
+				  &(struct tacho_item){ kind, &event, generic.other_name, NULL }));
 	}
 	return NULL;
 }
@@ -49,28 +53,35 @@ static struct tacho_error *visit_aliases(const struct visitor *visitor)
 		tacho_vec_each(alias, &pmu->aliases) {
 			TACHO_TRY(tacho_pmu_alias(arena, pmu, *alias, &event));
 			event.name = tacho_arena_printf(arena, "%s/%s/", pmu->name, *alias);
-			TACHO_TRY(deliver(visitor, &(struct tacho_item){ TACHO_ITEM_PMU, &event, *alias, NULL }));
+			TACHO_TRY(deliver(visitor, &(struct tacho_item){ TACHO_ITEM_PMU, &event,
+									 *alias, NULL }));
 		}
 	}
 	return NULL;
 }
 
-static struct tacho_error *visit_tracepoint(void *state, const char *system, const char *name, uint64_t id)
+static struct tacho_error *visit_tracepoint(void *state, const char *system, const char *name,
+					    uint64_t id)
 {
 	const struct visitor *visitor = state;
-	struct tacho_catalog_event event = { .name = tacho_arena_printf(&visitor->catalog->arena, "%s:%s", system, name), .code = id };
+	struct tacho_catalog_event event = { .name = tacho_arena_printf(&visitor->catalog->arena,
+									"%s:%s", system, name),
+					     .code = id };
 
-	return deliver(visitor, &(struct tacho_item){ .kind = TACHO_ITEM_TRACEPOINT, .event = &event });
+	return deliver(visitor,
+		       &(struct tacho_item){ .kind = TACHO_ITEM_TRACEPOINT, .event = &event });
 }
 
-struct tacho_error *tacho_inventory_visit_set(struct tacho_catalog *catalog, struct tacho_event_set *set,
-					      tacho_item_visit *visit, void *state)
+struct tacho_error *tacho_inventory_visit_set(struct tacho_catalog *catalog,
+					      struct tacho_event_set *set, tacho_item_visit *visit,
+					      void *state)
 {
 	TACHO_LOCAL(tacho_set_contents) contents = { 0 };
 
 	TACHO_TRY(tacho_set_gather(catalog, set, NULL, &contents));
 	tacho_vec_each(event, &contents.events)
-		TACHO_TRY(visit(state, &(struct tacho_item){ TACHO_ITEM_TABLE, *event, NULL, set }));
+		TACHO_TRY(
+			visit(state, &(struct tacho_item){ TACHO_ITEM_TABLE, *event, NULL, set }));
 	return NULL;
 }
 

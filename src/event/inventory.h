@@ -25,10 +25,13 @@ struct tacho_item {
 typedef struct tacho_error *tacho_item_visit(void *state, const struct tacho_item *item);
 
 /** Visit the events of one kind. Those of tables come from all of the CPU's sets. */
-TACHO_MUST_CHECK struct tacho_error *tacho_inventory_visit(struct tacho_catalog *catalog, enum tacho_item_kind kind,
-	tacho_item_visit *visit, void *state);
+TACHO_MUST_CHECK struct tacho_error *tacho_inventory_visit(struct tacho_catalog *catalog,
+							   enum tacho_item_kind kind,
+							   tacho_item_visit *visit, void *state);
 
-TACHO_MUST_CHECK struct tacho_error *tacho_inventory_visit_set(struct tacho_catalog *catalog, struct tacho_event_set *set,
-	tacho_item_visit *visit, void *state);
+TACHO_MUST_CHECK struct tacho_error *tacho_inventory_visit_set(struct tacho_catalog *catalog,
+							       struct tacho_event_set *set,
+							       tacho_item_visit *visit,
+							       void *state);
 
 #endif

@@ -4,8 +4,9 @@
 
 /* Encode the event with all of the query's fields but `skip`. */
 static struct tacho_error *encode(struct tacho_parser *parser, const struct tacho_query *query,
-				  struct tacho_event_set *set, const struct tacho_catalog_event *entry,
-				  size_t skip, struct perf_event_attr *out)
+				  struct tacho_event_set *set,
+				  const struct tacho_catalog_event *entry, size_t skip,
+				  struct perf_event_attr *out)
 {
 	TACHO_LOCAL(tacho_text) text = { 0 };
 	uint64_t number;
@@ -20,7 +21,8 @@ static struct tacho_error *encode(struct tacho_parser *parser, const struct tach
 			/* As in OProfile, 0 asks for the default. */
 			if (number)
 				tacho_text_printf(&text, ":%#llx", (unsigned long long)number);
-		} else if (tacho_query_is_mask(query, entry, field) || tacho_libpfm_encodes(field)) {
+		} else if (tacho_query_is_mask(query, entry, field) ||
+			   tacho_libpfm_encodes(field)) {
 			tacho_text_printf(&text, ":%s", field);
 		}
 	}
@@ -50,16 +52,32 @@ static struct tacho_error *check_masks(struct tacho_parser *parser, const struct
 		struct tacho_word field = query->fields[i];
 		uint64_t number;
 
-		if (tacho_query_is_mask(query, entry, field.text) && (names_too || tacho_scan_number(field.text, &number)))
+		if (tacho_query_is_mask(query, entry, field.text) &&
+		    (names_too || tacho_scan_number(field.text, &number)))
 			TACHO_TRY(tacho_parser_point(parser, field, check_mask(entry, field.text)));
 	}
 	return NULL;
 }
 
+/* libpfm4 does not say how wide a field is; this does, if that is what is wrong. */
+static struct tacho_error *check_width(struct tacho_parser *parser, struct tacho_query query,
+				       const struct tacho_event_set *set, size_t index)
+{
+	struct tacho_pmu *pmu;
+
+	TACHO_TRY(tacho_catalog_pmu_for(parser->catalog, set->layout, NULL, &pmu));
+	query.fields[0] = query.fields[index];
+	query.field_count = 1;
+
+	TACHO_SCOPED(tacho_error) err = tacho_apply_libpfm_modifiers(
+		parser, &query, false, &(struct tacho_parsed){ .pmu = pmu });
+	return err && tacho_error_code(err) == TACHO_ERR_INVALID ? TACHO_STEAL(err) : NULL;
+}
+
 /* Takes err. The field to blame is the last without which libpfm4 is content. */
 static struct tacho_error *explain(struct tacho_parser *parser, const struct tacho_query *query,
-				   struct tacho_event_set *set, const struct tacho_catalog_event *entry,
-				   struct tacho_error *err)
+				   struct tacho_event_set *set,
+				   const struct tacho_catalog_event *entry, struct tacho_error *err)
 {
 	TACHO_SCOPED(tacho_error) refusal = err;
 	struct perf_event_attr unused;
@@ -74,14 +92,19 @@ static struct tacho_error *explain(struct tacho_parser *parser, const struct tac
 
 		if (still)
 			continue;
-		if (!tacho_query_is_mask(query, entry, query->fields[i].text))
-			refusal = tacho_error_advise(refusal, "the modifier is not one of this event, its value does not fit, or a mask has set it already");
+		if (!tacho_query_is_mask(query, entry, query->fields[i].text)) {
+			TACHO_TRY(check_width(parser, *query, set, i));
+			refusal = tacho_error_advise(
+				refusal,
+				"the event lacks this modifier, the value is out of its range, or a mask has set it already");
+		}
 		return tacho_parser_point(parser, query->fields[i], TACHO_STEAL(refusal));
 	}
 	return tacho_parser_point(parser, query->name, TACHO_STEAL(refusal));
 }
 
-static struct tacho_error *find_pmu(struct tacho_catalog *catalog, struct tacho_event_set *set, uint32_t type, struct tacho_pmu **out)
+static struct tacho_error *find_pmu(struct tacho_catalog *catalog, struct tacho_event_set *set,
+				    uint32_t type, struct tacho_pmu **out)
 {
 	const struct tacho_pmus *pmus;
 
@@ -96,8 +119,10 @@ static struct tacho_error *find_pmu(struct tacho_catalog *catalog, struct tacho_
 	return NULL;
 }
 
-struct tacho_error *tacho_add_libpfm_entry(struct tacho_parser *parser, const struct tacho_query *query,
-					   struct tacho_event_set *set, const struct tacho_catalog_event *entry)
+struct tacho_error *tacho_add_libpfm_entry(struct tacho_parser *parser,
+					   const struct tacho_query *query,
+					   struct tacho_event_set *set,
+					   const struct tacho_catalog_event *entry)
 {
 	struct tacho_generic generic;
 	struct perf_event_attr attr;
@@ -116,7 +141,8 @@ struct tacho_error *tacho_add_libpfm_entry(struct tacho_parser *parser, const st
 		TACHO_TRY(tacho_parser_add(parser, attr.type, pmu, &parsed));
 		parsed->set = set;
 		for (unsigned word = 0; word < TACHO_CONFIG_WORDS; word++)
-			parsed->field_bits[word] = *tacho_attr_word(&parsed->attr, word) = *tacho_attr_word(&attr, word);
+			parsed->field_bits[word] = *tacho_attr_word(&parsed->attr, word) =
+				*tacho_attr_word(&attr, word);
 	}
 	tacho_parser_each(each, parser) {
 		each->entry = entry;

@@ -14,12 +14,25 @@ static const struct modifier {
 	enum effect effect;
 	const char *target;
 } modifiers[] = {
-	{ "u", LEVEL, "u" }, { "k", LEVEL, "k" }, { "h", LETTER, "h" },
-	{ "mg", LETTER, "G" }, { "mh", LETTER, "H" }, { "excl", LETTER, "e" }, { "pinned", LETTER, "D" },
-	{ "precise", PRECISION, "ppp" }, { "period", TERM, "period" }, { "freq", TERM, "freq" },
-	{ "e", FIELD, "edge" }, { "i", FIELD, "inv" }, { "c", FIELD, "cmask" }, { "t", FIELD, "any" },
-	{ "intx", FIELD, "in_tx" }, { "intxcp", FIELD, "in_tx_cp" }, { "ldlat", FIELD, "ldlat" },
-	{ "thr", FIELD, "threshold" }, { "cmpl", FIELD, "complement" },
+	{ "u", LEVEL, "u" },
+	{ "k", LEVEL, "k" },
+	{ "h", LETTER, "h" },
+	{ "mg", LETTER, "G" },
+	{ "mh", LETTER, "H" },
+	{ "excl", LETTER, "e" },
+	{ "pinned", LETTER, "D" },
+	{ "precise", PRECISION, "ppp" },
+	{ "period", TERM, "period" },
+	{ "freq", TERM, "freq" },
+	{ "e", FIELD, "edge" },
+	{ "i", FIELD, "inv" },
+	{ "c", FIELD, "cmask" },
+	{ "t", FIELD, "any" },
+	{ "intx", FIELD, "in_tx" },
+	{ "intxcp", FIELD, "in_tx_cp" },
+	{ "ldlat", FIELD, "ldlat" },
+	{ "thr", FIELD, "threshold" },
+	{ "cmpl", FIELD, "complement" },
 };
 
 static const struct modifier *find_modifier(const char *field)
@@ -27,7 +40,8 @@ static const struct modifier *find_modifier(const char *field)
 	size_t length = strcspn(field, "= \t");
 
 	for (size_t i = 0; i < TACHO_COUNT(modifiers); i++)
-		if (strncasecmp(field, modifiers[i].name, length) == 0 && !modifiers[i].name[length])
+		if (strncasecmp(field, modifiers[i].name, length) == 0 &&
+		    !modifiers[i].name[length])
 			return &modifiers[i];
 	return NULL;
 }
@@ -56,29 +70,38 @@ static struct tacho_error *read_value(struct tacho_parser *parser, const char *f
 	if (tacho_scan_number(value, out))
 		return NULL;
 	if (strlen(value) != 1 || !strchr("yYtTnNfF", *value))
-		return tacho_error_new(TACHO_ERR_INVALID, "write it in decimal, or with 0x", "'%s' is not a number of at most 64 bits", value);
+		return tacho_error_new(TACHO_ERR_INVALID, "write it in decimal, or with 0x",
+				       "'%s' is not a number of at most 64 bits", value);
 	*out = strchr("yYtT", *value) != NULL;
 	return NULL;
 }
 
 /* Beside libpfm4's own names, those of the PMU's fields serve. */
-static struct tacho_error *set_field(struct tacho_parser *parser, const char *field, uint64_t value, struct tacho_parsed *parsed)
+static struct tacho_error *set_field(struct tacho_parser *parser, const char *field, uint64_t value,
+				     struct tacho_parsed *parsed)
 {
 	const struct modifier *modifier = find_modifier(field);
-	const char *name = modifier ? modifier->target : tacho_arena_strndup(&parser->arena, field, strcspn(field, "= \t"));
+	const char *name =
+		modifier ? modifier->target
+			 : tacho_arena_strndup(&parser->arena, field, strcspn(field, "= \t"));
 	TACHO_LOCAL(tacho_text) valid = { 0 };
 
 	if (!name)
 		return tacho_error_no_memory();
 	if (parsed->pmu && tacho_pmu_field(parsed->pmu, name))
 		return tacho_set_field(parsed, name, value, true);
-	for (const struct modifier *each = modifiers; each < modifiers + TACHO_COUNT(modifiers); each++)
-		if (each->effect != FIELD || (parsed->pmu && tacho_pmu_field(parsed->pmu, each->target)))
-			tacho_text_printf(&valid, "%s%s", valid.length ? ", " : "its modifiers are ", each->name);
-	return tacho_error_new(TACHO_ERR_NOT_FOUND, tacho_text_string(&valid), "the event has no modifier '%s'", modifier ? modifier->name : name);
+	for (const struct modifier *each = modifiers; each < modifiers + TACHO_COUNT(modifiers);
+	     each++)
+		if (each->effect != FIELD ||
+		    (parsed->pmu && tacho_pmu_field(parsed->pmu, each->target)))
+			tacho_text_printf(&valid, "%s%s",
+					  valid.length ? ", " : "its modifiers are ", each->name);
+	return tacho_error_new(TACHO_ERR_NOT_FOUND, tacho_text_string(&valid),
+			       "the event has no modifier '%s'", modifier ? modifier->name : name);
 }
 
-static struct tacho_error *apply_valued(struct tacho_parser *parser, const char *field, uint64_t value, struct tacho_parsed *parsed)
+static struct tacho_error *apply_valued(struct tacho_parser *parser, const char *field,
+					uint64_t value, struct tacho_parsed *parsed)
 {
 	const struct modifier *modifier = find_modifier(field);
 
@@ -86,31 +109,38 @@ static struct tacho_error *apply_valued(struct tacho_parser *parser, const char 
 		return set_field(parser, field, value, parsed);
 	if (modifier->effect == TERM) {
 		if (!strchr(field, '='))
-			return tacho_error_new(TACHO_ERR_INVALID, NULL, "'%s' needs a value", field);
+			return tacho_error_new(TACHO_ERR_INVALID, NULL, "'%s' needs a value",
+					       field);
 		return tacho_set_rate(parsed, value, strcmp(modifier->target, "freq") == 0);
 	}
 
 	size_t most = strlen(modifier->target);
 	if (value > most)
-		return tacho_error_new(TACHO_ERR_INVALID, NULL, "the value of '%s' is at most %zu", modifier->name, most);
+		return tacho_error_new(TACHO_ERR_INVALID, NULL, "the value of '%s' is at most %zu",
+				       modifier->name, most);
 	if (modifier->effect == PRECISION)
 		parsed->attr.precise_ip = 0;
-	return tacho_set_modifiers(parser, (struct tacho_word){ modifier->target + most - value, 0 }, parsed);
+	return tacho_set_modifiers(
+		parser, (struct tacho_word){ modifier->target + most - value, 0 }, parsed);
 }
 
 /* u=0 or k=0 alone leaves the other level. */
-static struct tacho_error *settle_levels(struct tacho_parser *parser, const struct tacho_query *query,
-					 bool no_user, bool no_kernel, struct tacho_parsed *parsed)
+static struct tacho_error *settle_levels(struct tacho_parser *parser,
+					 const struct tacho_query *query, bool no_user,
+					 bool no_kernel, struct tacho_parsed *parsed)
 {
 	if (parsed->event.flags & TACHO_EVENT_LEVELS_GIVEN || (!no_user && !no_kernel))
 		return NULL;
 	if (no_user && no_kernel)
-		return tacho_parser_refuse(parser, query->spec->head, "set u or k to 1", "the event would count neither user space nor the kernel");
+		return tacho_parser_refuse(
+			parser, query->spec->head, "set u or k to 1",
+			"the event would count neither user space nor the kernel");
 	return tacho_set_modifiers(parser, (struct tacho_word){ no_user ? "k" : "u", 0 }, parsed);
 }
 
-struct tacho_error *tacho_apply_libpfm_modifiers(struct tacho_parser *parser, const struct tacho_query *query,
-						 bool encoded, struct tacho_parsed *parsed)
+struct tacho_error *tacho_apply_libpfm_modifiers(struct tacho_parser *parser,
+						 const struct tacho_query *query, bool encoded,
+						 struct tacho_parsed *parsed)
 {
 	bool no_user = false, no_kernel = false;
 
@@ -120,14 +150,17 @@ struct tacho_error *tacho_apply_libpfm_modifiers(struct tacho_parser *parser, co
 		bool level = modifier && modifier->effect == LEVEL;
 		uint64_t value;
 
-		if (tacho_query_is_mask(query, parsed->entry, field.text) || (encoded && !level && tacho_libpfm_encodes(field.text)))
+		if (tacho_query_is_mask(query, parsed->entry, field.text) ||
+		    (encoded && !level && tacho_libpfm_encodes(field.text)))
 			continue;
 		if (!modifier && tacho_is_modifiers(field.text)) {
 			TACHO_TRY(tacho_set_modifiers(parser, field, parsed));
 			continue;
 		}
-		TACHO_TRY(tacho_parser_point(parser, field, read_value(parser, field.text, &value)));
-		TACHO_TRY(tacho_parser_point(parser, field, apply_valued(parser, field.text, value, parsed)));
+		TACHO_TRY(
+			tacho_parser_point(parser, field, read_value(parser, field.text, &value)));
+		TACHO_TRY(tacho_parser_point(parser, field,
+					     apply_valued(parser, field.text, value, parsed)));
 		no_user |= level && !value && *modifier->name == 'u';
 		no_kernel |= level && !value && *modifier->name == 'k';
 	}
@@ -135,20 +168,27 @@ struct tacho_error *tacho_apply_libpfm_modifiers(struct tacho_parser *parser, co
 }
 
 /* NAME:LETTERS is perf's form too, where some letters mean other things. */
-static struct tacho_error *warn_of_letters(struct tacho_parser *parser, const struct tacho_query *query)
+static struct tacho_error *warn_of_letters(struct tacho_parser *parser,
+					   const struct tacho_query *query)
 {
 	const struct tacho_catalog_event *entry = parser->events.items[parser->first].entry;
 	const char *letters = query->fields[0].text, *name = query->name.text;
 
-	if (query->set.text || query->field_count != 1 || !*letters || !tacho_is_modifiers(letters) || !entry)
+	if (query->set.text || query->field_count != 1 || !*letters ||
+	    !tacho_is_modifiers(letters) || !entry)
 		return NULL;
 
 	const char *as_perf = tacho_arena_printf(&parser->arena, "%s//%s", name, letters);
 	if (tacho_mask_find(entry->mask, letters))
-		return tacho_warn_ambiguous(parser, query->spec, "a unit mask", tacho_arena_printf(&parser->arena, "%s.%s", name, letters), "perf's modifiers", as_perf);
+		return tacho_warn_ambiguous(
+			parser, query->spec, "a unit mask",
+			tacho_arena_printf(&parser->arena, "%s.%s", name, letters),
+			"perf's modifiers", as_perf);
 	if (letters[1] || !strchr("eIH", *letters))
 		return NULL;
-	return tacho_warn_ambiguous(parser, query->spec, "libpfm4's modifier", tacho_arena_printf(&parser->arena, "%s:%s=1", name, letters), "perf's", as_perf);
+	return tacho_warn_ambiguous(parser, query->spec, "libpfm4's modifier",
+				    tacho_arena_printf(&parser->arena, "%s:%s=1", name, letters),
+				    "perf's", as_perf);
 }
 
 struct tacho_error *tacho_read_libpfm(struct tacho_parser *parser, const struct tacho_spec *spec)

@@ -78,7 +78,8 @@ struct tacho_error *tacho_add_modifiers(const struct tacho_parser *parser,
 	return NULL;
 }
 
-struct tacho_error *tacho_set_modifiers(const struct tacho_parser *parser, struct tacho_word modifiers, struct tacho_parsed *parsed)
+struct tacho_error *tacho_set_modifiers(const struct tacho_parser *parser,
+					struct tacho_word modifiers, struct tacho_parsed *parsed)
 {
 	if (!modifiers.text || !*modifiers.text)
 		return NULL;

@@ -2,9 +2,11 @@
 #include "event/parser.h"
 
 static tacho_reading *const perf_readings[] = {
-	tacho_read_breakpoint, tacho_read_probe, tacho_read_pmu, tacho_read_name, tacho_read_numbers, tacho_read_tracepoint,
+	tacho_read_breakpoint, tacho_read_probe,   tacho_read_pmu,
+	tacho_read_name,       tacho_read_numbers, tacho_read_tracepoint,
 };
-static tacho_reading *const other_readings[] = { tacho_read_oprofile, tacho_read_libpfm, tacho_explain_unknown };
+static tacho_reading *const other_readings[] = { tacho_read_oprofile, tacho_read_libpfm,
+						 tacho_explain_unknown };
 
 /* What was written, but that each kind of hybrid core shows in its event's name. */
 static const char *name_of(struct tacho_parser *parser, const struct tacho_spec *spec,
@@ -45,8 +47,11 @@ static struct tacho_error *parse_event(struct tacho_parser *parser)
 		struct tacho_event *event = &parsed->event;
 
 		if (parsed->driver_shortage && !(parser->flags & TACHO_PARSE_DRIVERLESS))
-			return tacho_parser_point(parser, spec.head, tacho_error_new(TACHO_ERR_UNSUPPORTED,
-				"'tacho encode' shows its control registers", "%s", parsed->driver_shortage));
+			return tacho_parser_point(
+				parser, spec.head,
+				tacho_error_new(TACHO_ERR_UNSUPPORTED,
+						"'tacho encode' shows its control registers", "%s",
+						parsed->driver_shortage));
 		event->index = event->leader = event->first_instance =
 			parsed - parser->events.items;
 		event->group_size = 1;

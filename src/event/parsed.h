@@ -14,7 +14,7 @@ struct tacho_parsed {
 	const struct tacho_pmu *pmu;
 	struct tacho_event_set *set;
 	const struct tacho_catalog_event *entry;
-	const char *driver_shortage; /* why Linux cannot count it */
+	const char *driver_shortage;		 /* why Linux cannot count it */
 	uint64_t mask;				 /* the unit mask that was chosen for `entry` */
 	uint64_t field_bits[TACHO_CONFIG_WORDS]; /* what named fields have set */
 };

@@ -90,7 +90,9 @@ static inline struct tacho_word tacho_lex_here(const struct tacho_parser *parser
 bool tacho_is_modifiers(const char *text);
 
 /** Apply modifiers that are one event's own. */
-TACHO_MUST_CHECK struct tacho_error *tacho_set_modifiers(const struct tacho_parser *parser, struct tacho_word modifiers, struct tacho_parsed *parsed);
+TACHO_MUST_CHECK struct tacho_error *tacho_set_modifiers(const struct tacho_parser *parser,
+							 struct tacho_word modifiers,
+							 struct tacho_parsed *parsed);
 
 /** Apply an event's own modifiers to the current events; an absent word changes nothing. */
 TACHO_MUST_CHECK struct tacho_error *tacho_apply_modifiers(struct tacho_parser *parser,
@@ -111,7 +113,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_set_field(struct tacho_parsed *parsed
 						     uint64_t value, bool replace);
 
 /** Set the period, or the frequency. */
-TACHO_MUST_CHECK struct tacho_error *tacho_set_rate(struct tacho_parsed *parsed, uint64_t rate, bool frequency);
+TACHO_MUST_CHECK struct tacho_error *tacho_set_rate(struct tacho_parsed *parsed, uint64_t rate,
+						    bool frequency);
 
 /** Apply one term. A NULL value is 1. */
 TACHO_MUST_CHECK struct tacho_error *tacho_apply_term(struct tacho_parser *parser,
@@ -169,8 +172,9 @@ tacho_reading tacho_read_oprofile, tacho_read_libpfm;
 tacho_reading tacho_warn_of_other_reading;
 
 /** Warn of a second reading of the spec: `taken` and `other` are meanings, each with a spelling. */
-TACHO_MUST_CHECK struct tacho_error *tacho_warn_ambiguous(struct tacho_parser *parser, const struct tacho_spec *spec,
-	const char *taken, const char *taken_spelling, const char *other, const char *other_spelling);
+TACHO_MUST_CHECK struct tacho_error *tacho_warn_ambiguous(
+	struct tacho_parser *parser, const struct tacho_spec *spec, const char *taken,
+	const char *taken_spelling, const char *other, const char *other_spelling);
 
 /* unknown.c: always an error, which says what comes nearest. */
 tacho_reading tacho_explain_unknown;

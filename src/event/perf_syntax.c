@@ -136,7 +136,9 @@ struct tacho_error *tacho_read_name(struct tacho_parser *parser, const struct ta
 		return NULL;
 	TACHO_TRY(tacho_add_kernel_event(parser, spec, spec->fields[0].text, NULL));
 	if (!tacho_parser_found(parser) && !strstr(spec->head.text, "::"))
-		TACHO_TRY(tacho_query_tables(parser, &(struct tacho_query){ .spec = spec, .name = spec->fields[0], .as_perf = true }));
+		TACHO_TRY(tacho_query_tables(parser, &(struct tacho_query){ .spec = spec,
+									    .name = spec->fields[0],
+									    .as_perf = true }));
 	return finish(parser, spec, 1);
 }
 
@@ -159,7 +161,10 @@ static struct tacho_error *add_on_pmu(struct tacho_parser *parser, const struct 
 			continue;
 		TACHO_TRY(tacho_add_kernel_event(parser, spec, name, pmu));
 		if (parser->events.count == before && !tacho_scan_number(name, &number))
-			TACHO_TRY(tacho_query_tables(parser, &(struct tacho_query){ .spec = spec, .name = { name, term->name.at }, .pmu = pmu }));
+			TACHO_TRY(tacho_query_tables(
+				parser, &(struct tacho_query){ .spec = spec,
+							       .name = { name, term->name.at },
+							       .pmu = pmu }));
 		if (parser->events.count > before)
 			naming = term;
 	}
@@ -169,7 +174,8 @@ static struct tacho_error *add_on_pmu(struct tacho_parser *parser, const struct 
 }
 
 /* For a CPU that was named, its PMUs need not be in sysfs. */
-static struct tacho_error *add_on_assumed_pmu(struct tacho_parser *parser, const struct tacho_spec *spec)
+static struct tacho_error *add_on_assumed_pmu(struct tacho_parser *parser,
+					      const struct tacho_spec *spec)
 {
 	TACHO_LOCAL(tacho_event_sets) sets = { 0 };
 	const char *name = spec->head.text;
@@ -180,11 +186,13 @@ static struct tacho_error *add_on_assumed_pmu(struct tacho_parser *parser, const
 	TACHO_TRY(tacho_catalog_cpu_sets(parser->catalog, &sets));
 	if (!sets.count || sets.items[0]->driver_shortage)
 		return NULL;
-	TACHO_TRY(tacho_catalog_pmu_for(parser->catalog, sets.items[0]->layout, strcmp(name, "cpu") == 0 ? NULL : name, &pmu));
+	TACHO_TRY(tacho_catalog_pmu_for(parser->catalog, sets.items[0]->layout,
+					strcmp(name, "cpu") == 0 ? NULL : name, &pmu));
 	return add_on_pmu(parser, spec, pmu);
 }
 
-static struct tacho_error *add_on_real_pmus(struct tacho_parser *parser, const struct tacho_spec *spec)
+static struct tacho_error *add_on_real_pmus(struct tacho_parser *parser,
+					    const struct tacho_spec *spec)
 {
 	const struct tacho_pmus *pmus;
 	struct tacho_pmu *exact;

@@ -1,7 +1,8 @@
 /* Which set, and which of its events, a query means. */
 #include "event/query.h"
 
-struct tacho_error *tacho_query_init(struct tacho_parser *parser, const struct tacho_spec *spec, struct tacho_query *out)
+struct tacho_error *tacho_query_init(struct tacho_parser *parser, const struct tacho_spec *spec,
+				     struct tacho_query *out)
 {
 	struct tacho_word first = spec->fields[0];
 	const char *colons = strstr(first.text, "::");
@@ -11,12 +12,14 @@ struct tacho_error *tacho_query_init(struct tacho_parser *parser, const struct t
 		return NULL;
 
 	size_t length = colons - first.text;
-	out->set = (struct tacho_word){ tacho_arena_strndup(&parser->arena, first.text, length), first.at };
+	out->set = (struct tacho_word){ tacho_arena_strndup(&parser->arena, first.text, length),
+					first.at };
 	out->name = (struct tacho_word){ colons + 2, first.at + length + 2 };
 	return out->set.text ? NULL : tacho_error_no_memory();
 }
 
-const char *tacho_query_dotted(struct tacho_parser *parser, const struct tacho_query *query, size_t count)
+const char *tacho_query_dotted(struct tacho_parser *parser, const struct tacho_query *query,
+			       size_t count)
 {
 	const char *name = query->name.text;
 
@@ -25,10 +28,13 @@ const char *tacho_query_dotted(struct tacho_parser *parser, const struct tacho_q
 	return name;
 }
 
-/* Takes err. After a mistake of the user's, another entry or set may yet fit: keep only the first. */
-static struct tacho_error *defer(struct tacho_parser *parser, size_t count, struct tacho_error *err, struct tacho_error **first)
+/* Takes err. After a mistake of the user's, another entry or set may yet fit: keep only the first.
+ */
+static struct tacho_error *defer(struct tacho_parser *parser, size_t count, struct tacho_error *err,
+				 struct tacho_error **first)
 {
-	if (!err || (tacho_error_code(err) != TACHO_ERR_INVALID && tacho_error_code(err) != TACHO_ERR_NOT_FOUND))
+	if (!err || (tacho_error_code(err) != TACHO_ERR_INVALID &&
+		     tacho_error_code(err) != TACHO_ERR_NOT_FOUND))
 		return err;
 	parser->events.count = count;
 	if (*first)
@@ -43,7 +49,8 @@ static bool same_pmu(const struct tacho_catalog_event *a, const struct tacho_cat
 	return strcmp(a->pmu ? a->pmu : "", b->pmu ? b->pmu : "") == 0;
 }
 
-static bool pmu_is_served(const struct tacho_parser *parser, size_t first, const struct tacho_catalog_event *entry)
+static bool pmu_is_served(const struct tacho_parser *parser, size_t first,
+			  const struct tacho_catalog_event *entry)
 {
 	for (size_t i = first; i < parser->events.count; i++)
 		if (same_pmu(parser->events.items[i].entry, entry))
@@ -51,9 +58,11 @@ static bool pmu_is_served(const struct tacho_parser *parser, size_t first, const
 	return false;
 }
 
-static struct tacho_error *gather(struct tacho_parser *parser, struct tacho_event_set *set, const char *name, struct tacho_set_contents *out)
+static struct tacho_error *gather(struct tacho_parser *parser, struct tacho_event_set *set,
+				  const char *name, struct tacho_set_contents *out)
 {
-	TACHO_TRY(name ? tacho_set_gather(parser->catalog, set, name, out) : tacho_error_no_memory());
+	TACHO_TRY(name ? tacho_set_gather(parser->catalog, set, name, out)
+		       : tacho_error_no_memory());
 	/* As for generic events, the fastest kind of core comes first. */
 	tacho_vec_each(entry, &out->events) {
 		const struct tacho_catalog_event *own = *entry;
@@ -82,7 +91,8 @@ static struct tacho_error *add_named(struct tacho_parser *parser, const struct t
 		if (set->source == TACHO_SOURCE_PFM)
 			return tacho_add_libpfm_entry(parser, query, set, *entry);
 		if (!pmu_is_served(parser, first, *entry))
-			TACHO_TRY(defer(parser, count, tacho_add_entry(parser, query, set, *entry), &mistake));
+			TACHO_TRY(defer(parser, count, tacho_add_entry(parser, query, set, *entry),
+					&mistake));
 	}
 	return parser->events.count > first ? NULL : TACHO_STEAL(mistake);
 }
@@ -102,32 +112,40 @@ static size_t front_masks(struct tacho_query *query)
 	for (size_t i = 0; i < query->field_count; i++) {
 		struct tacho_word field = query->fields[i];
 
-		if (!tacho_query_is_mask(query, NULL, field.text) || tacho_scan_number(field.text, &number))
+		if (!tacho_query_is_mask(query, NULL, field.text) ||
+		    tacho_scan_number(field.text, &number))
 			continue;
-		memmove(query->fields + count + 1, query->fields + count, (i - count) * sizeof(field));
+		memmove(query->fields + count + 1, query->fields + count,
+			(i - count) * sizeof(field));
 		query->fields[count++] = field;
 	}
 	return count;
 }
 
-static struct tacho_error *merge_sibling(struct tacho_parser *parser, const struct tacho_query *query,
+static struct tacho_error *merge_sibling(struct tacho_parser *parser,
+					 const struct tacho_query *query,
 					 struct tacho_event_set *set, struct tacho_word field)
 {
-	const char *name = tacho_arena_printf(&parser->arena, "%s.%s", query->name.text, field.text);
+	const char *name =
+		tacho_arena_printf(&parser->arena, "%s.%s", query->name.text, field.text);
 	TACHO_LOCAL(tacho_set_contents) found = { 0 };
 
 	TACHO_TRY(gather(parser, set, name, &found));
 	if (!found.events.count)
-		return tacho_parser_point(parser, field, tacho_error_advise(
-			tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "%s has no unit mask '%s'", query->name.text, field.text),
-			"'tacho list %s' shows them", query->name.text));
+		return tacho_parser_point(
+			parser, field,
+			tacho_error_advise(tacho_error_new(TACHO_ERR_NOT_FOUND, NULL,
+							   "%s has no unit mask '%s'",
+							   query->name.text, field.text),
+					   "'tacho list %s' shows them", query->name.text));
 	tacho_vec_each(sibling, &found.events)
 		TACHO_TRY(tacho_merge_entry(parser, query, field, *sibling));
 	return NULL;
 }
 
 /* Vendors give each mask an event of its own, called EVENT.MASK. The longest such name counts. */
-static struct tacho_error *add_from_vendor(struct tacho_parser *parser, struct tacho_query query, struct tacho_event_set *set)
+static struct tacho_error *add_from_vendor(struct tacho_parser *parser, struct tacho_query query,
+					   struct tacho_event_set *set)
 {
 	size_t masks = front_masks(&query), first = parser->events.count;
 	/* A mask such as E can look like a modifier. */
@@ -138,7 +156,8 @@ static struct tacho_error *add_from_vendor(struct tacho_parser *parser, struct t
 
 		joined--;
 		drop_fields(&rest, TACHO_MAX(joined, masks));
-		TACHO_TRY(add_named(parser, &rest, set, tacho_query_dotted(parser, &query, joined)));
+		TACHO_TRY(
+			add_named(parser, &rest, set, tacho_query_dotted(parser, &query, joined)));
 	}
 	for (; parser->events.count > first && joined < masks; joined++)
 		TACHO_TRY(merge_sibling(parser, &query, set, query.fields[joined]));
@@ -157,12 +176,14 @@ static struct tacho_error *split_dots(struct tacho_parser *parser, struct tacho_
 		size_t at = query->name.at + (rest - name);
 		bool last = query->field_count + 1 == TACHO_MAX_FIELDS;
 
-		query->fields[query->field_count++] = (struct tacho_word){ last ? rest : strsep(&rest, "."), at };
+		query->fields[query->field_count++] =
+			(struct tacho_word){ last ? rest : strsep(&rest, "."), at };
 	}
 	return NULL;
 }
 
-static struct tacho_error *add_from_set(struct tacho_parser *parser, struct tacho_query query, struct tacho_event_set *set)
+static struct tacho_error *add_from_set(struct tacho_parser *parser, struct tacho_query query,
+					struct tacho_event_set *set)
 {
 	size_t first = parser->events.count;
 
@@ -177,14 +198,17 @@ static struct tacho_error *add_from_set(struct tacho_parser *parser, struct tach
 	return add_named(parser, &query, set, query.name.text);
 }
 
-static struct tacho_error *add_from_sets(struct tacho_parser *parser, const struct tacho_query *query,
-					 const struct tacho_event_sets *sets, struct tacho_error **mistake)
+static struct tacho_error *add_from_sets(struct tacho_parser *parser,
+					 const struct tacho_query *query,
+					 const struct tacho_event_sets *sets,
+					 struct tacho_error **mistake)
 {
 	size_t first = parser->events.count;
 
 	tacho_vec_each(set, sets)
 		if (parser->events.count == first)
-			TACHO_TRY(defer(parser, first, add_from_set(parser, *query, *set), mistake));
+			TACHO_TRY(
+				defer(parser, first, add_from_set(parser, *query, *set), mistake));
 	return NULL;
 }
 
@@ -212,7 +236,8 @@ static struct tacho_error *warn_of_other_cpu(struct tacho_parser *parser)
 		TACHO_TRY(tacho_catalog_has_set(parser->catalog, parsed->set, &own));
 		if (own || !core)
 			continue;
-		parsed->event.warning = tacho_arena_printf(&parser->arena,
+		parsed->event.warning = tacho_arena_printf(
+			&parser->arena,
 			"%s is not a set of this machine's CPU, on which the code of %s may count something else",
 			parsed->set->name, parsed->entry->name);
 		if (!parsed->event.warning)
@@ -233,7 +258,8 @@ struct tacho_error *tacho_query_run(struct tacho_parser *parser, const struct ta
 	if (set) {
 		TACHO_TRY(tacho_catalog_named_sets(parser->catalog, set, &named));
 		TACHO_TRY(add_from_sets(parser, query, &named, &mistake));
-		return tacho_parser_found(parser) ? warn_of_other_cpu(parser) : TACHO_STEAL(mistake);
+		return tacho_parser_found(parser) ? warn_of_other_cpu(parser)
+						  : TACHO_STEAL(mistake);
 	}
 	TACHO_TRY(tacho_catalog_tables(parser->catalog, &sets));
 	TACHO_TRY(add_from_sets(parser, query, sets, &mistake));

@@ -22,35 +22,45 @@ struct tacho_query {
 
 /** Begin a query from the spec's first field, [SET::]EVENT. */
 TACHO_MUST_CHECK struct tacho_error *tacho_query_init(struct tacho_parser *parser,
-	const struct tacho_spec *spec, struct tacho_query *out);
+						      const struct tacho_spec *spec,
+						      struct tacho_query *out);
 
 /** The name as a vendor has it: joined by dots to the first `count` fields. NULL without memory. */
-const char *tacho_query_dotted(struct tacho_parser *parser, const struct tacho_query *query, size_t count);
+const char *tacho_query_dotted(struct tacho_parser *parser, const struct tacho_query *query,
+			       size_t count);
 
 /** Add the event from the CPU's built-in, vendor or OProfile tables. */
-TACHO_MUST_CHECK struct tacho_error *tacho_query_tables(struct tacho_parser *parser, const struct tacho_query *query);
+TACHO_MUST_CHECK struct tacho_error *tacho_query_tables(struct tacho_parser *parser,
+							const struct tacho_query *query);
 
 /** Add the event from the query's set; without one, from the CPU's tables or else libpfm4's. */
-TACHO_MUST_CHECK struct tacho_error *tacho_query_run(struct tacho_parser *parser, const struct tacho_query *query);
+TACHO_MUST_CHECK struct tacho_error *tacho_query_run(struct tacho_parser *parser,
+						     const struct tacho_query *query);
 
 /* entries.c */
 
 /** Whether a field chooses a mask of the entry, rightly or not, rather than being a modifier. */
-bool tacho_query_is_mask(const struct tacho_query *query, const struct tacho_catalog_event *entry, const char *field);
+bool tacho_query_is_mask(const struct tacho_query *query, const struct tacho_catalog_event *entry,
+			 const char *field);
 
 /** Add a table's event, with the query's masks and modifiers, on each PMU that takes it. */
-TACHO_MUST_CHECK struct tacho_error *tacho_add_entry(struct tacho_parser *parser, const struct tacho_query *query,
-	struct tacho_event_set *set, const struct tacho_catalog_event *entry);
+TACHO_MUST_CHECK struct tacho_error *tacho_add_entry(struct tacho_parser *parser,
+						     const struct tacho_query *query,
+						     struct tacho_event_set *set,
+						     const struct tacho_catalog_event *entry);
 
 /** Add to the current events the unit mask of a vendor's event that differs in nothing else. */
-TACHO_MUST_CHECK struct tacho_error *tacho_merge_entry(struct tacho_parser *parser, const struct tacho_query *query,
-	struct tacho_word field, const struct tacho_catalog_event *sibling);
+TACHO_MUST_CHECK struct tacho_error *tacho_merge_entry(struct tacho_parser *parser,
+						       const struct tacho_query *query,
+						       struct tacho_word field,
+						       const struct tacho_catalog_event *sibling);
 
 /* libpfm_entries.c */
 
 /** As tacho_add_entry, for one of libpfm4's sets. */
-TACHO_MUST_CHECK struct tacho_error *tacho_add_libpfm_entry(struct tacho_parser *parser, const struct tacho_query *query,
-	struct tacho_event_set *set, const struct tacho_catalog_event *entry);
+TACHO_MUST_CHECK struct tacho_error *tacho_add_libpfm_entry(
+	struct tacho_parser *parser, const struct tacho_query *query, struct tacho_event_set *set,
+	const struct tacho_catalog_event *entry);
 
 /* libpfm_syntax.c */
 
@@ -61,7 +71,9 @@ bool tacho_is_libpfm_modifier(const char *field);
 bool tacho_libpfm_encodes(const char *field);
 
 /** Apply the query's modifiers. With `encoded`, those that go into config are there already. */
-TACHO_MUST_CHECK struct tacho_error *tacho_apply_libpfm_modifiers(struct tacho_parser *parser, const struct tacho_query *query,
-	bool encoded, struct tacho_parsed *parsed);
+TACHO_MUST_CHECK struct tacho_error *tacho_apply_libpfm_modifiers(struct tacho_parser *parser,
+								  const struct tacho_query *query,
+								  bool encoded,
+								  struct tacho_parsed *parsed);
 
 #endif

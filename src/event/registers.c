@@ -30,10 +30,12 @@ bool tacho_escr_for(const struct tacho_parsed *parsed, int counter, struct tacho
 
 static uint64_t levels(const struct perf_event_attr *attr, unsigned user_bit, unsigned kernel_bit)
 {
-	return (uint64_t)!attr->exclude_user << user_bit | (uint64_t)!attr->exclude_kernel << kernel_bit;
+	return (uint64_t)!attr->exclude_user << user_bit | (uint64_t)!attr->exclude_kernel
+								   << kernel_bit;
 }
 
-static struct tacho_register numbered(const char *name, int counter, uint32_t first_msr, uint64_t value)
+static struct tacho_register numbered(const char *name, int counter, uint32_t first_msr,
+				      uint64_t value)
 {
 	struct tacho_register made = { .msr = first_msr + (uint32_t)counter, .value = value };
 
@@ -50,14 +52,17 @@ static size_t pentium4(const struct tacho_parsed *parsed, int counter, struct ta
 
 	if (!tacho_escr_for(parsed, counter, &escr))
 		return 0;
-	out[0] = (struct tacho_register){ .value = parsed->entry->code << ESCR_CODE_SHIFT | below_code | levels(attr, 2, 3) };
+	out[0] = (struct tacho_register){ .value = parsed->entry->code << ESCR_CODE_SHIFT |
+						   below_code | levels(attr, 2, 3) };
 	snprintf(out[0].name, sizeof(out[0].name), "%s", escr.text);
 	out[1] = numbered("CCCR", counter, MSR_P4_CCCR,
-			  (attr->config & UINT32_MAX) | CCCR_ENABLE | CCCR_ANY_THREAD | (uint64_t)parsed->entry->escr.select << CCCR_SELECT_SHIFT);
+			  (attr->config & UINT32_MAX) | CCCR_ENABLE | CCCR_ANY_THREAD |
+				  (uint64_t)parsed->entry->escr.select << CCCR_SELECT_SHIFT);
 	return 2;
 }
 
-size_t tacho_event_registers(const struct tacho_parsed *parsed, int counter, struct tacho_register *out)
+size_t tacho_event_registers(const struct tacho_parsed *parsed, int counter,
+			     struct tacho_register *out)
 {
 	const struct perf_event_attr *attr = &parsed->attr;
 	uint64_t evntsel = attr->config | levels(attr, 16, 17);
@@ -66,17 +71,21 @@ size_t tacho_event_registers(const struct tacho_parsed *parsed, int counter, str
 		return 0;
 	switch (parsed->set->layout) {
 	case TACHO_LAYOUT_CESR:
-		*out = (struct tacho_register){ "CESR", MSR_CESR, (attr->config | levels(attr, 7, 6)) << CESR_COUNTER_BITS * counter };
+		*out = (struct tacho_register){ "CESR", MSR_CESR,
+						(attr->config | levels(attr, 7, 6))
+							<< CESR_COUNTER_BITS * counter };
 		return 1;
 	case TACHO_LAYOUT_WINCHIP:
-		*out = (struct tacho_register){ "CESR", MSR_CESR, attr->config << CESR_COUNTER_BITS * counter };
+		*out = (struct tacho_register){ "CESR", MSR_CESR,
+						attr->config << CESR_COUNTER_BITS * counter };
 		return 1;
 	case TACHO_LAYOUT_C3:
 		*out = numbered("EVNTSEL", counter, MSR_P6_EVNTSEL, attr->config);
 		return 1;
 	case TACHO_LAYOUT_P6:
 		/* The first register's bit enables both counters. */
-		out[0] = numbered("EVNTSEL", counter, MSR_P6_EVNTSEL, evntsel | (counter ? 0 : EVNTSEL_ENABLE));
+		out[0] = numbered("EVNTSEL", counter, MSR_P6_EVNTSEL,
+				  evntsel | (counter ? 0 : EVNTSEL_ENABLE));
 		out[1] = numbered("EVNTSEL", 0, MSR_P6_EVNTSEL, EVNTSEL_ENABLE);
 		return counter ? 2 : 1;
 	case TACHO_LAYOUT_P4:

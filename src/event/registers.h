@@ -16,7 +16,8 @@ struct tacho_register {
  * What makes one counter count the event; returns how many registers that takes, which is 0 unless
  * the set is built in. Where counters share a register, their values combine by OR.
  */
-size_t tacho_event_registers(const struct tacho_parsed *parsed, int counter, struct tacho_register *out);
+size_t tacho_event_registers(const struct tacho_parsed *parsed, int counter,
+			     struct tacho_register *out);
 
 struct tacho_escr_name {
 	char text[24];

@@ -30,57 +30,67 @@ static void add_text(struct tacho_text *terms, const char *name, const char *val
 /* Such as ldlat and offcore_rsp: only the event tells which of them is meant. */
 static bool overlaps_another(const struct tacho_pmu *pmu, const struct tacho_pmu_field *field)
 {
-	for (const struct tacho_pmu_field *other = pmu->fields; other < pmu->fields + pmu->field_count; other++)
+	for (const struct tacho_pmu_field *other = pmu->fields;
+	     other < pmu->fields + pmu->field_count; other++)
 		if (other != field && other->word == field->word && other->bits & field->bits)
 			return true;
 	return false;
 }
 
 /* Move a field's bits out of the attr, into a term. */
-static void take_field(const struct tacho_pmu *pmu, const struct tacho_pmu_field *field, struct perf_event_attr *attr, struct tacho_text *terms)
+static void take_field(const struct tacho_pmu_field *field, struct perf_event_attr *attr,
+		       struct tacho_text *terms)
 {
 	__u64 *word = field ? tacho_attr_word(attr, field->word) : NULL;
 
-	if (!word || !(*word & field->bits) || overlaps_another(pmu, field))
+	if (!word || !(*word & field->bits))
 		return;
 	add_number(terms, field->name, tacho_pmu_field_unpack(field, *word));
 	*word &= ~field->bits;
 }
 
-void tacho_event_spell_fields(const struct tacho_pmu *pmu, struct perf_event_attr attr, struct tacho_text *out)
+void tacho_event_spell_fields(const struct tacho_pmu *pmu, struct perf_event_attr attr,
+			      struct tacho_text *out)
 {
 	if (pmu) {
-		take_field(pmu, tacho_pmu_field(pmu, "event"), &attr, out);
-		take_field(pmu, tacho_pmu_field(pmu, "umask"), &attr, out);
+		take_field(tacho_pmu_field(pmu, "event"), &attr, out);
+		take_field(tacho_pmu_field(pmu, "umask"), &attr, out);
 		for (size_t i = 0; i < pmu->field_count; i++)
-			take_field(pmu, &pmu->fields[i], &attr, out);
+			if (!overlaps_another(pmu, &pmu->fields[i]))
+				take_field(&pmu->fields[i], &attr, out);
 	}
 	for (unsigned word = 0; word < TACHO_CONFIG_WORDS; word++)
 		if (*tacho_attr_word(&attr, word))
-			add_number(out, tacho_config_word_name(word), *tacho_attr_word(&attr, word));
+			add_number(out, tacho_config_word_name(word),
+				   *tacho_attr_word(&attr, word));
 }
 
 static void spell_breakpoint(const struct perf_event_attr *attr, struct tacho_text *out)
 {
 	tacho_text_printf(out, "mem:0x%llx/%llu:%s%s%s", attr->bp_addr, attr->bp_len,
-			  attr->bp_type & HW_BREAKPOINT_R ? "r" : "", attr->bp_type & HW_BREAKPOINT_W ? "w" : "",
+			  attr->bp_type & HW_BREAKPOINT_R ? "r" : "",
+			  attr->bp_type & HW_BREAKPOINT_W ? "w" : "",
 			  attr->bp_type & HW_BREAKPOINT_X ? "x" : "");
 }
 
 static void spell_probe(const struct tacho_event *event, struct tacho_text *out)
 {
-	tacho_text_printf(out, "%c%sprobe:", event->path ? 'u' : 'k', event->flags & TACHO_EVENT_RETURN_PROBE ? "ret" : "");
+	tacho_text_printf(out, "%c%sprobe:", event->path ? 'u' : 'k',
+			  event->flags & TACHO_EVENT_RETURN_PROBE ? "ret" : "");
 	if (event->path)
 		tacho_text_printf(out, "%s:", event->path);
 	tacho_text_add(out, event->function);
 }
 
-static void spell_on_pmu(const struct tacho_pmu *pmu, struct perf_event_attr attr, struct tacho_text *out, struct tacho_text *terms)
+static void spell_on_pmu(const struct tacho_pmu *pmu, struct perf_event_attr attr,
+			 struct tacho_text *out, struct tacho_text *terms)
 {
 	struct tacho_generic generic;
 
 	tacho_text_add(out, pmu->name);
-	if (attr.type != pmu->type && tacho_generic_identify(TACHO_EVENT_COUNTER, attr.type, attr.config & PERF_HW_EVENT_MASK, &generic)) {
+	if (attr.type != pmu->type &&
+	    tacho_generic_identify(TACHO_EVENT_COUNTER, attr.type, attr.config & PERF_HW_EVENT_MASK,
+				   &generic)) {
 		tacho_text_add(terms, generic.name);
 		attr.config = 0;
 	}
@@ -90,7 +100,8 @@ static void spell_on_pmu(const struct tacho_pmu *pmu, struct perf_event_attr att
 }
 
 /* Which event it is: the part before the slashes, and the terms that this needs. */
-static void spell_identity(const struct tacho_parsed *parsed, struct tacho_text *out, struct tacho_text *terms)
+static void spell_identity(const struct tacho_parsed *parsed, struct tacho_text *out,
+			   struct tacho_text *terms)
 {
 	const struct tacho_event *event = &parsed->event;
 	const struct tacho_pmu *pmu = parsed->pmu;
@@ -102,7 +113,8 @@ static void spell_identity(const struct tacho_parsed *parsed, struct tacho_text 
 		return;
 	}
 	/* A raw code, unlike "cpu/.../", is also taken on a machine that has no counters. */
-	if (pmu && !event->function && (pmu->hybrid || (attr.type == pmu->type && (pmu->path || pmu->uncore)))) {
+	if (pmu && !event->function &&
+	    (pmu->hybrid || (attr.type == pmu->type && (pmu->path || pmu->uncore)))) {
 		spell_on_pmu(pmu, attr, out, terms);
 		return;
 	}
@@ -124,7 +136,8 @@ static void spell_settings(const struct tacho_event *event, struct tacho_text *t
 {
 	if (event->flags & TACHO_EVENT_RATE_GIVEN) {
 		separate(terms);
-		tacho_text_printf(terms, "%s=%llu", event->attr->freq ? "freq" : "period", event->attr->sample_period);
+		tacho_text_printf(terms, "%s=%llu", event->attr->freq ? "freq" : "period",
+				  event->attr->sample_period);
 	}
 	if (event->flags & TACHO_EVENT_NAME_GIVEN)
 		add_text(terms, "name", event->name);
@@ -153,7 +166,8 @@ static void spell_modifiers(const struct tacho_event *event, struct tacho_text *
 	add_if(out, event->flags & TACHO_EVENT_WEAK, 'W');
 	add_if(out, attr->exclusive, 'e');
 
-	bool leaves_guests_out = !out->length || (levels && !attr->exclude_user) || attr->precise_ip;
+	bool leaves_guests_out =
+		!out->length || (levels && !attr->exclude_user) || attr->precise_ip;
 	if (attr->exclude_host || attr->exclude_guest != leaves_guests_out) {
 		add_if(out, !attr->exclude_guest, 'G');
 		add_if(out, !attr->exclude_host, 'H');
