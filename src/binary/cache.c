@@ -156,8 +156,7 @@ struct tacho_error *tacho_cache_store(const struct tacho_build_id *id,
 	uint64_t most = most_bytes();
 
 	/* A file that would push out most others is not worth it. */
-	if (file->size > most / 2 || tacho_cache_touch(id, file->suffix, file->size) ||
-	    !entry_path(id, file->suffix, &path))
+	if (file->size > most / 2 || !entry_path(id, file->suffix, &path))
 		return NULL;
 	tacho_text_string(&path);
 	make_folders(path.bytes);

@@ -1,7 +1,8 @@
 /*
  * Copies of profiled files, named BUILD-ID.KIND, in one folder of bounded size.
  *
- * A file appears whole or not at all and never changes, so any number of processes may share it.
+ * A file appears whole or not at all and is never changed in place, so any number of processes may
+ * share it.
  */
 #ifndef TACHO_BINARY_CACHE_H
 #define TACHO_BINARY_CACHE_H
@@ -14,7 +15,7 @@ bool tacho_cache_folder(struct tacho_text *out);
 /** Mark an entry as just used; false unless it is there, with at least `size` bytes. */
 bool tacho_cache_touch(const struct tacho_build_id *id, const char *suffix, size_t size);
 
-/** Add a file unless it is there, and drop those used longest ago if the folder gets too large. */
+/** Add or replace a file, and drop those used longest ago if the folder gets too large. */
 TACHO_MUST_CHECK struct tacho_error *tacho_cache_store(const struct tacho_build_id *id,
 						       const struct tacho_belonging *file);
 

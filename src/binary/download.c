@@ -44,7 +44,7 @@ static int on_progress(debuginfod_client *client, long done, long total)
 	uint64_t now_ns = tacho_clock_ns();
 
 	(void)client;
-	if (done != download->done) {
+	if (done > download->done) {
 		download->done = done;
 		download->moved_ns = now_ns;
 	}

@@ -142,12 +142,14 @@ static struct tacho_build_id learn_id(const struct tacho_image *image)
 	}
 }
 
-static struct tacho_error *store_belonging(void *id, const struct tacho_belonging *file)
+static struct tacho_error *store_belonging(void *image_id, const struct tacho_belonging *file)
 {
+	const struct tacho_build_id *id = file->own_id ? file->own_id : image_id;
+
 	/* Installed debug files are large, and can be installed again by their build-id. */
 	if (file->elf_path && tacho_starts_with(file->elf_path, "/usr/lib/debug/"))
 		return NULL;
-	return tacho_cache_store(file->own_id ? file->own_id : id, file);
+	return tacho_cache_touch(id, file->suffix, file->size) ? NULL : tacho_cache_store(id, file);
 }
 
 struct tacho_error *tacho_image_keep(const struct tacho_image *image)
