@@ -70,11 +70,9 @@ static void add_frame(const struct script *script, const struct script_plan *pla
 		      enum script_role role, const struct tacho_place *place,
 		      const struct tacho_frame *frame, struct tacho_text *out)
 {
-	const bool is_jit = place->image && place->image->spec.kind == TACHO_IMAGE_JIT;
-
 	if (role == ROLE_FRAME) {
 		begin(out, NULL, '{');
-		add_address(out, "offset", is_jit ? place->address : place->offset);
+		add_address(out, "offset", script_frame_address(place));
 	}
 	if (plan->fields & FIELD_SYM || role == ROLE_BRANCH)
 		add_string(out, "sym", frame->symbol);

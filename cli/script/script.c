@@ -3,6 +3,9 @@
 
 #include "terminal.h"
 
+/* What a pipe holds, and little enough to stay in a core's cache. */
+#define FLUSH_BYTES ((size_t)64 << 10)
+
 static void script_fini(struct script *script)
 {
 	tacho_filter_free(script->filter);
@@ -11,7 +14,9 @@ static void script_fini(struct script *script)
 	tacho_arena_fini(&script->labels);
 	tacho_text_fini(&script->out);
 	tacho_text_fini(&script->scratch);
+	tacho_text_fini(&script->event_text);
 	tacho_error_free(script->failure);
+	tacho_resolver_free(script->namer);
 	tacho_table_fini(&script->pieces);
 	tacho_arena_fini(&script->piece_text);
 	for (size_t i = 0; i < SCRIPT_HEADS; i++)
@@ -91,6 +96,8 @@ static struct tacho_error *make_plans(struct script *script)
 	const struct tacho_recording *recording = &script->stream->recording;
 	size_t name_width = 0;
 
+	script_fill_holes(script);
+	script->event_plan = NULL;
 	script->plans.count = 0;
 	tacho_arena_fini(&script->labels);
 	tacho_tracepoints_free(TACHO_STEAL(script->tracepoints));
@@ -118,10 +125,17 @@ static uint64_t shown_time(struct script *script, uint64_t time_ns)
 	return time_ns - TACHO_MIN(origin_ns, time_ns);
 }
 
+static struct tacho_error *flush(struct script *script)
+{
+	script_fill_holes(script);
+	return cli_flush(&script->out);
+}
+
 static struct tacho_error *end_line(struct script *script)
 {
-	return TACHO_UNLIKELY(script->failure) ? TACHO_STEAL(script->failure)
-					       : cli_flush_if_full(&script->out);
+	if (TACHO_UNLIKELY(script->failure))
+		return TACHO_STEAL(script->failure);
+	return script->out.length >= FLUSH_BYTES ? flush(script) : NULL;
 }
 
 static bool passes_filter(const struct script *script, const struct tacho_sample *sample)
@@ -286,7 +300,7 @@ static struct tacho_error *on_count_round(void *state, const struct tacho_stat_r
 		script->has_counted = true;
 	}
 	script->counts.count = 0;
-	return cli_flush(&script->out);
+	return flush(script);
 }
 
 /* Whoever watches a live pipe sees each line before the next wait. */
@@ -294,7 +308,7 @@ static struct tacho_error *flush_if_idle(void *state, struct tacho_stream *strea
 {
 	struct script *script = state;
 
-	return tacho_source_would_wait(stream->source) ? cli_flush(&script->out) : NULL;
+	return tacho_source_would_wait(stream->source) ? flush(script) : NULL;
 }
 
 struct tacho_error *script_run(const struct script_options *options, struct tacho_stream *stream)
@@ -315,16 +329,19 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 		.options = options,
 		.format = options->json ? &script_json : &script_text,
 		.stream = stream,
+		.namer = tacho_resolver_new(stream, NULL),
 		.pieces = TACHO_TABLE(struct script_piece_key, struct script_piece),
 	};
 
+	if (!script.namer)
+		return tacho_error_no_memory();
 	TACHO_TRY(script_check_choice(&options->choice, &stream->recording));
 	TACHO_TRY(tacho_filter_new(&options->filter, &script.filter));
 	TACHO_TRY(tacho_filter_bind(script.filter, &stream->recording));
 	stream->after_batch = flush_if_idle;
 	stream->after_batch_context = &script;
 	script_fail(&script, tacho_stream_run(stream, &tool, &script));
-	script_fail(&script, cli_flush(&script.out));
+	script_fail(&script, flush(&script));
 	tacho_filter_explain(script.filter, &stream->notes);
 	return TACHO_STEAL(script.failure);
 }

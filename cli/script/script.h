@@ -71,6 +71,7 @@ struct script_format {
 extern const struct script_format script_text, script_json;
 
 #define SCRIPT_HEADS 64
+#define SCRIPT_HOLES 64
 
 struct script {
 	const struct script_options *options;
@@ -84,17 +85,32 @@ struct script {
 	struct tacho_error *failure; /* of printing; it sticks, and ends the run */
 	uint64_t origin_ns;
 
+	struct tacho_resolver *namer;
 	struct tacho_table pieces;
 	struct tacho_arena piece_text;
 	size_t piece_bytes;
+	/* Places that have yet to be put into `out`. */
+	struct script_hole {
+		size_t at;
+		const struct script_plan *plan;
+		struct tacho_place place;
+		struct script_piece_key key;
+		uint32_t hash;
+	} holes[SCRIPT_HOLES];
+	size_t hole_count;
 
-	/* The start of a line, for the threads that were seen last. */
+	/* The start of a line up to its whole seconds, for the threads that were seen last. */
 	struct script_head {
 		const struct script_plan *plan;
+		uint64_t second;
 		uint32_t comm;
 		int32_t pid, tid, cpu;
 		struct tacho_text text;
 	} heads[SCRIPT_HEADS];
+	/* The period and event of the last sample. */
+	const struct script_plan *event_plan;
+	uint64_t period;
+	struct tacho_text event_text;
 	size_t data_src_width;
 
 	/* Of a recording of counts. */
@@ -115,12 +131,20 @@ void script_fail(struct script *script, struct tacho_error *err);
 bool script_add_place(struct script *script, const struct script_plan *plan, enum script_role role,
 		      const struct tacho_place *place);
 
+/** As script_add_place for a sample's own place, but `out` lacks it until the holes are filled. */
+void script_add_leaf_later(struct script *script, const struct script_plan *plan,
+			   const struct tacho_place *place);
+void script_fill_holes(struct script *script);
+
 /** Append the frames of a sample's stack, and return why it ends. */
 enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
 				      const struct tacho_sample *sample);
 
 /** The name that perf gives the image of a place. */
 const char *script_image_name(const struct script *script, const struct tacho_place *place);
+
+/** What perf shows for a frame: the offset in its file, or the address of kernel and JIT code. */
+uint64_t script_frame_address(const struct tacho_place *place);
 
 /** What a tracepoint's sample says, unescaped, until `scratch` is next used. */
 const char *script_trace(struct script *script, const struct script_line *line,

@@ -52,15 +52,13 @@ static void add_frame(const struct script *script, const struct script_plan *pla
 		      enum script_role role, const struct tacho_place *place,
 		      const struct tacho_frame *frame, struct tacho_text *out)
 {
-	const bool is_jit = place->image && place->image->spec.kind == TACHO_IMAGE_JIT;
-
 	if (role == ROLE_BRANCH) {
 		add_symbol(frame, true, out);
 		return;
 	}
 	if (role == ROLE_FRAME) {
 		tacho_text_char(out, '\t');
-		tacho_text_hex(out, is_jit ? place->address : place->offset, 16, ' ');
+		tacho_text_hex(out, script_frame_address(place), 16, ' ');
 	}
 	if (plan->fields & FIELD_SYM) {
 		tacho_text_char(out, ' ');
@@ -76,7 +74,64 @@ static void add_frame(const struct script *script, const struct script_plan *pla
 		tacho_text_add(out, frame->inlined ? " (inlined)\n" : "\n");
 }
 
-static void make_head(const struct script *script, struct script_head *head)
+static void add_misc(struct tacho_text *out, const struct tacho_record *record)
+{
+	/* perf reads the CPU's mode as if it were flags. */
+	static const char *const modes[] = { "", "K", "U", "KUH", "G", "KGg", "UG", "KUHGg" };
+	const uint32_t type = record->type;
+	const char *kind = "";
+
+	if (record->misc & PERF_RECORD_MISC_MMAP_DATA) {
+		if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2)
+			kind = "M";
+		else if (type == PERF_RECORD_COMM)
+			kind = "E";
+		else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)
+			kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S";
+	}
+
+	const char *mode = modes[tacho_cpumode(record->misc)];
+	tacho_text_printf(out, "%s%-*s", mode, 6 - (int)strlen(mode), kind);
+}
+
+static TACHO_HOT_INLINE void add_three_digits(struct tacho_text *out, uint32_t value)
+{
+	char *to = tacho_text_extend(out, 3);
+
+	if (to) {
+		to[0] = (char)('0' + value / 100);
+		to[1] = (char)('0' + value / 10 % 10);
+		to[2] = (char)('0' + value % 10);
+	}
+}
+
+static TACHO_HOT_INLINE void add_fraction(const struct script *script, uint64_t time_ns,
+					  struct tacho_text *out)
+{
+	const uint32_t fraction_ns = time_ns % TACHO_NS_PER_S;
+
+	tacho_text_char(out, '.');
+	add_three_digits(out, fraction_ns / 1000000);
+	add_three_digits(out, fraction_ns / 1000 % 1000);
+	if (script->options->nanoseconds)
+		add_three_digits(out, fraction_ns % 1000);
+}
+
+static void add_time_of_day(const struct script *script, uint64_t time_ns, struct tacho_text *out)
+{
+	const uint64_t wall_ns = script_time_of_day(script, time_ns);
+	const time_t seconds = (time_t)(wall_ns / TACHO_NS_PER_S);
+	char date[64];
+	struct tm parts;
+
+	if (localtime_r(&seconds, &parts))
+		tacho_text_append(out, date, strftime(date, sizeof(date), "%F %T", &parts));
+	add_fraction(script, wall_ns, out);
+	tacho_text_char(out, ' ');
+}
+
+static void make_head(const struct script *script, struct script_head *head,
+		      const struct tacho_record *record)
 {
 	const unsigned fields = head->plan->fields;
 	const bool latency = script->options->latency;
@@ -101,75 +156,36 @@ static void make_head(const struct script *script, struct script_head *head)
 		tacho_text_printf(out, "%5d ", fields & FIELD_PID ? head->pid : head->tid);
 	if (fields & FIELD_CPU)
 		tacho_text_printf(out, latency ? "%3d " : "[%03d] ", head->cpu);
-}
-
-static void add_misc(struct tacho_text *out, const struct tacho_record *record)
-{
-	/* perf reads the CPU's mode as if it were flags. */
-	static const char *const modes[] = { "", "K", "U", "KUH", "G", "KGg", "UG", "KUHGg" };
-	const uint32_t type = record->type;
-	const char *kind = "";
-
-	if (record->misc & PERF_RECORD_MISC_MMAP_DATA) {
-		if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2)
-			kind = "M";
-		else if (type == PERF_RECORD_COMM)
-			kind = "E";
-		else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)
-			kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S";
-	}
-
-	const char *mode = modes[tacho_cpumode(record->misc)];
-	tacho_text_printf(out, "%s%-*s", mode, 6 - (int)strlen(mode), kind);
-}
-
-static void add_fraction(struct script *script, uint64_t time_ns)
-{
-	tacho_text_char(&script->out, '.');
-	if (script->options->nanoseconds)
-		tacho_text_decimal(&script->out, time_ns % TACHO_NS_PER_S, 9, '0');
-	else
-		tacho_text_decimal(&script->out, time_ns % TACHO_NS_PER_S / 1000, 6, '0');
-}
-
-static void add_time_of_day(struct script *script, uint64_t time_ns)
-{
-	const uint64_t wall_ns = script_time_of_day(script, time_ns);
-	const time_t seconds = (time_t)(wall_ns / TACHO_NS_PER_S);
-	char date[64];
-	struct tm parts;
-
-	if (localtime_r(&seconds, &parts))
-		tacho_text_append(&script->out, date,
-				  strftime(date, sizeof(date), "%F %T", &parts));
-	add_fraction(script, wall_ns);
-	tacho_text_char(&script->out, ' ');
+	if (fields & FIELD_MISC)
+		add_misc(out, record);
+	if (fields & FIELD_TOD)
+		add_time_of_day(script, record->time_ns, out);
+	if (fields & FIELD_TIME)
+		tacho_text_decimal(out, head->second, 5, ' ');
 }
 
 static TACHO_HOT_INLINE void add_start(struct script *script, const struct script_line *line)
 {
 	const struct tacho_record *record = line->record;
 	const unsigned fields = line->plan->fields;
+	const uint64_t second = line->time_ns / TACHO_NS_PER_S;
 	struct script_head *head =
 		&script->heads[((uint32_t)record->tid * 4 + record->event->index) % SCRIPT_HEADS];
 	struct tacho_text *out = &script->out;
 
 	if (TACHO_UNLIKELY(head->plan != line->plan || head->comm != line->view->comm ||
 			   head->pid != record->pid || head->tid != record->tid ||
-			   head->cpu != record->cpu)) {
-		*head = (struct script_head){ line->plan,  line->view->comm, record->pid,
-					      record->tid, record->cpu,	     head->text };
-		make_head(script, head);
+			   head->cpu != record->cpu || head->second != second ||
+			   fields & (FIELD_MISC | FIELD_TOD))) {
+		*head = (struct script_head){ line->plan,  second,	line->view->comm,
+					      record->pid, record->tid, record->cpu,
+					      head->text };
+		make_head(script, head, record);
 		out->failed |= head->text.failed;
 	}
 	tacho_text_append(out, head->text.bytes, head->text.length);
-	if (TACHO_UNLIKELY(fields & FIELD_MISC))
-		add_misc(out, record);
-	if (TACHO_UNLIKELY(fields & FIELD_TOD))
-		add_time_of_day(script, record->time_ns);
 	if (fields & FIELD_TIME) {
-		tacho_text_decimal(out, line->time_ns / TACHO_NS_PER_S, 5, ' ');
-		add_fraction(script, line->time_ns);
+		add_fraction(script, line->time_ns, out);
 		tacho_text_add(out, ": ");
 	}
 }
@@ -298,6 +314,26 @@ static __attribute__((noinline)) void add_after_ip(struct script *script,
 	}
 }
 
+static void add_period_and_event(struct script *script, const struct script_plan *plan,
+				 uint64_t period)
+{
+	struct tacho_text *text = &script->event_text;
+
+	if (plan != script->event_plan || period != script->period) {
+		script->event_plan = plan;
+		script->period = period;
+		text->length = 0;
+		if (plan->fields & FIELD_PERIOD) {
+			tacho_text_decimal(text, period, 10, ' ');
+			tacho_text_char(text, ' ');
+		}
+		if (plan->fields & FIELD_EVENT)
+			tacho_text_append(text, plan->label.data, plan->label.size);
+		script->out.failed |= text->failed;
+	}
+	tacho_text_append(&script->out, text->bytes, text->length);
+}
+
 static void add_sample(struct script *script, const struct script_line *line,
 		       const struct tacho_sample *sample)
 {
@@ -305,12 +341,7 @@ static void add_sample(struct script *script, const struct script_line *line,
 	struct tacho_text *out = &script->out;
 
 	add_start(script, line);
-	if (plan->fields & FIELD_PERIOD) {
-		tacho_text_decimal(out, sample->period, 10, ' ');
-		tacho_text_char(out, ' ');
-	}
-	if (plan->fields & FIELD_EVENT)
-		tacho_text_append(out, plan->label.data, plan->label.size);
+	add_period_and_event(script, plan, sample->period);
 	if (plan->fields & RARE_BEFORE_IP)
 		add_before_ip(script, line, sample);
 	if (plan->stacks) {
@@ -321,7 +352,7 @@ static void add_sample(struct script *script, const struct script_line *line,
 
 		tacho_text_hex(out, sample->ip, 17, ' ');
 		if (plan->fields & FIELDS_OF_PLACE)
-			script_add_place(script, plan, ROLE_LEAF, &place);
+			script_add_leaf_later(script, plan, &place);
 	}
 	if (plan->fields & RARE_AFTER_IP)
 		add_after_ip(script, line, sample);

@@ -45,28 +45,39 @@ void tacho_text_printf(struct tacho_text *text, const char *format, ...)
 	va_end(args);
 }
 
-static TACHO_HOT_INLINE void add_number(struct tacho_text *text, uint64_t value, unsigned base,
-					int width, char fill)
+/* Room for `digits` after the fill. Returns their end, or NULL. */
+static TACHO_HOT_INLINE char *extend_filled(struct tacho_text *text, int digits, int width,
+					    char fill)
 {
-	char digits[20];
-	size_t count = 0;
+	const int size = TACHO_MAX(digits, width);
+	char *to = tacho_text_extend(text, (size_t)size);
 
-	do {
-		digits[sizeof(digits) - ++count] = "0123456789abcdef"[value % base];
-		value /= base;
-	} while (value);
-	tacho_text_repeat(text, fill, width - (ptrdiff_t)count);
-	tacho_text_append(text, digits + sizeof(digits) - count, count);
+	if (!to)
+		return NULL;
+	if (size > digits)
+		memset(to, fill, (size_t)(size - digits));
+	return to + size;
 }
 
 void tacho_text_decimal(struct tacho_text *text, uint64_t value, int width, char fill)
 {
-	add_number(text, value, 10, width, fill);
+	int digits = 1;
+
+	for (uint64_t limit = 10; digits < 20 && value >= limit; limit *= 10)
+		digits++;
+
+	char *end = extend_filled(text, digits, width, fill);
+	for (; end && digits--; value /= 10)
+		*--end = (char)('0' + value % 10);
 }
 
 void tacho_text_hex(struct tacho_text *text, uint64_t value, int width, char fill)
 {
-	add_number(text, value, 16, width, fill);
+	int digits = (67 - __builtin_clzll(value | 1)) / 4;
+	char *end = extend_filled(text, digits, width, fill);
+
+	for (; end && digits--; value >>= 4)
+		*--end = "0123456789abcdef"[value & 0xf];
 }
 
 /* The length of the valid UTF-8 character at `at`, or 0. The locale plays no part. */

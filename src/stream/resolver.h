@@ -6,12 +6,14 @@
 #include "stack/chain.h"
 #include "stream/stream.h"
 
+#define TACHO_KEPT_VIEWS 16
+
 struct tacho_resolver {
 	struct tacho_stream *stream;
 	struct tacho_decoder *decoder;
 	void *state, *sample_state; /* for the tool's callbacks, and for its `sample` */
 	tacho_moment moment;	    /* of the record being delivered */
-	struct tacho_view view;
+	struct tacho_view views[TACHO_KEPT_VIEWS]; /* by thread */
 	struct tacho_chain_builder chains;
 	uint64_t damaged, without_event;
 
@@ -38,7 +40,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_resolver_add_frames(struct tacho_reso
 /** Call when the machine may have changed. */
 static inline void tacho_resolver_forget(struct tacho_resolver *resolver)
 {
-	resolver->view.until = 0;
+	for (size_t i = 0; i < TACHO_KEPT_VIEWS; i++)
+		resolver->views[i].until = 0;
 }
 
 /** The machine that a record is about. */
@@ -53,9 +56,9 @@ static inline const struct tacho_view *tacho_resolver_view(struct tacho_resolver
 							   const struct tacho_machine *machine,
 							   int32_t pid, int32_t tid)
 {
-	struct tacho_view *view = &resolver->view;
+	struct tacho_view *view = &resolver->views[(uint32_t)tid % TACHO_KEPT_VIEWS];
 
-	/* A ring's samples come in long runs from one thread. */
+	/* Samples come in long runs from one thread, or in time order, from one for each CPU. */
 	if (TACHO_UNLIKELY(view->tid != tid || view->pid != pid || view->machine != machine ||
 			   resolver->moment < view->since || resolver->moment >= view->until))
 		tacho_machine_view(machine, pid, tid, resolver->moment, view);
