@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "filter_options.h"
 #include "input.h"
+#include "inspect/inspect.h"
 #include "script/script.h"
 
 struct settings {
@@ -66,7 +67,12 @@ static const struct cli_option record_options[] = {
 	{ 0, "show-cgroup-events", CLI_FLAG, AT(script.cgroups), .help = "also show cgroups" },
 	{ 0, "show-round-events", CLI_FLAG, AT(script.rounds),
 	  .help = "also show the ends of the recorder's rounds" },
-	// HEADER
+	{ 0, "header", CLI_FLAG, AT(header),
+	  .help = "begin with what the recording says about itself" },
+	{ 0, "header-only", CLI_FLAG, AT(header_only), .help = "show only that" },
+	{ 'I', "show-info", CLI_FLAG, AT(full_header), .help = "add the machine's topology to it" },
+	{ 'D', "dump-raw-trace", CLI_FLAG, AT(dump),
+	  .help = "show every record's bytes and fields" },
 	{ 's', "script", CLI_ABSENT, .help = NO_SCRIPTS },
 	{ 'g', "gen-script", CLI_ABSENT, .help = NO_SCRIPTS },
 	{ 'l', "list", CLI_ABSENT, .help = NO_SCRIPTS },
@@ -109,9 +115,16 @@ static struct tacho_error *print(struct settings *settings)
 
 	TACHO_TRY(cli_input_open_one(&settings->input, &stream));
 	stream->trace_unwanted = settings->no_itrace;
-	TACHO_TRY(script_run(&settings->script, stream));
-	tacho_notes_sort(&stream->notes);
-	cli_warn_notes(&stream->notes);
+	if (settings->header || settings->header_only || settings->full_header) {
+		TACHO_LOCAL(tacho_text) out = { 0 };
+
+		cli_print_header(stream, settings->full_header, &out);
+		TACHO_TRY(cli_flush(&out));
+	}
+	if (!settings->header_only)
+		TACHO_TRY(settings->dump ? cli_dump_records(stream)
+					 : script_run(&settings->script, stream));
+	cli_warn_stream(stream);
 	return NULL;
 }
 
