@@ -13,7 +13,7 @@ struct tacho_writer {
 	const struct tacho_recording *recording;
 	unsigned compression;
 	int fd;
-	const char *name;
+	const char *name, *old_suffix;
 	bool pipe_form;
 	struct tacho_draft draft;
 	struct tacho_file_header header;
@@ -195,6 +195,7 @@ struct tacho_error *tacho_writer_open(const struct tacho_recording *recording,
 		return tacho_error_no_memory();
 	*writer = (struct tacho_writer){ .recording = recording,
 					 .compression = opts->compression,
+					 .old_suffix = opts->old_suffix ? opts->old_suffix : ".old",
 					 .fd = -1 };
 	TACHO_TRY(open_destination(writer, opts));
 	if (opts->compression)
@@ -214,14 +215,14 @@ struct tacho_error *tacho_writer_open(const struct tacho_recording *recording,
 	return NULL;
 }
 
-static struct tacho_error *keep_old(const char *path)
+static struct tacho_error *keep_old(const char *path, const char *suffix)
 {
 	TACHO_LOCAL(tacho_text) old = { 0 };
 	struct stat status;
 
 	if (stat(path, &status) != 0 || !status.st_size)
 		return NULL;
-	tacho_text_printf(&old, "%s.old", path);
+	tacho_text_printf(&old, "%s%s", path, suffix);
 	TACHO_TRY(tacho_text_check(&old));
 	/* Renaming over a file would make ext4 write the renamed one to disk first. */
 	unlink(tacho_text_string(&old));
@@ -236,7 +237,7 @@ struct tacho_error *tacho_writer_install(struct tacho_writer *writer)
 {
 	if (!writer->draft.temporary)
 		return NULL;
-	TACHO_TRY(keep_old(writer->draft.path));
+	TACHO_TRY(keep_old(writer->draft.path, writer->old_suffix));
 	return tacho_draft_commit(&writer->draft);
 }
 

@@ -14,8 +14,9 @@
 struct tacho_writer_opts {
 	/** Must last. A FIFO or a device takes the pipe form, and so does `fd` if this is NULL. */
 	const char *path;
-	int fd;		      /* stays the caller's */
-	unsigned compression; /* zstd's level; 0: none */
+	int fd;			/* stays the caller's */
+	unsigned compression;	/* zstd's level; 0: none */
+	const char *old_suffix; /* for a file that is in the way; NULL: ".old" */
 };
 
 struct tacho_writer;
@@ -33,7 +34,7 @@ void tacho_writer_close(struct tacho_writer *writer);
 TACHO_DEFINE_SCOPED(tacho_writer, tacho_writer_close)
 
 /**
- * Give the file, which has mode 0600, its name; one that was there becomes PATH.old.
+ * Give the file, which has mode 0600, its name; one that was there is kept, with a suffix.
  *
  * Until then, closing leaves no trace.
  */

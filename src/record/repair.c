@@ -1,0 +1,215 @@
+#include "record/repair.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "catalog/catalog.h"
+#include "format/features.h"
+#include "format/source.h"
+#include "format/writer.h"
+#include "kernel/tracing.h"
+
+#define FLUSH_BYTES ((size_t)1024 * 1024)
+
+struct repair {
+	const struct tacho_repair_opts *opts;
+	struct tacho_notes *notes;
+	int fd;
+	struct stat status;
+	struct tacho_recording recording;
+	struct tacho_source *source;
+	struct tacho_writer *writer; /* NULL until the events are all known */
+	struct tacho_text early;     /* the records until then */
+	size_t events_written;
+	TACHO_VEC(struct tacho_tracepoint_name) tracepoints;
+};
+
+static void repair_fini(struct repair *repair)
+{
+	tacho_writer_close(repair->writer);
+	tacho_source_close(repair->source);
+	tacho_recording_fini(&repair->recording);
+	tacho_vec_fini(&repair->tracepoints);
+	tacho_text_fini(&repair->early);
+	tacho_autoclose(&repair->fd);
+}
+
+static struct tacho_error *open_input(struct repair *repair)
+{
+	const struct tacho_repair_opts *opts = repair->opts;
+	const bool is_stdin = strcmp(opts->input, "-") == 0;
+	const struct stat *status = &repair->status;
+
+	repair->fd = is_stdin ? dup(STDIN_FILENO) : open(opts->input, O_RDONLY | O_CLOEXEC);
+	if (repair->fd < 0 || fstat(repair->fd, &repair->status) != 0)
+		return tacho_error_advise(tacho_error_os(errno, "cannot open %s", opts->input),
+					  "name the recording with -i");
+	if (!opts->force && !is_stdin && status->st_uid && status->st_uid != geteuid())
+		return tacho_error_new(TACHO_ERR_DENIED, "if you trust it, use -f",
+				       "%s belongs to another user (uid %u)", opts->input,
+				       status->st_uid);
+	if (!opts->output && (is_stdin || !S_ISREG(status->st_mode)))
+		return tacho_error_new(TACHO_ERR_INVALID, "name the new file with -o",
+				       "only a file can be repaired in place");
+	TACHO_TRY(tacho_source_open(repair->fd, opts->input, &repair->recording, repair->notes,
+				    &repair->source));
+	if (repair->recording.swapped)
+		return tacho_error_new(
+			TACHO_ERR_UNSUPPORTED,
+			"'tacho report' reads it as it is; repair it on a machine like "
+			"the one that made it",
+			"%s is in the other byte order", opts->input);
+	/* So far they can only say that it needs repair. */
+	repair->recording.incomplete |= repair->notes->list.count != 0;
+	while (repair->notes->list.count)
+		tacho_error_free(repair->notes->list.items[--repair->notes->list.count]);
+	return NULL;
+}
+
+static size_t count_tracepoints(const struct tacho_recording *recording, const uint64_t *id)
+{
+	size_t count = 0;
+
+	tacho_vec_each(event, &recording->events)
+		count += (*event)->attr.type == PERF_TYPE_TRACEPOINT &&
+			 (!id || (*event)->attr.config == *id);
+	return count;
+}
+
+static struct tacho_error *match_tracepoint(void *state, const char *system, const char *name,
+					    uint64_t id)
+{
+	struct repair *repair = state;
+
+	for (size_t left = count_tracepoints(&repair->recording, &id); left; left--)
+		if (!tacho_vec_push(&repair->tracepoints,
+				    (struct tacho_tracepoint_name){ system, name }))
+			return tacho_error_no_memory();
+	return NULL;
+}
+
+/* perf writes the formats of tracepoints last, and reads nothing without them. */
+static struct tacho_error *recover_formats(struct repair *repair)
+{
+	struct tacho_recording *recording = &repair->recording;
+	TACHO_SCOPED(tacho_catalog) catalog = NULL;
+	const char *root;
+
+	TACHO_TRY(tacho_catalog_new(NULL, &catalog));
+	TACHO_TRY(tacho_catalog_tracefs(catalog, &root));
+	TACHO_TRY(tacho_catalog_tracepoints(catalog, "*", "*", match_tracepoint, repair));
+	if (repair->tracepoints.count < count_tracepoints(recording, NULL))
+		return tacho_error_new(TACHO_ERR_NOT_FOUND, "repair it on the machine that made it",
+				       "this kernel does not have them");
+	TACHO_TRY(tacho_tracing_describe(recording, root, repair->tracepoints.items,
+					 repair->tracepoints.count));
+	tacho_notes_add(repair->notes, "they are right only if this kernel made the recording",
+			"%s lacks the names and formats of its tracepoints, so the running "
+			"kernel's are used",
+			repair->opts->input);
+	return tacho_feature_take(recording, TACHO_FEATURE_TRACING_DATA,
+				  recording->features[TACHO_FEATURE_TRACING_DATA], repair->notes);
+}
+
+static struct tacho_error *open_output(struct repair *repair)
+{
+	const struct tacho_repair_opts *opts = repair->opts;
+	struct tacho_recording *recording = &repair->recording;
+	const struct tacho_writer_opts writer = {
+		.path = opts->output ? opts->output : opts->input,
+		.old_suffix = opts->output ? NULL : TACHO_UNREPAIRED_SUFFIX,
+	};
+
+	if (!recording->events.count)
+		return tacho_error_new(TACHO_ERR_FORMAT, "record again", "%s describes no events",
+				       opts->input);
+	if (count_tracepoints(recording, NULL) &&
+	    !recording->features[TACHO_FEATURE_TRACING_DATA].data) {
+		struct tacho_error *err = recover_formats(repair);
+
+		if (err)
+			return tacho_error_within(err, "%s lacks the formats of its tracepoints",
+						  opts->input);
+	}
+	/* These speak of where things were in the input. */
+	recording->features[TACHO_FEATURE_AUXTRACE] = (struct tacho_bytes){ 0 };
+	recording->features[TACHO_FEATURE_DIR_FORMAT] = (struct tacho_bytes){ 0 };
+	repair->events_written = recording->events.count;
+	TACHO_TRY(tacho_writer_open(recording, &writer, &repair->writer));
+	tacho_text_append(tacho_writer_records(repair->writer), repair->early.bytes,
+			  repair->early.length);
+	return NULL;
+}
+
+/* What the recording has taken in, and the writer says in its own way. */
+static bool is_description(uint32_t type)
+{
+	return type == TACHO_RECORD_ATTR || type == TACHO_RECORD_FEATURE ||
+	       type == TACHO_RECORD_TRACING_DATA || type == TACHO_RECORD_BUILD_ID ||
+	       type == TACHO_RECORD_EVENT_TYPE;
+}
+
+static struct tacho_error *copy_span(struct repair *repair, const struct tacho_span *span)
+{
+	const uint32_t type = span->recorder_type;
+
+	if (is_description(type) || type > TACHO_RECORD_FINISHED_INIT ||
+	    (type == TACHO_RECORD_FINISHED_ROUND && !tacho_source_has_one_input(repair->source)))
+		return NULL;
+	/* A pipe may have other records before its last event. */
+	if (!repair->writer && type) {
+		tacho_text_append(&repair->early, span->bytes, span->size);
+		return tacho_text_check(&repair->early);
+	}
+	if (!repair->writer)
+		TACHO_TRY(open_output(repair));
+
+	struct tacho_text *records = tacho_writer_records(repair->writer);
+	tacho_text_append(records, span->bytes, span->size);
+	return records->length < FLUSH_BYTES ? NULL : tacho_writer_flush(repair->writer);
+}
+
+static struct tacho_error *copy_records(struct repair *repair)
+{
+	for (;;) {
+		struct tacho_span span;
+
+		TACHO_TRY(tacho_source_next(repair->source, &span));
+		if (!span.size)
+			return repair->writer ? NULL : open_output(repair);
+
+		struct tacho_error *err = copy_span(repair, &span);
+		tacho_block_evict(span.block, span.bytes, span.size);
+		tacho_source_release(repair->source, &span);
+		TACHO_TRY(err);
+	}
+}
+
+struct tacho_error *tacho_repair(const struct tacho_repair_opts *opts, struct tacho_notes *notes,
+				 struct tacho_repair_result *out)
+{
+	TACHO_LOCAL(repair) repair = { .opts = opts, .notes = notes, .fd = -1 };
+
+	*out = (struct tacho_repair_result){ 0 };
+	tacho_recording_init(&repair.recording);
+	TACHO_TRY(open_input(&repair));
+	TACHO_TRY(copy_records(&repair));
+	if (repair.recording.events.count > repair.events_written)
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "'tacho report' reads it as it is",
+				       "%s gains events after its start, which a file cannot",
+				       opts->input);
+	out->samples = tacho_source_totals(repair.source)->records[PERF_RECORD_SAMPLE];
+	out->untouched =
+		!opts->output && !repair.recording.incomplete && !repair.recording.pipe_form;
+	if (out->untouched)
+		return NULL;
+	TACHO_TRY(tacho_writer_finish(repair.writer));
+	out->bytes = tacho_writer_size(repair.writer);
+
+	/* Readers take this for when recording ended, to tell which programs have changed since. */
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, repair.status.st_mtim };
+	if (S_ISREG(repair.status.st_mode))
+		utimensat(AT_FDCWD, opts->output ? opts->output : opts->input, times, 0);
+	return NULL;
+}
