@@ -116,15 +116,20 @@ static struct tacho_error *limit_frequency(struct perf_event_attr *attr, bool st
 	return NULL;
 }
 
-/* Tracepoints and the like come with a period of 1, which gives way only to -F or -c. */
+/* Tracepoints and the like come with a period of 1, and tables may give one. Only -F or -c
+ * overrides it. */
 static struct tacho_error *set_rate(struct perf_event_attr *attr, const struct tacho_event *parsed,
 				    const struct tacho_sampling *sampling,
 				    struct tacho_notes *notes)
 {
 	if (!(parsed->flags & TACHO_EVENT_RATE_GIVEN) &&
 	    (sampling->period || sampling->frequency || !attr->sample_period)) {
-		attr->freq = !sampling->period;
-		attr->sample_period = sampling->period	    ? sampling->period
+		const uint64_t period = sampling->period || sampling->frequency
+						? sampling->period
+						: parsed->default_period;
+
+		attr->freq = !period;
+		attr->sample_period = period		    ? period
 				      : sampling->frequency ? sampling->frequency
 							    : TACHO_DEFAULT_FREQUENCY;
 	}
@@ -347,7 +352,8 @@ static struct tacho_error *add_tracking(struct tacho_plan *plan,
 		.comm_exec = 1,
 		.mmap = 1,
 		.mmap2 = 1,
-		.mmap_data = sampling->addresses,
+		/* perf finds where an image starts, to unwind it, by its first mapping. */
+		.mmap_data = sampling->addresses || sampling->keep_stacks,
 		.build_id = !sampling->no_build_ids,
 		.ksymbol = 1,
 		.namespaces = sampling->namespaces,

@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <linux/capability.h>
 
 #include "binary/function.h"
+#include "kernel/access.h"
 
 static bool is_number(const char *text, uint64_t *out)
 {
@@ -37,4 +39,24 @@ struct tacho_error *tacho_probe_place(const struct tacho_event *probe, struct ta
 	attr->config1 = (uintptr_t)(probe->path ? probe->path : name);
 	attr->config2 = start + offset;
 	return NULL;
+}
+
+struct tacho_error *tacho_probe_explain(const struct tacho_event *probe,
+					struct tacho_error *refusal)
+{
+	const enum tacho_error_code code = tacho_error_code(refusal);
+	const char *cause = "the kernel has no function there that may be probed";
+	const char *remedy = "/proc/kallsyms lists the functions; inlined ones are not among them";
+
+	if (code == TACHO_ERR_DENIED && !tacho_access_capable(CAP_SYS_ADMIN)) {
+		cause = "probes need privilege, whatever kernel.perf_event_paranoid is";
+		remedy = "run as root";
+	} else if (code != TACHO_ERR_UNSUPPORTED) {
+		return refusal;
+	} else if (probe->path) {
+		cause = "the kernel cannot probe that place";
+		remedy = "choose another function, or the offset of an instruction in the file";
+	}
+	tacho_error_free(refusal);
+	return tacho_error_new(code, remedy, "cannot open %s: %s", probe->name, cause);
 }

@@ -16,4 +16,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_probe_place(const struct tacho_event 
 						       struct tacho_arena *arena,
 						       struct perf_event_attr *attr);
 
+/** Take the kernel's refusal of a probe, and return what it means for one. */
+TACHO_NEW_ERROR struct tacho_error *tacho_probe_explain(const struct tacho_event *probe,
+							struct tacho_error *refusal);
+
 #endif

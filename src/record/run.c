@@ -1,4 +1,5 @@
 /* Running a recorder: when sampling starts and stops, and when files and the command end. */
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -191,6 +192,13 @@ static bool await_command(struct tacho_recorder *recorder, uint64_t most_ms)
 	return true;
 }
 
+static bool is_out_of_room(const struct tacho_error *err)
+{
+	const int errnum = tacho_error_errno(err);
+
+	return errnum == ENOSPC || errnum == EDQUOT || errnum == EFBIG;
+}
+
 struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
 				       struct tacho_recorder_outcome *out)
 {
@@ -201,6 +209,10 @@ struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
 	await_command(recorder, NAMES_GRACE_MS);
 	if (!err)
 		err = tacho_flow_end_file(recorder, true);
+	if (err && recorder->opts.output.writer.path && is_out_of_room(err))
+		err = tacho_error_advise(
+			err, "what fitted can be read, and 'tacho repair' finishes it; "
+			     "next time use -z or --max-size, or -o to write elsewhere");
 	tacho_writer_close(TACHO_STEAL(recorder->output.writer));
 	if (!await_command(recorder, LIFE_GRACE_MS)) {
 		tacho_child_signal(&recorder->child, SIGKILL);

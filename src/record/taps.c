@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "record/probe.h"
+
 /* Each pass finds fewer threads that no earlier one covers; with steady churn, never none at all.
  */
 #define MOST_PASSES 4
@@ -49,8 +51,13 @@ static struct tacho_error *open_tap(struct tacho_taps *taps, size_t index, struc
 		place.cgroup_fd = tacho_target_cgroup(taps->sampled, event->parsed ? index : 0).fd;
 	if (!tacho_vec_reserve(&taps->list, 1))
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_live_event_open(&event->live, place, &taps->plan->arena, taps->notes,
-					&tap.fd));
+
+	struct tacho_error *err = tacho_live_event_open(&event->live, place, &taps->plan->arena,
+							taps->notes, &tap.fd);
+	if (err)
+		return event->parsed && event->parsed->function
+			       ? tacho_probe_explain(event->parsed, err)
+			       : err;
 	if (tap.fd < 0)
 		return NULL;
 	taps->list.items[taps->list.count++] = tap;
