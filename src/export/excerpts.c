@@ -1,0 +1,170 @@
+#include "export/excerpts.h"
+
+#include "base/file.h"
+
+#define CONTEXT_LINES 3
+#define MOST_LINE_BYTES 240
+#define MOST_FILE_BYTES (64 << 20)
+#define MOST_BYTES (1 << 20) /* of all files; the costliest come first */
+
+struct excerpt_line {
+	const char *file;
+	const struct tacho_module *module;
+	uint32_t number;
+	double cost; /* a sum of shares of events */
+};
+
+struct excerpt_file {
+	const char *path; /* the key */
+	const struct excerpt_line *lines;
+	size_t count;
+	double cost;
+};
+
+void tacho_excerpts_fini(struct tacho_excerpts *excerpts)
+{
+	tacho_table_fini(&excerpts->files);
+	tacho_vec_fini(&excerpts->lines);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct excerpt_line *a = left, *b = right;
+
+	return a->file != b->file ? strcmp(a->file, b->file) : TACHO_CMP(a->number, b->number);
+}
+
+static int compare_files(const void *left, const void *right)
+{
+	const struct excerpt_file *a = left, *b = right;
+
+	return a->cost != b->cost ? TACHO_CMP(b->cost, a->cost) : strcmp(a->path, b->path);
+}
+
+static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
+					const struct tacho_outline *outline)
+{
+	TACHO_AUTOFREE double *of_node = calloc(outline->nodes.count, sizeof(*of_node));
+	TACHO_AUTOFREE double *of_site = calloc(outline->sites.count + 1, sizeof(*of_site));
+
+	if (!of_node || !of_site || !tacho_vec_reserve(&excerpts->lines, outline->sites.count))
+		return tacho_error_no_memory();
+	tacho_vec_each(track, &outline->tracks) {
+		const uint64_t total = outline->events.items[track->event].totals[0].period;
+
+		tacho_track_each(sample, outline, track)
+			of_node[sample->node] += (double)sample->period / (double)TACHO_MAX(total, 1);
+	}
+	for (size_t id = outline->nodes.count - 1; id > 0; id--) {
+		of_node[outline->nodes.items[id].parent] += of_node[id];
+		of_site[outline->nodes.items[id].site] += of_node[id];
+	}
+	tacho_vec_each(site, &outline->sites)
+		if (site->file)
+			excerpts->lines.items[excerpts->lines.count++] =
+				(struct excerpt_line){ site->file, site->module, site->line,
+						       of_site[site - outline->sites.items] };
+	tacho_vec_sort(&excerpts->lines, compare_lines);
+	return NULL;
+}
+
+struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
+					const struct tacho_outline *outline)
+{
+	TACHO_LOCAL_VEC(struct excerpt_file) files = { 0 };
+
+	*excerpts = (struct tacho_excerpts){ .files = TACHO_TABLE(const char *, struct excerpt_file) };
+	TACHO_TRY(gather_lines(excerpts, outline));
+	tacho_vec_each(line, &excerpts->lines) {
+		if ((!files.count || tacho_vec_last(&files)->path != line->file) &&
+		    !tacho_vec_push(&files, (struct excerpt_file){ line->file, line, 0, 0 }))
+			return tacho_error_no_memory();
+		tacho_vec_last(&files)->count++;
+		tacho_vec_last(&files)->cost += line->cost;
+	}
+	tacho_vec_sort(&files, compare_files);
+	tacho_vec_each(file, &files) {
+		struct excerpt_file *entry = tacho_table_get(&excerpts->files, &file->path);
+
+		if (!entry)
+			return tacho_error_no_memory();
+		*entry = *file;
+	}
+	return NULL;
+}
+
+uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *file)
+{
+	const void *entry = tacho_table_find(&excerpts->files, &file);
+
+	return entry ? tacho_table_id(&excerpts->files, entry) : TACHO_NO_ID;
+}
+
+/* Whether it was written after the program, and so may not be what was compiled. */
+static bool is_changed(const struct excerpt_file *file, const struct stat *source)
+{
+	const struct tacho_module *module = file->lines[0].module;
+	const struct tacho_image_files *files = module ? tacho_image_files(module->image) : NULL;
+	struct stat program;
+
+	return files && files->debug_path && stat(files->debug_path, &program) == 0 &&
+	       source->st_mtime > program.st_mtime;
+}
+
+static void add_lines(const struct excerpt_file *file, char *rest, size_t end_length,
+		      struct tacho_text *out)
+{
+	const struct excerpt_line *next = file->lines, *const end = next + file->count;
+	const char *comma = "";
+	char *text;
+
+	for (uint64_t number = 1; out->length < end_length && (text = strsep(&rest, "\n")); number++) {
+		while (next < end && (uint64_t)next->number + CONTEXT_LINES < number)
+			next++;
+		if (next == end || (!rest && !*text))
+			return;
+		if (number + CONTEXT_LINES < next->number)
+			continue;
+		text[tacho_text_fit(text, strcspn(text, "\r"), MOST_LINE_BYTES)] = '\0';
+		tacho_text_printf(out, "%s\"%u\":", comma, (unsigned)number);
+		tacho_text_json(out, text);
+		comma = ",";
+	}
+}
+
+static void add_contents(const struct excerpt_file *file, size_t end_length, struct tacho_text *out)
+{
+	TACHO_LOCAL(tacho_text) source = { 0 };
+	TACHO_AUTOCLOSE int fd = -1;
+	struct stat status;
+	TACHO_SCOPED(tacho_error) err = tacho_file_open(file->path, &fd, &status);
+
+	/* The files of /proc have no size, and are no source either. */
+	if (err || !status.st_size || status.st_size > MOST_FILE_BYTES)
+		return;
+	err = tacho_file_read_fd(fd, file->path, &source);
+	if (err || strlen(tacho_text_string(&source)) != source.length)
+		return;
+	tacho_text_add(out, is_changed(file, &status) ? ",\"changed\":true" : "");
+	tacho_text_add(out, ",\"lines\":{");
+	add_lines(file, source.bytes, end_length, out);
+	tacho_text_char(out, '}');
+}
+
+void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts, bool with_lines,
+			     struct tacho_text *out)
+{
+	const size_t end_length = with_lines ? out->length + MOST_BYTES : 0;
+
+	tacho_text_char(out, '[');
+	for (uint32_t id = 0; id < excerpts->files.count; id++) {
+		const struct excerpt_file *file = tacho_table_at(&excerpts->files, id);
+
+		tacho_text_add(out, id ? ",\n{\"path\":" : "\n{\"path\":");
+		tacho_text_json(out, file->path);
+		if (out->length < end_length)
+			add_contents(file, end_length, out);
+		tacho_text_char(out, '}');
+	}
+	tacho_text_char(out, ']');
+}

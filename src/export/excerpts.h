@@ -1,0 +1,24 @@
+/* The source lines that the page carries: those with samples, and a few around them. */
+#ifndef TACHO_EXPORT_EXCERPTS_H
+#define TACHO_EXPORT_EXCERPTS_H
+
+#include "export/outline.h"
+
+/** All zeros is none. */
+struct tacho_excerpts {
+	struct tacho_table files;
+	TACHO_VEC(struct excerpt_line) lines;
+};
+
+TACHO_MUST_CHECK struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
+							 const struct tacho_outline *outline);
+void tacho_excerpts_fini(struct tacho_excerpts *excerpts);
+
+/** A site's file as an index into the JSON array; TACHO_NO_ID for NULL. */
+uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *file);
+
+/** An array of {path, changed, lines: {number: text}}. A file that cannot be read has no lines. */
+void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts, bool with_lines,
+			     struct tacho_text *out);
+
+#endif

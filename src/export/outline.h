@@ -1,0 +1,122 @@
+/*
+ * An outline: a profile as one call tree and the samples in it, which is what every format writes.
+ *
+ * All of it is numbered by names and times, so nothing depends on how the profile was built.
+ */
+#ifndef TACHO_EXPORT_OUTLINE_H
+#define TACHO_EXPORT_OUTLINE_H
+
+#include "profile/profile.h"
+
+/** What tells two frames apart. Each includes those before it. */
+enum tacho_grain {
+	TACHO_GRAIN_NAME,
+	TACHO_GRAIN_FUNCTION, /* its image */
+	TACHO_GRAIN_LINE,     /* its file and line */
+	TACHO_GRAIN_ADDRESS,  /* its offset, and whether it is inlined */
+};
+
+struct tacho_outline_opts {
+	enum tacho_grain grain;
+	const char *event; /* NULL: all */
+	bool comm_roots;   /* each stack starts with the name that its thread had */
+	bool by_comm;	   /* that name tells tracks apart */
+	bool by_thread;	   /* so do inputs, pids and tids */
+	bool by_state;	   /* samples on and off the CPU stay apart */
+	bool by_time;
+	bool from_zero;	     /* each input's times count from its first sample */
+	uint32_t most_steps; /* widen the quantum until the times take no more steps; 0: never */
+	/**
+	 * Add this profile as side 1; if it is the same one, its inputs but the first are that side.
+	 * Not for outlines by thread or by comm.
+	 */
+	const struct tacho_profile *after;
+};
+
+/** The page's script has these in the same order. */
+enum tacho_site_kind {
+	TACHO_SITE_PROGRAM,
+	TACHO_SITE_LIBRARY,
+	TACHO_SITE_JIT,
+	TACHO_SITE_KERNEL,
+	TACHO_SITE_UNKNOWN,
+	TACHO_SITE_MARK, /* no code: the root of stacks that were cut short */
+	TACHO_SITE_THREAD,
+	TACHO_SITE_KINDS
+};
+
+/** A frame, as far as the grain goes. */
+struct tacho_outline_site {
+	const char *name;		   /* equal names have equal pointers */
+	const struct tacho_module *module; /* NULL if there is none */
+	const char *file;		   /* NULL: unknown */
+	uint64_t offset;
+	uint32_t line;
+	uint32_t function; /* numbers the runs of sites that share a name and a module */
+	uint8_t kind;
+	bool inlined; /* wherever it occurs */
+};
+
+/** Node 0 is the root, and has no site. Each node is followed by those below it, by site. */
+struct tacho_outline_node {
+	uint32_t parent, site, depth;
+	uint32_t end; /* the first node after those below it */
+};
+
+/** The samples of one event in one thread, as far as the options tell threads apart. */
+struct tacho_track {
+	uint32_t event, side;
+	const struct tacho_profile_input *input; /* NULL unless by thread */
+	int32_t pid, tid;
+	const char *name; /* never NULL */
+	size_t first, count;
+};
+
+struct tacho_outline_sample {
+	uint64_t time_ns, period, count;
+	uint32_t node;
+	uint32_t state;
+};
+
+struct tacho_outline_event {
+	const struct tacho_profile_event *of;
+	struct tacho_total totals[2]; /* of each side */
+};
+
+struct tacho_outline {
+	TACHO_VEC(struct tacho_outline_event) events; /* some may have no samples */
+	TACHO_VEC(struct tacho_outline_site) sites;	      /* by name */
+	TACHO_VEC(struct tacho_outline_node) nodes;
+	TACHO_VEC(struct tacho_track) tracks;		/* by event, side and thread */
+	TACHO_VEC(struct tacho_outline_sample) samples; /* by track, time and node */
+	uint32_t depth;					/* the greatest */
+	uint32_t sampled_events;
+	uint64_t quantum_ns;
+	struct tacho_strings names;
+};
+
+/** It points into the profile. Finish it even if this fails. */
+TACHO_MUST_CHECK struct tacho_error *tacho_outline_init(struct tacho_outline *outline,
+							const struct tacho_profile *profile,
+							const struct tacho_outline_opts *opts);
+void tacho_outline_fini(struct tacho_outline *outline);
+
+/** Loop with `sample` pointing at each of a track's. */
+#define tacho_track_each(sample, outline, track)                                                   \
+	for (const struct tacho_outline_sample *(sample) =                                         \
+		     (outline)->samples.items + (track)->first;                                    \
+	     (sample) < (outline)->samples.items + (track)->first + (track)->count; (sample)++)
+
+/** Store a node's sites, the root's first, and return how many. `out` has room for any node's. */
+size_t tacho_outline_path(const struct tacho_outline *outline, uint32_t node, uint32_t *out);
+
+/** "nanoseconds" or "count". */
+static inline const char *tacho_outline_unit(const struct tacho_outline *outline, uint32_t event)
+{
+	return outline->events.items[event].of->nanoseconds ? "nanoseconds" : "count";
+}
+
+/** "running", "sleeping" or "preempted". */
+const char *tacho_state_name(unsigned state);
+
+#endif

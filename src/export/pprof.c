@@ -1,0 +1,423 @@
+/* pprof's profile.proto. Its few messages hold only numbers and bytes, so they are written here. */
+#include "binary/build_id.h"
+#include "export/export.h"
+#include "export/sink.h"
+#include "export/spelling.h"
+
+#define PAGE_BYTES 4096
+/* Processes map a file at different addresses, so each gets a made-up range of this size. */
+#define MAPPING_BITS 36
+
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_DURATION = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
+	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_TYPE = 14,
+
+	TYPE_NAME = 1,
+	TYPE_UNIT = 2,
+
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUES = 2,
+	SAMPLE_LABEL = 3,
+
+	LABEL_KEY = 1,
+	LABEL_STRING = 2,
+
+	MAPPING_ID = 1,
+	MAPPING_START = 2,
+	MAPPING_LIMIT = 3,
+	MAPPING_OFFSET = 4,
+	MAPPING_PATH = 5,
+	MAPPING_BUILD_ID = 6,
+	MAPPING_HAS_FUNCTIONS = 7,
+	MAPPING_HAS_FILES = 8,
+	MAPPING_HAS_LINES = 9,
+	MAPPING_HAS_INLINE = 10,
+
+	LOCATION_ID = 1,
+	LOCATION_MAPPING = 2,
+	LOCATION_ADDRESS = 3,
+	LOCATION_LINE = 4,
+
+	LINE_FUNCTION = 1,
+	LINE_NUMBER = 2,
+
+	FUNCTION_ID = 1,
+	FUNCTION_NAME = 2,
+	FUNCTION_FILE = 4,
+};
+
+struct mapping {
+	const struct tacho_module *module;
+	uint64_t lowest, highest; /* offsets */
+	uint64_t base;		  /* what makes an offset an address */
+	uint32_t first_site, sites;
+	uint32_t id;
+	bool program, lines;
+};
+
+struct function_key {
+	const char *name, *file;
+};
+
+/* A node that starts a location, which its inlined calls share with it. */
+struct step {
+	uint32_t location; /* 0: not known yet */
+	uint32_t caller;   /* the node at which the next location ends */
+};
+
+struct writer {
+	const struct tacho_profile *profile;
+	struct tacho_outline outline;
+	struct tacho_text *out;
+	struct tacho_text message, part, name, labels;
+	struct tacho_strings strings, locations;
+	struct tacho_table functions;
+	struct mapping *mappings; /* by module */
+	struct step *steps;	  /* by node */
+	uint32_t *path;
+};
+
+static void writer_fini(struct writer *writer)
+{
+	tacho_outline_fini(&writer->outline);
+	tacho_text_fini(&writer->message);
+	tacho_text_fini(&writer->part);
+	tacho_text_fini(&writer->name);
+	tacho_text_fini(&writer->labels);
+	tacho_strings_fini(&writer->strings);
+	tacho_strings_fini(&writer->locations);
+	tacho_table_fini(&writer->functions);
+	free(writer->mappings);
+	free(writer->steps);
+	free(writer->path);
+}
+
+static void put_number(struct tacho_text *out, unsigned field, uint64_t value)
+{
+	if (!value)
+		return;
+	tacho_text_varint(out, field << 3);
+	tacho_text_varint(out, value);
+}
+
+static void put_bytes(struct tacho_text *out, unsigned field, const void *bytes, size_t size)
+{
+	tacho_text_varint(out, field << 3 | 2);
+	tacho_text_varint(out, size);
+	tacho_text_append(out, bytes, size);
+}
+
+/* Empties `inner`. */
+static void put_message(struct tacho_text *out, unsigned field, struct tacho_text *inner)
+{
+	put_bytes(out, field, inner->bytes, inner->length);
+	out->failed |= inner->failed;
+	inner->length = 0;
+}
+
+/* pprof prints names as they are, and protobuf wants UTF-8. */
+static uint32_t string_id(struct writer *writer, const char *string)
+{
+	struct tacho_text *name = &writer->name;
+
+	name->length = 0;
+	tacho_text_name(name, string ? string : "");
+
+	const uint32_t id = tacho_strings_add(&writer->strings, tacho_text_string(name), name->length);
+	writer->out->failed |= name->failed || id == TACHO_NO_ID;
+	return id;
+}
+
+/* Sample types. */
+
+static void put_type(struct writer *writer, unsigned field, const char *name, const char *unit)
+{
+	put_number(&writer->message, TYPE_NAME, string_id(writer, name));
+	put_number(&writer->message, TYPE_UNIT, string_id(writer, unit));
+	put_message(writer->out, field, &writer->message);
+}
+
+static void put_types(struct writer *writer)
+{
+	const struct tacho_outline *outline = &writer->outline;
+	const bool alone = outline->sampled_events == 1;
+	TACHO_LOCAL(tacho_text) samples = { 0 };
+	bool first = true;
+
+	for (uint32_t id = 0; id < outline->events.count; id++) {
+		const struct tacho_outline_event *event = &outline->events.items[id];
+		const struct tacho_total *total = &event->totals[0];
+		const char *name = event->of->name, *unit = tacho_outline_unit(outline, id);
+
+		if (!total->count)
+			continue;
+		/* Profile stores know time by these two names. */
+		if (alone && event->of->nanoseconds)
+			name = event->of->wall && writer->profile->opts.wall != TACHO_WALL_ON ? "wall"
+											      : "cpu";
+		/* Folded text has weights, and says nothing of samples. */
+		if (event->of->recorded) {
+			samples.length = 0;
+			tacho_text_printf(&samples, "%s%ssamples", alone ? "" : name, alone ? "" : "_");
+			put_type(writer, PROFILE_SAMPLE_TYPE, tacho_text_string(&samples), "count");
+		}
+		put_type(writer, PROFILE_SAMPLE_TYPE, name, unit);
+		if (first) {
+			put_type(writer, PROFILE_PERIOD_TYPE, name, unit);
+			put_number(writer->out, PROFILE_PERIOD, total->period / total->count);
+			put_number(writer->out, PROFILE_DEFAULT_TYPE, string_id(writer, name));
+		}
+		first = false;
+	}
+	writer->out->failed |= samples.failed;
+}
+
+static void put_description(struct writer *writer)
+{
+	uint64_t longest_ns = 0;
+
+	tacho_vec_each(input, &writer->profile->inputs)
+		if (input->stream)
+			longest_ns = TACHO_MAX(longest_ns,
+					       tacho_recording_span_ns(&input->stream->recording));
+	if (!writer->profile->opts.filter.time)
+		put_number(writer->out, PROFILE_DURATION, longest_ns);
+	tacho_vec_each(note, &writer->profile->notes.list)
+		put_number(writer->out, PROFILE_COMMENT, string_id(writer, tacho_error_cause(*note)));
+}
+
+/* Mappings. */
+
+static struct mapping *mapping_of(const struct writer *writer, const struct tacho_outline_site *site)
+{
+	return &writer->mappings[site->module ? site->module - writer->profile->modules.items : 0];
+}
+
+/* pprof takes the first for the main program. */
+static int compare_mappings(const void *left, const void *right)
+{
+	const struct mapping *a = *(struct mapping *const *)left, *b = *(struct mapping *const *)right;
+	int order = TACHO_CMP(b->program, a->program);
+
+	order = order ? order : TACHO_CMP(b->sites, a->sites);
+	return order ? order : TACHO_CMP(a->first_site, b->first_site);
+}
+
+static void put_mapping(struct writer *writer, struct mapping *mapping)
+{
+	const struct tacho_image *image = mapping->module->image;
+	const struct tacho_build_id build_id = tacho_image_build_id(image);
+	const bool absolute =
+		image->spec.kind == TACHO_IMAGE_KERNEL || image->spec.kind == TACHO_IMAGE_JIT;
+	const uint64_t offset = mapping->lowest - mapping->lowest % PAGE_BYTES;
+	struct tacho_text *message = &writer->message;
+	char text[TACHO_BUILD_ID_TEXT];
+
+	mapping->base = absolute ? 0 : (uint64_t)mapping->id << MAPPING_BITS;
+	put_number(message, MAPPING_ID, mapping->id);
+	put_number(message, MAPPING_START, mapping->base + offset);
+	put_number(message, MAPPING_LIMIT, mapping->base + (mapping->highest | (PAGE_BYTES - 1)) + 1);
+	put_number(message, MAPPING_OFFSET, absolute ? 0 : offset);
+	put_number(message, MAPPING_PATH, string_id(writer, mapping->module->path));
+	put_number(message, MAPPING_BUILD_ID, string_id(writer, tacho_build_id_text(&build_id, text)));
+	put_number(message, MAPPING_HAS_FUNCTIONS, true);
+	put_number(message, MAPPING_HAS_FILES, mapping->lines);
+	put_number(message, MAPPING_HAS_LINES, mapping->lines);
+	put_number(message, MAPPING_HAS_INLINE,
+		   mapping->lines && writer->profile->opts.needs & TACHO_NEED_INLINE);
+	put_message(writer->out, PROFILE_MAPPING, message);
+}
+
+static struct tacho_error *put_mappings(struct writer *writer)
+{
+	TACHO_LOCAL_VEC(struct mapping *) used = { 0 };
+
+	tacho_vec_each(site, &writer->outline.sites) {
+		struct mapping *mapping = mapping_of(writer, site);
+
+		if (!site->module)
+			continue;
+		if (!mapping->sites++) {
+			mapping->module = site->module;
+			mapping->lowest = site->offset;
+			mapping->first_site = (uint32_t)(site - writer->outline.sites.items);
+			if (!tacho_vec_push(&used, mapping))
+				return tacho_error_no_memory();
+		}
+		mapping->lowest = TACHO_MIN(mapping->lowest, site->offset);
+		mapping->highest = TACHO_MAX(mapping->highest, site->offset);
+		mapping->program |= site->kind == TACHO_SITE_PROGRAM;
+		mapping->lines |= site->line != 0;
+	}
+	tacho_vec_sort(&used, compare_mappings);
+	for (size_t i = 0; i < used.count; i++) {
+		used.items[i]->id = (uint32_t)i + 1;
+		put_mapping(writer, used.items[i]);
+	}
+	return NULL;
+}
+
+/* Functions and locations, each written when it is first needed. Their ids start at 1. */
+
+static uint32_t function_id(struct writer *writer, const struct tacho_outline_site *site)
+{
+	const uint32_t known = writer->functions.count;
+	const void *entry =
+		tacho_table_get(&writer->functions, &(struct function_key){ site->name, site->file });
+	TACHO_LOCAL(tacho_text) message = { 0 };
+
+	writer->out->failed |= !entry;
+	if (writer->functions.count == known)
+		return entry ? tacho_table_id(&writer->functions, entry) + 1 : 0;
+	put_number(&message, FUNCTION_ID, known + 1);
+	put_number(&message, FUNCTION_NAME, string_id(writer, site->name));
+	put_number(&message, FUNCTION_FILE, string_id(writer, site->file));
+	put_message(writer->out, PROFILE_FUNCTION, &message);
+	return known + 1;
+}
+
+/* `ids` are sites at one address, the innermost first. */
+static uint32_t location_id(struct writer *writer, const uint32_t *ids, size_t count)
+{
+	const struct tacho_outline_site *sites = writer->outline.sites.items;
+	const struct mapping *mapping = mapping_of(writer, &sites[ids[0]]);
+	const size_t known = writer->locations.list.count;
+	const uint32_t id = tacho_strings_add(&writer->locations, ids, count * sizeof(*ids));
+	struct tacho_text *message = &writer->message;
+
+	writer->out->failed |= id == TACHO_NO_ID;
+	if (id != known)
+		return id + 1;
+	put_number(message, LOCATION_ID, id + 1);
+	put_number(message, LOCATION_MAPPING, mapping->id);
+	put_number(message, LOCATION_ADDRESS, mapping->base + sites[ids[0]].offset);
+	for (size_t i = 0; i < count; i++) {
+		put_number(&writer->part, LINE_FUNCTION, function_id(writer, &sites[ids[i]]));
+		put_number(&writer->part, LINE_NUMBER, sites[ids[i]].line);
+		put_message(message, LOCATION_LINE, &writer->part);
+	}
+	put_message(writer->out, PROFILE_LOCATION, message);
+	return id + 1;
+}
+
+static void put_locations(struct writer *writer, uint32_t leaf)
+{
+	const struct tacho_outline_node *nodes = writer->outline.nodes.items;
+	const struct tacho_outline_site *sites = writer->outline.sites.items;
+
+	for (uint32_t node = leaf; node && !writer->steps[node].location;) {
+		struct step *step = &writer->steps[node];
+		size_t count = 0;
+
+		do {
+			writer->path[count++] = nodes[node].site;
+			node = nodes[node].parent;
+		} while (node && sites[writer->path[count - 1]].inlined);
+		*step = (struct step){ location_id(writer, writer->path, count), node };
+	}
+}
+
+/* Samples. */
+
+static void put_label(struct writer *writer, struct tacho_text *out, const char *key,
+		      const char *value)
+{
+	if (!value || !*value)
+		return;
+	put_number(&writer->part, LABEL_KEY, string_id(writer, key));
+	put_number(&writer->part, LABEL_STRING, string_id(writer, value));
+	put_message(out, SAMPLE_LABEL, &writer->part);
+}
+
+static void put_id_label(struct writer *writer, const char *key, int32_t id)
+{
+	TACHO_LOCAL(tacho_text) value = { 0 };
+
+	tacho_text_printf(&value, "%d", id);
+	writer->labels.failed |= value.failed;
+	put_label(writer, &writer->labels, key, tacho_text_string(&value));
+}
+
+static void put_sample(struct writer *writer, const struct tacho_track *track,
+		       const struct tacho_outline_sample *sample)
+{
+	const struct tacho_outline *outline = &writer->outline;
+	const struct tacho_outline_event *own = &outline->events.items[track->event];
+	struct tacho_text *message = &writer->message, *part = &writer->part;
+
+	put_locations(writer, sample->node);
+	for (uint32_t node = sample->node; node; node = writer->steps[node].caller)
+		tacho_text_varint(part, writer->steps[node].location);
+	put_message(message, SAMPLE_LOCATIONS, part);
+	tacho_vec_each(event, &outline->events) {
+		if (!event->totals[0].count)
+			continue;
+		if (event->of->recorded)
+			tacho_text_varint(part, event == own ? sample->count : 0);
+		tacho_text_varint(part, event == own ? sample->period : 0);
+	}
+	put_message(message, SAMPLE_VALUES, part);
+	tacho_text_append(message, writer->labels.bytes, writer->labels.length);
+	if (own->of->wall)
+		put_label(writer, message, "state", tacho_state_name(sample->state));
+	put_message(writer->out, PROFILE_SAMPLE, message);
+}
+
+static struct tacho_error *write_pprof(const struct tacho_profile *profile,
+				       const struct tacho_export_opts *opts, struct tacho_sink *sink)
+{
+	const struct tacho_outline_opts wanted = { .grain = TACHO_GRAIN_ADDRESS,
+						   .event = opts->event,
+						   .by_comm = true,
+						   .by_thread = true,
+						   .by_state = true };
+	TACHO_LOCAL(writer) writer = { .profile = profile, .out = &sink->text };
+	const struct tacho_outline *outline = &writer.outline;
+
+	writer.functions = TACHO_TABLE(struct function_key, struct function_key);
+	TACHO_TRY(tacho_outline_init(&writer.outline, profile, &wanted));
+	writer.mappings = calloc(profile->modules.count, sizeof(*writer.mappings));
+	writer.steps = calloc(outline->nodes.count, sizeof(*writer.steps));
+	writer.path = calloc(outline->depth + 1, sizeof(*writer.path));
+	if (!writer.mappings || !writer.steps || !writer.path || string_id(&writer, "") != 0)
+		return tacho_error_no_memory();
+
+	put_types(&writer);
+	put_description(&writer);
+	TACHO_TRY(put_mappings(&writer));
+	tacho_vec_each(track, &outline->tracks) {
+		writer.labels.length = 0;
+		put_label(&writer, &writer.labels, "host", track->input->host);
+		put_label(&writer, &writer.labels, "thread", track->name);
+		if (track->input->stream) {
+			put_id_label(&writer, "pid", track->pid);
+			put_id_label(&writer, "tid", track->tid);
+		}
+		TACHO_TRY(tacho_text_check(&writer.labels));
+		tacho_track_each(sample, outline, track) {
+			put_sample(&writer, track, sample);
+			TACHO_TRY(tacho_sink_drain(sink));
+		}
+	}
+	tacho_vec_each(string, &writer.strings.list)
+		put_bytes(writer.out, PROFILE_STRING, string->text, string->length);
+	return NULL;
+}
+
+const struct tacho_export_format tacho_export_pprof = {
+	.name = "pprof",
+	.summary = "for pprof, Pyroscope and Parca",
+	.extensions = { ".pprof", ".pb", ".prof" },
+	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_LINES,
+	.gzip = true,
+	.write = write_pprof,
+};

@@ -1,0 +1,157 @@
+#include "export/spelling.h"
+
+#include <ctype.h>
+
+void tacho_text_xml(struct tacho_text *out, const char *name)
+{
+	TACHO_LOCAL(tacho_text) valid = { 0 };
+
+	tacho_text_name(&valid, name);
+	out->failed |= valid.failed;
+	for (const char *at = tacho_text_string(&valid); *at; at++) {
+		const size_t plain = strcspn(at, "<>&\"\xef");
+
+		tacho_text_append(out, at, plain);
+		at += plain;
+		if (!*at)
+			break;
+		if (*at != '\xef') {
+			tacho_text_add(out, *at == '<'	 ? "&lt;"
+					    : *at == '>' ? "&gt;"
+					    : *at == '&' ? "&amp;"
+							 : "&quot;");
+		} else if (at[1] == '\xbf' && (at[2] == '\xbe' || at[2] == '\xbf')) {
+			/* XML has no way to write U+FFFE and U+FFFF. */
+			tacho_text_add(out, at[2] == '\xbe' ? "\\xef\\xbf\\xbe" : "\\xef\\xbf\\xbf");
+			at += 2;
+		} else {
+			tacho_text_char(out, *at);
+		}
+	}
+}
+
+/* The length of the name of an operator, which may hold brackets that pair with nothing; or 0. */
+static size_t operator_length(const char *at)
+{
+	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "()", "<<",
+					     ">>",  "<=",  ">=",  "->",	 "<",  ">" };
+	static const char word[] = "operator";
+
+	for (size_t i = 0; *at == *word && tacho_starts_with(at, word) && i < TACHO_COUNT(signs); i++)
+		if (tacho_starts_with(at + strlen(word), signs[i]))
+			return strlen(word) + strlen(signs[i]);
+	return 0;
+}
+
+/* What follows the bracket that closes the one at `at`; NULL if none does. */
+static const char *after_brackets(const char *at)
+{
+	for (size_t open = 0; *at;) {
+		const size_t skipped = tacho_starts_with(at, "->") ? 2 : operator_length(at);
+
+		if (skipped) {
+			at += skipped;
+			continue;
+		}
+		open += *at == '<' || *at == '(';
+		open -= *at == '>' || *at == ')';
+		at++;
+		if (!open)
+			return at;
+	}
+	return NULL;
+}
+
+void tacho_text_short_name(struct tacho_text *out, const char *name)
+{
+	/* Brackets after a word hold arguments. Others name a thing: <T as Trait>, (anonymous). */
+	bool after_word = false;
+
+	for (const char *at = name; *at;) {
+		const size_t length = operator_length(at);
+
+		if (after_word && (*at == '<' || *at == '(' || tacho_starts_with(at, "::<")) &&
+		    !tacho_starts_with(at, "::<impl ")) {
+			const char *after = after_brackets(at + strspn(at, ":"));
+
+			if (!after) {
+				tacho_text_add(out, at);
+				return;
+			}
+			at = after + (tacho_starts_with(after, " const::") ? strlen(" const") : 0);
+			continue;
+		}
+		after_word = length || isalnum((unsigned char)*at) || *at == '_' ||
+			     (after_word && strchr("=!+-*[]", *at));
+		tacho_text_append(out, at, TACHO_MAX(length, 1));
+		at += TACHO_MAX(length, 1);
+		at += length && tacho_starts_with(at, " <");
+	}
+}
+
+void tacho_text_fixed(struct tacho_text *out, uint64_t value, int places)
+{
+	char digits[24], *const end = digits + sizeof(digits), *at = end;
+
+	for (; places > 0 && value % 10 == 0; places--)
+		value /= 10;
+	for (; places > 0; value /= 10) {
+		*--at = (char)('0' + value % 10);
+		if (--places == 0)
+			*--at = '.';
+	}
+	do
+		*--at = (char)('0' + value % 10);
+	while (value /= 10);
+	tacho_text_append(out, at, (size_t)(end - at));
+}
+
+void tacho_text_track(struct tacho_text *out, const struct tacho_track *track)
+{
+	if (track->input->stream)
+		tacho_text_printf(out, "%s (%d)", track->name, track->tid);
+	else
+		tacho_text_add(out, track->input->name);
+}
+
+struct tacho_error *tacho_spelling_init(struct tacho_spelling *spelling,
+					const struct tacho_outline *outline, tacho_speller *spell,
+					char separator)
+{
+	*spelling = (struct tacho_spelling){
+		.outline = outline,
+		.starts = calloc(outline->sites.count + 1, sizeof(*spelling->starts)),
+		.path = calloc(outline->depth + 1, sizeof(*spelling->path)),
+	};
+	if (!spelling->starts || !spelling->path)
+		return tacho_error_no_memory();
+	for (size_t site = 0; site < outline->sites.count; site++) {
+		tacho_text_char(&spelling->pieces, separator);
+		if (spell)
+			spell(&spelling->pieces, outline->sites.items[site].name);
+		else
+			tacho_text_decimal(&spelling->pieces, site, 0, 0);
+		spelling->starts[site + 1] = spelling->pieces.length;
+	}
+	return tacho_text_check(&spelling->pieces);
+}
+
+void tacho_spelling_fini(struct tacho_spelling *spelling)
+{
+	tacho_text_fini(&spelling->pieces);
+	free(spelling->starts);
+	free(spelling->path);
+}
+
+void tacho_spelling_add(const struct tacho_spelling *spelling, uint32_t node,
+			struct tacho_text *out)
+{
+	const size_t depth = tacho_outline_path(spelling->outline, node, spelling->path);
+
+	for (size_t i = 0; i < depth; i++) {
+		const size_t *start = &spelling->starts[spelling->path[i]];
+		const size_t from = start[0] + (i == 0);
+
+		tacho_text_append(out, spelling->pieces.bytes + from, start[1] - from);
+	}
+}

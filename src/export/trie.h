@@ -1,0 +1,32 @@
+/* Building an outline's sites and nodes from a profile's frames and stacks. */
+#ifndef TACHO_EXPORT_TRIE_H
+#define TACHO_EXPORT_TRIE_H
+
+#include "export/outline.h"
+
+/** Until tacho_trie_finish, nodes are numbered in order of arrival. */
+struct tacho_trie {
+	struct tacho_outline *outline;
+	const struct tacho_outline_opts *opts;
+	const struct tacho_profile *profile;
+	struct tacho_table sites, nodes, stacks;
+	uint32_t *name_of_function, *site_of_frame; /* ids plus 1; 0: not known yet */
+	struct tacho_text scratch;
+};
+
+TACHO_MUST_CHECK struct tacho_error *tacho_trie_init(struct tacho_trie *trie,
+						     struct tacho_outline *outline,
+						     const struct tacho_outline_opts *opts);
+void tacho_trie_fini(struct tacho_trie *trie);
+
+/** Say whose tallies come next. */
+TACHO_MUST_CHECK struct tacho_error *tacho_trie_begin(struct tacho_trie *trie,
+						      const struct tacho_profile *profile);
+
+/** The node at which a tally's stack ends; TACHO_NO_ID without memory. */
+uint32_t tacho_trie_add(struct tacho_trie *trie, const struct tacho_tally_key *key);
+
+/** Give the outline its sites and nodes, and the nodes' new numbers to its samples. */
+TACHO_MUST_CHECK struct tacho_error *tacho_trie_finish(struct tacho_trie *trie);
+
+#endif
