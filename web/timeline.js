@@ -1,0 +1,167 @@
+// The timeline: a lane for each thread, on which dragging selects a range of time.
+"use strict";
+
+const LANE_HEIGHT = 20, MOST_LANES = 50, TICK_SPACING = 90, KEY_STRIDES = 20;
+
+class Timeline {
+	/** @param {View} view */
+	constructor(view) {
+		this.view = view;
+		this.plot = part("#plot");
+		/** @type {{track: Track | null, running: Float64Array, all: Float64Array}[]} */
+		this.lanes = [];
+		this.lanesEvent = -1;
+		this.updateDue = false;
+		/** @type {number | null} Where a drag began. */
+		this.anchor = null;
+
+		this.plot.addEventListener("pointerdown", event => {
+			if (event.button)
+				return;
+			this.anchor = this.stepAt(event);
+			this.plot.setPointerCapture(event.pointerId);
+		});
+		this.plot.addEventListener("pointermove", event => this.drag(event));
+		this.plot.addEventListener("pointerup", event => this.drag(event));
+		this.plot.addEventListener("lostpointercapture", () => this.anchor = null);
+		this.plot.addEventListener("keydown", event => this.press(event));
+		new ResizeObserver(() => this.draw()).observe(this.plot);
+		view.on(["costs", "looks"], () => this.draw());
+		part("#timeline").hidden = view.profile.steps < 2;
+	}
+
+	/** @param {Track | null} track @param {Track[]} tracks Those that it adds up. */
+	makeLane(track, tracks) {
+		const { profile } = this.view, { step, state, weight } = profile.samples;
+		const running = new Float64Array(profile.steps), all = new Float64Array(profile.steps);
+		for (const { first, end } of tracks) {
+			for (let i = first; i < end; i++) {
+				if (!state[i]) {
+					running[step[i]] += weight[i];
+					continue;
+				}
+				for (let at = Math.floor(step[i] + 1 - profile.stepsOf(i)); at <= step[i]; at++)
+					all[at] += weight[i] * profile.partWithin(i, at, at + 1);
+			}
+		}
+		return { track, running, all: all.map((idle, at) => idle + running[at]) };
+	}
+
+	makeLanes() {
+		const { view } = this, tracks = view.tracks();
+		const shown = tracks.filter((track, i) => i < MOST_LANES || track === view.track);
+		this.lanesEvent = view.event;
+		this.lanes = shown.map(track => this.makeLane(track, [track]));
+		if (tracks.length > 1)
+			this.lanes.unshift(this.makeLane(null, tracks));
+		part("#lane-names").replaceChildren(...this.lanes.map(({ track }, i) => {
+			const button = make("button", "", track ? track.name : `All ${formatCount(tracks.length)} threads`);
+			button.title = button.textContent || "";
+			button.tabIndex = i ? -1 : 0;
+			button.addEventListener("click", () => {
+				view.track = view.track === track ? null : track;
+				view.changed("costs");
+			});
+			return button;
+		}));
+	}
+
+	draw() {
+		const { view } = this, { steps } = view.profile, width = this.plot.clientWidth;
+		if (!width)
+			return;
+		if (this.lanesEvent !== view.event || (view.track && !this.lanes.some(lane => lane.track === view.track)))
+			this.makeLanes();
+		const context = freshCanvas(this.plot, width, this.lanes.length * LANE_HEIGHT);
+		const [ground, idle, heat] = ["--ground", "--idle", "--heat"].map(themed);
+		const threadPeak = Math.max(...this.lanes.map(lane => lane.track ? Math.max(...lane.all) : 0));
+		this.lanes.forEach(({ track, running, all }, row) => {
+			const floor = (row + 1) * LANE_HEIGHT - 1, room = LANE_HEIGHT - 3;
+			const scale = room / (track ? threadPeak : Math.max(...all));
+			const drawBars = (/** @type {Float64Array} */ weights, /** @type {string} */ colour) => {
+				context.fillStyle = colour;
+				weights.forEach((weight, step) => {
+					const x = Math.round(step * width / steps), height = weight && Math.max(1, weight * scale);
+					context.fillRect(x, floor - height, Math.round((step + 1) * width / steps) - x, height);
+				});
+			};
+			part("#lane-names").children[row].setAttribute("aria-pressed", String(track === view.track));
+			context.globalAlpha = !view.track || track === view.track ? 1 : 0.35;
+			context.fillStyle = ground;
+			context.fillRect(0, floor - room, width, room);
+			if (view.profile.hasStates)
+				drawBars(all, idle);
+			drawBars(running, heat);
+		});
+		this.drawTicks(width);
+		this.drawRange();
+	}
+
+	/** @param {number} width */
+	drawTicks(width) {
+		const spanNs = this.view.profile.steps * this.view.profile.stepNs;
+		const least = spanNs * TICK_SPACING / width, power = 10 ** Math.floor(Math.log10(least));
+		const gap = power * ([1, 2, 5].find(factor => factor * power >= least) || 10);
+		const count = Math.ceil(spanNs * (1 - 40 / width) / gap);
+		part("#ticks").replaceChildren(...Array.from({ length: count }, (_, i) => {
+			const tick = make("span", "", formatTime(i * gap));
+			tick.style.left = `${100 * i * gap / spanNs}%`;
+			return tick;
+		}));
+	}
+
+	drawRange() {
+		const { range, profile } = this.view, selection = part("#selection");
+		selection.hidden = !range;
+		part("#range").className = range ? "set" : "";
+		part("#range").textContent = range ? range.map(step => formatTime(step * profile.stepNs)).join(" – ")
+			: "Drag to select a range";
+		if (range) {
+			selection.style.left = `${100 * range[0] / profile.steps}%`;
+			selection.style.width = `${100 * (range[1] - range[0]) / profile.steps}%`;
+		}
+	}
+
+	/** @param {MouseEvent} event */
+	stepAt(event) {
+		const { left, width } = this.plot.getBoundingClientRect();
+		return Math.round(clamp((event.clientX - left) / width, 0, 1) * this.view.profile.steps);
+	}
+
+	/** An empty range selects everything. @param {number} from @param {number} to */
+	select(from, to) {
+		this.view.range = from < to ? [from, to] : null;
+		this.drawRange();
+		if (this.updateDue)
+			return;
+		this.updateDue = true;
+		requestAnimationFrame(() => {
+			this.updateDue = false;
+			this.view.changed("costs");
+		});
+	}
+
+	/** @param {MouseEvent} event */
+	drag(event) {
+		const step = this.stepAt(event);
+		if (this.anchor !== null)
+			this.select(Math.min(this.anchor, step), Math.max(this.anchor, step));
+	}
+
+	/** @param {KeyboardEvent} event */
+	press(event) {
+		const { range, profile: { steps } } = this.view, stride = Math.ceil(steps / KEY_STRIDES);
+		const by = event.key === "ArrowRight" ? stride : event.key === "ArrowLeft" ? -stride : 0;
+		if (!by || event.altKey)
+			return;
+		event.preventDefault();
+		if (!range) {
+			this.select(0, stride);
+		} else if (event.shiftKey) {
+			this.select(range[0], clamp(range[1] + by, range[0] + 1, steps));
+		} else {
+			const shift = clamp(by, -range[0], steps - range[1]);
+			this.select(range[0] + shift, range[1] + shift);
+		}
+	}
+}
