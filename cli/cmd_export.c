@@ -5,6 +5,7 @@
 #include "export/export.h"
 #include "filter_options.h"
 #include "profile_options.h"
+#include "record_options.h"
 
 #define AT(member) offsetof(struct settings, member)
 
@@ -30,12 +31,13 @@ static const struct cli_option options[] = {
 	  .help = "where to write; .gz at the end compresses it (default: standard output)" },
 	{ 'e', "event", CLI_STRING, AT(export.event), "NAME",
 	  .help = "only this event (default: all, each apart from the others)" },
-	{ 0, "no-inline", CLI_FLAG, AT(no_inline), .help = "leave out the frames of inlined calls" },
+	{ 0, "no-inline", CLI_FLAG, AT(no_inline),
+	  .help = "leave out the frames of inlined calls" },
 	{ 0, "title", CLI_STRING, AT(export.title), "TEXT",
 	  .help = "svg, html, speedscope, firefox: the title (default: the input's name)" },
 	{ 0, "time-quantum", CLI_CALL, AT(quantum_ns), "TIME",
 	  "jsonl, speedscope, firefox: group samples into steps this long, such as 100ms",
-	  .call = cli_set_duration },
+	  .call = cli_parse_duration },
 	{ 0, "no-source", CLI_FLAG, AT(export.no_source),
 	  .help = "html: leave the text of source files out of the page" },
 	{ 0 },
@@ -75,18 +77,17 @@ static struct tacho_error *settle(struct settings *settings)
 
 	const struct tacho_export_format *format = settings->format;
 	if (!format)
-		return tacho_error_new(TACHO_ERR_INVALID,
-				       "give --format, or end it with .html, .svg, .folded, .pprof, "
-				       ".json, .speedscope.json or .jsonl",
-				       "the name %s does not say which format to write",
-				       settings->output);
+		return tacho_error_new(
+			TACHO_ERR_INVALID,
+			"give --format, or end it with .html, .svg, .folded, .pprof, "
+			".json, .speedscope.json or .jsonl",
+			"the name %s does not say which format to write", settings->output);
 
-	const char *unused = settings->export.title && !(format->takes & TACHO_TAKES_TITLE) ? "title"
-			     : settings->quantum_ns && !(format->takes & TACHO_TAKES_QUANTUM)
-				     ? "time-quantum"
-			     : settings->export.no_source && !(format->takes & TACHO_TAKES_SOURCE)
-				     ? "no-source"
-				     : NULL;
+	const char *unused =
+		settings->export.title && !(format->takes & TACHO_TAKES_TITLE)	 ? "title"
+		: settings->quantum_ns && !(format->takes & TACHO_TAKES_QUANTUM) ? "time-quantum"
+		: settings->export.no_source && !(format->takes & TACHO_TAKES_SOURCE) ? "no-source"
+										      : NULL;
 	if (unused)
 		return tacho_error_new(TACHO_ERR_INVALID, NULL, "the %s format has no use for --%s",
 				       format->name, unused);
@@ -103,7 +104,7 @@ static struct tacho_error *settle(struct settings *settings)
 				  (settings->quantum_ns ? TACHO_NEED_TIME : 0);
 	settings->profile.time_quantum_ns =
 		settings->quantum_ns ? settings->quantum_ns : format->quantum_ns;
-	settings->profile.time_steps = format->most_steps;
+	settings->profile.time_steps = format->time_steps;
 	return NULL;
 }
 
@@ -129,7 +130,8 @@ static struct tacho_error *export(struct settings *settings)
 				events);
 
 	struct tacho_error *err =
-		events ? tacho_export(settings->format, profile, &settings->export, settings->output)
+		events ? tacho_export(settings->format, profile, &settings->export,
+				      settings->output)
 		       : tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "no sample passes the filters");
 	cli_warn_notes(&profile->notes);
 	return err;
@@ -151,10 +153,11 @@ const struct cli_command cli_command_export = {
 	.summary = "write a flame graph, a page, or a file for another program",
 	.usage = "[--format NAME] [-o FILE] [-i FILE]... [OPTION...]",
 	.details = "Each input is a recording or folded text. Several are added together.\n",
-	.examples = "  tacho export -o profile.html\n"
-		    "  tacho export -o flame.svg --comms server\n"
-		    "  tacho export -o cpu.pprof -i a.data -i b.data\n"
-		    "  tacho export --format folded | grep malloc | tacho export -i - -o malloc.svg\n",
+	.examples =
+		"  tacho export -o profile.html\n"
+		"  tacho export -o flame.svg --comms server\n"
+		"  tacho export -o cpu.pprof -i a.data -i b.data\n"
+		"  tacho export --format folded | grep malloc | tacho export -i - -o malloc.svg\n",
 	.groups = (const struct cli_group[]){ { "Output", options, 0 },
 					      { "Input", cli_input_options, AT(input) },
 					      { "Filters", cli_filter_options, AT(profile.filter) },

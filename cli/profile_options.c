@@ -1,7 +1,9 @@
 #include "profile_options.h"
 
+#include <fcntl.h>
 #include <strings.h>
 
+#include "profile/folded.h"
 #include "terminal.h"
 
 #define AT(member) offsetof(struct tacho_profile_opts, member)
@@ -39,8 +41,15 @@ const struct cli_option cli_profile_options[] = {
 struct tacho_error *cli_profile_add(struct tacho_profile *profile, struct cli_input *input,
 				    const char *path)
 {
+	const bool standard = strcmp(path, "-") == 0;
+	/* A FIFO stays open meanwhile, so that its writer never finds it without a reader. */
+	TACHO_AUTOCLOSE int fd = standard ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	const int source = standard ? STDIN_FILENO : fd;
 	struct tacho_stream *stream;
 
+	if (tacho_holds_text(source))
+		return tacho_profile_read_folded(profile, source,
+						 standard ? "standard input" : path);
 	TACHO_TRY(cli_input_open(input, path, &stream));
 	return tacho_profile_read(profile, stream);
 }

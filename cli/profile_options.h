@@ -8,7 +8,7 @@
 /** --max-stack, -U, --wall, --guest and --merge-hybrid, for a struct tacho_profile_opts. */
 extern const struct cli_option cli_profile_options[];
 
-/** Add the recording at a path to the profile. */
+/** Add the recording, or the folded text, at a path to the profile. */
 TACHO_MUST_CHECK struct tacho_error *cli_profile_add(struct tacho_profile *profile,
 						     struct cli_input *input, const char *path);
 

@@ -53,7 +53,8 @@ static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
 		const uint64_t total = outline->events.items[track->event].totals[0].period;
 
 		tacho_track_each(sample, outline, track)
-			of_node[sample->node] += (double)sample->period / (double)TACHO_MAX(total, 1);
+			of_node[sample->node] +=
+				(double)sample->period / (double)TACHO_MAX(total, 1);
 	}
 	for (size_t id = outline->nodes.count - 1; id > 0; id--) {
 		of_node[outline->nodes.items[id].parent] += of_node[id];
@@ -73,7 +74,8 @@ struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
 {
 	TACHO_LOCAL_VEC(struct excerpt_file) files = { 0 };
 
-	*excerpts = (struct tacho_excerpts){ .files = TACHO_TABLE(const char *, struct excerpt_file) };
+	*excerpts =
+		(struct tacho_excerpts){ .files = TACHO_TABLE(const char *, struct excerpt_file) };
 	TACHO_TRY(gather_lines(excerpts, outline));
 	tacho_vec_each(line, &excerpts->lines) {
 		if ((!files.count || tacho_vec_last(&files)->path != line->file) &&
@@ -118,7 +120,8 @@ static void add_lines(const struct excerpt_file *file, char *rest, size_t end_le
 	const char *comma = "";
 	char *text;
 
-	for (uint64_t number = 1; out->length < end_length && (text = strsep(&rest, "\n")); number++) {
+	for (uint64_t number = 1; out->length < end_length && (text = strsep(&rest, "\n"));
+	     number++) {
 		while (next < end && (uint64_t)next->number + CONTEXT_LINES < number)
 			next++;
 		if (next == end || (!rest && !*text))

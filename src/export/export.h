@@ -6,7 +6,8 @@
 #include "profile/profile.h"
 
 /* What a profile must be built with. TACHO_NEED_INLINE is the caller's choice. */
-#define TACHO_FLAME_NEEDS (TACHO_NEED_SYMBOL | TACHO_NEED_STACK | TACHO_NEED_BOUNDS | TACHO_NEED_NO_OFFSETS)
+#define TACHO_FLAME_NEEDS                                                                          \
+	(TACHO_NEED_SYMBOL | TACHO_NEED_STACK | TACHO_NEED_BOUNDS | TACHO_NEED_NO_OFFSETS)
 #define TACHO_PAGE_NEEDS                                                                           \
 	(TACHO_FLAME_NEEDS | TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_TIME |               \
 	 TACHO_NEED_INLINE | TACHO_NEED_LINES)
@@ -35,7 +36,7 @@ struct tacho_export_format {
 	const char *extensions[4]; /* the usual one first */
 	unsigned needs;
 	uint64_t quantum_ns; /* the default for the profile's time_quantum_ns */
-	uint32_t most_steps; /* for its time_steps */
+	uint32_t time_steps; /* for the profile too */
 	unsigned takes;	     /* the choices that make a difference to it */
 	bool gzip;	     /* always */
 	struct tacho_error *(*write)(const struct tacho_profile *profile,

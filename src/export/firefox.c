@@ -265,7 +265,8 @@ static struct tacho_error *write_thread(struct writer *writer, const struct tach
 
 	/* The viewer knows no events, and wants unique ids: each event has processes of its own. */
 	if (track->event != outline->tracks.items[0].event || input)
-		tacho_text_printf(&copy, ".%zu", (size_t)input * outline->events.count + track->event);
+		tacho_text_printf(&copy, ".%zu",
+				  (size_t)input * outline->events.count + track->event);
 	for (int process = 0; process < 2; process++) {
 		name.length = 0;
 		tacho_text_add(&name, !track->input->stream ? track->input->name
@@ -277,8 +278,9 @@ static struct tacho_error *write_thread(struct writer *writer, const struct tach
 		tacho_text_json(out, tacho_text_string(&name));
 	}
 	out->failed |= name.failed || copy.failed;
-	tacho_text_printf(out, ",\"pid\":\"%d%s\",\"tid\":\"%d%s\",\"isMainThread\":%s,", track->pid,
-			  tacho_text_string(&copy), track->tid, tacho_text_string(&copy),
+	tacho_text_printf(out, ",\"pid\":\"%d%s\",\"tid\":\"%d%s\",\"isMainThread\":%s,",
+			  track->pid, tacho_text_string(&copy), track->tid,
+			  tacho_text_string(&copy),
 			  track == first && track->pid == track->tid ? "true" : "false");
 	tacho_text_add(out, "\"processType\":\"default\",\"processStartupTime\":0,"
 			    "\"processShutdownTime\":null,\"registerTime\":0,"
@@ -325,9 +327,9 @@ static void add_meta(const struct tacho_outline *outline, const char *title, str
 			    "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
 			    "\"markerSchema\":[],\"categories\":[");
 	for (size_t i = 0; i < TACHO_COUNT(categories); i++)
-		tacho_text_printf(out,
-				  "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-				  i ? "," : "", categories[i][0], categories[i][1]);
+		tacho_text_printf(
+			out, "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
+			i ? "," : "", categories[i][0], categories[i][1]);
 	tacho_text_add(out, "]},\"libs\":[],\"threads\":[\n");
 }
 

@@ -17,8 +17,9 @@ static void add_events(const struct tacho_outline *outline, struct tacho_text *o
 		tacho_text_printf(out,
 				  ",\"nanoseconds\":%s,\"weight\":%" PRIu64 ",\"samples\":%" PRIu64
 				  ",\"sampled\":%s}",
-				  event->of->nanoseconds ? "true" : "false", event->totals[0].period,
-				  event->totals[0].count, event->of->recorded ? "true" : "false");
+				  event->of->nanoseconds ? "true" : "false",
+				  event->totals[0].period, event->totals[0].count,
+				  event->of->recorded ? "true" : "false");
 	}
 	tacho_text_char(out, ']');
 }
@@ -90,7 +91,8 @@ static void add_functions(const struct tacho_outline *outline, struct tacho_text
 		tacho_text_add(out, site->function ? ",\n[" : "\n[");
 		tacho_text_json(out, site->name);
 		tacho_text_char(out, ',');
-		tacho_text_json(out, brief.length == strlen(site->name) ? "" : tacho_text_string(&brief));
+		tacho_text_json(
+			out, brief.length == strlen(site->name) ? "" : tacho_text_string(&brief));
 		tacho_text_char(out, ',');
 		tacho_text_json(out, site->module ? site->module->name : "");
 		tacho_text_printf(out, ",%u]", site->kind);
@@ -218,7 +220,7 @@ const struct tacho_export_format tacho_export_html = {
 	.extensions = { ".html", ".htm" },
 	.needs = TACHO_PAGE_NEEDS & ~(unsigned)TACHO_NEED_INLINE,
 	.quantum_ns = TACHO_PAGE_QUANTUM_NS,
-	.most_steps = TACHO_PAGE_STEPS,
+	.time_steps = TACHO_PAGE_STEPS / 5,
 	.takes = TACHO_TAKES_TITLE | TACHO_TAKES_SOURCE,
 	.write = write_html,
 };

@@ -101,8 +101,8 @@ static struct tacho_error *map_events(const struct builder *builder,
 
 /* Gathering. */
 
-static struct track_entry *track_of(struct builder *builder,
-				    const struct tacho_tally_key *key, uint32_t event, uint32_t side)
+static struct track_entry *track_of(struct builder *builder, const struct tacho_tally_key *key,
+				    uint32_t event, uint32_t side)
 {
 	struct track_key wanted = { .event = event, .side = side };
 
@@ -333,5 +333,7 @@ size_t tacho_outline_path(const struct tacho_outline *outline, uint32_t node, ui
 
 const char *tacho_state_name(unsigned state)
 {
-	return state == TACHO_SLEEPING ? "sleeping" : state == TACHO_PREEMPTED ? "preempted" : "running";
+	return state == TACHO_SLEEPING	  ? "sleeping"
+	       : state == TACHO_PREEMPTED ? "preempted"
+					  : "running";
 }

@@ -27,8 +27,8 @@ struct tacho_outline_opts {
 	bool from_zero;	     /* each input's times count from its first sample */
 	uint32_t most_steps; /* widen the quantum until the times take no more steps; 0: never */
 	/**
-	 * Add this profile as side 1; if it is the same one, its inputs but the first are that side.
-	 * Not for outlines by thread or by comm.
+	 * Add this profile as side 1; if it is the same one, its inputs but the first are that
+	 * side. Not for outlines by thread or by comm.
 	 */
 	const struct tacho_profile *after;
 };
@@ -85,7 +85,7 @@ struct tacho_outline_event {
 
 struct tacho_outline {
 	TACHO_VEC(struct tacho_outline_event) events; /* some may have no samples */
-	TACHO_VEC(struct tacho_outline_site) sites;	      /* by name */
+	TACHO_VEC(struct tacho_outline_site) sites;   /* by name */
 	TACHO_VEC(struct tacho_outline_node) nodes;
 	TACHO_VEC(struct tacho_track) tracks;		/* by event, side and thread */
 	TACHO_VEC(struct tacho_outline_sample) samples; /* by track, time and node */

@@ -132,7 +132,8 @@ static uint32_t string_id(struct writer *writer, const char *string)
 	name->length = 0;
 	tacho_text_name(name, string ? string : "");
 
-	const uint32_t id = tacho_strings_add(&writer->strings, tacho_text_string(name), name->length);
+	const uint32_t id =
+		tacho_strings_add(&writer->strings, tacho_text_string(name), name->length);
 	writer->out->failed |= name->failed || id == TACHO_NO_ID;
 	return id;
 }
@@ -162,12 +163,14 @@ static void put_types(struct writer *writer)
 			continue;
 		/* Profile stores know time by these two names. */
 		if (alone && event->of->nanoseconds)
-			name = event->of->wall && writer->profile->opts.wall != TACHO_WALL_ON ? "wall"
-											      : "cpu";
+			name = event->of->wall && writer->profile->opts.wall != TACHO_WALL_ON
+				       ? "wall"
+				       : "cpu";
 		/* Folded text has weights, and says nothing of samples. */
 		if (event->of->recorded) {
 			samples.length = 0;
-			tacho_text_printf(&samples, "%s%ssamples", alone ? "" : name, alone ? "" : "_");
+			tacho_text_printf(&samples, "%s%ssamples", alone ? "" : name,
+					  alone ? "" : "_");
 			put_type(writer, PROFILE_SAMPLE_TYPE, tacho_text_string(&samples), "count");
 		}
 		put_type(writer, PROFILE_SAMPLE_TYPE, name, unit);
@@ -192,12 +195,14 @@ static void put_description(struct writer *writer)
 	if (!writer->profile->opts.filter.time)
 		put_number(writer->out, PROFILE_DURATION, longest_ns);
 	tacho_vec_each(note, &writer->profile->notes.list)
-		put_number(writer->out, PROFILE_COMMENT, string_id(writer, tacho_error_cause(*note)));
+		put_number(writer->out, PROFILE_COMMENT,
+			   string_id(writer, tacho_error_cause(*note)));
 }
 
 /* Mappings. */
 
-static struct mapping *mapping_of(const struct writer *writer, const struct tacho_outline_site *site)
+static struct mapping *mapping_of(const struct writer *writer,
+				  const struct tacho_outline_site *site)
 {
 	return &writer->mappings[site->module ? site->module - writer->profile->modules.items : 0];
 }
@@ -205,7 +210,8 @@ static struct mapping *mapping_of(const struct writer *writer, const struct tach
 /* pprof takes the first for the main program. */
 static int compare_mappings(const void *left, const void *right)
 {
-	const struct mapping *a = *(struct mapping *const *)left, *b = *(struct mapping *const *)right;
+	const struct mapping *a = *(struct mapping *const *)left,
+			     *b = *(struct mapping *const *)right;
 	int order = TACHO_CMP(b->program, a->program);
 
 	order = order ? order : TACHO_CMP(b->sites, a->sites);
@@ -225,10 +231,12 @@ static void put_mapping(struct writer *writer, struct mapping *mapping)
 	mapping->base = absolute ? 0 : (uint64_t)mapping->id << MAPPING_BITS;
 	put_number(message, MAPPING_ID, mapping->id);
 	put_number(message, MAPPING_START, mapping->base + offset);
-	put_number(message, MAPPING_LIMIT, mapping->base + (mapping->highest | (PAGE_BYTES - 1)) + 1);
+	put_number(message, MAPPING_LIMIT,
+		   mapping->base + (mapping->highest | (PAGE_BYTES - 1)) + 1);
 	put_number(message, MAPPING_OFFSET, absolute ? 0 : offset);
 	put_number(message, MAPPING_PATH, string_id(writer, mapping->module->path));
-	put_number(message, MAPPING_BUILD_ID, string_id(writer, tacho_build_id_text(&build_id, text)));
+	put_number(message, MAPPING_BUILD_ID,
+		   string_id(writer, tacho_build_id_text(&build_id, text)));
 	put_number(message, MAPPING_HAS_FUNCTIONS, true);
 	put_number(message, MAPPING_HAS_FILES, mapping->lines);
 	put_number(message, MAPPING_HAS_LINES, mapping->lines);
@@ -271,8 +279,8 @@ static struct tacho_error *put_mappings(struct writer *writer)
 static uint32_t function_id(struct writer *writer, const struct tacho_outline_site *site)
 {
 	const uint32_t known = writer->functions.count;
-	const void *entry =
-		tacho_table_get(&writer->functions, &(struct function_key){ site->name, site->file });
+	const void *entry = tacho_table_get(&writer->functions,
+					    &(struct function_key){ site->name, site->file });
 	TACHO_LOCAL(tacho_text) message = { 0 };
 
 	writer->out->failed |= !entry;
@@ -373,7 +381,8 @@ static void put_sample(struct writer *writer, const struct tacho_track *track,
 }
 
 static struct tacho_error *write_pprof(const struct tacho_profile *profile,
-				       const struct tacho_export_opts *opts, struct tacho_sink *sink)
+				       const struct tacho_export_opts *opts,
+				       struct tacho_sink *sink)
 {
 	const struct tacho_outline_opts wanted = { .grain = TACHO_GRAIN_ADDRESS,
 						   .event = opts->event,

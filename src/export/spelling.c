@@ -22,7 +22,8 @@ void tacho_text_xml(struct tacho_text *out, const char *name)
 							 : "&quot;");
 		} else if (at[1] == '\xbf' && (at[2] == '\xbe' || at[2] == '\xbf')) {
 			/* XML has no way to write U+FFFE and U+FFFF. */
-			tacho_text_add(out, at[2] == '\xbe' ? "\\xef\\xbf\\xbe" : "\\xef\\xbf\\xbf");
+			tacho_text_add(out,
+				       at[2] == '\xbe' ? "\\xef\\xbf\\xbe" : "\\xef\\xbf\\xbf");
 			at += 2;
 		} else {
 			tacho_text_char(out, *at);
@@ -37,7 +38,8 @@ static size_t operator_length(const char *at)
 					     ">>",  "<=",  ">=",  "->",	 "<",  ">" };
 	static const char word[] = "operator";
 
-	for (size_t i = 0; *at == *word && tacho_starts_with(at, word) && i < TACHO_COUNT(signs); i++)
+	for (size_t i = 0; *at == *word && tacho_starts_with(at, word) && i < TACHO_COUNT(signs);
+	     i++)
 		if (tacho_starts_with(at + strlen(word), signs[i]))
 			return strlen(word) + strlen(signs[i]);
 	return 0;

@@ -79,7 +79,8 @@ static struct tacho_error *lay_out(struct drawing *drawing, uint32_t event)
 		const uint32_t depth = nodes[node].depth;
 		const struct box box = { node,
 					 next_x[depth],
-					 ((double)totals[node][0] + (double)totals[node][1]) * scale,
+					 ((double)totals[node][0] + (double)totals[node][1]) *
+						 scale,
 					 { totals[node][0], totals[node][1] } };
 
 		next_x[depth] += box.width;
@@ -236,7 +237,8 @@ static void add_caption(const struct drawing *drawing, const struct graph *graph
 	tacho_text_add(out, "</text>\n");
 }
 
-static struct tacho_error *write_graphs(struct drawing *drawing, size_t top, struct tacho_sink *sink)
+static struct tacho_error *write_graphs(struct drawing *drawing, size_t top,
+					struct tacho_sink *sink)
 {
 	struct tacho_text *out = &sink->text;
 
@@ -244,11 +246,13 @@ static struct tacho_error *write_graphs(struct drawing *drawing, size_t top, str
 		const struct tacho_outline_event *event = graph->event;
 
 		top += CAPTION;
-		tacho_text_printf(out, "<g class=\"graph\" transform=\"translate(0 %zu)\" data-event=\"",
+		tacho_text_printf(out,
+				  "<g class=\"graph\" transform=\"translate(0 %zu)\" data-event=\"",
 				  top);
 		tacho_text_xml(out, event->of->name);
 		if (drawing->differential)
-			tacho_text_printf(out, "\" data-before=\"%" PRIu64, event->totals[0].period);
+			tacho_text_printf(out, "\" data-before=\"%" PRIu64,
+					  event->totals[0].period);
 		tacho_text_printf(out, "\" data-weight=\"%" PRIu64 "\">\n",
 				  event->totals[drawing->differential].period);
 		add_caption(drawing, graph, out);
@@ -286,13 +290,14 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 		return tacho_error_new(TACHO_ERR_INVALID, "record both with the same -e",
 				       "no event has samples in both profiles");
 
-	tacho_text_printf(out,
-			  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-			  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-			  "viewBox=\"0 0 %d %zu\">\n<style>%s</style>\n"
-			  "<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
-			  "<text id=\"help\" x=\"%d\" y=\"28\"/><text class=\"title\" x=\"%d\" y=\"28\">",
-			  WIDTH, height, WIDTH, height, tacho_web_svg_style, WIDTH - MARGIN, MARGIN);
+	tacho_text_printf(
+		out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+		"viewBox=\"0 0 %d %zu\">\n<style>%s</style>\n"
+		"<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
+		"<text id=\"help\" x=\"%d\" y=\"28\"/><text class=\"title\" x=\"%d\" y=\"28\">",
+		WIDTH, height, WIDTH, height, tacho_web_svg_style, WIDTH - MARGIN, MARGIN);
 	tacho_text_xml(out, title);
 	tacho_text_add(out, "</text>\n");
 	for (size_t i = 0; i < notes->list.count; i++) {
@@ -309,9 +314,9 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 static struct tacho_error *write_svg(const struct tacho_profile *profile,
 				     const struct tacho_export_opts *opts, struct tacho_sink *sink)
 {
-	return write_drawing(profile,
-			     &(struct tacho_outline_opts){ .event = opts->event, .comm_roots = true },
-			     opts->title, sink);
+	return write_drawing(
+		profile, &(struct tacho_outline_opts){ .event = opts->event, .comm_roots = true },
+		opts->title, sink);
 }
 
 const struct tacho_export_format tacho_export_svg = {

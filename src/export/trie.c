@@ -341,8 +341,9 @@ static void number_nodes(const struct tacho_trie *trie, const uint32_t *ranks, u
 		const uint32_t place = placings[id].place += parent + 1;
 		const uint32_t depth = outline->nodes.items[parent].depth + 1;
 
-		outline->nodes.items[place] = (struct tacho_outline_node){ parent, ranks[key->site], depth,
-								   place + placings[id].size };
+		outline->nodes.items[place] =
+			(struct tacho_outline_node){ parent, ranks[key->site], depth,
+						     place + placings[id].size };
 		outline->depth = TACHO_MAX(outline->depth, depth);
 	}
 }

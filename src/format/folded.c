@@ -117,7 +117,8 @@ struct tacho_error *tacho_folded_parse(char *text, struct tacho_folded_line *out
 	out->event = NULL;
 	out->nanoseconds = false;
 	if (is_utf16(text, strnlen(text, 2)))
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "save it as UTF-8", "this text is UTF-16");
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "save it as UTF-8",
+				       "this text is UTF-16");
 	if (tacho_starts_with(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
 	text = tacho_scan_trim(text);

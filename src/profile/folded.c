@@ -61,12 +61,13 @@ static struct tacho_error *find_event(struct reader *reader, uint16_t *out)
 	if (count >= TACHO_MAX_EVENTS)
 		return tacho_error_new(TACHO_ERR_LIMIT, "split the file", "more than %d events",
 				       TACHO_MAX_EVENTS);
-	if (!name || !tacho_vec_push(&profile->events, (struct tacho_profile_event){
-							       .name = name,
-							       .leader = count,
-							       .members = 1,
-							       .nanoseconds = reader->line.nanoseconds,
-						       }))
+	if (!name ||
+	    !tacho_vec_push(&profile->events, (struct tacho_profile_event){
+						      .name = name,
+						      .leader = count,
+						      .members = 1,
+						      .nanoseconds = reader->line.nanoseconds,
+					      }))
 		return tacho_error_no_memory();
 	return NULL;
 }
@@ -78,8 +79,8 @@ static uint32_t frame_of(struct reader *reader, const char *name)
 
 	if (id != reader->frame_of_name.count)
 		return id == TACHO_NO_ID ? id : reader->frame_of_name.items[id];
-	frame.function =
-		tacho_profile_add_function(reader->profile, &(struct tacho_function){ .name = name });
+	frame.function = tacho_profile_add_function(reader->profile,
+						    &(struct tacho_function){ .name = name });
 	if (frame.function == TACHO_NO_ID ||
 	    !tacho_vec_push(&reader->frame_of_name,
 			    tacho_profile_add_frames(reader->profile, &frame, 1)))
@@ -146,7 +147,8 @@ static struct tacho_error *add_lines(struct reader *reader, size_t fresh)
 		struct tacho_error *err = add_line(reader, line);
 		if (!last && (!err || tacho_error_code(err) != TACHO_ERR_UNSUPPORTED)) {
 			tacho_error_free(err);
-			err = tacho_error_new(TACHO_ERR_FORMAT, "folded text has none: is it damaged?",
+			err = tacho_error_new(TACHO_ERR_FORMAT,
+					      "folded text has none: is it damaged?",
 					      "there is a NUL byte");
 		}
 		if (err)
@@ -172,15 +174,15 @@ static struct tacho_error *add_input(struct reader *reader)
 	if (filter->comms || filter->dsos || filter->pids || filter->tids || filter->cpus ||
 	    filter->time || profile->opts.wall != TACHO_WALL_BOTH ||
 	    profile->opts.weighing != TACHO_BY_PERIOD)
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
-				       "of the filters, only --symbols applies to it",
-				       "%s is folded text, which has only names and weights",
-				       reader->name);
+		return tacho_error_new(
+			TACHO_ERR_UNSUPPORTED, "of the filters, only --symbols applies to it",
+			"%s is folded text, which has only names and weights", reader->name);
 	if (profile->inputs.count > UINT16_MAX)
 		return tacho_error_new(TACHO_ERR_LIMIT, "read fewer at once",
 				       "there are more than %d inputs", UINT16_MAX + 1);
 	reader->input = (uint16_t)profile->inputs.count;
-	if (!name || !tacho_vec_push(&profile->inputs, (struct tacho_profile_input){ .name = name }))
+	if (!name ||
+	    !tacho_vec_push(&profile->inputs, (struct tacho_profile_input){ .name = name }))
 		return tacho_error_no_memory();
 	return NULL;
 }
@@ -206,8 +208,8 @@ struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile, int
 		TACHO_TRY(add_lines(&reader, kept));
 	}
 	if (reader.stacks > 1 && reader.stacks_with_two_weights == reader.stacks)
-		tacho_notes_add(&profile->notes,
-				"if it compares two profiles, give those to 'tacho diff'",
-				"every line of %s ends with two numbers; the last is its weight", name);
+		tacho_notes_add(
+			&profile->notes, "if it compares two profiles, give those to 'tacho diff'",
+			"every line of %s ends with two numbers; the last is its weight", name);
 	return NULL;
 }

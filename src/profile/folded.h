@@ -8,7 +8,7 @@
 bool tacho_holds_text(int fd);
 
 /** Add the rest of fd as an input. Its frames are only names, and each weight is a count too. */
-TACHO_MUST_CHECK struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile, int fd,
-							       const char *name);
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile,
+							       int fd, const char *name);
 
 #endif

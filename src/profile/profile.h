@@ -71,6 +71,7 @@ struct tacho_profile_opts {
 	struct tacho_slot slots[TACHO_MAX_SLOTS];
 	unsigned slot_count;
 	uint64_t time_quantum_ns; /* times are rounded down to this; 0 keeps them */
+	uint32_t time_steps;	  /* widen it by tens while the first input keeps this many steps */
 	unsigned max_stack;	  /* frames to keep, from the leaf; 0: all */
 	struct tacho_filter_spec filter;
 	bool hide_unnamed; /* leave out samples without a symbol, from the totals too */

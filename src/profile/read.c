@@ -223,6 +223,13 @@ static struct tacho_error *keep_counter(void *state, void *worker)
 	return NULL;
 }
 
+static void widen_quantum(struct tacho_profile_opts *opts, uint64_t span_ns)
+{
+	while (opts->time_steps && opts->time_quantum_ns && !opts->filter.time &&
+	       span_ns / opts->time_quantum_ns / 10 >= opts->time_steps)
+		opts->time_quantum_ns *= 10;
+}
+
 struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tacho_stream *stream)
 {
 	static const struct tacho_tool tool = { .size = sizeof(tool),
@@ -245,6 +252,8 @@ struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tac
 	reader = { profile, stream, (uint16_t)input,
 		   .names = TACHO_TABLE(uint64_t, struct name_entry) };
 	profile->reader = &reader;
+	if (!input)
+		widen_quantum(&profile->opts, tacho_recording_span_ns(&stream->recording));
 	TACHO_TRY(tacho_filter_bind(profile->filter, &stream->recording));
 	TACHO_TRY(tacho_stream_run(stream, &tool, &reader));
 	profile->inputs.items[input].host = stream->recording.hostname;
