@@ -320,7 +320,7 @@ static void warn(struct tacho_error *note)
 
 void cli_record_summary(void *unused, const struct tacho_recorded_file *file)
 {
-	const struct tacho_tally *tally = &file->tally;
+	const struct tacho_file_tally *tally = &file->tally;
 	const double lost_percent =
 		100.0 * (double)tally->lost / (double)(tally->lost + tally->samples);
 	const bool large = file->bytes >= 1000000;

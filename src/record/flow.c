@@ -158,7 +158,7 @@ static void write_loss(const struct tacho_recorder *recorder, uint32_t type, siz
  * them.
  */
 static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, bool last,
-					    struct tacho_tally *tally)
+					    struct tacho_file_tally *tally)
 {
 	uint64_t total = 0;
 
@@ -187,7 +187,7 @@ static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, boo
 }
 
 static struct tacho_error *set_sample_times(struct tacho_recording *stored,
-					    const struct tacho_tally *tally)
+					    const struct tacho_file_tally *tally)
 {
 	TACHO_LOCAL(tacho_text) times = { 0 };
 

@@ -15,7 +15,7 @@
 struct tacho_recorded_file {
 	const char *path; /* NULL for a descriptor */
 	uint64_t bytes;
-	struct tacho_tally tally;
+	struct tacho_file_tally tally;
 };
 
 /** All that it points to must outlive the recorder. */

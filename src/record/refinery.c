@@ -27,7 +27,7 @@ struct tacho_refinery {
 	struct tacho_wall_clock wall;
 	struct tacho_repeats repeats;
 	struct tacho_build_id vdso_id;
-	struct tacho_tally tally;
+	struct tacho_file_tally tally;
 	uint64_t position, newest_ns;
 	bool awaits_exec;
 };
@@ -356,13 +356,13 @@ void tacho_refinery_restate(const struct tacho_refinery *refinery, struct tacho_
 	tacho_restate(refinery->machines, refinery->schema->made_up.stored, out);
 }
 
-struct tacho_tally tacho_refinery_tally(const struct tacho_refinery *refinery)
+struct tacho_file_tally tacho_refinery_tally(const struct tacho_refinery *refinery)
 {
 	return refinery->tally;
 }
 
 struct tacho_error *tacho_refinery_close_file(struct tacho_refinery *refinery)
 {
-	refinery->tally = (struct tacho_tally){ 0 };
+	refinery->tally = (struct tacho_file_tally){ 0 };
 	return tacho_keeper_add_jit_names(refinery->keeper);
 }

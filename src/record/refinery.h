@@ -47,7 +47,7 @@ void tacho_refinery_advance(struct tacho_refinery *refinery, uint64_t time_ns,
 void tacho_refinery_restate(const struct tacho_refinery *refinery, struct tacho_text *out);
 
 /** The tally since the last file was closed. */
-struct tacho_tally tacho_refinery_tally(const struct tacho_refinery *refinery);
+struct tacho_file_tally tacho_refinery_tally(const struct tacho_refinery *refinery);
 
 /** Keep what can only be kept last, and start a new tally. */
 TACHO_MUST_CHECK struct tacho_error *tacho_refinery_close_file(struct tacho_refinery *refinery);

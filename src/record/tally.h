@@ -4,12 +4,12 @@
 
 #include "base/macros.h"
 
-struct tacho_tally {
+struct tacho_file_tally {
 	uint64_t samples, lost, throttles;
 	uint64_t first_ns, last_ns; /* of the samples */
 };
 
-static inline void tacho_tally_sample(struct tacho_tally *tally, uint64_t time_ns)
+static inline void tacho_tally_sample(struct tacho_file_tally *tally, uint64_t time_ns)
 {
 	tally->first_ns = tally->samples++ ? TACHO_MIN(tally->first_ns, time_ns) : time_ns;
 	tally->last_ns = TACHO_MAX(tally->last_ns, time_ns);

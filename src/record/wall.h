@@ -23,7 +23,7 @@ struct tacho_wall_clock {
 	const struct tacho_schema *schema;
 	struct tacho_table threads;
 	uint32_t exited;
-	struct tacho_tally *tally;
+	struct tacho_file_tally *tally;
 };
 
 #define TACHO_WALL_CLOCK(of, into)                                                                 \
