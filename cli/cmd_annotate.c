@@ -26,17 +26,6 @@ static void settings_fini(struct settings *settings)
 	tacho_sources_free(settings->annotation.sources);
 }
 
-static struct tacho_error *add_source_folder(void *member, const char *value)
-{
-	struct tacho_source_places *places = member;
-	const char *equals = strchr(value, '=');
-
-	if (access(value, F_OK) != 0 && (!equals || access(equals + 1, F_OK) != 0))
-		return tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "there is no folder %s",
-				       equals ? equals + 1 : value);
-	return tacho_vec_push(&places->folders, value) ? NULL : tacho_error_no_memory();
-}
-
 static struct tacho_error *choose(const char *value, const char *const *choices, size_t count,
 				  const char *remedy, size_t *out_index)
 {
@@ -139,7 +128,7 @@ static const struct cli_option view_options[] = {
 static const struct cli_option source_options[] = {
 	{ 0, "source-dir", CLI_CALL, AT(places), "[OLD=]DIR",
 	  "look for sources under DIR, or put DIR for OLD in their paths; may be repeated",
-	  .call = add_source_folder },
+	  .call = cli_add_source_folder },
 	{ 0, "prefix", CLI_STRING, AT(places.prefix), "DIR",
 	  .help = "put DIR before absolute source paths" },
 	{ 0, "prefix-strip", CLI_UNSIGNED, AT(places.prefix_strip), "N",

@@ -38,6 +38,9 @@ static const struct cli_option options[] = {
 	{ 0, "time-quantum", CLI_CALL, AT(quantum_ns), "TIME",
 	  "jsonl, speedscope, firefox: group samples into steps this long, such as 100ms",
 	  .call = cli_parse_duration },
+	{ 0, "source-dir", CLI_CALL, AT(export.sources), "[OLD=]DIR",
+	  "html: look for sources under DIR, or put DIR for OLD in their paths",
+	  .call = cli_add_source_folder },
 	{ 0, "no-source", CLI_FLAG, AT(export.no_source),
 	  .help = "html: leave the text of source files out of the page" },
 	{ 0 },
@@ -67,6 +70,27 @@ static bool is_an_input(const struct cli_input *input, const char *path)
 	return false;
 }
 
+static struct tacho_error *refuse_unused(const struct settings *settings)
+{
+	const struct {
+		const char *name;
+		bool given;
+		enum tacho_export_takes kind;
+	} choices[] = {
+		{ "title", settings->export.title != NULL, TACHO_TAKES_TITLE },
+		{ "time-quantum", settings->quantum_ns != 0, TACHO_TAKES_QUANTUM },
+		{ "source-dir", settings->export.sources.folders.count != 0, TACHO_TAKES_SOURCE },
+		{ "no-source", settings->export.no_source, TACHO_TAKES_SOURCE },
+	};
+
+	for (size_t i = 0; i < TACHO_COUNT(choices); i++)
+		if (choices[i].given && !(settings->format->takes & choices[i].kind))
+			return tacho_error_new(TACHO_ERR_INVALID, NULL,
+					       "the %s format has no use for --%s",
+					       settings->format->name, choices[i].name);
+	return NULL;
+}
+
 static struct tacho_error *settle(struct settings *settings)
 {
 	const bool to_stdout = strcmp(settings->output, "-") == 0;
@@ -83,14 +107,7 @@ static struct tacho_error *settle(struct settings *settings)
 			".json, .speedscope.json or .jsonl",
 			"the name %s does not say which format to write", settings->output);
 
-	const char *unused =
-		settings->export.title && !(format->takes & TACHO_TAKES_TITLE)	 ? "title"
-		: settings->quantum_ns && !(format->takes & TACHO_TAKES_QUANTUM) ? "time-quantum"
-		: settings->export.no_source && !(format->takes & TACHO_TAKES_SOURCE) ? "no-source"
-										      : NULL;
-	if (unused)
-		return tacho_error_new(TACHO_ERR_INVALID, NULL, "the %s format has no use for --%s",
-				       format->name, unused);
+	TACHO_TRY(refuse_unused(settings));
 	if (format->gzip && to_stdout && isatty(STDOUT_FILENO))
 		return tacho_error_new(TACHO_ERR_INVALID, "name a file with -o, or pipe it",
 				       "the %s format is binary, and the output is a terminal",
@@ -145,6 +162,7 @@ static int run(int argc, char **argv)
 
 	struct tacho_error *mistake = settle(&settings), *err = mistake ? NULL : export(&settings);
 	cli_input_fini(&settings.input);
+	tacho_vec_fini(&settings.export.sources.folders);
 	return mistake ? cli_misuse("export", mistake) : cli_fail(err);
 }
 

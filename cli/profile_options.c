@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "profile/folded.h"
+#include "profile/sources.h"
 #include "terminal.h"
 
 #define AT(member) offsetof(struct tacho_profile_opts, member)
@@ -37,6 +38,17 @@ const struct cli_option cli_profile_options[] = {
 	  .help = "show an event that ran on several kinds of core as one" },
 	{ 0 },
 };
+
+struct tacho_error *cli_add_source_folder(void *member, const char *value)
+{
+	struct tacho_source_places *places = member;
+	const char *equals = strchr(value, '=');
+
+	if (access(value, F_OK) != 0 && (!equals || access(equals + 1, F_OK) != 0))
+		return tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "there is no folder %s",
+				       equals ? equals + 1 : value);
+	return tacho_vec_push(&places->folders, value) ? NULL : tacho_error_no_memory();
+}
 
 struct tacho_error *cli_profile_add(struct tacho_profile *profile, struct cli_input *input,
 				    const char *path)

@@ -8,6 +8,9 @@
 /** --max-stack, -U, --wall, --guest and --merge-hybrid, for a struct tacho_profile_opts. */
 extern const struct cli_option cli_profile_options[];
 
+/** The value of --source-dir, into a struct tacho_source_places. */
+TACHO_MUST_CHECK struct tacho_error *cli_add_source_folder(void *member, const char *value);
+
 /** Add the recording, or the folded text, at a path to the profile. */
 TACHO_MUST_CHECK struct tacho_error *cli_profile_add(struct tacho_profile *profile,
 						     struct cli_input *input, const char *path);

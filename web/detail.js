@@ -71,7 +71,7 @@ class Detail {
 				if (near in lines)
 					numbers.add(near);
 		const sorted = Array.from(numbers).sort((a, b) => a - b);
-		const texts = sorted.map(number => printable((lines[number] || "").replace(/\t/g, "    ")));
+		const texts = sorted.map(number => lines[number] || "");
 		const indent = Math.min(...texts.filter(text => text.trim()).map(text => text.search(/\S/)));
 		const name = printable(path), slash = name.lastIndexOf("/") + 1;
 		const remark = changed ? "changed since the build · " : indent === Infinity ? "text not included · " : "";
@@ -80,7 +80,8 @@ class Detail {
 		sorted.forEach((number, i) => {
 			const { self, total } = costs.get(number) || { self: 0, total: 0 };
 			const cells = [self, total].map(weight => weight ? formatShare(view.share(weight)) : "");
-			const row = make("div", "line", ...[...cells, String(number), texts[i].slice(indent)].map(text => make("span", "", text)));
+			cells.push(String(number), texts[i].slice(indent));
+			const row = make("div", "line", ...cells.map(text => make("span", "", text)));
 			row.classList.toggle("costly", total > 0);
 			row.classList.toggle("apart", i > 0 && number > sorted[i - 1] + 1 && number in lines);
 			row.style.setProperty("--share", String(total / view.totalOf[view.chosen]));

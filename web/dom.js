@@ -58,14 +58,16 @@ function formatShare(share) {
 	return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 }
 
-/** A percentage with a bar under it. @param {string} tag @param {number} share */
+/** A percentage with a bar under it.
+ * @param {string} tag @param {number} share */
 function shareCell(tag, share) {
 	const cell = make(tag, "share", share ? formatShare(share) : "");
 	cell.style.setProperty("--share", String(share));
 	return cell;
 }
 
-/** Shows controls and direction overrides as escapes, as the terminal does. @param {string} name */
+/** Shows controls and direction overrides as escapes, as the terminal does.
+ * @param {string} name */
 function printable(name) {
 	return name.replace(/[^ -~\u00a0-\u2027\u202f-\u2065\u206a-\uffff]/g, character =>
 		Array.from(new TextEncoder().encode(character), byte =>

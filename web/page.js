@@ -38,8 +38,10 @@ function runHeader(view) {
 		if (listedEvent !== view.event) {
 			const indexes = new Map(profile.tracks.map((track, i) => [track, String(i)]));
 			menu("#thread").replaceChildren(new Option("All", "-1"));
-			for (const track of view.tracks())
-				menu("#thread").add(new Option(`${track.name} · ${formatShare(track.weight / (event.weight || 1))}`, indexes.get(track)));
+			for (const track of view.tracks()) {
+				const share = formatShare(track.weight / (event.weight || 1));
+				menu("#thread").add(new Option(`${track.name} · ${share}`, indexes.get(track)));
+			}
 			listedEvent = view.event;
 		}
 		menu("#thread").value = String(view.track ? profile.tracks.indexOf(view.track) : -1);

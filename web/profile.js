@@ -41,7 +41,8 @@ async function unpack(packed) {
 	};
 }
 
-/** Each is a line of a function. @param {() => number} next */
+/** Each is a line of a function.
+ * @param {() => number} next */
 function readSites(next) {
 	const count = next(), column = () => new Int32Array(count);
 	const sites = { func: column(), file: column(), line: column(), inlined: column() };

@@ -128,7 +128,8 @@ class Timeline {
 		return Math.round(clamp((event.clientX - left) / width, 0, 1) * this.view.profile.steps);
 	}
 
-	/** An empty range selects everything. @param {number} from @param {number} to */
+	/** An empty range selects everything.
+	 * @param {number} from @param {number} to */
 	select(from, to) {
 		this.view.range = from < to ? [from, to] : null;
 		this.drawRange();

@@ -1,10 +1,7 @@
 #include "export/excerpts.h"
 
-#include "base/file.h"
-
 #define CONTEXT_LINES 3
-#define MOST_LINE_BYTES 240
-#define MOST_FILE_BYTES (64 << 20)
+#define MOST_LINE_WIDTH 240
 #define MOST_BYTES (1 << 20) /* of all files; the costliest come first */
 
 struct excerpt_line {
@@ -61,7 +58,7 @@ static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
 		of_site[outline->nodes.items[id].site] += of_node[id];
 	}
 	tacho_vec_each(site, &outline->sites)
-		if (site->file)
+		if (site->file && site->module)
 			excerpts->lines.items[excerpts->lines.count++] =
 				(struct excerpt_line){ site->file, site->module, site->line,
 						       of_site[site - outline->sites.items] };
@@ -102,62 +99,59 @@ uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *
 	return entry ? tacho_table_id(&excerpts->files, entry) : TACHO_NO_ID;
 }
 
-/* Whether it was written after the program, and so may not be what was compiled. */
-static bool is_changed(const struct excerpt_file *file, const struct stat *source)
+/* Whether any line has text. */
+static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sources,
+		      size_t end_length, struct tacho_text *out)
 {
-	const struct tacho_module *module = file->lines[0].module;
-	const struct tacho_image_files *files = module ? tacho_image_files(module->image) : NULL;
-	struct stat program;
+	TACHO_LOCAL(tacho_text) text = { 0 };
+	uint64_t number = 1;
+	bool any = false;
 
-	return files && files->debug_path && stat(files->debug_path, &program) == 0 &&
-	       source->st_mtime > program.st_mtime;
-}
+	for (const struct excerpt_line *line = file->lines; line < file->lines + file->count;
+	     line++) {
+		if (number + CONTEXT_LINES < line->number)
+			number = line->number - CONTEXT_LINES;
+		for (; number <= (uint64_t)line->number + CONTEXT_LINES && out->length < end_length;
+		     number++) {
+			text.length = 0;
 
-static void add_lines(const struct excerpt_file *file, char *rest, size_t end_length,
-		      struct tacho_text *out)
-{
-	const struct excerpt_line *next = file->lines, *const end = next + file->count;
-	const char *comma = "";
-	char *text;
-
-	for (uint64_t number = 1; out->length < end_length && (text = strsep(&rest, "\n"));
-	     number++) {
-		while (next < end && (uint64_t)next->number + CONTEXT_LINES < number)
-			next++;
-		if (next == end || (!rest && !*text))
-			return;
-		if (number + CONTEXT_LINES < next->number)
-			continue;
-		text[tacho_text_fit(text, strcspn(text, "\r"), MOST_LINE_BYTES)] = '\0';
-		tacho_text_printf(out, "%s\"%u\":", comma, (unsigned)number);
-		tacho_text_json(out, text);
-		comma = ",";
+			TACHO_SCOPED(tacho_error) err =
+				tacho_sources_line(sources, file->lines[0].module->image,
+						   file->path, (uint32_t)number, &text);
+			out->failed |= err != NULL;
+			any |= text.length != 0;
+			text.length = tacho_text_fit(text.bytes, text.length, MOST_LINE_WIDTH);
+			tacho_text_printf(out, "\"%u\":", (unsigned)number);
+			tacho_text_json(out, tacho_text_string(&text));
+			tacho_text_char(out, ',');
+		}
 	}
+	return any;
 }
 
-static void add_contents(const struct excerpt_file *file, size_t end_length, struct tacho_text *out)
+static void add_contents(const struct excerpt_file *file, const struct tacho_source_places *places,
+			 size_t end_length, struct tacho_text *out)
 {
-	TACHO_LOCAL(tacho_text) source = { 0 };
-	TACHO_AUTOCLOSE int fd = -1;
-	struct stat status;
-	TACHO_SCOPED(tacho_error) err = tacho_file_open(file->path, &fd, &status);
+	TACHO_LOCAL(tacho_notes) notes = { 0 };
+	TACHO_SCOPED(tacho_sources) sources = tacho_sources_new(places, &notes);
+	const size_t start = out->length;
 
-	/* The files of /proc have no size, and are no source either. */
-	if (err || !status.st_size || status.st_size > MOST_FILE_BYTES)
-		return;
-	err = tacho_file_read_fd(fd, file->path, &source);
-	if (err || strlen(tacho_text_string(&source)) != source.length)
-		return;
-	tacho_text_add(out, is_changed(file, &status) ? ",\"changed\":true" : "");
+	out->failed |= !sources;
 	tacho_text_add(out, ",\"lines\":{");
-	add_lines(file, source.bytes, end_length, out);
-	tacho_text_char(out, '}');
+	if (!sources || !add_lines(file, sources, end_length, out) || out->failed) {
+		out->length = start;
+		return;
+	}
+	out->bytes[out->length - 1] = '}';
+	/* Of a file that was found, the one thing to note is that it is newer than the program. */
+	if (notes.list.count)
+		tacho_text_add(out, ",\"changed\":true");
 }
 
-void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts, bool with_lines,
-			     struct tacho_text *out)
+void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
+			     const struct tacho_source_places *places, struct tacho_text *out)
 {
-	const size_t end_length = with_lines ? out->length + MOST_BYTES : 0;
+	const size_t end_length = places ? out->length + MOST_BYTES : 0;
 
 	tacho_text_char(out, '[');
 	for (uint32_t id = 0; id < excerpts->files.count; id++) {
@@ -166,7 +160,7 @@ void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts, bool with_li
 		tacho_text_add(out, id ? ",\n{\"path\":" : "\n{\"path\":");
 		tacho_text_json(out, file->path);
 		if (out->length < end_length)
-			add_contents(file, end_length, out);
+			add_contents(file, places, end_length, out);
 		tacho_text_char(out, '}');
 	}
 	tacho_text_char(out, ']');

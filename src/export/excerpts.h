@@ -3,6 +3,7 @@
 #define TACHO_EXPORT_EXCERPTS_H
 
 #include "export/outline.h"
+#include "profile/sources.h"
 
 /** All zeros is none. */
 struct tacho_excerpts {
@@ -17,8 +18,8 @@ void tacho_excerpts_fini(struct tacho_excerpts *excerpts);
 /** A site's file as an index into the JSON array; TACHO_NO_ID for NULL. */
 uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *file);
 
-/** An array of {path, changed, lines: {number: text}}. A file that cannot be read has no lines. */
-void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts, bool with_lines,
-			     struct tacho_text *out);
+/** An array of {path, changed, lines: {number: text}}. With no places, no file has lines. */
+void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
+			     const struct tacho_source_places *places, struct tacho_text *out);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "profile/profile.h"
+#include "profile/sources.h"
 
 /* What a profile must be built with. TACHO_NEED_INLINE is the caller's choice. */
 #define TACHO_FLAME_NEEDS                                                                          \
@@ -19,6 +20,7 @@
 struct tacho_export_opts {
 	const char *title; /* NULL: the inputs' names */
 	const char *event; /* NULL: all */
+	struct tacho_source_places sources;
 	bool no_source;
 	bool gzip;
 };

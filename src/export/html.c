@@ -207,7 +207,7 @@ static struct tacho_error *write_html(const struct tacho_profile *profile,
 	add_notes(profile, out);
 	add_functions(&outline, out);
 	tacho_text_add(out, ",\n\"files\":");
-	tacho_excerpts_add_json(&excerpts, !opts->no_source, out);
+	tacho_excerpts_add_json(&excerpts, opts->no_source ? NULL : &opts->sources, out);
 	TACHO_TRY(add_packed(&outline, &excerpts, out));
 	tacho_text_char(out, '}');
 	tacho_text_add(out, tacho_web_page_tail);
