@@ -131,10 +131,3 @@ bool tacho_image_entry_point(const struct tacho_image *image, uint64_t *out_offs
 	return gelf_getehdr(runtime_file(image), &header) && header.e_entry &&
 	       tacho_image_offset(image, header.e_entry, out_offset);
 }
-
-bool tacho_image_is_go(const struct tacho_image *image)
-{
-	GElf_Shdr header;
-
-	return find_section(image, ".go.buildinfo", &header);
-}

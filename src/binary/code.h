@@ -26,7 +26,4 @@ bool tacho_image_starts_hook(const struct tacho_image *image, uint64_t offset);
 /** The offset at which a program starts; false if it has none. */
 bool tacho_image_entry_point(const struct tacho_image *image, uint64_t *out_offset);
 
-/** Whether Go's linker made it. */
-bool tacho_image_is_go(const struct tacho_image *image);
-
 #endif

@@ -19,7 +19,7 @@ struct go_table {
 struct go_function {
 	uint64_t elf_addr;
 	const char *name;
-	uint32_t file_program, line_program, first_file;
+	uint32_t frame_program, file_program, line_program, first_file;
 };
 
 static struct tacho_cursor at(struct tacho_cursor cur, uint64_t index, size_t size)
@@ -105,7 +105,8 @@ static bool read_function(const struct go_table *go, uint64_t index, struct go_f
 
 	struct tacho_cursor name = at(go->names, tacho_cursor_u32(&cur), 1);
 	out->name = tacho_cursor_string(&name);
-	tacho_cursor_take(&cur, 3, 4); /* arguments, deferred return, stack pointer program */
+	tacho_cursor_take(&cur, 2, 4); /* arguments, deferred return */
+	out->frame_program = tacho_cursor_u32(&cur);
 	out->file_program = tacho_cursor_u32(&cur);
 	out->line_program = tacho_cursor_u32(&cur);
 	tacho_cursor_u32(&cur); /* the number of further programs */
@@ -164,21 +165,46 @@ static bool run_program(const struct go_table *go, uint32_t program, uint64_t di
 	return program && !cur.overrun;
 }
 
-bool tacho_go_line(const struct tacho_image *image, uint64_t offset, const char **out_file,
-		   uint32_t *out_line)
+/* The function at an offset, and how far into it that is. */
+static bool find_function(const struct tacho_image *image, uint64_t offset, struct go_function *out,
+			  uint64_t *out_distance)
 {
 	const struct go_table *go = table_of(image);
-	struct go_function function;
 	uint64_t elf_addr, index = 0;
-	uint32_t file;
 
 	if (!go || !go->count || !tacho_image_elf_addr(image, offset, &elf_addr))
 		return false;
 	for (uint64_t left = go->count; left > 1; left -= left / 2)
 		index += function_addr(go, index + left / 2) <= elf_addr ? left / 2 : 0;
-	if (!read_function(go, index, &function) || elf_addr < function.elf_addr ||
-	    !run_program(go, function.file_program, elf_addr - function.elf_addr, &file) ||
-	    !run_program(go, function.line_program, elf_addr - function.elf_addr, out_line))
+	if (!read_function(go, index, out) || elf_addr < out->elf_addr)
+		return false;
+	*out_distance = elf_addr - out->elf_addr;
+	return true;
+}
+
+bool tacho_go_frame(const struct tacho_image *image, uint64_t offset, const char **out_function,
+		    uint32_t *out_size)
+{
+	struct go_function function;
+	uint64_t distance;
+
+	if (!find_function(image, offset, &function, &distance))
+		return false;
+	*out_function = function.name;
+	return run_program(table_of(image), function.frame_program, distance, out_size);
+}
+
+bool tacho_go_line(const struct tacho_image *image, uint64_t offset, const char **out_file,
+		   uint32_t *out_line)
+{
+	const struct go_table *go = table_of(image);
+	struct go_function function;
+	uint64_t distance;
+	uint32_t file;
+
+	if (!find_function(image, offset, &function, &distance) ||
+	    !run_program(go, function.file_program, distance, &file) ||
+	    !run_program(go, function.line_program, distance, out_line))
 		return false;
 
 	struct tacho_cursor unit = at(go->units, (uint64_t)function.first_file + file, 4);

@@ -11,4 +11,8 @@ void tacho_go_add_symbols(const struct tacho_image *image, struct tacho_symtab *
 bool tacho_go_line(const struct tacho_image *image, uint64_t offset, const char **out_file,
 		   uint32_t *out_line);
 
+/** The function at an offset, and by how much it has moved the stack pointer; false if unknown. */
+bool tacho_go_frame(const struct tacho_image *image, uint64_t offset, const char **out_function,
+		    uint32_t *out_size);
+
 #endif

@@ -1,6 +1,10 @@
 #include "stack/rules.h"
 
+#include <dwarf.h>
+#include <elf.h>
+
 #include "binary/code.h"
+#include "binary/go.h"
 #include "binary/lines.h"
 
 /* How much code without rules, from a program's entry point on, counts as its start. */
@@ -51,6 +55,77 @@ static bool is_sigreturn(const struct tacho_cpu *cpu, const struct tacho_image *
 	return near.size && memmem(near.data, near.size, cpu->sigreturn.data, size);
 }
 
+/* glibc for x86-64 has no rules from that system call to the return, as they differ by thread. */
+static bool follows_clone(const struct tacho_cpu *cpu, const struct tacho_image *image,
+			  uint64_t offset)
+{
+	/* syscall; test %rax,%rax; jl ERROR; je CHILD; ret */
+	static const char before[] = "\x0f\x05\x48\x85\xc0\x7c", after[] = "\x74\x01\xc3";
+	const size_t size = sizeof(before) + sizeof(after) - 1;
+
+	for (size_t at = 0; cpu->machine == EM_X86_64 && at < size; at++) {
+		struct tacho_bytes code = tacho_image_code(image, offset - at, offset - at + size);
+
+		if (code.size == size && memcmp(code.data, before, sizeof(before) - 1) == 0 &&
+		    memcmp((const char *)code.data + sizeof(before), after, sizeof(after) - 1) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* The parent is as it was called. The child, whose result is 0, has no caller. */
+static void use_clone_state(const struct tacho_cpu *cpu, struct tacho_cfi_row *row)
+{
+	static const Dwarf_Op return_address[] = {
+		{ DW_OP_breg0, .offset = 0 }, { DW_OP_bra, .number = 4, .offset = 2 },
+		{ DW_OP_lit0, .offset = 5 },  { DW_OP_skip, .number = 3, .offset = 6 },
+		{ DW_OP_breg7, .offset = 9 }, { DW_OP_deref, .offset = 11 },
+	};
+
+	add_rule(row, TACHO_CFI_CFA, cpu->sp, 8, false);
+	add_rule(row, TACHO_CFI_PC, 0, 0, false);
+	row->rules[1].ops = return_address;
+	row->rules[1].op_count = TACHO_COUNT(return_address);
+}
+
+/* Go's own table is exact and outlasts stripping, but its runtime also switches stacks. */
+static bool find_in_go(const struct tacho_cpu *cpu, const struct tacho_image *image,
+		       uint64_t offset, struct tacho_rules *out)
+{
+	static const struct {
+		const char *function;
+		enum tacho_stack_end end;
+	} last_frames[] = {
+		{ "runtime.goexit", TACHO_STACK_WHOLE },
+		{ "runtime.mstart", TACHO_STACK_WHOLE },
+		{ "runtime.rt0_go", TACHO_STACK_WHOLE },
+		{ "runtime.mcall", TACHO_STACK_WHOLE },
+		{ "runtime.asmcgocall", TACHO_STACK_NO_RULE },
+		{ "runtime.cgocallback", TACHO_STACK_NO_RULE },
+		{ "runtime.morestack", TACHO_STACK_NO_RULE },
+		{ "runtime.systemstack", TACHO_STACK_NO_RULE },
+		{ "runtime.nanotime1", TACHO_STACK_NO_RULE },
+		{ "runtime.walltime", TACHO_STACK_NO_RULE },
+		{ "time.now", TACHO_STACK_NO_RULE },
+		{ "gogo", TACHO_STACK_NO_RULE },
+	};
+	const char *function;
+	uint32_t size;
+
+	if (!tacho_go_frame(image, offset, &function, &size) || size > INT32_MAX / 2)
+		return false;
+	for (size_t i = 0; i < TACHO_COUNT(last_frames); i++)
+		if (strcmp(function, last_frames[i].function) == 0)
+			out->end = last_frames[i].end;
+	if (cpu->link == TACHO_CFI_PC || !size) {
+		use_call_state(cpu, (int32_t)size, &out->row);
+	} else {
+		add_rule(&out->row, TACHO_CFI_CFA, cpu->sp, (int32_t)size, false);
+		add_rule(&out->row, TACHO_CFI_PC, cpu->sp, 0, true);
+	}
+	return true;
+}
+
 /* The dynamic linker's start has no rule to say that it has no caller. */
 static bool is_start_code(const struct tacho_image *image, uint64_t offset)
 {
@@ -71,8 +146,7 @@ static enum tacho_frame_shape shape_at(const struct tacho_cpu *cpu, const struct
 	const struct tacho_symbol *symbol = tacho_image_symbol(image, offset);
 
 	/* V8 compiles its built-in functions ahead of time, by the conventions of its JIT. */
-	if (tacho_image_is_go(image) ||
-	    (symbol && tacho_starts_with(symbol->linker_name, "Builtins_")))
+	if (symbol && tacho_starts_with(symbol->linker_name, "Builtins_"))
 		return TACHO_SHAPE_FRAME_POINTER;
 	if (!symbol)
 		return TACHO_SHAPE_UNKNOWN;
@@ -90,6 +164,8 @@ static void find_without_table(const struct tacho_cpu *cpu, const struct tacho_i
 		use_call_state(
 			cpu, cpu->stub_pushed(tacho_image_code(image, start, end), offset - start),
 			&out->row);
+	else if (follows_clone(cpu, image, offset))
+		use_clone_state(cpu, &out->row);
 	else if (is_start_code(image, offset))
 		out->end = TACHO_STACK_WHOLE;
 	else if (shape == TACHO_SHAPE_AS_CALLED || tacho_image_starts_hook(image, offset))
@@ -127,6 +203,8 @@ static void find_in_file(const struct tacho_cpu *cpu, const struct tacho_image *
 		out->end = TACHO_STACK_NO_IMAGE;
 	} else if (is_sigreturn(cpu, image, offset)) {
 		use_signal_context(cpu, &out->row);
+	} else if (find_in_go(cpu, image, offset, out)) {
+		return;
 	} else if (tacho_image_cfi_row(image, offset, &out->row)) {
 		count_pushed_pair(cpu, &out->row);
 		out->end = out->row.outermost ? TACHO_STACK_WHOLE : TACHO_STACK_GOES_ON;

@@ -1,5 +1,6 @@
 /* For stepper.c: passes once through each kind of frame that an unwinder must know. */
 #include <alloca.h>
+#include <sched.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
@@ -38,6 +39,19 @@ FRAME static void in_vdso(void)
 	AFTER_CALL();
 }
 
+static int child(void *unused)
+{
+	return unused != NULL;
+}
+
+FRAME static void cloning(void)
+{
+	_Alignas(16) static char stack[4096];
+
+	clone(child, stack + sizeof(stack), 0, NULL);
+	AFTER_CALL();
+}
+
 FRAME static void handler(int signal)
 {
 	leaf(&signal);
@@ -71,6 +85,7 @@ int main(void)
 	realigned(sink + 100);
 	lazily_bound();
 	in_vdso();
+	cloning();
 	interrupted(pid);
 	ends_in_call(pid);
 }
