@@ -81,7 +81,8 @@ static void name_address(struct annotator *annotator, uint64_t address)
 
 	if (offset > function->start && offset < function->end)
 		add_reference(&annotator->text,
-			      strlen(function->name) <= MAX_REPEATED_NAME ? function->name : "",
+			      symbol && strlen(function->name) <= MAX_REPEATED_NAME ? function->name
+										    : "",
 			      offset - function->start);
 	else if (symbol)
 		add_reference(&annotator->text, tacho_symbol_name(function->image, symbol),

@@ -1,0 +1,1 @@
+#include "../../programs/frames.c" /* NOLINT(bugprone-suspicious-include) */

@@ -1,0 +1,1 @@
+#include "../../programs/stacks.c" /* NOLINT(bugprone-suspicious-include) */

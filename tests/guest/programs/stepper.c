@@ -1,0 +1,1 @@
+#include "../../programs/stepper.c" /* NOLINT(bugprone-suspicious-include) */

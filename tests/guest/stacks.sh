@@ -1,0 +1,38 @@
+# shellcheck shell=dash
+# Unwinding and annotation on AArch64, and of the running kernel.
+
+# every_stack_is_whole FILE: of the output of script --json.
+every_stack_is_whole() {
+	test -s "$1"
+	grep -v '"stack_end":"whole"' "$1" >short || true
+	lacks short .
+}
+
+test_every_instruction_has_its_whole_stack() {
+	stepper /bin/frames >perf.data
+	tacho script --json >samples
+	# glibc's rules are wrong at two instructions of its lazy binder.
+	grep -v '"sym":null,"dso":"/lib/ld-linux[^"]*","stack"' samples >outside_binder
+	every_stack_is_whole outside_binder
+	test "$(grep -cv '"stack_end":"whole"' samples)" -le 6
+	has samples '"leaf".*"handler".*"interrupted".*"main"'
+	has samples '\[vdso\].*"in_vdso".*"main"'
+}
+
+test_deep_stacks_are_unwound_while_recording() {
+	paranoid 2
+	as_user tacho record -e cycles:u -c 1000000 --call-graph dwarf stacks recurse 150 16
+	tacho script -f --json | grep '"sym":"spin"' >samples
+	every_stack_is_whole samples
+	test "$(head -n 1 samples | grep -o '"recurse"' | wc -l)" = 150
+}
+
+test_the_running_kernel_is_annotated_for_root_alone() {
+	tacho record -e cycles:k -c 20000 dd if=/dev/zero of=/dev/null bs=64k count=2000
+	tacho annotate --percent-limit 5 >listing
+	has listing 'Disassembly of \[kernel.kallsyms\]'
+	has listing '^ +[1-9][0-9.]+ : +ffff[0-9a-f]+: +[a-z]'
+	has listing ' (b|b\.[a-z]+|bl|cbz|cbnz) .*#0xffff[0-9a-f]+ <[a-z_]'
+	chmod a+r perf.data
+	refused 'vmlinux|kernel' as_user tacho annotate -f --dsos '[kernel.kallsyms]'
+}
