@@ -307,7 +307,8 @@ struct tacho_stat {
 	const struct tacho_record *record;
 	const struct tacho_recorded_event *event; /* NULL for an unknown id */
 	uint64_t id;
-	uint32_t cpu_index, thread_index; /* into the CPU map and the thread map */
+	uint32_t cpu_index;    /* into the CPU map; but since perf 5.19, the CPU's number, or -1 */
+	uint32_t thread_index; /* into the thread map */
 	uint64_t value, enabled_ns, running_ns;
 };
 

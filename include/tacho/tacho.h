@@ -2,6 +2,7 @@
 #ifndef TACHO_TACHO_H
 #define TACHO_TACHO_H
 
+#include <tacho/count.h>
 #include <tacho/error.h>
 #include <tacho/event.h>
 #include <tacho/records.h>

@@ -22,13 +22,22 @@ struct tacho_error *tacho_signals_open(int *out_fd)
 	return *out_fd < 0 ? tacho_error_os(errno, "cannot wait for signals") : NULL;
 }
 
-int tacho_signals_take(int fd)
+int tacho_signals_pass_on(int fd, const struct tacho_child *child)
 {
 	struct signalfd_siginfo info;
 	int stop = 0;
 
-	while (read(fd, &info, sizeof(info)) == sizeof(info))
-		if (info.ssi_signo != SIGCHLD)
-			stop = (int)info.ssi_signo;
+	while (read(fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGCHLD)
+			continue;
+		stop = (int)info.ssi_signo;
+		if (stop != SIGINT || info.ssi_code != SI_KERNEL)
+			tacho_child_signal(child, stop);
+	}
 	return stop;
+}
+
+int tacho_signals_take(int fd)
+{
+	return tacho_signals_pass_on(fd, &(struct tacho_child){ 0 });
 }

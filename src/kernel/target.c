@@ -14,6 +14,7 @@
 
 /* Above any pid, and so above any CPU. */
 #define MAX_ID (4 * 1024 * 1024)
+#define EVERY_USER ((uid_t)-1)
 
 static int by_id(const void *a, const void *b)
 {
@@ -60,6 +61,9 @@ struct tacho_error *tacho_ids_parse(const char *list, tacho_ids *out)
 			return tacho_error_new(TACHO_ERR_INVALID, "write it like 1,4,8-11",
 					       "'%s' is not a list of numbers up to %d", list,
 					       MAX_ID);
+		if (out->count > MAX_ID)
+			return tacho_error_new(TACHO_ERR_LIMIT, NULL,
+					       "a list has more than %d numbers", MAX_ID);
 		for (long id = first; id <= last; id++)
 			if (!tacho_vec_push(out, (int)id))
 				return tacho_error_no_memory();
@@ -222,6 +226,11 @@ static struct tacho_error *choose_kind(struct tacho_target *target,
 			target->kind = choices[i].kind;
 		}
 	}
+	if (target->kind == TACHO_TARGET_CPUS && opts->all_threads) {
+		target->kind = TACHO_TARGET_USER;
+		target->uid = EVERY_USER;
+		return NULL;
+	}
 	switch (target->kind) {
 	case TACHO_TARGET_PROCESSES:
 		return choose_ids(opts->pids, "process", &target->ids);
@@ -265,7 +274,8 @@ static struct tacho_error *add_user(struct tacho_target *target, const tacho_ids
 	TACHO_TRY(tacho_ids_list("/proc", &pids));
 	tacho_vec_each(pid, &pids) {
 		snprintf(folder, sizeof(folder), "/proc/%d", *pid);
-		if (stat(folder, &status) == 0 && status.st_uid == target->uid)
+		if (target->uid == EVERY_USER ||
+		    (stat(folder, &status) == 0 && status.st_uid == target->uid))
 			TACHO_TRY(add_process(target, known, *pid));
 	}
 	if (!target->threads.count)

@@ -19,6 +19,7 @@ bool tacho_ids_has(const tacho_ids *ids, int id);
 struct tacho_target_opts {
 	const char *pids, *tids, *user, *cpus;
 	bool all_cpus;
+	bool all_threads; /* with all_cpus: each thread of every user, rather than each CPU */
 	struct tacho_text cgroups; /* a name for each event, with a comma after each */
 };
 
@@ -46,7 +47,7 @@ struct tacho_target {
 	enum tacho_target_kind kind;
 	tacho_ids cpus; /* those that were asked for, else all that are online */
 	tacho_ids ids;	/* the processes or threads that were asked for */
-	uid_t uid;
+	uid_t uid;	/* -1: every user */
 	TACHO_VEC(struct tacho_target_thread) threads; /* { -1, -1 } alone for CPUs */
 	TACHO_VEC(struct tacho_cgroup_dir) cgroups;
 	struct tacho_arena names;

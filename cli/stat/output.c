@@ -1,0 +1,196 @@
+#include "stat/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+#define AT(member) offsetof(struct stat_output, member)
+
+const struct cli_option stat_output_options[] = {
+	{ 'x', "field-separator", CLI_STRING, AT(separator), "SEP",
+	  .help = "print fields with SEP between them" },
+	{ 'j', "json-output", CLI_FLAG, AT(json), .help = "print one JSON object a line" },
+	{ 'o', "output", CLI_STRING, AT(path), "FILE",
+	  .help = "print to FILE, not to standard error" },
+	{ 0, "append", CLI_FLAG, AT(append), .help = "add to the end of that file" },
+	{ 0, "log-fd", CLI_UNSIGNED, AT(fd), "N", .help = "print to this descriptor" },
+	{ 'B', "big-num", CLI_FLAG, AT(big_numbers),
+	  .help = "group a table's digits as the locale does (default; --no-big-num)" },
+	{ 0, "metric-only", CLI_FLAG, AT(metrics_only),
+	  .help = "print the metrics without the counts" },
+	{ 0, "interval-clear", CLI_FLAG, AT(clear),
+	  .help = "clear the screen before each interval" },
+	{ 0, "no-csv-summary", CLI_FLAG, AT(plain_summary),
+	  .help = "with -x, do not begin the summary's lines with 'summary'" },
+	{ 0, "percore-show-thread", CLI_FLAG, AT(show_threads),
+	  .help = "with -A, show the sum of a 'percore' event for each CPU of the core" },
+	{ 0, "quiet", CLI_FLAG, AT(quiet), .help = "print no counts and no warnings" },
+	{ 0 },
+};
+
+struct tacho_error *stat_output_check(struct stat_output *output)
+{
+	if (output->separator && strcmp(output->separator, "\\t") == 0)
+		output->separator = "\t";
+	if (output->path && strcmp(output->path, "-") == 0)
+		output->path = NULL;
+	if (output->separator && !*output->separator)
+		return tacho_error_new(TACHO_ERR_INVALID, "write it like -x,",
+				       "the separator is empty");
+	if (output->separator && output->json)
+		return tacho_error_new(TACHO_ERR_INVALID, "give only one of them",
+				       "-x and -j are different forms");
+	if (output->path && output->fd != STDERR_FILENO)
+		return tacho_error_new(TACHO_ERR_INVALID, "give only one of them",
+				       "-o and --log-fd both say where to print");
+	if (output->path || output->fd == STDERR_FILENO)
+		return NULL;
+
+	const int mode = fcntl((int)output->fd, F_GETFL);
+	if (mode < 0 || (mode & O_ACCMODE) == O_RDONLY)
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "open it in the shell, as in: --log-fd 3 3>counts.txt",
+				       "descriptor %u is not open for writing", output->fd);
+	return NULL;
+}
+
+static struct tacho_error *open_file(struct stat_output *output)
+{
+	const int fd =
+		open(output->path,
+		     O_WRONLY | O_CREAT | O_CLOEXEC | (output->append ? O_APPEND : O_TRUNC), 0666);
+	const time_t now = time(NULL);
+	char date[32];
+
+	if (fd < 0)
+		return tacho_error_os(errno, "cannot write %s", output->path);
+	output->fd = (unsigned)fd;
+	output->owns_fd = true;
+	if (!output->json)
+		tacho_text_printf(&output->text, "# started on %s\n", ctime_r(&now, date));
+	return NULL;
+}
+
+struct tacho_error *stat_output_open(struct stat_output *output)
+{
+	if (stat_output_is_table(output))
+		output->locale = newlocale(LC_NUMERIC_MASK, "", (locale_t)0);
+	return output->path && !output->quiet ? open_file(output) : NULL;
+}
+
+void stat_output_fini(struct stat_output *output)
+{
+	if (output->owns_fd)
+		close((int)output->fd);
+	if (output->locale)
+		freelocale(output->locale);
+	tacho_text_fini(&output->text);
+	tacho_notes_fini(&output->notes);
+}
+
+/* Among lines that a program will parse, a warning is one more line of that form. */
+static void add_note(struct stat_output *output, const struct tacho_error *note)
+{
+	const char *remedy = tacho_error_remedy(note);
+
+	if (output->json) {
+		stat_output_field(output, "warning");
+		tacho_text_json(&output->text, tacho_error_cause(note));
+		stat_output_field(output, "hint");
+		tacho_text_json(&output->text, remedy ? remedy : "");
+	} else {
+		tacho_text_add(&output->text, "# warning: ");
+		tacho_text_name(&output->text, tacho_error_cause(note));
+		tacho_text_add(&output->text, remedy ? "\n# hint: " : "");
+		tacho_text_name(&output->text, remedy ? remedy : "");
+	}
+	stat_output_end_line(output);
+}
+
+struct tacho_error *stat_output_flush(struct stat_output *output)
+{
+	const bool among_fields = output->fd == STDERR_FILENO && !stat_output_is_table(output);
+	const char *name = output->path ? output->path : "the counts";
+
+	if (output->quiet) {
+		output->text.length = 0;
+		return NULL;
+	}
+	while (among_fields && output->notes_shown < output->notes.list.count)
+		add_note(output, output->notes.list.items[output->notes_shown++]);
+	TACHO_TRY(tacho_text_flush(&output->text, (int)output->fd, name));
+	while (output->notes_shown < output->notes.list.count)
+		cli_warn(output->notes.list.items[output->notes_shown++]);
+	return NULL;
+}
+
+void stat_output_name(struct stat_output *output, const char *name)
+{
+	TACHO_LOCAL(tacho_text) safe = { 0 };
+
+	if (output->json) {
+		tacho_text_json(&output->text, name);
+		return;
+	}
+	tacho_text_name(&safe, name);
+	output->text.failed |= safe.failed;
+	for (const char *at = tacho_text_string(&safe); *at; at++) {
+		if (output->separator && tacho_starts_with(at, output->separator))
+			tacho_text_printf(&output->text, "\\x%02x", (unsigned char)*at);
+		else
+			tacho_text_char(&output->text, *at);
+	}
+}
+
+void stat_output_padded(struct stat_output *output, const char *name, int width)
+{
+	const size_t start = output->text.length;
+
+	tacho_text_name(&output->text, name);
+	if (output->text.length > start)
+		width -= (int)tacho_text_width(output->text.bytes + start,
+					       output->text.length - start);
+	tacho_text_repeat(&output->text, ' ', width);
+}
+
+void stat_output_number(struct stat_output *output, double number, int width, int decimals)
+{
+	const locale_t before = uselocale(output->locale);
+
+	if (output->big_numbers)
+		tacho_text_printf(&output->text, "%'*.*f", width, decimals, number);
+	else
+		tacho_text_printf(&output->text, "%*.*f", width, decimals, number);
+	uselocale(before);
+}
+
+void stat_output_field(struct stat_output *output, const char *key)
+{
+	if (output->json) {
+		tacho_text_add(&output->text, output->within_line ? ", " : "{");
+		tacho_text_json(&output->text, key);
+		tacho_text_add(&output->text, " : ");
+	} else if (output->within_line) {
+		tacho_text_add(&output->text, output->separator);
+	}
+	output->within_line = true;
+}
+
+void stat_output_end_line(struct stat_output *output)
+{
+	if (output->json)
+		tacho_text_add(&output->text, output->within_line ? "}" : "{}");
+	tacho_text_char(&output->text, '\n');
+	output->within_line = false;
+}
+
+int stat_decimals(double number)
+{
+	const int most = 12;
+
+	return fabs(number) > 0 && fabs(number) < 0.1
+		       ? TACHO_MIN(2 - (int)floor(log10(fabs(number))), most)
+		       : 2;
+}

@@ -1,0 +1,42 @@
+/* Whether one command differs from another, from runs of the two in pairs. */
+#ifndef TACHO_COUNT_COMPARISON_H
+#define TACHO_COUNT_COMPARISON_H
+
+#include "count/metrics.h"
+
+/** How sure it is that every change of a comparison lies in its interval. */
+#define TACHO_COMPARISON_CONFIDENCE 0.99
+
+/** A counter, a metric, or the elapsed time. */
+struct tacho_quantity {
+	const char *name, *unit;
+	const struct tacho_counter *counter; /* or NULL */
+	double step;			     /* the finest difference that it shows */
+	double latest[2];
+	struct tacho_pairs pairs;
+};
+
+/** All zeros is empty. */
+struct tacho_comparison {
+	TACHO_VEC(struct tacho_quantity) quantities;
+	unsigned runs;
+};
+
+void tacho_comparison_fini(struct tacho_comparison *comparison);
+
+/** The command, 0 or 1, to run next. The order is 0 1 1 0, so that a steady drift cancels. */
+static inline unsigned tacho_comparison_side(const struct tacho_comparison *comparison)
+{
+	return (comparison->runs + 1) / 2 % 2;
+}
+
+/** Add a run of that command, from a tally of it alone. */
+TACHO_MUST_CHECK struct tacho_error *tacho_comparison_add(struct tacho_comparison *comparison,
+							  const struct tacho_tally *tally,
+							  const struct tacho_metrics *metrics);
+
+/** Half the width of the interval around a quantity's change; NAN with fewer than two pairs. */
+double tacho_comparison_margin(const struct tacho_comparison *comparison,
+			       const struct tacho_quantity *quantity);
+
+#endif

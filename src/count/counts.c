@@ -1,0 +1,159 @@
+#include "count/counts.h"
+
+#include "event/parsed.h"
+
+void tacho_counts_close(struct tacho_counts *counts)
+{
+	tacho_vec_each(counter, &counts->counters) {
+		tacho_vec_each(cell, &counter->cells)
+			tacho_autoclose(&cell->fd);
+		tacho_vec_fini(&counter->cells);
+	}
+	tacho_vec_fini(&counts->leaders);
+	counts->elapsed_ns = counts->mark_ns = 0;
+	counts->has_usage = false;
+}
+
+void tacho_counts_fini(struct tacho_counts *counts)
+{
+	tacho_counts_close(counts);
+	tacho_vec_fini(&counts->counters);
+	tacho_vec_fini(&counts->threads);
+	tacho_vec_fini(&counts->topology);
+	tacho_vec_fini(&counts->read_buffer);
+	tacho_event_list_free(TACHO_STEAL(counts->events));
+	tacho_arena_fini(&counts->arena);
+}
+
+static struct tacho_counter counter_for(const struct tacho_event *event)
+{
+	struct tacho_counter counter = {
+		.live = { .name = event->name,
+			  .most_precise = event->flags & TACHO_EVENT_MOST_PRECISE },
+		.event = event,
+		.kind = event->kind,
+		.flags = event->flags,
+		.unit = event->unit ? event->unit : "",
+		.scale = event->scale,
+		.leader = event->leader,
+		.first_instance = event->first_instance,
+		.first_kin = event->index,
+	};
+	const char *per_core = tacho_event_term(event, "percore");
+
+	memcpy(&counter.live.attr, event->attr,
+	       TACHO_MIN(event->attr->size, sizeof(counter.live.attr)));
+	counter.per_core = per_core && strcmp(per_core, "0") != 0;
+	if (tacho_counter_is_clock(&counter)) {
+		counter.unit = "msec";
+		counter.scale = 1e-6;
+	}
+	return counter;
+}
+
+bool tacho_event_is_on_core(const struct tacho_event *event)
+{
+	const struct tacho_pmu *pmu = tacho_event_parsed(event)->pmu;
+
+	return pmu ? pmu->core : tacho_attr_is_hardware(event->attr);
+}
+
+/* What follows the kind of core in a name such as cpu_atom/cycles/; NULL on other CPUs. */
+static const char *hybrid_name(const struct tacho_event *event)
+{
+	const struct tacho_pmu *pmu = tacho_event_parsed(event)->pmu;
+
+	return pmu && pmu->hybrid ? strchr(event->name, '/') : NULL;
+}
+
+static void join_kin(struct tacho_counts *counts, size_t from, struct tacho_counter *counter)
+{
+	const char *name = hybrid_name(counter->event);
+
+	for (size_t i = from; name && i < counter->event->index; i++) {
+		struct tacho_counter *kin = &counts->counters.items[i];
+		const char *other = hybrid_name(kin->event);
+
+		if (kin->first_kin != i || !other || strcmp(name, other) != 0)
+			continue;
+		while (kin->next_kin && strcmp(kin->event->pmu, counter->event->pmu) != 0)
+			kin = &counts->counters.items[kin->next_kin];
+		if (strcmp(kin->event->pmu, counter->event->pmu) != 0) {
+			kin->next_kin = counter->event->index;
+			counter->first_kin = i;
+			return;
+		}
+	}
+}
+
+struct tacho_error *tacho_counts_parse(struct tacho_counts *counts, struct tacho_catalog *catalog,
+				       const char *text, struct tacho_notes *notes)
+{
+	const size_t from = counts->counters.count;
+	const struct tacho_event *event;
+
+	if (!counts->events)
+		counts->events = tacho_event_list_new();
+	if (!counts->events)
+		return tacho_error_no_memory();
+	TACHO_TRY(tacho_event_list_parse(counts->events, catalog, text, TACHO_PARSE_COUNTING));
+	while ((event = tacho_event_list_at(counts->events, counts->counters.count))) {
+		if (!tacho_vec_push(&counts->counters, counter_for(event)))
+			return tacho_error_no_memory();
+		join_kin(counts, from, tacho_vec_last(&counts->counters));
+		if (event->warning)
+			tacho_notes_add(notes, NULL, "%s", event->warning);
+	}
+	return NULL;
+}
+
+void tacho_counts_mark(struct tacho_counts *counts)
+{
+	tacho_vec_each(counter, &counts->counters)
+		tacho_vec_each(cell, &counter->cells)
+			cell->at_mark = cell->now;
+	counts->mark_ns = counts->elapsed_ns;
+}
+
+/* Context switches and most tracepoints happen in the kernel, so without it they read 0. */
+static bool is_blind(const struct tacho_counter *counter)
+{
+	const struct perf_event_attr *attr = &counter->live.attr;
+	const uint64_t kernel_only = 1 << PERF_COUNT_SW_CONTEXT_SWITCHES |
+				     1 << PERF_COUNT_SW_CPU_MIGRATIONS |
+				     1 << PERF_COUNT_SW_CGROUP_SWITCHES;
+
+	if (!counter->live.user_only)
+		return false;
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		return !tacho_starts_with(counter->live.name, "syscalls:");
+	return attr->type == PERF_TYPE_SOFTWARE && kernel_only >> attr->config % 64 & 1;
+}
+
+static struct tacho_reading read_cell(const struct tacho_counter *counter, size_t cell,
+				      bool since_mark)
+{
+	return since_mark ? tacho_cell_span(counter, &counter->cells.items[cell])
+			  : counter->cells.items[cell].now;
+}
+
+struct tacho_reading tacho_counter_reading(const struct tacho_counts *counts,
+					   const struct tacho_counter *counter, size_t cell,
+					   bool since_mark)
+{
+	struct tacho_reading reading = read_cell(counter, cell, since_mark);
+	const struct tacho_counter *kin = &counts->counters.items[counter->first_kin];
+
+	if (!reading.value && is_blind(counter))
+		return (struct tacho_reading){ 0 };
+	if (counter->cells.items[cell].cpu >= 0 || !kin->next_kin)
+		return reading;
+
+	uint64_t running_ns = read_cell(kin, cell, since_mark).running_ns;
+	while (kin->next_kin) {
+		kin = &counts->counters.items[kin->next_kin];
+		running_ns += read_cell(kin, cell, since_mark).running_ns;
+	}
+	reading.running_ns = TACHO_MIN(running_ns, reading.enabled_ns);
+	return reading;
+}

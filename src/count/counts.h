@@ -1,0 +1,128 @@
+/* Counters and their readings, whether they come from the kernel or from a recording. */
+#ifndef TACHO_COUNT_COUNTS_H
+#define TACHO_COUNT_COUNTS_H
+
+#include <tacho/event.h>
+
+#include "kernel/open.h"
+#include "kernel/topology.h"
+
+struct tacho_reading {
+	uint64_t value, enabled_ns, running_ns;
+};
+
+/** One counter in one place. */
+struct tacho_cell {
+	int cpu;	 /* -1: any */
+	uint32_t thread; /* an index into the threads */
+	int fd;		 /* -1: not open */
+	struct tacho_reading now, at_mark;
+	struct tacho_cell *next_in_group;
+};
+
+struct tacho_counter {
+	struct tacho_live_event live;
+	const struct tacho_event *event; /* as parsed; NULL in a recording */
+	enum tacho_event_kind kind;
+	uint32_t flags; /* TACHO_EVENT_* */
+	const char *unit;
+	double scale;
+	size_t leader, first_instance; /* indices of counters */
+	/* On a hybrid CPU, its kin count the same event on the other kinds of core. */
+	size_t first_kin, next_kin; /* indices; next_kin is 0 for none */
+	const char *cgroup;	    /* NULL unless some counter has one */
+	const char *filter;	    /* of a tracepoint, or NULL */
+	bool by_default;	    /* nobody asked for it, so its absence needs no note */
+	bool for_metric;	    /* only a metric asked for it */
+	bool per_core;		    /* the term percore: a core's threads add up */
+	bool unsupported;
+	TACHO_VEC(struct tacho_cell) cells;
+};
+
+/** All zeros is empty. */
+struct tacho_counts {
+	TACHO_VEC(struct tacho_counter) counters;
+	TACHO_VEC(struct tacho_thread_entry) threads; /* with names only if they were asked for */
+	tacho_topology topology;		      /* empty until it is needed */
+	uint64_t elapsed_ns, mark_ns;
+	bool has_usage; /* a command ran to its end */
+	uint64_t user_ns, system_ns;
+
+	TACHO_VEC(struct tacho_cell *) leaders; /* of the open groups */
+	TACHO_VEC(uint64_t) read_buffer;
+	struct tacho_event_list *events;
+	struct tacho_arena arena;
+};
+
+void tacho_counts_fini(struct tacho_counts *counts);
+
+/** Append a counter for each event of a string. The parser's warnings become notes. */
+TACHO_MUST_CHECK struct tacho_error *tacho_counts_parse(struct tacho_counts *counts,
+							struct tacho_catalog *catalog,
+							const char *text,
+							struct tacho_notes *notes);
+
+/** Append perf's default events; and those of its -d, given so many times. */
+TACHO_MUST_CHECK struct tacho_error *tacho_counts_add_usual(struct tacho_counts *counts,
+							    struct tacho_catalog *catalog,
+							    bool whole_cpus);
+TACHO_MUST_CHECK struct tacho_error *tacho_counts_add_details(struct tacho_counts *counts,
+							      struct tacho_catalog *catalog,
+							      unsigned level);
+
+/** Close the descriptors and forget the readings. The counters can be opened again. */
+void tacho_counts_close(struct tacho_counts *counts);
+
+/** Begin a new span at the latest readings. */
+void tacho_counts_mark(struct tacho_counts *counts);
+
+static inline bool tacho_counter_is_timer(const struct tacho_counter *counter)
+{
+	return counter->kind == TACHO_EVENT_DURATION_TIME ||
+	       counter->kind == TACHO_EVENT_USER_TIME || counter->kind == TACHO_EVENT_SYSTEM_TIME;
+}
+
+static inline bool tacho_counter_is_clock(const struct tacho_counter *counter)
+{
+	const struct perf_event_attr *attr = &counter->live.attr;
+
+	return attr->type == PERF_TYPE_SOFTWARE && !tacho_counter_is_timer(counter) &&
+	       (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+		attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/** Whether the cores' own counters serve a parsed event, so that it may have to take turns. */
+bool tacho_event_is_on_core(const struct tacho_event *event);
+
+/** What a cell has counted since the mark. */
+static inline struct tacho_reading tacho_cell_span(const struct tacho_counter *counter,
+						   const struct tacho_cell *cell)
+{
+	uint64_t base = counter->flags & TACHO_EVENT_SNAPSHOT ? 0 : cell->at_mark.value;
+
+	return (struct tacho_reading){ cell->now.value - base,
+				       cell->now.enabled_ns - cell->at_mark.enabled_ns,
+				       cell->now.running_ns - cell->at_mark.running_ns };
+}
+
+/**
+ * A cell's reading, ready to scale. One that could not have seen its events never ran.
+ *
+ * While a thread is on another kind of core there is nothing to count, so that time is not missed.
+ */
+struct tacho_reading tacho_counter_reading(const struct tacho_counts *counts,
+					   const struct tacho_counter *counter, size_t cell,
+					   bool since_mark);
+
+/** The count that it would have reached, had it run for all the time that it was enabled. */
+static inline uint64_t tacho_reading_scaled(struct tacho_reading reading)
+{
+	if (TACHO_LIKELY(reading.running_ns >= reading.enabled_ns) || !reading.running_ns)
+		return reading.value;
+
+	unsigned __int128 scaled =
+		(unsigned __int128)reading.value * reading.enabled_ns / reading.running_ns;
+	return (uint64_t)TACHO_MIN(scaled, UINT64_MAX);
+}
+
+#endif

@@ -1,0 +1,277 @@
+#include "count/live.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "base/file.h"
+#include "kernel/access.h"
+
+/* What a group's read gives, as words. */
+enum {
+	READ_COUNT,
+	READ_ENABLED,
+	READ_RUNNING,
+	READ_VALUES,
+};
+
+struct opener {
+	struct tacho_counts *counts;
+	const struct tacho_target *target;
+	unsigned flags;
+	struct tacho_notes *notes;
+};
+
+static struct tacho_error *list_threads(const struct opener *opener)
+{
+	opener->counts->threads.count = 0;
+	tacho_vec_each(thread, &opener->target->threads) {
+		struct tacho_thread_entry entry = { .tid = thread->tid };
+
+		if (opener->flags & TACHO_OPEN_THREAD_NAMES)
+			tacho_file_line(entry.name, sizeof(entry.name), "/proc/%d/comm",
+					thread->tid);
+		if (!tacho_vec_push(&opener->counts->threads, entry))
+			return tacho_error_no_memory();
+	}
+	return NULL;
+}
+
+static struct tacho_error *add_cell(struct tacho_counter *counter, int cpu, size_t thread)
+{
+	struct tacho_cell cell = { .cpu = cpu, .thread = (uint32_t)thread, .fd = -1 };
+
+	return tacho_vec_push(&counter->cells, cell) ? NULL : tacho_error_no_memory();
+}
+
+static bool has_cell_in_package(const struct tacho_counter *counter, const tacho_topology *topology,
+				int cpu)
+{
+	tacho_vec_each(cell, &counter->cells)
+		if (tacho_topology_place(topology, cell->cpu).socket ==
+		    tacho_topology_place(topology, cpu).socket)
+			return true;
+	return false;
+}
+
+static struct tacho_error *add_cpu_cells(const struct opener *opener, struct tacho_counter *counter)
+{
+	TACHO_AUTOFREE tacho_ids served = { 0 };
+	tacho_topology *topology = &opener->counts->topology;
+	bool per_package = counter->flags & TACHO_EVENT_PER_PACKAGE;
+
+	if (counter->event->cpus)
+		TACHO_TRY(tacho_ids_parse(counter->event->cpus, &served));
+	if (per_package)
+		TACHO_TRY(tacho_topology_read(topology));
+	tacho_vec_each(cpu, &opener->target->cpus)
+		if ((!served.count || tacho_ids_has(&served, *cpu)) &&
+		    !(per_package && has_cell_in_package(counter, topology, *cpu)))
+			TACHO_TRY(add_cell(counter, *cpu, 0));
+	return NULL;
+}
+
+static struct tacho_error *add_cells(const struct opener *opener, struct tacho_counter *counter)
+{
+	const struct tacho_target *target = opener->target;
+	bool whole_cpus = target->kind == TACHO_TARGET_CPUS;
+
+	if (tacho_counter_is_timer(counter))
+		return add_cell(counter, whole_cpus ? target->cpus.items[0] : -1, 0);
+	if (whole_cpus || counter->flags & TACHO_EVENT_UNCORE)
+		return add_cpu_cells(opener, counter);
+	for (size_t i = 0; i < target->threads.count; i++)
+		TACHO_TRY(add_cell(counter, -1, i));
+	return NULL;
+}
+
+static void configure(struct perf_event_attr *attr, unsigned flags, bool leads, bool on_thread)
+{
+	attr->size = sizeof(*attr);
+	attr->read_format =
+		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr->sample_type = attr->sample_period = attr->freq = 0;
+	attr->inherit = on_thread && flags & TACHO_OPEN_INHERIT;
+	attr->disabled = leads;
+	attr->enable_on_exec = leads && on_thread && flags & TACHO_OPEN_ON_EXEC;
+}
+
+static struct tacho_error *join_group(struct tacho_counts *counts, struct tacho_cell *cell,
+				      struct tacho_cell *leader)
+{
+	if (!leader)
+		return tacho_vec_push(&counts->leaders, cell) ? NULL : tacho_error_no_memory();
+	while (leader->next_in_group)
+		leader = leader->next_in_group;
+	leader->next_in_group = cell;
+	return NULL;
+}
+
+static struct tacho_error *open_cell(const struct opener *opener, struct tacho_counter *counter,
+				     struct tacho_cell *cell, struct tacho_cell *leader)
+{
+	struct tacho_counts *counts = opener->counts;
+	struct tacho_place place = {
+		.tid = cell->cpu < 0 ? (pid_t)counts->threads.items[cell->thread].tid : -1,
+		.cpu = cell->cpu,
+		.cgroup_fd = tacho_target_cgroup(opener->target, counter->event->index).fd,
+		.leader_fd = leader ? leader->fd : -1,
+	};
+
+	if (leader && leader->fd < 0)
+		return NULL;
+	configure(&counter->live.attr, opener->flags, !leader, place.tid >= 0);
+	TACHO_TRY(tacho_live_event_open(&counter->live, place, &counts->arena, opener->notes,
+					&cell->fd));
+	if (cell->fd < 0)
+		return NULL;
+	if (counter->filter && ioctl(cell->fd, PERF_EVENT_IOC_SET_FILTER, counter->filter) != 0)
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "compare the fields of its format file in tracefs, as in "
+				       "'fd == 1 && count > 0'",
+				       "the kernel refuses the filter '%s' for %s", counter->filter,
+				       counter->live.name);
+	return join_group(counts, cell, leader);
+}
+
+static struct tacho_error *open_cells(const struct opener *opener, struct tacho_counter *counter,
+				      struct tacho_counter *leader)
+{
+	for (size_t i = 0; i < counter->cells.count; i++)
+		TACHO_TRY(open_cell(opener, counter, &counter->cells.items[i],
+				    leader ? &leader->cells.items[i] : NULL));
+	return NULL;
+}
+
+/* Takes the reason. */
+static void give_up(const struct opener *opener, struct tacho_counter *counter,
+		    struct tacho_error *reason)
+{
+	struct tacho_error *no_pmu =
+		tacho_attr_is_hardware(&counter->live.attr) ? tacho_access_check_pmu() : NULL;
+
+	counter->unsupported = true;
+	tacho_notes_take(opener->notes, no_pmu);
+	tacho_notes_take(no_pmu || counter->by_default ? NULL : opener->notes, reason);
+}
+
+/* *leader heads the group so far, or is NULL. A counter that cannot join may replace it. */
+static struct tacho_error *open_counter(const struct opener *opener, struct tacho_counter *counter,
+					struct tacho_counter **leader)
+{
+	if (counter->event->function)
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "record it: tacho record -e PROBE",
+				       "%s is a probe, which can be recorded but not counted",
+				       counter->live.name);
+	if (*leader && (*leader)->cells.count != counter->cells.count)
+		*leader = NULL;
+
+	struct tacho_error *err = open_cells(opener, counter, *leader);
+	if (!err && !*leader)
+		*leader = counter;
+	if (!err || tacho_error_code(err) != TACHO_ERR_UNSUPPORTED ||
+	    (counter->cells.count > 1 && counter->cells.items[0].fd >= 0))
+		return err;
+
+	if (*leader && counter->flags & TACHO_EVENT_WEAK) {
+		tacho_error_free(err);
+		*leader = NULL;
+		return open_counter(opener, counter, leader);
+	}
+	if (opener->flags & TACHO_OPEN_ALL_OR_FAIL)
+		return err;
+	give_up(opener, counter, err);
+	return NULL;
+}
+
+struct tacho_error *tacho_counts_open(struct tacho_counts *counts,
+				      const struct tacho_target *target, unsigned flags,
+				      struct tacho_notes *notes)
+{
+	struct opener opener = { counts, target, flags, notes };
+	struct tacho_counter *leader = NULL;
+
+	tacho_counts_close(counts);
+	TACHO_TRY(list_threads(&opener));
+	if (!tacho_vec_reserve(&counts->read_buffer, READ_VALUES + counts->counters.count))
+		return tacho_error_no_memory();
+	tacho_vec_each(counter, &counts->counters) {
+		if (counter->leader == counter->event->index)
+			leader = NULL;
+		if (target->cgroups.count)
+			counter->cgroup = tacho_target_cgroup(target, counter->event->index).name;
+		TACHO_TRY(add_cells(&opener, counter));
+		if (!counter->unsupported && !tacho_counter_is_timer(counter))
+			TACHO_TRY(open_counter(&opener, counter, &leader));
+	}
+	return NULL;
+}
+
+static struct tacho_error *switch_cell(const struct tacho_cell *cell, bool on)
+{
+	if (cell->fd < 0 ||
+	    ioctl(cell->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0)
+		return NULL;
+	return tacho_error_os(errno, "cannot %s a counter", on ? "start" : "stop");
+}
+
+struct tacho_error *tacho_counts_switch(struct tacho_counts *counts, bool on)
+{
+	tacho_vec_each(leader, &counts->leaders)
+		TACHO_TRY(switch_cell(*leader, on));
+	return NULL;
+}
+
+struct tacho_error *tacho_counter_switch(struct tacho_counter *counter, bool on)
+{
+	tacho_vec_each(cell, &counter->cells)
+		TACHO_TRY(switch_cell(cell, on));
+	return NULL;
+}
+
+struct tacho_error *tacho_counts_read_group(struct tacho_counts *counts, struct tacho_cell *leader)
+{
+	const unsigned most_tries = 1000;
+	uint64_t *words = counts->read_buffer.items;
+	size_t size = counts->read_buffer.capacity * sizeof(*words);
+	ssize_t got;
+
+	/* Since Linux 6.6, a read fails while a child's copy of the group is half made or gone. */
+	for (unsigned tries = 1; (got = read(leader->fd, words, size)) < 0; tries++) {
+		if (errno != ECHILD || tries == most_tries)
+			return tacho_error_os(errno, "cannot read a counter");
+		usleep(100);
+	}
+	/* A pinned group that has lost its counters reads as the end of a file. */
+	if (got == 0)
+		return NULL;
+
+	const uint64_t *value = words + READ_VALUES;
+	for (struct tacho_cell *cell = leader; cell; cell = cell->next_in_group)
+		cell->now = (struct tacho_reading){ *value++, words[READ_ENABLED],
+						    words[READ_RUNNING] };
+	return NULL;
+}
+
+static struct tacho_reading read_timer(const struct tacho_counts *counts,
+				       enum tacho_event_kind kind)
+{
+	uint64_t elapsed = counts->elapsed_ns;
+
+	if (kind == TACHO_EVENT_DURATION_TIME)
+		return (struct tacho_reading){ elapsed, elapsed, elapsed };
+	if (!counts->has_usage)
+		return (struct tacho_reading){ 0 };
+	return (struct tacho_reading){ kind == TACHO_EVENT_USER_TIME ? counts->user_ns
+								     : counts->system_ns,
+				       elapsed, elapsed };
+}
+
+struct tacho_error *tacho_counts_read(struct tacho_counts *counts)
+{
+	tacho_vec_each(leader, &counts->leaders)
+		TACHO_TRY(tacho_counts_read_group(counts, *leader));
+	tacho_vec_each(counter, &counts->counters)
+		if (tacho_counter_is_timer(counter))
+			counter->cells.items[0].now = read_timer(counts, counter->kind);
+	return NULL;
+}

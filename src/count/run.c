@@ -1,0 +1,243 @@
+#include "count/run.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "kernel/child.h"
+#include "kernel/signals.h"
+
+#define NEVER UINT64_MAX
+/* How often to see whether processes that are not our children have ended. */
+#define TARGET_CHECK_NS (20 * TACHO_NS_PER_MS)
+
+struct run {
+	struct tacho_counts *counts;
+	struct tacho_target *target;
+	const struct tacho_run_opts *opts;
+	struct tacho_notes *notes;
+	struct tacho_run_result *result;
+	struct tacho_child child;
+	uint64_t start_ns;
+	uint64_t enable_ns, interval_ns, timeout_ns; /* when each is next due, or NEVER */
+	unsigned intervals;
+	bool cut_short;
+};
+
+static struct tacho_error *tell(const struct run *run, enum tacho_run_news news)
+{
+	return run->opts->tell(run->opts->context, news);
+}
+
+static uint64_t after(uint64_t time_ns, uint64_t ms)
+{
+	return ms ? time_ns + ms * TACHO_NS_PER_MS : NEVER;
+}
+
+static void start_clock(struct run *run)
+{
+	run->start_ns = tacho_clock_ns();
+	run->interval_ns = after(run->start_ns, run->opts->interval_ms);
+	run->timeout_ns = after(run->start_ns, run->opts->timeout_ms);
+}
+
+static struct tacho_error *switch_named(struct run *run, const char *name, bool on)
+{
+	bool found = false;
+
+	tacho_vec_each(counter, &run->counts->counters) {
+		if (strcmp(counter->event->name, name) == 0) {
+			TACHO_TRY(tacho_counter_switch(counter, on));
+			found = true;
+		}
+	}
+	if (!found)
+		tacho_notes_add(run->notes, "name it as -e does",
+				"a control command names '%s', which is not being counted", name);
+	return NULL;
+}
+
+static struct tacho_error *obey(void *context, enum tacho_control_verb verb, const char *event)
+{
+	struct run *run = context;
+	bool on = verb == TACHO_CONTROL_ENABLE;
+
+	if (verb == TACHO_CONTROL_STOP) {
+		run->cut_short = run->result->interrupted = true;
+		return NULL;
+	}
+	if (event)
+		return switch_named(run, event, on);
+	TACHO_TRY(tacho_counts_switch(run->counts, on));
+	return tell(run, on ? TACHO_RUN_ENABLED : TACHO_RUN_DISABLED);
+}
+
+/* Counters that follow the command start at its exec; others must be running before that. */
+static struct tacho_error *start_unless_on_exec(struct run *run, unsigned flags)
+{
+	if (!(flags & TACHO_OPEN_ON_EXEC))
+		return tacho_counts_switch(run->counts, true);
+	tacho_vec_each(counter, &run->counts->counters)
+		if (counter->flags & TACHO_EVENT_UNCORE)
+			TACHO_TRY(tacho_counter_switch(counter, true));
+	return NULL;
+}
+
+static struct tacho_error *start(struct run *run)
+{
+	const struct tacho_run_opts *opts = run->opts;
+	unsigned flags = opts->open_flags;
+
+	if (opts->argv)
+		TACHO_TRY(tacho_child_init(&run->child, opts->argv, opts->stdout_fd));
+	if (run->target->kind == TACHO_TARGET_COMMAND) {
+		TACHO_TRY(tacho_target_set_child(run->target, run->child.pid));
+		flags |= opts->delay_ms ? 0 : TACHO_OPEN_ON_EXEC;
+	}
+	TACHO_TRY(tacho_counts_open(run->counts, run->target, flags, run->notes));
+	TACHO_TRY(tell(run, TACHO_RUN_OPENED));
+	TACHO_TRY(opts->delay_ms ? tell(run, TACHO_RUN_DISABLED)
+				 : start_unless_on_exec(run, flags));
+
+	start_clock(run);
+	run->enable_ns = after(run->start_ns, TACHO_MAX(opts->delay_ms, 0));
+	if (run->enable_ns != NEVER)
+		run->interval_ns = run->timeout_ns = NEVER;
+
+	struct tacho_error *err = opts->argv ? tacho_child_release(&run->child) : NULL;
+	run->result->not_run = err;
+	return err;
+}
+
+static struct tacho_error *take_reading(struct run *run)
+{
+	run->counts->elapsed_ns = tacho_clock_ns() - run->start_ns;
+	return tacho_counts_read(run->counts);
+}
+
+static struct tacho_error *end_interval(struct run *run)
+{
+	TACHO_TRY(take_reading(run));
+	TACHO_TRY(tell(run, TACHO_RUN_INTERVAL));
+	tacho_counts_mark(run->counts);
+	run->intervals++;
+	/* Keep to the grid, so that lateness does not add up. */
+	while (run->interval_ns <= run->start_ns + run->counts->elapsed_ns)
+		run->interval_ns = after(run->interval_ns, run->opts->interval_ms);
+	return NULL;
+}
+
+static bool has_all_intervals(const struct run *run)
+{
+	return run->opts->interval_count && run->intervals >= run->opts->interval_count;
+}
+
+static struct tacho_error *do_what_is_due(struct run *run)
+{
+	uint64_t now = tacho_clock_ns();
+
+	if (now >= run->enable_ns) {
+		run->enable_ns = NEVER;
+		TACHO_TRY(obey(run, TACHO_CONTROL_ENABLE, NULL));
+		start_clock(run);
+	}
+	if (now >= run->interval_ns)
+		TACHO_TRY(end_interval(run));
+	run->cut_short |= now >= run->timeout_ns || has_all_intervals(run);
+	return NULL;
+}
+
+/* The command has the first signal to act on as it likes; a second ends the run regardless. */
+static void take_signals(struct run *run)
+{
+	if (!tacho_signals_pass_on(run->opts->signal_fd, &run->child))
+		return;
+	run->cut_short |= !run->child.pid || run->result->interrupted;
+	run->result->interrupted = true;
+}
+
+static struct tacho_error *wait_for_news(struct run *run)
+{
+	struct pollfd inputs[] = { { run->opts->signal_fd, POLLIN, 0 },
+				   { run->opts->control->fd, POLLIN, 0 } };
+	uint64_t due = TACHO_MIN(run->enable_ns, TACHO_MIN(run->interval_ns, run->timeout_ns));
+	uint64_t now = tacho_clock_ns(), wait_ns = due > now ? due - now : 0;
+
+	wait_ns = TACHO_MIN(wait_ns, run->child.pid ? 3600 * TACHO_NS_PER_S : TARGET_CHECK_NS);
+
+	struct timespec wait = { (time_t)(wait_ns / TACHO_NS_PER_S),
+				 (long)(wait_ns % TACHO_NS_PER_S) };
+	if (ppoll(inputs, TACHO_COUNT(inputs), &wait, NULL) < 0 && errno != EINTR)
+		return tacho_error_os(errno, "cannot wait");
+	if (inputs[0].revents)
+		take_signals(run);
+	return tacho_control_serve(run->opts->control, obey, run, run->notes);
+}
+
+static bool has_ended(struct run *run)
+{
+	return run->child.pid ? tacho_child_has_ended(&run->child)
+			      : tacho_target_has_ended(run->target);
+}
+
+static uint64_t to_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * TACHO_NS_PER_S + (uint64_t)time.tv_usec * 1000;
+}
+
+static struct tacho_error *finish(struct run *run)
+{
+	const struct tacho_child *child = &run->child;
+
+	if (child->ended) {
+		run->counts->has_usage = true;
+		run->counts->user_ns = to_ns(child->usage.ru_utime);
+		run->counts->system_ns = to_ns(child->usage.ru_stime);
+		run->result->signal = child->signal;
+		run->result->exit_status = child->exit_status;
+	}
+	if (has_all_intervals(run))
+		return NULL;
+	/* Stopping them all first makes the spans of many counters agree. */
+	TACHO_TRY(tacho_counts_switch(run->counts, false));
+	return run->opts->interval_ms ? end_interval(run) : take_reading(run);
+}
+
+static struct tacho_error *measure(struct run *run)
+{
+	TACHO_TRY(start(run));
+	while (!run->cut_short && !has_ended(run)) {
+		TACHO_TRY(wait_for_news(run));
+		TACHO_TRY(do_what_is_due(run));
+	}
+	take_signals(run);
+	return finish(run);
+}
+
+/* One that ignores SIGTERM is killed, after a time or at the next signal to us. */
+static void end_command(struct run *run)
+{
+	const int patience_ms = 2000;
+	struct pollfd signals = { run->opts->signal_fd, POLLIN, 0 };
+
+	tacho_child_signal(&run->child, SIGTERM);
+	while (!tacho_child_has_ended(&run->child))
+		if (poll(&signals, 1, patience_ms) == 0 || tacho_signals_take(signals.fd))
+			tacho_child_signal(&run->child, SIGKILL);
+}
+
+struct tacho_error *tacho_counts_run(struct tacho_counts *counts, struct tacho_target *target,
+				     const struct tacho_run_opts *opts, struct tacho_notes *notes,
+				     struct tacho_run_result *out)
+{
+	struct run run = { counts, target, opts, notes, .result = out };
+
+	*out = (struct tacho_run_result){ 0 };
+
+	struct tacho_error *err = measure(&run);
+	if (run.child.pid && run.child.gate < 0)
+		end_command(&run);
+	tacho_child_fini(&run.child);
+	return err;
+}

@@ -1,0 +1,241 @@
+/* The public counter set. */
+#include <errno.h>
+#include <sys/mman.h>
+
+#include <tacho/count.h>
+
+#include "catalog/catalog.h"
+#include "count/live.h"
+#include "count/user_read.h"
+
+struct tacho_counter_set {
+	struct tacho_counts counts;
+	struct tacho_notes notes;
+	TACHO_VEC(const char *) names;
+	/** One for each counter; there are none if no group allows reads from user space. */
+	TACHO_VEC(struct perf_event_mmap_page *) pages;
+	/** The opening thread, in a page that reads 0 in a fork's child, which has no `pages`. */
+	pthread_t *owner;
+};
+
+TACHO_DEFINE_SCOPED(tacho_counter_set, tacho_counter_set_close)
+
+void tacho_counter_set_close(struct tacho_counter_set *set)
+{
+	if (!set)
+		return;
+	if (set->owner) {
+		tacho_vec_each(page, &set->pages)
+			tacho_user_read_unmap(*set->owner ? *page : NULL);
+		munmap(set->owner, sizeof(*set->owner));
+	}
+	tacho_vec_fini(&set->pages);
+	tacho_vec_fini(&set->names);
+	tacho_counts_fini(&set->counts);
+	tacho_notes_fini(&set->notes);
+	free(set);
+}
+
+static struct tacho_error *arrange(struct tacho_counts *counts, bool user_reads)
+{
+	size_t leader = 0;
+
+	tacho_vec_each(counter, &counts->counters) {
+		if (tacho_counter_is_timer(counter) || counter->flags & TACHO_EVENT_UNCORE)
+			return tacho_error_new(
+				TACHO_ERR_INVALID,
+				"count it with 'tacho stat'; task-clock gives a thread's time",
+				"%s is not counted for a thread", counter->live.name);
+		if (user_reads && tacho_event_is_on_core(counter->event))
+			tacho_user_read_request(&counter->live.attr);
+		/* Only the leader of a group may be pinned or exclusive. */
+		if (counter->flags & TACHO_EVENT_GROUPED || counter->live.attr.pinned ||
+		    counter->live.attr.exclusive) {
+			leader = counter->event->index + 1;
+		} else {
+			counter->leader = leader;
+			counter->flags |= TACHO_EVENT_WEAK;
+		}
+	}
+	return NULL;
+}
+
+/* An event that the parser made for each kind of core, as KIND/NAME/MODIFIERS, is one count. */
+static struct tacho_error *name_counts(struct tacho_counter_set *set, const char *text)
+{
+	tacho_vec_each(counter, &set->counts.counters) {
+		const char *name = counter->live.name;
+
+		if (counter->first_kin != counter->event->index)
+			continue;
+		if (counter->next_kin && strstr(text, counter->event->name)) {
+			/* The caller wrote the kinds out, and so wants them apart. */
+			for (struct tacho_counter *kin = counter; kin->next_kin;) {
+				size_t next = kin->next_kin;
+
+				kin->next_kin = 0;
+				kin = &set->counts.counters.items[next];
+				kin->first_kin = next;
+			}
+		} else if (counter->next_kin) {
+			const char *start = strchr(name, '/') + 1, *end = strrchr(name, '/');
+
+			name = tacho_arena_printf(&set->counts.arena, "%.*s%s%s",
+						  (int)(end - start), start, end[1] ? ":" : "",
+						  end + 1);
+		}
+		if (!name || !tacho_vec_push(&set->names, name))
+			return tacho_error_no_memory();
+	}
+	return NULL;
+}
+
+static struct tacho_error *map_pages(struct tacho_counter_set *set)
+{
+	tacho_vec_each(counter, &set->counts.counters)
+		if (!tacho_event_is_on_core(counter->event))
+			return NULL;
+
+	pthread_t *owner = mmap(NULL, sizeof(*owner), PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (owner == MAP_FAILED)
+		return tacho_error_no_memory();
+	set->owner = owner;
+	if (madvise(owner, sizeof(*owner), MADV_WIPEONFORK) != 0 ||
+	    !tacho_vec_reserve(&set->pages, set->counts.counters.count))
+		return tacho_error_os(errno, "cannot map the counters");
+	*owner = pthread_self();
+	tacho_vec_each(counter, &set->counts.counters)
+		set->pages.items[set->pages.count++] =
+			tacho_user_read_map(counter->cells.items[0].fd);
+	return NULL;
+}
+
+struct tacho_error *tacho_counter_set_open(const char *events,
+					   const struct tacho_counter_set_opts *opts,
+					   struct tacho_counter_set **out)
+{
+	const uint64_t known_flags = TACHO_COUNTER_SET_INHERIT | TACHO_COUNTER_SET_NO_USER_READS;
+	TACHO_SCOPED(tacho_catalog) own = NULL;
+	TACHO_LOCAL(tacho_target) self = { 0 };
+	struct tacho_counter_set_opts given;
+
+	TACHO_TRY(tacho_import_struct(opts, "tacho_counter_set_opts", &given, sizeof(given)));
+	if (given.flags & ~known_flags)
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "use a newer libtacho",
+				       "unknown flags for a counter set");
+	if (!given.catalog)
+		TACHO_TRY(tacho_catalog_new(NULL, &own));
+
+	TACHO_SCOPED(tacho_counter_set) set = calloc(1, sizeof(*set));
+	const bool user_reads = !given.flags; /* inherited counts are not all in this thread */
+	if (!set)
+		return tacho_error_no_memory();
+	TACHO_TRY(tacho_counts_parse(&set->counts, own ? own : given.catalog, events, &set->notes));
+	TACHO_TRY(arrange(&set->counts, user_reads));
+	TACHO_TRY(tacho_target_set_child(&self, gettid()));
+	TACHO_TRY(tacho_counts_open(
+		&set->counts, &self,
+		TACHO_OPEN_ALL_OR_FAIL |
+			(given.flags & TACHO_COUNTER_SET_INHERIT ? TACHO_OPEN_INHERIT : 0),
+		&set->notes));
+	TACHO_TRY(name_counts(set, events));
+	if (user_reads)
+		TACHO_TRY(map_pages(set));
+	*out = TACHO_STEAL(set);
+	return NULL;
+}
+
+size_t tacho_counter_set_size(const struct tacho_counter_set *set)
+{
+	return set->names.count;
+}
+
+const char *tacho_counter_set_name(const struct tacho_counter_set *set, size_t index)
+{
+	return index < set->names.count ? set->names.items[index] : NULL;
+}
+
+const struct tacho_error *tacho_counter_set_warning(const struct tacho_counter_set *set,
+						    size_t index)
+{
+	return index < set->notes.list.count ? set->notes.list.items[index] : NULL;
+}
+
+struct tacho_error *tacho_counter_set_start(struct tacho_counter_set *set)
+{
+	return tacho_counts_switch(&set->counts, true);
+}
+
+struct tacho_error *tacho_counter_set_stop(struct tacho_counter_set *set)
+{
+	return tacho_counts_switch(&set->counts, false);
+}
+
+/* A group's counters are next to each other; *index moves past them. */
+static bool read_in_user_space(struct tacho_counter_set *set, struct tacho_cell *leader,
+			       size_t *index)
+{
+	bool read = true;
+
+	for (struct tacho_cell *cell = leader; cell; cell = cell->next_in_group, ++*index)
+		read = read && set->pages.items[*index] &&
+		       tacho_user_read(set->pages.items[*index], &cell->now);
+	return read;
+}
+
+static TACHO_HOT_INLINE struct tacho_error *refresh(struct tacho_counter_set *set)
+{
+	const bool by_owner = set->owner && pthread_equal(*set->owner, pthread_self());
+	size_t index = 0;
+
+	tacho_vec_each(leader, &set->counts.leaders)
+		if (!by_owner || !read_in_user_space(set, *leader, &index))
+			TACHO_TRY(tacho_counts_read_group(&set->counts, *leader));
+	return NULL;
+}
+
+struct tacho_error *tacho_counter_set_reset(struct tacho_counter_set *set)
+{
+	TACHO_TRY(refresh(set));
+	tacho_counts_mark(&set->counts);
+	return NULL;
+}
+
+static struct tacho_reading sum_kin(const struct tacho_counts *counts,
+				    const struct tacho_counter *counter)
+{
+	struct tacho_reading sum = tacho_counter_reading(counts, counter, 0, true);
+
+	while (counter->next_kin) {
+		counter = &counts->counters.items[counter->next_kin];
+		sum.value += tacho_cell_span(counter, counter->cells.items).value;
+	}
+	return sum;
+}
+
+struct tacho_error *tacho_counter_set_read(struct tacho_counter_set *set, struct tacho_count *out,
+					   size_t room)
+{
+	const struct tacho_counts *counts = &set->counts;
+
+	if (TACHO_UNLIKELY(room < set->names.count))
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "tacho_counter_set_size gives the room to make",
+				       "the set has %zu counts, and there is room for %zu",
+				       set->names.count, room);
+	TACHO_TRY(refresh(set));
+	for (size_t i = 0; i < counts->counters.count; i++) {
+		const struct tacho_counter *counter = &counts->counters.items[i];
+		const bool plain = !counter->next_kin && !counter->live.user_only;
+
+		if (counter->first_kin != i)
+			continue;
+
+		struct tacho_reading span = plain ? tacho_cell_span(counter, counter->cells.items)
+						  : sum_kin(counts, counter);
+		*out++ = (struct tacho_count){ tacho_reading_scaled(span), span.value,
+					       span.enabled_ns, span.running_ns };
+	}
+	return NULL;
+}
