@@ -3,6 +3,7 @@
 
 #include "base/suggest.h"
 #include "commands.h"
+#include "count/metric_table.h"
 #include "event_listing.h"
 #include "event_options.h"
 #include "kernel/countable.h"
@@ -162,12 +163,11 @@ static void show_metric(struct search *search, const struct tacho_catalog_metric
 
 static struct tacho_error *show_metrics(struct search *search)
 {
-	const struct tacho_catalog_metric *metrics;
-	size_t count;
+	TACHO_AUTOFREE tacho_metric_table table = { 0 };
 
-	TACHO_TRY(tacho_catalog_metrics(search->catalog, &metrics, &count));
-	for (size_t i = 0; i < count; i++)
-		show_metric(search, &metrics[i], false);
+	TACHO_TRY(tacho_metrics_available(search->catalog, &table));
+	tacho_vec_each(entry, &table)
+		show_metric(search, &entry->metric, entry->source == TACHO_METRIC_BUILT_IN);
 	return NULL;
 }
 

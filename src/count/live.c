@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "base/file.h"
+#include "binary/probe.h"
 #include "kernel/access.h"
 
 /* What a group's read gives, as words. */
@@ -119,7 +120,9 @@ static struct tacho_error *open_cell(const struct opener *opener, struct tacho_c
 
 	if (leader && leader->fd < 0)
 		return NULL;
-	configure(&counter->live.attr, opener->flags, !leader, place.tid >= 0);
+	configure(&counter->live.attr,
+		  opener->flags & ~(counter->event->function ? TACHO_OPEN_INHERIT : 0), !leader,
+		  place.tid >= 0);
 	TACHO_TRY(tacho_live_event_open(&counter->live, place, &counts->arena, opener->notes,
 					&cell->fd));
 	if (cell->fd < 0)
@@ -158,14 +161,13 @@ static void give_up(const struct opener *opener, struct tacho_counter *counter,
 static struct tacho_error *open_counter(const struct opener *opener, struct tacho_counter *counter,
 					struct tacho_counter **leader)
 {
-	if (counter->event->function)
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "record it: tacho record -e PROBE",
-				       "%s is a probe, which can be recorded but not counted",
-				       counter->live.name);
-	if (*leader && (*leader)->cells.count != counter->cells.count)
+	if (*leader &&
+	    ((*leader)->cells.count != counter->cells.count || (*leader)->event->function))
 		*leader = NULL;
 
 	struct tacho_error *err = open_cells(opener, counter, *leader);
+	if (err && counter->event->function)
+		return tacho_probe_explain(counter->event, err);
 	if (!err && !*leader)
 		*leader = counter;
 	if (!err || tacho_error_code(err) != TACHO_ERR_UNSUPPORTED ||
@@ -183,6 +185,24 @@ static struct tacho_error *open_counter(const struct opener *opener, struct tach
 	return NULL;
 }
 
+/* At each fork the kernel would read an inherited probe's name again, and make the fork fail. */
+static struct tacho_error *place_probes(const struct opener *opener)
+{
+	struct tacho_counts *counts = opener->counts;
+
+	tacho_vec_each(counter, &counts->counters) {
+		if (!counter->event->function || counter->live.opened)
+			continue;
+		TACHO_TRY(tacho_probe_place(counter->event, &counts->arena, &counter->live.attr));
+		counter->leader = counter->event->index;
+		if (opener->flags & TACHO_OPEN_INHERIT && opener->target->kind != TACHO_TARGET_CPUS)
+			tacho_notes_add(opener->notes, "-a counts it everywhere",
+					"%s is not counted in new threads and processes",
+					counter->live.name);
+	}
+	return NULL;
+}
+
 struct tacho_error *tacho_counts_open(struct tacho_counts *counts,
 				      const struct tacho_target *target, unsigned flags,
 				      struct tacho_notes *notes)
@@ -192,6 +212,7 @@ struct tacho_error *tacho_counts_open(struct tacho_counts *counts,
 
 	tacho_counts_close(counts);
 	TACHO_TRY(list_threads(&opener));
+	TACHO_TRY(place_probes(&opener));
 	if (!tacho_vec_reserve(&counts->read_buffer, READ_VALUES + counts->counters.count))
 		return tacho_error_no_memory();
 	tacho_vec_each(counter, &counts->counters) {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "binary/probe.h"
 #include "kernel/access.h"
 #include "kernel/registers.h"
-#include "record/probe.h"
 #include "stack/unwind.h"
 
 #define KIB ((size_t)1024)

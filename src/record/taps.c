@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "record/probe.h"
+#include "binary/probe.h"
 
 /* Each pass finds fewer threads that no earlier one covers; with steady churn, never none at all.
  */

@@ -1,4 +1,4 @@
-#include "record/probe.h"
+#include "binary/probe.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* Where a uprobe or a kprobe goes. It lasts as long as its event, so nothing is left behind. */
-#ifndef TACHO_RECORD_PROBE_H
-#define TACHO_RECORD_PROBE_H
+#ifndef TACHO_BINARY_PROBE_H
+#define TACHO_BINARY_PROBE_H
 
 #include <tacho/event.h>
 
