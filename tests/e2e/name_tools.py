@@ -37,12 +37,12 @@ class Names:
         )
 
 
-def by_perf(*args, **options):
-    return perf_record("-q", "-e", "cpu-clock", "-o", "perf.data", *args, **options)
+def by_perf(*args, event="cpu-clock:u", **options):
+    return perf_record("-q", "-e", event, "-o", "perf.data", *args, **options)
 
 
-def by_tacho(*args, **options):
-    return tacho("record", "-e", "cpu-clock", "-o", "perf.data", *args, **options)
+def by_tacho(*args, event="cpu-clock:u", **options):
+    return tacho("record", "-e", event, "-o", "perf.data", *args, **options)
 
 
 def build_id(path):
@@ -66,7 +66,7 @@ class Recording:
 
     def __init__(self, host=None, release=None, arch=None, pid=PID):
         self.thread = pid << 32 | pid
-        self.bytes = b"PERFILE2" + words(16)
+        self.bytes = bytearray(b"PERFILE2" + words(16))
         attr = struct.pack("=II", 1, 128) + words(0, 1000, 0x107, 0, 1 << 18)
         self.add(64, attr.ljust(128, b"\0") + words(1))
         for feature, text in {3: host, 4: release, 6: arch}.items():

@@ -60,7 +60,7 @@ def test_an_archive_reads_as_its_recording_did(program, how):
 def test_it_needs_nothing_of_this_machine(program):
     need_root()
     shutil.copy(program("spin.c"), "spin")
-    by_perf("--call-graph=dwarf", "./spin", "0.04")
+    by_perf("--call-graph=dwarf", "./spin", "0.2", event="cpu-clock")
     before = tacho("script").stdout
     tacho("archive")
     os.unlink("spin")
@@ -81,7 +81,7 @@ def test_it_holds_only_sampled_images_and_is_private(program):
 
 def test_debug_files_and_what_they_share_come_along(program):
     for name in ("one", "two"):
-        shutil.copy(program("inlining.cpp", "-O2", "-gdwarf-4"), name)
+        shutil.copy(program("inlined.c", "-O2"), name)
     run(need("dwz"), "-m", "common", "one", "two")
     text = sections("one")[".text"]
     split_debug("one", "one.dbg")

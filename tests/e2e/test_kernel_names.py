@@ -47,7 +47,7 @@ def other_kernel(start=KERNEL_BASE):
 
 def test_names_equal_perfs_with_and_without_the_cache():
     need_root()
-    by_perf("-g", "dd", "if=/dev/urandom", "of=/dev/null", "bs=4k", "count=5000")
+    by_perf("-g", "dd", "if=/dev/urandom", "of=/dev/null", "bs=4k", "count=5000", event="cpu-clock")
     lines = perf("script", "-G", "-F", "ip,sym").stdout.splitlines()
     first = Names()
     assert len(first.leaves_in("[kernel")) > 3

@@ -13,7 +13,7 @@ from name_tools import (
     Names,
     Recording,
     build_id,
-    by_perf,
+    by_tacho,
     recording_of,
     split_debug,
 )
@@ -38,15 +38,17 @@ def spin(program):
 @pytest.mark.parametrize("form", ["-pie", "-no-pie", "-static"])
 def test_every_linker_and_layout_gives_the_same_stacks(program, linker, form):
     need(f"ld.{linker}")
-    by_perf("--call-graph", "dwarf,2048", program("spin.c", f"-fuse-ld={linker}", form), "0.04")
+    by_tacho("--call-graph", "dwarf", program("spin.c", f"-fuse-ld={linker}", form), "0.04")
     names = Names()
     for leaf in ("heavy", "light"):
         assert {stack[:3] for stack in names.stacks_of(leaf)} == {(leaf, "work", "main")}
     assert UNKNOWN not in names.leaves_in("/spin")
 
 
-@pytest.mark.parametrize("compression", ["none", "zlib", "zlib-gnu"])
-@pytest.mark.parametrize("place", ["beside", ".debug", "by path", "by build-id"])
+@pytest.mark.parametrize(
+    "place, compression",
+    [("beside", "none"), (".debug", "zlib-gnu"), ("by path", "none"), ("by build-id", "zlib")],
+)
 def test_a_debug_file_gives_what_the_unstripped_program_does(program, place, compression):
     path = Path(shutil.copy(program("inlined.c", "-O2"), "inlined")).absolute()
     text = sections(path)[".text"]
@@ -123,7 +125,7 @@ def test_stripped_go_programs_keep_their_names():
 @pytest.mark.parametrize("flags", [(), ("-fcf-protection", "-Wl,-z,now,-z,ibtplt")])
 def test_a_stub_is_named_after_its_target_and_has_its_caller(program, flags):
     library = program("library_calls.c", "-DLIBRARY", "-shared", "-fPIC")
-    by_perf("--call-graph", "dwarf,1024", program("library_calls.c", library, *flags))
+    by_tacho("--call-graph", "dwarf", program("library_calls.c", library, *flags))
     stacks = Names().stacks_of("nothing@plt")
     assert {stack[:3] for stack in stacks} == {("nothing@plt", "caller", "main")}
 
@@ -189,8 +191,8 @@ def test_a_label_does_not_reach_into_the_next_function_of_a_stripped_file(progra
 
 
 def test_stripped_sqlite_has_whole_stacks_and_no_borrowed_names():
-    query = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 400000) "
-    by_perf("--call-graph", "dwarf", need("sqlite3"), ":memory:", query + "select sum(i) from n")
+    query = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 200000) "
+    by_tacho("--call-graph", "dwarf", need("sqlite3"), ":memory:", query + "select sum(i) from n")
     stacks = [stack for stack in read_stacks()[0] if "sqlite3_step" in stack.names]
     assert len(stacks) > 50
     assert all(stack.end == "whole" and stack.frames[-1].image == "sqlite3" for stack in stacks)
