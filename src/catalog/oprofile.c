@@ -56,6 +56,23 @@ static char *take_word(char **rest)
 	return word;
 }
 
+/* A copy of the value, without the spaces that may stand around the commas of a list. */
+static char *take_value(struct tacho_arena *arena, char **rest)
+{
+	TACHO_LOCAL(tacho_text) value = { 0 };
+
+	do {
+		*rest += strspn(*rest, SPACES);
+
+		size_t length = strcspn(*rest, SPACES ":");
+		tacho_text_append(&value, *rest, length);
+		*rest += length;
+		if (!length)
+			break;
+	} while ((*rest)[-1] == ',' || (*rest)[strspn(*rest, SPACES)] == ',');
+	return value.failed ? NULL : tacho_arena_strdup(arena, tacho_text_string(&value));
+}
+
 /* Step over KEY:VALUE. *key is NULL at the end, or at the colon that comes before a description. */
 static struct tacho_error *take_pair(struct reader *reader, char **rest, const char **key,
 				     char **value)
@@ -70,9 +87,8 @@ static struct tacho_error *take_pair(struct reader *reader, char **rest, const c
 		return refuse(reader, NULL, "expected KEY:VALUE, not '%s'", start);
 	*colon = '\0';
 	*key = tacho_scan_trim(start);
-	*value = colon + 1 + strspn(colon + 1, SPACES);
-	*rest = *value + strcspn(*value, SPACES ":");
-	*value = tacho_arena_strndup(reader->loader->arena, *value, *rest - *value);
+	*rest = colon + 1;
+	*value = take_value(reader->loader->arena, rest);
 	if (!*value)
 		return tacho_error_no_memory();
 	return **value ? NULL : refuse(reader, NULL, "'%s' has no value", *key);

@@ -238,7 +238,9 @@ static bool rename_fixed_event(struct tacho_catalog_event *event, struct reader 
 	};
 
 	for (size_t i = 0; i < TACHO_COUNT(events); i++) {
-		if (strcasecmp(event->name, events[i].name) == 0) {
+		/* Later Atoms have a general event that is called REF. */
+		if (strcasecmp(event->name, events[i].name) == 0 &&
+		    (events[i].code || !(event->counters & (FIXED_COUNTER(0) - 1)))) {
 			event->code = events[i].code;
 			add_term(reader, "umask", events[i].umask);
 			return true;

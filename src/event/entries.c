@@ -57,8 +57,12 @@ static struct tacho_error *set_code(struct tacho_parser *parser, const struct ta
 	const struct tacho_catalog_event *entry = parsed->entry;
 	uint64_t code =
 		entry->escr.name ? (uint64_t)TACHO_MAX(entry->escr.linux_index, 0) : entry->code;
+	/* One of OProfile's Intel codes has the other bits of the register in it, too. */
+	bool whole = parsed->set->source == TACHO_SOURCE_OPROFILE &&
+		     parsed->set->layout == TACHO_LAYOUT_INTEL && code > UINT8_MAX &&
+		     code <= UINT32_MAX;
 
-	if (code && tacho_pmu_field(parsed->pmu, "event"))
+	if (code && !whole && tacho_pmu_field(parsed->pmu, "event"))
 		TACHO_TRY(tacho_set_field(parsed, "event", code, false));
 	else
 		parsed->attr.config = parsed->field_bits[0] = code;

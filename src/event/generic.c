@@ -109,14 +109,16 @@ bool tacho_generic_next(size_t *cursor, struct tacho_generic *out)
 	return false;
 }
 
+typedef int comparison(const char *, const char *, size_t);
+
 /* Step over one of the parts, and the dash after it. Returns its index, or -1. */
-static int take_part(const char **text, const struct part *parts, size_t count)
+static int take_part(comparison *compare, const char **text, const struct part *parts, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		for (const char *const *spelling = parts[i].spellings; *spelling; spelling++) {
 			size_t length = strlen(*spelling);
 
-			if (strncasecmp(*text, *spelling, length) != 0)
+			if (compare(*text, *spelling, length) != 0)
 				continue;
 			const char *rest = *text + length;
 			if (!*rest || (*rest == '-' && rest[1])) {
@@ -128,38 +130,52 @@ static int take_part(const char **text, const struct part *parts, size_t count)
 	return -1;
 }
 
-static bool find_cache_event(const char *name, struct tacho_generic *out)
+static bool find_cache_event(comparison *compare, const char *name, struct tacho_generic *out)
 {
-	int cache = take_part(&name, caches, TACHO_COUNT(caches)), operation = -1, result = -1;
+	int cache = take_part(compare, &name, caches, TACHO_COUNT(caches)), operation = -1,
+	    result = -1;
 
 	/* The other two parts come in either order, and a repeat has no effect. */
 	for (int i = 0; i < 2; i++) {
-		int this_operation = take_part(&name, operations, TACHO_COUNT(operations));
+		int this_operation = take_part(compare, &name, operations, TACHO_COUNT(operations));
 
 		if (this_operation >= 0)
 			operation = operation < 0 ? this_operation : operation;
 		else if (result < 0)
-			result = take_part(&name, results, TACHO_COUNT(results));
+			result = take_part(compare, &name, results, TACHO_COUNT(results));
 		else
-			take_part(&name, results, TACHO_COUNT(results));
+			take_part(compare, &name, results, TACHO_COUNT(results));
 	}
 	return cache >= 0 && !*name &&
 	       make_cache_event(cache, TACHO_MAX(operation, 0), TACHO_MAX(result, 0), out);
 }
 
-bool tacho_generic_find(const char *name, struct tacho_generic *out)
+static bool find(comparison *compare, const char *name, struct tacho_generic *out)
 {
 	for (size_t i = 0; i < TACHO_COUNT(named); i++) {
-		if (strcasecmp(name, named[i].name) == 0 ||
-		    (named[i].other_name && strcasecmp(name, named[i].other_name) == 0)) {
+		if (compare(name, named[i].name, sizeof(out->name)) == 0 ||
+		    (named[i].other_name &&
+		     compare(name, named[i].other_name, sizeof(out->name)) == 0)) {
 			*out = named[i];
 			return true;
 		}
 	}
-	if (find_cache_event(name, out))
+	if (find_cache_event(compare, name, out))
 		return true;
 	*out = (struct tacho_generic){ .type = PERF_TYPE_RAW };
 	return name[0] == 'r' && tacho_scan_hex(name + 1, &out->config);
+}
+
+bool tacho_generic_find(const char *name, struct tacho_generic *out)
+{
+	return find(strncasecmp, name, out);
+}
+
+bool tacho_generic_is_recased(const char *name)
+{
+	struct tacho_generic unused;
+
+	return !find(strncmp, name, &unused) && find(strncasecmp, name, &unused);
 }
 
 bool tacho_generic_identify(enum tacho_event_kind kind, uint32_t type, uint64_t config,

@@ -191,6 +191,15 @@ static struct tacho_error *warn_of_letters(struct tacho_parser *parser,
 				    "perf's", as_perf);
 }
 
+static struct tacho_error *add_from_kernel(struct tacho_parser *parser,
+					   const struct tacho_query *query)
+{
+	TACHO_TRY(tacho_add_kernel_event(parser, query->spec, query->name.text, NULL));
+	tacho_parser_each(parsed, parser)
+		TACHO_TRY(tacho_apply_libpfm_modifiers(parser, query, false, parsed));
+	return NULL;
+}
+
 struct tacho_error *tacho_read_libpfm(struct tacho_parser *parser, const struct tacho_spec *spec)
 {
 	struct tacho_query query;
@@ -201,11 +210,13 @@ struct tacho_error *tacho_read_libpfm(struct tacho_parser *parser, const struct 
 		query.fields[query.field_count++] = spec->fields[i];
 		has_masks |= !tacho_is_libpfm_modifier(spec->fields[i].text);
 	}
-	if (!has_masks && !query.set.text)
-		TACHO_TRY(tacho_add_kernel_event(parser, spec, query.name.text, NULL));
-	tacho_parser_each(parsed, parser)
-		TACHO_TRY(tacho_apply_libpfm_modifiers(parser, &query, false, parsed));
-	if (!tacho_parser_found(parser))
+
+	bool recased = tacho_generic_is_recased(query.name.text);
+	if (recased)
+		TACHO_TRY(tacho_query_run(parser, &query));
+	if (!tacho_parser_found(parser) && !has_masks && !query.set.text)
+		TACHO_TRY(add_from_kernel(parser, &query));
+	if (!tacho_parser_found(parser) && !recased)
 		TACHO_TRY(tacho_query_run(parser, &query));
 	if (!tacho_parser_found(parser))
 		return NULL;

@@ -34,6 +34,13 @@ static struct tacho_error *read_spec(struct tacho_parser *parser, const struct t
 	return NULL;
 }
 
+static bool ignores_levels(const struct tacho_parsed *parsed)
+{
+	return parsed->set && parsed->attr.exclude_user != parsed->attr.exclude_kernel &&
+	       (parsed->set->layout == TACHO_LAYOUT_WINCHIP ||
+		parsed->set->layout == TACHO_LAYOUT_C3);
+}
+
 static struct tacho_error *parse_event(struct tacho_parser *parser)
 {
 	struct tacho_spec spec;
@@ -52,6 +59,9 @@ static struct tacho_error *parse_event(struct tacho_parser *parser)
 				tacho_error_new(TACHO_ERR_UNSUPPORTED,
 						"'tacho encode' shows its control registers", "%s",
 						parsed->driver_shortage));
+		if (ignores_levels(parsed))
+			event->warning =
+				"this CPU cannot tell user space from the kernel, so it counts both";
 		event->index = event->leader = event->first_instance =
 			parsed - parser->events.items;
 		event->group_size = 1;

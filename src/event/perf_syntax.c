@@ -132,7 +132,7 @@ struct tacho_error *tacho_read_probe(struct tacho_parser *parser, const struct t
 
 struct tacho_error *tacho_read_name(struct tacho_parser *parser, const struct tacho_spec *spec)
 {
-	if (!ends_at(spec, 1))
+	if (!ends_at(spec, 1) || tacho_generic_is_recased(spec->fields[0].text))
 		return NULL;
 	TACHO_TRY(tacho_add_kernel_event(parser, spec, spec->fields[0].text, NULL));
 	if (!tacho_parser_found(parser) && !strstr(spec->head.text, "::"))

@@ -65,6 +65,9 @@ static struct tacho_error *unknown_term(const struct tacho_pmu *pmu, const char 
 	struct tacho_suggest suggest = { .wanted = name };
 	TACHO_LOCAL(tacho_text) valid = { 0 };
 
+	if (pmu && !pmu->path)
+		tacho_text_add(&valid,
+			       "the PMU is not one of this machine, so its fields are assumed; ");
 	tacho_text_add(&valid, "the terms are ");
 	for (size_t i = 0; pmu && i < pmu->field_count; i++) {
 		tacho_suggest_offer(&suggest, pmu->fields[i].name);

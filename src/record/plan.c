@@ -122,6 +122,9 @@ static struct tacho_error *set_rate(struct perf_event_attr *attr, const struct t
 				    const struct tacho_sampling *sampling,
 				    struct tacho_notes *notes)
 {
+	/* So does the period that a vendor's table suggests. */
+	if (!(parsed->flags & TACHO_EVENT_RATE_GIVEN) && !attr->sample_period)
+		attr->sample_period = parsed->default_period;
 	if (!(parsed->flags & TACHO_EVENT_RATE_GIVEN) &&
 	    (sampling->period || sampling->frequency || !attr->sample_period)) {
 		const uint64_t period = sampling->period || sampling->frequency
