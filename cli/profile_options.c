@@ -50,20 +50,30 @@ struct tacho_error *cli_add_source_folder(void *member, const char *value)
 	return tacho_vec_push(&places->folders, value) ? NULL : tacho_error_no_memory();
 }
 
-struct tacho_error *cli_profile_add(struct tacho_profile *profile, struct cli_input *input,
-				    const char *path)
+/* With a `maker`, there is no profile so far. */
+static struct tacho_error *add_input(struct cli_input *input, const char *path,
+				     const struct cli_profile_maker *maker,
+				     struct tacho_profile **profile)
 {
 	const bool standard = strcmp(path, "-") == 0;
 	/* A FIFO stays open meanwhile, so that its writer never finds it without a reader. */
 	TACHO_AUTOCLOSE int fd = standard ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	const int source = standard ? STDIN_FILENO : fd;
-	struct tacho_stream *stream;
+	TACHO_SCOPED(tacho_stream) stream = NULL;
 
-	if (tacho_holds_text(source))
-		return tacho_profile_read_folded(profile, source,
-						 standard ? "standard input" : path);
-	TACHO_TRY(cli_input_open(input, path, &stream));
-	return tacho_profile_read(profile, stream);
+	if (!tacho_holds_text(source))
+		TACHO_TRY(cli_input_open(input, path, &stream));
+	if (maker)
+		TACHO_TRY(maker->make(maker->context, stream ? &stream->recording : NULL, profile));
+	return stream ? tacho_profile_read(*profile, TACHO_STEAL(stream))
+		      : tacho_profile_read_folded(*profile, source,
+						  standard ? "standard input" : path);
+}
+
+struct tacho_error *cli_profile_add(struct tacho_profile *profile, struct cli_input *input,
+				    const char *path)
+{
+	return add_input(input, path, NULL, &profile);
 }
 
 struct tacho_error *cli_profile_finish(struct tacho_profile *profile, struct cli_input *input)
@@ -88,15 +98,28 @@ struct tacho_error *cli_profile_finish(struct tacho_profile *profile, struct cli
 		profile->inputs.count == 1 ? profile->inputs.items[0].name : "each recording");
 }
 
-struct tacho_error *cli_profile_read(struct cli_input *input, const struct tacho_profile_opts *opts,
+struct tacho_error *cli_profile_make(struct cli_input *input, const struct cli_profile_maker *maker,
 				     struct tacho_profile **out)
 {
 	TACHO_SCOPED(tacho_profile) profile = NULL;
 
-	TACHO_TRY(tacho_profile_new(opts, &profile));
 	for (size_t i = 0; i < cli_input_count(input); i++)
-		TACHO_TRY(cli_profile_add(profile, input, cli_input_path(input, i)));
+		TACHO_TRY(add_input(input, cli_input_path(input, i), i ? NULL : maker, &profile));
 	TACHO_TRY(cli_profile_finish(profile, input));
 	*out = TACHO_STEAL(profile);
 	return NULL;
+}
+
+static struct tacho_error *make_plain(void *opts, const struct tacho_recording *recording,
+				      struct tacho_profile **out)
+{
+	(void)recording;
+	return tacho_profile_new(opts, out);
+}
+
+struct tacho_error *cli_profile_read(struct cli_input *input, const struct tacho_profile_opts *opts,
+				     struct tacho_profile **out)
+{
+	return cli_profile_make(input, &(struct cli_profile_maker){ make_plain, (void *)opts },
+				out);
 }

@@ -24,4 +24,16 @@ TACHO_MUST_CHECK struct tacho_error *cli_profile_read(struct cli_input *input,
 						      const struct tacho_profile_opts *opts,
 						      struct tacho_profile **out);
 
+/** Makes a profile once its first input is open. `recording` is NULL for folded text. */
+struct cli_profile_maker {
+	struct tacho_error *(*make)(void *context, const struct tacho_recording *recording,
+				    struct tacho_profile **out);
+	void *context;
+};
+
+/** As cli_profile_read, for options that depend on the first input. */
+TACHO_MUST_CHECK struct tacho_error *cli_profile_make(struct cli_input *input,
+						      const struct cli_profile_maker *maker,
+						      struct tacho_profile **out);
+
 #endif

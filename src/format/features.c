@@ -151,6 +151,27 @@ static struct tacho_error *name_tracepoints(struct tacho_recording *recording,
 	return NULL;
 }
 
+/* Two lists of siblings come first. Old recordings end there. */
+static void take_topology(struct tacho_recording *recording, struct tacho_cursor *cur)
+{
+	for (int list = 0; list < 2; list++)
+		for (uint32_t count = tacho_cursor_u32(cur); count && !cur->overrun; count--)
+			(void)tacho_feature_string(cur);
+	if (!cur->overrun)
+		recording->cpu_places = (struct tacho_bytes){ cur->pos, cur->left };
+}
+
+int32_t tacho_feature_socket(const struct tacho_recording *recording, int32_t cpu)
+{
+	struct tacho_cursor cur = { recording->cpu_places.data, recording->cpu_places.size,
+				    recording->swapped, cpu < 0 };
+
+	(void)tacho_cursor_take(&cur, (uint64_t)cpu * 2 + 1, sizeof(uint32_t));
+
+	const uint32_t socket = tacho_cursor_u32(&cur);
+	return cur.overrun ? -1 : (int32_t)socket;
+}
+
 static struct tacho_error *act_on(struct tacho_recording *recording, unsigned feature,
 				  struct tacho_cursor *cur)
 {
@@ -164,6 +185,9 @@ static struct tacho_error *act_on(struct tacho_recording *recording, unsigned fe
 	case TACHO_FEATURE_GROUP_DESC:
 		take_groups(recording, cur);
 		break;
+	case TACHO_FEATURE_CPU_TOPOLOGY:
+		take_topology(recording, cur);
+		return NULL;
 	case TACHO_FEATURE_HOSTNAME:
 		recording->hostname = tacho_feature_string(cur);
 		break;

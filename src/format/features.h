@@ -18,6 +18,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_feature_take_record(struct tacho_reco
 							       const struct tacho_decoder *decoded,
 							       struct tacho_notes *notes);
 
+/** The socket that a CPU was in; -1 if the recording does not say. */
+int32_t tacho_feature_socket(const struct tacho_recording *recording, int32_t cpu);
+
 /** perf's name for a feature, such as "BUILD_ID"; NULL for an unknown one. */
 const char *tacho_feature_name(unsigned feature);
 

@@ -11,6 +11,12 @@ struct tacho_filter_spec {
 	const char *comms, *dsos, *symbols, *pids, *tids, *cpus, *time;
 };
 
+/** Whether a list of names, which may be NULL, is just one name. */
+static inline bool tacho_filter_is_single(const char *list)
+{
+	return list && !strchr(list, ',') && !tacho_starts_with(list, "file://");
+}
+
 struct tacho_filter;
 
 /** *out is NULL if the spec lets all pass; the functions below take that too. */

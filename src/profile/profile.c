@@ -23,6 +23,13 @@ struct frame_entry {
 	uint32_t id_plus_1;
 };
 
+struct total_entry {
+	struct total_key {
+		uint32_t event, input;
+	} key;
+	struct tacho_total total;
+};
+
 /* What the options and filters need, and what each need stands on. */
 static unsigned all_needs(const struct tacho_profile_opts *opts)
 {
@@ -69,6 +76,8 @@ struct tacho_error *tacho_profile_new(const struct tacho_profile_opts *opts,
 	profile->tallies = TACHO_TABLE(struct tacho_tally_key, struct tacho_tally);
 	for (unsigned i = 0; i < opts->slot_count; i++)
 		profile->tallies.entry_words += opts->slots[i].summed;
+	profile->totals = TACHO_TABLE(struct total_key, struct total_entry);
+	profile->namesakes = TACHO_TABLE(uint64_t, uint64_t[2]);
 	profile->module_ids = TACHO_TABLE(struct module_key, struct module_entry);
 	profile->function_ids = TACHO_TABLE(struct function_key, struct function_key);
 	profile->frame_ids = TACHO_TABLE(struct frame_key, struct frame_entry);
@@ -94,6 +103,8 @@ void tacho_profile_free(struct tacho_profile *profile)
 	tacho_strings_fini(&profile->values);
 	tacho_strings_fini(&profile->strings);
 	tacho_table_fini(&profile->tallies);
+	tacho_table_fini(&profile->totals);
+	tacho_table_fini(&profile->namesakes);
 	tacho_table_fini(&profile->module_ids);
 	tacho_table_fini(&profile->function_ids);
 	tacho_table_fini(&profile->frame_ids);
@@ -153,12 +164,19 @@ uint32_t tacho_profile_add_function(struct tacho_profile *profile,
 		return TACHO_NO_ID;
 
 	const uint32_t id = tacho_table_id(&profile->function_ids, entry);
-	if (id == profile->functions.count) {
-		struct tacho_function *added =
-			&profile->functions.items[profile->functions.count++];
+	if (id < profile->functions.count)
+		return id;
 
-		*added = *function;
-		added->name = function->name ? tacho_strings_at(&profile->strings, name) : NULL;
+	struct tacho_function *added = &profile->functions.items[profile->functions.count++];
+	*added = *function;
+	if (function->name) {
+		uint64_t *namesakes = tacho_table_get(
+			&profile->namesakes, &(uint64_t){ (uint64_t)key.module << 32 | key.name });
+
+		if (!namesakes)
+			return TACHO_NO_ID;
+		added->name = tacho_strings_at(&profile->strings, name);
+		added->namesakes_before = (uint32_t)namesakes[1]++;
 	}
 	return id;
 }
@@ -221,6 +239,12 @@ struct tacho_error *tacho_profile_add_tally(struct tacho_profile *profile,
 	if ((opts->hide_unnamed && !tacho_profile_function(profile, key->frame)->name) ||
 	    !is_shown(opts->wall, key->state))
 		return NULL;
+
+	struct total_entry *of_input =
+		tacho_table_get(&profile->totals, &(struct total_key){ key->event, key->input });
+	if (!of_input)
+		return tacho_error_no_memory();
+	tacho_total_add(&of_input->total, total);
 	tacho_total_add(&event->all, total);
 	if (!opts->with_guests && (key->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
 				   key->cpumode == PERF_RECORD_MISC_GUEST_USER)) {
@@ -239,4 +263,13 @@ struct tacho_error *tacho_profile_add_tally(struct tacho_profile *profile,
 	for (size_t i = 0; sums && i < tacho_profile_sum_count(profile); i++)
 		tally->sums[i] += sums[i];
 	return NULL;
+}
+
+struct tacho_total tacho_profile_total(const struct tacho_profile *profile, uint32_t event,
+				       uint32_t input)
+{
+	const struct total_entry *entry =
+		tacho_table_find(&profile->totals, &(struct total_key){ event, input });
+
+	return entry ? entry->total : (struct tacho_total){ 0 };
 }

@@ -90,6 +90,7 @@ struct tacho_module {
 /** A symbol, an inlined function, or one unnamed address. */
 struct tacho_function {
 	uint32_t module;
+	uint32_t namesakes_before; /* in its module; set when it is added */
 	bool inlined;
 	const struct tacho_image *image;
 	const struct tacho_symbol *symbol; /* NULL if it is unnamed, inlined or only a name */
@@ -171,7 +172,8 @@ struct tacho_profile {
 	struct tacho_notes notes;
 
 	struct tacho_filter *filter;
-	struct tacho_table module_ids, function_ids, frame_ids;
+	struct tacho_table totals; /* see tacho_profile_total */
+	struct tacho_table module_ids, function_ids, frame_ids, namesakes;
 	struct tacho_profile_reader *reader; /* while a stream runs */
 	uint64_t hidden_guests;		     /* samples */
 };
@@ -194,6 +196,10 @@ TACHO_MUST_CHECK struct tacho_error *tacho_profile_catch_up(struct tacho_profile
 
 /** After the last input: gather in `notes` all that its user should be told. */
 void tacho_profile_review(struct tacho_profile *profile);
+
+/** One input's part of an event's `all`. */
+struct tacho_total tacho_profile_total(const struct tacho_profile *profile, uint32_t event,
+				       uint32_t input);
 
 static inline struct tacho_tally *tacho_profile_tally(const struct tacho_profile *profile,
 						      uint32_t id)

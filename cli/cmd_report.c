@@ -1,0 +1,287 @@
+/* tacho report */
+#include <inttypes.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "commands.h"
+#include "filter_options.h"
+#include "report_options.h"
+
+struct settings {
+	struct cli_input input;
+	struct tacho_layout_opts layout;
+	struct cli_table_style style;
+	bool stdio;
+};
+
+static struct tacho_error *set_quantum(void *member, const char *value)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = { { "", 1 },
+		      { "ns", 1 },
+		      { "us", 1000 },
+		      { "ms", TACHO_NS_PER_MS },
+		      { "s", TACHO_NS_PER_S } };
+	char *unit;
+	const double amount = strtod(value, &unit);
+
+	for (size_t i = 0; i < TACHO_COUNT(units); i++) {
+		const double ns = amount * (double)units[i].ns;
+
+		if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0 && ns >= 1 &&
+		    ns < 1e18) {
+			*(uint64_t *)member = (uint64_t)(ns + 0.5);
+			return NULL;
+		}
+	}
+	return tacho_error_new(TACHO_ERR_INVALID,
+			       "give a time such as 10ms; the units are s, ms, us and ns",
+			       "bad time quantum '%s'", value);
+}
+
+static struct tacho_error *set_socket(void *member, const char *value)
+{
+	struct tacho_layout_opts *opts = member;
+	uint64_t socket;
+
+	TACHO_TRY(cli_parse_u64(value, INT32_MAX, &socket));
+	opts->has_socket = true;
+	opts->socket = (unsigned)socket;
+	return NULL;
+}
+
+static struct tacho_error *invert(void *member, const char *value)
+{
+	(void)value;
+	return tacho_graph_parse("caller", member);
+}
+
+static struct tacho_error *drop_graph(void *member, const char *value)
+{
+	(void)value;
+	return tacho_graph_parse("none", member);
+}
+
+#define AT(member) offsetof(struct tacho_layout_opts, member)
+
+static const struct cli_option column_options[] = {
+	{ 'F', "fields", CLI_STRING, AT(fields), "COLUMN,...",
+	  .help = "the columns to show, which also order the rows; a leading + adds" },
+	{ 'n', "show-nr-samples", CLI_FLAG, AT(show_count), .help = "add the number of samples" },
+	{ 0, "show-total-period", CLI_FLAG, AT(show_period),
+	  .help = "add the amount of the event" },
+	{ 0, "show-cpu-utilization", CLI_FLAG, AT(show_modes),
+	  .help = "add the shares in the kernel and in user space" },
+	{ 'w', "column-widths", CLI_STRING, AT(widths), "N,...", .help = "widths; 0 is automatic" },
+	{ 0, "hierarchy", CLI_FLAG, AT(hierarchy), .help = "nest the rows, one key to a level" },
+	{ 0, "group", CLI_CALL, AT(group),
+	  .help = "show events side by side (default: as recorded)", .call = cli_choose_yes },
+	{ 0, "no-group", CLI_CALL, AT(group), .help = "give each event a table",
+	  .call = cli_choose_no },
+	{ 0, "group-sort-idx", CLI_UNSIGNED, AT(group_sort_index), "N",
+	  .help = "sort by this event of the group, from 0" },
+	{ 'b', "branch-stack", CLI_CALL, AT(branches),
+	  .help = "count branches, not samples (default, if they were recorded)",
+	  .call = cli_choose_yes },
+	{ 0, "no-branch-stack", CLI_CALL, AT(branches), .help = "count samples",
+	  .call = cli_choose_no },
+	{ 0, "mem-mode", CLI_FLAG, AT(memory), .help = "show memory accesses, by their cost" },
+	{ 0, "time-quantum", CLI_CALL, AT(profile.time_quantum_ns), "TIME",
+	  "the step of the time key (default: 100ms)", .call = set_quantum },
+	{ 0, "ns", CLI_FLAG, AT(nanoseconds), .help = "show times to the nanosecond" },
+	{ 0 },
+};
+
+static const struct cli_option stack_options[] = {
+	{ 'g', "call-graph", CLI_CALL, AT(graph), "FORM,PERCENT[,LIMIT],ORDER,KEY,VALUE",
+	  "any of: graph, fractal, flat, folded or none; a threshold; caller or callee; function, "
+	  "address or srcline; percent, period or count (default: graph,0.5,caller,function,percent)",
+	  .call = cli_set_graph, .takes = CLI_VALUE_NEXT },
+	{ 0, "no-call-graph", CLI_CALL, AT(graph), .help = "the same as -g none",
+	  .call = drop_graph },
+	{ 'G', "inverted", CLI_CALL, AT(graph), .help = "the same as -g caller", .call = invert },
+	{ 'p', "parent", CLI_STRING, AT(parent), "REGEX",
+	  .help = "add a column for the caller that matches" },
+	{ 'x', "exclude-other", CLI_FLAG, AT(exclude_other),
+	  .help = "leave out samples that have no such caller" },
+	{ 0 },
+};
+
+static const struct cli_option row_filters[] = {
+	{ 0, "symbol-filter", CLI_STRING, AT(symbol_part), "TEXT",
+	  .help = "only rows whose symbol contains TEXT" },
+	{ 0, "socket-filter", CLI_CALL, 0, "N", "only samples on this socket", .call = set_socket },
+	{ 0 },
+};
+
+static const struct cli_option output_options[] = {
+	{ 0, "stdio", CLI_FLAG, offsetof(struct settings, stdio), .help = "print the report" },
+	{ 0 },
+};
+
+#define USE_ANNOTATE "use 'tacho annotate'"
+#define USE_TASK_EVENTS "use 'tacho script --show-task-events --show-mmap-events'"
+
+static const struct cli_option perf_options[] = {
+	{ 0, "disable-order", .kind = CLI_INTERNAL },
+	{ 0, "ignore-vmlinux", .kind = CLI_INTERNAL },
+	{ 'm', "modules", .kind = CLI_INTERNAL },
+	{ 0, "skip-empty", .kind = CLI_INTERNAL },
+	{ 0, "no-itrace", .kind = CLI_INTERNAL },
+	{ 'T', "threads", CLI_ABSENT, .help = "use -s pid, or 'tacho stat --per-thread'" },
+	{ 0, "tasks", CLI_ABSENT, .help = USE_TASK_EVENTS },
+	{ 0, "mmaps", CLI_ABSENT, .help = USE_TASK_EVENTS },
+	{ 0, "gtk", CLI_ABSENT, .help = "use 'tacho export -o profile.html'" },
+	{ 0, "ignore-callees", CLI_ABSENT, .help = "use -p with -x, or -g callee" },
+	{ 0, "branch-history", CLI_ABSENT, .help = "use -b" },
+	{ 0, "total-cycles", CLI_ABSENT, .help = "use -b -s symbol_from,cycles" },
+	{ 0, "stitch-lbr", CLI_ABSENT, .help = "record with --call-graph dwarf for whole stacks" },
+	{ 0, "itrace", CLI_ABSENT, .help = "perf decodes hardware traces" },
+	{ 0, "switch-on", CLI_ABSENT, .help = "use --time" },
+	{ 0, "switch-off", CLI_ABSENT, .help = "use --time" },
+	{ 0, "show-on-off-events", CLI_ABSENT, .help = "use --time" },
+	{ 0, "show-ref-call-graph", CLI_ABSENT, .help = "record stacks for each event" },
+	{ 0, "demangle-kernel", CLI_ABSENT, .help = "use --no-demangle to see all names mangled" },
+	{ 0, "samples", CLI_ABSENT, .help = "use 'tacho script' with filters" },
+	{ 0, "pretty", CLI_ABSENT, .help = "use --json or --csv" },
+	{ 'M', "disassembler-style", CLI_ABSENT, .help = USE_ANNOTATE },
+	{ 0, "objdump", CLI_ABSENT, .help = USE_ANNOTATE },
+	{ 0, "source", CLI_ABSENT, .help = USE_ANNOTATE },
+	{ 0, "asm-raw", CLI_ABSENT, .help = USE_ANNOTATE },
+	{ 0, "prefix", CLI_ABSENT, .help = USE_ANNOTATE },
+	{ 0, "prefix-strip", CLI_ABSENT, .help = USE_ANNOTATE },
+	{ 0, "percent-type", CLI_ABSENT, .help = USE_ANNOTATE },
+	{ 0 },
+};
+
+static void add_preamble(const struct tacho_report *report, struct tacho_text *out)
+{
+	const struct tacho_layout *layout = report->layout;
+	const struct tacho_filter_spec *filter = &layout->opts.profile.filter;
+	const char *const lists[][2] = { { "comm", filter->comms },
+					 { "dso", filter->dsos },
+					 { "symbol", filter->symbols } };
+	uint64_t lost = 0;
+
+	tacho_text_add(out, "# To display the perf.data header info, please use "
+			    "--header/--header-only options.\n#\n");
+	for (unsigned i = 0; i < layout->field_count; i++) {
+		for (size_t k = 0; layout->fields[i].hidden && k < TACHO_COUNT(lists); k++) {
+			if (strcmp(layout->fields[i].column->name, lists[k][0]) != 0)
+				continue;
+			tacho_text_printf(out, "# %s: ", lists[k][0]);
+			tacho_text_name(out, lists[k][1]);
+			tacho_text_char(out, '\n');
+		}
+	}
+	tacho_vec_each(input, &report->profile->inputs)
+		lost += input->stream ? tacho_stream_lost(input->stream) : 0;
+	tacho_text_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", lost);
+}
+
+static struct tacho_error *print(const struct settings *settings, const struct tacho_report *report,
+				 const struct tacho_text_opts *opts, struct tacho_text *out)
+{
+	if (settings->style.json)
+		return tacho_report_json(report, opts, out);
+	if (settings->style.csv)
+		return tacho_report_csv(report, opts, out);
+	if (!opts->no_header)
+		add_preamble(report, out);
+	tacho_vec_each(table, &report->tables) {
+		if (!opts->no_header) {
+			tacho_table_summary(report, table, out);
+			tacho_text_add(out, "#\n");
+		}
+		TACHO_TRY(tacho_table_text(report, table, opts, out));
+		tacho_text_add(out, "\n\n");
+	}
+	return NULL;
+}
+
+static bool keeps_samples(const struct tacho_report *report)
+{
+	tacho_vec_each(table, &report->tables)
+		tacho_vec_each(member, &table->members)
+			if (member->kept.count)
+				return true;
+	return false;
+}
+
+static struct tacho_error *report(struct settings *settings, struct tacho_text *out)
+{
+	TACHO_SCOPED(tacho_layout) layout = NULL;
+	TACHO_SCOPED(tacho_profile) profile = NULL;
+	TACHO_SCOPED(tacho_report) rows = NULL;
+	struct tacho_text_opts opts;
+
+	TACHO_TRY(cli_text_opts(&settings->style, &opts));
+	TACHO_TRY(cli_report_read(&settings->input, &settings->layout, &layout, &profile));
+	TACHO_TRY(tacho_report_new(layout, profile, NULL, &rows));
+	if (!keeps_samples(rows)) {
+		cli_warn_notes(&profile->notes);
+		return tacho_error_new(TACHO_ERR_NOT_FOUND,
+				       "report without them, to see what is there",
+				       "no sample passes the filters");
+	}
+	TACHO_TRY(print(settings, rows, &opts, out));
+	TACHO_TRY(cli_flush(out));
+	/* Last, where they are seen. */
+	if (!settings->style.quiet)
+		cli_warn_notes(&profile->notes);
+	return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { 0 };
+	struct tacho_text out = { 0 };
+	struct cli_operands operands;
+
+	cli_parse(&cli_command_report, argc, argv, &settings, &operands);
+	if (operands.count > 1 || (operands.count && access(operands.words[0], F_OK) == 0 &&
+				   strstr(operands.words[0], ".data"))) {
+		cli_input_fini(&settings.input);
+		return cli_misuse("report",
+				  tacho_error_new(TACHO_ERR_INVALID, "name a recording with -i",
+						  "unexpected argument '%s'",
+						  operands.words[operands.count - 1]));
+	}
+	if (operands.count)
+		settings.layout.symbol_part = operands.words[0];
+
+	struct tacho_error *err = report(&settings, &out);
+	cli_input_fini(&settings.input);
+	return cli_finish(&out, err);
+}
+
+#define IN(member) offsetof(struct settings, member)
+
+const struct cli_command cli_command_report = {
+	.name = "report",
+	.summary = "show where the samples of a recording fell",
+	.usage = "[OPTION...] [PART_OF_SYMBOL]",
+	.details = "Several -i are merged into one profile.\n",
+	.examples = "  tacho report --stdio\n"
+		    "  tacho report -s dso,srcline --no-children -g none\n"
+		    "  tacho report -F sample,symbol --comms postgres --json\n"
+		    "  tacho report -i web1.data -i web2.data -s host,symbol\n",
+	.groups =
+		(const struct cli_group[]){
+			{ "Input", cli_input_options, IN(input) },
+			{ "Rows", cli_layout_options, IN(layout) },
+			{ "Columns", column_options, IN(layout) },
+			{ "Call graphs", stack_options, IN(layout) },
+			{ "Filters", cli_filter_options, IN(layout.profile.filter) },
+			{ NULL, row_filters, IN(layout) },
+			{ "Samples", cli_profile_options, IN(layout.profile) },
+			{ "Output", output_options, 0 },
+			{ NULL, cli_style_options, IN(style) },
+			{ "Names", cli_names_options, IN(input) },
+			{ NULL, perf_options, 0 },
+			{ 0 } },
+	.more_help = cli_help_columns,
+	.run = run,
+};

@@ -1,0 +1,184 @@
+/* Adding tallies up into rows: each into its own, and with --children once into each caller's. */
+#include "profile/report.h"
+
+struct gathering {
+	const struct tacho_report *report;
+	struct tacho_report_table *table;
+	struct tacho_table index;	/* numbered as the rows are */
+	TACHO_VEC(uint32_t) last_tally; /* by row, plus 1: so that recursion counts once */
+	TACHO_VEC(struct tacho_keyed) parts;
+	bool with_children, with_parts, caller_first, detailed;
+	/* By place: its row in the last class of tallies that had it. */
+	struct recent_row {
+		uint32_t class_plus_1, row;
+	} * recent;
+};
+
+static void gathering_fini(struct gathering *gathering)
+{
+	tacho_table_fini(&gathering->index);
+	tacho_vec_fini(&gathering->last_tally);
+	tacho_vec_fini(&gathering->parts);
+	free(gathering->recent);
+}
+
+static uint32_t find_row(struct gathering *gathering, uint32_t tally, uint32_t place)
+{
+	const struct tacho_keys *keys = &gathering->report->keys;
+	struct tacho_report_table *table = gathering->table;
+	const uint64_t classes =
+		(uint64_t)keys->tally_classes[tally] << 32 | keys->place_classes[place];
+	const void *entry = tacho_table_get(&gathering->index, &classes);
+	const size_t words = table->members.count * table->figure_words;
+
+	if (!entry)
+		return TACHO_NO_ID;
+
+	const uint32_t row = tacho_table_id(&gathering->index, entry);
+	if (row < table->rows.count) {
+		/* The least, so that it does not matter which tally came first. */
+		table->rows.items[row].place = TACHO_MIN(table->rows.items[row].place, place);
+		return row;
+	}
+	if (!tacho_vec_push(&table->rows,
+			    (struct tacho_row){ .tally = tally, .place = place, .figures = row }) ||
+	    !tacho_vec_push(&gathering->last_tally, 0) ||
+	    !tacho_vec_reserve(&table->figures, words))
+		return TACHO_NO_ID;
+	memset(table->figures.items + table->figures.count, 0, words * sizeof(uint64_t));
+	table->figures.count += words;
+	return row;
+}
+
+static TACHO_HOT_INLINE uint32_t row_of(struct gathering *gathering, uint32_t tally, uint32_t place)
+{
+	const uint32_t class_plus_1 = gathering->report->keys.tally_classes[tally] + 1;
+	struct recent_row *recent = &gathering->recent[place];
+
+	if (recent->class_plus_1 != class_plus_1)
+		*recent = (struct recent_row){ class_plus_1, find_row(gathering, tally, place) };
+	return recent->row;
+}
+
+static void add_own(const struct gathering *gathering, const struct tacho_tally *tally,
+		    uint64_t *figures)
+{
+	static const uint8_t by_mode[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
+		[PERF_RECORD_MISC_KERNEL] = TACHO_FIGURE_SYS,
+		[PERF_RECORD_MISC_USER] = TACHO_FIGURE_US,
+		[PERF_RECORD_MISC_GUEST_KERNEL] = TACHO_FIGURE_GUEST_SYS,
+		[PERF_RECORD_MISC_GUEST_USER] = TACHO_FIGURE_GUEST_US,
+	};
+
+	figures[TACHO_FIGURE_PERIOD] += tally->period;
+	figures[TACHO_FIGURE_COUNT] += tally->count;
+	if (!gathering->detailed)
+		return;
+	if (by_mode[tally->key.cpumode])
+		figures[by_mode[tally->key.cpumode]] += tally->period;
+	for (size_t i = TACHO_FIGURE_SUMS; i < gathering->table->figure_words; i++)
+		figures[i] += tally->sums[i - TACHO_FIGURE_SUMS];
+}
+
+static TACHO_HOT_INLINE bool add_part(struct gathering *gathering, struct tacho_part part,
+				      uint32_t place, unsigned member, size_t depth)
+{
+	const struct tacho_tally *tally =
+		tacho_profile_tally(gathering->report->profile, part.tally);
+	const uint32_t index = row_of(gathering, part.tally, place);
+
+	if (index == TACHO_NO_ID)
+		return false;
+	if (gathering->last_tally.items[index] == part.tally + 1)
+		return true;
+	gathering->last_tally.items[index] = part.tally + 1;
+
+	struct tacho_row *row = &gathering->table->rows.items[index];
+	uint64_t *figures = tacho_row_figures(gathering->table, row, member);
+	if (part.position == TACHO_WHOLE_TALLY)
+		add_own(gathering, tally, figures);
+	figures[TACHO_FIGURE_CHILDREN] += tally->period;
+	if (gathering->detailed) {
+		figures[TACHO_FIGURE_CHILDREN_COUNT] += tally->count;
+		figures[TACHO_FIGURE_STATES + tally->key.state] += tally->period;
+	}
+	if (member)
+		return true;
+	row->depth = TACHO_MAX(row->depth, (uint32_t)depth);
+	if (!gathering->with_parts)
+		return true;
+	row->part_count++;
+	return tacho_vec_push(
+		&gathering->parts,
+		(struct tacho_keyed){ index, (uint64_t)part.position << 32 | part.tally });
+}
+
+static bool add_tally(struct gathering *gathering, uint32_t id, unsigned member)
+{
+	const struct tacho_report *report = gathering->report;
+	const struct tacho_tally *tally = tacho_profile_tally(report->profile, id);
+	size_t depth;
+	const uint32_t *frames = tacho_profile_stack(report->profile, tally->key.stack, &depth);
+
+	tacho_total_add(&gathering->table->members.items[member].kept,
+			(struct tacho_total){ tally->period, tally->count });
+	if (!add_part(gathering, (struct tacho_part){ id, TACHO_WHOLE_TALLY },
+		      report->keys.own_places[tally->key.frame], member, depth))
+		return false;
+	for (size_t i = 0; gathering->with_children && i < depth; i++) {
+		const uint32_t position = (uint32_t)(gathering->caller_first ? depth - 1 - i : i);
+
+		if (report->profile->opts.hide_unnamed &&
+		    !tacho_profile_function(report->profile, frames[position])->name)
+			continue;
+		if (!add_part(gathering, (struct tacho_part){ id, position }, frames[position],
+			      member, depth - i))
+			return false;
+	}
+	return true;
+}
+
+static bool file_parts(const struct gathering *gathering)
+{
+	struct tacho_report_table *table = gathering->table;
+	uint32_t first = 0;
+
+	table->parts = calloc(gathering->parts.count + 1, sizeof(*table->parts));
+	if (!table->parts)
+		return false;
+	tacho_vec_each(row, &table->rows) {
+		row->first_part = first;
+		first += row->part_count;
+		row->part_count = 0;
+	}
+	tacho_vec_each(part, &gathering->parts) {
+		struct tacho_row *row = &table->rows.items[part->key];
+
+		table->parts[row->first_part + row->part_count++] =
+			(struct tacho_part){ (uint32_t)part->value, (uint32_t)(part->value >> 32) };
+	}
+	return true;
+}
+
+struct tacho_error *tacho_table_gather(const struct tacho_report *report,
+				       struct tacho_report_table *table,
+				       const struct tacho_keyed *tallies, size_t count)
+{
+	const struct tacho_layout_opts *opts = &report->layout->opts;
+	TACHO_LOCAL(gathering)
+	gathering = { .report = report,
+		      .table = table,
+		      .index = TACHO_TABLE(uint64_t, uint64_t),
+		      .with_children = opts->children == TACHO_YES,
+		      .with_parts = opts->graph.form != TACHO_NO_GRAPH,
+		      .caller_first = opts->graph.order == TACHO_CALLER_FIRST,
+		      .detailed = table->figure_words > TACHO_FIGURE_CHILDREN + 1,
+		      .recent = calloc(report->keys.places.count, sizeof(struct recent_row)) };
+
+	if (!gathering.recent)
+		return tacho_error_no_memory();
+	for (size_t i = 0; i < count; i++)
+		if (!add_tally(&gathering, (uint32_t)tallies[i].value, (uint32_t)tallies[i].key))
+			return tacho_error_no_memory();
+	return file_parts(&gathering) ? NULL : tacho_error_no_memory();
+}

@@ -1,0 +1,178 @@
+#include "profile/ranks.h"
+
+#include "profile/layout.h"
+
+void tacho_ranking_fini(struct tacho_ranking *ranking)
+{
+	free(ranking->ranks);
+	tacho_vec_fini(&ranking->values);
+}
+
+struct comparison {
+	const struct tacho_cell *cell;
+	tacho_value_order *order;
+	const uint64_t *values;
+};
+
+static int compare(const void *a, const void *b, void *context)
+{
+	const struct comparison *with = context;
+
+	return with->order(with->cell, with->values[*(const uint32_t *)a],
+			   with->values[*(const uint32_t *)b]);
+}
+
+/* Put the ranks in a column's order; with `merge`, those that compare equal become one. */
+static bool reorder(const struct tacho_cell *cell, tacho_value_order *order, bool merge,
+		    size_t subjects, struct tacho_ranking *ranking)
+{
+	const size_t count = ranking->values.count;
+
+	if (!order || count < 2)
+		return true;
+
+	TACHO_AUTOFREE uint32_t *sorted = calloc(count, sizeof(*sorted));
+	TACHO_AUTOFREE uint32_t *new_ranks = calloc(count, sizeof(*new_ranks));
+	TACHO_AUTOFREE uint64_t *old = calloc(count, sizeof(*old));
+	if (!sorted || !new_ranks || !old)
+		return false;
+	memcpy(old, ranking->values.items, count * sizeof(*old));
+	for (uint32_t i = 0; i < count; i++)
+		sorted[i] = i;
+	qsort_r(sorted, count, sizeof(*sorted), compare, &(struct comparison){ cell, order, old });
+
+	uint64_t *values = ranking->values.items;
+	size_t kept = 0;
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t value = old[sorted[i]];
+
+		if (kept && merge && order(cell, values[kept - 1], value) == 0)
+			values[kept - 1] = TACHO_MIN(values[kept - 1], value);
+		else
+			values[kept++] = value;
+		new_ranks[sorted[i]] = (uint32_t)kept - 1;
+	}
+	ranking->values.count = kept;
+	for (size_t i = 0; i < subjects; i++)
+		ranking->ranks[i] = new_ranks[ranking->ranks[i]];
+	return true;
+}
+
+bool tacho_rank(const struct tacho_cell *cell, struct tacho_keyed *items, size_t count,
+		struct tacho_ranking *out)
+{
+	const struct tacho_column *column = cell->field->column;
+
+	out->ranks = calloc(count + 1, sizeof(*out->ranks));
+	if (!out->ranks || !tacho_radix_sort(items, count))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if ((!i || items[i].key != items[i - 1].key) &&
+		    !tacho_vec_push(&out->values, items[i].key))
+			return false;
+		out->ranks[items[i].value] = (uint32_t)out->values.count - 1;
+	}
+	return reorder(cell, column->cmp, true, count, out) &&
+	       reorder(cell, column->collapse, true, count, out) &&
+	       reorder(cell, column->sort, column->kind == TACHO_FIGURE, count, out);
+}
+
+static bool list_places(struct tacho_keys *keys, const struct tacho_profile *profile)
+{
+	const uint32_t frames = (uint32_t)profile->frames.count;
+
+	keys->own_places = calloc(frames, sizeof(*keys->own_places));
+	if (!keys->own_places || !tacho_vec_reserve(&keys->places, frames))
+		return false;
+	for (uint32_t i = 0; i < frames; i++)
+		keys->places.items[keys->places.count++] = keys->own_places[i] = i;
+	for (uint32_t i = 0; profile->opts.needs & TACHO_NEED_LINES && i < frames; i++) {
+		if (profile->frames.items[i].innermost == i ||
+		    tacho_profile_function(profile, i)->inlined)
+			continue;
+		keys->own_places[i] = (uint32_t)keys->places.count;
+		if (!tacho_vec_push(&keys->places, i | TACHO_OWN_PLACE))
+			return false;
+	}
+	return true;
+}
+
+/* Split the classes by one more key. */
+static bool refine(uint32_t *classes, const uint32_t *ranks, size_t count, bool first)
+{
+	TACHO_LOCAL(tacho_table) pairs = TACHO_TABLE(uint64_t, uint64_t);
+
+	for (size_t i = 0; i < count; i++) {
+		const void *pair =
+			first ? NULL
+			      : tacho_table_get(&pairs, &(uint64_t){ (uint64_t)classes[i] << 32 |
+								     ranks[i] });
+
+		if (!first && !pair)
+			return false;
+		classes[i] = first ? ranks[i] : tacho_table_id(&pairs, pair);
+	}
+	return true;
+}
+
+static uint64_t tally_value(struct tacho_cell *cell, uint32_t tally)
+{
+	const struct tacho_column *column = cell->field->column;
+
+	cell->tally = tacho_profile_tally(cell->profile, tally);
+	return column->value ? column->value(cell)
+			     : tacho_profile_values(cell->profile, cell->tally)[cell->field->slot];
+}
+
+static uint32_t *rank_keys(struct tacho_keys *keys, const struct tacho_layout *layout,
+			   const struct tacho_profile *profile, enum tacho_column_kind kind)
+{
+	const size_t count = kind == TACHO_KEY ? profile->tallies.count : keys->places.count;
+	TACHO_AUTOFREE struct tacho_keyed *items = calloc(count + 1, sizeof(*items));
+	TACHO_AUTOFREE uint32_t *classes = calloc(count + 1, sizeof(*classes));
+	bool first = true;
+
+	for (unsigned k = 0; items && classes && k < layout->field_count; k++) {
+		const struct tacho_field *field = &layout->fields[k];
+		struct tacho_cell cell = { .field = field, .profile = profile };
+
+		if (field->column->kind != kind)
+			continue;
+		for (uint32_t i = 0; i < count; i++) {
+			uint64_t value =
+				kind == TACHO_KEY ? tally_value(&cell, i) : keys->places.items[i];
+
+			if (kind == TACHO_FRAME_KEY && field->column->like)
+				value = field->column->like(&cell, value);
+			items[i] = (struct tacho_keyed){ value, i };
+		}
+		if (!tacho_rank(&cell, items, count, &keys->fields[field->key]) ||
+		    !refine(classes, keys->fields[field->key].ranks, count, first))
+			return NULL;
+		first = false;
+	}
+	return items ? TACHO_STEAL(classes) : NULL;
+}
+
+struct tacho_error *tacho_keys_init(struct tacho_keys *keys, const struct tacho_layout *layout,
+				    const struct tacho_profile *profile)
+{
+	keys->fields = calloc(layout->key_count + 1, sizeof(*keys->fields));
+	if (!keys->fields || !list_places(keys, profile))
+		return tacho_error_no_memory();
+	keys->count = layout->key_count;
+	keys->tally_classes = rank_keys(keys, layout, profile, TACHO_KEY);
+	keys->place_classes = rank_keys(keys, layout, profile, TACHO_FRAME_KEY);
+	return keys->tally_classes && keys->place_classes ? NULL : tacho_error_no_memory();
+}
+
+void tacho_keys_fini(struct tacho_keys *keys)
+{
+	for (unsigned i = 0; i < keys->count; i++)
+		tacho_ranking_fini(&keys->fields[i]);
+	free(keys->fields);
+	tacho_vec_fini(&keys->places);
+	free(keys->own_places);
+	free(keys->tally_classes);
+	free(keys->place_classes);
+}

@@ -1,0 +1,202 @@
+/* Sharing a profile's tallies out among a report's tables. */
+#include "profile/report.h"
+
+static uint32_t leader_of(const struct tacho_report *report, uint32_t event, bool recorded_groups)
+{
+	const struct tacho_layout_opts *opts = &report->layout->opts;
+
+	if (opts->by_input || opts->group == TACHO_NO)
+		return event;
+	return opts->group == TACHO_YES && !recorded_groups
+		       ? 0
+		       : report->profile->events.items[event].leader;
+}
+
+static bool add_members(const struct tacho_report *report, uint32_t event,
+			struct tacho_report_table *table)
+{
+	const struct tacho_profile_event *of = &report->profile->events.items[event];
+
+	if (!report->layout->opts.by_input)
+		return tacho_vec_push(&table->members,
+				      (struct tacho_member){ .event = event, .total = of->all });
+	for (uint32_t input = 0; input < report->profile->inputs.count; input++)
+		if (!tacho_vec_push(
+			    &table->members,
+			    (struct tacho_member){
+				    event, input,
+				    .total = tacho_profile_total(report->profile, event, input) }))
+			return false;
+	return true;
+}
+
+/* out_places, by event: its table in the high half, and its member in the low. */
+static bool add_tables(struct tacho_report *report, uint64_t *out_places)
+{
+	const struct tacho_profile *profile = report->profile;
+	bool recorded_groups = false;
+
+	tacho_vec_each(event, &profile->events)
+		recorded_groups |= event->members > 1;
+	for (uint32_t event = 0; event < profile->events.count; event++) {
+		const uint32_t leader = leader_of(report, event, recorded_groups);
+
+		if (leader == event &&
+		    !tacho_vec_push(&report->tables,
+				    (struct tacho_report_table){
+					    .figure_words = report->layout->figure_words }))
+			return false;
+
+		const uint64_t table =
+			leader == event ? report->tables.count - 1 : out_places[leader] >> 32;
+		out_places[event] = table << 32 | report->tables.items[table].members.count;
+		if (!add_members(report, event, &report->tables.items[table]))
+			return false;
+	}
+	return true;
+}
+
+static bool is_wanted(const struct tacho_report *report, const struct tacho_zoom *zoom,
+		      const struct tacho_tally *tally)
+{
+	const struct tacho_layout *layout = report->layout;
+
+	return (!layout->opts.has_socket ||
+		tacho_socket_of(report->profile, tally) == (int32_t)layout->opts.socket) &&
+	       (!layout->opts.exclude_other || tacho_parent_of(layout, report->profile, tally)) &&
+	       (!zoom || zoom->keeps(zoom->context, report->profile, tally));
+}
+
+static struct tacho_error *fill_tables(struct tacho_report *report, const struct tacho_zoom *zoom,
+				       const uint64_t *places)
+{
+	const struct tacho_profile *profile = report->profile;
+	TACHO_AUTOFREE struct tacho_keyed *tallies =
+		calloc(profile->tallies.count + 1, sizeof(*tallies));
+	size_t count = 0;
+
+	if (!tallies)
+		return tacho_error_no_memory();
+	for (uint32_t i = 0; i < profile->tallies.count; i++) {
+		const struct tacho_tally *tally = tacho_profile_tally(profile, i);
+		const uint64_t place = places[tally->key.event] +
+				       (report->layout->opts.by_input ? tally->key.input : 0);
+
+		if (is_wanted(report, zoom, tally))
+			tallies[count++] = (struct tacho_keyed){ place, i };
+	}
+	if (!tacho_radix_sort(tallies, count))
+		return tacho_error_no_memory();
+	for (size_t start = 0, end = 0; start < count; start = end) {
+		struct tacho_report_table *table = &report->tables.items[tallies[start].key >> 32];
+
+		while (end < count && tallies[end].key >> 32 == tallies[start].key >> 32)
+			end++;
+		TACHO_TRY(tacho_table_gather(report, table, tallies + start, end - start));
+		tacho_vec_each(member, &table->members)
+			member->total =
+				report->layout->opts.relative ? member->kept : member->total;
+		TACHO_TRY(tacho_table_arrange(report, table));
+	}
+	return NULL;
+}
+
+static void table_fini(struct tacho_report_table *table)
+{
+	tacho_vec_fini(&table->members);
+	tacho_vec_fini(&table->rows);
+	tacho_vec_fini(&table->figures);
+	free(table->parts);
+}
+
+static void drop_idle_tables(struct tacho_report *report)
+{
+	size_t kept = 0;
+
+	tacho_vec_each(table, &report->tables) {
+		uint64_t samples = 0;
+
+		tacho_vec_each(member, &table->members)
+			samples += member->total.count;
+		if (samples)
+			report->tables.items[kept++] = *table;
+		else
+			table_fini(table);
+	}
+	report->tables.count = kept;
+}
+
+struct tacho_error *tacho_report_new(const struct tacho_layout *layout,
+				     const struct tacho_profile *profile,
+				     const struct tacho_zoom *zoom, struct tacho_report **out)
+{
+	const struct tacho_profile_opts *wanted = &layout->opts.profile;
+
+	if (wanted->needs & ~profile->opts.needs & ~(unsigned)TACHO_NEED_NO_OFFSETS ||
+	    wanted->slot_count > profile->opts.slot_count)
+		return tacho_error_new(TACHO_ERR_INVALID, "start again, with those columns",
+				       "the samples were read without what these columns show");
+
+	TACHO_SCOPED(tacho_report) report = calloc(1, sizeof(*report));
+	TACHO_AUTOFREE uint64_t *places = calloc(profile->events.count + 1, sizeof(*places));
+	if (!report || !places)
+		return tacho_error_no_memory();
+	report->layout = layout;
+	report->profile = profile;
+	if (!add_tables(report, places))
+		return tacho_error_no_memory();
+	TACHO_TRY(tacho_keys_init(&report->keys, layout, profile));
+	TACHO_TRY(fill_tables(report, zoom, places));
+	drop_idle_tables(report);
+	*out = TACHO_STEAL(report);
+	return NULL;
+}
+
+void tacho_report_free(struct tacho_report *report)
+{
+	if (!report)
+		return;
+	tacho_vec_each(table, &report->tables)
+		table_fini(table);
+	tacho_vec_fini(&report->tables);
+	tacho_keys_fini(&report->keys);
+	free(report);
+}
+
+uint64_t tacho_cell_value(const struct tacho_report *report, const struct tacho_cell *cell)
+{
+	const struct tacho_field *field = cell->field;
+
+	if (field->column->kind != TACHO_FIGURE)
+		return report->keys.fields[field->key]
+			.values.items[tacho_row_rank(report, cell->row, field)];
+	return field->column->value
+		       ? field->column->value(cell)
+		       : tacho_row_figures(cell->table, cell->row,
+					   cell->member)[TACHO_FIGURE_SUMS + field->slot];
+}
+
+void tacho_table_title(const struct tacho_report *report, const struct tacho_report_table *table,
+		       struct tacho_text *out)
+{
+	const struct tacho_profile_event *events = report->profile->events.items;
+	const struct tacho_profile_event *leader = &events[table->members.items[0].event];
+
+	if (table->members.count == 1 || report->layout->opts.by_input) {
+		tacho_text_name(out, leader->name);
+		return;
+	}
+	if (leader->members > 1) {
+		const char *name = leader->recorded->group_name;
+
+		tacho_text_name(out,
+				name && strcmp(name, "{anon_group}") != 0 ? name : "anon group");
+		tacho_text_add(out, " { ");
+	}
+	tacho_vec_each(member, &table->members) {
+		tacho_text_add(out, member == table->members.items ? "" : ", ");
+		tacho_text_name(out, events[member->event].name);
+	}
+	if (leader->members > 1)
+		tacho_text_add(out, " }");
+}

@@ -1,0 +1,350 @@
+/* A table as perf prints it. */
+#include <inttypes.h>
+
+#include "profile/report_text.h"
+
+#define GAP "  "
+#define INDENT 3
+#define NARROWEST 12
+
+/* A key's entry, made once for each rank. */
+struct entry {
+	uint32_t start, length, width;
+	bool made;
+};
+
+struct shown {
+	const struct tacho_field *field;
+	struct entry *entries; /* of a key */
+	unsigned width;	       /* of a figure: for each member */
+	unsigned members;
+	bool cut;
+};
+
+struct printer {
+	const struct tacho_report *report;
+	const struct tacho_report_table *table;
+	const struct tacho_text_opts *opts;
+	struct shown shown[TACHO_MAX_FIELDS];
+	unsigned count;
+	size_t row_count;
+	struct tacho_text entries, scratch;
+};
+
+static void printer_fini(struct printer *printer)
+{
+	for (unsigned i = 0; i < printer->count; i++)
+		free(printer->shown[i].entries);
+	tacho_text_fini(&printer->entries);
+	tacho_text_fini(&printer->scratch);
+}
+
+static bool is_key(const struct shown *shown)
+{
+	return shown->field->column->kind != TACHO_FIGURE;
+}
+
+static struct entry *entry_of(const struct printer *printer, const struct shown *shown,
+			      const struct tacho_row *row)
+{
+	return &shown->entries[tacho_row_rank(printer->report, row, shown->field)];
+}
+
+/* As in perf, a name cannot hold the separator. */
+static void replace_separator(const char *separator, struct tacho_text *text, size_t start)
+{
+	for (size_t i = start; separator && i < text->length; i++)
+		if (text->bytes[i] == *separator)
+			text->bytes[i] = '.';
+}
+
+static bool measure_key(struct printer *printer, struct shown *shown)
+{
+	const struct tacho_field *field = shown->field;
+	struct tacho_text *text = &printer->entries;
+
+	shown->entries = calloc(printer->report->keys.fields[field->key].values.count + 1,
+				sizeof(*shown->entries));
+	for (size_t i = 0; shown->entries && i < printer->row_count; i++) {
+		const struct tacho_row *row = &printer->table->rows.items[i];
+		struct entry *entry = entry_of(printer, shown, row);
+		const size_t start = text->length;
+
+		if (entry->made)
+			continue;
+
+		const struct tacho_cell cell =
+			tacho_report_cell(printer->report, printer->table, row, field);
+		field->column->entry(&cell, tacho_cell_value(printer->report, &cell), text);
+		replace_separator(printer->opts->separator, text, start);
+		*entry = (struct entry){ (uint32_t)start, (uint32_t)(text->length - start),
+					 (uint32_t)tacho_text_width(tacho_text_string(text) + start,
+								    text->length - start),
+					 true };
+		shown->width = TACHO_MAX(shown->width, entry->width);
+	}
+	return shown->entries && !text->failed;
+}
+
+static unsigned whole_width(const struct shown *shown)
+{
+	return shown->width * shown->members;
+}
+
+static void fit_width(struct printer *printer)
+{
+	unsigned total = 0;
+
+	for (unsigned i = 0; i < printer->count; i++)
+		total += whole_width(&printer->shown[i]) + (unsigned)strlen(GAP);
+	for (; total > printer->opts->width; total--) {
+		struct shown *widest = NULL;
+
+		for (struct shown *shown = printer->shown; shown < printer->shown + printer->count;
+		     shown++)
+			if (is_key(shown) && !shown->field->width && shown->width > NARROWEST &&
+			    (!widest || shown->width > widest->width))
+				widest = shown;
+		if (!widest)
+			return;
+		widest->width--;
+		widest->cut = true;
+	}
+}
+
+static bool measure(struct printer *printer)
+{
+	const struct tacho_layout *layout = printer->report->layout;
+
+	for (const struct tacho_field *field = layout->fields;
+	     field < layout->fields + layout->field_count; field++) {
+		const char *header = tacho_field_header(field);
+		struct shown *shown = &printer->shown[printer->count];
+
+		if (field->hidden && !layout->opts.hierarchy)
+			continue;
+		printer->count++;
+		*shown = (struct shown){ .field = field,
+					 .width = field->column->width,
+					 .members = 1 };
+		if (is_key(shown) && !measure_key(printer, shown))
+			return false;
+		if (!is_key(shown) && !field->column->whole_row)
+			shown->members = (unsigned)printer->table->members.count;
+		shown->width =
+			TACHO_MAX(shown->width, (unsigned)tacho_text_width(header, strlen(header)));
+		shown->width = field->width ? field->width : shown->width;
+		shown->cut = field->width != 0;
+	}
+	if (printer->opts->width && !printer->opts->separator && !layout->opts.hierarchy)
+		fit_width(printer);
+	return true;
+}
+
+static void add_padded(const char *text, size_t length, size_t width, const struct shown *shown,
+		       bool pad_end, struct tacho_text *out)
+{
+	const size_t room = is_key(shown) ? shown->width : whole_width(shown);
+
+	if (width > room && shown->cut) {
+		length = tacho_text_fit(text, length, room);
+		width = tacho_text_width(text, length);
+	}
+	if (shown->field->column->right)
+		tacho_text_repeat(out, ' ', (ptrdiff_t)room - (ptrdiff_t)width);
+	tacho_text_append(out, text, length);
+	if (!shown->field->column->right && pad_end)
+		tacho_text_repeat(out, ' ', (ptrdiff_t)room - (ptrdiff_t)width);
+}
+
+static void add_header(const struct shown *shown, struct tacho_text *out)
+{
+	const char *header = tacho_field_header(shown->field);
+	struct shown as_header = *shown;
+
+	as_header.cut = true;
+	add_padded(header, strlen(header), tacho_text_width(header, strlen(header)), &as_header,
+		   true, out);
+}
+
+static void add_headers(const struct printer *printer, struct tacho_text *out)
+{
+	const char *separator = printer->opts->separator;
+
+	for (unsigned i = 0; i < printer->count; i++) {
+		tacho_text_add(out, !i ? "# " : separator ? separator : GAP);
+		add_header(&printer->shown[i], out);
+	}
+	tacho_text_char(out, '\n');
+	if (separator)
+		return;
+	for (unsigned i = 0; i < printer->count; i++) {
+		tacho_text_add(out, i ? GAP : "# ");
+		tacho_text_repeat(out, '.', whole_width(&printer->shown[i]));
+	}
+	tacho_text_add(out, "\n#\n");
+}
+
+static void add_hierarchy_headers(const struct printer *printer, struct tacho_text *out)
+{
+	const unsigned indent = INDENT * (printer->report->layout->key_count - 1);
+	const char *gap = printer->opts->separator ? printer->opts->separator : GAP;
+	size_t figures = indent, keys = 0;
+
+	tacho_text_add(out, "# ");
+	tacho_text_repeat(out, ' ', indent);
+	for (unsigned i = 0; i < printer->count; i++) {
+		if (is_key(&printer->shown[i]))
+			continue;
+		add_header(&printer->shown[i], out);
+		tacho_text_add(out, gap);
+		figures += whole_width(&printer->shown[i]) + strlen(GAP);
+	}
+	for (unsigned i = 0; i < printer->count; i++) {
+		const struct shown *shown = &printer->shown[i];
+		const char *header = tacho_field_header(shown->field);
+
+		if (!is_key(shown))
+			continue;
+		tacho_text_printf(out, "%s%s", shown->field->key ? " / " : "",
+				  header + strspn(header, " "));
+		keys = TACHO_MAX(keys, shown->width + INDENT * shown->field->key);
+	}
+	tacho_text_add(out, "\n# ");
+	tacho_text_repeat(out, '.', (ptrdiff_t)figures - (ptrdiff_t)strlen(GAP));
+	tacho_text_add(out, gap);
+	tacho_text_repeat(out, '.', (ptrdiff_t)keys);
+	tacho_text_add(out, "\n#\n");
+}
+
+/* With a separator, perf puts one space before a figure, and the padding after it. */
+static void add_figure(struct printer *printer, const struct shown *shown,
+		       const struct tacho_row *row, struct tacho_text *out)
+{
+	const struct tacho_column *column = shown->field->column;
+	struct tacho_cell cell =
+		tacho_report_cell(printer->report, printer->table, row, shown->field);
+	struct tacho_text *text = &printer->scratch;
+	ptrdiff_t owed = 0;
+
+	for (; cell.member < shown->members; cell.member++) {
+		const uint64_t value = tacho_cell_value(printer->report, &cell);
+		const enum tacho_colour colour = printer->opts->colour && column->colour
+							 ? column->colour(&cell, value)
+							 : TACHO_PLAIN;
+
+		text->length = 0;
+		column->entry(&cell, value, text);
+
+		const ptrdiff_t spare = (ptrdiff_t)shown->width - (ptrdiff_t)text->length;
+		const ptrdiff_t before = printer->opts->separator || !column->right
+						 ? column->right
+						 : TACHO_MAX(spare, cell.member != 0);
+		tacho_text_repeat(out, ' ', before);
+		tacho_colour_on(colour, out);
+		tacho_text_append(out, text->bytes, text->length);
+		tacho_colour_off(colour, out);
+		owed += spare - before;
+	}
+	tacho_text_repeat(out, ' ', owed);
+}
+
+static void add_key(const struct printer *printer, const struct shown *shown,
+		    const struct tacho_row *row, bool last, struct tacho_text *out)
+{
+	const struct entry *entry = entry_of(printer, shown, row);
+
+	add_padded(printer->entries.bytes + entry->start, entry->length, entry->width, shown,
+		   !last || !(shown->field->column->needs & TACHO_NEED_SYMBOL), out);
+}
+
+static void add_row(struct printer *printer, const struct tacho_row *row, struct tacho_text *out)
+{
+	const char *gap = printer->opts->separator ? printer->opts->separator : GAP;
+
+	for (unsigned i = 0; i < printer->count; i++) {
+		if (i || !printer->opts->separator)
+			tacho_text_add(out, gap);
+		if (is_key(&printer->shown[i]))
+			add_key(printer, &printer->shown[i], row, i + 1 == printer->count, out);
+		else
+			add_figure(printer, &printer->shown[i], row, out);
+	}
+	tacho_text_char(out, '\n');
+}
+
+static void add_nested_row(struct printer *printer, const struct tacho_row *row,
+			   struct tacho_text *out)
+{
+	const char *separator = printer->opts->separator;
+	const struct shown *key = printer->shown;
+	bool first = true;
+
+	tacho_text_repeat(out, ' ', (ptrdiff_t)INDENT * row->level);
+	for (const struct shown *shown = printer->shown; shown < printer->shown + printer->count;
+	     shown++) {
+		if (is_key(shown)) {
+			key = shown->field->key == row->level ? shown : key;
+			continue;
+		}
+		tacho_text_add(out, !separator ? GAP : first ? "" : separator);
+		add_figure(printer, shown, row, out);
+		first = false;
+	}
+	if (!separator)
+		tacho_text_repeat(out, ' ',
+				  (ptrdiff_t)INDENT * (printer->report->layout->key_count - 1));
+	tacho_text_add(out, separator ? separator : GAP);
+	add_key(printer, key, row, true, out);
+	tacho_text_char(out, '\n');
+}
+
+struct tacho_error *tacho_table_text(const struct tacho_report *report,
+				     const struct tacho_report_table *table,
+				     const struct tacho_text_opts *opts, struct tacho_text *out)
+{
+	const struct tacho_layout *layout = report->layout;
+	const bool graphs = layout->opts.graph.form != TACHO_NO_GRAPH;
+	TACHO_SCOPED(tacho_call_trees) trees = graphs ? tacho_call_trees_new(report) : NULL;
+	TACHO_LOCAL(tacho_call_tree) tree = { 0 };
+	TACHO_LOCAL(printer)
+	printer = { report, table, opts,
+		    .row_count = opts->most_rows ? TACHO_MIN(opts->most_rows, table->rows.count)
+						 : table->rows.count };
+
+	if (!measure(&printer) || (graphs && !trees))
+		return tacho_error_no_memory();
+	if (!opts->no_header)
+		(layout->opts.hierarchy ? add_hierarchy_headers : add_headers)(&printer, out);
+	for (size_t i = 0; i < printer.row_count; i++) {
+		const struct tacho_row *row = &table->rows.items[i];
+
+		(layout->opts.hierarchy ? add_nested_row : add_row)(&printer, row, out);
+		if (graphs && row->part_count) {
+			TACHO_TRY(tacho_call_tree_build(trees, table, row, &tree));
+			TACHO_TRY(tacho_graph_text(report, table, &tree, opts, out));
+		}
+		TACHO_TRY(tacho_text_spill(opts, out));
+	}
+	return printer.scratch.failed ? tacho_error_no_memory() : tacho_text_check(out);
+}
+
+void tacho_table_summary(const struct tacho_report *report, const struct tacho_report_table *table,
+			 struct tacho_text *out)
+{
+	const struct tacho_layout_opts *opts = &report->layout->opts;
+	const char *unit = " KMG";
+	struct tacho_total total = { 0 };
+
+	tacho_vec_each(member, &table->members)
+		tacho_total_add(&total, member->total);
+	for (; total.count > 1000 && unit[1]; unit++)
+		total.count /= 1000;
+	tacho_text_printf(out, "# Samples: %" PRIu64 "%c of event%s '", total.count, *unit,
+			  table->members.count > 1 && !opts->by_input ? "s" : "");
+	tacho_table_title(report, table, out);
+	tacho_text_printf(out, "'\n# %s: %" PRIu64 "\n",
+			  opts->memory ? "Total weight " : "Event count (approx.)", total.period);
+	if (report->profile->events.items[table->members.items[0].event].wall)
+		tacho_text_add(out, "# Unit: nanoseconds, summed over the threads\n");
+}
