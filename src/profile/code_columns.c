@@ -85,7 +85,9 @@ static void add_level(const struct tacho_cell *cell, uint64_t value, struct tach
 		return;
 	if (cell->field->layout->opts.verbose)
 		tacho_text_printf(out, "%-#18" PRIx64 " %c ", frame->offset,
-				  function_of(cell, value)->name ? 'l' : '!');
+				  !function_of(cell, value)->name	 ? '!'
+				  : tacho_is_kernel_mode(frame->cpumode) ? 'k'
+									 : 'd');
 	tacho_text_append(out, level, sizeof(level));
 }
 

@@ -79,7 +79,6 @@ static struct level level_of(const struct drawing *drawing, const struct tacho_c
 
 static void add_branch(struct drawing *drawing, struct tacho_total total, uint64_t whole, bool last)
 {
-	start_line(drawing, BAR "\n");
 	start_line(drawing, last ? " --" : "|--");
 	add_value(drawing, total, whole);
 	tacho_text_add(drawing->out, "--");
@@ -112,6 +111,7 @@ static bool add_branches(struct drawing *drawing, struct level first)
 		}
 
 		const bool last = level->drawn == level->node->child_count && !level->rest.period;
+		start_line(drawing, BAR "\n");
 		add_branch(drawing, node->total, level->whole, last);
 		tacho_text_add(&drawing->prefix, last ? BLANK : BAR);
 		add_frames(drawing, node, 0);

@@ -27,8 +27,8 @@ struct tacho_keys {
 	/** By the field's `key`. The subjects are places for a frame key, else tallies. */
 	struct tacho_ranking *fields;
 	unsigned count;
-	TACHO_VEC(uint64_t)
-		places;	      /* frame values: each frame, and then the own places that differ */
+	/** Frame values: each frame, and then the own places that differ. */
+	TACHO_VEC(uint64_t) places;
 	uint32_t *own_places; /* by frame */
 	/** Equal where all the keys are. */
 	uint32_t *tally_classes, *place_classes;

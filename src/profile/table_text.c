@@ -252,10 +252,11 @@ static void add_figure(struct printer *printer, const struct shown *shown,
 static void add_key(const struct printer *printer, const struct shown *shown,
 		    const struct tacho_row *row, bool last, struct tacho_text *out)
 {
+	const struct tacho_column *column = shown->field->column;
 	const struct entry *entry = entry_of(printer, shown, row);
 
 	add_padded(printer->entries.bytes + entry->start, entry->length, entry->width, shown,
-		   !last || !(shown->field->column->needs & TACHO_NEED_SYMBOL), out);
+		   !last || column->kind == TACHO_KEY || !(column->needs & TACHO_NEED_SYMBOL), out);
 }
 
 static void add_row(struct printer *printer, const struct tacho_row *row, struct tacho_text *out)
