@@ -166,8 +166,14 @@ static struct tacho_error *show_metrics(struct search *search)
 	TACHO_AUTOFREE tacho_metric_table table = { 0 };
 
 	TACHO_TRY(tacho_metrics_available(search->catalog, &table));
-	tacho_vec_each(entry, &table)
-		show_metric(search, &entry->metric, entry->source == TACHO_METRIC_BUILT_IN);
+	tacho_vec_each(entry, &table) {
+		bool built_in = entry->source == TACHO_METRIC_BUILT_IN;
+
+		/* They are no part of a set, so with --cpu they have to be asked for. */
+		if (!built_in || !search->settings->events.cpu ||
+		    (search->whole_kinds & METRICS && search->whole_kinds != EVERYTHING))
+			show_metric(search, &entry->metric, built_in);
+	}
 	return NULL;
 }
 

@@ -194,6 +194,17 @@ struct tacho_error *tacho_catalog_add_set(struct tacho_catalog *catalog,
 	return NULL;
 }
 
+struct tacho_error *tacho_catalog_add_excerpt(struct tacho_catalog *catalog,
+					      struct tacho_event_set *set, const char *name,
+					      struct tacho_event_set **out)
+{
+	TACHO_TRY(tacho_catalog_add_set(
+		catalog, &(struct tacho_event_set){ .name = name, .layout = set->layout },
+		&set->includes));
+	*out = *tacho_vec_last(&set->includes);
+	return NULL;
+}
+
 static struct tacho_error *table_sets(struct tacho_catalog *catalog, const struct tacho_cpu *cpu,
 				      struct tacho_event_sets *out)
 {

@@ -4,6 +4,8 @@
 
 #include "base/suggest.h"
 
+#define MAX_EXCERPTS 32
+
 const char *tacho_source_name(enum tacho_source_kind source)
 {
 	static const char *const names[] = { [TACHO_SOURCE_BUILT_IN] = "built-in",
@@ -29,8 +31,18 @@ void tacho_set_contents_fini(struct tacho_set_contents *contents)
 static struct tacho_error *load(struct tacho_catalog *catalog, struct tacho_event_set *set,
 				const char *wanted)
 {
-	struct tacho_error *err = set->load ? set->load(catalog, set, wanted) : NULL;
+	if (!set->load)
+		return NULL;
+	tacho_vec_each(excerpt, &set->includes)
+		if (wanted && strcasecmp((*excerpt)->name, wanted) == 0)
+			return NULL;
+	/* Someone who has asked for this many names will ask for more. */
+	if (set->includes.count == MAX_EXCERPTS)
+		wanted = NULL;
+	if (!wanted)
+		set->includes.count = 0;
 
+	struct tacho_error *err = set->load(catalog, set, wanted);
 	if (err)
 		set->events.count = set->metrics.count = set->includes.count = 0;
 	return err;

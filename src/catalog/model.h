@@ -107,7 +107,10 @@ struct tacho_event_set {
 	TACHO_VEC(struct tacho_catalog_event) events;
 	TACHO_VEC(struct tacho_catalog_metric) metrics;
 
-	/** Fills the set on first need and clears itself. It may wait if it lacks `wanted`. */
+	/**
+	 * Fills the set on first need and clears itself. Given a name, it may instead include an
+	 * excerpt: a set called so, with just the events of that name.
+	 */
 	struct tacho_error *(*load)(struct tacho_catalog *, struct tacho_event_set *,
 				    const char *wanted);
 	const void *origin; /* for `load` */

@@ -92,12 +92,14 @@ static struct tacho_error *load_events(struct tacho_catalog *catalog, struct tac
 	const struct pfm_api *api = &catalog->pfm->api;
 	const pfm_pmu_info_t *pmu = set->origin;
 
-	(void)wanted;
+	if (wanted)
+		TACHO_TRY(tacho_catalog_add_excerpt(catalog, set, wanted, &set));
 	for (int index = pmu->first_event; index >= 0;
 	     index = LOCKED(api->pfm_get_event_next(index))) {
 		pfm_event_info_t info = { .size = sizeof(info) };
 
-		if (LOCKED(api->pfm_get_event_info(index, PFM_OS_NONE, &info)))
+		if (LOCKED(api->pfm_get_event_info(index, PFM_OS_NONE, &info)) ||
+		    (wanted && strcasecmp(info.name, wanted) != 0))
 			continue;
 
 		struct tacho_catalog_event event = { .name = info.name,

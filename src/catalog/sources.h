@@ -15,6 +15,12 @@ TACHO_MUST_CHECK struct tacho_error *tacho_catalog_add_set(struct tacho_catalog 
 							   const struct tacho_event_set *model,
 							   struct tacho_event_sets *out);
 
+/** Give a set that is not loaded an empty excerpt for a name, for its loader to fill. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_add_excerpt(struct tacho_catalog *catalog,
+							       struct tacho_event_set *set,
+							       const char *name,
+							       struct tacho_event_set **out);
+
 /** Where a set in OProfile's format is: TOP/FOLDER/events. */
 struct tacho_oprofile_origin {
 	const char *top; /* NULL: among the built-in files */

@@ -9,6 +9,9 @@
 #define FIXED_COUNTER(n) (UINT64_C(1) << (TACHO_FIRST_FIXED_COUNTER + (n)))
 #define UNCORE_FIXED_CODE 0xff /* Linux's code for an uncore's fixed and free-running counters */
 
+#define SMALL_FILE_BYTES 32768 /* so quickly parsed that it may as well be checked whole */
+#define MAX_BRACES_IN_TEXT 8
+
 struct document {
 	struct tacho_table_file file;
 	json_t *root;
@@ -74,7 +77,8 @@ static const char *find_string(const char *text, const char *string)
 	size_t length = strlen(string);
 
 	while ((text = strchr(text, '"')))
-		if (strncasecmp(++text, string, length) == 0 && text[length] == '"')
+		if (((*++text ^ *string) & ~('a' ^ 'A')) == 0 &&
+		    strncasecmp(text, string, length) == 0 && text[length] == '"')
 			return text;
 	return NULL;
 }
@@ -392,6 +396,48 @@ static struct tacho_error *read_entry(struct reader *reader)
 				       text_of(reader, "EventName"), value);
 }
 
+/* The object that holds the byte at `inside`, or NULL. A brace before that may be in a string. */
+static json_t *parse_around(const char *text, const char *inside)
+{
+	const char *brace = inside;
+	json_error_t error;
+
+	for (int i = 0; i < MAX_BRACES_IN_TEXT && (brace = memrchr(text, '{', brace - text)); i++) {
+		json_t *object = json_loads(brace, JSON_DISABLE_EOF_CHECK, &error);
+
+		if (object && brace + error.position > inside)
+			return object;
+		json_decref(object);
+	}
+	return NULL;
+}
+
+/* Parse just the entries that have the name, which is many times faster. False: parse it all. */
+static bool parse_excerpt(struct document *document, const char *name)
+{
+	const char *text = document->file.rest, *at = find_string(text, name);
+
+	if (at && (document->file.text.length < SMALL_FILE_BYTES ||
+		   !tacho_ends_with(tacho_scan_trim(document->file.rest),
+				    text[strspn(text, " \t\n")] == '[' ? "]" : "}")))
+		return false;
+	document->entries = document->root = json_array();
+	for (; at && document->root; at = find_string(at, name)) {
+		if (json_array_append_new(document->entries, parse_around(text, at)) != 0) {
+			json_decref(document->root);
+			document->root = NULL;
+		}
+	}
+	return document->root;
+}
+
+static bool is_called(const struct reader *reader, const char *name)
+{
+	const char *own = text_of(reader, "EventName");
+
+	return strcasecmp(*own ? own : text_of(reader, "ArchStdEvent"), name) == 0;
+}
+
 struct tacho_error *tacho_vendor_load(struct tacho_catalog *catalog, struct tacho_event_set *set,
 				      const char *wanted)
 {
@@ -400,14 +446,18 @@ struct tacho_error *tacho_vendor_load(struct tacho_catalog *catalog, struct tach
 	struct document *document = &reader.document;
 
 	TACHO_TRY(tacho_table_file_init(&document->file, reader.origin->path, NULL));
-	/* Searching the text is many times faster than parsing it. */
-	if (wanted && !find_string(document->file.rest, wanted))
-		return NULL;
-	TACHO_TRY(parse(document));
+	if (wanted && parse_excerpt(document, wanted)) {
+		TACHO_TRY(tacho_catalog_add_excerpt(catalog, set, wanted, &reader.set));
+	} else {
+		set->includes.count = 0;
+		TACHO_TRY(parse(document));
+	}
 	for (size_t i = 0; i < json_array_size(document->entries); i++) {
 		reader.entry = json_array_get(document->entries, i);
-		TACHO_TRY(read_entry(&reader));
+		/* An excerpt may have met the name as some other event's value. */
+		if (!wanted || reader.set == set || is_called(&reader, wanted))
+			TACHO_TRY(read_entry(&reader));
 	}
-	set->load = NULL;
+	reader.set->load = NULL;
 	return NULL;
 }

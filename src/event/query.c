@@ -143,22 +143,28 @@ static struct tacho_error *merge_sibling(struct tacho_parser *parser,
 	return NULL;
 }
 
-/* Vendors give each mask an event of its own, called EVENT.MASK. The longest such name counts. */
+/* Look for the name joined to its first `joined` fields; any other masks are left for later. */
+static struct tacho_error *add_joined(struct tacho_parser *parser, struct tacho_query query,
+				      struct tacho_event_set *set, size_t joined, size_t masks)
+{
+	const char *name = tacho_query_dotted(parser, &query, joined);
+
+	drop_fields(&query, TACHO_MAX(joined, masks));
+	return add_named(parser, &query, set, name);
+}
+
+/* Vendors give each mask an event of its own, called EVENT.MASK. */
 static struct tacho_error *add_from_vendor(struct tacho_parser *parser, struct tacho_query query,
 					   struct tacho_event_set *set)
 {
-	size_t masks = front_masks(&query), first = parser->events.count;
+	size_t masks = front_masks(&query), joined = masks, first = parser->events.count;
+
+	TACHO_TRY(add_joined(parser, query, set, joined, masks));
 	/* A mask such as E can look like a modifier. */
-	size_t joined = TACHO_MIN(masks + 1, query.field_count) + 1;
-
-	while (joined > (masks > 0) && parser->events.count == first) {
-		struct tacho_query rest = query;
-
-		joined--;
-		drop_fields(&rest, TACHO_MAX(joined, masks));
-		TACHO_TRY(
-			add_named(parser, &rest, set, tacho_query_dotted(parser, &query, joined)));
-	}
+	if (parser->events.count == first && masks < query.field_count)
+		TACHO_TRY(add_joined(parser, query, set, masks + 1, masks));
+	while (parser->events.count == first && joined > 1)
+		TACHO_TRY(add_joined(parser, query, set, --joined, masks));
 	for (; parser->events.count > first && joined < masks; joined++)
 		TACHO_TRY(merge_sibling(parser, &query, set, query.fields[joined]));
 	return NULL;

@@ -122,6 +122,23 @@ def test_a_resaved_table_loads_the_same(tables, resave):
     assert [objects("list", *options) for options in (MINE, NEWLAKE)] == clean
 
 
+def test_a_name_in_a_large_file(tables):
+    filler = [{"EventName": f"FILL.N{i}", "EventCode": "1", "UMask": hex(i)} for i in range(256)] * 3
+    odd = [
+        {"EventName": "OTHER", "EventCode": "7", "BriefDescription": "BRACES"},
+        {"BriefDescription": 'A {} and {"a": 1} {', "EventName": "BRACES", "EventCode": "8"},
+        {"BriefDescription": "{" * 50, "EventName": "MANY", "EventCode": "9"},
+    ]
+    path, text = tables / "newlake/large.json", json.dumps(filler + odd, indent=1)
+    path.write_text(text)
+    names = ["braces", "OTHER", "BRACES", "MANY", "FILL.N7"]
+    assert [event["config"] for event in encode(*NEWLAKE, *names)] == [8, 7, 8, 9, 0x701]
+    many = encode(*NEWLAKE, *(f"fill.n{i}" for i in range(100)))
+    assert [event["config"] for event in many] == [i << 8 | 1 for i in range(100)]
+    path.write_text(text[:-100])
+    assert "large.json:" in refusal("encode", *NEWLAKE, "FILL.N7")
+
+
 def test_where_tables_are_found(tables):
     shutil.copytree(tables, "data/tacho/events")
     data, cpu = Path("data").resolve(), {"PERF_CPUID": "GenuineIntel-6-FD-1"}
@@ -154,6 +171,16 @@ def test_list_searches_names_descriptions_and_masks(tables):
     text = tacho("list", *MINE, "uops").stdout
     for part in ("counters 1;", "minimum count 500", "exclusive, default all", "0x02 exact: With PEBS"):
         assert part in text
+
+
+def test_list_shows_metrics(tables):
+    def sources(*args):
+        return {row["source"] for row in objects("list", *args) if row["kind"] == "metric"}
+
+    assert sources("ipc") == sources("--cpu", "p3", "metric") == {"built-in"}
+    assert sources(*NEWLAKE) == {"vendor"}
+    assert len(objects("list", "--cpu", "p3")) == 80
+    assert "= LOADS.L1 / LOADS.L2" in tacho("list", *NEWLAKE, "hit_rate").stdout
 
 
 def test_list_marks_what_cannot_be_counted(tables):
