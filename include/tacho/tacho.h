@@ -6,6 +6,7 @@
 #include <tacho/error.h>
 #include <tacho/event.h>
 #include <tacho/records.h>
+#include <tacho/report.h>
 #include <tacho/stream.h>
 
 #endif

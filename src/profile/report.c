@@ -152,15 +152,12 @@ struct tacho_error *tacho_report_new(const struct tacho_layout *layout,
 	return NULL;
 }
 
-void tacho_report_free(struct tacho_report *report)
+void tacho_report_fini(struct tacho_report *report)
 {
-	if (!report)
-		return;
 	tacho_vec_each(table, &report->tables)
 		table_fini(table);
 	tacho_vec_fini(&report->tables);
 	tacho_keys_fini(&report->keys);
-	free(report);
 }
 
 uint64_t tacho_cell_value(const struct tacho_report *report, const struct tacho_cell *cell)

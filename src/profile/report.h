@@ -2,6 +2,8 @@
 #ifndef TACHO_PROFILE_REPORT_H
 #define TACHO_PROFILE_REPORT_H
 
+#include <tacho/report.h>
+
 #include "profile/layout.h"
 #include "profile/ranks.h"
 
@@ -56,6 +58,7 @@ struct tacho_report {
 	const struct tacho_profile *profile;
 	TACHO_VEC(struct tacho_report_table) tables; /* none for events without samples */
 	struct tacho_keys keys;
+	struct tacho_report_holdings *holdings; /* what one from tacho_report_build owns */
 };
 
 /** A further choice of tallies, such as a zoom. Shares stay those of the whole. */
@@ -75,7 +78,6 @@ TACHO_MUST_CHECK struct tacho_error *tacho_report_new(const struct tacho_layout 
 						      const struct tacho_profile *profile,
 						      const struct tacho_zoom *zoom,
 						      struct tacho_report **out);
-void tacho_report_free(struct tacho_report *report);
 TACHO_DEFINE_SCOPED(tacho_report, tacho_report_free)
 
 /** Indexed by tacho_figure. */
@@ -118,7 +120,9 @@ uint64_t tacho_cell_value(const struct tacho_report *report, const struct tacho_
 void tacho_table_title(const struct tacho_report *report, const struct tacho_report_table *table,
 		       struct tacho_text *out);
 
-/* For report.c. */
+/* For the files that make a report. */
+
+void tacho_report_fini(struct tacho_report *report);
 
 /** Fill a table that has its members, from the ids of its tallies. */
 TACHO_MUST_CHECK struct tacho_error *tacho_table_gather(const struct tacho_report *report,

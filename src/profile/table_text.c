@@ -11,6 +11,7 @@
 struct entry {
 	uint32_t start, length, width;
 	bool made;
+	uint8_t colour;
 };
 
 struct shown {
@@ -50,6 +51,14 @@ static struct entry *entry_of(const struct printer *printer, const struct shown 
 	return &shown->entries[tacho_row_rank(printer->report, row, shown->field)];
 }
 
+static enum tacho_colour colour_of(const struct printer *printer, const struct tacho_cell *cell,
+				   uint64_t value)
+{
+	const struct tacho_column *column = cell->field->column;
+
+	return printer->opts->colour && column->colour ? column->colour(cell, value) : TACHO_PLAIN;
+}
+
 /* As in perf, a name cannot hold the separator. */
 static void replace_separator(const char *separator, struct tacho_text *text, size_t start)
 {
@@ -75,12 +84,13 @@ static bool measure_key(struct printer *printer, struct shown *shown)
 
 		const struct tacho_cell cell =
 			tacho_report_cell(printer->report, printer->table, row, field);
-		field->column->entry(&cell, tacho_cell_value(printer->report, &cell), text);
+		const uint64_t value = tacho_cell_value(printer->report, &cell);
+		field->column->entry(&cell, value, text);
 		replace_separator(printer->opts->separator, text, start);
 		*entry = (struct entry){ (uint32_t)start, (uint32_t)(text->length - start),
 					 (uint32_t)tacho_text_width(tacho_text_string(text) + start,
 								    text->length - start),
-					 true };
+					 true, (uint8_t)colour_of(printer, &cell, value) };
 		shown->width = TACHO_MAX(shown->width, entry->width);
 	}
 	return shown->entries && !text->failed;
@@ -229,9 +239,7 @@ static void add_figure(struct printer *printer, const struct shown *shown,
 
 	for (; cell.member < shown->members; cell.member++) {
 		const uint64_t value = tacho_cell_value(printer->report, &cell);
-		const enum tacho_colour colour = printer->opts->colour && column->colour
-							 ? column->colour(&cell, value)
-							 : TACHO_PLAIN;
+		const enum tacho_colour colour = colour_of(printer, &cell, value);
 
 		text->length = 0;
 		column->entry(&cell, value, text);
@@ -255,8 +263,10 @@ static void add_key(const struct printer *printer, const struct shown *shown,
 	const struct tacho_column *column = shown->field->column;
 	const struct entry *entry = entry_of(printer, shown, row);
 
+	tacho_colour_on(entry->colour, out);
 	add_padded(printer->entries.bytes + entry->start, entry->length, entry->width, shown,
 		   !last || column->kind == TACHO_KEY || !(column->needs & TACHO_NEED_SYMBOL), out);
+	tacho_colour_off(entry->colour, out);
 }
 
 static void add_row(struct printer *printer, const struct tacho_row *row, struct tacho_text *out)
