@@ -53,9 +53,9 @@ static void dump_record(const struct census *census, const struct tacho_record *
 	const struct tacho_recording *recording = &census->stream->recording;
 	const uint64_t offset = record->position + (recording->pipe_form ? TACHO_PIPE_HEADER_SIZE
 									 : recording->data.offset);
-	const uint64_t fields = record->event ? record->event->attr.sample_type : 0;
-	const bool has_fields = record->type == PERF_RECORD_SAMPLE ||
-				(record->event && record->event->trailer_size);
+	const struct tacho_recorded_event *event =
+		record->event ? record->event : recording->events.items[0];
+	const bool has_fields = record->type == PERF_RECORD_SAMPLE || event->trailer_size;
 	struct tacho_text *out = census->dump;
 
 	tacho_text_printf(out, "\n%#" PRIx64 "@", offset);
@@ -63,8 +63,8 @@ static void dump_record(const struct census *census, const struct tacho_record *
 	tacho_text_printf(out, " [%#x]: event: %u\n", record->size, record->type);
 	dump_bytes(out, record->bytes, record->size);
 	tacho_text_char(out, '\n');
-	if (has_fields && fields & PERF_SAMPLE_CPU)
-		tacho_text_printf(out, "%d ", record->cpu);
+	if (has_fields && event->attr.sample_type & PERF_SAMPLE_CPU)
+		tacho_text_printf(out, "%d ", TACHO_MAX(record->cpu, 0));
 	tacho_text_printf(out, "%" PRIu64 " %#" PRIx64 " [%#x]: ", record->time_ns, offset,
 			  record->size);
 	tacho_describe_record(out, census->stream->resolver->decoder);

@@ -145,6 +145,18 @@ static struct tacho_error *read_features(const struct reader *reader,
 	return NULL;
 }
 
+/* Where the records would be, a finished file that has none holds the offset of its first feature.
+ */
+static bool starts_with_features(const struct reader *reader, uint64_t data_offset)
+{
+	struct tacho_cursor cur =
+		cursor_at(reader, (struct tacho_section){ data_offset, sizeof(uint64_t) });
+	const uint64_t offset = tacho_cursor_u64(&cur);
+
+	/* No record's header reads as so small a number. */
+	return offset > data_offset && offset <= TACHO_MIN(reader->file.size, UINT32_MAX);
+}
+
 struct tacho_error *tacho_header_read(struct tacho_recording *recording, struct tacho_bytes file,
 				      const char *name, struct tacho_notes *notes)
 {
@@ -168,7 +180,8 @@ struct tacho_error *tacho_header_read(struct tacho_recording *recording, struct 
 	const uint64_t room = file.size - header.data.offset;
 	const bool has_directory = has_bit(header.features, TACHO_FEATURE_DIR_FORMAT);
 	recording->data = header.data;
-	if (!header.data.size && room && !has_directory) {
+	if (!header.data.size && room && !has_directory &&
+	    !starts_with_features(&reader, header.data.offset)) {
 		/* perf sets the feature bits at the start, and the size only at the end. */
 		note_unfinished(&reader);
 	} else if (header.data.size > room) {

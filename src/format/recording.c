@@ -90,8 +90,11 @@ struct tacho_error *tacho_recording_add_event(struct tacho_recording *recording,
 	if (!event)
 		return tacho_error_no_memory();
 	memcpy(event->attr_words, attr, TACHO_MIN(size, TACHO_ATTR_ROOM));
-	if (recording->swapped)
+	if (recording->swapped) {
 		swap_attr((unsigned char *)event->attr_words);
+		/* The only flag of two bits, which have changed places with each other too. */
+		event->attr.precise_ip = reverse_bits(event->attr.precise_ip) >> 6;
+	}
 	event->index = event->leader = (uint32_t)recording->events.count;
 	event->members = 1;
 	event->scale = 1;

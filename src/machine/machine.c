@@ -8,6 +8,7 @@
 #include "machine/mapping.h"
 
 #define HOST_PID (-1)
+#define NO_EXIT UINT64_MAX
 /* A thread is still sampled on its way out, after its EXIT record. */
 #define EXIT_GRACE_NS (10 * TACHO_NS_PER_S)
 
@@ -15,6 +16,7 @@ struct thread {
 	int64_t tid;
 	struct tacho_history *history; /* NULL once it is retired */
 	uint32_t first_comm, last_comm;
+	uint64_t exit_position; /* of its EXIT record, if nothing has happened to it since */
 };
 
 struct tacho_machine {
@@ -135,8 +137,7 @@ static void do_chore(const struct chore *chore, tacho_moment moment)
 
 	/* Unless its id has been used again since. */
 	struct thread *thread = find_thread(chore->machine, chore->tid);
-	const struct tacho_state *latest = thread ? tacho_history_latest(thread->history) : NULL;
-	if (latest && latest->since <= chore->moment)
+	if (thread->exit_position == (uint64_t)chore->moment)
 		tacho_history_release(TACHO_STEAL(thread->history));
 }
 
@@ -208,6 +209,7 @@ static bool set_thread(const struct change *change, int32_t tid, struct tacho_st
 	if (change->machine->threads.count > known)
 		thread->first_comm = comm_on_demand(tid);
 	thread->last_comm = state.comm;
+	thread->exit_position = NO_EXIT;
 	if (!thread->history)
 		thread->history = tacho_history_new(false);
 	return thread->history && add_state(change, thread->history, state);
@@ -293,6 +295,21 @@ static bool apply_fork(const struct change *change, const struct tacho_task *tas
 	bool made_up = task->record->misc & PERF_RECORD_MISC_FORK_EXEC;
 	return start_process(change, task->tid, child,
 			     made_up ? NULL : tacho_history_latest(parent.space));
+}
+
+static bool apply_exit(const struct change *change, int32_t tid)
+{
+	const struct chore chore = { .moment = change->moment,
+				     .machine = change->machine,
+				     .tid = tid };
+	struct thread *thread = find_thread(change->machine, tid);
+	const struct tacho_state *latest = thread ? tacho_history_latest(thread->history) : NULL;
+
+	/* One that comes late may be about an earlier owner of the id. */
+	if (!latest || latest->since > change->moment)
+		return true;
+	thread->exit_position = (uint64_t)change->moment;
+	return tacho_vec_push(&change->machines->exits.list, chore);
 }
 
 static bool add_map(const struct change *change, struct tacho_history *space,
@@ -400,10 +417,7 @@ struct tacho_error *tacho_machines_apply(struct tacho_machines *machines,
 	case PERF_RECORD_FORK:
 		return memory_error(apply_fork(&change, &as->task));
 	case PERF_RECORD_EXIT:
-		return memory_error(tacho_vec_push(&machines->exits.list,
-						   (struct chore){ .moment = moment,
-								   .machine = change.machine,
-								   .tid = as->task.tid }));
+		return memory_error(apply_exit(&change, as->task.tid));
 	case PERF_RECORD_KSYMBOL:
 		return apply_ksymbol(&change, &as->ksymbol);
 	case PERF_RECORD_CGROUP:
@@ -444,6 +458,10 @@ void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_
 
 	const struct tacho_state *thread =
 		tacho_history_at(thread_history(machine, tid), moment, out);
+	/* Its id has gone to another process's thread, whose fork was not recorded. */
+	if (thread && thread->pid != pid && thread->pid > 0 && pid > 0)
+		thread = NULL;
+
 	const struct tacho_state *named = thread;
 	/* A guest's samples carry the ids of the host's thread that ran it. */
 	if (tacho_machine_is_guest(machine) && (!named || named->comm & TACHO_COMM_UNNAMED))
