@@ -166,6 +166,9 @@ static struct tacho_error *read_mapfile(struct mapfile *map)
 
 	TACHO_TRY(path ? tacho_table_file_init(&file, path, NULL) : tacho_error_no_memory());
 	for (char *line; (line = tacho_table_file_line(&file));) {
+		/* An empty row, as a spreadsheet saves it. */
+		if (!line[strspn(line, ", ")])
+			continue;
 		if (split_row(line, row) <= TYPE || !*row[FILENAME])
 			return tacho_table_file_refuse(
 				&file, "a row is CPUID,VERSION,FILE,TYPE, with commas",

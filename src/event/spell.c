@@ -96,7 +96,7 @@ static void spell_on_pmu(const struct tacho_pmu *pmu, struct perf_event_attr att
 	}
 	tacho_event_spell_fields(pmu, attr, terms);
 	if (!terms->length)
-		add_number(terms, "config", 0);
+		add_number(terms, tacho_pmu_field(pmu, "event") ? "event" : "config", 0);
 }
 
 /* Which event it is: the part before the slashes, and the terms that this needs. */

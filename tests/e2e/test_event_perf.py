@@ -40,10 +40,13 @@ def test_names_modifiers_and_groups():
     assert fields(encode(*PLAIN)) == fields(perf_stat_attrs(",".join(PLAIN)))
 
 
-@pytest.mark.parametrize("text", [
-    "mem:0x1000,mem:0x1000:w,mem:4096:rw,mem:0x1000/8:w",
-    "mem:0x1000/2:rw:u,mem:0x1000:x,mem:0x1000:u",
-])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "mem:0x1000,mem:0x1000:w,mem:4096:rw,mem:0x1000/8:w",
+        "mem:0x1000/2:rw:u,mem:0x1000:x,mem:0x1000:u",
+    ],
+)
 def test_breakpoints(text):
     events = encode(text)
     for spelling in (text, ",".join(event["perf"] for event in events)):
@@ -51,8 +54,13 @@ def test_breakpoints(text):
 
 
 def test_perf_takes_our_spelling():
-    events = encode(*PLAIN, "cpu-clock:100000:0:0:1", "skl::UOPS_ISSUED:ANY:c=1:i:k",
-                    "skl::FRONTEND_RETIRED:DSB_MISS", "p3::L2_LD:1000:shared")
+    events = encode(
+        *PLAIN,
+        "cpu-clock:100000:0:0:1",
+        "skl::UOPS_ISSUED:ANY:c=1:i:k",
+        "skl::FRONTEND_RETIRED:DSB_MISS",
+        "p3::L2_LD:1000:shared",
+    )
     assert fields(events) == fields(perf_stat_attrs(",".join(event["perf"] for event in events)))
 
 
@@ -79,26 +87,39 @@ def once_each(attrs):
     return sorted(fields(first.values()))
 
 
-@pytest.mark.parametrize("name, text", [
-    ("intel", "cpu/event=0x3c/,cpu/event=0xc0,umask=1,cmask=10,inv/u,cpu/event=14,edge,any/k,"
-              "cpu/event=0xb7,umask=1,offcore_rsp=0x10001/,cpu/config=0x1200,event=0x34/,cpu/r1a8/,"
-              "cpu/mem-loads/,cpu/MEM-LOADS,ldlat=48/u,slots,cpu/slots,cmask=1/,cpu/event=slots,inv/"),
-    ("intel", "uncore_imc_1/event=1/,uncore_imc/event=2/,imc/event=3,thresh=1/,cas_count_read"),
-    ("amd", "cpu/event=0x1d0/,cpu/event=0x28f,umask=3/u,amd_df/event=0x3ff,umask=0x7fe/"),
-    ("hybrid", "cycles,instructions:u,r3c,cpu_atom/event=0xc0/,cpu_core/branches/,mem-loads"),
-])
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        (
+            "intel",
+            "cpu/event=0x3c/,cpu/event=0xc0,umask=1,cmask=10,inv/u,cpu/event=14,edge,any/k,"
+            "cpu/event=0xb7,umask=1,offcore_rsp=0x10001/,cpu/config=0x1200,event=0x34/,cpu/r1a8/,"
+            "cpu/mem-loads/,cpu/MEM-LOADS,ldlat=48/u,slots,cpu/slots,cmask=1/,"
+            "cpu/event=slots,inv/",
+        ),
+        ("intel", "uncore_imc_1/event=1/,uncore_imc/event=2/,imc/event=3,thresh=1/,cas_count_read"),
+        ("amd", "cpu/event=0x1d0/,cpu/event=0x28f,umask=3/u,amd_df/event=0x3ff,umask=0x7fe/"),
+        ("hybrid", "cycles,instructions:u,r3c,cpu_atom/event=0xc0/,cpu_core/branches/,mem-loads"),
+    ],
+)
 def test_made_up_machines(name, text):
     env = machine(name)
     assert once_each(encode(text, env=env)) == once_each(perf_stat_attrs(text, env=env))
 
 
-@pytest.mark.parametrize("name, cpu, text", [
-    ("intel", "GenuineIntel-6-6A-0",
-     "inst_retired.any,cpu_clk_unhalted.thread:u,cpu_clk_unhalted.ref_tsc,L2_RQSTS.RFO_MISS,"
-     "cycle_activity.stalls_l3_miss,frontend_retired.dsb_miss,mem_trans_retired.load_latency_gt_4,"
-     "ocr.demand_data_rd.l3_miss,cpu/uops_issued.any,cmask=2/k,unc_m_cas_count.wr"),
-    ("amd", "AuthenticAMD-25-1-1", "ex_ret_instr,ex_ret_fused_instr:u,ls_dispatch.ld_dispatch"),
-])
+@pytest.mark.parametrize(
+    "name, cpu, text",
+    [
+        (
+            "intel",
+            "GenuineIntel-6-6A-0",
+            "inst_retired.any,cpu_clk_unhalted.thread:u,cpu_clk_unhalted.ref_tsc,L2_RQSTS.RFO_MISS,"
+            "cycle_activity.stalls_l3_miss,frontend_retired.dsb_miss,mem_trans_retired.load_latency_gt_4,"
+            "ocr.demand_data_rd.l3_miss,cpu/uops_issued.any,cmask=2/k,unc_m_cas_count.wr",
+        ),
+        ("amd", "AuthenticAMD-25-1-1", "ex_ret_instr,ex_ret_fused_instr:u,ls_dispatch.ld_dispatch"),
+    ],
+)
 def test_vendor_names(name, cpu, text):
     env = machine(name, cpu)
     ours = encode("--event-dir", linux_events(), text, env=env)
@@ -135,36 +156,39 @@ def test_a_named_cpu_needs_no_sysfs():
     assert encode_one("--cpu", "amd64_fam19h_zen3", "cpu/event=0x1d0/")["config"] == 0x1000000D0
 
 
-@pytest.mark.parametrize("text, place, words", [
-    ("cpu/event=0x100/", "0x100", "maximum is 0xff"),
-    ("cpu/evnt=1/", "evnt", "did you mean 'event'"),
-    ("cpu/mem-lods/", "mem-lods", "did you mean 'mem-loads'"),
-    ("cpuu/event=1/", "cpuu", "did you mean 'cpu'"),
-    ("cpu/event=zz/", "zz", "takes a number"),
-    ("faults,cycels:u", "cycels", "did you mean 'cycles'"),
-    ("cycles:ux", "x", "unknown modifier"),
-    ("cycles:pppp", "p", "highest precision"),
-    ("L1-icache-stores", "L1-icache-stores", "unknown event"),
-    ("mem:0x10:q", "q", "r, w and x"),
-    ("{cs,{faults}}", "{", "cannot hold another"),
-    ("cpu-clock:0", "0", "1 or more"),
-    ("cpu-clock:10x", "10x", "is no count"),
-    ("cpu-clock:99999999999999999999", "99999999999999999999", "64 bits"),
-    ("cpu-clock:1000:3", "3", "no unit masks"),
-    ("cpu-clock:1000:0:2", "2", "kernel flag is 0 or 1"),
-    ("cpu-clock:1000:0:0:0", "0", "neither"),
-    ("cpu-clock:1000:0:1:1:7", "7", "nothing can follow"),
-    ("cpu-clock:u=0:k=0", "cpu-clock:u=0:k=0", "neither"),
-    ("cpu-clock:c=1", "c=1", "no modifier 'c'"),
-    ("sk::X", "sk", "'skl'"),
-    ("skl::INST_RETIRD", "INST_RETIRD", "did you mean 'INST_RETIRED'"),
-    ("skl::INST_RETIRED:ANYP:u", "ANYP", "did you mean 'ANY_P'"),
-    ("skl::INST_RETIRED:ANY_P:c=256:u", "c=256", "maximum is 0xff"),
-    ("skl::UOPS_ISSUED:1000:0x80", "0x80", "not a valid unit mask"),
-    ("p3::L2_LD:1000:0x80", "0x80", "0x08 modified"),
-    ("p3::L2_LD:shared:modifed", "modifed", "did you mean 'modified'"),
-    ("p3::BUS_TRAN_ANY:this_cpu:any_agent", "any_agent", "cannot be combined"),
-])
+@pytest.mark.parametrize(
+    "text, place, words",
+    [
+        ("cpu/event=0x100/", "0x100", "maximum is 0xff"),
+        ("cpu/evnt=1/", "evnt", "did you mean 'event'"),
+        ("cpu/mem-lods/", "mem-lods", "did you mean 'mem-loads'"),
+        ("cpuu/event=1/", "cpuu", "did you mean 'cpu'"),
+        ("cpu/event=zz/", "zz", "takes a number"),
+        ("faults,cycels:u", "cycels", "did you mean 'cycles'"),
+        ("cycles:ux", "x", "unknown modifier"),
+        ("cycles:pppp", "p", "highest precision"),
+        ("L1-icache-stores", "L1-icache-stores", "unknown event"),
+        ("mem:0x10:q", "q", "r, w and x"),
+        ("{cs,{faults}}", "{", "cannot hold another"),
+        ("cpu-clock:0", "0", "1 or more"),
+        ("cpu-clock:10x", "10x", "is no count"),
+        ("cpu-clock:99999999999999999999", "99999999999999999999", "64 bits"),
+        ("cpu-clock:1000:3", "3", "no unit masks"),
+        ("cpu-clock:1000:0:2", "2", "kernel flag is 0 or 1"),
+        ("cpu-clock:1000:0:0:0", "0", "neither"),
+        ("cpu-clock:1000:0:1:1:7", "7", "nothing can follow"),
+        ("cpu-clock:u=0:k=0", "cpu-clock:u=0:k=0", "neither"),
+        ("cpu-clock:c=1", "c=1", "no modifier 'c'"),
+        ("sk::X", "sk", "'skl'"),
+        ("skl::INST_RETIRD", "INST_RETIRD", "did you mean 'INST_RETIRED'"),
+        ("skl::INST_RETIRED:ANYP:u", "ANYP", "did you mean 'ANY_P'"),
+        ("skl::INST_RETIRED:ANY_P:c=256:u", "c=256", "maximum is 0xff"),
+        ("skl::UOPS_ISSUED:1000:0x80", "0x80", "not a valid unit mask"),
+        ("p3::L2_LD:1000:0x80", "0x80", "0x08 modified"),
+        ("p3::L2_LD:shared:modifed", "modifed", "did you mean 'modified'"),
+        ("p3::BUS_TRAN_ANY:this_cpu:any_agent", "any_agent", "cannot be combined"),
+    ],
+)
 def test_a_mistake_is_pointed_at(text, place, words):
     message = refusal("encode", text, env=machine("intel"))
     shown, mark = (line[2:] for line in message.splitlines()[1:3])
