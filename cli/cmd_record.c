@@ -1,8 +1,10 @@
 /* tacho record */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 #include "commands.h"
 #include "kernel/signals.h"
@@ -174,10 +176,21 @@ static void show_events(const struct tacho_recorder *recorder)
 		tacho_recorder_ring_size(recorder) / 1024);
 }
 
+/* Opening one waits for its reader, which must happen while Ctrl-C still works. */
+static int open_if_fifo(const char *path)
+{
+	struct stat status;
+
+	return path && stat(path, &status) == 0 && S_ISFIFO(status.st_mode)
+		       ? open(path, O_WRONLY | O_CLOEXEC)
+		       : -1;
+}
+
 static struct tacho_error *record(struct settings *settings, struct tacho_notes *notes,
 				  struct tacho_recorder_outcome *out)
 {
 	struct tacho_recorder_opts *opts = &settings->record.recorder;
+	TACHO_AUTOCLOSE __attribute__((unused)) int fifo = open_if_fifo(opts->output.writer.path);
 	TACHO_SCOPED(tacho_recorder) recorder = NULL;
 
 	opts->finished = settings->quiet ? NULL : cli_record_summary;

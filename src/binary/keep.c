@@ -160,7 +160,7 @@ struct tacho_error *tacho_image_keep(const struct tacho_image *image)
 	if (image->spec.guest)
 		return NULL;
 	tacho_image_lock(image);
-	if (!tacho_image_build_id(image).size)
+	if (!tacho_image_build_id(image).size || image->spec.kind == TACHO_IMAGE_JIT)
 		image->state->listed_id = learn_id(image);
 
 	struct tacho_build_id id = tacho_image_build_id(image);

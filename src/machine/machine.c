@@ -11,6 +11,7 @@
 #define NO_EXIT UINT64_MAX
 /* A thread is still sampled on its way out, after its EXIT record. */
 #define EXIT_GRACE_NS (10 * TACHO_NS_PER_S)
+#define RETIRED_WORTH_FORGETTING 4096
 
 struct thread {
 	int64_t tid;
@@ -23,6 +24,7 @@ struct tacho_machine {
 	const struct tacho_machines *all;
 	int32_t pid;
 	struct tacho_table threads;
+	uint32_t retired; /* of those, at most */
 	struct tacho_history *kernel;
 	TACHO_VEC(struct tacho_map) modules;
 };
@@ -137,8 +139,10 @@ static void do_chore(const struct chore *chore, tacho_moment moment)
 
 	/* Unless its id has been used again since. */
 	struct thread *thread = find_thread(chore->machine, chore->tid);
-	if (thread->exit_position == (uint64_t)chore->moment)
+	if (thread && thread->exit_position == (uint64_t)chore->moment) {
 		tacho_history_release(TACHO_STEAL(thread->history));
+		chore->machine->retired++;
+	}
 }
 
 static void do_chores(struct chores *chores, tacho_moment moment)
@@ -161,6 +165,28 @@ void tacho_machines_retire(struct tacho_machines *machines, tacho_moment moment)
 	do_chores(&machines->changes, moment);
 	if (moment > grace)
 		do_chores(&machines->exits, moment - grace);
+}
+
+void tacho_machines_forget_retired(struct tacho_machines *machines)
+{
+	struct tacho_machine *host = machines->host;
+	TACHO_LOCAL(tacho_table) living = TACHO_TABLE(int64_t, struct thread);
+
+	if (host->retired < RETIRED_WORTH_FORGETTING || host->retired < host->threads.count / 2)
+		return;
+	for (uint32_t i = 0; i < host->threads.count; i++) {
+		const struct thread *thread = tacho_table_at(&host->threads, i);
+		struct thread *copy = thread->history ? tacho_table_get(&living, thread) : NULL;
+
+		if (copy)
+			*copy = *thread;
+		else if (thread->history)
+			return;
+	}
+	tacho_table_fini(&host->threads);
+	host->threads = living;
+	host->retired = 0;
+	living = (struct tacho_table){ 0 };
 }
 
 void tacho_machines_free(struct tacho_machines *machines)

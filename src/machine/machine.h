@@ -62,6 +62,12 @@ TACHO_MUST_CHECK struct tacho_error *tacho_machines_apply(struct tacho_machines 
 /** Forget what ended before this moment, and threads that exited well before it. */
 void tacho_machines_retire(struct tacho_machines *machines, tacho_moment moment);
 
+/**
+ * For a stream without end: free what is left of the host's retired threads, which is their first
+ * and last names. It does nothing until there are many.
+ */
+void tacho_machines_forget_retired(struct tacho_machines *machines);
+
 /** The machine that a record with this misc and pid is about. Never NULL. */
 const struct tacho_machine *tacho_machines_find(const struct tacho_machines *machines,
 						uint16_t misc, int32_t pid);

@@ -214,8 +214,12 @@ struct tacho_error *tacho_flow_end_file(struct tacho_recorder *recorder, bool la
 	struct tacho_recorded_file file = { .tally = tacho_refinery_tally(recorder->refinery) };
 	TACHO_TRY(account_for_loss(recorder, last, &file.tally));
 	TACHO_TRY(set_sample_times(&recorder->schema.stored, &file.tally));
+
+	const size_t lasting_ids = recorder->schema.stored.build_ids.count;
 	TACHO_TRY(tacho_refinery_close_file(recorder->refinery));
 	TACHO_TRY(tacho_output_end(&recorder->output, &file.path, &file.bytes));
+	/* The ids of JIT code follow its names, so they hold for one file. */
+	recorder->schema.stored.build_ids.count = lasting_ids;
 	if (recorder->opts.finished)
 		recorder->opts.finished(recorder->opts.context, &file);
 	return last ? NULL : begin_next_file(recorder);

@@ -103,14 +103,10 @@ static struct tacho_error *list(struct tacho_keeper *keeper, const struct tacho_
 
 	if (!id.size)
 		return NULL;
-	tacho_vec_each(listed, &keeper->recording->build_ids) {
-		if (strcmp(listed->path, entry.path) != 0)
-			continue;
-		if (kind == TACHO_IMAGE_JIT) /* its id follows its contents */
-			listed->build_id = id;
-		if (tacho_build_id_equal(&listed->build_id, &id))
+	tacho_vec_each(listed, &keeper->recording->build_ids)
+		if (tacho_build_id_equal(&listed->build_id, &id) &&
+		    strcmp(listed->path, entry.path) == 0)
 			return NULL;
-	}
 	return tacho_recording_add_build_id(keeper->recording, &entry);
 }
 

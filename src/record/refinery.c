@@ -349,6 +349,7 @@ void tacho_refinery_advance(struct tacho_refinery *refinery, uint64_t time_ns,
 {
 	tacho_wall_clock_flush(&refinery->wall, time_ns, LONGEST_SPAN_NS, out);
 	tacho_machines_retire(refinery->machines, tacho_moment_at(time_ns, UINT64_MAX));
+	tacho_machines_forget_retired(refinery->machines);
 }
 
 void tacho_refinery_restate(const struct tacho_refinery *refinery, struct tacho_text *out)

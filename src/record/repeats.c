@@ -4,7 +4,7 @@
 #define MOST_SPEAKERS 65536
 /* One that stays silent for this many of others' records has gone, and its thread's id is reused.
  */
-#define MOST_SILENCE 8
+#define MOST_SILENCE 32
 
 struct speaker {
 	uint64_t thread_and_lane;

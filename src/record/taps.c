@@ -7,7 +7,7 @@
 
 /* Each pass finds fewer threads that no earlier one covers; with steady churn, never none at all.
  */
-#define MOST_PASSES 4
+#define MOST_PASSES 16
 #define MOST_GROUP_ATTEMPTS 50
 #define MOST_GROUP_WORDS 2048 /* the kernel refuses a group that reads as more */
 
@@ -172,8 +172,10 @@ struct tacho_error *tacho_taps_open(struct tacho_taps *taps)
 
 	taps->first_late_thread = tracked->threads.count;
 	for (unsigned pass = 1; done < tracked->threads.count; pass++) {
-		for (; done < tracked->threads.count; done++)
-			TACHO_TRY(open_tracked_thread(taps, tracked->threads.items[done].tid));
+		/* The newest first, as they are the likeliest to be starting others. */
+		for (size_t i = tracked->threads.count; i > done; i--)
+			TACHO_TRY(open_tracked_thread(taps, tracked->threads.items[i - 1].tid));
+		done = tracked->threads.count;
 		if (pass < MOST_PASSES)
 			TACHO_TRY(tacho_target_scan(tracked));
 	}

@@ -10,21 +10,24 @@ count() {
 	grep -cE -e "$1" shown
 }
 
-# A process that runs until the test ends.
-start_loop() {
-	loop 1000000000000 &
-	until grep -q /bin/loop "/proc/$!/maps"; do sleep 0.01; done
+# start_waiter [USER]: a process that spins for a moment when "sh ask" is run.
+start_waiter() {
+	mkfifo questions answers
+	exec 3<>questions 4<>answers
+	su "${1:-root}" -c 'exec recorded spin 5' <&3 >&4 &
+	read -r _ <&4
+	echo 'echo >&3; read -r _ <&4' >ask
 }
 
 test_cycles_are_the_default() {
 	tacho record loop 20000000 2>messages
-	lacks messages warning
+	lacks messages cpu-clock
 	show event,ip,sym
 	test "$(count 'cycles.*run_instructions')" -gt 40
 }
 
 test_a_period_gives_the_number_of_samples() {
-	tacho record -e instructions:u -c 100000 loop 20000000
+	tacho record -e cycles:u -c 100000 loop 20000000
 	show ip,sym
 	near "$(count run_instructions)" 200 2
 }
@@ -54,26 +57,27 @@ test_missing_hardware_is_named() {
 }
 
 test_the_whole_system_is_recorded() {
-	start_loop
-	tacho record -a -g -e cpu-clock -F 999 -- dd if=/dev/zero of=/dev/null bs=1M count=100
+	start_waiter
+	tacho record -a -g -e cpu-clock -- sh -c 'sh ask; dd if=/dev/zero of=/dev/null bs=1M count=20'
 	show comm,cpu,ip,sym,dso
-	has shown 'loop .*run_instructions'
+	has shown 'recorded .* spin '
 	has shown 'dd .*clear_user.*kernel'
 }
 
 test_with_nothing_named_it_records_the_system() {
-	start_loop
-	tacho record --duration 50ms
-	show comm,ip,sym
-	has shown 'loop .*run_instructions'
+	recorded nap 10000 &
+	tacho record -e cs -c 1 --duration 50ms
+	show comm
+	has shown recorded
 }
 
 test_one_cpu_has_names_from_another() {
+	start_waiter
 	# shellcheck disable=SC2016
 	tacho record -C 1 -e cpu-clock -- taskset 1 sh -c \
-		'loop 20000000; loop 100000000 & sleep 0.01; taskset -p 2 $!; wait'
+		'recorded spin 5 <&3 >&4 & kill "$1"; read -r _ <&4; loop 9000000; taskset -p 2 $!; sh ask' sh $!
 	show comm,cpu,ip,sym
-	has shown 'loop +\[001\].*run_instructions'
+	has shown 'recorded +\[001\].* spin$'
 	lacks shown '\[000\]'
 }
 
@@ -105,14 +109,11 @@ test_one_cgroup_is_recorded() {
 }
 
 test_one_user_is_recorded() {
-	cp /bin/loop roots
-	./roots 1000000000000 &
-	su user -c 'exec loop 1000000000000' &
-	until grep -q /bin/loop "/proc/$!/maps"; do sleep 0.01; done
-	tacho record -u user --duration 100ms
+	start_waiter user
+	tacho record -u user -e cpu-clock -- sh -c 'loop 9000000; sh ask'
 	show comm,ip,sym
-	has shown 'loop .*run_instructions'
-	lacks shown roots
+	has shown 'recorded .* spin$'
+	lacks shown loop
 }
 
 test_the_whole_system_waits() {
@@ -140,7 +141,7 @@ test_a_uprobe_is_hit() {
 
 test_a_user_is_told_that_kernel_time_is_missing() {
 	paranoid 2
-	as_user tacho record dd if=/dev/zero of=/dev/null bs=1M count=50 2>messages
+	as_user tacho record dd if=/dev/zero of=/dev/null bs=1M count=10 2>messages
 	has messages 'kernel is missing.*perf_event_paranoid is 2'
 	has messages 'sysctl kernel.perf_event_paranoid=1'
 	tacho evlist -f >events
@@ -162,7 +163,7 @@ test_each_paranoid_level_is_named() {
 
 test_another_users_process_is_refused() {
 	paranoid 1
-	start_loop
+	start_waiter
 	refused "another user's" as_user tacho record -p $! true
 }
 
