@@ -19,6 +19,11 @@ start_waiter() {
 	echo 'echo >&3; read -r _ <&4' >ask
 }
 
+# Emulated interrupts are slow, so the kernel would lower the rate.
+never_throttle() {
+	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+}
+
 test_cycles_are_the_default() {
 	tacho record loop 20000000 2>messages
 	lacks messages cpu-clock
@@ -27,12 +32,14 @@ test_cycles_are_the_default() {
 }
 
 test_a_period_gives_the_number_of_samples() {
+	never_throttle
 	tacho record -e cycles:u -c 100000 loop 20000000
 	show ip,sym
 	near "$(count run_instructions)" 200 2
 }
 
 test_a_leader_reads_its_group() {
+	never_throttle
 	tacho record -e '{cycles,instructions}:uS' -c 100000 loop 20000000
 	show period,event
 	near "$(awk '/instructions/ { sum += $1 } END { print sum }' shown)" 20000000 2
@@ -178,7 +185,7 @@ test_buffers_shrink_to_the_limit_on_locked_memory() {
 	paranoid 2
 	as_user sh -c 'ulimit -l 64; tacho record -m 16M loop 20000000' 2>messages
 	has messages "shrunk to .*'ulimit -l' 64 KiB"
-	as_user sh -c 'ulimit -l 64; tacho record -F 999 --call-graph dwarf loop 20000000' 2>messages
+	as_user sh -c 'ulimit -l 64; tacho record -e cpu-clock -F 999 --call-graph dwarf loop 20000000' 2>messages
 	has messages ' 0 lost'
 	tacho script -f --json >stacks
 	has stacks 'run_instructions.*"stack_end":"whole"'
