@@ -198,6 +198,13 @@ static struct tacho_error *explain(const struct perf_event_attr *attr, struct ta
 
 	if (is_denied(result) || result == -ENOSYS)
 		return explain_denial(attr, place);
+	/* Linux 6.1 gives new cgroups the perf_event controller only once another has been enabled.
+	 */
+	if (result == -ENOENT && place.cgroup_fd >= 0 && attr->type == PERF_TYPE_SOFTWARE)
+		return tacho_error_new(
+			TACHO_ERR_NOT_FOUND,
+			"enabling any controller brings it along: echo +pids >/sys/fs/cgroup/cgroup.subtree_control",
+			"the cgroup has been removed, or lacks the perf_event controller");
 	if (is_absent(result) && tacho_attr_is_hardware(attr))
 		TACHO_TRY(tacho_access_check_pmu());
 	if (is_absent(result))

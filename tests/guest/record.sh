@@ -105,6 +105,7 @@ test_a_cpu_may_go_offline_meanwhile() {
 }
 
 test_one_cgroup_is_recorded() {
+	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir /sys/fs/cgroup/recorded
 	cp /bin/loop inside
 	tacho record -a -e cpu-clock -G recorded -- sh -c \
