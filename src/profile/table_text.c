@@ -210,6 +210,8 @@ static void add_hierarchy_headers(const struct printer *printer, struct tacho_te
 		tacho_text_add(out, gap);
 		figures += whole_width(&printer->shown[i]) + strlen(GAP);
 	}
+
+	const size_t keys_start = out->length;
 	for (unsigned i = 0; i < printer->count; i++) {
 		const struct shown *shown = &printer->shown[i];
 		const char *header = tacho_field_header(shown->field);
@@ -220,6 +222,7 @@ static void add_hierarchy_headers(const struct printer *printer, struct tacho_te
 				  header + strspn(header, " "));
 		keys = TACHO_MAX(keys, shown->width + INDENT * shown->field->key);
 	}
+	keys = TACHO_MAX(keys, out->length - keys_start);
 	tacho_text_add(out, "\n# ");
 	tacho_text_repeat(out, '.', (ptrdiff_t)figures - (ptrdiff_t)strlen(GAP));
 	tacho_text_add(out, gap);
