@@ -19,16 +19,6 @@ struct settings {
 #define OWN(member) offsetof(struct settings, member)
 #define AT(member) OWN(record.recorder.member)
 
-static struct tacho_error *set_compression(void *member, const char *text)
-{
-	uint64_t level = 1;
-
-	if (text)
-		TACHO_TRY(cli_parse_u64(text, TACHO_MAX_COMPRESSION, &level));
-	*(unsigned *)member = (unsigned)level;
-	return NULL;
-}
-
 /* As in perf, letter case matters here: 1M is a size, and 1m a time. */
 static struct tacho_error *set_switching(void *member, const char *text)
 {
@@ -51,13 +41,6 @@ static struct tacho_error *set_switching(void *member, const char *text)
 }
 
 static const struct cli_option output_options[] = {
-	{ 'o', "output", CLI_STRING, AT(output.writer.path), "FILE",
-	  .help = "where to write (default: perf.data); - is standard output" },
-	{ 'z', "compression-level", CLI_CALL, AT(output.writer.compression), "LEVEL",
-	  "compress with zstd, at a level from 1 (default) to 22", set_compression,
-	  CLI_VALUE_ATTACHED },
-	{ 0, "max-size", CLI_CALL, AT(most_bytes), "SIZE",
-	  "stop once this much is written, such as 200M", .call = cli_parse_bytes },
 	{ 0, "switch-output", CLI_CALL, 0, "WHEN",
 	  "start a new file on SIGUSR2 (default), or after a size (100M) or a time (10m)",
 	  set_switching, CLI_VALUE_ATTACHED },
@@ -65,56 +48,11 @@ static const struct cli_option output_options[] = {
 	  .help = "keep only the newest N of those files" },
 	{ 0, "timestamp-filename", CLI_FLAG, AT(output.timestamped),
 	  .help = "add the date and time to the finished file's name" },
-	{ 'N', "no-buildid-cache", CLI_FLAG, AT(keeping.no_copies),
-	  .help = "keep no copies of sampled programs in the cache" },
-	{ 'B', "no-buildid", CLI_FLAG, AT(keeping.no_table), .help = "nor record their build-ids" },
-	{ 0, "buildid-all", CLI_FLAG, AT(keeping.unsampled),
-	  .help = "list and keep the programs without samples too" },
 	{ 'q', "quiet", CLI_FLAG, OWN(quiet), .help = "print nothing but errors" },
 	{ 'v', "verbose", CLI_COUNTER, OWN(verbose),
 	  .help = "show the events and buffers as opened" },
 	{ 0, "dry-run", CLI_FLAG, OWN(dry_run),
 	  .help = "only check the options and the events' names" },
-	{ 0 },
-};
-
-#define NO_TRACES "tacho does not record hardware traces"
-
-static const struct cli_option perf_options[] = {
-	{ 0, "aio", CLI_INTERNAL, .value = "N", .takes = CLI_VALUE_ATTACHED },
-	{ 0, "threads", CLI_INTERNAL, .value = "SPEC", .takes = CLI_VALUE_ATTACHED },
-	{ 0, "affinity", CLI_INTERNAL, .value = "HOW" },
-	{ 'r', "realtime", CLI_INTERNAL, .value = "PRIORITY" },
-	{ 0, "mmap-flush", CLI_INTERNAL, .value = "SIZE" },
-	{ 0, "num-thread-synthesize", CLI_INTERNAL, .value = "N" },
-	{ 0, "proc-map-timeout", CLI_INTERNAL, .value = "MS" },
-	{ 0, "no-buffering", .kind = CLI_INTERNAL },
-	{ 0, "no-bpf-event", .kind = CLI_INTERNAL },
-	{ 0, "buildid-mmap", .kind = CLI_INTERNAL },
-	{ 0, "sample-identifier", .kind = CLI_INTERNAL },
-	{ 0, "timestamp-boundary", .kind = CLI_INTERNAL },
-	{ 0, "off-cpu", CLI_ABSENT, .help = "use --wall" },
-	{ 0, "group", CLI_ABSENT, .help = "put the events in braces: -e '{A,B}'" },
-	{ 0, "per-thread", CLI_ABSENT, .help = "use -t, or --no-inherit" },
-	{ 's', "stat", CLI_ABSENT, .help = "use 'tacho stat --per-thread'" },
-	{ 'n', "no-samples", CLI_ABSENT, .help = "use -e dummy" },
-	{ 0, "exclude-perf", CLI_ABSENT, .help = "use --filter 'comm != \"tacho\"'" },
-	{ 0, "overwrite", CLI_ABSENT, .help = "use --switch-output=10s --switch-max-files 2" },
-	{ 0, "tail-synthesize", CLI_ABSENT,
-	  .help = "use --switch-output=10s --switch-max-files 2" },
-	{ 0, "switch-output-event", CLI_ABSENT, .help = "use --switch-output, and send SIGUSR2" },
-	{ 0, "all-cgroups", CLI_ABSENT, .help = "record one cgroup with -a -G NAME" },
-	{ 0, "running-time", CLI_ABSENT, .help = "'tacho stat' shows how long each event ran" },
-	{ 0, "synth", CLI_ABSENT,
-	  .help = "leave it out: threads and mappings are always recorded" },
-	{ 0, "kcore", CLI_ABSENT,
-	  .help = "leave it out: the kernel's names are kept in the cache" },
-	{ 0, "vmlinux", CLI_ABSENT, .help = "give it to 'tacho report'" },
-	{ 0, "debuginfod", CLI_ABSENT, .help = "give it to 'tacho report'" },
-	{ 'S', "snapshot", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "aux-sample", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "clang-path", CLI_ABSENT, .help = "tacho loads no BPF programs" },
-	{ 0, "clang-opt", CLI_ABSENT, .help = "tacho loads no BPF programs" },
 	{ 0 },
 };
 
@@ -205,18 +143,6 @@ static struct tacho_error *record(struct settings *settings, struct tacho_notes 
 	return tacho_recorder_run(recorder, out);
 }
 
-/* As perf does, so that a shell's loop that runs us stops too. */
-static void die_of(int number)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, number);
-	signal(number, SIG_DFL);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
-	raise(number);
-}
-
 static int run_with(struct settings *settings, char **command, char **argv)
 {
 	TACHO_LOCAL(tacho_notes) notes = { 0 };
@@ -234,7 +160,7 @@ static int run_with(struct settings *settings, char **command, char **argv)
 	if (err)
 		return cli_fail(err);
 	if (outcome.signal)
-		die_of(outcome.signal);
+		cli_die_of(outcome.signal);
 	return outcome.exit_status;
 }
 
@@ -265,13 +191,15 @@ const struct cli_command cli_command_record = {
 		"  tacho record -a -g -z --switch-output=10m --switch-max-files 6\n"
 		"  tacho record -e syscalls:sys_enter_write --filter 'fd == 1' -- ls\n"
 		"  tacho record -e uprobe:./server:handle --call-graph dwarf -- ./server\n",
-	.groups = (const struct cli_group[]){ CLI_RECORD_GROUPS(OWN(record)),
-					      { "When", cli_record_time_options, OWN(record) },
-					      { "Output", output_options, 0 },
-					      { "More for each sample", cli_sample_field_options,
-						OWN(record) },
-					      { NULL, perf_options, 0 },
-					      { 0 } },
+	.groups =
+		(const struct cli_group[]){
+			CLI_RECORD_GROUPS(OWN(record)),
+			{ "When", cli_record_time_options, OWN(record) },
+			{ "Output", cli_record_file_options, OWN(record) },
+			{ "Series of files, and messages", output_options, 0 },
+			{ "More for each sample", cli_sample_field_options, OWN(record) },
+			{ NULL, cli_record_perf_options, 0 },
+			{ 0 } },
 	.runs_command = true,
 	.run = run,
 };

@@ -261,6 +261,72 @@ const struct cli_option cli_record_time_options[] = {
 	{ 0 },
 };
 
+static struct tacho_error *set_compression(void *member, const char *text)
+{
+	uint64_t level = 1;
+
+	if (text)
+		TACHO_TRY(cli_parse_u64(text, TACHO_MAX_COMPRESSION, &level));
+	*(unsigned *)member = (unsigned)level;
+	return NULL;
+}
+
+const struct cli_option cli_record_file_options[] = {
+	{ 'o', "output", CLI_STRING, AT(output.writer.path), "FILE",
+	  .help = "where to write (default: perf.data); for record, - is standard output" },
+	{ 'z', "compression-level", CLI_CALL, AT(output.writer.compression), "LEVEL",
+	  "compress with zstd, at a level from 1 (default) to 22", set_compression,
+	  CLI_VALUE_ATTACHED },
+	{ 0, "max-size", CLI_CALL, AT(most_bytes), "SIZE",
+	  "stop once this much is written, such as 200M", .call = cli_parse_bytes },
+	{ 'N', "no-buildid-cache", CLI_FLAG, AT(keeping.no_copies),
+	  .help = "keep no copies of sampled programs in the cache" },
+	{ 'B', "no-buildid", CLI_FLAG, AT(keeping.no_table), .help = "nor record their build-ids" },
+	{ 0, "buildid-all", CLI_FLAG, AT(keeping.unsampled),
+	  .help = "list and keep the programs without samples too" },
+	{ 0 },
+};
+
+#define NO_TRACES "tacho does not record hardware traces"
+
+const struct cli_option cli_record_perf_options[] = {
+	{ 0, "aio", CLI_INTERNAL, .value = "N", .takes = CLI_VALUE_ATTACHED },
+	{ 0, "threads", CLI_INTERNAL, .value = "SPEC", .takes = CLI_VALUE_ATTACHED },
+	{ 0, "affinity", CLI_INTERNAL, .value = "HOW" },
+	{ 'r', "realtime", CLI_INTERNAL, .value = "PRIORITY" },
+	{ 0, "mmap-flush", CLI_INTERNAL, .value = "SIZE" },
+	{ 0, "num-thread-synthesize", CLI_INTERNAL, .value = "N" },
+	{ 0, "proc-map-timeout", CLI_INTERNAL, .value = "MS" },
+	{ 0, "no-buffering", .kind = CLI_INTERNAL },
+	{ 0, "no-bpf-event", .kind = CLI_INTERNAL },
+	{ 0, "buildid-mmap", .kind = CLI_INTERNAL },
+	{ 0, "sample-identifier", .kind = CLI_INTERNAL },
+	{ 0, "timestamp-boundary", .kind = CLI_INTERNAL },
+	{ 0, "off-cpu", CLI_ABSENT, .help = "use --wall" },
+	{ 0, "group", CLI_ABSENT, .help = "put the events in braces: -e '{A,B}'" },
+	{ 0, "per-thread", CLI_ABSENT, .help = "use -t, or --no-inherit" },
+	{ 's', "stat", CLI_ABSENT, .help = "use 'tacho stat --per-thread'" },
+	{ 'n', "no-samples", CLI_ABSENT, .help = "use -e dummy" },
+	{ 0, "exclude-perf", CLI_ABSENT, .help = "use --filter 'comm != \"tacho\"'" },
+	{ 0, "overwrite", CLI_ABSENT, .help = "use --switch-output=10s --switch-max-files 2" },
+	{ 0, "tail-synthesize", CLI_ABSENT,
+	  .help = "use --switch-output=10s --switch-max-files 2" },
+	{ 0, "switch-output-event", CLI_ABSENT, .help = "use --switch-output, and send SIGUSR2" },
+	{ 0, "all-cgroups", CLI_ABSENT, .help = "record one cgroup with -a -G NAME" },
+	{ 0, "running-time", CLI_ABSENT, .help = "'tacho stat' shows how long each event ran" },
+	{ 0, "synth", CLI_ABSENT,
+	  .help = "leave it out: threads and mappings are always recorded" },
+	{ 0, "kcore", CLI_ABSENT,
+	  .help = "leave it out: the kernel's names are kept in the cache" },
+	{ 0, "vmlinux", CLI_ABSENT, .help = "give it to 'tacho report'" },
+	{ 0, "debuginfod", CLI_ABSENT, .help = "give it to 'tacho report'" },
+	{ 'S', "snapshot", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "aux-sample", CLI_ABSENT, .help = NO_TRACES },
+	{ 0, "clang-path", CLI_ABSENT, .help = "tacho loads no BPF programs" },
+	{ 0, "clang-opt", CLI_ABSENT, .help = "tacho loads no BPF programs" },
+	{ 0 },
+};
+
 static struct tacho_error *parse_events(struct cli_record_settings *settings)
 {
 	if (!settings->choices.count)

@@ -32,7 +32,14 @@ int cli_finish(struct tacho_text *out, struct tacho_error *err);
 /** Whether fd is a terminal that shows colour, and NO_COLOR is not set. */
 bool cli_has_colour(int fd);
 
-/** The width of the terminal on fd, or 0 if it is not one. */
+/** The size of the terminal on fd, or 0 if it is not one. */
 unsigned cli_terminal_width(int fd);
+unsigned cli_terminal_height(int fd);
+
+/** Whether the locale has lines, blocks and arrows to draw with. */
+bool cli_has_unicode(void);
+
+/** End by a signal that was held back, as perf does, so that a shell's loop stops too. */
+void cli_die_of(int number);
 
 #endif

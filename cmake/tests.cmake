@@ -25,3 +25,7 @@ target_link_libraries(test_support PUBLIC tacho_static PkgConfig::CMOCKA)
 tacho_programs(tests/unit/test_*.c unit test_support)
 tacho_programs(examples/*.c examples tacho_shared)
 tacho_programs(bench/*.c bench tacho_static)
+
+# What scripts/demo profiles: optimised and without frame pointers, but with all its functions.
+tacho_programs(examples/demo/words.c demo)
+target_compile_options(demo_words PRIVATE -g -O1 -fno-inline)

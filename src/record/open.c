@@ -193,6 +193,11 @@ const struct tacho_recording *tacho_recorder_events(const struct tacho_recorder 
 	return &recorder->schema.stored;
 }
 
+const struct tacho_child *tacho_recorder_child(const struct tacho_recorder *recorder)
+{
+	return &recorder->child;
+}
+
 size_t tacho_recorder_ring_size(const struct tacho_recorder *recorder)
 {
 	return recorder->rings.sample_size;

@@ -4,6 +4,7 @@
 
 #include <tacho/event.h>
 
+#include "kernel/child.h"
 #include "kernel/target.h"
 #include "record/keeper.h"
 #include "record/output.h"
@@ -51,8 +52,9 @@ struct tacho_recorder_opts {
 
 /** How a run ended. */
 struct tacho_recorder_outcome {
-	int signal;	 /* from `signal_fd` that stopped it, or 0 */
-	int exit_status; /* of a command that ended by itself, as a shell gives it; else 0 */
+	int signal;	     /* from `signal_fd` that stopped it, or 0 */
+	int exit_status;     /* of a command that ended by itself, as a shell gives it; else 0 */
+	uint64_t elapsed_ns; /* from the command's start until sampling stopped */
 };
 
 struct tacho_recorder;
@@ -85,6 +87,9 @@ void tacho_recorder_stop(struct tacho_recorder *recorder);
 
 /** The events as they were opened, named as in the output. */
 const struct tacho_recording *tacho_recorder_events(const struct tacho_recorder *recorder);
+
+/** The command's process. Its pid is 0 if there is no command. */
+const struct tacho_child *tacho_recorder_child(const struct tacho_recorder *recorder);
 
 size_t tacho_recorder_ring_size(const struct tacho_recorder *recorder);
 

@@ -18,7 +18,7 @@
 struct run {
 	struct tacho_recorder *recorder;
 	struct tacho_recorder_outcome outcome;
-	uint64_t enable_ns, stop_ns;
+	uint64_t start_ns, enable_ns, stop_ns;
 	bool sampling, stopping;
 };
 
@@ -78,6 +78,7 @@ static struct tacho_error *start(struct run *run)
 		run->sampling = true;
 		TACHO_TRY(tacho_flow_switched(recorder, true, now_ns));
 	}
+	run->start_ns = tacho_clock_ns();
 	if (recorder->child.pid)
 		TACHO_TRY(tacho_child_release(&recorder->child));
 
@@ -172,6 +173,7 @@ static struct tacho_error *record(struct run *run)
 	}
 
 	const uint64_t now_ns = tacho_flow_now(recorder);
+	run->outcome.elapsed_ns = tacho_clock_ns() - run->start_ns;
 	tacho_taps_stop(&recorder->taps);
 	TACHO_TRY(tacho_flow_switched(recorder, false, now_ns));
 	return tacho_flow_catch_up(recorder);

@@ -1,0 +1,409 @@
+/* tacho run */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "commands.h"
+#include "export/export.h"
+#include "kernel/signals.h"
+#include "profile_options.h"
+#include "record_options.h"
+#include "run/summary.h"
+#include "wording.h"
+
+/* As the bytes of a stack choice: --call-graph was not given. */
+#define NOT_CHOSEN UINT32_MAX
+/* With fewer, a share of a tenth is uncertain by a third of itself. */
+#define ENOUGH_SAMPLES 100
+/* A program that waits for longer than this, and for most of its time, is told of --wall. */
+#define LONG_WAIT_NS (200 * TACHO_NS_PER_MS)
+
+struct settings {
+	struct cli_record_settings record;
+	const char *page;
+	bool no_page, no_jit_maps, quiet;
+};
+
+#define OWN(member) offsetof(struct settings, member)
+#define ONE_FILE "use 'tacho record' for a series of files"
+
+static const struct cli_option run_options[] = {
+	{ 0, "html", CLI_STRING, OWN(page), "FILE",
+	  .help = "where to write the page (default: beside the recording, as perf.html)" },
+	{ 0, "no-page", CLI_FLAG, OWN(no_page), .help = "write no page" },
+	{ 0, "no-jit-maps", CLI_FLAG, OWN(no_jit_maps),
+	  .help = "do not ask node, Java and Python for the names of their functions" },
+	{ 'q', "quiet", CLI_FLAG, OWN(quiet), .help = "write the files, and print only errors" },
+	{ 0, "switch-output", CLI_ABSENT, .help = ONE_FILE },
+	{ 0, "switch-max-files", CLI_ABSENT, .help = ONE_FILE },
+	{ 0, "timestamp-filename", CLI_ABSENT, .help = ONE_FILE },
+	{ 0 },
+};
+
+/* One run, from its start to its summary. */
+struct session {
+	struct settings *settings;
+	struct tacho_notes notes;
+	bool default_event;
+	struct tacho_recorder_outcome outcome;
+	struct tacho_child child;
+	struct tacho_text title, ending, page;
+	struct run_summary summary;
+};
+
+static void session_fini(struct session *session)
+{
+	tacho_notes_fini(&session->notes);
+	tacho_text_fini(&session->title);
+	tacho_text_fini(&session->ending);
+	tacho_text_fini(&session->page);
+}
+
+static bool command_is_target(const struct cli_record_settings *record)
+{
+	const struct tacho_target_opts *target = &record->target;
+
+	return !(target->pids || target->tids || target->user || target->all_cpus || target->cpus);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat left, right;
+
+	return strcmp(a, b) == 0 || (stat(a, &left) == 0 && stat(b, &right) == 0 &&
+				     left.st_dev == right.st_dev && left.st_ino == right.st_ino);
+}
+
+static struct tacho_error *keep_page_apart(const struct run_summary *summary)
+{
+	if (!summary->page || !is_same_file(summary->page, summary->recording))
+		return NULL;
+	return tacho_error_new(TACHO_ERR_INVALID, "give --html another name",
+			       "the page would replace the recording, %s", summary->recording);
+}
+
+static struct tacho_error *choose_files(struct session *session)
+{
+	struct settings *settings = session->settings;
+	const char **path = &settings->record.recorder.output.writer.path;
+	struct stat status;
+
+	*path = *path ? *path : "perf.data";
+	session->summary.recording = *path;
+	if (strcmp(*path, "-") == 0 || (stat(*path, &status) == 0 && !S_ISREG(status.st_mode)))
+		return tacho_error_new(TACHO_ERR_INVALID, "name a file, or use 'tacho record'",
+				       "%s is not a file that can be read back", *path);
+	if (settings->no_page)
+		return settings->page
+			       ? tacho_error_new(TACHO_ERR_INVALID, "choose one",
+						 "--html names a page, and --no-page wants none")
+			       : NULL;
+	if (settings->page) {
+		tacho_text_add(&session->page, settings->page);
+	} else {
+		tacho_text_add(&session->page, *path);
+		session->page.length -= tacho_ends_with(*path, ".data") ? strlen(".data") : 0;
+		tacho_text_add(&session->page, ".html");
+	}
+	session->summary.page = tacho_text_string(&session->page);
+	TACHO_TRY(tacho_text_check(&session->page));
+	return keep_page_apart(&session->summary);
+}
+
+static struct tacho_error *prepare(struct session *session, char **command, char **argv)
+{
+	struct cli_record_settings *record = &session->settings->record;
+	struct tacho_stack_choice *stacks = &record->recorder.sampling.stacks;
+
+	if (!*command && command_is_target(record))
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "give a command, as in 'tacho run make', or use -p PID",
+				       "there is nothing to run");
+	if (stacks->bytes == NOT_CHOSEN)
+		*stacks = (struct tacho_stack_choice){ .method = stacks->method
+									 ? stacks->method
+									 : TACHO_STACKS_DWARF };
+	session->default_event = !record->choices.count;
+	TACHO_TRY(choose_files(session));
+	return cli_record_prepare(record, command, argv);
+}
+
+/* The user's own options come after ours, so that they win. */
+static struct tacho_error *ask_for_jit_maps(void)
+{
+	static const char *const variables[][2] = {
+		/* Plain --perf-basic-prof also leaves a log in the working directory. */
+		{ "NODE_OPTIONS",
+		  "--perf-basic-prof-only-functions --interpreted-frames-native-stack" },
+		{ "JAVA_TOOL_OPTIONS",
+		  "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions "
+		  "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer" },
+	};
+
+	for (size_t i = 0; i < TACHO_COUNT(variables); i++) {
+		const char *own = getenv(variables[i][0]);
+		TACHO_LOCAL(tacho_text) value = { 0 };
+
+		tacho_text_printf(&value, "%s%s%s", variables[i][1], own ? " " : "",
+				  own ? own : "");
+		if (value.failed || setenv(variables[i][0], tacho_text_string(&value), true) != 0)
+			return tacho_error_no_memory();
+	}
+	return setenv("PYTHONPERFSUPPORT", "1", false) == 0 ? NULL : tacho_error_no_memory();
+}
+
+static void name_processes(const char *kind, const char *list, struct tacho_text *out)
+{
+	char comm[TACHO_COMM_BUFFER + 1];
+
+	tacho_text_printf(out, "%s %s", kind, list);
+	if (!list[strspn(list, "0123456789")] &&
+	    tacho_file_line(comm, sizeof(comm), "/proc/%s/comm", list))
+		tacho_text_printf(out, " (%s)", comm);
+}
+
+static void name_target(const struct cli_record_settings *record, struct tacho_text *out)
+{
+	const struct tacho_target_opts *target = &record->target;
+
+	if (target->pids)
+		name_processes("process", target->pids, out);
+	else if (target->tids)
+		name_processes("thread", target->tids, out);
+	else if (target->user)
+		tacho_text_printf(out, "the processes of %s", target->user);
+	else if (target->cpus)
+		tacho_text_printf(out, "CPU %s", target->cpus);
+	else if (target->all_cpus)
+		tacho_text_add(out, "the whole system");
+	for (char *const *word = record->recorder.command; command_is_target(record) && *word;
+	     word++) {
+		tacho_text_add(out, out->length ? " " : "");
+		cli_add_shell_word(out, *word);
+	}
+}
+
+static void take_size(void *summary, const struct tacho_recorded_file *file)
+{
+	((struct run_summary *)summary)->recording_bytes = file->bytes;
+}
+
+/* The profile is worth having without the totals. */
+static void note_uncounted(struct session *session, struct tacho_error *err)
+{
+	if (err)
+		tacho_notes_take(&session->notes, tacho_error_within(err, "no totals are shown"));
+}
+
+static struct tacho_error *record(struct session *session)
+{
+	struct cli_record_settings *settings = &session->settings->record;
+	struct tacho_recorder_opts *opts = &settings->recorder;
+	TACHO_SCOPED(tacho_recorder) recorder = NULL;
+	TACHO_SCOPED(run_counters) counters = NULL;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	opts->finished = take_size;
+	opts->context = &session->summary;
+	TACHO_TRY(tacho_signals_open(&opts->signal_fd));
+	TACHO_TRY(tacho_recorder_open(opts, &session->notes, &recorder));
+	note_uncounted(session, run_counters_open(opts->catalog, &settings->target,
+						  tacho_recorder_child(recorder)->pid,
+						  !opts->sampling.no_inherit, &counters));
+	if (!session->settings->quiet && !opts->command && !opts->duration_ns)
+		fputs("tacho: recording; press Ctrl-C to stop\n", stderr);
+	TACHO_TRY(tacho_recorder_run(recorder, &session->outcome));
+	if (counters)
+		note_uncounted(session, run_counters_read(counters, &session->summary.totals));
+	session->child = *tacho_recorder_child(recorder);
+
+	/* The recording is safe now, so a second Ctrl-C may end what is left. */
+	tacho_signals_take(opts->signal_fd);
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	return NULL;
+}
+
+static void describe_ending(struct session *session)
+{
+	const struct tacho_child *child = &session->child;
+	const bool is_target = command_is_target(&session->settings->record);
+	struct run_summary *summary = &session->summary;
+
+	summary->went_wrong = session->outcome.exit_status;
+	if (summary->went_wrong && child->signal)
+		tacho_text_printf(&session->ending, "killed by SIG%s",
+				  sigabbrev_np(child->signal) ? sigabbrev_np(child->signal) : "RT");
+	else if (summary->went_wrong)
+		tacho_text_printf(&session->ending, "exit status %d", child->exit_status);
+	else if (session->outcome.signal || (is_target && child->signal))
+		tacho_text_add(&session->ending, "stopped");
+	else
+		tacho_text_add(&session->ending, "finished");
+	summary->ending = tacho_text_string(&session->ending);
+	summary->elapsed_ns = session->outcome.elapsed_ns;
+	summary->usage = is_target && child->ended ? &child->usage : NULL;
+}
+
+static void add_advice(const struct session *session, struct tacho_profile *profile)
+{
+	const struct run_summary *summary = &session->summary;
+	const uint64_t cpu_ns = summary->totals.counts[RUN_CPU_NS];
+	const bool by_time = session->default_event ||
+			     (profile->events.count && profile->events.items->nanoseconds);
+	const bool wall = session->settings->record.recorder.sampling.wall;
+	uint64_t samples = 0;
+
+	tacho_vec_each(event, &profile->events)
+		samples += event->all.count;
+	if (by_time && !wall && summary->totals.known[RUN_CPU_NS] &&
+	    summary->elapsed_ns > LONG_WAIT_NS + cpu_ns && summary->elapsed_ns > 4 * cpu_ns)
+		tacho_notes_add(
+			&profile->notes, "run it again with --wall, to see where it waits",
+			"it was off the CPU for %.0f%% of the time, which is not shown here",
+			TACHO_MIN(100 - 100.0 * (double)cpu_ns / (double)summary->elapsed_ns, 99));
+	else if (!samples)
+		tacho_notes_add(&profile->notes,
+				by_time ? "give it more work, or sample more often with -F max"
+					: "'tacho stat' tells whether the event happens at all",
+				"no samples were taken");
+	else if (by_time && !wall && samples < ENOUGH_SAMPLES)
+		tacho_notes_add(&profile->notes,
+				"give it more work, or sample more often with -F max",
+				"with so few samples, the shares are rough");
+}
+
+/* Every run on a machine without counters would say this; the screen names the event instead. */
+static bool is_routine(const struct session *session, const struct tacho_error *note)
+{
+	return session->default_event && strstr(tacho_error_cause(note), "in place of cycles");
+}
+
+static struct tacho_error *read_profile(struct session *session, struct tacho_profile **out)
+{
+	const struct tacho_profile_opts opts = { .needs = TACHO_PAGE_NEEDS,
+						 .time_quantum_ns = TACHO_PAGE_QUANTUM_NS,
+						 .time_steps = TACHO_PAGE_STEPS / 5,
+						 .merge_hybrid = true };
+	TACHO_LOCAL(cli_input) input = { .force = false };
+
+	TACHO_TRY(tacho_profile_new(&opts, out));
+	TACHO_TRY(cli_profile_add(*out, &input, session->summary.recording));
+	tacho_vec_each(note, &session->notes.list) {
+		if (is_routine(session, *note))
+			tacho_error_free(*note);
+		else
+			tacho_notes_take(&(*out)->notes, *note);
+	}
+	session->notes.list.count = 0;
+	tacho_profile_review(*out);
+	add_advice(session, *out);
+	return NULL;
+}
+
+static struct tacho_error *show(struct session *session)
+{
+	struct run_summary *summary = &session->summary;
+	TACHO_SCOPED(tacho_profile) profile = NULL;
+	TACHO_SCOPED(tacho_error) unwritten = NULL;
+	TACHO_LOCAL(run_findings) findings = { 0 };
+	TACHO_LOCAL(tacho_text) title = { 0 };
+	TACHO_LOCAL(tacho_text) out = { 0 };
+
+	describe_ending(session);
+	TACHO_TRY(read_profile(session, &profile));
+	TACHO_TRY(run_findings_init(&findings, profile));
+	unwritten = keep_page_apart(summary);
+	if (!unwritten && summary->page && findings.event)
+		unwritten = tacho_export_page(profile, tacho_text_string(&session->title),
+					      summary->page);
+	if (unwritten || !findings.event)
+		summary->page = NULL;
+	if (!session->settings->quiet) {
+		tacho_text_name(&title, tacho_text_string(&session->title));
+		summary->title = tacho_text_string(&title);
+		summary->profile = profile;
+		summary->findings = &findings;
+		run_summary_text(summary, STDERR_FILENO, &out);
+		TACHO_TRY(tacho_text_flush(&out, STDERR_FILENO, "standard error"));
+	}
+	return TACHO_STEAL(unwritten);
+}
+
+static struct tacho_error *record_and_show(struct session *session)
+{
+	const struct settings *settings = session->settings;
+	struct stat status;
+
+	/* Better to learn now, than after a long run, that the page cannot be written. */
+	if (settings->page && strcmp(settings->page, "-") != 0 &&
+	    (stat(settings->page, &status) != 0 || !S_ISFIFO(status.st_mode))) {
+		TACHO_LOCAL(tacho_draft) trial = { 0 };
+
+		TACHO_TRY(tacho_draft_init(&trial, settings->page, 0600));
+	}
+	if (!settings->no_jit_maps && command_is_target(&settings->record))
+		TACHO_TRY(ask_for_jit_maps());
+	name_target(&settings->record, &session->title);
+	TACHO_TRY(record(session));
+	return show(session);
+}
+
+static int run_with(struct settings *settings, char **command, char **argv)
+{
+	TACHO_LOCAL(session) session = { .settings = settings };
+	struct tacho_error *err = prepare(&session, command, argv);
+
+	if (err)
+		return cli_misuse("run", err);
+	err = record_and_show(&session);
+	if (err)
+		return cli_fail(err);
+	if (session.outcome.signal)
+		cli_die_of(session.outcome.signal);
+	return session.outcome.exit_status;
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { .record = CLI_RECORD_SETTINGS };
+	struct cli_operands command;
+
+	settings.record.recorder.sampling.stacks.bytes = NOT_CHOSEN;
+	cli_parse(&cli_command_run, argc, argv, &settings, &command);
+
+	const int status = run_with(&settings, command.words, argv);
+	cli_record_settings_fini(&settings.record);
+	return status;
+}
+
+const struct cli_command cli_command_run = {
+	.name = "run",
+	.summary = "start here: profile a command, and see where its time went",
+	.usage = "[OPTIONS] [--] [COMMAND [ARGUMENTS]]",
+	.details =
+		"Records whole stacks, writes the recording and a page with a flame graph, and prints one\n"
+		"screen on standard error: time and counters, the hottest functions, lines and path, and any\n"
+		"warnings. Exits with the command's status.\n",
+	.examples = "  tacho run ./server --once             where does the time go?\n"
+		    "  tacho run --wall make                 where does it wait, too?\n"
+		    "  tacho run -p 1234 --duration 10s      a process that already runs\n"
+		    "  tacho run -o build.data --html build.html -- ninja\n",
+	.groups =
+		(const struct cli_group[]){
+			{ "Results", run_options, 0 },
+			CLI_RECORD_GROUPS(OWN(record)),
+			{ "When", cli_record_time_options, OWN(record) },
+			{ "The recording", cli_record_file_options, OWN(record) },
+			{ "More for each sample", cli_sample_field_options, OWN(record) },
+			{ NULL, cli_record_perf_options, 0 },
+			{ 0 } },
+	.runs_command = true,
+	.run = run,
+};
