@@ -2,6 +2,7 @@
 "use strict";
 
 const MOST_CALLS = 50, CONTEXT_LINES = 3;
+const CALL_MARGINS = 84, CALL_CHARACTER = 7.3; // pixels
 
 /** @typedef {{self: number, total: number}} Cost */
 
@@ -30,9 +31,10 @@ class Detail {
 		const sums = view.sumOnce(functions.length, otherOf);
 		const others = Array.from(sums.keys()).filter(func => sums[func] && functions[func].kind !== KIND_THREAD)
 			.sort((a, b) => sums[b] - sums[a]);
+		const room = Math.max(20, Math.floor((part(".calls").clientWidth - CALL_MARGINS) / CALL_CHARACTER));
 		const rows = others.slice(0, MOST_CALLS).map(func => {
-			const row = make("button", "call", shareCell("span", view.share(sums[func])),
-				make("span", "name", view.nameOf(func)));
+			const row = make("button", "call", shareCell("span", view.share(sums[func]), view.share(view.totalOf[view.chosen])),
+				make("span", "name", view.wholeNames ? view.nameOf(func) : fitName(view.nameOf(func), room)));
 			row.title = `${functions[func].name}\n${view.formatWeight(sums[func])}`;
 			row.addEventListener("click", () => {
 				view.choose(func);

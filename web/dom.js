@@ -58,11 +58,11 @@ function formatShare(share) {
 	return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
 }
 
-/** A percentage with a bar under it.
- * @param {string} tag @param {number} share */
-function shareCell(tag, share) {
+/** A percentage on a bar, which is full at `most`.
+ * @param {string} tag @param {number} share @param {number} most */
+function shareCell(tag, share, most) {
 	const cell = make(tag, "share", share ? formatShare(share) : "");
-	cell.style.setProperty("--share", String(share));
+	cell.style.setProperty("--share", String(share / most));
 	return cell;
 }
 
@@ -72,4 +72,13 @@ function printable(name) {
 	return name.replace(/[^ -~\u00a0-\u2027\u202f-\u2065\u206a-\uffff]/g, character =>
 		Array.from(new TextEncoder().encode(character), byte =>
 			`\\x${byte.toString(16).padStart(2, "0")}`).join(""));
+}
+
+/** Where there is little room, a name's last part says more than its namespaces.
+ * @param {string} name @param {number} room In characters. */
+function fitName(name, room) {
+	let rest = name;
+	while (rest.length > room && /^[\w{}#]+::./.test(rest))
+		rest = rest.slice(rest.indexOf("::") + 2);
+	return rest.length > room ? `${rest.slice(0, room - 1)}…` : rest;
 }

@@ -229,12 +229,3 @@ class Flame {
 		event.preventDefault();
 	}
 }
-
-/** Where there is little room, a name's last part says more than its namespaces.
- * @param {string} name @param {number} room In characters. */
-function fitName(name, room) {
-	let rest = name;
-	while (rest.length > room && /^[\w{}#]+::./.test(rest))
-		rest = rest.slice(rest.indexOf("::") + 2);
-	return rest.length > room ? `${rest.slice(0, room - 1)}…` : rest;
-}

@@ -9,7 +9,8 @@ function menu(selector) {
 /** @param {Profile} profile */
 function showNotes({ notes }) {
 	part("#notes").hidden = !notes.length;
-	part("#notes summary").textContent = formatMany(notes.length, "warning");
+	part("#notes summary").append(make("b", "", formatMany(notes.length, "warning")),
+		make("span", "", notes.map(([cause]) => printable(cause)).join(" · ")));
 	part("#notes ul").append(...notes.map(([cause, remedy]) =>
 		make("li", "", printable(cause), make("span", "", remedy && ` — ${printable(remedy)}`))));
 }

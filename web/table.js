@@ -43,12 +43,12 @@ class FunctionTable {
 		return (this.descending ? -order : order) || selfOf[b] - selfOf[a] || totalOf[b] - totalOf[a];
 	}
 
-	/** @param {number} func */
-	makeRow(func) {
+	/** @param {number} func @param {number} mostSelf */
+	makeRow(func, mostSelf) {
 		const { view } = this, { name, image, kind } = view.profile.functions[func];
 		const swatch = make("i", "swatch");
-		const row = make("tr", "", shareCell("td", view.share(view.selfOf[func])),
-			shareCell("td", view.share(view.totalOf[func])),
+		const row = make("tr", "", shareCell("td", view.share(view.selfOf[func]), view.share(mostSelf)),
+			shareCell("td", view.share(view.totalOf[func]), 1),
 			make("td", "name", swatch, view.nameOf(func)), make("td", "image", image));
 		swatch.style.background = view.colour(kind, 0);
 		row.title = `${name}\nself ${view.formatWeight(view.selfOf[func])}, ` +
@@ -58,13 +58,14 @@ class FunctionTable {
 	}
 
 	draw() {
-		const { totalOf, found, profile: { functions } } = this.view;
+		const { selfOf, totalOf, found, profile: { functions } } = this.view;
 		const all = Array.from(functions.keys())
 			.filter(func => totalOf[func] && functions[func].kind < KIND_MARK && (!found || found[func]))
 			.sort((a, b) => this.compare(a, b));
 		const hadFocus = this.body.contains(document.activeElement);
 		this.shown = all.slice(0, this.limit);
-		this.body.replaceChildren(...this.shown.map(func => this.makeRow(func)));
+		const mostSelf = selfOf.reduce((most, weight) => Math.max(most, weight), 1);
+		this.body.replaceChildren(...this.shown.map(func => this.makeRow(func, mostSelf)));
 		for (const head of this.heads)
 			head.ariaSort = head.dataset.sort !== this.key ? "none" : this.descending ? "descending" : "ascending";
 		part("#more").hidden = all.length <= this.limit;

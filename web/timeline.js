@@ -55,7 +55,7 @@ class Timeline {
 		if (tracks.length > 1)
 			this.lanes.unshift(this.makeLane(null, tracks));
 		part("#lane-names").replaceChildren(...this.lanes.map(({ track }, i) => {
-			const button = make("button", "", track ? track.name : `All ${formatCount(tracks.length)} threads`);
+			const button = make("button", "", track ? track.name : "All threads");
 			button.title = button.textContent || "";
 			button.tabIndex = i ? -1 : 0;
 			button.addEventListener("click", () => {

@@ -72,6 +72,10 @@ void tacho_text_short_name(struct tacho_text *out, const char *name)
 	for (const char *at = name; *at;) {
 		const size_t length = operator_length(at);
 
+		if (after_word && tacho_starts_with(at, "[abi:") && strchr(at, ']')) {
+			at = strchr(at, ']') + 1;
+			continue;
+		}
 		if (after_word && (*at == '<' || *at == '(' || tacho_starts_with(at, "::<")) &&
 		    !tacho_starts_with(at, "::<impl ")) {
 			const char *after = after_brackets(at + strspn(at, ":"));

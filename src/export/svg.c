@@ -17,6 +17,7 @@
 #define HEADER 44
 #define CAPTION 30
 #define NARROWEST 0.1
+#define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 struct box {
 	uint32_t node;
@@ -163,10 +164,19 @@ static void add_label(struct drawing *drawing, double width, struct tacho_text *
 	if (room < 3)
 		return;
 
-	const bool whole = tacho_text_width(label->bytes, label->length) <= (size_t)room;
+	/* A name's last part says more than its namespaces. */
+	const char *start = tacho_text_string(label);
+	bool whole;
+	while (!(whole = tacho_text_fit(start, strlen(start), (size_t)room) == strlen(start))) {
+		const char *end = start + strspn(start, WORD);
+
+		if (end == start || !tacho_starts_with(end, "::") || !end[2])
+			break;
+		start = end + 2;
+	}
 	if (!whole)
-		label->length = tacho_text_fit(label->bytes, label->length, (size_t)room - 1);
-	tacho_text_xml(out, tacho_text_string(label));
+		label->bytes[start - label->bytes + tacho_text_fit(start, strlen(start), (size_t)room - 1)] = '\0';
+	tacho_text_xml(out, start);
 	tacho_text_add(out, whole ? "" : "…");
 }
 

@@ -34,7 +34,9 @@ function zoom(boxes, focus) {
 		const [, rect, text] = Array.from(box.group.children);
 		const x = MARGIN + (from - focus.x) * scale;
 		const room = Math.floor((shared * scale - 2 * PADDING) / CHARACTER);
-		const label = box.group.getAttribute("data-label") || "";
+		let label = box.group.getAttribute("data-label") || "";
+		while (label.length > room && /^\w+::./.test(label))
+			label = label.slice(label.indexOf("::") + 2);
 		rect.setAttribute("x", String(x));
 		rect.setAttribute("width", String(shared * scale));
 		text.setAttribute("x", String(x + PADDING));
