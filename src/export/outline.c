@@ -319,6 +319,9 @@ struct tacho_error *tacho_outline_init(struct tacho_outline *outline,
 	merge(outline);
 	tacho_vec_each(event, &outline->events)
 		outline->sampled_events += event->totals[0].count || event->totals[1].count;
+	if (opts->event && !outline->sampled_events)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND, "choose another event, or filter less",
+				       "there is no sample of %s", opts->event);
 	return NULL;
 }
 

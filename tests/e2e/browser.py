@@ -72,22 +72,23 @@ class Browser:
     def wait_for(self, script):
         deadline = time.monotonic() + PATIENCE_S
         while not self.ask(script):
-            assert not self.problems and time.monotonic() < deadline, self.problems or script
+            assert time.monotonic() < deadline, (script, self.problems)
             time.sleep(0.02)
 
     def settle(self):
         self.ask("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
-    def open(self, path, fragment=""):
+    def open(self, path):
         self.problems, self.requests = [], []
-        self.call("Page.navigate", url=Path(path).resolve().as_uri() + fragment)
+        self.call("Page.navigate", url=Path(path).resolve().as_uri())
         self.wait_for("document.readyState === 'complete'")
 
     def open_page(self, path):
         """Open a page of tacho's. Gives the seconds that it took to become usable."""
         self.open(path)
-        self.wait_for("performance.getEntriesByName('usable').length")
+        self.wait_for("!document.querySelector('#summary').textContent.startsWith('Loading')")
         self.settle()
+        assert not self.problems, self.problems
         return self.ask("performance.getEntriesByName('usable')[0].startTime") / 1000
 
     def resize(self, width, height, scale=1):

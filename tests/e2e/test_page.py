@@ -1,0 +1,195 @@
+"""The page and the SVG flame graph, in Chromium."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from browser import Browser
+from export_tools import AWKWARD_NAMES, make_up, page_data, record_awkward_names, unescape
+from harness import PROGRAMS, need, run, tacho
+
+ROW = 18
+CELLS = "[...e.children].map(cell => cell.textContent)"
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    browser = Browser(need("chromium"), tmp_path_factory.mktemp("chromium"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    chromium.settle()
+    assert chromium.problems == []
+    assert [url for url in chromium.requests if not url.startswith("data:")][1:] == []
+
+
+def show(browser, *options):
+    tacho("export", "-o", "page.html", *options)
+    browser.open_page("page.html")
+    return browser
+
+
+@pytest.fixture
+def page(browser, program):
+    make_up(program("spin.c"))
+    return show(browser)
+
+
+def table(page):
+    return [(name, own, total) for own, total, name, _ in page.each("tbody tr", CELLS)]
+
+
+def tip(page, row, across):
+    page.hover(page.point("#flame canvas", across, (row + 0.5) * ROW))
+    return page.each("#tip:not([hidden]) :is(.name, b)", "e.textContent")
+
+
+def test_zoom_and_invert(page):
+    assert page.text("#summary") == "500 ms · 500 samples"
+    assert tip(page, 4, 0.55) == ["heavy", "60.0% · 300 ms"]
+    assert tip(page, 4, 0.65) == ["light", "20.0% · 100 ms"]
+    page.click("#flame canvas", across=0.65, down=4.5 * ROW)
+    assert (page.text("#unzoom"), page.text("#chosen")) == ("✕ light", "light")
+    assert tip(page, 4, 0.01) == tip(page, 4, 0.99) == ["light", "20.0% · 100 ms"]
+    page.click("#unzoom")
+    assert tip(page, 4, 0.01)[0] == "heavy"
+    page.click("#inverted")
+    assert [tip(page, row, 0.5)[0] for row in (1, 2, 3, 4)] == ["heavy", "work", "main", "first"]
+    assert tip(page, 3, 0.99) == ["work", "20.0% · 100 ms"]
+
+
+def test_search(page):
+    for query, matched, rows in [("WORK", "100.0% matched", 1), ("/heavy|li/", "80.0% matched", 2),
+                                 ("he.vy", "No match", 0), ("/(/", "Not a valid pattern", 4)]:
+        page.press("/", *query)
+        assert (page.text("#matched"), len(table(page))) == (matched, rows)
+        page.press("Escape", "Escape")
+    assert page.text("#matched") == ""
+
+
+def test_range_thread_and_event(page):
+    page.drag(page.point("#plot", 1 - 1e-3), page.point("#plot", 0.625))
+    assert page.text("#range") == "250 ms – 400 ms"
+    assert page.text("#summary") == "150 ms of 500 ms · 150 samples"
+    assert table(page)[:2] == [("light", "66.7%", "66.7%"), ("heavy", "33.3%", "33.3%")]
+    page.click("#plot")
+    page.click("#lane-names :nth-child(3)")
+    assert table(page) == [("work", "100.0%", "100.0%"), ("main", "", "100.0%")]
+    page.pick("#thread", "first")
+    assert page.text("#summary") == "400 ms of 500 ms · 400 samples"
+    page.pick("#event", "page-faults")
+    assert page.text("#summary") == "21 events · 3 samples"
+    assert table(page)[0] == ("light", "100.0%", "100.0%")
+
+
+def test_table_calls_and_source(page):
+    assert table(page) == [("heavy", "60.0%", "60.0%"), ("work", "20.0%", "100.0%"),
+                           ("light", "20.0%", "20.0%"), ("main", "", "100.0%")]
+    [(own, total, number, text)] = page.each(".line.costly", CELLS)
+    assert (own, total, text.strip()) == ("60.0%", "60.0%", "LOOP(300000);")
+    assert "300000" in (PROGRAMS / "spin.c").read_text().splitlines()[int(number) - 1]
+    page.click("#callers button")
+    assert page.text("#chosen-cost") == "self 100 ms · total 500 ms"
+    assert page.each("#callers button", CELLS) == [["100.0%", "main"], ["20.0%", "work"]]
+    assert page.each("#callees button", CELLS) == [
+        ["60.0%", "heavy"], ["20.0%", "light"], ["20.0%", "work"]]
+    for order in (["heavy", "light", "main", "work"], ["work", "main", "light", "heavy"]):
+        page.click("[data-sort=name]")
+        assert [row[0] for row in table(page)] == order
+
+
+def test_keyboard(page):
+    def tab_to(selector):
+        for _ in range(20):
+            page.press("Tab")
+            if page.ask(f"document.activeElement.matches('{selector}')"):
+                return
+        pytest.fail(f"Tab does not reach {selector}")
+
+    tab_to("#plot")
+    page.press("ArrowRight", "ArrowRight")
+    page.press("ArrowRight", shift=True)
+    assert page.text("#summary") == "40 ms of 500 ms · 40 samples"
+    page.press("Escape")
+    tab_to("#flame")
+    page.press(*["ArrowDown"] * 4, "ArrowRight", "Enter")
+    assert (page.text("#unzoom"), page.text("#spoken")) == ("✕ light", "light: 20.0% · 100 ms")
+    page.press("Escape")
+    assert page.text("#unzoom") == ""
+    tab_to("tr")
+    page.press("End")
+    assert page.text("#chosen") == "main"
+    page.press("?")
+    assert "Invert" in page.text("#keys")
+    page.press("Escape", "f")
+    assert page.text("#keys") == page.text("main") == ""
+
+
+def test_themes_and_long_names(browser):
+    Path("a.folded").write_text("main;ns::box<int, long>::get(char) 4\n")
+    browser.prefer("dark")
+    page = show(browser, "-i", "a.folded", "--title", "A <b>title</b>")
+    assert page.ask("document.title") == "A <b>title</b> · tacho"
+    assert page.text("#timeline") == ""
+    assert page.each("body", "getComputedStyle(e).backgroundColor") == ["rgb(24, 25, 28)"]
+    assert table(page)[0][0] == "ns::box::get"
+    page.press("d", "n")
+    assert page.each("body", "getComputedStyle(e).backgroundColor") == ["rgb(255, 255, 255)"]
+    assert table(page)[0][0] == "ns::box<int, long>::get(char)"
+
+
+def test_awkward_names_stay_text(browser, program):
+    record_awkward_names(program)
+    page = show(browser, "--title", "</title><script>alert(1)</script>")
+    lanes = [unescape(lane.rsplit(" (")[0]) for lane in page.each("#lane-names *", "e.textContent")]
+    assert set(AWKWARD_NAMES) <= set(lanes)
+    page.pick("#thread", "</script>")
+    assert table(page)[0][0] == "spin_3"
+    assert page.text("td.image") == "my program"
+
+
+def test_sleep_is_spread_over_its_time(browser):
+    tacho("record", "-qN", "--wall", "sleep", "0.3")
+    page = show(browser)
+    page.pick("#state", "Sleeping")
+    whole = page.text("#summary")
+    page.drag(page.point("#plot", 0.45), page.point("#plot", 0.55))
+    assert 0 < float(page.text("#summary").split()[0]) < float(whole.split()[0]) / 2
+
+
+def test_warnings_and_missing_or_changed_source(browser):
+    shutil.copy(PROGRAMS / "spin.c", "spin.c")
+    run(need("gcc"), "-g", "-O1", "spin.c")
+    make_up("a.out")
+    tacho("export", "-o", "bare.html", "--no-source")
+    assert "LOOP" not in Path("bare.html").read_text()
+    os.mkdir("moved")
+    os.rename("spin.c", "moved/spin.c")
+    page = show(browser, "--comms", "first,third")
+    assert "no sample is in a thread named 'third'" in page.text("#notes summary")
+    assert "text not included" in page.text("#source")
+    os.utime("a.out", (1, 1))
+    tacho("export", "-o", "found.html", "--source-dir", "moved")
+    [file] = page_data("found.html")["files"]
+    assert file["changed"] and any("LOOP" in line for line in file["lines"].values())
+
+
+def test_svg_zooms_and_searches(browser, program):
+    make_up(program("spin.c"))
+    tacho("export", "-o", "a.svg", "-e", "cpu-clock")
+    browser.open("a.svg")
+    browser.click("[data-label=light] rect")
+    shown = ".graph g:not(.outside)"
+    assert browser.each(shown, "e.dataset.label") == ["all", "first", "main", "work", "light"]
+    assert set(browser.each(f"{shown} rect", "Math.round(e.width.baseVal.value)")) == {1180}
+    browser.press("Escape")
+    browser.ask("window.prompt = () => 'WORK'")
+    browser.press("/")
+    assert len(browser.each(".found", "1")) == 4
+    assert "100.0%" in browser.text("#help")
