@@ -165,17 +165,17 @@ static void add_label(struct drawing *drawing, double width, struct tacho_text *
 		return;
 
 	/* A name's last part says more than its namespaces. */
-	const char *start = tacho_text_string(label);
+	char *start = (char *)tacho_text_string(label);
 	bool whole;
 	while (!(whole = tacho_text_fit(start, strlen(start), (size_t)room) == strlen(start))) {
-		const char *end = start + strspn(start, WORD);
+		char *end = start + strspn(start, WORD);
 
 		if (end == start || !tacho_starts_with(end, "::") || !end[2])
 			break;
 		start = end + 2;
 	}
 	if (!whole)
-		label->bytes[start - label->bytes + tacho_text_fit(start, strlen(start), (size_t)room - 1)] = '\0';
+		start[tacho_text_fit(start, strlen(start), (size_t)room - 1)] = '\0';
 	tacho_text_xml(out, start);
 	tacho_text_add(out, whole ? "" : "…");
 }
