@@ -5,7 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noinline, noclone))
+/* `used` keeps the compiler from making copies under other names. */
+#define FRAME __attribute__((noinline, used))
 /* Keeps a call from becoming a jump. */
 #define AFTER_CALL() __asm__ volatile("" ::: "memory")
 

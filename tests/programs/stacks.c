@@ -7,7 +7,8 @@
 #include <sys/time.h>
 #include <time.h>
 
-#define FRAME __attribute__((noinline, noclone))
+/* `used` keeps the compiler from making copies under other names. */
+#define FRAME __attribute__((noinline, used))
 #define SPIN_NS 60000000L
 
 static volatile sig_atomic_t handled;
