@@ -201,15 +201,6 @@ static struct tacho_error *print(const struct settings *settings, const struct t
 	return NULL;
 }
 
-static bool keeps_samples(const struct tacho_report *report)
-{
-	tacho_vec_each(table, &report->tables)
-		tacho_vec_each(member, &table->members)
-			if (member->kept.count)
-				return true;
-	return false;
-}
-
 static struct tacho_error *report(struct settings *settings, struct tacho_text *out)
 {
 	TACHO_SCOPED(tacho_layout) layout = NULL;
@@ -220,11 +211,11 @@ static struct tacho_error *report(struct settings *settings, struct tacho_text *
 	TACHO_TRY(cli_text_opts(&settings->style, &opts));
 	TACHO_TRY(cli_report_read(&settings->input, &settings->layout, &layout, &profile));
 	TACHO_TRY(tacho_report_new(layout, profile, NULL, &rows));
-	if (!keeps_samples(rows)) {
+
+	struct tacho_error *err = tacho_report_check_filters(rows);
+	if (err) {
 		cli_warn_notes(&profile->notes);
-		return tacho_error_new(TACHO_ERR_NOT_FOUND,
-				       "report without them, to see what is there",
-				       "no sample passes the filters");
+		return err;
 	}
 	TACHO_TRY(print(settings, rows, &opts, out));
 	TACHO_TRY(cli_flush(out));

@@ -55,6 +55,36 @@ static size_t find_event(const struct tacho_profile *profile, const struct tacho
 	return i;
 }
 
+static bool counts_the_same(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+	/* The numbers of tracepoints and of other PMUs change from boot to boot. */
+	return a->type == b->type && a->type < PERF_TYPE_MAX && a->type != PERF_TYPE_TRACEPOINT &&
+	       a->config == b->config && a->config1 == b->config1 && a->config2 == b->config2;
+}
+
+/* An earlier input's event that differs in name, such as "cycles:P" from "cycles". */
+static size_t find_same_counter(struct tacho_profile *profile,
+				const struct tacho_event_links *links,
+				const struct tacho_recorded_event *recorded, bool wall)
+{
+	for (size_t i = 0; profile->opts.match_by_attr && i < profile->events.count; i++) {
+		const struct tacho_profile_event *event = &profile->events.items[i];
+
+		if (!event->recorded || event->wall != wall || is_linked(links, i) ||
+		    !counts_the_same(&event->recorded->attr, &recorded->attr))
+			continue;
+		if (event->recorded->attr.exclude_kernel != recorded->attr.exclude_kernel ||
+		    event->recorded->attr.exclude_user != recorded->attr.exclude_user)
+			tacho_notes_add(
+				&profile->notes, "record each with the same -e, as the same user",
+				"%s is compared with %s, but they cover the kernel and user "
+				"space differently",
+				event->name, recorded->name);
+		return i;
+	}
+	return profile->events.count;
+}
+
 static struct tacho_error *link_event(struct tacho_profile *profile,
 				      const struct tacho_recorded_event *recorded, bool wall,
 				      struct tacho_event_links *links)
@@ -71,7 +101,9 @@ static struct tacho_error *link_event(struct tacho_profile *profile,
 					      : recorded->name);
 
 	const char *name = tacho_strings_intern(&profile->strings, tacho_text_string(&text));
-	const size_t index = find_event(profile, links, name, hybrid);
+	size_t index = find_event(profile, links, name, hybrid);
+	if (index == profile->events.count)
+		index = find_same_counter(profile, links, recorded, wall);
 	if (!name || text.failed ||
 	    !tacho_vec_push(links, (struct tacho_event_link){ (uint16_t)index, TACHO_ON_CPU }))
 		return tacho_error_no_memory();

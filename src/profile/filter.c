@@ -48,6 +48,7 @@ struct tacho_filter {
 	struct list lists[LISTS];
 	TACHO_VEC(struct cpu_range) cpus;
 	struct tacho_time_ranges times;
+	char *time_of_each, *next_time;
 	atomic_bool asked, covered; /* of any sample */
 	bool judged, kept;	    /* of any subject */
 };
@@ -152,6 +153,9 @@ struct tacho_error *tacho_filter_new(const struct tacho_filter_spec *spec,
 		TACHO_TRY(parse_cpus(filter, spec->cpus));
 	if (spec->time)
 		TACHO_TRY(tacho_time_ranges_parse(spec->time, &filter->times));
+	if (spec->time_of_each && !(filter->time_of_each = strdup(spec->time_of_each)))
+		return tacho_error_no_memory();
+	filter->next_time = filter->time_of_each;
 	*out = TACHO_STEAL(filter);
 	return NULL;
 }
@@ -166,6 +170,7 @@ void tacho_filter_free(struct tacho_filter *filter)
 	}
 	tacho_vec_fini(&filter->cpus);
 	tacho_vec_fini(&filter->times);
+	free(filter->time_of_each);
 	free(filter);
 }
 
@@ -176,6 +181,13 @@ struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
 
 	if (!filter)
 		return NULL;
+	if (filter->next_time) {
+		const char *time = strsep(&filter->next_time, ":");
+
+		filter->times.count = 0;
+		if (*time)
+			TACHO_TRY(tacho_time_ranges_parse(time, &filter->times));
+	}
 	tacho_vec_each(event, &recording->events)
 		recorded |= (*event)->attr.sample_type;
 	if (filter->cpus.count && !(recorded & PERF_SAMPLE_CPU))

@@ -9,6 +9,7 @@
 /** As the user wrote them, in perf's syntax. NULL lets all pass. */
 struct tacho_filter_spec {
 	const char *comms, *dsos, *symbols, *pids, *tids, *cpus, *time;
+	const char *time_of_each; /* in place of `time`: one for each recording, between colons */
 };
 
 /** Whether a list of names, which may be NULL, is just one name. */

@@ -74,9 +74,10 @@ struct tacho_profile_opts {
 	uint32_t time_steps;	  /* widen it by tens while the first input keeps this many steps */
 	unsigned max_stack;	  /* frames to keep, from the leaf; 0: all */
 	struct tacho_filter_spec filter;
-	bool hide_unnamed; /* leave out samples without a symbol, from the totals too */
-	bool with_guests;  /* else guests' samples count only in the totals */
-	bool merge_hybrid; /* one event for those that differ only in their kind of core */
+	bool hide_unnamed;  /* leave out samples without a symbol, from the totals too */
+	bool with_guests;   /* else guests' samples count only in the totals */
+	bool merge_hybrid;  /* one event for those that differ only in their kind of core */
+	bool match_by_attr; /* of two inputs, events that count the same are one, by any name */
 	enum tacho_wall wall;
 	enum tacho_weighing weighing;
 };

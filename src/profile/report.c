@@ -109,21 +109,36 @@ static void table_fini(struct tacho_report_table *table)
 	free(table->parts);
 }
 
-static void drop_idle_tables(struct tacho_report *report)
+void tacho_report_keep_tables(struct tacho_report *report, tacho_table_test *keeps)
 {
 	size_t kept = 0;
 
 	tacho_vec_each(table, &report->tables) {
-		uint64_t samples = 0;
-
-		tacho_vec_each(member, &table->members)
-			samples += member->total.count;
-		if (samples)
+		if (keeps(report, table))
 			report->tables.items[kept++] = *table;
 		else
 			table_fini(table);
 	}
 	report->tables.count = kept;
+}
+
+static bool has_samples(const struct tacho_report *report, const struct tacho_report_table *table)
+{
+	(void)report;
+	tacho_vec_each(member, &table->members)
+		if (member->total.count)
+			return true;
+	return false;
+}
+
+struct tacho_error *tacho_report_check_filters(const struct tacho_report *report)
+{
+	tacho_vec_each(table, &report->tables)
+		tacho_vec_each(member, &table->members)
+			if (member->kept.count)
+				return NULL;
+	return tacho_error_new(TACHO_ERR_NOT_FOUND, "leave them out, to see what is there",
+			       "no sample passes the filters");
 }
 
 struct tacho_error *tacho_report_new(const struct tacho_layout *layout,
@@ -147,7 +162,7 @@ struct tacho_error *tacho_report_new(const struct tacho_layout *layout,
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_keys_init(&report->keys, layout, profile));
 	TACHO_TRY(fill_tables(report, zoom, places));
-	drop_idle_tables(report);
+	tacho_report_keep_tables(report, has_samples);
 	*out = TACHO_STEAL(report);
 	return NULL;
 }

@@ -80,6 +80,13 @@ TACHO_MUST_CHECK struct tacho_error *tacho_report_new(const struct tacho_layout 
 						      struct tacho_report **out);
 TACHO_DEFINE_SCOPED(tacho_report, tacho_report_free)
 
+typedef bool tacho_table_test(const struct tacho_report *report,
+			      const struct tacho_report_table *table);
+void tacho_report_keep_tables(struct tacho_report *report, tacho_table_test *keeps);
+
+/** Fails if the filters have kept no sample. */
+TACHO_MUST_CHECK struct tacho_error *tacho_report_check_filters(const struct tacho_report *report);
+
 /** Indexed by tacho_figure. */
 static inline uint64_t *tacho_row_figures(const struct tacho_report_table *table,
 					  const struct tacho_row *row, size_t member)

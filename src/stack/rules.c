@@ -201,7 +201,9 @@ static void find_in_file(const struct tacho_cpu *cpu, const struct tacho_image *
 
 	if (!files || files->machine != cpu->machine) {
 		out->end = TACHO_STACK_NO_IMAGE;
-	} else if (is_sigreturn(cpu, image, offset)) {
+		return;
+	}
+	if (is_sigreturn(cpu, image, offset)) {
 		use_signal_context(cpu, &out->row);
 	} else if (find_in_go(cpu, image, offset, out)) {
 		return;

@@ -1,0 +1,301 @@
+/* tacho diff */
+#include <strings.h>
+
+#include "commands.h"
+#include "export/export.h"
+#include "profile/difference.h"
+#include "profile/pairing.h"
+#include "report_options.h"
+
+struct settings {
+	struct cli_input input;
+	struct tacho_difference_opts difference;
+	struct cli_table_style style;
+	const char *flame_graph;
+	enum tacho_choice change;
+	bool pair;
+};
+
+/* What a run holds, in the order in which it must be freed. */
+struct comparison {
+	const struct settings *settings;
+	struct tacho_pairings pairings;
+	struct tacho_difference *difference;
+	struct tacho_profile *profile;
+};
+
+static void comparison_fini(struct comparison *comparison)
+{
+	tacho_vec_fini(&comparison->pairings);
+	tacho_difference_free(comparison->difference);
+	tacho_profile_free(comparison->profile);
+}
+
+static struct tacho_error *parse_weights(const char *text, uint64_t out[2])
+{
+	TACHO_AUTOFREE char *first = strdup(text);
+	char *second = first;
+
+	if (!first)
+		return tacho_error_no_memory();
+	strsep(&second, ",");
+	if (!second)
+		return tacho_error_new(TACHO_ERR_INVALID, "write it like wdiff:1,2",
+				       "wdiff needs two weights");
+	TACHO_TRY(cli_parse_u64(first, UINT32_MAX, &out[0]));
+	return cli_parse_u64(second, UINT32_MAX, &out[1]);
+}
+
+static struct tacho_error *set_comparison(void *member, const char *value)
+{
+	static const char *const names[] = {
+		[TACHO_DELTA_ABS] = "delta-abs", [TACHO_DELTA] = "delta",   [TACHO_RATIO] = "ratio",
+		[TACHO_WDIFF] = "wdiff",	 [TACHO_CHANGE] = "change",
+	};
+	struct tacho_difference_opts *opts = member;
+	const size_t length = strcspn(value, ":");
+
+	for (size_t i = 0; i < TACHO_COUNT(names); i++) {
+		if (length != strlen(names[i]) || strncasecmp(value, names[i], length) != 0 ||
+		    (value[length] && i != TACHO_WDIFF))
+			continue;
+		opts->comparison = (enum tacho_comparison)i;
+		return i == TACHO_WDIFF
+			       ? parse_weights(value + length + !!value[length], opts->weights)
+			       : NULL;
+	}
+	return tacho_error_new(TACHO_ERR_INVALID,
+			       "use delta-abs, delta, ratio, wdiff:W1,W2 or change",
+			       "cannot compute '%s'", value);
+}
+
+#define AT(member) offsetof(struct settings, member)
+#define FILTER(member) AT(difference.layout.profile.filter.member)
+
+static const struct cli_option comparison_options[] = {
+	{ 'c', "compute", CLI_CALL, AT(difference), "HOW",
+	  "delta-abs (default) or delta of the shares; ratio, wdiff:W1,W2 or change of the amounts",
+	  .call = set_comparison },
+	{ 'o', "order", CLI_UNSIGNED, AT(difference.order), "N",
+	  .help = "sort by the comparison with file N (default: 1); 0 sorts by the baseline" },
+	{ 'b', "baseline-only", CLI_FLAG, AT(difference.baseline_only),
+	  .help = "only rows that the baseline and another file both have" },
+	{ 'p', "period", CLI_FLAG, AT(difference.show_periods), .help = "add each file's amounts" },
+	{ 'F', "formula", CLI_FLAG, AT(difference.show_formula), .help = "add the calculation" },
+	{ 0, "change", CLI_CALL, AT(change),
+	  .help = "add the change in amount, and mark noise (default, except with -t)",
+	  .call = cli_choose_yes },
+	{ 0, "no-change", CLI_CALL, AT(change), .help = "show only perf's columns",
+	  .call = cli_choose_no },
+	{ 0, "pair", CLI_FLAG, AT(pair),
+	  .help = "match a renamed main program, and versions of a library (default; --no-pair "
+		  "does not)" },
+	{ 0, "flame-graph", CLI_STRING, AT(flame_graph), "FILE",
+	  .help = "also write a differential flame graph of two files, as SVG" },
+	{ 'f', "force", CLI_FLAG, AT(input.force),
+	  .help = "trust files that belong to another user" },
+	{ 0, "stream", CLI_ABSENT, .help = "compare stacks with --children or --flame-graph" },
+	{ 0, "cycles-hist", CLI_ABSENT, .help = "use 'tacho report -b -s symbol_from,cycles'" },
+	{ 'D', "dump-raw-trace", CLI_ABSENT, .help = "use 'tacho report -D'" },
+	{ 'm', "modules", CLI_INTERNAL, .help = NULL },
+	{ 0 },
+};
+
+/* perf diff gives -c and -C other meanings than perf report does. */
+static const struct cli_option filter_options[] = {
+	{ 'C', "comms", CLI_STRING, FILTER(comms), "NAME,...", .help = "only these threads" },
+	{ 'd', "dsos", CLI_STRING, FILTER(dsos), "NAME,...", .help = "only these images" },
+	{ 'S', "symbols", CLI_STRING, FILTER(symbols), "NAME,...", .help = "only these symbols" },
+	{ 0, "pid", CLI_STRING, FILTER(pids), "PID,...", .help = "only these processes" },
+	{ 0, "tid", CLI_STRING, FILTER(tids), "TID,...", .help = "only these thread ids" },
+	{ 0, "cpu", CLI_STRING, FILTER(cpus), "LIST", .help = "only these CPUs" },
+	{ 0, "time", CLI_STRING, FILTER(time), "RANGES[:RANGES]",
+	  .help = "only these times, as in report; colons give each file its own" },
+	{ 0 },
+};
+
+static struct tacho_error *settle_time(struct tacho_difference_opts *opts)
+{
+	struct tacho_filter_spec *filter = &opts->layout.profile.filter;
+	unsigned parts = 1;
+
+	for (const char *at = filter->time; at && *at; at++)
+		parts += *at == ':';
+	if (parts > 1 && parts != opts->inputs)
+		return tacho_error_new(TACHO_ERR_INVALID, "give one for each file, or one for all",
+				       "--time has %u parts, for %u files", parts, opts->inputs);
+	if (parts > 1)
+		filter->time_of_each = TACHO_STEAL(filter->time);
+	return NULL;
+}
+
+static struct tacho_error *settle(struct settings *settings, const struct cli_operands *operands)
+{
+	static const char *const usual[] = { "perf.data.old", "perf.data" };
+	struct tacho_difference_opts *opts = &settings->difference;
+	const size_t given = (size_t)operands->count;
+
+	if (!tacho_vec_append(&settings->input.paths, operands->words, given) ||
+	    (given < 2 && !tacho_vec_append(&settings->input.paths, usual + given, 2 - given)))
+		return tacho_error_no_memory();
+	opts->inputs = (unsigned)settings->input.paths.count;
+	opts->separated = settings->style.separator;
+	opts->show_change = settings->change ? settings->change == TACHO_YES : !opts->separated;
+	opts->show_periods |= settings->style.json || settings->style.csv;
+	if (opts->inputs > TACHO_MAX_COMPARED)
+		return tacho_error_new(TACHO_ERR_LIMIT, "compare them in several runs",
+				       "at most %d files can be compared", TACHO_MAX_COMPARED);
+	if (opts->order >= opts->inputs)
+		return tacho_error_new(TACHO_ERR_INVALID, "the baseline is file 0",
+				       "--order %u: there are only %u files", opts->order,
+				       opts->inputs);
+	if (settings->flame_graph && opts->inputs > 2)
+		return tacho_error_new(TACHO_ERR_INVALID, NULL, "a flame graph compares two files");
+	return settle_time(opts);
+}
+
+static struct tacho_error *make_profile(void *context, const struct tacho_recording *recording,
+					struct tacho_profile **out)
+{
+	struct comparison *comparison = context;
+	const struct settings *settings = comparison->settings;
+
+	TACHO_TRY(tacho_difference_new(&settings->difference, recording, &comparison->difference));
+
+	struct tacho_profile_opts opts = comparison->difference->layout->opts.profile;
+
+	if (settings->flame_graph) {
+		opts.needs |= TACHO_FLAME_NEEDS & ~(unsigned)TACHO_NEED_NO_OFFSETS;
+		opts.needs |=
+			settings->difference.layout.inlines == TACHO_NO ? 0 : TACHO_NEED_INLINE;
+	}
+	return tacho_profile_new(&opts, out);
+}
+
+static void add_input_name(const struct comparison *comparison, size_t input,
+			   struct tacho_text *out)
+{
+	tacho_text_name(out, comparison->profile->inputs.items[input].name);
+}
+
+static void add_preamble(const struct comparison *comparison,
+			 const struct tacho_report_table *table, struct tacho_text *out)
+{
+	const unsigned inputs = comparison->difference->opts.inputs;
+
+	tacho_text_add(out, "# Event '");
+	tacho_table_title(comparison->difference->report, table, out);
+	tacho_text_add(out, "'\n");
+	for (unsigned input = 1; input < inputs; input++) {
+		tacho_text_printf(out, inputs > 2 ? "# Total/%u: " : "# Total: ", input);
+		tacho_difference_total(comparison->difference, table, input, out);
+		tacho_text_char(out, '\n');
+	}
+	tacho_vec_each(pairing, &comparison->pairings) {
+		tacho_text_add(out, "# ");
+		tacho_text_name(out, pairing->name);
+		tacho_text_add(out, " of ");
+		add_input_name(comparison, pairing->input, out);
+		tacho_text_add(out, " is shown as ");
+		tacho_text_name(out, pairing->baseline_name);
+		tacho_text_char(out, '\n');
+	}
+	for (unsigned input = 0; inputs > 2 && input < inputs; input++) {
+		tacho_text_printf(out, "%s#  [%u] ", input ? "" : "#\n# Data files:\n", input);
+		add_input_name(comparison, input, out);
+		tacho_text_add(out, input ? "\n" : " (Baseline)\n");
+	}
+	if (comparison->difference->opts.show_change)
+		tacho_text_add(out, "# ~ marks a change that is within sampling noise.\n");
+	tacho_text_add(out, "#\n");
+}
+
+static struct tacho_error *print(const struct comparison *comparison,
+				 const struct tacho_text_opts *opts, struct tacho_text *out)
+{
+	const struct tacho_report *report = comparison->difference->report;
+
+	if (comparison->settings->style.json)
+		return tacho_report_json(report, opts, out);
+	if (comparison->settings->style.csv)
+		return tacho_report_csv(report, opts, out);
+	tacho_vec_each(table, &report->tables) {
+		tacho_text_add(out, table == report->tables.items ? "" : "\n");
+		if (!opts->no_header)
+			add_preamble(comparison, table, out);
+		TACHO_TRY(tacho_table_text(report, table, opts, out));
+	}
+	return NULL;
+}
+
+static struct tacho_error *show(struct comparison *comparison, const struct tacho_text_opts *opts)
+{
+	const struct settings *settings = comparison->settings;
+	struct tacho_profile *profile = comparison->profile;
+	TACHO_LOCAL(tacho_text) out = { 0 };
+
+	if (settings->pair)
+		TACHO_TRY(tacho_profile_pair_inputs(profile, &comparison->pairings));
+	TACHO_TRY(tacho_difference_compute(comparison->difference, profile));
+	if (settings->flame_graph)
+		TACHO_TRY(tacho_export_diff(profile, profile, settings->flame_graph));
+	if (settings->flame_graph && strcmp(settings->flame_graph, "-") == 0)
+		return NULL;
+	TACHO_TRY(print(comparison, opts, &out));
+	return cli_flush(&out);
+}
+
+static struct tacho_error *compare(struct settings *settings, const struct tacho_text_opts *opts)
+{
+	TACHO_LOCAL(comparison) comparison = { .settings = settings };
+	const struct cli_profile_maker maker = { make_profile, &comparison };
+
+	TACHO_TRY(cli_profile_make(&settings->input, &maker, &comparison.profile));
+
+	struct tacho_error *err = show(&comparison, opts);
+
+	if (err || !settings->style.quiet)
+		cli_warn_notes(&comparison.profile->notes);
+	return err;
+}
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { .difference = { .order = 1 }, .pair = true };
+	struct cli_operands operands;
+	struct tacho_text_opts opts;
+
+	cli_parse(&cli_command_diff, argc, argv, &settings, &operands);
+
+	struct tacho_error *err = settle(&settings, &operands);
+
+	if (!err)
+		err = cli_text_opts(&settings.style, &opts);
+
+	const int status = err ? cli_misuse("diff", err) : cli_fail(compare(&settings, &opts));
+
+	cli_input_fini(&settings.input);
+	return status;
+}
+
+const struct cli_command cli_command_diff = {
+	.name = "diff",
+	.summary = "show what changed between recordings",
+	.usage = "[OPTION...] [BASELINE [FILE...]]",
+	.details =
+		"The defaults are perf.data.old and perf.data, which two runs of 'tacho record' leave.\n"
+		"'tacho report --help' lists the keys for -s; the default is dso,symbol.\n",
+	.examples = "  tacho diff before.data after.data\n"
+		    "  tacho diff -c change --children\n"
+		    "  tacho diff -s srcline --percent-limit 1\n"
+		    "  tacho diff --flame-graph diff.svg before.data after.data\n",
+	.groups = (const struct cli_group[]){ { "Comparison", comparison_options, 0 },
+					      { "Rows", cli_layout_options, AT(difference.layout) },
+					      { "Filters", filter_options, 0 },
+					      { "Samples", cli_profile_options,
+						AT(difference.layout.profile) },
+					      { "Output", cli_style_options, AT(style) },
+					      { "Names", cli_names_options, AT(input) },
+					      { 0 } },
+	.run = run,
+};

@@ -1,0 +1,55 @@
+/* How a profile's inputs differ from its first, the baseline: a report with columns for that. */
+#ifndef TACHO_PROFILE_DIFFERENCE_H
+#define TACHO_PROFILE_DIFFERENCE_H
+
+#include "profile/report.h"
+
+#define TACHO_MAX_COMPARED 8
+
+enum tacho_comparison {
+	TACHO_DELTA_ABS, /* of shares; the largest first, whichever its sign */
+	TACHO_DELTA,
+	TACHO_RATIO,  /* of periods */
+	TACHO_WDIFF,  /* of periods, each times its weight */
+	TACHO_CHANGE, /* of periods; the largest first, whichever its sign */
+};
+
+struct tacho_difference_opts {
+	/** Keys, filters, --children and the like. It must not have `fields` or `more_columns`. */
+	struct tacho_layout_opts layout;
+	unsigned inputs; /* 2 to TACHO_MAX_COMPARED */
+	unsigned order; /* the input whose comparison sorts the rows; 0: the baseline's shares do */
+	enum tacho_comparison comparison;
+	uint64_t weights[2]; /* the baseline's, and the others' */
+	bool show_periods, show_formula, show_change;
+	bool separated;	    /* for -t, where perf sets entries to the left and drops a unit */
+	bool baseline_only; /* only rows that both the baseline and another input have */
+};
+
+struct tacho_difference {
+	struct tacho_difference_opts opts;
+	struct tacho_layout *layout;
+	struct tacho_report *report; /* NULL until it is computed */
+	struct tacho_arena arena;
+};
+
+/** `recording` is the baseline's, or NULL for folded text. Read `layout->opts.profile` next. */
+TACHO_MUST_CHECK struct tacho_error *tacho_difference_new(const struct tacho_difference_opts *opts,
+							  const struct tacho_recording *recording,
+							  struct tacho_difference **out);
+void tacho_difference_free(struct tacho_difference *difference);
+TACHO_DEFINE_SCOPED(tacho_difference, tacho_difference_free)
+
+/**
+ * Make the report, with a table for each event that the baseline and another input have. Fails if
+ * there is none; other events get a note. The profile must outlive the difference.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_difference_compute(struct tacho_difference *difference,
+							      struct tacho_profile *profile);
+
+/** Append how all that the filters keep of an input differs from the baseline's, in words. */
+void tacho_difference_total(const struct tacho_difference *difference,
+			    const struct tacho_report_table *table, unsigned input,
+			    struct tacho_text *out);
+
+#endif
