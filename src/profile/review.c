@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "profile/profile.h"
+#include "stack/rules.h"
 
 /* Every program has a few odd samples, as it starts and ends. */
 #define WORTH_A_NOTE 0.5
@@ -81,6 +82,29 @@ static bool looks_broken(const struct tacho_profile *profile, uint32_t stack)
 	return in_user == 1;
 }
 
+/* The stack may look sound, but it has skipped the callers of such a function. */
+static bool starts_without_frame_pointer(const struct tacho_profile *profile, uint32_t frame,
+					 int8_t *verdicts)
+{
+	const struct tacho_function *function = tacho_profile_function(profile, frame);
+	int8_t *verdict = &verdicts[function - profile->functions.items];
+
+	if (!*verdict)
+		*verdict = function->symbol && tacho_rules_lack_frame_pointer(
+						       function->image, function->symbol->start,
+						       function->symbol->end)
+				   ? 1
+				   : -1;
+	return *verdict > 0;
+}
+
+static bool has_frame_pointer_stacks(const struct tacho_profile *profile, uint32_t event)
+{
+	const struct tacho_recorded_event *recorded = profile->events.items[event].recorded;
+
+	return recorded && !(recorded->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+}
+
 static const struct {
 	const char *why, *remedy;
 } cut_short[TACHO_STACK_ENDS] = {
@@ -99,8 +123,9 @@ static const struct {
 static void review_stacks(struct tacho_profile *profile)
 {
 	uint64_t ends[TACHO_STACK_ENDS] = { 0 }, broken = 0, whole = 0;
+	TACHO_AUTOFREE int8_t *verdicts = calloc(profile->functions.count, sizeof(*verdicts));
 
-	for (uint32_t i = 0; i < profile->tallies.count; i++) {
+	for (uint32_t i = 0; verdicts && i < profile->tallies.count; i++) {
 		const struct tacho_tally *tally = tacho_profile_tally(profile, i);
 
 		if (!tally->key.stack || !profile->inputs.items[tally->key.input].stream)
@@ -108,7 +133,9 @@ static void review_stacks(struct tacho_profile *profile)
 		whole += tally->count;
 		ends[tally->key.stack_end] += tally->count;
 		if (tally->key.stack_end == TACHO_STACK_UNCHECKED && !profile->opts.max_stack &&
-		    looks_broken(profile, tally->key.stack))
+		    has_frame_pointer_stacks(profile, tally->key.event) &&
+		    (looks_broken(profile, tally->key.stack) ||
+		     starts_without_frame_pointer(profile, tally->key.frame, verdicts)))
 			broken += tally->count;
 	}
 	for (size_t end = 0; end < TACHO_STACK_ENDS; end++)

@@ -229,3 +229,32 @@ void tacho_rules_find(const struct tacho_cpu *cpu, const struct tacho_image *ima
 	else
 		out->end = TACHO_STACK_NO_RULE;
 }
+
+/* A prologue that sets a frame pointer has pushed only that before it does. */
+static bool has_frame_without_pointer(const struct tacho_cpu *cpu, const struct tacho_cfi_row *row)
+{
+	const struct tacho_cfi_rule *cfa = &row->rules[0];
+	int32_t allowed = sizeof(uint64_t);
+
+	for (size_t i = 1; i < row->count; i++)
+		allowed += row->rules[i].target == cpu->fp ? sizeof(uint64_t) : 0;
+	return !cfa->op_count && cfa->base == cpu->sp && cfa->offset > allowed;
+}
+
+bool tacho_rules_lack_frame_pointer(const struct tacho_image *image, uint64_t start, uint64_t end)
+{
+	const unsigned probes = 4;
+	struct tacho_cfi_row row;
+	const char *go_function;
+	uint32_t go_size;
+
+	/* The rules of AArch64, and of Go, go by the stack pointer even where there is one. */
+	if (image->spec.kind != TACHO_IMAGE_ELF || tacho_image_machine(image, start) != EM_X86_64 ||
+	    tacho_go_frame(image, start, &go_function, &go_size))
+		return false;
+	for (unsigned i = 1; i < probes; i++)
+		if (tacho_image_cfi_row(image, start + (end - start) / probes * i, &row) &&
+		    has_frame_without_pointer(tacho_cpu_find("x86_64"), &row))
+			return true;
+	return false;
+}

@@ -14,6 +14,10 @@ struct tacho_rules {
 void tacho_rules_find(const struct tacho_cpu *cpu, const struct tacho_image *image, uint64_t offset,
 		      struct tacho_rules *out);
 
+/** Whether the rules show that the function between two offsets has a frame, but no pointer to it.
+ */
+bool tacho_rules_lack_frame_pointer(const struct tacho_image *image, uint64_t start, uint64_t end);
+
 /** How many of its bytes are in use. */
 static inline size_t tacho_rules_size(const struct tacho_rules *rules)
 {
