@@ -114,7 +114,8 @@ def test_made_up_machines(name, text):
             "intel",
             "GenuineIntel-6-6A-0",
             "inst_retired.any,cpu_clk_unhalted.thread:u,cpu_clk_unhalted.ref_tsc,L2_RQSTS.RFO_MISS,"
-            "cycle_activity.stalls_l3_miss,frontend_retired.dsb_miss,mem_trans_retired.load_latency_gt_4,"
+            "cycle_activity.stalls_l3_miss,frontend_retired.dsb_miss,"
+            "mem_trans_retired.load_latency_gt_4,"
             "ocr.demand_data_rd.l3_miss,cpu/uops_issued.any,cmask=2/k,unc_m_cas_count.wr",
         ),
         ("amd", "AuthenticAMD-25-1-1", "ex_ret_instr,ex_ret_fused_instr:u,ls_dispatch.ld_dispatch"),

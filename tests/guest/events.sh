@@ -6,7 +6,8 @@ write_tables() {
 	echo 'event:0x08 counters:1,2 minimum:500 name:RETIRED : Instructions' \
 		>tables/arm/armv8-ca57/events
 	echo '0x00000000410fd080,v1,a72,core' >tables/mapfile.csv
-	echo '[{"EventName": "INST.DONE", "EventCode": "0x8"}]' >tables/a72/core.json
+	echo '[{"EventName": "INST.DONE", "EventCode": "0x8", "SampleAfterValue": "1000003"}]' \
+		>tables/a72/core.json
 	export TACHO_EVENT_PATH="$PWD/tables"
 }
 
@@ -35,4 +36,11 @@ test_a_period_below_the_tables_minimum_is_refused() {
 	write_tables
 	refused 500 tacho record -e RETIRED:499 true
 	refused 500 tacho record -e RETIRED -c 499 true
+}
+
+test_a_tables_period_is_the_default() {
+	write_tables
+	tacho record -q -e inst.done:u loop 20000000
+	tacho script -F period >periods
+	has periods '^ *1000003 *$'
 }
