@@ -70,6 +70,19 @@ static inline void tacho_hash_prefetch(const struct tacho_hash *index, uint32_t 
 		__builtin_prefetch(&index->slots[hash & index->mask]);
 }
 
+static inline bool tacho_hash_match_any(const void *wanted, uint32_t id)
+{
+	(void)wanted;
+	(void)id;
+	return true;
+}
+
+/** The id that a look-up will most likely give, so that its item can be fetched; or TACHO_NO_ID. */
+static inline uint32_t tacho_hash_guess(const struct tacho_hash *index, uint32_t hash)
+{
+	return tacho_hash_find(index, hash, tacho_hash_match_any, NULL);
+}
+
 /** Add an id that is not there yet; false without memory. */
 bool tacho_hash_insert(struct tacho_hash *index, uint32_t hash, uint32_t id);
 

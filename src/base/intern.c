@@ -32,8 +32,14 @@ uint32_t tacho_strings_find(const struct tacho_strings *strings, const void *byt
 
 uint32_t tacho_strings_add(struct tacho_strings *strings, const void *bytes, size_t length)
 {
+	return tacho_strings_add_hashed(strings, bytes, length,
+					(uint32_t)tacho_hash_bytes(bytes, length));
+}
+
+uint32_t tacho_strings_add_hashed(struct tacho_strings *strings, const void *bytes, size_t length,
+				  uint32_t hash)
+{
 	struct query query = { strings, bytes, length };
-	uint32_t hash = (uint32_t)tacho_hash_bytes(bytes, length);
 	uint32_t id = tacho_hash_find(&strings->index, hash, match, &query);
 
 	if (id != TACHO_NO_ID)

@@ -26,6 +26,10 @@ uint32_t tacho_strings_find(const struct tacho_strings *strings, const void *byt
 /** The id of these bytes, added if they are new; TACHO_NO_ID without memory. */
 uint32_t tacho_strings_add(struct tacho_strings *strings, const void *bytes, size_t length);
 
+/** As tacho_strings_add, given their tacho_hash_bytes. */
+uint32_t tacho_strings_add_hashed(struct tacho_strings *strings, const void *bytes, size_t length,
+				  uint32_t hash);
+
 static inline const char *tacho_strings_at(const struct tacho_strings *strings, uint32_t id)
 {
 	return strings->list.items[id].text;

@@ -67,11 +67,10 @@ static TACHO_HOT_INLINE void *tacho_table_find_hashed(const struct tacho_table *
 /** After tacho_hash_prefetch has had time: start fetching the entry that the hash leads to. */
 static inline void tacho_table_prefetch_entry(const struct tacho_table *table, uint32_t hash)
 {
-	const struct tacho_hash *index = &table->index;
-	const uint32_t id_plus_1 = index->slots ? index->slots[hash & index->mask].id_plus_1 : 0;
+	const uint32_t id = tacho_hash_guess(&table->index, hash);
 
-	if (id_plus_1) {
-		const uint64_t *entry = tacho_table_at(table, id_plus_1 - 1);
+	if (id != TACHO_NO_ID) {
+		const uint64_t *entry = tacho_table_at(table, id);
 
 		__builtin_prefetch(entry);
 		__builtin_prefetch(entry + table->entry_words - 1);

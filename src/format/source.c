@@ -17,6 +17,14 @@
 #define MOST_RESIDENT_BYTES ((size_t)48 << 20)
 #define HEADER_BYTES sizeof(struct perf_event_header)
 
+/* How far ahead the walk asks for bytes, in records; the processor stops at each page. */
+#define FETCH_AHEAD 24
+
+struct early_span {
+	struct tacho_span span;
+	size_t side_band_count;
+};
+
 struct tacho_source {
 	char *name;
 	struct tacho_recording *recording;
@@ -31,7 +39,12 @@ struct tacho_source {
 
 	uint64_t position;
 	size_t held_bytes;
+	/* Spans that were read ahead; and the side-band offsets of the last one given, and theirs.
+	 */
+	TACHO_VEC(struct early_span) early;
+	size_t next_early;
 	TACHO_VEC(uint32_t) side_band;
+	size_t side_band_first, side_band_count;
 	struct tacho_source_totals totals;
 };
 
@@ -39,6 +52,9 @@ void tacho_source_close(struct tacho_source *source)
 {
 	if (!source)
 		return;
+	for (size_t i = source->next_early; i < source->early.count; i++)
+		tacho_source_release(source, &source->early.items[i].span);
+	tacho_vec_fini(&source->early);
 	tacho_window_fini(&source->plain);
 	tacho_window_fini(&source->inflated);
 	tacho_vec_each(part, &source->parts)
@@ -259,6 +275,8 @@ static bool gather(struct tacho_source *source, const struct tacho_window *windo
 
 		if (header.size < HEADER_BYTES || header.size > available - at)
 			break;
+		__builtin_prefetch(record +
+				   TACHO_MIN((size_t)header.size * FETCH_AHEAD, available - at));
 		if (TACHO_LIKELY(header.type == PERF_RECORD_SAMPLE)) {
 			samples++;
 		} else if (header.type >= TACHO_RECORD_ATTR) {
@@ -338,21 +356,37 @@ static void end_input(struct tacho_source *source)
 	next_input(source);
 }
 
-static struct tacho_error *step(struct tacho_source *source, struct tacho_span *out)
+/* Whether taking the window's first record leaves the recording as it is. */
+static bool is_plain(const struct tacho_source *source, const struct tacho_window *window)
 {
+	const uint32_t type = tacho_peek_header(window->pos, source->recording->swapped).type;
+
+	return type < TACHO_RECORD_ATTR || type == TACHO_RECORD_FINISHED_ROUND ||
+	       type == TACHO_RECORD_COMPRESSED || type == TACHO_RECORD_COMPRESSED2;
+}
+
+/* With `stopped`, set that rather than take a record that changes the recording. */
+static struct tacho_error *step(struct tacho_source *source, bool *stopped, struct tacho_span *out)
+{
+	struct tacho_window *window = &source->inflated;
 	size_t size;
 
-	TACHO_TRY(fill_record(source, &source->inflated, &size));
-	if (size)
-		return take(source, &source->inflated, size, out);
-	TACHO_TRY(fill_record(source, &source->plain, &size));
+	TACHO_TRY(fill_record(source, window, &size));
+	if (!size) {
+		window = &source->plain;
+		TACHO_TRY(fill_record(source, window, &size));
+	}
 	if (!size) {
 		end_input(source);
 		return NULL;
 	}
+	if (stopped && !is_plain(source, window)) {
+		*stopped = true;
+		return NULL;
+	}
 
 	const uint64_t before = source->plain.offset;
-	TACHO_TRY(take(source, &source->plain, size, out));
+	TACHO_TRY(take(source, window, size, out));
 	source->totals.bytes_read += source->plain.offset - before;
 	/* Compressed bytes are in no span, so nobody else lets them go. */
 	if (!out->size)
@@ -360,12 +394,13 @@ static struct tacho_error *step(struct tacho_source *source, struct tacho_span *
 	return NULL;
 }
 
-struct tacho_error *tacho_source_next(struct tacho_source *source, struct tacho_span *out)
+static struct tacho_error *read_span(struct tacho_source *source, bool *stopped,
+				     struct tacho_span *out)
 {
 	*out = (struct tacho_span){ 0 };
-	source->side_band.count = 0;
-	while (!out->size && (source->plain.block || source->next_part < source->parts.count)) {
-		TACHO_SCOPED(tacho_error) err = step(source, out);
+	while (!out->size && !(stopped && *stopped) &&
+	       (source->plain.block || source->next_part < source->parts.count)) {
+		TACHO_SCOPED(tacho_error) err = step(source, stopped, out);
 
 		if (err && tacho_error_code(err) != TACHO_ERR_FORMAT)
 			return TACHO_STEAL(err);
@@ -375,10 +410,68 @@ struct tacho_error *tacho_source_next(struct tacho_source *source, struct tacho_
 	return NULL;
 }
 
+static bool has_early(const struct tacho_source *source)
+{
+	return source->next_early < source->early.count;
+}
+
+static bool input_is_empty(const struct tacho_source *source)
+{
+	struct pollfd input = { .fd = source->plain.fd, .events = POLLIN };
+
+	return source->plain.from_fd && !source->inflated.compressed.src &&
+	       tacho_window_size(&source->plain) < HEADER_BYTES && poll(&input, 1, 0) == 0;
+}
+
+static void forget_given(struct tacho_source *source)
+{
+	source->early.count = source->next_early = 0;
+	source->side_band.count = source->side_band_first = source->side_band_count = 0;
+}
+
+struct tacho_error *tacho_source_read_ahead(struct tacho_source *source, size_t bytes)
+{
+	bool stopped = false;
+
+	if (has_early(source))
+		return NULL;
+	forget_given(source);
+	for (size_t taken = 0; taken < bytes && !input_is_empty(source);) {
+		const size_t before = source->side_band.count;
+		struct tacho_span span;
+
+		if (!tacho_vec_reserve(&source->early, 1))
+			return tacho_error_no_memory();
+		TACHO_TRY(read_span(source, &stopped, &span));
+		if (!span.size)
+			break;
+		source->early.items[source->early.count++] =
+			(struct early_span){ span, source->side_band.count - before };
+		taken += span.size;
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_source_next(struct tacho_source *source, struct tacho_span *out)
+{
+	if (has_early(source)) {
+		const struct early_span *early = &source->early.items[source->next_early++];
+
+		source->side_band_first += source->side_band_count;
+		source->side_band_count = early->side_band_count;
+		*out = early->span;
+		return NULL;
+	}
+	forget_given(source);
+	TACHO_TRY(read_span(source, NULL, out));
+	source->side_band_count = source->side_band.count;
+	return NULL;
+}
+
 const uint32_t *tacho_source_side_band(const struct tacho_source *source, size_t *out_count)
 {
-	*out_count = source->side_band.count;
-	return source->side_band.items;
+	*out_count = source->side_band_count;
+	return *out_count ? source->side_band.items + source->side_band_first : NULL;
 }
 
 void tacho_source_release(struct tacho_source *source, const struct tacho_span *span)
@@ -389,10 +482,7 @@ void tacho_source_release(struct tacho_source *source, const struct tacho_span *
 
 bool tacho_source_would_wait(const struct tacho_source *source)
 {
-	struct pollfd input = { .fd = source->plain.fd, .events = POLLIN };
-
-	return source->plain.from_fd && !source->inflated.compressed.src &&
-	       tacho_window_size(&source->plain) < HEADER_BYTES && poll(&input, 1, 0) == 0;
+	return !has_early(source) && input_is_empty(source);
 }
 
 bool tacho_source_has_one_input(const struct tacho_source *source)

@@ -50,6 +50,13 @@ TACHO_MUST_CHECK struct tacho_error *tacho_source_add_part(struct tacho_source *
 TACHO_MUST_CHECK struct tacho_error *tacho_source_next(struct tacho_source *source,
 						       struct tacho_span *out);
 
+/**
+ * Read about this many bytes of the spans to come, unless some are waiting already. It changes no
+ * event or feature of the recording, so other threads may decode meanwhile.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_source_read_ahead(struct tacho_source *source,
+							     size_t bytes);
+
 /** The offsets in the last span of its records other than samples. */
 const uint32_t *tacho_source_side_band(const struct tacho_source *source, size_t *out_count);
 

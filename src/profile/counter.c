@@ -3,7 +3,7 @@
 #include "stream/resolver.h"
 
 #define RECENT_BITS 13
-#define WAITING 16
+#define WAITING 32
 #define WORDS(type) (sizeof(type) / sizeof(uint64_t))
 
 /* The stacks of one process repeat few addresses: this spares them the maps and the site table. */
@@ -23,14 +23,15 @@ union key {
 struct waiting {
 	struct tacho_counted key;
 	uint64_t period;
-	uint32_t hash;
+	uint32_t hash; /* of its stack, until that has an id; then of its key */
+	uint32_t depth;
 };
 
 struct tacho_counter_scratch {
 	struct waiting waiting[WAITING];
 	size_t waiting_count;
 	bool short_key;
-	TACHO_VEC(uint32_t) stack;
+	TACHO_VEC(uint32_t) stacks; /* of those that wait, end to end */
 	struct tacho_text text;
 	struct recent_site recent[1 << RECENT_BITS];
 };
@@ -83,7 +84,7 @@ void tacho_counter_free(struct tacho_counter *counter)
 		return;
 	drop_tables(counter);
 	if (counter->scratch) {
-		tacho_vec_fini(&counter->scratch->stack);
+		tacho_vec_fini(&counter->scratch->stacks);
 		tacho_text_fini(&counter->scratch->text);
 	}
 	free(counter->scratch);
@@ -131,9 +132,9 @@ static uint32_t find_site(struct tacho_counter *counter, const struct tacho_read
 	return wanted.site;
 }
 
+/* Append the sample's sites to the scratch stacks. */
 static struct tacho_error *take_stack(struct tacho_counter *counter,
-				      const struct tacho_reading *reading,
-				      struct tacho_counted *key)
+				      const struct tacho_reading *reading, struct waiting *out)
 {
 	struct tacho_counter_scratch *scratch = counter->scratch;
 	const struct tacho_view *view = reading->view;
@@ -145,10 +146,11 @@ static struct tacho_error *take_stack(struct tacho_counter *counter,
 				    &chain));
 	if (!chain.count)
 		return NULL;
-	if (!tacho_vec_reserve(&scratch->stack, chain.count))
+	if (!tacho_vec_reserve(&scratch->stacks, chain.count))
 		return tacho_error_no_memory();
 
-	uint32_t *sites = scratch->stack.items;
+	uint32_t *sites = scratch->stacks.items + scratch->stacks.count;
+	uint64_t hash = 0;
 	struct tacho_chain_walk walk =
 		tacho_chain_walk(&chain, tacho_machine_is_guest(view->machine));
 	while (depth < most && tacho_chain_step(&walk)) {
@@ -169,10 +171,44 @@ static struct tacho_error *take_stack(struct tacho_counter *counter,
 				return tacho_error_no_memory();
 		}
 		sites[depth++] = site;
+		hash = hash * 0x9e3779b97f4a7c15 + site + 1;
 	}
-	key->stack_end = (uint8_t)chain.end;
-	key->stack = tacho_strings_add(&counter->stacks, sites, depth * sizeof(*sites));
-	return key->stack == TACHO_NO_ID ? tacho_error_no_memory() : NULL;
+	scratch->stacks.count += depth;
+	out->key.stack_end = (uint8_t)chain.end;
+	out->depth = (uint32_t)depth;
+	out->hash = (uint32_t)tacho_hash_mix(hash, depth);
+	tacho_hash_prefetch(&counter->stacks.index, out->hash);
+	return NULL;
+}
+
+/* Each loop starts the loads that the next will need, so that their delays overlap. */
+static bool intern_stacks(struct tacho_counter *counter, struct waiting *waiting, size_t count)
+{
+	struct tacho_strings *stacks = &counter->stacks;
+	const uint32_t *sites = counter->scratch->stacks.items;
+	const struct tacho_string *likely[WAITING];
+
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t id = tacho_hash_guess(&stacks->index, waiting[i].hash);
+
+		likely[i] = &stacks->list.items[id == TACHO_NO_ID ? 0 : id];
+		__builtin_prefetch(likely[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(likely[i]->text);
+		__builtin_prefetch(likely[i]->text + likely[i]->length);
+	}
+	counter->scratch->stacks.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!waiting[i].depth)
+			continue;
+		waiting[i].key.stack = tacho_strings_add_hashed(
+			stacks, sites, waiting[i].depth * sizeof(*sites), waiting[i].hash);
+		if (waiting[i].key.stack == TACHO_NO_ID)
+			return false;
+		sites += waiting[i].depth;
+	}
+	return true;
 }
 
 static bool take_slot(struct tacho_counter *counter, const struct tacho_slot *slot,
@@ -245,20 +281,46 @@ static struct tacho_error *add_long(struct tacho_counter *counter,
 	return NULL;
 }
 
+#define SHORT_ENTRY_WORDS (WORDS(struct tacho_counted) + WORDS(struct tacho_total))
+
+struct short_query {
+	const uint64_t *entries;
+	const struct tacho_counted *key;
+};
+
+/* As the table's own, but of a size that the compiler knows. */
+static TACHO_HOT_INLINE bool match_short(const void *wanted, uint32_t id)
+{
+	const struct short_query *query = wanted;
+
+	return memcmp(query->entries + (size_t)id * SHORT_ENTRY_WORDS, query->key,
+		      sizeof(*query->key)) == 0;
+}
+
 struct tacho_error *tacho_counter_settle(struct tacho_counter *counter)
 {
 	struct tacho_table *table = &counter->table;
-	const struct waiting *waiting = counter->scratch->waiting;
+	struct waiting *waiting = counter->scratch->waiting;
 	const size_t count = counter->scratch->waiting_count;
 
 	counter->scratch->waiting_count = 0;
+	if (counter->scratch->stacks.count && !intern_stacks(counter, waiting, count))
+		return tacho_error_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		waiting[i].hash = (uint32_t)tacho_hash_bytes(&waiting[i].key, sizeof(waiting->key));
+		tacho_hash_prefetch(&table->index, waiting[i].hash);
+	}
 	for (size_t i = 0; i < count; i++)
 		tacho_table_prefetch_entry(table, waiting[i].hash);
 	for (size_t i = 0; i < count; i++) {
-		uint64_t *entry = tacho_table_find_hashed(table, &waiting[i].key, waiting[i].hash);
+		const struct short_query query = { table->words.items, &waiting[i].key };
+		const uint32_t id =
+			tacho_hash_find(&table->index, waiting[i].hash, match_short, &query);
+		uint64_t *entry =
+			id == TACHO_NO_ID
+				? tacho_table_add_hashed(table, query.key, waiting[i].hash)
+				: table->words.items + (size_t)id * SHORT_ENTRY_WORDS;
 
-		if (!entry)
-			entry = tacho_table_add_hashed(table, &waiting[i].key, waiting[i].hash);
 		if (!entry)
 			return tacho_error_no_memory();
 		entry[WORDS(struct tacho_counted)] += waiting[i].period;
@@ -311,8 +373,9 @@ struct tacho_error *tacho_counter_sample(void *state, const struct tacho_sample 
 	*key = (struct tacho_counted){ .comm = needs & TACHO_NEED_COMM ? view->comm : 0,
 				       .event = (uint16_t)event->index,
 				       .cpumode = (uint8_t)tacho_cpumode(sample->record->misc) };
+	next->depth = 0;
 	if (needs & TACHO_NEED_STACK)
-		TACHO_TRY(take_stack(counter, &reading, key));
+		TACHO_TRY(take_stack(counter, &reading, next));
 	if (needs & TACHO_NEED_IMAGE) {
 		const struct tacho_place place = tacho_sample_place(sample, view);
 
@@ -320,10 +383,10 @@ struct tacho_error *tacho_counter_sample(void *state, const struct tacho_sample 
 	}
 	if (TACHO_LIKELY(scratch->short_key)) {
 		next->period = sample->period;
-		next->hash = (uint32_t)tacho_hash_bytes(key, sizeof(*key));
-		tacho_hash_prefetch(&counter->table.index, next->hash);
 		return ++scratch->waiting_count == WAITING ? tacho_counter_settle(counter) : NULL;
 	}
+	if (next->depth && !intern_stacks(counter, next, 1))
+		return tacho_error_no_memory();
 	if (counter->opts.weighing == TACHO_BY_BRANCH)
 		return add_branches(counter, &reading, key);
 	return add_long(counter, &reading, key,

@@ -3,6 +3,8 @@
 #include "stream/queue.h"
 #include "stream/settle.h"
 
+#define MOST_READ_AHEAD_BYTES ((size_t)16 << 20)
+
 struct run {
 	struct tacho_stream *stream;
 	struct tacho_queue *queue;
@@ -72,11 +74,9 @@ static struct tacho_error *deliver_span(struct run *run, const struct tacho_queu
 	return NULL;
 }
 
-static struct tacho_error *sample_job(void *context, size_t job, unsigned worker)
+static struct tacho_error *deliver_samples(struct run *run, const struct tacho_queued *queued,
+					   struct tacho_resolver *resolver)
 {
-	struct run *run = context;
-	struct tacho_resolver *resolver = run->workers[worker];
-	const struct tacho_queued *queued = &run->queue->spans.items[job];
 	const struct tacho_span span = queued->span;
 	const bool swapped = run->stream->recording.swapped;
 
@@ -92,6 +92,18 @@ static struct tacho_error *sample_job(void *context, size_t job, unsigned worker
 	}
 	tacho_block_evict(span.block, span.bytes, span.size);
 	return NULL;
+}
+
+/* Finding the records of the next batch is serial work, so it goes on beside this one's samples. */
+static struct tacho_error *batch_job(void *context, size_t job, unsigned worker)
+{
+	struct run *run = context;
+
+	if (job)
+		return deliver_samples(run, &run->queue->spans.items[job - 1],
+				       run->workers[worker]);
+	return tacho_source_read_ahead(run->stream->source,
+				       TACHO_MIN(run->queue->ready_bytes, MOST_READ_AHEAD_BYTES));
 }
 
 static struct tacho_error *end_batch(struct run *run, size_t count)
@@ -115,7 +127,7 @@ static struct tacho_error *deliver_batch(struct run *run, size_t count)
 					  queued->span.size);
 	}
 	if (run->on_workers)
-		TACHO_TRY(tacho_pool_run(run->stream->pool, count, sample_job, run));
+		TACHO_TRY(tacho_pool_run(run->stream->pool, count + 1, batch_job, run));
 	return end_batch(run, count);
 }
 
