@@ -29,3 +29,13 @@ tacho_programs(bench/*.c bench tacho_static)
 # What scripts/demo profiles: optimised and without frame pointers, but with all its functions.
 tacho_programs(examples/demo/words.c demo)
 target_compile_options(demo_words PRIVATE -g -O1 -fno-inline)
+
+# Every build compiles the fuzz targets, so that they keep up; scripts/fuzz links and runs them.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.c)
+add_library(fuzz_targets OBJECT ${fuzz_sources})
+target_link_libraries(fuzz_targets PUBLIC tacho_static)
+if(TACHO_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE fuzz_targets)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+endif()

@@ -1,0 +1,112 @@
+/* Event strings, and the tables that name events. They run in a folder that seeds.py has filled. */
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "event/inventory.h"
+#include "fuzz.h"
+
+#define MOST_PARSED 8
+
+static struct tacho_catalog *catalog_of(const char *cpu, const char *folder)
+{
+	const struct tacho_catalog_opts opts = { .size = sizeof(opts),
+						 .cpu = cpu,
+						 .event_dirs = (const char *[]){ folder, NULL },
+						 .sysfs = "sysfs",
+						 .tracefs = "tracefs" };
+	struct tacho_catalog *catalog = NULL;
+
+	fuzz_ok(tacho_catalog_new(&opts, &catalog));
+	return catalog;
+}
+
+static void parse(struct tacho_catalog *catalog, const char *text, unsigned flags)
+{
+	struct tacho_event_list *list = tacho_event_list_new();
+
+	fuzz_ok(tacho_event_list_parse(list, catalog, text, flags));
+	for (size_t i = 0; i < tacho_event_list_count(list); i++)
+		fuzz_read(tacho_event_list_at(list, i)->name);
+	tacho_event_list_free(list);
+}
+
+/* The first byte chooses the CPU and the flags. */
+FUZZ_TARGET(events)
+{
+	static const char *const cpus[] = { NULL, "p3", "p4", "k7" };
+	struct tacho_oprofile_event event;
+
+	if (!size)
+		return;
+
+	const unsigned flags = data[0] & 4 ? TACHO_PARSE_COUNTING : 0;
+	TACHO_AUTOFREE char *text = fuzz_string_of(data + 1, size - 1);
+	TACHO_SCOPED(tacho_catalog) catalog = catalog_of(cpus[data[0] % TACHO_COUNT(cpus)], NULL);
+	if (!catalog)
+		abort();
+	parse(catalog, text, flags);
+	fuzz_ok(tacho_oprofile_parse(text, flags, &event));
+}
+
+/* Form feeds divide the input among the files. */
+static void write_files(const char *const *paths, const uint8_t *data, size_t size)
+{
+	for (; *paths; paths++) {
+		const uint8_t *end = memchr(data, '\f', size);
+		const size_t length = end ? (size_t)(end - data) : size;
+		TACHO_AUTOCLOSE int fd =
+			open(*paths, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+		if (!fuzz_ok(tacho_file_write(fd, data, length, *paths)))
+			abort();
+		data += length + (end != NULL);
+		size -= length + (end != NULL);
+	}
+}
+
+struct names {
+	const char *list[MOST_PARSED];
+	size_t count;
+};
+
+static struct tacho_error *note_name(void *state, const struct tacho_item *item)
+{
+	struct names *names = state;
+
+	fuzz_read(item->event->description);
+	if (names->count < MOST_PARSED)
+		names->list[names->count++] = item->event->name;
+	return NULL;
+}
+
+static void use_tables(const char *cpu, const char *folder)
+{
+	TACHO_SCOPED(tacho_catalog) catalog = catalog_of(cpu, folder);
+	const struct tacho_catalog_metric *metrics;
+	const struct tacho_event_sets *sets;
+	struct names names = { 0 };
+	size_t count;
+
+	if (!catalog || !fuzz_ok(tacho_catalog_tables(catalog, &sets)))
+		return;
+	tacho_vec_each(set, sets)
+		fuzz_ok(tacho_inventory_visit_set(catalog, *set, note_name, &names));
+	for (size_t i = 0; i < names.count; i++)
+		parse(catalog, names.list[i], TACHO_PARSE_COUNTING);
+	fuzz_ok(tacho_catalog_metrics(catalog, &metrics, &count));
+}
+
+FUZZ_TARGET(oprofile_tables)
+{
+	write_files((const char *[]){ "oprofile/i386/fuzz/events", "oprofile/i386/fuzz/unit_masks",
+				      NULL },
+		    data, size);
+	use_tables("i386/fuzz", "oprofile");
+}
+
+FUZZ_TARGET(vendor_tables)
+{
+	write_files((const char *[]){ "vendor/mapfile.csv", "vendor/fuzz/events.json", NULL }, data,
+		    size);
+	use_tables("GenuineIntel-6-6A", "vendor");
+}

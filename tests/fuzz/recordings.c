@@ -1,0 +1,85 @@
+/* perf.data, and archives. */
+#include "format/describe.h"
+#include "fuzz.h"
+#include "profile/profile.h"
+#include "stream/resolver.h"
+
+static struct tacho_stream *open_stream(const struct fuzz_file *file)
+{
+	const struct tacho_stream_opts opts = { .size = sizeof(opts), .jobs = 1 };
+	struct tacho_stream *stream = NULL;
+
+	lseek(file->fd, 0, SEEK_SET);
+	if (fuzz_ok(tacho_stream_open_fd(file->fd, "the input", &opts, &stream)))
+		stream->batch_bytes = 1024;
+	return stream;
+}
+
+static struct tacho_error *on_sample(void *stream, const struct tacho_sample *sample,
+				     const struct tacho_recorded_event *event,
+				     const struct tacho_machine *machine)
+{
+	const struct tacho_stack *stack;
+
+	(void)stream;
+	(void)machine;
+	fuzz_read(tacho_recorded_event_name(event));
+	fuzz_read(tacho_sample_thread(sample)->name);
+	TACHO_TRY(tacho_sample_stack(sample, TACHO_FRAMES_INLINE | TACHO_FRAMES_LINES, &stack));
+	for (size_t i = 0; i < stack->depth; i++)
+		fuzz_read(stack->frames[i]->symbol);
+	return NULL;
+}
+
+static struct tacho_error *on_other(void *stream, const struct tacho_record *record,
+				    const struct tacho_machine *machine)
+{
+	TACHO_LOCAL(tacho_text) text = { 0 };
+
+	(void)record;
+	(void)machine;
+	tacho_describe_record(&text, ((struct tacho_stream *)stream)->resolver->decoder);
+	return NULL;
+}
+
+static void read_in_order(const struct fuzz_file *file)
+{
+	const struct tacho_tool tool = {
+		.size = sizeof(tool), .ordered_events = true, .sample = on_sample, .other = on_other
+	};
+	TACHO_SCOPED(tacho_stream) stream = open_stream(file);
+
+	if (stream)
+		fuzz_ok(tacho_stream_run(stream, &tool, stream));
+}
+
+static void read_as_profile(const struct fuzz_file *file)
+{
+	const struct tacho_profile_opts opts = {
+		.needs = TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_SYMBOL | TACHO_NEED_STACK,
+		.with_guests = true,
+	};
+	TACHO_SCOPED(tacho_profile) profile = NULL;
+
+	if (!fuzz_ok(tacho_profile_new(&opts, &profile)))
+		abort();
+
+	struct tacho_stream *stream = open_stream(file);
+	if (stream && fuzz_ok(tacho_profile_read(profile, stream)))
+		tacho_profile_review(profile);
+}
+
+FUZZ_TARGET(recording)
+{
+	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
+
+	read_in_order(&file);
+	read_as_profile(&file);
+}
+
+FUZZ_TARGET(archive)
+{
+	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
+
+	read_in_order(&file);
+}

@@ -1,0 +1,143 @@
+"""Fill the current folder for the fuzz targets: seeds/TARGET/, and the trees that they read."""
+
+import json
+import struct
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from harness import PROGRAMS, ROOT, run, tacho  # noqa: E402
+from name_tools import KERNEL, KERNEL_BASE, Recording, by_perf, by_tacho  # noqa: E402
+from stack_tools import BASE, PID, functions, sections, words  # noqa: E402
+from test_jit_names import CODE, jitdump  # noqa: E402
+from test_kernel_names import LISTING  # noqa: E402
+
+SMALL = ["-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,max-page-size=16"]
+
+
+def write(path, content):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def seed(target, *contents):
+    for content in contents:
+        content = content.read_bytes() if isinstance(content, Path) else content
+        write(f"seeds/{target}/{len(list(Path().glob(f'seeds/{target}/*')))}", content)
+
+
+def library(source, *flags, compiler="gcc"):
+    run(compiler, "-O2", *SMALL, *flags, "-o", "library", PROGRAMS / source)
+    return Path("library")
+
+
+def recordings():
+    """Their program is gone when they are read, so that no time goes to its names."""
+    run("gcc", "-static", "-O1", "-o", "spin", PROGRAMS / "spin.c")
+    for record, flags in [
+        (by_tacho, "-N -g -d --sample-cpu --switch-events"),
+        (by_tacho, "-N -z -e page-faults:u"),
+        (by_tacho, "-N --wall"),
+        (by_perf, "--call-graph dwarf,64 --namespaces --all-cgroups"),
+        (by_perf, "-s -e {cpu-clock:u,page-faults:u}:S -I -W"),
+    ]:
+        record(*flags.split(), "-F", "500", "./spin", "0.01")
+        seed("recording", Path("perf.data"))
+    seed("recording", by_perf("-F", "500", "-o", "-", "./spin", "0.01", text=False).stdout)
+    Path("spin").unlink()
+
+
+def archives():
+    write("root/library", library("aliases.c").read_bytes())
+    write(f"root/tmp/perf-{PID}.map", f"{CODE:x} 10 compiled\n")
+    write("root/kallsyms", LISTING)
+    recording = Recording(host="elsewhere").map("/library").map("//anon", CODE, 16).map_kernel()
+    recording.sample(BASE + functions("library")["brief"][0], CODE)
+    seed("recording", Path(recording.sample(KERNEL_BASE, mode=KERNEL).save()))
+    tacho("archive", "--symfs", "root", "--kallsyms", "root/kallsyms", "-o", "archive")
+    seed("archive", Path("archive"), run("zstd", "-dc", "archive", text=False).stdout)
+    seed("stored_symbols", run(*"tar -xOf archive --wildcards *.symbols".split(), text=False).stdout)
+
+
+def go_table(text):
+    """One function, as Go 1.20 describes it."""
+    function = struct.pack("=9I", 0, 0, 0, 0, 0, 1, 4, 0, 0)
+    parts = [b"main.main\0", bytes(4), b"main.go\0", b"\0\2\x20\0\x14\x10\2\x10\0"]
+    parts.append(struct.pack("=4I", 0, 16, 32, 0) + function)
+    starts = [72 + sum(map(len, parts[:index])) for index in range(5)]
+    return struct.pack("=IHBB", 0xFFFFFFF1, 0, 1, 8) + words(1, 1, text, *starts) + b"".join(parts)
+
+
+def images():
+    for compiler in ("gcc", "aarch64-linux-gnu-gcc"):
+        seed("elf", library("spin.c", compiler=compiler))
+        seed("unwind", library("frames.c", "-D_GNU_SOURCE", compiler=compiler))
+    seed("unwind", library("spin.c", "-g1", "-fno-asynchronous-unwind-tables"))
+    seed("elf", library("aliases.c", "-m32"))
+    for flags in ("-gdwarf-4", "-gdwarf-5", "-gz"):
+        seed("lines", library("inlined.c", "-g", flags))
+
+    write("mini.xz", run("xz", "-0c", library("aliases.c"), text=False).stdout)
+    run("objcopy", "--strip-all", "--add-section", ".gnu_debugdata=mini.xz", "library")
+    seed("elf", Path("library"))
+    write("table", go_table(sections(library("aliases.c", "-s"))[".text"].address))
+    run("objcopy", "--add-section", ".gopclntab=table", "library")
+    seed("go", Path("library"))
+
+    seed("kallsyms", LISTING)
+    seed("perf_map", f"{CODE:x} 40 old\n0x{CODE + 16:x} 0x100 int f(a, b)\r\n")
+    lines = words(CODE, 1, CODE) + struct.pack("=II", 7, 0) + b"app.js\0"
+    lines = struct.pack("=IIQ", 2, 16 + len(lines), 90) + lines
+    seed("jitdump", jitdump(">"), jitdump()[:40] + lines + jitdump()[40:])
+
+
+def events():
+    pmu = "sysfs/bus/event_source/devices/cpu"
+    for path, line in {
+        f"{pmu}/type": "4",
+        f"{pmu}/format/event": "config:0-7,32-35",
+        f"{pmu}/format/umask": "config:8-15",
+        f"{pmu}/format/inv": "config:23",
+        f"{pmu}/events/slots": "event=0x3c,umask=1",
+        "tracefs/events/sched/sched_switch/id": "300",
+    }.items():
+        write(path, line + "\n")
+    seed(
+        "events",
+        "0{cycles:ppu,L1-dcache-load-misses,r1a8}:SW,duration_time",
+        "0cpu/event=0x3c,umask=1,inv,name='a b',period=1000,call-graph=dwarf/k,slots",
+        "0sched:sched_*,mem:0x1000/8:rw,4:12,uprobe:/no/file:main",
+        "1CPU_CLK_UNHALTED:100000:0:1:1,L2_IFETCH:5000:0xf",
+        "6global_power_events:running",
+        "3amd64_k7::RETIRED_INSTRUCTIONS:u:c=2",
+    )
+
+
+def tables():
+    for folder in ("oprofile/i386/fuzz", "vendor/fuzz"):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    for name in ("k7", "p4m3"):
+        folder = ROOT / "data/events/classic" / name
+        files = [(folder / file).read_bytes()[:1500] for file in ("events", "unit_masks")]
+        seed("oprofile_tables", b"\f".join(text.rpartition(b"\n")[0] for text in files))
+    seed(
+        "oprofile_tables",
+        "event:0x3c counters:0,1 um:m minimum:600 name:CLK : cycles\ninclude:i386/fuzz\n\f"
+        "name:m type:bitmask default:a\n\t0x1 extra:cmask=2,inv a first\n\t0x2 extra: b second\n",
+    )
+    event = {"EventName": "A.B", "EventCode": "0xb7,0xbb", "UMask": "0x01", "Counter": "0,1"}
+    event |= {"MSRIndex": "0x1a6", "MSRValue": "0x10", "CounterMask": "1", "PEBS": "2"}
+    uncore = {"EventName": "C", "EventCode": "1", "Unit": "iMC", "ScaleUnit": "64Bytes"}
+    metric = {"MetricName": "M", "MetricExpr": "A.B / C", "MetricGroup": "G;H"}
+    head, entries = "Family-model,Version,Filename,EventType\n", [event, uncore, metric]
+    seed(
+        "vendor_tables",
+        f"{head}GenuineIntel-6-6[AC],v1,fuzz,core\n\f{json.dumps(entries)}",
+        f"{head}GenuineIntel-6-6A,V1,/fuzz/events.json,core\n\f{json.dumps({'Events': entries})}",
+    )
+
+
+if __name__ == "__main__":
+    for make in (recordings, archives, images, events, tables):
+        make()
