@@ -1,7 +1,8 @@
-/* Event strings, and the tables that name events. They run in a folder that seeds.py has filled. */
+/* Event strings, formulas and tables of events. They run in a folder that seeds.py has filled. */
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "event/formula.h"
 #include "event/inventory.h"
 #include "fuzz.h"
 
@@ -34,6 +35,7 @@ static void parse(struct tacho_catalog *catalog, const char *text, unsigned flag
 FUZZ_TARGET(events)
 {
 	static const char *const cpus[] = { NULL, "p3", "p4", "k7" };
+	static struct tacho_catalog *catalogs[TACHO_COUNT(cpus)]; /* slow to load, so kept */
 	struct tacho_oprofile_event event;
 
 	if (!size)
@@ -41,11 +43,35 @@ FUZZ_TARGET(events)
 
 	const unsigned flags = data[0] & 4 ? TACHO_PARSE_COUNTING : 0;
 	TACHO_AUTOFREE char *text = fuzz_string_of(data + 1, size - 1);
-	TACHO_SCOPED(tacho_catalog) catalog = catalog_of(cpus[data[0] % TACHO_COUNT(cpus)], NULL);
-	if (!catalog)
+	const size_t cpu = data[0] % TACHO_COUNT(cpus);
+	if (!catalogs[cpu])
+		catalogs[cpu] = catalog_of(cpus[cpu], NULL);
+	if (!catalogs[cpu])
 		abort();
-	parse(catalog, text, flags);
+	parse(catalogs[cpu], text, flags);
 	fuzz_ok(tacho_oprofile_parse(text, flags, &event));
+}
+
+static bool knows(void *context, const char *name)
+{
+	(void)context;
+	return strcmp(name, "page-faults") == 0;
+}
+
+static double value_of(void *context, const struct tacho_formula *named)
+{
+	(void)context;
+	return (double)strlen(named->name) - 1;
+}
+
+FUZZ_TARGET(formula)
+{
+	TACHO_AUTOFREE char *text = fuzz_string_of(data, size);
+	TACHO_LOCAL(tacho_arena) arena = { 0 };
+	struct tacho_formula *formula;
+
+	if (fuzz_ok(tacho_formula_parse(text, knows, NULL, &arena, &formula)))
+		tacho_formula_value(formula, value_of, NULL);
 }
 
 /* Form feeds divide the input among the files. */

@@ -4,10 +4,12 @@
 
 #include "base/error.h"
 
-#define FUZZ_TARGETS(X)                                                                            \
-	X(recording)                                                                               \
-	X(archive) X(elf) X(go) X(lines) X(unwind) X(perf_map) X(jitdump) X(kallsyms)              \
-		X(stored_symbols) X(events) X(oprofile_tables) X(vendor_tables)
+/* clang-format off */
+#define FUZZ_TARGETS(X) \
+	X(recording) X(archive) X(folded) \
+	X(elf) X(go) X(lines) X(unwind) X(perf_map) X(jitdump) X(kallsyms) X(stored_symbols) \
+	X(events) X(formula) X(oprofile_tables) X(vendor_tables)
+/* clang-format on */
 
 #define FUZZ_TARGET(name) void fuzz_##name(const uint8_t *data, size_t size)
 #define FUZZ_DECLARE(name) FUZZ_TARGET(name);

@@ -1,7 +1,7 @@
-/* perf.data, and archives. */
+/* perf.data, archives and folded text. */
 #include "format/describe.h"
 #include "fuzz.h"
-#include "profile/profile.h"
+#include "profile/folded.h"
 #include "stream/resolver.h"
 
 static struct tacho_stream *open_stream(const struct fuzz_file *file)
@@ -53,18 +53,24 @@ static void read_in_order(const struct fuzz_file *file)
 		fuzz_ok(tacho_stream_run(stream, &tool, stream));
 }
 
-static void read_as_profile(const struct fuzz_file *file)
+static struct tacho_profile *new_profile(void)
 {
 	const struct tacho_profile_opts opts = {
 		.needs = TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_SYMBOL | TACHO_NEED_STACK,
 		.with_guests = true,
 	};
-	TACHO_SCOPED(tacho_profile) profile = NULL;
+	struct tacho_profile *profile = NULL;
 
 	if (!fuzz_ok(tacho_profile_new(&opts, &profile)))
 		abort();
+	return profile;
+}
 
+static void read_as_profile(const struct fuzz_file *file)
+{
+	TACHO_SCOPED(tacho_profile) profile = new_profile();
 	struct tacho_stream *stream = open_stream(file);
+
 	if (stream && fuzz_ok(tacho_profile_read(profile, stream)))
 		tacho_profile_review(profile);
 }
@@ -82,4 +88,14 @@ FUZZ_TARGET(archive)
 	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
 
 	read_in_order(&file);
+}
+
+FUZZ_TARGET(folded)
+{
+	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
+	TACHO_SCOPED(tacho_profile) profile = new_profile();
+
+	if (tacho_holds_text(file.fd) &&
+	    fuzz_ok(tacho_profile_read_folded(profile, file.fd, "the input")))
+		tacho_profile_review(profile);
 }

@@ -1,6 +1,7 @@
 """Fill the current folder for the fuzz targets: seeds/TARGET/, and the trees that they read."""
 
 import json
+import os
 import struct
 import sys
 from pathlib import Path
@@ -45,7 +46,11 @@ def recordings():
         record(*flags.split(), "-F", "500", "./spin", "0.01")
         seed("recording", Path("perf.data"))
     seed("recording", by_perf("-F", "500", "-o", "-", "./spin", "0.01", text=False).stdout)
+    if os.geteuid() == 0:
+        by_tacho("-N", "./spin", "0", event="sched:sched_process_exec")
+        seed("recording", Path("perf.data"))
     Path("spin").unlink()
+    seed("folded", "main;work;heavy 30\r\n# note\n\n[event cpu-clock (ns)];a\\x3bb;f_[k] 1.5\n")
 
 
 def archives():
@@ -57,7 +62,8 @@ def archives():
     seed("recording", Path(recording.sample(KERNEL_BASE, mode=KERNEL).save()))
     tacho("archive", "--symfs", "root", "--kallsyms", "root/kallsyms", "-o", "archive")
     seed("archive", Path("archive"), run("zstd", "-dc", "archive", text=False).stdout)
-    seed("stored_symbols", run(*"tar -xOf archive --wildcards *.symbols".split(), text=False).stdout)
+    table = run("tar", "-xOf", "archive", "--wildcards", "*.symbols", text=False).stdout
+    seed("stored_symbols", table)
 
 
 def go_table(text):
@@ -112,15 +118,19 @@ def events():
         "6global_power_events:running",
         "3amd64_k7::RETIRED_INSTRUCTIONS:u:c=2",
     )
+    seed(
+        "formula",
+        "d_ratio(page-faults, max(a, 1e3)) * -2 % 7 if #smt_on & has_event(b) else min(c, .5)",
+        r"(cpu@event\=0x3c\,inv@ + source_count(x:u)) / 4 < 1 | strcmp_cpuid_str(0x41) ^ !y",
+    )
 
 
 def tables():
     for folder in ("oprofile/i386/fuzz", "vendor/fuzz"):
         Path(folder).mkdir(parents=True, exist_ok=True)
-    for name in ("k7", "p4m3"):
-        folder = ROOT / "data/events/classic" / name
-        files = [(folder / file).read_bytes()[:1500] for file in ("events", "unit_masks")]
-        seed("oprofile_tables", b"\f".join(text.rpartition(b"\n")[0] for text in files))
+    for name in ("k7", "p4"):
+        files = (ROOT / "data/events/classic" / name / file for file in ("events", "unit_masks"))
+        seed("oprofile_tables", b"\f".join(map(Path.read_bytes, files)))
     seed(
         "oprofile_tables",
         "event:0x3c counters:0,1 um:m minimum:600 name:CLK : cycles\ninclude:i386/fuzz\n\f"
