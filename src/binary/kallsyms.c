@@ -11,6 +11,8 @@
 #include "binary/state.h"
 
 #define LIVE_LISTING "/proc/kallsyms"
+/* Only per-CPU variables come before the start of the code. */
+#define MOST_BEFORE_ANCHOR 4096
 #define PAGE_BYTES 4096
 #define READ_BYTES (64 * 1024)
 
@@ -105,7 +107,8 @@ static void read_stream(struct loader *loader, FILE *stream)
 		    parse_line(tacho_symtab_trim_line(text, (size_t)length), &line) &&
 		    strcmp(line.module, loader->module) == 0)
 			take_line(loader, &line);
-		if (loader->only_anchor && loader->has_anchor)
+		if (loader->only_anchor &&
+		    (loader->has_anchor || loader->table->symbols.count > MOST_BEFORE_ANCHOR))
 			break;
 	}
 	fclose(stream);
@@ -290,9 +293,13 @@ static enum tacho_trouble load_live(struct loader *loader, const struct tacho_bu
 	if (wanted->size ? !tacho_build_id_equal(wanted, &running)
 			 : !tacho_image_has_this_release(image))
 		return TACHO_TROUBLE_OTHER_KERNEL;
-	if (!image->spec.load_addr ||
-	    (!is_module && !live_anchor_addr(loader) && loader->has_anchor))
+	if (!image->spec.load_addr)
 		return TACHO_TROUBLE_HIDDEN_KERNEL;
+	if (!is_module && !live_anchor_addr(loader))
+		return loader->has_anchor ? TACHO_TROUBLE_HIDDEN_KERNEL
+					  : TACHO_TROUBLE_OTHER_KERNEL;
+	if (!is_module && !wanted->size && loader->anchor_addr != image->spec.load_addr)
+		return TACHO_TROUBLE_OTHER_KERNEL;
 	tacho_error_free(read_listing(loader, LISTING_LIVE, LIVE_LISTING));
 	if (wanted->size ? finish_same_build(loader) : finish_same_place(loader))
 		return TACHO_TROUBLE_NONE;
