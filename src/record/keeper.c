@@ -1,5 +1,7 @@
 #include "record/keeper.h"
 
+#include <sys/resource.h>
+
 #include "binary/build_id.h"
 #include "binary/keep.h"
 
@@ -12,6 +14,7 @@ struct tacho_keeper {
 
 	pthread_t thread;
 	bool started;
+	int niceness; /* for that thread, which would inherit the raised priority of its maker */
 	pthread_mutex_t lock; /* for all below */
 	pthread_cond_t changed;
 	TACHO_VEC(const struct tacho_image *) to_copy;
@@ -28,6 +31,7 @@ struct tacho_keeper *tacho_keeper_new(const struct tacho_keeper_opts *opts,
 		*keeper = (struct tacho_keeper){ .opts = *opts,
 						 .recording = recording,
 						 .notes = notes,
+						 .niceness = getpriority(PRIO_PROCESS, 0),
 						 .lock = PTHREAD_MUTEX_INITIALIZER,
 						 .changed = PTHREAD_COND_INITIALIZER };
 	return keeper;
@@ -67,6 +71,7 @@ static void *copy_images(void *argument)
 {
 	struct tacho_keeper *keeper = argument;
 
+	setpriority(PRIO_PROCESS, (id_t)gettid(), keeper->niceness);
 	for (const struct tacho_image *image; (image = await_image(keeper));)
 		tacho_notes_take(keeper->notes, tacho_image_keep(image));
 	return NULL;
