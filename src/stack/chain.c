@@ -75,6 +75,26 @@ static bool add_branches(struct tacho_chain_builder *builder, const struct tacho
 	return true;
 }
 
+/*
+ * Part way through execve the old program's stack is gone and the new one has none yet, so no frame
+ * is missing. The registers are still those of the call, whose code a recording may never have
+ * seen.
+ */
+static void allow_for_exec(struct tacho_chain_builder *builder, const struct tacho_view *view,
+			   enum tacho_stack_end *end)
+{
+	const uint64_t pc = *tacho_vec_last(&builder->words);
+	const struct tacho_map *map = tacho_maps_find(view->user, pc);
+	const struct tacho_symbol *symbol = map && map->image->spec.kind == TACHO_IMAGE_ELF
+						    ? tacho_image_symbol(map->image, pc - map->bias)
+						    : NULL;
+
+	if (!map)
+		builder->words.count -= 2; /* with its marker */
+	if (!map || (symbol && strstr(symbol->linker_name, "execve")))
+		*end = TACHO_STACK_WHOLE;
+}
+
 static struct tacho_error *add_unwound(struct tacho_chain_builder *builder,
 				       const struct tacho_sample *sample,
 				       const struct tacho_view *view, enum tacho_stack_end *out_end)
@@ -92,10 +112,15 @@ static struct tacho_error *add_unwound(struct tacho_chain_builder *builder,
 	if (!begin_user_part(builder, sample, &user))
 		return tacho_error_no_memory();
 	*out_end = TACHO_STACK_NO_RULE;
-	return builder->cannot_unwind
-		       ? NULL
-		       : tacho_unwind(builder->unwinder, view->user, &sample->user_regs,
-				      sample->user_stack, &builder->words, out_end);
+	if (builder->cannot_unwind)
+		return NULL;
+
+	const size_t leaf = builder->words.count;
+	TACHO_TRY(tacho_unwind(builder->unwinder, view->user, &sample->user_regs,
+			       sample->user_stack, &builder->words, out_end));
+	if (leaf > 1 && !sample->user_stack.size && builder->words.count == leaf + 1)
+		allow_for_exec(builder, view, out_end);
+	return NULL;
 }
 
 struct tacho_error *tacho_chain_build(struct tacho_chain_builder *builder,

@@ -205,6 +205,12 @@ def test_the_pipe_form_is_read(spin, flags, reader):
     assert f"{len(lines.splitlines())} samples".encode() in done.stderr and b"heavy" in lines
 
 
+def test_a_fifo_takes_the_pipe_form(spin):
+    os.mkfifo("fifo")
+    line = f"{TACHO} record -o fifo {spin} 0.05 & {TACHO} script -i fifo; wait $!"
+    assert " heavy" in run("sh", "-c", line).stdout
+
+
 def test_a_reader_that_leaves_ends_the_command(recorded):
     line = f"set -o pipefail; {TACHO} record -e cs -o - {recorded} nap 100000 | head -c 1 >/dev/null"
     assert "Broken pipe" in run("bash", "-c", line, status=1).stderr
@@ -227,6 +233,12 @@ def test_a_stack_beyond_the_copy_is_marked(program):
     record(*CLOCK, "--call-graph", "dwarf,4096", program("stacks.c"), "recurse", 40, 1024)
     ends = {sample["stack_end"] for sample in samples() if sample["sym"] == "spin"}
     assert len(ends) == 1 and "whole" not in ends
+
+
+def test_short_programs_are_not_cut_short_by_exec():
+    record(*CLOCK, "--call-graph", "dwarf", "sh", "-c", "for i in $(seq 200); do /bin/true; done")
+    ends = Counter(sample["stack_end"] for sample in samples())
+    assert ends["whole"] > 0.97 * ends.total() > 100
 
 
 def test_kept_stacks_are_unwound_by_perf(spin):
@@ -254,6 +266,13 @@ def test_names_outlast_the_program(program, change, build_id):
         assert {sample["sym"] for sample in own} == {None} and "copy" in warnings
     else:
         assert sum(callers(sample)[:2] == ["spin", "spin_on_request"] for sample in own) > 100
+
+
+def test_jit_names_outlast_their_map():
+    Path("hot.js").write_text("function hot() { for (let i = 0; i < 2e8; i++); }; hot()")
+    record(*CLOCK, "-F", 999, need("node"), "--perf-basic-prof", "hot.js")
+    os.remove(f"/tmp/perf-{samples()[0]['pid']}.map")
+    assert sum("hot" in (sample["sym"] or "") for sample in samples()) > 10
 
 
 def test_names_come_from_the_programs_own_mounts(spin):

@@ -19,11 +19,6 @@ start_waiter() {
 	echo 'echo >&3; read -r _ <&4' >ask
 }
 
-# Emulated interrupts are slow, so the kernel would lower the rate.
-never_throttle() {
-	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
-}
-
 test_cycles_are_the_default() {
 	tacho record loop 20000000 2>messages
 	lacks messages cpu-clock
@@ -32,14 +27,12 @@ test_cycles_are_the_default() {
 }
 
 test_a_period_gives_the_number_of_samples() {
-	never_throttle
 	tacho record -e cycles:u -c 100000 loop 20000000
 	show ip,sym
 	near "$(count run_instructions)" 200 2
 }
 
 test_a_leader_reads_its_group() {
-	never_throttle
 	tacho record -e '{cycles,instructions}:uS' -c 100000 loop 20000000
 	show period,event
 	near "$(awk '/instructions/ { sum += $1 } END { print sum }' shown)" 20000000 2
@@ -105,7 +98,6 @@ test_a_cpu_may_go_offline_meanwhile() {
 }
 
 test_one_cgroup_is_recorded() {
-	echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir /sys/fs/cgroup/recorded
 	cp /bin/loop inside
 	tacho record -a -e cpu-clock -G recorded -- sh -c \
