@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,7 @@ def test_speedscope_opens(program, name):
                      objectId=field["result"]["objectId"])
         browser.wait_for("document.body.innerText.includes('Sandwich')")
         browser.press("3")
-        browser.wait_for("!!document.querySelector('tbody tr')")
+        browser.wait_for("document.body.innerText.includes('heavy')")
         rows = browser.each("tr", "e.innerText.split('\\t').map(cell => cell.trim())")
     finally:
         browser.close()
@@ -53,7 +54,17 @@ def test_speedscope_opens(program, name):
 def firefox_profiler(tmp_path_factory):
     """The Firefox Profiler's own command line, which has the web application's importer."""
     env = {"PROFILER_CLI_SESSION_DIR": tmp_path_factory.mktemp("pq")}
-    yield lambda *args: run("profiler-cli", *args, env=env).stdout
+
+    def ask(*args):
+        # "load" waits half a second for its daemon, which takes longer on a busy machine.
+        for _ in range(60):
+            done = run("profiler-cli", *args, "--session", "test", env=env, status=None)
+            if done.returncode == 0 or "still starting" in done.stderr:
+                return done.stdout
+            time.sleep(0.5)
+        pytest.fail(done.stderr)
+
+    yield ask
     run("profiler-cli", "stop", "--all", env=env)
 
 
