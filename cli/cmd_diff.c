@@ -238,7 +238,7 @@ static struct tacho_error *show(struct comparison *comparison, const struct tach
 		TACHO_TRY(tacho_profile_pair_inputs(profile, &comparison->pairings));
 	TACHO_TRY(tacho_difference_compute(comparison->difference, profile));
 	if (settings->flame_graph)
-		TACHO_TRY(tacho_export_diff(profile, profile, settings->flame_graph));
+		TACHO_TRY(tacho_export_diff(profile, settings->flame_graph));
 	if (settings->flame_graph && strcmp(settings->flame_graph, "-") == 0)
 		return NULL;
 	TACHO_TRY(print(comparison, opts, &out));

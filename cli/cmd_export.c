@@ -117,8 +117,10 @@ static struct tacho_error *settle(struct settings *settings)
 				       "%s is an input, and would be lost", settings->output);
 
 	settings->export.gzip = tacho_export_path_is_gzip(settings->output);
-	settings->profile.needs = format->needs | (settings->no_inline ? 0 : TACHO_NEED_INLINE) |
-				  (settings->quantum_ns ? TACHO_NEED_TIME : 0);
+	settings->profile.needs = format->needs | (settings->no_inline ? 0 : TACHO_NEED_INLINE);
+	if (settings->quantum_ns)
+		settings->profile.needs =
+			(settings->profile.needs & ~(unsigned)TACHO_NEED_MOMENTS) | TACHO_NEED_TIME;
 	settings->profile.time_quantum_ns =
 		settings->quantum_ns ? settings->quantum_ns : format->quantum_ns;
 	settings->profile.time_steps = format->time_steps;

@@ -69,13 +69,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_export(const struct tacho_export_form
 TACHO_MUST_CHECK struct tacho_error *tacho_export_page(const struct tacho_profile *profile,
 						       const char *title, const char *path);
 
-/**
- * A differential flame graph, in SVG, for each event that both profiles have.
- *
- * Given one profile twice, it compares its first input with the others.
+/** A differential flame graph, in SVG, from the first input to the second, for each event of both.
  */
-TACHO_MUST_CHECK struct tacho_error *tacho_export_diff(const struct tacho_profile *before,
-						       const struct tacho_profile *after,
+TACHO_MUST_CHECK struct tacho_error *tacho_export_diff(const struct tacho_profile *profile,
 						       const char *path);
 
 #endif

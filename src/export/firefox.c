@@ -380,7 +380,7 @@ const struct tacho_export_format tacho_export_firefox = {
 	.name = "firefox",
 	.summary = "for the Firefox Profiler, with each sample's time",
 	.extensions = { ".json" },
-	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_THREAD | TACHO_NEED_TIME | TACHO_NEED_LINES,
+	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_THREAD | TACHO_NEED_MOMENTS | TACHO_NEED_LINES,
 	.takes = TACHO_TAKES_TITLE | TACHO_TAKES_QUANTUM,
 	.write = write_firefox,
 };

@@ -1,5 +1,6 @@
 #include "export/outline.h"
 
+#include "base/radix.h"
 #include "base/suggest.h"
 #include "export/trie.h"
 
@@ -8,22 +9,34 @@ struct track_entry {
 		uint32_t event, side, input, name;
 		int32_t pid, tid;
 	} key;
-	uint32_t count;
+	size_t count; /* of samples */
+	size_t next;  /* where in `order` its next one goes */
+};
+
+/* Where a tally's samples go. */
+struct target {
+	uint32_t track; /* TACHO_NO_ID: nowhere */
+	uint32_t node;
 };
 
 struct builder {
 	struct tacho_outline *outline;
+	const struct tacho_profile *profile;
 	const struct tacho_outline_opts *opts;
 	struct tacho_trie trie;
 	struct tacho_table tracks;
-	TACHO_VEC(uint32_t) track_of_sample;
+	TACHO_VEC(struct target) targets; /* by tally */
+	/* Each sample's time, and which it is: a tally, or after those, a moment. Grouped by track.
+	 */
+	TACHO_VEC(struct tacho_keyed) order;
 };
 
 static void builder_fini(struct builder *builder)
 {
 	tacho_trie_fini(&builder->trie);
 	tacho_table_fini(&builder->tracks);
-	tacho_vec_fini(&builder->track_of_sample);
+	tacho_vec_fini(&builder->targets);
+	tacho_vec_fini(&builder->order);
 }
 
 void tacho_outline_fini(struct tacho_outline *outline)
@@ -35,8 +48,6 @@ void tacho_outline_fini(struct tacho_outline *outline)
 	tacho_vec_fini(&outline->samples);
 	tacho_strings_fini(&outline->names);
 }
-
-/* Events. */
 
 /* "cycles" stands for "cycles:u" and "cycles/period=9/" too. */
 static bool is_short_for(const char *wanted, const char *name)
@@ -73,38 +84,12 @@ static struct tacho_error *find_event(const struct tacho_profile *profile, const
 						    matches ? "more than one" : "no", wanted));
 }
 
-/* For each event of a profile, the outline's event that it goes to, or TACHO_NO_ID. */
-static struct tacho_error *map_events(const struct builder *builder,
-				      const struct tacho_profile *profile, uint32_t *out)
-{
-	const struct tacho_outline *outline = builder->outline;
-	uint32_t only = TACHO_NO_ID;
-
-	if (builder->opts->event)
-		TACHO_TRY(find_event(profile, builder->opts->event, &only));
-	for (uint32_t id = 0; id < profile->events.count; id++) {
-		const struct tacho_profile_event *event = &profile->events.items[id];
-
-		out[id] = TACHO_NO_ID;
-		if (only != TACHO_NO_ID && only != id)
-			continue;
-		if (id < outline->events.count && outline->events.items[id].of == event) {
-			out[id] = id;
-			continue;
-		}
-		for (uint32_t ours = (uint32_t)outline->events.count; ours--;)
-			if (strcmp(outline->events.items[ours].of->name, event->name) == 0)
-				out[id] = ours;
-	}
-	return NULL;
-}
-
 /* Gathering. */
 
-static struct track_entry *track_of(struct builder *builder, const struct tacho_tally_key *key,
-				    uint32_t event, uint32_t side)
+static struct track_entry *track_of(struct builder *builder, const struct tacho_tally_key *key)
 {
-	struct track_key wanted = { .event = event, .side = side };
+	struct track_key wanted = { .event = key->event,
+				    .side = builder->opts->by_side && key->input };
 
 	if (builder->opts->by_thread) {
 		wanted.input = key->input;
@@ -117,98 +102,45 @@ static struct track_entry *track_of(struct builder *builder, const struct tacho_
 	return tacho_table_get(&builder->tracks, &wanted);
 }
 
-static struct tacho_error *gather(struct builder *builder, const struct tacho_profile *profile,
-				  uint32_t first_side)
+static bool is_in_moments(const struct builder *builder, const struct tacho_tally *tally)
 {
-	const struct tacho_outline_opts *opts = builder->opts;
-	struct tacho_outline *outline = builder->outline;
-	const bool both_sides = !first_side && opts->after == profile;
-	TACHO_AUTOFREE uint32_t *events = calloc(profile->events.count + 1, sizeof(*events));
+	return builder->profile->moments.count &&
+	       builder->profile->inputs.items[tally->key.input].stream;
+}
 
-	if (!events || !tacho_vec_reserve(&outline->samples, profile->tallies.count) ||
-	    !tacho_vec_reserve(&builder->track_of_sample, profile->tallies.count))
+static struct tacho_error *aim(struct builder *builder)
+{
+	const struct tacho_profile *profile = builder->profile;
+	uint32_t only = TACHO_NO_ID;
+
+	if (builder->opts->event)
+		TACHO_TRY(find_event(profile, builder->opts->event, &only));
+	if (!tacho_vec_reserve(&builder->targets, profile->tallies.count))
 		return tacho_error_no_memory();
-	TACHO_TRY(map_events(builder, profile, events));
-	TACHO_TRY(tacho_trie_begin(&builder->trie, profile));
 	for (uint32_t id = 0; id < profile->tallies.count; id++) {
 		const struct tacho_tally *tally = tacho_profile_tally(profile, id);
-		const uint32_t event = events[tally->key.event];
-		const uint32_t side = both_sides ? tally->key.input != 0 : first_side;
+		struct target *target = &builder->targets.items[builder->targets.count++];
 
-		if (event == TACHO_NO_ID || !tally->count)
+		*target = (struct target){ TACHO_NO_ID, 0 };
+		if (!tally->count || (only != TACHO_NO_ID && only != tally->key.event))
 			continue;
 
-		struct track_entry *track = track_of(builder, &tally->key, event, side);
-		const uint32_t node = tacho_trie_add(&builder->trie, &tally->key);
-		if (!track || node == TACHO_NO_ID)
+		struct track_entry *track = track_of(builder, &tally->key);
+		target->node = tacho_trie_add(&builder->trie, &tally->key);
+		if (!track || target->node == TACHO_NO_ID)
 			return tacho_error_no_memory();
-		track->count++;
-		builder->track_of_sample.items[builder->track_of_sample.count++] =
-			tacho_table_id(&builder->tracks, track);
-		outline->samples.items[outline->samples.count++] = (struct tacho_outline_sample){
-			.time_ns = opts->by_time ? tally->key.time_ns : 0,
-			.period = tally->period,
-			.count = tally->count,
-			.node = node,
-			.state = opts->by_state ? tally->key.state : 0,
-		};
-		outline->events.items[event].totals[side].period += tally->period;
-		outline->events.items[event].totals[side].count += tally->count;
+		target->track = tacho_table_id(&builder->tracks, track);
+		track->count += is_in_moments(builder, tally) ? tally->count : 1;
+		tacho_total_add(
+			&builder->outline->events.items[tally->key.event].totals[track->key.side],
+			(struct tacho_total){ tally->period, tally->count });
 	}
+	TACHO_TRY(tacho_trie_finish(&builder->trie));
+	tacho_vec_each(target, &builder->targets)
+		target->node = tacho_trie_number(&builder->trie, target->node);
+	tacho_trie_fini(&builder->trie);
 	return NULL;
 }
-
-/* Times. */
-
-static uint32_t input_of(const struct builder *builder, size_t sample)
-{
-	const struct track_entry *track =
-		tacho_table_at(&builder->tracks, builder->track_of_sample.items[sample]);
-
-	return track->key.input;
-}
-
-static struct tacho_error *start_from_zero(const struct builder *builder, size_t inputs)
-{
-	struct tacho_outline_sample *samples = builder->outline->samples.items;
-	const size_t count = builder->outline->samples.count;
-	TACHO_AUTOFREE uint64_t *starts = calloc(inputs + 1, sizeof(*starts));
-
-	if (!starts)
-		return tacho_error_no_memory();
-	/* A time of 0 is one that was not recorded. */
-	for (size_t i = 0; i < count; i++) {
-		uint64_t *start = &starts[input_of(builder, i)];
-		uint64_t time_ns = samples[i].time_ns;
-
-		/* Time off the CPU is sampled when it ends. */
-		if (samples[i].state != TACHO_ON_CPU && samples[i].period < time_ns)
-			time_ns -= samples[i].period;
-		if (time_ns && (!*start || time_ns < *start))
-			*start = time_ns;
-	}
-	for (size_t i = 0; i < count; i++)
-		if (samples[i].time_ns)
-			samples[i].time_ns -= starts[input_of(builder, i)];
-	return NULL;
-}
-
-static void widen_quantum(struct tacho_outline *outline, uint32_t most_steps)
-{
-	uint64_t last_ns = 0, unit_ns = TACHO_MAX(outline->quantum_ns, 1);
-
-	tacho_vec_each(sample, &outline->samples)
-		last_ns = TACHO_MAX(last_ns, sample->time_ns);
-	while (last_ns / unit_ns / 5 >= most_steps)
-		unit_ns *= 10;
-
-	const uint64_t steps = last_ns / unit_ns;
-	outline->quantum_ns = unit_ns * (steps < most_steps ? 1 : steps / 2 < most_steps ? 2 : 5);
-	tacho_vec_each(sample, &outline->samples)
-		sample->time_ns -= sample->time_ns % outline->quantum_ns;
-}
-
-/* Ordering. */
 
 static int compare_tracks(const void *left, const void *right)
 {
@@ -222,28 +154,16 @@ static int compare_tracks(const void *left, const void *right)
 	return order ? order : strcmp(a->name, b->name);
 }
 
-static int compare_samples(const void *left, const void *right)
+static struct tacho_error *make_tracks(struct builder *builder)
 {
-	const struct tacho_outline_sample *a = left, *b = right;
-	int order = TACHO_CMP(a->time_ns, b->time_ns);
-
-	order = order ? order : TACHO_CMP(a->node, b->node);
-	return order ? order : TACHO_CMP(a->state, b->state);
-}
-
-/* Make the tracks, and put each one's samples together. */
-static struct tacho_error *group(const struct builder *builder, const struct tacho_profile *profile)
-{
+	const struct tacho_profile *profile = builder->profile;
 	struct tacho_outline *outline = builder->outline;
-	TACHO_AUTOFREE size_t *next = calloc(builder->tracks.count + 1, sizeof(*next));
-	TACHO_AUTOFREE struct tacho_outline_sample *grouped =
-		calloc(outline->samples.count + 1, sizeof(*grouped));
 	size_t first = 0;
 
-	if (!next || !grouped || !tacho_vec_reserve(&outline->tracks, builder->tracks.count))
+	if (!tacho_vec_reserve(&outline->tracks, builder->tracks.count))
 		return tacho_error_no_memory();
 	for (uint32_t id = 0; id < builder->tracks.count; id++) {
-		const struct track_entry *track = tacho_table_at(&builder->tracks, id);
+		struct track_entry *track = tacho_table_at(&builder->tracks, id);
 
 		outline->tracks.items[outline->tracks.count++] = (struct tacho_track){
 			.event = track->key.event,
@@ -253,70 +173,196 @@ static struct tacho_error *group(const struct builder *builder, const struct tac
 			.pid = track->key.pid,
 			.tid = track->key.tid,
 			.name = tacho_strings_at(&profile->strings, track->key.name),
-			.first = id, /* for now, to find it again */
+			.first = first,
 			.count = track->count,
 		};
-	}
-	tacho_vec_sort(&outline->tracks, compare_tracks);
-	tacho_vec_each(track, &outline->tracks) {
-		next[track->first] = first;
-		track->first = first;
+		track->next = first;
 		first += track->count;
 	}
-	for (size_t i = 0; i < outline->samples.count; i++)
-		grouped[next[builder->track_of_sample.items[i]]++] = outline->samples.items[i];
-	free(outline->samples.items);
-	outline->samples.items = TACHO_STEAL(grouped);
-	outline->samples.capacity = outline->samples.count;
+	tacho_vec_sort(&outline->tracks, compare_tracks);
+	if (!tacho_vec_reserve(&builder->order, first) ||
+	    !tacho_vec_reserve(&outline->samples, first))
+		return tacho_error_no_memory();
+	builder->order.count = first;
 	return NULL;
 }
 
-/* Sort each track's samples, and make one of those that are alike. */
-static void merge(struct tacho_outline *outline)
+static void enlist(struct builder *builder, uint32_t tally, uint64_t time_ns, size_t sample)
 {
-	struct tacho_outline_sample *samples = outline->samples.items;
-	size_t kept = 0;
+	const uint32_t id = builder->targets.items[tally].track;
+	struct track_entry *track = id == TACHO_NO_ID ? NULL : tacho_table_at(&builder->tracks, id);
 
-	tacho_vec_each(track, &outline->tracks) {
-		const size_t first = kept;
+	if (track)
+		builder->order.items[track->next++] =
+			(struct tacho_keyed){ builder->opts->by_time ? time_ns : 0, sample };
+}
 
-		qsort(samples + track->first, track->count, sizeof(*samples), compare_samples);
-		tacho_track_each(sample, outline, track) {
-			if (kept == first || compare_samples(sample, &samples[kept - 1]) != 0) {
-				samples[kept++] = *sample;
-				continue;
-			}
-			samples[kept - 1].period += sample->period;
-			samples[kept - 1].count += sample->count;
-		}
-		track->first = first;
-		track->count = kept - first;
+static void group(struct builder *builder)
+{
+	const struct tacho_profile *profile = builder->profile;
+	size_t sample = profile->tallies.count;
+
+	for (uint32_t id = 0; id < profile->tallies.count; id++) {
+		const struct tacho_tally *tally = tacho_profile_tally(profile, id);
+
+		if (!is_in_moments(builder, tally))
+			enlist(builder, id, tally->key.time_ns, id);
 	}
-	outline->samples.count = kept;
+	tacho_vec_each(moment, &profile->moments)
+		enlist(builder, moment->tally, moment->time_ns, sample++);
+}
+
+static TACHO_HOT_INLINE struct tacho_outline_sample sample_of(const struct builder *builder,
+							      struct tacho_keyed item)
+{
+	const struct tacho_profile *profile = builder->profile;
+	const struct tacho_moment *moment =
+		item.value < profile->tallies.count
+			? NULL
+			: &profile->moments.items[item.value - profile->tallies.count];
+	const uint32_t id = moment ? moment->tally : (uint32_t)item.value;
+	const struct tacho_tally *tally = tacho_profile_tally(profile, id);
+
+	return (struct tacho_outline_sample){
+		.time_ns = item.key,
+		.period = moment ? moment->period : tally->period,
+		.count = moment ? 1 : tally->count,
+		.node = builder->targets.items[id].node,
+		.state = builder->opts->by_state ? tally->key.state : 0,
+	};
+}
+
+/* Times. 0 is one that was not recorded. */
+
+static uint64_t start_of(const struct builder *builder, const struct tacho_track *track)
+{
+	const bool has_states =
+		builder->opts->by_state && builder->outline->events.items[track->event].of->wall;
+	uint64_t start_ns = UINT64_MAX;
+
+	for (size_t i = track->first; i < track->first + track->count; i++) {
+		uint64_t time_ns = builder->order.items[i].key;
+
+		/* Time off the CPU is sampled when it ends. */
+		if (has_states) {
+			const struct tacho_outline_sample sample =
+				sample_of(builder, builder->order.items[i]);
+
+			time_ns -= sample.state != TACHO_ON_CPU && sample.period < time_ns
+					   ? sample.period
+					   : 0;
+		}
+		start_ns = time_ns ? TACHO_MIN(start_ns, time_ns) : start_ns;
+	}
+	return start_ns;
+}
+
+static struct tacho_error *start_from_zero(const struct builder *builder)
+{
+	const struct tacho_profile_input *inputs = builder->profile->inputs.items;
+	TACHO_AUTOFREE uint64_t *starts =
+		calloc(builder->profile->inputs.count + 1, sizeof(*starts));
+
+	if (!starts)
+		return tacho_error_no_memory();
+	tacho_vec_each(track, &builder->outline->tracks) {
+		const uint64_t start_ns = start_of(builder, track);
+		uint64_t *start = &starts[track->input - inputs];
+
+		*start = *start ? TACHO_MIN(*start, start_ns) : start_ns;
+	}
+	tacho_vec_each(track, &builder->outline->tracks)
+		for (size_t i = track->first; i < track->first + track->count; i++)
+			if (builder->order.items[i].key)
+				builder->order.items[i].key -= starts[track->input - inputs];
+	return NULL;
+}
+
+static void widen_quantum(const struct builder *builder)
+{
+	const uint32_t most = builder->opts->most_steps;
+	uint64_t last_ns = 0, unit_ns = TACHO_MAX(builder->outline->quantum_ns, 1);
+
+	tacho_vec_each(item, &builder->order)
+		last_ns = TACHO_MAX(last_ns, item->key);
+	while (last_ns / unit_ns / 5 >= most)
+		unit_ns *= 10;
+
+	const uint64_t steps = last_ns / unit_ns;
+	unit_ns *= steps < most ? 1 : steps / 2 < most ? 2 : 5;
+	tacho_vec_each(item, &builder->order)
+		item->key -= item->key % unit_ns;
+	builder->outline->quantum_ns = unit_ns;
+}
+
+/* Ordering. */
+
+/* Add samples of one time, by node, making one of those that are alike. */
+static bool add_simultaneous(const struct builder *builder, struct tacho_keyed *items, size_t count)
+{
+	struct tacho_outline *outline = builder->outline;
+	const uint64_t time_ns = items[0].key;
+
+	for (size_t i = 0; count > 1 && i < count; i++) {
+		const struct tacho_outline_sample sample = sample_of(builder, items[i]);
+
+		items[i].key = (uint64_t)sample.node << 8 | sample.state;
+	}
+	if (count > 1 && !tacho_radix_sort(items, count))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const struct tacho_outline_sample sample =
+			sample_of(builder, (struct tacho_keyed){ time_ns, items[i].value });
+
+		if (i && items[i].key == items[i - 1].key) {
+			tacho_vec_last(&outline->samples)->period += sample.period;
+			tacho_vec_last(&outline->samples)->count += sample.count;
+		} else {
+			outline->samples.items[outline->samples.count++] = sample;
+		}
+	}
+	return true;
+}
+
+static bool add_samples(const struct builder *builder, struct tacho_track *track)
+{
+	struct tacho_keyed *items = builder->order.items + track->first;
+
+	track->first = builder->outline->samples.count;
+	if (builder->opts->by_time && !tacho_radix_sort(items, track->count))
+		return false;
+	for (size_t start = 0, end = 0; start < track->count; start = end) {
+		while (end < track->count && items[end].key == items[start].key)
+			end++;
+		if (!add_simultaneous(builder, items + start, end - start))
+			return false;
+	}
+	track->count = builder->outline->samples.count - track->first;
+	return true;
 }
 
 struct tacho_error *tacho_outline_init(struct tacho_outline *outline,
 				       const struct tacho_profile *profile,
 				       const struct tacho_outline_opts *opts)
 {
-	TACHO_LOCAL(builder)
-	builder = { outline, opts, .tracks = TACHO_TABLE(struct track_key, struct track_entry) };
+	TACHO_LOCAL(builder) builder = { .outline = outline, .profile = profile, .opts = opts };
 
+	builder.tracks = TACHO_TABLE(struct track_key, struct track_entry);
 	*outline = (struct tacho_outline){ .quantum_ns = profile->opts.time_quantum_ns };
 	tacho_vec_each(event, &profile->events)
 		if (!tacho_vec_push(&outline->events, (struct tacho_outline_event){ .of = event }))
 			return tacho_error_no_memory();
-	TACHO_TRY(tacho_trie_init(&builder.trie, outline, opts));
-	TACHO_TRY(gather(&builder, profile, 0));
-	if (opts->after && opts->after != profile)
-		TACHO_TRY(gather(&builder, opts->after, 1));
-	TACHO_TRY(tacho_trie_finish(&builder.trie));
+	TACHO_TRY(tacho_trie_init(&builder.trie, outline, profile, opts));
+	TACHO_TRY(aim(&builder));
+	TACHO_TRY(make_tracks(&builder));
+	group(&builder);
 	if (opts->from_zero)
-		TACHO_TRY(start_from_zero(&builder, profile->inputs.count));
+		TACHO_TRY(start_from_zero(&builder));
 	if (opts->most_steps)
-		widen_quantum(outline, opts->most_steps);
-	TACHO_TRY(group(&builder, profile));
-	merge(outline);
+		widen_quantum(&builder);
+	tacho_vec_each(track, &outline->tracks)
+		if (!add_samples(&builder, track))
+			return tacho_error_no_memory();
 	tacho_vec_each(event, &outline->events)
 		outline->sampled_events += event->totals[0].count || event->totals[1].count;
 	if (opts->event && !outline->sampled_events)

@@ -24,13 +24,9 @@ struct tacho_outline_opts {
 	bool by_thread;	   /* so do inputs, pids and tids */
 	bool by_state;	   /* samples on and off the CPU stay apart */
 	bool by_time;
-	bool from_zero;	     /* each input's times count from its first sample */
+	bool from_zero;	     /* with by_thread: each input's times start at 0 */
 	uint32_t most_steps; /* widen the quantum until the times take no more steps; 0: never */
-	/**
-	 * Add this profile as side 1; if it is the same one, its inputs but the first are that
-	 * side. Not for outlines by thread or by comm.
-	 */
-	const struct tacho_profile *after;
+	bool by_side;	     /* the first input is side 0, and the others side 1 */
 };
 
 /** The page's script has these in the same order. */

@@ -281,7 +281,7 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 					 struct tacho_sink *sink)
 {
 	TACHO_LOCAL(tacho_outline) outline = { 0 };
-	TACHO_LOCAL(drawing) drawing = { .outline = &outline, .differential = wanted->after };
+	TACHO_LOCAL(drawing) drawing = { .outline = &outline, .differential = wanted->by_side };
 	const struct tacho_notes *notes = &profile->notes;
 	const size_t top = HEADER + notes->list.count * ROW;
 	struct tacho_text *out = &sink->text;
@@ -338,19 +338,18 @@ const struct tacho_export_format tacho_export_svg = {
 	.write = write_svg,
 };
 
-struct tacho_error *tacho_export_diff(const struct tacho_profile *before,
-				      const struct tacho_profile *after, const char *path)
+struct tacho_error *tacho_export_diff(const struct tacho_profile *profile, const char *path)
 {
 	TACHO_LOCAL(tacho_sink) sink = { 0 };
 	TACHO_LOCAL(tacho_text) title = { 0 };
 
-	assert(before->inputs.count && after->inputs.count);
-	tacho_text_printf(&title, "%s → %s", before->inputs.items[0].name,
-			  tacho_vec_last(&after->inputs)->name);
+	assert(profile->inputs.count == 2);
+	tacho_text_printf(&title, "%s → %s", profile->inputs.items[0].name,
+			  profile->inputs.items[1].name);
 	TACHO_TRY(tacho_text_check(&title));
 	TACHO_TRY(tacho_sink_init(&sink, path, tacho_export_path_is_gzip(path)));
 	/* Threads' names are left out: a program's next build often has another. */
-	TACHO_TRY(write_drawing(before, &(struct tacho_outline_opts){ .after = after },
+	TACHO_TRY(write_drawing(profile, &(struct tacho_outline_opts){ .by_side = true },
 				tacho_text_string(&title), &sink));
 	return tacho_sink_commit(&sink);
 }

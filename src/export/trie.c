@@ -33,6 +33,7 @@ struct stack_entry {
 };
 
 struct tacho_error *tacho_trie_init(struct tacho_trie *trie, struct tacho_outline *outline,
+				    const struct tacho_profile *profile,
 				    const struct tacho_outline_opts *opts)
 {
 	*trie = (struct tacho_trie){
@@ -41,34 +42,25 @@ struct tacho_error *tacho_trie_init(struct tacho_trie *trie, struct tacho_outlin
 		.sites = TACHO_TABLE(struct site_key, struct site_entry),
 		.nodes = TACHO_TABLE(struct node_key, struct node_entry),
 		.stacks = TACHO_TABLE(struct stack_key, struct stack_entry),
+		.profile = profile,
+		.name_of_function = calloc(profile->functions.count, sizeof(uint32_t)),
+		.site_of_frame = calloc(profile->frames.count, sizeof(uint32_t)),
 	};
-	return tacho_table_get(&trie->nodes, &(struct node_key){ 0, TACHO_NO_ID })
-		       ? NULL
-		       : tacho_error_no_memory();
-}
-
-static void forget_profile(struct tacho_trie *trie)
-{
-	tacho_table_fini(&trie->stacks);
-	free(TACHO_STEAL(trie->name_of_function));
-	free(TACHO_STEAL(trie->site_of_frame));
+	if (!trie->name_of_function || !trie->site_of_frame ||
+	    !tacho_table_get(&trie->nodes, &(struct node_key){ 0, TACHO_NO_ID }))
+		return tacho_error_no_memory();
+	return NULL;
 }
 
 void tacho_trie_fini(struct tacho_trie *trie)
 {
-	forget_profile(trie);
 	tacho_table_fini(&trie->sites);
 	tacho_table_fini(&trie->nodes);
+	tacho_table_fini(&trie->stacks);
+	free(TACHO_STEAL(trie->name_of_function));
+	free(TACHO_STEAL(trie->site_of_frame));
+	free(TACHO_STEAL(trie->placings));
 	tacho_text_fini(&trie->scratch);
-}
-
-struct tacho_error *tacho_trie_begin(struct tacho_trie *trie, const struct tacho_profile *profile)
-{
-	forget_profile(trie);
-	trie->profile = profile;
-	trie->name_of_function = calloc(profile->functions.count + 1, sizeof(uint32_t));
-	trie->site_of_frame = calloc(profile->frames.count + 1, sizeof(uint32_t));
-	return trie->name_of_function && trie->site_of_frame ? NULL : tacho_error_no_memory();
 }
 
 /* Sites. */
@@ -304,7 +296,7 @@ static void number_sites(const struct tacho_trie *trie, uint32_t *out_ranks)
 	}
 }
 
-struct placing {
+struct tacho_placing {
 	uint32_t size;	 /* itself and the nodes below it */
 	uint32_t filled; /* how many of those below have their place */
 	uint32_t place;	 /* first among the nodes below its parent, then in the outline */
@@ -313,7 +305,7 @@ struct placing {
 
 /* A parent always arrives before its children, so no step needs a walk of the trie. */
 static void number_nodes(const struct tacho_trie *trie, const uint32_t *ranks, uint32_t *heads,
-			 struct placing *placings)
+			 struct tacho_placing *placings)
 {
 	struct tacho_outline *outline = trie->outline;
 	const uint32_t count = trie->nodes.count;
@@ -327,7 +319,7 @@ static void number_nodes(const struct tacho_trie *trie, const uint32_t *ranks, u
 	}
 	for (size_t site = 0; site < outline->sites.count; site++) {
 		for (uint32_t id = heads[site]; id; id = placings[id].next) {
-			struct placing *parent = &placings[node_at(trie, id)->key.parent];
+			struct tacho_placing *parent = &placings[node_at(trie, id)->key.parent];
 
 			placings[id].place = parent->filled;
 			parent->filled += placings[id].size;
@@ -353,15 +345,18 @@ struct tacho_error *tacho_trie_finish(struct tacho_trie *trie)
 	struct tacho_outline *outline = trie->outline;
 	TACHO_AUTOFREE uint32_t *ranks = calloc(trie->sites.count + 1, sizeof(*ranks));
 	TACHO_AUTOFREE uint32_t *heads = calloc(trie->sites.count + 1, sizeof(*heads));
-	TACHO_AUTOFREE struct placing *placings = calloc(trie->nodes.count, sizeof(*placings));
 
-	if (!ranks || !heads || !placings ||
+	trie->placings = calloc(trie->nodes.count, sizeof(*trie->placings));
+	if (!ranks || !heads || !trie->placings ||
 	    !tacho_vec_reserve(&outline->sites, trie->sites.count) ||
 	    !tacho_vec_reserve(&outline->nodes, trie->nodes.count))
 		return tacho_error_no_memory();
 	number_sites(trie, ranks);
-	number_nodes(trie, ranks, heads, placings);
-	tacho_vec_each(sample, &outline->samples)
-		sample->node = placings[sample->node].place;
+	number_nodes(trie, ranks, heads, trie->placings);
 	return NULL;
+}
+
+uint32_t tacho_trie_number(const struct tacho_trie *trie, uint32_t node)
+{
+	return trie->placings[node].place;
 }

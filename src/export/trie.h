@@ -11,22 +11,23 @@ struct tacho_trie {
 	const struct tacho_profile *profile;
 	struct tacho_table sites, nodes, stacks;
 	uint32_t *name_of_function, *site_of_frame; /* ids plus 1; 0: not known yet */
+	struct tacho_placing *placings;
 	struct tacho_text scratch;
 };
 
 TACHO_MUST_CHECK struct tacho_error *tacho_trie_init(struct tacho_trie *trie,
 						     struct tacho_outline *outline,
+						     const struct tacho_profile *profile,
 						     const struct tacho_outline_opts *opts);
 void tacho_trie_fini(struct tacho_trie *trie);
-
-/** Say whose tallies come next. */
-TACHO_MUST_CHECK struct tacho_error *tacho_trie_begin(struct tacho_trie *trie,
-						      const struct tacho_profile *profile);
 
 /** The node at which a tally's stack ends; TACHO_NO_ID without memory. */
 uint32_t tacho_trie_add(struct tacho_trie *trie, const struct tacho_tally_key *key);
 
-/** Give the outline its sites and nodes, and the nodes' new numbers to its samples. */
+/** Give the outline its sites and nodes. */
 TACHO_MUST_CHECK struct tacho_error *tacho_trie_finish(struct tacho_trie *trie);
+
+/** After that: the outline's number for a node that tacho_trie_add gave. */
+uint32_t tacho_trie_number(const struct tacho_trie *trie, uint32_t node);
 
 #endif

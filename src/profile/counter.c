@@ -19,10 +19,11 @@ union key {
 		       TACHO_MAX_SLOTS];
 };
 
-/* A sample with the short key waits its turn, while the memory that it will touch is fetched. */
+/* A sample without slots waits its turn, while the memory that it will touch is fetched. */
 struct waiting {
 	struct tacho_counted key;
-	uint64_t period;
+	struct tacho_counted_thread thread; /* the rest of the key, if that has thread words */
+	uint64_t period, time_ns;
 	uint32_t hash; /* of its stack, until that has an id; then of its key */
 	uint32_t depth;
 };
@@ -64,8 +65,7 @@ struct tacho_counter *tacho_counter_new(const struct tacho_profile *profile, uin
 		tacho_counter_free(counter);
 		return NULL;
 	}
-	counter->scratch->short_key = key_words == WORDS(struct tacho_counted) && !sums &&
-				      opts->weighing == TACHO_BY_PERIOD;
+	counter->scratch->short_key = !opts->slot_count && opts->weighing == TACHO_BY_PERIOD;
 	return counter;
 }
 
@@ -75,6 +75,7 @@ static void drop_tables(struct tacho_counter *counter)
 	tacho_table_fini(&counter->sites);
 	tacho_strings_fini(&counter->stacks);
 	tacho_strings_fini(&counter->texts);
+	tacho_vec_fini(&counter->moments);
 	counter->stacks = counter->texts = (struct tacho_strings){ 0 };
 }
 
@@ -249,6 +250,12 @@ static struct tacho_counted_thread thread_of(const struct tacho_profile_opts *op
 	return thread;
 }
 
+static TACHO_HOT_INLINE bool add_moment(struct tacho_counter *counter, struct tacho_moment moment)
+{
+	return !(counter->opts.needs & TACHO_NEED_MOMENTS) ||
+	       tacho_vec_push(&counter->moments, moment);
+}
+
 static struct tacho_error *add_long(struct tacho_counter *counter,
 				    const struct tacho_reading *reading,
 				    const struct tacho_counted *counted, uint64_t period)
@@ -272,7 +279,9 @@ static struct tacho_error *add_long(struct tacho_counter *counter,
 			return tacho_error_no_memory();
 
 	uint64_t *entry = tacho_table_get(&counter->table, &key);
-	if (!entry)
+	if (!entry ||
+	    !add_moment(counter, (struct tacho_moment){ reading->sample->record->time_ns, period,
+							tacho_table_id(&counter->table, entry) }))
 		return tacho_error_no_memory();
 	entry[words++] += period;
 	entry[words++]++;
@@ -281,11 +290,10 @@ static struct tacho_error *add_long(struct tacho_counter *counter,
 	return NULL;
 }
 
-#define SHORT_ENTRY_WORDS (WORDS(struct tacho_counted) + WORDS(struct tacho_total))
-
 struct short_query {
 	const uint64_t *entries;
-	const struct tacho_counted *key;
+	const void *key;
+	size_t key_words;
 };
 
 /* As the table's own, but of a size that the compiler knows. */
@@ -293,40 +301,57 @@ static TACHO_HOT_INLINE bool match_short(const void *wanted, uint32_t id)
 {
 	const struct short_query *query = wanted;
 
-	return memcmp(query->entries + (size_t)id * SHORT_ENTRY_WORDS, query->key,
-		      sizeof(*query->key)) == 0;
+	return memcmp(query->entries + id * (query->key_words + WORDS(struct tacho_total)),
+		      query->key, query->key_words * sizeof(uint64_t)) == 0;
+}
+
+static TACHO_HOT_INLINE bool count_waiting(struct tacho_counter *counter, struct waiting *waiting,
+					   size_t count, size_t key_words)
+{
+	struct tacho_table *table = &counter->table;
+
+	for (size_t i = 0; i < count; i++) {
+		waiting[i].hash =
+			(uint32_t)tacho_hash_bytes(&waiting[i], key_words * sizeof(uint64_t));
+		tacho_hash_prefetch(&table->index, waiting[i].hash);
+	}
+	for (size_t i = 0; i < count; i++)
+		tacho_table_prefetch_entry(table, waiting[i].hash);
+	for (size_t i = 0; i < count; i++) {
+		const struct short_query query = { table->words.items, &waiting[i], key_words };
+		uint32_t id = tacho_hash_find(&table->index, waiting[i].hash, match_short, &query);
+
+		if (id == TACHO_NO_ID) {
+			id = table->count;
+			if (!tacho_table_add_hashed(table, query.key, waiting[i].hash))
+				return false;
+		}
+
+		uint64_t *total = table->words.items +
+				  id * (key_words + WORDS(struct tacho_total)) + key_words;
+		total[0] += waiting[i].period;
+		total[1]++;
+		if (!add_moment(counter,
+				(struct tacho_moment){ waiting[i].time_ns, waiting[i].period, id }))
+			return false;
+	}
+	return true;
 }
 
 struct tacho_error *tacho_counter_settle(struct tacho_counter *counter)
 {
-	struct tacho_table *table = &counter->table;
 	struct waiting *waiting = counter->scratch->waiting;
 	const size_t count = counter->scratch->waiting_count;
 
 	counter->scratch->waiting_count = 0;
 	if (counter->scratch->stacks.count && !intern_stacks(counter, waiting, count))
 		return tacho_error_no_memory();
-	for (size_t i = 0; i < count; i++) {
-		waiting[i].hash = (uint32_t)tacho_hash_bytes(&waiting[i].key, sizeof(waiting->key));
-		tacho_hash_prefetch(&table->index, waiting[i].hash);
-	}
-	for (size_t i = 0; i < count; i++)
-		tacho_table_prefetch_entry(table, waiting[i].hash);
-	for (size_t i = 0; i < count; i++) {
-		const struct short_query query = { table->words.items, &waiting[i].key };
-		const uint32_t id =
-			tacho_hash_find(&table->index, waiting[i].hash, match_short, &query);
-		uint64_t *entry =
-			id == TACHO_NO_ID
-				? tacho_table_add_hashed(table, query.key, waiting[i].hash)
-				: table->words.items + (size_t)id * SHORT_ENTRY_WORDS;
 
-		if (!entry)
-			return tacho_error_no_memory();
-		entry[WORDS(struct tacho_counted)] += waiting[i].period;
-		entry[WORDS(struct tacho_counted) + 1]++;
-	}
-	return NULL;
+	const bool counted = counter->opts.needs & TACHO_NEED_THREAD_WORDS
+				     ? count_waiting(counter, waiting, count,
+						     WORDS(waiting->key) + WORDS(waiting->thread))
+				     : count_waiting(counter, waiting, count, WORDS(waiting->key));
+	return counted ? NULL : tacho_error_no_memory();
 }
 
 static TACHO_HOT_INLINE void set_place(unsigned needs, const struct tacho_place *place,
@@ -383,6 +408,9 @@ struct tacho_error *tacho_counter_sample(void *state, const struct tacho_sample 
 	}
 	if (TACHO_LIKELY(scratch->short_key)) {
 		next->period = sample->period;
+		next->time_ns = sample->record->time_ns;
+		if (needs & TACHO_NEED_THREAD_WORDS)
+			next->thread = thread_of(&counter->opts, sample->record);
 		return ++scratch->waiting_count == WAITING ? tacho_counter_settle(counter) : NULL;
 	}
 	if (next->depth && !intern_stacks(counter, next, 1))

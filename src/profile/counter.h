@@ -38,9 +38,10 @@ struct tacho_counter {
 
 	/** Each key is followed by a tacho_total, and by the summed slots. */
 	struct tacho_table table;
-	struct tacho_table sites;    /* of stacks and slots */
-	struct tacho_strings stacks; /* arrays of site ids; the first is empty */
-	struct tacho_strings texts;  /* of slots */
+	struct tacho_table sites;		/* of stacks and slots */
+	struct tacho_strings stacks;		/* arrays of site ids; the first is empty */
+	struct tacho_strings texts;		/* of slots */
+	TACHO_VEC(struct tacho_moment) moments; /* with entries of the table as tallies */
 
 	struct tacho_counter_scratch *scratch;
 };

@@ -103,6 +103,7 @@ void tacho_profile_free(struct tacho_profile *profile)
 	tacho_strings_fini(&profile->values);
 	tacho_strings_fini(&profile->strings);
 	tacho_table_fini(&profile->tallies);
+	tacho_vec_fini(&profile->moments);
 	tacho_table_fini(&profile->totals);
 	tacho_table_fini(&profile->namesakes);
 	tacho_table_fini(&profile->module_ids);

@@ -25,6 +25,8 @@ enum tacho_need {
 	TACHO_NEED_BOUNDS = 1 << 9, /* unnamed code gets `extent`, from the unwind tables */
 	/** A saving: a named function that has no inlined calls gets one frame, at its start. */
 	TACHO_NEED_NO_OFFSETS = 1 << 10,
+	/** Each sample's exact time, in `moments`: far cheaper than a tally for each. */
+	TACHO_NEED_MOMENTS = 1 << 11,
 };
 
 /** One sample, or one branch of it, on a worker thread. */
@@ -133,6 +135,12 @@ struct tacho_tally {
 	uint64_t sums[]; /* one for each summed slot, in their order */
 };
 
+/** One sample of a recording. tacho_profile_sort makes these useless. */
+struct tacho_moment {
+	uint64_t time_ns, period;
+	uint32_t tally;
+};
+
 struct tacho_total {
 	uint64_t period, count;
 };
@@ -170,6 +178,7 @@ struct tacho_profile {
 	struct tacho_strings strings;		      /* string 0 is "" */
 	/** Their order, and the ids in the three sets above, depend on the threads. */
 	struct tacho_table tallies;
+	TACHO_VEC(struct tacho_moment) moments; /* in no order */
 	struct tacho_notes notes;
 
 	struct tacho_filter *filter;

@@ -52,6 +52,7 @@ struct translation {
 	const struct tacho_counter *counter;
 	const uint32_t *entry_frames, *site_frames;
 	uint32_t *stacks;
+	uint32_t *tallies; /* NULL without moments; TACHO_NO_ID for what the filters refused */
 };
 
 static bool translate_stacks(struct tacho_profile_reader *reader, const struct translation *ids)
@@ -139,8 +140,26 @@ static struct tacho_error *merge_entry(struct tacho_profile_reader *reader,
 		key.values = translate_values(profile, ids, rest);
 	if (key.comm == TACHO_NO_ID || key.thread_name == TACHO_NO_ID || key.values == TACHO_NO_ID)
 		return tacho_error_no_memory();
-	return tacho_profile_add_tally(profile, &key,
-				       (struct tacho_total){ figures[0], figures[1] }, figures + 2);
+	TACHO_TRY(tacho_profile_add_tally(
+		profile, &key, (struct tacho_total){ figures[0], figures[1] }, figures + 2));
+	if (ids->tallies)
+		ids->tallies[index] = tacho_hash_find(
+			&profile->tallies.index, tacho_table_hash(&profile->tallies, &key),
+			tacho_table_match, &(struct tacho_table_query){ &profile->tallies, &key });
+	return NULL;
+}
+
+static struct tacho_error *merge_moments(struct tacho_profile *profile,
+					 const struct translation *ids)
+{
+	if (!tacho_vec_reserve(&profile->moments, ids->counter->moments.count))
+		return tacho_error_no_memory();
+	tacho_vec_each(moment, &ids->counter->moments)
+		if (ids->tallies[moment->tally] != TACHO_NO_ID)
+			profile->moments.items[profile->moments.count++] =
+				(struct tacho_moment){ moment->time_ns, moment->period,
+						       ids->tallies[moment->tally] };
+	return NULL;
 }
 
 static struct tacho_error *merge_counter(struct tacho_profile_reader *reader,
@@ -148,13 +167,17 @@ static struct tacho_error *merge_counter(struct tacho_profile_reader *reader,
 					 const struct tacho_site_list lists[2])
 {
 	TACHO_AUTOFREE uint32_t *stacks = calloc(counter->stacks.list.count, sizeof(*stacks));
-	const struct translation ids = { counter, lists[0].out_frames, lists[1].out_frames,
-					 stacks };
+	TACHO_AUTOFREE uint32_t *tallies =
+		counter->moments.count ? calloc(counter->table.count, sizeof(*tallies)) : NULL;
+	const struct translation ids = { counter, lists[0].out_frames, lists[1].out_frames, stacks,
+					 tallies };
 
-	if (!stacks || !translate_stacks(reader, &ids))
+	if (!stacks || (counter->moments.count && !tallies) || !translate_stacks(reader, &ids))
 		return tacho_error_no_memory();
 	for (uint32_t i = 0; i < counter->table.count; i++)
 		TACHO_TRY(merge_entry(reader, &ids, i));
+	if (tallies)
+		TACHO_TRY(merge_moments(reader->profile, &ids));
 	return tacho_counter_clear(counter);
 }
 

@@ -44,6 +44,8 @@ def test_inputs_are_added_together(spin, format):
 ])
 def test_filters(spin, options, keeps):
     assert exported("jsonl", *options) == expected(filter(keeps, SAMPLES))
+    weights = exported("firefox", *options).values()
+    assert sorted(weights) == sorted(expected(filter(keeps, SAMPLES)).values())
 
 
 def test_a_real_recording_has_the_totals_of_its_report_on_any_number_of_threads(program):

@@ -123,3 +123,20 @@ def test_long_names_are_shortened(name, short):
     graph = svg_graphs("a.svg")["samples"]
     assert graph[-1].get("data-label") == short
     assert list(svg_boxes(graph))[-1][0] == (name,)
+
+
+def test_the_differential_flame_graph_shows_what_grew_shrank_came_and_went():
+    Path("a.folded").write_text("main;same 100\nmain;less 300\nmain;more 50\nmain;gone 50\n")
+    Path("b.folded").write_text("main;same 100\nmain;less 100\nmain;more 150\nmain;new 50\n")
+    tacho("diff", "--flame-graph", "d.svg", "a.folded", "b.folded")
+    [graph] = svg_graphs("d.svg").values()
+    red, blue = "hsl(6,90%,68%)", "hsl(212,90%,68%)"
+    assert {path[-1]: (cost, rect.get("fill"), round(float(rect.get("width")) / 1180 * 900))
+            for path, cost, rect in svg_boxes(graph) if len(path) == 2} == {
+        "same": ("100 → 100, +0%", "hsl(212,0%,89%)", 200),
+        "less": ("300 → 100, -66.7%", blue, 400),
+        "more": ("50 → 150, +200%", red, 200),
+        "gone": ("50 → 0, -100%", blue, 50),
+        "new": ("0 → 50, new", red, 50),
+    }
+    assert graph[0].text.startswith("samples: 500 → 400, -20%")
