@@ -5,12 +5,14 @@
 #include "base/clock.h"
 #include "commands.h"
 #include "filter_options.h"
+#include "inspect/inspect.h"
 #include "report_options.h"
 
 struct settings {
 	struct cli_input input;
 	struct tacho_layout_opts layout;
 	struct cli_table_style style;
+	struct cli_inspection inspection;
 	bool stdio;
 };
 
@@ -88,6 +90,8 @@ static const struct cli_option column_options[] = {
 	{ 0, "no-branch-stack", CLI_CALL, AT(branches), .help = "count samples",
 	  .call = cli_choose_no },
 	{ 0, "mem-mode", CLI_FLAG, AT(memory), .help = "show memory accesses, by their cost" },
+	{ 0, "raw-trace", CLI_FLAG, AT(raw_trace),
+	  .help = "show tracepoints by their fields, as they are stored" },
 	{ 0, "time-quantum", CLI_CALL, AT(profile.time_quantum_ns), "TIME",
 	  "the step of the time key (default: 100ms)", .call = set_quantum },
 	{ 0, "ns", CLI_FLAG, AT(nanoseconds), .help = "show times to the nanosecond" },
@@ -165,8 +169,6 @@ static void add_preamble(const struct tacho_report *report, struct tacho_text *o
 					 { "symbol", filter->symbols } };
 	uint64_t lost = 0;
 
-	tacho_text_add(out, "# To display the perf.data header info, please use "
-			    "--header/--header-only options.\n#\n");
 	for (unsigned i = 0; i < layout->field_count; i++) {
 		for (size_t k = 0; layout->fields[i].hidden && k < TACHO_COUNT(lists); k++) {
 			if (strcmp(layout->fields[i].column->name, lists[k][0]) != 0)
@@ -181,6 +183,11 @@ static void add_preamble(const struct tacho_report *report, struct tacho_text *o
 	tacho_text_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", lost);
 }
 
+static bool wants_header(const struct settings *settings)
+{
+	return settings->inspection.header || settings->inspection.full_header;
+}
+
 static struct tacho_error *print(const struct settings *settings, const struct tacho_report *report,
 				 const struct tacho_text_opts *opts, struct tacho_text *out)
 {
@@ -188,6 +195,12 @@ static struct tacho_error *print(const struct settings *settings, const struct t
 		return tacho_report_json(report, opts, out);
 	if (settings->style.csv)
 		return tacho_report_csv(report, opts, out);
+	tacho_vec_each(input, &report->profile->inputs)
+		if (input->stream && wants_header(settings))
+			cli_print_header(input->stream, settings->inspection.full_header, out);
+	if (!opts->no_header && !wants_header(settings))
+		tacho_text_add(out, "# To display the perf.data header info, please use "
+				    "--header/--header-only options.\n#\n");
 	if (!opts->no_header)
 		add_preamble(report, out);
 	tacho_vec_each(table, &report->tables) {
@@ -201,6 +214,20 @@ static struct tacho_error *print(const struct settings *settings, const struct t
 	return NULL;
 }
 
+static struct tacho_error *inspect(struct settings *settings)
+{
+	for (size_t i = 0; i < cli_input_count(&settings->input); i++) {
+		TACHO_SCOPED(tacho_stream) stream = NULL;
+
+		TACHO_TRY(cli_input_open(&settings->input, cli_input_path(&settings->input, i),
+					 &stream));
+		TACHO_TRY(cli_inspect(&settings->inspection, stream));
+		if (!settings->style.quiet)
+			cli_warn_stream(stream);
+	}
+	return NULL;
+}
+
 static struct tacho_error *report(struct settings *settings, struct tacho_text *out)
 {
 	TACHO_SCOPED(tacho_layout) layout = NULL;
@@ -208,6 +235,12 @@ static struct tacho_error *report(struct settings *settings, struct tacho_text *
 	TACHO_SCOPED(tacho_report) rows = NULL;
 	struct tacho_text_opts opts;
 
+	if ((settings->style.json || settings->style.csv) &&
+	    (wants_header(settings) || cli_inspection_is_all(&settings->inspection)))
+		return tacho_error_new(TACHO_ERR_INVALID, "ask for them in separate runs",
+				       "--header, --stats and -D have no JSON or CSV form");
+	if (cli_inspection_is_all(&settings->inspection))
+		return inspect(settings);
 	TACHO_TRY(cli_text_opts(&settings->style, &opts));
 	TACHO_TRY(cli_report_read(&settings->input, &settings->layout, &layout, &profile));
 	TACHO_TRY(tacho_report_new(layout, profile, NULL, &rows));
@@ -270,6 +303,7 @@ const struct cli_command cli_command_report = {
 			{ "Samples", cli_profile_options, IN(layout.profile) },
 			{ "Output", output_options, 0 },
 			{ NULL, cli_style_options, IN(style) },
+			{ "The recording itself", cli_inspection_options, IN(inspection) },
 			{ "Names", cli_names_options, IN(input) },
 			{ NULL, perf_options, 0 },
 			{ 0 } },

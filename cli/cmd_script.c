@@ -11,7 +11,8 @@
 struct settings {
 	struct cli_input input;
 	struct script_options script;
-	bool header, header_only, full_header, dump, no_itrace;
+	struct cli_inspection inspection;
+	bool no_itrace;
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -67,12 +68,6 @@ static const struct cli_option record_options[] = {
 	{ 0, "show-cgroup-events", CLI_FLAG, AT(script.cgroups), .help = "also show cgroups" },
 	{ 0, "show-round-events", CLI_FLAG, AT(script.rounds),
 	  .help = "also show the ends of the recorder's rounds" },
-	{ 0, "header", CLI_FLAG, AT(header),
-	  .help = "begin with what the recording says about itself" },
-	{ 0, "header-only", CLI_FLAG, AT(header_only), .help = "show only that" },
-	{ 'I', "show-info", CLI_FLAG, AT(full_header), .help = "add the machine's topology to it" },
-	{ 'D', "dump-raw-trace", CLI_FLAG, AT(dump),
-	  .help = "show every record's bytes and fields" },
 	{ 's', "script", CLI_ABSENT, .help = NO_SCRIPTS },
 	{ 'g', "gen-script", CLI_ABSENT, .help = NO_SCRIPTS },
 	{ 'l', "list", CLI_ABSENT, .help = NO_SCRIPTS },
@@ -115,15 +110,9 @@ static struct tacho_error *print(struct settings *settings)
 
 	TACHO_TRY(cli_input_open_one(&settings->input, &stream));
 	stream->trace_unwanted = settings->no_itrace;
-	if (settings->header || settings->header_only || settings->full_header) {
-		TACHO_LOCAL(tacho_text) out = { 0 };
-
-		cli_print_header(stream, settings->full_header, &out);
-		TACHO_TRY(cli_flush(&out));
-	}
-	if (!settings->header_only)
-		TACHO_TRY(settings->dump ? cli_dump_records(stream)
-					 : script_run(&settings->script, stream));
+	TACHO_TRY(cli_inspect(&settings->inspection, stream));
+	if (!cli_inspection_is_all(&settings->inspection))
+		TACHO_TRY(script_run(&settings->script, stream));
 	cli_warn_stream(stream);
 	return NULL;
 }
@@ -162,6 +151,7 @@ const struct cli_command cli_command_script = {
 			{ "Input", cli_input_options, AT(input) },
 			{ "Output", options, 0 },
 			{ "Other records", record_options, 0 },
+			{ "The recording itself", cli_inspection_options, AT(inspection) },
 			{ "Filters", cli_filter_options, AT(script.filter) },
 			{ "Names", cli_names_options, AT(input) },
 			{ 0 },

@@ -3,7 +3,23 @@
 #define TACHO_CLI_INSPECT_INSPECT_H
 
 #include "base/text.h"
+#include "options.h"
 #include "stream/stream.h"
+
+/** All zeros asks for none of it. */
+struct cli_inspection {
+	bool header, header_only, full_header, stats, dump;
+};
+
+/** --header, --header-only, -I, --stats and -D, for a struct cli_inspection. */
+extern const struct cli_option cli_inspection_options[];
+
+/** Whether it is all that the command is to print. */
+bool cli_inspection_is_all(const struct cli_inspection *asked);
+
+/** Write what was asked for to standard output. Only if that is all may the stream have run. */
+TACHO_MUST_CHECK struct tacho_error *cli_inspect(const struct cli_inspection *asked,
+						 struct tacho_stream *stream);
 
 /** Append the header as # lines; `full` adds the machine's topology. The stream need not run. */
 void cli_print_header(const struct tacho_stream *stream, bool full, struct tacho_text *out);

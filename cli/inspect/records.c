@@ -20,12 +20,6 @@ struct census {
 	uint64_t next_position;	 /* a sample comes once for each of its counters */
 };
 
-void cli_warn_stream(struct tacho_stream *stream)
-{
-	tacho_notes_sort(&stream->notes);
-	cli_warn_notes(&stream->notes);
-}
-
 static void dump_bytes(struct tacho_text *out, const unsigned char *bytes, size_t size)
 {
 	tacho_text_printf(out, ".\n. ... raw event: size %zu bytes\n", size);
@@ -280,6 +274,9 @@ static struct tacho_error *take_census(struct tacho_stream *stream, bool dump,
 					 .sample = on_sample,
 					 .other = on_other };
 	struct census census = { .stream = stream, .dump = dump ? out : NULL };
+
+	stream->after_batch = NULL; /* progress would break into the lines */
+
 	struct tacho_error *err = tacho_stream_run(stream, &tool, &census);
 
 	if (!err)
@@ -297,7 +294,6 @@ struct tacho_error *cli_dump_records(struct tacho_stream *stream)
 {
 	TACHO_LOCAL(tacho_text) out = { 0 };
 
-	stream->after_batch = NULL; /* progress would break into the lines */
 	TACHO_TRY(take_census(stream, true, &out));
 	return cli_flush(&out);
 }

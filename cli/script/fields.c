@@ -192,11 +192,6 @@ unsigned script_fields_of(const struct script_choice *choice,
 	       ~(has_formats ? 0 : FIELD_TRACE);
 }
 
-static bool is_dummy(const struct tacho_recorded_event *event)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
-}
-
 /* A field is refused only if no event that it was asked of has it. */
 static struct tacho_error *check_recorded(const struct script_choice *choice,
 					  const struct tacho_recording *recording,
@@ -207,7 +202,8 @@ static struct tacho_error *check_recorded(const struct script_choice *choice,
 	tacho_vec_each(slot, &recording->events) {
 		const struct tacho_recorded_event *event = *slot;
 
-		if (!(choice->kinds[kind_of(event)].added & field->bit) || is_dummy(event) ||
+		if (!(choice->kinds[kind_of(event)].added & field->bit) ||
+		    tacho_recorded_event_is_dummy(event) ||
 		    (field->bit == FIELD_TRACE && event->attr.type != PERF_TYPE_TRACEPOINT))
 			continue;
 		if (!(missing_fields(event) & field->bit))

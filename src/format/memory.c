@@ -34,7 +34,7 @@ static void end_choices(struct tacho_text *out, size_t start, unsigned outcome)
 	tacho_text_add(out, outcome & MISS ? " miss" : "");
 }
 
-void tacho_memory_operation(struct tacho_text *out, uint64_t data_src)
+static void describe_operation(struct tacho_text *out, uint64_t data_src)
 {
 	static const char *const names[] = { "N/A", "LOAD", "STORE", "PFETCH", "EXEC" };
 	const unsigned bits = bits_at(data_src, PERF_MEM_OP_SHIFT, TACHO_COUNT(names));
@@ -42,7 +42,7 @@ void tacho_memory_operation(struct tacho_text *out, uint64_t data_src)
 	tacho_text_add(out, bits ? names[__builtin_ctz(bits)] : "No");
 }
 
-void tacho_memory_level(struct tacho_text *out, uint64_t data_src)
+static void describe_level(struct tacho_text *out, uint64_t data_src)
 {
 	static const char *const by_bit[] = {
 		"N/A",
@@ -69,19 +69,20 @@ void tacho_memory_level(struct tacho_text *out, uint64_t data_src)
 	const unsigned bits = bits_at(data_src, PERF_MEM_LVL_SHIFT, TACHO_COUNT(by_bit));
 	const unsigned number = bits_at(data_src, PERF_MEM_LVLNUM_SHIFT, 4);
 	const char *distance = distances[bits_at(data_src, PERF_MEM_HOPS_SHIFT, 3)];
+	const size_t start = out->length;
 
 	tacho_text_add(out, bits_at(data_src, PERF_MEM_REMOTE_SHIFT, 1) ? "Remote " : "");
 	tacho_text_add(out, distance ? distance : "");
 
 	/* Kernels that count hops say all by number, and set the bits only for old tools. */
-	const size_t start = out->length;
-	add_choices(out, start, distance ? 0 : bits & ~(HIT | MISS), by_bit);
+	const size_t list = out->length;
+	add_choices(out, list, distance ? 0 : bits & ~(HIT | MISS), by_bit);
 	if (number)
-		add_choice(out, start, by_number[number]);
+		add_choice(out, list, by_number[number]);
 	end_choices(out, start, bits);
 }
 
-void tacho_memory_snoop(struct tacho_text *out, uint64_t data_src)
+static void describe_snoop(struct tacho_text *out, uint64_t data_src)
 {
 	static const char *const names[] = { "N/A", "None", "Hit", "Miss", "HitM", "Fwd", "Peer" };
 	const size_t start = out->length;
@@ -93,7 +94,7 @@ void tacho_memory_snoop(struct tacho_text *out, uint64_t data_src)
 	end_choices(out, start, 0);
 }
 
-void tacho_memory_tlb(struct tacho_text *out, uint64_t data_src)
+static void describe_tlb(struct tacho_text *out, uint64_t data_src)
 {
 	static const char *const names[] = { "N/A", NULL, NULL, "L1", "L2", "Walker", "Fault" };
 	const unsigned bits = bits_at(data_src, PERF_MEM_TLB_SHIFT, TACHO_COUNT(names));
@@ -103,14 +104,14 @@ void tacho_memory_tlb(struct tacho_text *out, uint64_t data_src)
 	end_choices(out, start, bits);
 }
 
-void tacho_memory_lock(struct tacho_text *out, uint64_t data_src)
+static void describe_lock(struct tacho_text *out, uint64_t data_src)
 {
 	const unsigned bits = bits_at(data_src, PERF_MEM_LOCK_SHIFT, 2);
 
 	tacho_text_add(out, bits & PERF_MEM_LOCK_NA ? "N/A" : bits ? "Yes" : "No");
 }
 
-void tacho_memory_block(struct tacho_text *out, uint64_t data_src)
+static void describe_block(struct tacho_text *out, uint64_t data_src)
 {
 	const unsigned bits = bits_at(data_src, PERF_MEM_BLK_SHIFT, 3);
 
@@ -123,12 +124,12 @@ void tacho_memory_block(struct tacho_text *out, uint64_t data_src)
 }
 
 const struct tacho_memory_part tacho_memory_parts[] = {
-	{ "operation", "OP", tacho_memory_operation },
-	{ "level", "LVL", tacho_memory_level },
-	{ "snoop", "SNP", tacho_memory_snoop },
-	{ "tlb", "TLB", tacho_memory_tlb },
-	{ "locked", "LCK", tacho_memory_lock },
-	{ "blocked", "BLK", tacho_memory_block },
+	{ "operation", "OP", describe_operation },
+	{ "level", "LVL", describe_level },
+	{ "snoop", "SNP", describe_snoop },
+	{ "tlb", "TLB", describe_tlb },
+	{ "locked", "LCK", describe_lock },
+	{ "blocked", "BLK", describe_block },
 	{ 0 },
 };
 

@@ -4,14 +4,16 @@
 
 #include "base/text.h"
 
-void tacho_memory_operation(struct tacho_text *out, uint64_t data_src);
-void tacho_memory_level(struct tacho_text *out, uint64_t data_src);
-void tacho_memory_snoop(struct tacho_text *out, uint64_t data_src);
-void tacho_memory_tlb(struct tacho_text *out, uint64_t data_src);
-void tacho_memory_lock(struct tacho_text *out, uint64_t data_src);
-void tacho_memory_block(struct tacho_text *out, uint64_t data_src);
+enum {
+	TACHO_MEMORY_OPERATION,
+	TACHO_MEMORY_LEVEL,
+	TACHO_MEMORY_SNOOP,
+	TACHO_MEMORY_TLB,
+	TACHO_MEMORY_LOCK,
+	TACHO_MEMORY_BLOCK
+};
 
-/** All of those, in perf's order; the last has no name. */
+/** By that index, which is perf's order; one without a name ends them. */
 extern const struct tacho_memory_part {
 	const char *name, *label;
 	void (*describe)(struct tacho_text *out, uint64_t data_src);

@@ -89,6 +89,12 @@ static inline struct tacho_recorded_event *tacho_recording_event(
 	return entry ? recording->events.items[entry[1]] : NULL;
 }
 
+/** Whether it is there only to bring records other than samples. */
+static inline bool tacho_recorded_event_is_dummy(const struct tacho_recorded_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+}
+
 /** Whether tacho wrote it. */
 static inline bool tacho_recorded_event_is_ours(const struct tacho_recorded_event *event)
 {

@@ -69,7 +69,7 @@ int tacho_order_by_symbol(const struct tacho_cell *cell, uint64_t a, uint64_t b)
 					 : TACHO_CMP(left->offset, right->offset);
 }
 
-static char level_of(unsigned cpumode)
+char tacho_level_of(unsigned cpumode)
 {
 	static const char levels[] = ".k.Hgu..";
 
@@ -79,7 +79,7 @@ static char level_of(unsigned cpumode)
 static void add_level(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
 {
 	const struct tacho_profile_frame *frame = frame_of(cell, value);
-	const char level[] = { '[', level_of(frame->cpumode), ']', ' ' };
+	const char level[] = { '[', tacho_level_of(frame->cpumode), ']', ' ' };
 
 	if (cell->bare)
 		return;
@@ -233,7 +233,7 @@ static void size_entry(const struct tacho_cell *cell, uint64_t size, struct tach
 		tacho_text_add(out, "unknown");
 }
 
-static int by_falling_value(const struct tacho_cell *cell, uint64_t a, uint64_t b)
+int tacho_order_falling(const struct tacho_cell *cell, uint64_t a, uint64_t b)
 {
 	(void)cell;
 	return TACHO_CMP(b, a);
@@ -297,6 +297,6 @@ const struct tacho_column tacho_code_columns[] = {
 	  .needs = TACHO_NEED_SYMBOL | TACHO_NEED_LINES, .collapse = by_file, .entry = file_entry },
 	{ "symbol_size", "Symbol size", "bytes of the function", .kind = TACHO_FRAME_KEY,
 	  .right = true, .number = true, .needs = TACHO_NEED_SYMBOL, .like = symbol_size,
-	  .sort = by_falling_value, .entry = size_entry },
+	  .sort = tacho_order_falling, .entry = size_entry },
 	{ 0 },
 };

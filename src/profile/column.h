@@ -51,11 +51,14 @@ struct tacho_column {
 	unsigned width; /* at least this, and the header's */
 	enum tacho_column_kind kind;
 	bool right;	 /* its entries end at the right edge */
+	bool ragged;	 /* as the last column, its entries are not padded */
+	bool sparse;	 /* a key that is left out of a table in which it is always empty */
 	bool number;	 /* its bare entries are numbers, or empty */
 	bool whole_row;	 /* a figure that is shown once, not for each member */
 	bool detailed;	 /* a figure that reads past TACHO_FIGURE_CHILDREN */
 	bool cumulative; /* a figure that needs --children */
 
+	const char *grouped_by;	 /* of a figure: the key that naming it in -s brings, unseen */
 	unsigned needs;		 /* TACHO_NEED_* */
 	struct tacho_slot slot;	 /* if one of its functions is set */
 	uint64_t sample_type;	 /* it needs one of these PERF_SAMPLE_* bits recorded... */
@@ -78,7 +81,7 @@ struct tacho_column {
 
 /* Each ends with a column that has no name. */
 extern const struct tacho_column tacho_figure_columns[], tacho_sample_columns[],
-	tacho_code_columns[];
+	tacho_code_columns[], tacho_branch_columns[], tacho_memory_columns[], tacho_trace_columns[];
 
 /* A frame value is a frame's id, such as a `place` slot gives. These serve any column of them. */
 
@@ -98,6 +101,10 @@ tacho_value_order tacho_order_by_string;
 tacho_value_entry tacho_string_entry;
 
 tacho_value_entry tacho_number_entry;
+tacho_value_order tacho_order_falling;
+
+/** The letter for a record's misc or a CPU mode: k for the kernel, a dot for user space. */
+char tacho_level_of(unsigned cpumode);
 
 /** A name as its cell wants it: whole for programs, and made safe for people. */
 static inline void tacho_cell_name(const struct tacho_cell *cell, const char *name,

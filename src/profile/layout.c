@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "profile/report.h"
+#include "profile/trace_columns.h"
 
 #define SEPARATORS ", \t"
 #define DEFAULT_PARENT "^sys_|^do_page_fault"
@@ -15,7 +16,8 @@ const struct tacho_column *tacho_column_at(size_t index)
 {
 	/* A prefix means the first column that has it, so this order is a promise. */
 	const struct tacho_column *const tables[] = { tacho_sample_columns, tacho_code_columns,
-						      tacho_figure_columns };
+						      tacho_figure_columns, tacho_trace_columns,
+						      tacho_branch_columns, tacho_memory_columns };
 
 	for (size_t i = 0; i < TACHO_COUNT(tables); i++)
 		for (const struct tacho_column *column = tables[i]; column->name; column++)
@@ -33,29 +35,34 @@ static const struct tacho_column *offered_column(const struct tacho_layout *layo
 	return tacho_column_at(index);
 }
 
-static struct tacho_error *find_column(const struct tacho_layout *layout, const char *name,
-				       const struct tacho_column **out)
+/* A whole name goes before a tracepoint's field, and that before the start of a name. */
+static struct tacho_error *find_columns(struct tacho_layout *layout,
+					const struct tacho_recording *recording, const char *name,
+					struct tacho_columns *out)
 {
 	struct tacho_suggest suggest = { .wanted = name };
-	const struct tacho_column *column;
+	const struct tacho_column *column, *begun = NULL;
 
-	*out = NULL;
+	out->count = 0;
 	/* The one prefix that everybody types. */
 	if (strcasecmp(name, "s") == 0 || strcasecmp(name, "sym") == 0)
 		name = "symbol";
 	for (size_t i = 0; (column = offered_column(layout, i)); i++) {
-		if (strcasecmp(column->name, name) == 0) {
-			*out = column;
-			return NULL;
-		}
-		if (!*out && strncasecmp(column->name, name, strlen(name)) == 0)
-			*out = column;
+		if (strcasecmp(column->name, name) == 0)
+			return tacho_vec_push(out, column) ? NULL : tacho_error_no_memory();
+		if (!begun && strncasecmp(column->name, name, strlen(name)) == 0)
+			begun = column;
 		tacho_suggest_offer(&suggest, column->name);
 	}
-	return *out ? NULL
-		    : tacho_suggest_advise(&suggest, tacho_error_new(TACHO_ERR_INVALID,
-								     "--help lists the columns",
-								     "unknown column '%s'", name));
+	TACHO_TRY(tacho_trace_columns_find(recording, name, layout->opts.raw_trace, &layout->arena,
+					   &suggest, out));
+	if (!out->count && begun)
+		return tacho_vec_push(out, begun) ? NULL : tacho_error_no_memory();
+	return out->count ? NULL
+			  : tacho_suggest_advise(&suggest,
+						 tacho_error_new(TACHO_ERR_INVALID,
+								 "--help lists the columns",
+								 "unknown column '%s'", name));
 }
 
 static uint64_t recorded_fields(const struct tacho_recording *recording)
@@ -109,6 +116,7 @@ struct plan {
 	const struct tacho_recording *recording;
 	bool sorts[TACHO_MAX_FIELDS]; /* by field: it has its place in the order */
 	unsigned order_count;
+	bool by_default; /* the columns being added are: what was not recorded shows as 0 */
 };
 
 static struct tacho_error *add_field(struct plan *plan, const struct tacho_column *column,
@@ -116,14 +124,21 @@ static struct tacho_error *add_field(struct plan *plan, const struct tacho_colum
 {
 	struct tacho_layout *layout = plan->layout;
 
-	for (*out_index = 0; *out_index < layout->field_count; ++*out_index)
-		if (layout->fields[*out_index].column == column)
+	for (*out_index = 0; *out_index < layout->field_count; ++*out_index) {
+		if (strcmp(layout->fields[*out_index].column->name, column->name) == 0) {
+			layout->fields[*out_index].hidden = false;
 			return NULL;
+		}
+	}
 	if (layout->field_count == TACHO_MAX_FIELDS)
 		return tacho_error_new(TACHO_ERR_LIMIT, "ask for fewer",
 				       "there are more than %d columns", TACHO_MAX_FIELDS);
-	TACHO_TRY(check_recorded(plan->recording, column->sample_type, column->name,
-				 column->record_flag));
+	if (!plan->by_default)
+		TACHO_TRY(check_recorded(plan->recording, column->sample_type, column->name,
+					 column->record_flag));
+	if (column->sample_type == PERF_SAMPLE_BRANCH_STACK && layout->opts.branches != TACHO_YES)
+		return tacho_error_new(TACHO_ERR_INVALID, "use -b",
+				       "'%s' is a column of a report of branches", column->name);
 
 	struct tacho_field *field = &layout->fields[layout->field_count++];
 	*field = (struct tacho_field){ .column = column, .layout = layout };
@@ -142,8 +157,31 @@ static void sort_by(struct plan *plan, unsigned index)
 
 enum use {
 	SHOW,
-	SHOW_AND_SORT
+	SHOW_AND_SORT,
+	GROUP /* and show and sort */
 };
+
+static struct tacho_error *add_named(struct plan *plan, const char *name, enum use use)
+{
+	struct tacho_layout *layout = plan->layout;
+	TACHO_AUTOFREE struct tacho_columns columns = { 0 };
+
+	TACHO_TRY(find_columns(layout, plan->recording, name, &columns));
+	tacho_vec_each(column, &columns) {
+		unsigned index;
+
+		TACHO_TRY(add_field(plan, *column, &index));
+		if (use != SHOW)
+			sort_by(plan, index);
+
+		const unsigned before = layout->field_count;
+		if (use == GROUP && (*column)->grouped_by)
+			TACHO_TRY(add_named(plan, (*column)->grouped_by, SHOW));
+		if (layout->field_count > before)
+			layout->fields[before].hidden = true;
+	}
+	return NULL;
+}
 
 static struct tacho_error *add_list(struct plan *plan, const char *list, enum use use)
 {
@@ -153,15 +191,8 @@ static struct tacho_error *add_list(struct plan *plan, const char *list, enum us
 	if (!copy)
 		return tacho_error_no_memory();
 	for (char *name = strtok_r(copy, SEPARATORS, &rest); name;
-	     name = strtok_r(NULL, SEPARATORS, &rest)) {
-		const struct tacho_column *column;
-		unsigned index;
-
-		TACHO_TRY(find_column(plan->layout, name, &column));
-		TACHO_TRY(add_field(plan, column, &index));
-		if (use == SHOW_AND_SORT)
-			sort_by(plan, index);
-	}
+	     name = strtok_r(NULL, SEPARATORS, &rest))
+		TACHO_TRY(add_named(plan, name, use));
 	return NULL;
 }
 
@@ -184,6 +215,12 @@ static const char *default_sort(const struct plan *plan)
 
 	if (opts->default_sort)
 		return opts->default_sort;
+	if (opts->branches == TACHO_YES)
+		return "comm,dso_from,symbol_from,symbol_to,cycles";
+	if (opts->memory)
+		return TACHO_MEMORY_SORT;
+	if (tacho_is_all_tracepoints(plan->recording))
+		return opts->raw_trace ? "trace_fields" : "trace";
 	return plan->recording ? "comm,dso,symbol" : "symbol";
 }
 
@@ -238,10 +275,12 @@ static struct tacho_error *choose_fields(struct plan *plan)
 		TACHO_TRY(add_default_figures(plan));
 		TACHO_TRY(add_list(plan, opts->fields ? opts->fields + 1 : "", SHOW));
 	}
+	plan->by_default = true;
 	if (opts->sort ? !is_strict(opts->sort) : !is_strict(opts->fields))
 		TACHO_TRY(add_list(plan, default_sort(plan), SHOW_AND_SORT));
+	plan->by_default = false;
 	if (opts->sort)
-		TACHO_TRY(add_list(plan, opts->sort + !is_strict(opts->sort), SHOW_AND_SORT));
+		TACHO_TRY(add_list(plan, opts->sort + !is_strict(opts->sort), GROUP));
 	if (opts->parent)
 		TACHO_TRY(add_list(plan, "parent", SHOW_AND_SORT));
 	for (unsigned i = 0; i < plan->layout->field_count; i++)

@@ -7,6 +7,8 @@
 #include "profile/column.h"
 
 #define TACHO_MAX_FIELDS 48
+#define TACHO_MEMORY_SORT                                                                          \
+	"local_weight,mem,sym,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat"
 
 /** For options whose default depends on the recording. */
 enum tacho_choice {
@@ -59,7 +61,8 @@ struct tacho_layout_opts {
 	struct tacho_graph_opts graph;
 	enum tacho_choice children, group, branches, inlines;
 	bool memory, hierarchy, exclude_other;
-	bool by_input; /* a table's members are the inputs, not the events of a group */
+	bool raw_trace; /* tracepoints' fields as they are stored, not as they are printed */
+	bool by_input;	/* a table's members are the inputs, not the events of a group */
 	bool show_count, show_period, show_modes;
 	bool relative;	   /* shares are of what the filters keep */
 	bool keep_offsets; /* the profile is also for annotation */

@@ -19,7 +19,7 @@ struct shown {
 	struct entry *entries; /* of a key */
 	unsigned width;	       /* of a figure: for each member */
 	unsigned members;
-	bool cut;
+	bool cut, has_text;
 };
 
 struct printer {
@@ -92,6 +92,7 @@ static bool measure_key(struct printer *printer, struct shown *shown)
 								    text->length - start),
 					 true, (uint8_t)colour_of(printer, &cell, value) };
 		shown->width = TACHO_MAX(shown->width, entry->width);
+		shown->has_text |= entry->length != 0;
 	}
 	return shown->entries && !text->failed;
 }
@@ -139,6 +140,10 @@ static bool measure(struct printer *printer)
 					 .members = 1 };
 		if (is_key(shown) && !measure_key(printer, shown))
 			return false;
+		if (field->column->sparse && !shown->has_text && !layout->opts.hierarchy) {
+			free(printer->shown[--printer->count].entries);
+			continue;
+		}
 		if (!is_key(shown) && !field->column->whole_row)
 			shown->members = (unsigned)printer->table->members.count;
 		shown->width =
@@ -268,7 +273,9 @@ static void add_key(const struct printer *printer, const struct shown *shown,
 
 	tacho_colour_on(entry->colour, out);
 	add_padded(printer->entries.bytes + entry->start, entry->length, entry->width, shown,
-		   !last || column->kind == TACHO_KEY || !(column->needs & TACHO_NEED_SYMBOL), out);
+		   !last || (column->kind == TACHO_KEY ? !column->ragged
+						       : !(column->needs & TACHO_NEED_SYMBOL)),
+		   out);
 	tacho_colour_off(entry->colour, out);
 }
 
@@ -359,6 +366,11 @@ void tacho_table_summary(const struct tacho_report *report, const struct tacho_r
 	tacho_table_title(report, table, out);
 	tacho_text_printf(out, "'\n# %s: %" PRIu64 "\n",
 			  opts->memory ? "Total weight " : "Event count (approx.)", total.period);
+	if (opts->memory) {
+		tacho_text_add(out, "# Sort order   : ");
+		tacho_text_name(out, opts->sort ? opts->sort : TACHO_MEMORY_SORT);
+		tacho_text_char(out, '\n');
+	}
 	if (report->profile->events.items[table->members.items[0].event].wall)
 		tacho_text_add(out, "# Unit: nanoseconds, summed over the threads\n");
 }

@@ -5,6 +5,7 @@
 
 #include "stream/queue.h"
 #include "stream/stream.h"
+#include "stream/tracepoints.h"
 
 #define BATCH_BYTES ((size_t)4 << 20)
 #define KNOWN_FLAGS (TACHO_STREAM_FORCE | TACHO_STREAM_NO_DEMANGLE | TACHO_STREAM_DEBUGINFOD)
@@ -24,6 +25,7 @@ void tacho_stream_close(struct tacho_stream *stream)
 	if (!stream)
 		return;
 	tacho_pool_free(stream->pool);
+	tacho_tracepoints_free(stream->tracepoints);
 	tacho_queue_free(stream->queue);
 	tacho_source_close(stream->source);
 	tacho_machines_free(stream->machines);

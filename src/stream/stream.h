@@ -32,7 +32,10 @@ struct tacho_stream {
 	struct tacho_resolver *resolver; /* the caller's thread's, during the run */
 	struct tacho_notes notes;
 	struct tacho_losses losses;
-	size_t build_ids_told; /* how many of the recording's the images know */
+	size_t build_ids_told;		       /* how many of the recording's the images know */
+	struct tacho_tracepoints *tracepoints; /* use tacho_stream_tracepoints */
+	pthread_mutex_t tracepoints_lock;
+	_Atomic bool tracepoints_tried;
 	bool has_run;
 	bool trace_unwanted; /* so a hardware trace needs no note */
 

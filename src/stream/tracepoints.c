@@ -1,5 +1,6 @@
 #include "stream/tracepoints.h"
 
+#include <stdatomic.h>
 #include <traceevent/event-parse.h>
 
 #include "base/dynlib.h"
@@ -28,6 +29,7 @@ struct tacho_tracepoints {
 	/* For printing, which changes the handle. */
 	pthread_mutex_t lock;
 	struct trace_seq printed;
+	uint64_t printed_end; /* the position after the sample that it holds */
 	const struct tacho_view *view;
 	unsigned char room[ROOM_BYTES];
 };
@@ -144,6 +146,20 @@ struct tacho_error *tacho_tracepoints_new(const struct tacho_recording *recordin
 	return NULL;
 }
 
+struct tacho_tracepoints *tacho_stream_tracepoints(struct tacho_stream *stream)
+{
+	if (!atomic_load(&stream->tracepoints_tried)) {
+		pthread_mutex_lock(&stream->tracepoints_lock);
+		if (!stream->tracepoints_tried)
+			tacho_notes_take(
+				&stream->notes,
+				tacho_tracepoints_new(&stream->recording, &stream->tracepoints));
+		atomic_store(&stream->tracepoints_tried, true);
+		pthread_mutex_unlock(&stream->tracepoints_lock);
+	}
+	return stream->tracepoints;
+}
+
 static const struct tep_event *format_of(const struct tacho_tracepoints *points,
 					 const struct tacho_recorded_event *event)
 {
@@ -161,41 +177,101 @@ const char *tacho_tracepoints_field_name(struct tacho_tracepoints *points,
 	return field ? field->name : NULL;
 }
 
-void tacho_tracepoints_print(struct tacho_tracepoints *points, const struct tacho_sample *sample,
-			     const struct tacho_view *view, struct tacho_text *out)
+/* With the lock held. Each of a report's columns asks for the same sample in turn. */
+static const char *print(struct tacho_tracepoints *points, const struct tacho_sample *sample,
+			 const struct tacho_view *view, struct tacho_text *out)
 {
 	const struct tep_event *format = format_of(points, sample->record->event);
+	const uint64_t end = sample->record->position + sample->record->size;
 	struct tep_record record = { .data = points->room,
 				     .size = (int)sample->raw.size,
 				     .cpu = sample->record->cpu };
 
 	if (!format || sample->raw.size < sizeof(uint16_t))
-		return;
+		return "";
+	if (points->printed_end != end) {
+		/* The library picks the format by the data's first field, which must not stray. */
+		const uint16_t id = points->swapped ? __builtin_bswap16((uint16_t)format->id)
+						    : (uint16_t)format->id;
 
-	/* The library picks the format by the data's first field, which must not stray. */
-	const uint16_t id = (uint16_t)format->id;
+		memcpy(points->room, sample->raw.data, sample->raw.size);
+		memcpy(points->room, &id, sizeof(id));
+		points->view = view;
+		points->api.trace_seq_reset(&points->printed);
+		points->api.tep_print_event(points->tep, &points->printed, &record, "%s",
+					    TEP_PRINT_INFO);
+		points->api.trace_seq_terminate(&points->printed);
+		points->printed_end = end;
+		memset(points->room, 0, sample->raw.size);
+	}
+	out->failed |= points->printed.state != TRACE_SEQ__GOOD;
+	return out->failed ? "" : points->printed.buffer;
+}
+
+void tacho_tracepoints_print(struct tacho_tracepoints *points, const struct tacho_sample *sample,
+			     const struct tacho_view *view, struct tacho_text *out)
+{
 	pthread_mutex_lock(&points->lock);
-	memcpy(points->room, sample->raw.data, sample->raw.size);
-	memcpy(points->room, &(uint16_t){ points->swapped ? __builtin_bswap16(id) : id },
-	       sizeof(id));
-	points->view = view;
-	points->api.trace_seq_reset(&points->printed);
-	points->api.tep_print_event(points->tep, &points->printed, &record, "%s", TEP_PRINT_INFO);
-	points->api.trace_seq_terminate(&points->printed);
-	if (points->printed.state == TRACE_SEQ__GOOD)
-		tacho_text_add(out, points->printed.buffer);
-	else
-		out->failed = true;
-	memset(points->room, 0, sample->raw.size);
+	tacho_text_add(out, print(points, sample, view, out));
 	pthread_mutex_unlock(&points->lock);
 }
 
-static const struct tep_format_field *find_field(const struct tep_format_field *field,
-						 const char *name)
+/* What follows FIELD= at the start of a word, or NULL. */
+static const char *after_label(const char *text, const char *field)
+{
+	const size_t length = strlen(field);
+
+	for (const char *at = text; *at && (at = strstr(at, field)); at++)
+		if ((at == text || at[-1] == ' ') && at[length] == '=')
+			return at + length + 1;
+	return NULL;
+}
+
+bool tacho_tracepoints_print_field(struct tacho_tracepoints *points,
+				   const struct tacho_sample *sample, const struct tacho_view *view,
+				   const char *field, struct tacho_text *out)
+{
+	const struct tep_event *format = format_of(points, sample->record->event);
+
+	if (!format || !format->print_fmt.format || !after_label(format->print_fmt.format, field))
+		return false;
+	pthread_mutex_lock(&points->lock);
+
+	const char *value = after_label(print(points, sample, view, out), field);
+	if (value)
+		tacho_text_append(out, value, strcspn(value, " "));
+	pthread_mutex_unlock(&points->lock);
+	return value;
+}
+
+static const struct tep_format_field *field_in(const struct tep_format_field *field,
+					       const char *name)
 {
 	while (field && strcmp(field->name, name) != 0)
 		field = field->next;
 	return field;
+}
+
+static const struct tep_format_field *find_field(const struct tacho_tracepoints *points,
+						 const struct tacho_recorded_event *event,
+						 const char *name)
+{
+	const struct tep_event *format = format_of(points, event);
+	const struct tep_format_field *own = format ? field_in(format->format.fields, name) : NULL;
+
+	return own || !format ? own : field_in(format->format.common_fields, name);
+}
+
+unsigned tacho_tracepoints_field_width(struct tacho_tracepoints *points,
+				       const struct tacho_recorded_event *event, const char *field)
+{
+	const struct tep_format_field *found = find_field(points, event, field);
+
+	if (!found)
+		return 0;
+	/* Else there is room for it in hexadecimal. */
+	return (unsigned)(found->flags & TEP_FIELD_IS_STRING ? TACHO_MAX(found->size, 1)
+							     : 2 * found->size + 2);
 }
 
 static struct tacho_cursor field_bytes(const struct tep_format_field *field,
@@ -223,7 +299,9 @@ static struct tacho_trace_value read_number(const struct tep_format_field *field
 				: cur.left == 4 ? tacho_cursor_u32(&cur)
 						: tacho_cursor_u64(&cur);
 
-	if (field->flags & TEP_FIELD_IS_POINTER)
+	/* The kernel keeps addresses in unsigned longs too. */
+	if (field->flags & TEP_FIELD_IS_POINTER ||
+	    (field->flags & TEP_FIELD_IS_LONG && !(field->flags & TEP_FIELD_IS_SIGNED)))
 		return (struct tacho_trace_value){ TACHO_TRACE_POINTER, .number = number };
 	if (field->flags & TEP_FIELD_IS_SIGNED)
 		return (struct tacho_trace_value){
@@ -237,12 +315,8 @@ struct tacho_trace_value tacho_tracepoints_value(struct tacho_tracepoints *point
 						 const struct tacho_sample *sample,
 						 const char *field)
 {
-	const struct tep_event *format = format_of(points, sample->record->event);
-	const struct tep_format_field *found =
-		format ? find_field(format->format.fields, field) : NULL;
+	const struct tep_format_field *found = find_field(points, sample->record->event, field);
 
-	if (format && !found)
-		found = find_field(format->format.common_fields, field);
 	if (!found)
 		return (struct tacho_trace_value){ 0 };
 

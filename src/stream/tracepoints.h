@@ -3,7 +3,7 @@
 #define TACHO_STREAM_TRACEPOINTS_H
 
 #include "base/text.h"
-#include "machine/machine.h"
+#include "stream/stream.h"
 
 struct tacho_tracepoints;
 
@@ -13,13 +13,25 @@ TACHO_MUST_CHECK struct tacho_error *tacho_tracepoints_new(const struct tacho_re
 void tacho_tracepoints_free(struct tacho_tracepoints *points);
 TACHO_DEFINE_SCOPED(tacho_tracepoints, tacho_tracepoints_free)
 
+/** The stream's own, made on first use; NULL, with a note, if that fails. */
+struct tacho_tracepoints *tacho_stream_tracepoints(struct tacho_stream *stream);
+
 /** The name of one of the event's own fields; NULL past the last, or if it is no tracepoint. */
 const char *tacho_tracepoints_field_name(struct tacho_tracepoints *points,
 					 const struct tacho_recorded_event *event, size_t index);
 
+/** How wide perf makes a field's column at the least; 0 if the event has no such field. */
+unsigned tacho_tracepoints_field_width(struct tacho_tracepoints *points,
+				       const struct tacho_recorded_event *event, const char *field);
+
 /** Append the sample as its format prints it, unescaped. `view` names the kernel's addresses. */
 void tacho_tracepoints_print(struct tacho_tracepoints *points, const struct tacho_sample *sample,
 			     const struct tacho_view *view, struct tacho_text *out);
+
+/** Append the word after FIELD= in that text; false if it has none. */
+bool tacho_tracepoints_print_field(struct tacho_tracepoints *points,
+				   const struct tacho_sample *sample, const struct tacho_view *view,
+				   const char *field, struct tacho_text *out);
 
 struct tacho_trace_value {
 	enum {
