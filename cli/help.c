@@ -22,14 +22,10 @@ static void add_wrapped(struct tacho_text *out, const char *words, size_t column
 	tacho_text_char(out, '\n');
 }
 
-static void add_option(struct tacho_text *out, const struct cli_option *option)
+void cli_option_form(const struct cli_option *option, struct tacho_text *out)
 {
-	size_t start = out->length;
-
 	if (option->letter)
-		tacho_text_printf(out, "  -%c%s", option->letter, option->name ? ", " : "");
-	else
-		tacho_text_repeat(out, ' ', 6);
+		tacho_text_printf(out, "-%c%s", option->letter, option->name ? ", " : "");
 	if (option->name)
 		tacho_text_printf(out, "--%s", option->name);
 	if (option->value && option->takes == CLI_VALUE_REQUIRED)
@@ -37,6 +33,14 @@ static void add_option(struct tacho_text *out, const struct cli_option *option)
 	else if (option->value)
 		tacho_text_printf(out, option->takes == CLI_VALUE_NEXT ? " [%s]" : "[=%s]",
 				  option->value);
+}
+
+static void add_option(struct tacho_text *out, const struct cli_option *option)
+{
+	const size_t start = out->length;
+
+	tacho_text_repeat(out, ' ', option->letter ? 2 : 6);
+	cli_option_form(option, out);
 	tacho_text_repeat(out, ' ',
 			  TACHO_MAX(HELP_COLUMN - 1 - (ptrdiff_t)(out->length - start), 1));
 	add_wrapped(out, option->help, out->length - start);
@@ -52,7 +56,7 @@ void cli_help(const struct cli_command *command, struct tacho_text *out)
 		if (group->title)
 			tacho_text_printf(out, "\n%s:\n", group->title);
 		for (const struct cli_option *o = group->options; o->letter || o->name; o++)
-			if (o->kind != CLI_ABSENT && o->kind != CLI_INTERNAL)
+			if (cli_option_is_listed(o))
 				add_option(out, o);
 	}
 	if (command->more_help)

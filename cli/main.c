@@ -4,35 +4,28 @@
 #include "base/suggest.h"
 #include "commands.h"
 
-static const struct cli_command *const commands[] = {
+const struct cli_command *cli_command_at(size_t index)
+{
+	static const struct cli_command *const commands[] = {
 #define CLI_COMMAND(name) &cli_command_##name,
 #include "commands.inc"
-};
+	};
 
-static int show_overview(void)
-{
-	struct tacho_text out = { 0 };
-
-	tacho_text_add(&out, "tacho: a fast Linux profiler that reads and writes perf.data\n\n"
-			     "Usage: tacho COMMAND [OPTIONS]\n\nCommands:\n");
-	for (size_t i = 0; i < TACHO_COUNT(commands); i++)
-		tacho_text_printf(&out, "  %-14s %s\n", commands[i]->name, commands[i]->summary);
-	tacho_text_add(&out, "\n'tacho COMMAND --help' gives its options, with examples.\n");
-	return cli_finish(&out, NULL);
+	return index < TACHO_COUNT(commands) ? commands[index] : NULL;
 }
 
-static int run(const char *name, int argc, char **argv)
+struct tacho_error *cli_command_find(const char *name, const struct cli_command **out)
 {
 	struct tacho_suggest suggest = { .wanted = name };
 
-	for (size_t i = 0; i < TACHO_COUNT(commands); i++) {
-		if (strcmp(commands[i]->name, name) == 0)
-			return commands[i]->run(argc, argv);
-		tacho_suggest_offer(&suggest, commands[i]->name);
+	for (size_t i = 0; (*out = cli_command_at(i)); i++) {
+		if (strcmp((*out)->name, name) == 0)
+			return NULL;
+		tacho_suggest_offer(&suggest, (*out)->name);
 	}
-	return cli_fail(tacho_suggest_advise(
-		&suggest, tacho_error_new(TACHO_ERR_INVALID, "'tacho --help' lists the commands",
-					  "'%s' is not a tacho command", name)));
+	return tacho_suggest_advise(&suggest, tacho_error_new(TACHO_ERR_INVALID,
+							      "'tacho --help' lists the commands",
+							      "'%s' is not a tacho command", name));
 }
 
 static bool is_one_of(const char *word, const char *a, const char *b)
@@ -42,6 +35,8 @@ static bool is_one_of(const char *word, const char *a, const char *b)
 
 int main(int argc, char **argv)
 {
+	const struct cli_command *command;
+
 	/* Only characters follow the locale. Numbers never do, as programs parse them. */
 	setlocale(LC_CTYPE, "");
 
@@ -50,10 +45,10 @@ int main(int argc, char **argv)
 		argc--;
 		argv++;
 	}
-	if (argc < 2 || is_one_of(argv[1], "-h", "--help") ||
-	    (argc == 2 && strcmp(argv[1], "help") == 0))
-		return show_overview();
-	if (strcmp(argv[1], "help") == 0)
-		return run(argv[2], 2, (char *[]){ argv[2], "--help", NULL });
-	return run(is_one_of(argv[1], "-v", "--version") ? "version" : argv[1], argc - 1, argv + 1);
+	if (argc < 2 || is_one_of(argv[1], "-h", "--help"))
+		return cli_command_help.run(1, (char *[]){ "help", NULL });
+
+	struct tacho_error *err = cli_command_find(
+		is_one_of(argv[1], "-v", "--version") ? "version" : argv[1], &command);
+	return err ? cli_fail(err) : command->run(argc - 1, argv + 1);
 }

@@ -72,6 +72,18 @@ void cli_parse(const struct cli_command *command, int argc, char **argv, void *s
 /** A whole decimal or 0x number, no larger than `most`. */
 TACHO_MUST_CHECK struct tacho_error *cli_parse_u64(const char *text, uint64_t most, uint64_t *out);
 
+/** Whether help, manual pages and completion offer it. */
+static inline bool cli_option_is_listed(const struct cli_option *option)
+{
+	return option->kind != CLI_ABSENT && option->kind != CLI_INTERNAL;
+}
+
+/** Append an option as it is typed, such as "-i, --input FILE". */
+void cli_option_form(const struct cli_option *option, struct tacho_text *out);
+
 void cli_help(const struct cli_command *command, struct tacho_text *out);
+
+/** Append a manual page in roff; NULL gives that of tacho itself. */
+void cli_manual(const struct cli_command *command, struct tacho_text *out);
 
 #endif

@@ -1,8 +1,10 @@
 """What all subcommands share: help, and mistakes on the command line."""
 
+import os
 import re
 
-from harness import TACHO, refusal, run, tacho
+import pytest
+from harness import ROOT, TACHO, need, refusal, run, tacho
 
 
 def test_every_command_has_help_with_examples():
@@ -25,3 +27,43 @@ def test_version_under_the_name_perf(tmp_path):
     (tmp_path / "perf").symlink_to(TACHO)
     assert re.match(r"perf version 6\.1\.tacho-\d", run(tmp_path / "perf", "--version").stdout)
     assert "zstd: [ on  ]" in tacho("version", "--build-options").stdout
+
+
+def test_manual_pages_have_what_help_has():
+    page = tacho("help", "--man", "report").stdout.replace("\\-", "-")
+    options = set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", tacho("help", "report").stdout, re.M))
+    assert len(options) > 40 and all(option in page for option in options)
+    assert "overhead_children" in page and "--gtk" not in page
+
+
+COMPLETION = ROOT / "packaging" / "completion"
+BASH = """source "$1"; COMP_LINE=$2 COMP_POINT=${#2}; _tacho; printf '%s\\n' "${COMPREPLY[@]}" """
+# Outside its line editor zsh has no compadd, so this stands in for the three that are used.
+ZSH = """
+compset() { listed=${(M)words[-1]##$~2} }
+compadd() { print -l -- $listed${^${(P)2}} }
+_files() { }
+words=(${(z)2}); CURRENT=$#words
+() { source $1 } $1 | grep "^$words[-1]"
+"""
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+@pytest.mark.parametrize(
+    "line, expected",
+    [
+        ("tacho rec", "record"),
+        ("tacho report --hier", "--hierarchy"),
+        ("tacho report -s comm,srcl", "comm,srcline"),
+        ("tacho report --percentage rel", "relative"),
+        ("tacho stat -e task-clock,major-f", "task-clock,major-faults"),
+    ],
+)
+def test_completion(shell, line, expected):
+    command = {
+        "bash": ["-c", BASH, "bash", COMPLETION / "tacho.bash", line],
+        "zsh": ["-c", ZSH, "zsh", COMPLETION / "_tacho", line],
+        "fish": ["-c", f"source {COMPLETION}/tacho.fish; complete -C '{line}'"],
+    }[shell]
+    done = run(need(shell), *command, env={"PATH": f"{TACHO.parent}:{os.environ['PATH']}"})
+    assert done.stdout.split() == [expected]

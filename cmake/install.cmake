@@ -1,0 +1,52 @@
+# What `cmake --install` and `cpack` ship.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set_target_properties(tacho_shared PROPERTIES EXPORT_NAME tacho)
+install(TARGETS tacho tacho_static)
+install(TARGETS tacho_shared EXPORT tacho INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/tacho TYPE INCLUDE)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tacho)
+install(EXPORT tacho NAMESPACE tacho:: FILE tacho-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(tacho-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/tacho-config-version.cmake DESTINATION ${package_folder})
+
+file(RELATIVE_PATH prefix_from_pc /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+configure_file(packaging/tacho.pc.in tacho.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tacho.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(data ${CMAKE_INSTALL_DATADIR})
+install(FILES packaging/completion/tacho.bash RENAME tacho
+        DESTINATION ${data}/bash-completion/completions)
+install(FILES packaging/completion/_tacho DESTINATION ${data}/zsh/vendor-completions)
+install(FILES packaging/completion/tacho.fish DESTINATION ${data}/fish/vendor_completions.d)
+install(FILES README.md LICENSE NOTICE TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)
+
+# The link named perf has a folder of its own, which those who want it put on their PATH.
+set(link_folder ${CMAKE_INSTALL_LIBEXECDIR}/tacho)
+file(RELATIVE_PATH link_target /${link_folder} /${CMAKE_INSTALL_BINDIR}/tacho)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/link)
+file(CREATE_LINK ${link_target} ${PROJECT_BINARY_DIR}/link/perf SYMBOLIC)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/link/ DESTINATION ${link_folder})
+
+if(NOT CMAKE_CROSSCOMPILING)
+  install(CODE "execute_process(COMMAND ${PROJECT_SOURCE_DIR}/packaging/write-manual
+                                $<TARGET_FILE:tacho> ${PROJECT_BINARY_DIR}/man1
+                                COMMAND_ERROR_IS_FATAL ANY)")
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The tacho developers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Counts and samples events, and reads and writes perf.data.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+# These are opened on first use, so the linker knows nothing of them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "libcapstone4, libdebuginfod1, libncursesw6, libpfm4, libtraceevent1, libzydis4.0")
+include(CPack)
