@@ -166,6 +166,16 @@ static void text_facts(struct cli_event_listing *listing, const struct tacho_cat
 		text_mask(listing, mask);
 }
 
+static void add_obstacle(struct cli_event_listing *listing, const char *obstacle, size_t column)
+{
+	bool fits = !listing->width ||
+		    column + strlen("; unavailable: ]") + strlen(obstacle) <= listing->width;
+
+	tacho_text_add(&listing->out, fits ? "; " : ";\n");
+	tacho_text_repeat(&listing->out, ' ', fits ? 0 : NAME_WIDTH + 4);
+	tacho_text_printf(&listing->out, "unavailable: %s", obstacle);
+}
+
 /* Returns whether more is wanted than the name. */
 static bool heading(struct cli_event_listing *listing, const char *name, const char *other_name,
 		    const char *label, const char *obstacle)
@@ -182,7 +192,7 @@ static bool heading(struct cli_event_listing *listing, const char *name, const c
 		tacho_text_add(out, " [");
 		tacho_text_name(out, label);
 		if (obstacle)
-			tacho_text_printf(out, "; unavailable: %s", obstacle);
+			add_obstacle(listing, obstacle, out->length - start);
 		tacho_text_char(out, ']');
 	}
 	tacho_text_char(out, '\n');
