@@ -1,0 +1,54 @@
+/*
+ * confined HOW COMMAND...: runs the command as a container might.
+ *
+ * HOW is "seccomp", behind a filter that refuses perf_event_open; "bare", as root without
+ * capabilities; or "perfmon", as user 1000 with CAP_PERFMON alone.
+ */
+#include <errno.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <linux/securebits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool add_filter(void)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { sizeof(steps) / sizeof(*steps), steps };
+
+	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+static bool keep_only_perfmon(void)
+{
+	const unsigned bit = CAP_TO_MASK(CAP_PERFMON);
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct sets[] = { { 0 }, { bit, bit, bit } };
+
+	return prctl(PR_SET_KEEPCAPS, 1) == 0 && setuid(1000) == 0 &&
+	       syscall(SYS_capset, &header, sets) == 0 &&
+	       prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_PERFMON, 0, 0) == 0;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		return 2;
+	if (strcmp(argv[1], "seccomp") == 0 ? add_filter()
+	    : strcmp(argv[1], "bare") == 0  ? prctl(PR_SET_SECUREBITS, SECBIT_NOROOT) == 0
+					    : keep_only_perfmon())
+		execvp(argv[2], argv + 2);
+	perror("confined");
+	return 2;
+}
