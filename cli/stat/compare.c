@@ -1,5 +1,4 @@
 /* stat --compare */
-#include <inttypes.h>
 #include <math.h>
 
 #include "count/comparison.h"
@@ -39,13 +38,13 @@ struct verdict {
 };
 
 static struct verdict judge(const struct tacho_comparison *comparison,
-			    const struct tacho_quantity *quantity)
+			    struct tacho_quantity *quantity)
 {
-	const struct tacho_pairs *pairs = &quantity->pairs;
-	const double margin = tacho_comparison_margin(comparison, quantity);
-	const double change = pairs->difference.mean, percent = 100 / fabs(pairs->before.mean);
-	struct verdict verdict = { pairs->before.mean,
-				   pairs->after.mean,
+	const struct tacho_change found = tacho_comparison_judge(comparison, quantity);
+	const double change = found.difference, margin = found.margin,
+		     percent = 100 / fabs(found.before);
+	struct verdict verdict = { found.before,
+				   found.before + change,
 				   { change * percent, (change - margin) * percent,
 				     (change + margin) * percent },
 				   "within noise",

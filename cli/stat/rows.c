@@ -52,7 +52,9 @@ void stat_print_figure_field(struct stat_output *output, const struct tacho_deri
 		tacho_text_add(&output->text, output->json ? "null" : "");
 	else
 		tacho_text_printf(&output->text, "%.*f",
-				  TACHO_MAX(figure->decimals, output->json ? 6 : 0), figure->value);
+				  output->json ? TACHO_MAX(figure->decimals + 3, 6)
+					       : figure->decimals,
+				  figure->value);
 }
 
 static void print_count(const struct row *row, int width)

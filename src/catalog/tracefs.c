@@ -16,6 +16,14 @@ static int mount_privately(void)
 	return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 }
 
+/* A mode alone would open only the top folder; a group goes to every file. */
+static struct tacho_error *advise_mount(struct tacho_error *err, bool mounted, const char *path)
+{
+	return tacho_error_advise(err, "run as root, or 'sudo mount %sgid=%u,mode=750 %s%s'",
+				  mounted ? "-o remount," : "-t tracefs -o ", getgid(),
+				  mounted ? "" : "none ", path);
+}
+
 static struct tacho_error *find_tracefs(struct tacho_catalog *catalog)
 {
 	static const char *const usual[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
@@ -26,18 +34,19 @@ static struct tacho_error *find_tracefs(struct tacho_catalog *catalog)
 			return NULL;
 		}
 		if (i == 0 && errno == EACCES)
-			return tacho_error_new(
-				TACHO_ERR_DENIED,
-				"run as root, or 'sudo mount -o remount,mode=755 /sys/kernel/tracing'",
-				"no permission to read the tracepoints in %s", usual[i]);
+			return advise_mount(
+				tacho_error_new(TACHO_ERR_DENIED, NULL,
+						"no permission to read the tracepoints in %s",
+						usual[i]),
+				true, usual[i]);
 	}
 	if (catalog->tracefs_fd < 0)
 		catalog->tracefs_fd = mount_privately();
 	if (catalog->tracefs_fd < 0)
-		return tacho_error_new(
-			TACHO_ERR_DENIED,
-			"run as root, or 'sudo mount -t tracefs -o mode=755 none /sys/kernel/tracing'",
-			"cannot read the tracepoints: tracefs is not mounted");
+		return advise_mount(
+			tacho_error_new(TACHO_ERR_DENIED, NULL,
+					"cannot read the tracepoints: tracefs is not mounted"),
+			false, usual[0]);
 	catalog->tracefs =
 		tacho_arena_printf(&catalog->arena, "/proc/self/fd/%d", catalog->tracefs_fd);
 	return catalog->tracefs ? NULL : tacho_error_no_memory();
@@ -69,9 +78,11 @@ static struct tacho_error *visit_system(struct tacho_catalog *catalog, const cha
 		    tacho_scan_number(line, &id))
 			TACHO_TRY(visit(state, system, *name, id));
 		else if (tacho_scan_exists("%s/events/%s/%s/id", catalog->tracefs, system, *name))
-			return tacho_error_new(TACHO_ERR_DENIED, "run as root",
-					       "no permission to read %s/events/%s/%s/id",
-					       catalog->tracefs, system, *name);
+			return advise_mount(
+				tacho_error_new(TACHO_ERR_DENIED, NULL,
+						"no permission to read %s/events/%s/%s/id",
+						catalog->tracefs, system, *name),
+				true, catalog->tracefs);
 	}
 	return NULL;
 }

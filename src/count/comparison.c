@@ -4,7 +4,14 @@
 
 void tacho_comparison_fini(struct tacho_comparison *comparison)
 {
+	tacho_vec_each(quantity, &comparison->quantities)
+		tacho_vec_fini(&quantity->pairs);
 	tacho_vec_fini(&comparison->quantities);
+}
+
+static double difference_of(const struct tacho_pair *pair)
+{
+	return pair->values[1] - pair->values[0];
 }
 
 /* The quantities come in the same order in every run. */
@@ -16,10 +23,10 @@ static struct tacho_error *take(struct tacho_comparison *comparison, size_t *ind
 		return tacho_error_no_memory();
 
 	struct tacho_quantity *quantity = &comparison->quantities.items[(*index)++];
-	quantity->latest[tacho_comparison_side(comparison)] = value;
-	if (comparison->runs % 2 && !isnan(quantity->latest[0] + quantity->latest[1]))
-		tacho_pairs_add(&quantity->pairs, quantity->latest[0], quantity->latest[1]);
-	return NULL;
+	quantity->latest.values[tacho_comparison_side(comparison)] = value;
+	if (comparison->runs % 2 == 0 || isnan(difference_of(&quantity->latest)))
+		return NULL;
+	return tacho_vec_push(&quantity->pairs, quantity->latest) ? NULL : tacho_error_no_memory();
 }
 
 struct tacho_error *tacho_comparison_add(struct tacho_comparison *comparison,
@@ -49,16 +56,50 @@ struct tacho_error *tacho_comparison_add(struct tacho_comparison *comparison,
 	return NULL;
 }
 
+static int by_difference(const void *a, const void *b)
+{
+	return TACHO_CMP(difference_of(a), difference_of(b));
+}
+
 /* Each quantity is a chance to be fooled, so they share the risk (Bonferroni's correction). */
-double tacho_comparison_margin(const struct tacho_comparison *comparison,
-			       const struct tacho_quantity *quantity)
+static double confidence_for_each(const struct tacho_comparison *comparison)
 {
 	double judged = 0;
 
-	if (quantity->pairs.difference.count < 2)
-		return NAN;
-	tacho_vec_each(other, &comparison->quantities)
-		judged += other->pairs.difference.count >= 2;
-	return tacho_pairs_margin(&quantity->pairs, 1 - (1 - TACHO_COMPARISON_CONFIDENCE) / judged,
-				  quantity->step);
+	tacho_vec_each(quantity, &comparison->quantities)
+		judged += quantity->pairs.count >= 2;
+	return 1 - (1 - TACHO_COMPARISON_CONFIDENCE) / judged;
+}
+
+/*
+ * One run that the machine held up would drown a plain t-test, so this is Tukey and McLaughlin's:
+ * a trimmed mean, whose error comes from the differences with their extremes pulled in.
+ */
+struct tacho_change tacho_comparison_judge(const struct tacho_comparison *comparison,
+					   struct tacho_quantity *quantity)
+{
+	const size_t count = quantity->pairs.count, cut = count < 10 ? 0 : count / 5;
+	const size_t kept = count - 2 * cut;
+	struct tacho_spread before = { 0 }, difference = { 0 }, pulled_in = { 0 };
+
+	if (count < 2)
+		return (struct tacho_change){ NAN, NAN, NAN };
+	tacho_vec_sort(&quantity->pairs, by_difference);
+	for (size_t i = 0; i < count; i++) {
+		const size_t nearest = TACHO_MIN(TACHO_MAX(i, cut), cut + kept - 1);
+		const struct tacho_pair *pair = &quantity->pairs.items[nearest];
+
+		tacho_spread_add(&pulled_in, difference_of(pair));
+		if (nearest == i) {
+			tacho_spread_add(&before, pair->values[0]);
+			tacho_spread_add(&difference, difference_of(pair));
+		}
+	}
+
+	/* Rounding is noise too, so that a few equal small counts prove nothing. */
+	const double rounding = quantity->step * quantity->step / 6 / (double)kept;
+	const double variance = pulled_in.squares / (double)kept / (double)(kept - 1) + rounding;
+	return (struct tacho_change){ before.mean, difference.mean,
+				      tacho_student_t(confidence_for_each(comparison), kept - 1) *
+					      sqrt(variance) };
 }

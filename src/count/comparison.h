@@ -7,13 +7,18 @@
 /** How sure it is that every change of a comparison lies in its interval. */
 #define TACHO_COMPARISON_CONFIDENCE 0.99
 
+/** The values of the two commands, from runs next to each other. */
+struct tacho_pair {
+	double values[2];
+};
+
 /** A counter, a metric, or the elapsed time. */
 struct tacho_quantity {
 	const char *name, *unit;
 	const struct tacho_counter *counter; /* or NULL */
 	double step;			     /* the finest difference that it shows */
-	double latest[2];
-	struct tacho_pairs pairs;
+	struct tacho_pair latest;
+	TACHO_VEC(struct tacho_pair) pairs;
 };
 
 /** All zeros is empty. */
@@ -35,8 +40,13 @@ TACHO_MUST_CHECK struct tacho_error *tacho_comparison_add(struct tacho_compariso
 							  const struct tacho_tally *tally,
 							  const struct tacho_metrics *metrics);
 
-/** Half the width of the interval around a quantity's change; NAN with fewer than two pairs. */
-double tacho_comparison_margin(const struct tacho_comparison *comparison,
-			       const struct tacho_quantity *quantity);
+struct tacho_change {
+	double before, difference; /* means, without the pairs that differ most each way */
+	double margin; /* half the width of the difference's interval; NAN without two pairs */
+};
+
+/** It reorders the quantity's pairs. */
+struct tacho_change tacho_comparison_judge(const struct tacho_comparison *comparison,
+					   struct tacho_quantity *quantity);
 
 #endif

@@ -1,19 +1,12 @@
 #include "count/live.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 
 #include "base/file.h"
 #include "binary/probe.h"
 #include "kernel/access.h"
-
-/* What a group's read gives, as words. */
-enum {
-	READ_COUNT,
-	READ_ENABLED,
-	READ_RUNNING,
-	READ_VALUES,
-};
 
 struct opener {
 	struct tacho_counts *counts;
@@ -22,6 +15,19 @@ struct opener {
 	struct tacho_notes *notes;
 };
 
+/* The name may have newlines of its own. One that has ended keeps none. */
+static void read_name(struct tacho_thread_entry *thread)
+{
+	TACHO_LOCAL(tacho_text) name = { 0 };
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", (int)thread->tid);
+	tacho_error_free(tacho_file_read(path, &name));
+	if (name.length)
+		snprintf(thread->name, sizeof(thread->name), "%.*s", (int)name.length - 1,
+			 name.bytes);
+}
+
 static struct tacho_error *list_threads(const struct opener *opener)
 {
 	opener->counts->threads.count = 0;
@@ -29,8 +35,7 @@ static struct tacho_error *list_threads(const struct opener *opener)
 		struct tacho_thread_entry entry = { .tid = thread->tid };
 
 		if (opener->flags & TACHO_OPEN_THREAD_NAMES)
-			tacho_file_line(entry.name, sizeof(entry.name), "/proc/%d/comm",
-					thread->tid);
+			read_name(&entry);
 		if (!tacho_vec_push(&opener->counts->threads, entry))
 			return tacho_error_no_memory();
 	}
@@ -213,7 +218,7 @@ struct tacho_error *tacho_counts_open(struct tacho_counts *counts,
 	tacho_counts_close(counts);
 	TACHO_TRY(list_threads(&opener));
 	TACHO_TRY(place_probes(&opener));
-	if (!tacho_vec_reserve(&counts->read_buffer, READ_VALUES + counts->counters.count))
+	if (!tacho_vec_reserve(&counts->read_buffer, TACHO_READ_VALUES + counts->counters.count))
 		return tacho_error_no_memory();
 	tacho_vec_each(counter, &counts->counters) {
 		if (counter->leader == counter->event->index)
@@ -249,28 +254,19 @@ struct tacho_error *tacho_counter_switch(struct tacho_counter *counter, bool on)
 	return NULL;
 }
 
-struct tacho_error *tacho_counts_read_group(struct tacho_counts *counts, struct tacho_cell *leader)
+/* Since Linux 6.6, a read fails while a child's copy of the group is half made or gone. */
+struct tacho_error *tacho_counts_read_again(struct tacho_counts *counts, int fd, ssize_t *out_size)
 {
 	const unsigned most_tries = 1000;
-	uint64_t *words = counts->read_buffer.items;
-	size_t size = counts->read_buffer.capacity * sizeof(*words);
-	ssize_t got;
 
-	/* Since Linux 6.6, a read fails while a child's copy of the group is half made or gone. */
-	for (unsigned tries = 1; (got = read(leader->fd, words, size)) < 0; tries++) {
-		if (errno != ECHILD || tries == most_tries)
-			return tacho_error_os(errno, "cannot read a counter");
+	for (unsigned tries = 0; errno == ECHILD && tries < most_tries; tries++) {
 		usleep(100);
+		*out_size = read(fd, counts->read_buffer.items,
+				 counts->read_buffer.capacity * sizeof(uint64_t));
+		if (*out_size >= 0)
+			return NULL;
 	}
-	/* A pinned group that has lost its counters reads as the end of a file. */
-	if (got == 0)
-		return NULL;
-
-	const uint64_t *value = words + READ_VALUES;
-	for (struct tacho_cell *cell = leader; cell; cell = cell->next_in_group)
-		cell->now = (struct tacho_reading){ *value++, words[READ_ENABLED],
-						    words[READ_RUNNING] };
-	return NULL;
+	return tacho_error_os(errno, "cannot read a counter");
 }
 
 static struct tacho_reading read_timer(const struct tacho_counts *counts,

@@ -23,9 +23,37 @@ TACHO_MUST_CHECK struct tacho_error *tacho_counts_switch(struct tacho_counts *co
 /** Start or stop one counter, and with it the group that it leads. */
 TACHO_MUST_CHECK struct tacho_error *tacho_counter_switch(struct tacho_counter *counter, bool on);
 
-/** Bring the cells of one open group up to date, with one system call. */
-TACHO_MUST_CHECK struct tacho_error *tacho_counts_read_group(struct tacho_counts *counts,
-							     struct tacho_cell *leader);
+/* What a group's read gives, as words. */
+enum {
+	TACHO_READ_COUNT,
+	TACHO_READ_ENABLED,
+	TACHO_READ_RUNNING,
+	TACHO_READ_VALUES,
+};
+
+/** After a read into the buffer has failed: try again, if errno says that it may help. */
+TACHO_MUST_CHECK struct tacho_error *tacho_counts_read_again(struct tacho_counts *counts, int fd,
+							     ssize_t *out_size);
+
+/**
+ * Bring the cells of one open group up to date, with one system call.
+ *
+ * Inline, because each return that spans a system call is mispredicted.
+ */
+static TACHO_HOT_INLINE struct tacho_error *tacho_counts_read_group(struct tacho_counts *counts,
+								    struct tacho_cell *leader)
+{
+	uint64_t *words = counts->read_buffer.items, *value = words + TACHO_READ_VALUES;
+	ssize_t size = read(leader->fd, words, counts->read_buffer.capacity * sizeof(*words));
+
+	if (TACHO_UNLIKELY(size < 0))
+		TACHO_TRY(tacho_counts_read_again(counts, leader->fd, &size));
+	/* A pinned group that has lost its counters reads as the end of a file. */
+	for (struct tacho_cell *cell = leader; size && cell; cell = cell->next_in_group)
+		cell->now = (struct tacho_reading){ *value++, words[TACHO_READ_ENABLED],
+						    words[TACHO_READ_RUNNING] };
+	return NULL;
+}
 
 /** Bring every cell up to date; those of timers, from the times in `counts`. */
 TACHO_MUST_CHECK struct tacho_error *tacho_counts_read(struct tacho_counts *counts);

@@ -107,6 +107,10 @@ static struct tacho_error *find_constant(struct tacho_metrics *metrics, const ch
 		tacho_notes_add(metrics->inputs.notes,
 				"on another machine, write its value in a --metric",
 				"#%s is this machine's: a recording does not store it", name);
+	if (!topology->count)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND,
+				       "write the constant's value in a --metric",
+				       "the recording does not describe its machine");
 	TACHO_TRY(tacho_topology_constant(topology, core_wide ? "smt_on" : name, out));
 	if (core_wide)
 		*out = metrics->whole_cpus || *out == 0;

@@ -36,10 +36,8 @@ void tacho_counter_set_close(struct tacho_counter_set *set)
 	free(set);
 }
 
-static struct tacho_error *arrange(struct tacho_counts *counts, bool user_reads)
+static struct tacho_error *prepare(struct tacho_counts *counts, bool user_reads)
 {
-	size_t leader = 0;
-
 	tacho_vec_each(counter, &counts->counters) {
 		if (tacho_counter_is_timer(counter) || counter->flags & TACHO_EVENT_UNCORE)
 			return tacho_error_new(
@@ -48,14 +46,71 @@ static struct tacho_error *arrange(struct tacho_counts *counts, bool user_reads)
 				"%s is not counted for a thread", counter->live.name);
 		if (user_reads && tacho_event_is_on_core(counter->event))
 			tacho_user_read_request(&counter->live.attr);
+	}
+	return NULL;
+}
+
+/* Put the events that were written alone in groups with at most so many hardware events. */
+static void form_groups(struct tacho_counts *counts, size_t most)
+{
+	size_t leader = 0, size = 0;
+
+	tacho_vec_each(counter, &counts->counters) {
 		/* Only the leader of a group may be pinned or exclusive. */
 		if (counter->flags & TACHO_EVENT_GROUPED || counter->live.attr.pinned ||
 		    counter->live.attr.exclusive) {
 			leader = counter->event->index + 1;
-		} else {
-			counter->leader = leader;
-			counter->flags |= TACHO_EVENT_WEAK;
+			size = 0;
+			continue;
 		}
+		size += tacho_event_is_on_core(counter->event);
+		if (size > most) {
+			leader = counter->event->index;
+			size = 1;
+		}
+		counter->leader = leader;
+		counter->flags |= TACHO_EVENT_WEAK;
+	}
+}
+
+/*
+ * The kernel accepts groups that can never run: it overlooks its watchdog's counter, and on Arm a
+ * stopped leader. So try each. *out_size is that of the hardware in one that did not run, or 0.
+ */
+static struct tacho_error *find_stuck_group(struct tacho_counts *counts, size_t *out_size)
+{
+	struct tacho_counter *next = counts->counters.items;
+
+	*out_size = 0;
+	tacho_vec_each(leader, &counts->leaders) {
+		struct tacho_counter *first = next;
+		size_t size = 0;
+
+		for (const struct tacho_cell *cell = *leader; cell;
+		     cell = cell->next_in_group, next++)
+			size += tacho_event_is_on_core(next->event) && !next->event->cpus;
+		if (size < 2 || first->flags & TACHO_EVENT_GROUPED)
+			continue;
+		TACHO_TRY(tacho_counter_switch(first, true));
+		TACHO_TRY(tacho_counter_switch(first, false));
+		TACHO_TRY(tacho_counts_read_group(counts, *leader));
+		if (!(*leader)->now.running_ns)
+			*out_size = size;
+	}
+	tacho_counts_mark(counts);
+	return NULL;
+}
+
+static struct tacho_error *open_groups(struct tacho_counter_set *set, bool inherit)
+{
+	const unsigned flags = TACHO_OPEN_ALL_OR_FAIL | (inherit ? TACHO_OPEN_INHERIT : 0);
+	TACHO_LOCAL(tacho_target) self = { 0 };
+
+	TACHO_TRY(tacho_target_set_child(&self, gettid()));
+	for (size_t too_many = SIZE_MAX; too_many;) {
+		form_groups(&set->counts, too_many - 1);
+		TACHO_TRY(tacho_counts_open(&set->counts, &self, flags, &set->notes));
+		TACHO_TRY(find_stuck_group(&set->counts, &too_many));
 	}
 	return NULL;
 }
@@ -117,7 +172,6 @@ struct tacho_error *tacho_counter_set_open(const char *events,
 {
 	const uint64_t known_flags = TACHO_COUNTER_SET_INHERIT | TACHO_COUNTER_SET_NO_USER_READS;
 	TACHO_SCOPED(tacho_catalog) own = NULL;
-	TACHO_LOCAL(tacho_target) self = { 0 };
 	struct tacho_counter_set_opts given;
 
 	TACHO_TRY(tacho_import_struct(opts, "tacho_counter_set_opts", &given, sizeof(given)));
@@ -132,13 +186,8 @@ struct tacho_error *tacho_counter_set_open(const char *events,
 	if (!set)
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_counts_parse(&set->counts, own ? own : given.catalog, events, &set->notes));
-	TACHO_TRY(arrange(&set->counts, user_reads));
-	TACHO_TRY(tacho_target_set_child(&self, gettid()));
-	TACHO_TRY(tacho_counts_open(
-		&set->counts, &self,
-		TACHO_OPEN_ALL_OR_FAIL |
-			(given.flags & TACHO_COUNTER_SET_INHERIT ? TACHO_OPEN_INHERIT : 0),
-		&set->notes));
+	TACHO_TRY(prepare(&set->counts, user_reads));
+	TACHO_TRY(open_groups(set, given.flags & TACHO_COUNTER_SET_INHERIT));
 	TACHO_TRY(name_counts(set, events));
 	if (user_reads)
 		TACHO_TRY(map_pages(set));

@@ -50,20 +50,3 @@ double tacho_student_t(double confidence, uint64_t freedom)
 	}
 	return sqrt((double)freedom) * tan(low);
 }
-
-void tacho_pairs_add(struct tacho_pairs *pairs, double before, double after)
-{
-	tacho_spread_add(&pairs->before, before);
-	tacho_spread_add(&pairs->after, after);
-	tacho_spread_add(&pairs->difference, after - before);
-}
-
-double tacho_pairs_margin(const struct tacho_pairs *pairs, double confidence, double step)
-{
-	uint64_t count = pairs->difference.count;
-	/* Each of a pair's two roundings has a variance of step squared over 12. */
-	double rounding = step / sqrt(6 * (double)count);
-
-	return tacho_student_t(confidence, count - 1) *
-	       hypot(tacho_spread_error(&pairs->difference), rounding);
-}

@@ -21,19 +21,4 @@ double tacho_spread_percent(const struct tacho_spread *spread);
 /** The t within which, on both sides, Student's distribution has this much of its weight. */
 double tacho_student_t(double confidence, uint64_t freedom);
 
-/** One quantity, measured in pairs of runs. All zeros is empty. */
-struct tacho_pairs {
-	struct tacho_spread before, after, difference;
-};
-
-void tacho_pairs_add(struct tacho_pairs *pairs, double before, double after);
-
-/**
- * Half the width of the confidence interval of the mean difference, from two pairs or more.
- *
- * `step` is the finest difference that a measurement can show. Rounding to it counts as noise, so
- * that a few equal small counts prove nothing.
- */
-double tacho_pairs_margin(const struct tacho_pairs *pairs, double confidence, double step);
-
 #endif

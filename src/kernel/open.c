@@ -179,6 +179,20 @@ static struct tacho_error *explain_rejection(const struct perf_event_attr *attr,
 	return tacho_error_new(TACHO_ERR_UNSUPPORTED, reasons[i].remedy, "%s", reasons[i].cause);
 }
 
+/* Linux gives its cgroups the perf_event controller only once some other one has been enabled. */
+static bool lacks_controller(struct tacho_place place)
+{
+	const struct perf_event_attr dummy = { .size = sizeof(dummy),
+					       .type = PERF_TYPE_SOFTWARE,
+					       .config = PERF_COUNT_SW_DUMMY,
+					       .exclude_kernel = 1 };
+
+	place.leader_fd = -1;
+
+	TACHO_AUTOCLOSE int fd = open_exactly(&dummy, place);
+	return fd == -ENOENT;
+}
+
 static struct tacho_error *explain(const struct perf_event_attr *attr, struct tacho_place place,
 				   int result)
 {
@@ -198,12 +212,10 @@ static struct tacho_error *explain(const struct perf_event_attr *attr, struct ta
 
 	if (is_denied(result) || result == -ENOSYS)
 		return explain_denial(attr, place);
-	/* Linux 6.1 gives new cgroups the perf_event controller only once another has been enabled.
-	 */
-	if (result == -ENOENT && place.cgroup_fd >= 0 && attr->type == PERF_TYPE_SOFTWARE)
+	if (result == -ENOENT && place.cgroup_fd >= 0 && lacks_controller(place))
 		return tacho_error_new(
 			TACHO_ERR_NOT_FOUND,
-			"enabling any controller brings it along: echo +pids >/sys/fs/cgroup/cgroup.subtree_control",
+			"enabling any controller brings it: echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
 			"the cgroup has been removed, or lacks the perf_event controller");
 	if (is_absent(result) && tacho_attr_is_hardware(attr))
 		TACHO_TRY(tacho_access_check_pmu());
