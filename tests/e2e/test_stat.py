@@ -133,7 +133,8 @@ def test_each_thread_until_the_process_ends(counted):
 def test_a_threads_name_stays_one_field(counted):
     with running(counted, "serve", 1) as process:
         args = ("stat", "-p", process.pid, "--per-thread", "-e", "faults:u")
-        assert [line.count(",") for line in tacho(*args, "-x,", "true").stderr.splitlines()] == [7, 7]
+        lines = tacho(*args, "-x,", "true").stderr.splitlines()
+        assert [line.count(",") for line in lines] == [7, 7]
         assert 'a,"b\\x0a\\x1b-' in tacho(*args, "true").stderr
 
 
@@ -182,7 +183,7 @@ def test_repeating_for_ever_ends_at_a_signal():
 
 
 @pytest.mark.parametrize(
-    "script, status", [("exit 7", 7), ("kill -KILL $$", 137), ("kill -TERM $PPID; exec sleep 99", 143)]
+    "script, status", [("exit 7", 7), ("kill -KILL $$", 137), ("kill $PPID; exec sleep 99", 143)]
 )
 def test_the_commands_status_is_passed_on(script, status):
     assert counts("-e", "faults:u", "sh", "-c", script, status=status)["faults:u"] > 0
@@ -200,7 +201,7 @@ def test_where_the_counts_go():
     done = tacho("stat", "--log-fd", 1, "-x", "\\t", "-e", "faults:u", "true")
     assert done.stdout.split("\t")[2] == "faults:u"
     assert tacho("stat", "--quiet", "true").stderr == ""
-    assert re.match(r"faults:u: \d+ \d+ \d+\n", tacho("stat", "-v", "-e", "faults:u", "true").stderr)
+    assert re.match(r"faults:u: \d+ \d+ \d+\n", tacho("stat", "-ve", "faults:u", "true").stderr)
 
 
 def test_a_missing_pmu_is_said_once():

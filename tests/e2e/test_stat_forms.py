@@ -9,49 +9,54 @@ import pytest
 from harness import TACHO, need, perf, perf_record, refusal, run, tacho
 from stat_tools import CACHE, HARDWARE, SOFTWARE, by_event, counts, json_lines, made_up, rows
 
+TOOLS = (tacho, perf)
 EVENTS = ("-e", "task-clock:u,faults:u")
+ABSENT = ("-e", "software/config=999/u")
 
 
 def shape(text):
     """The lines without warnings, with each number as N, and no trace of how long it was."""
-    text = re.sub(r"^(# warning|# hint|tacho: warning|  hint|\{\"warning).*\n", "", text, flags=re.M)
+    text = re.sub(r'(?m)^(# warning|# hint|tacho: warning|  hint|\{"warning).*\n', "", text)
     text = re.sub(r"[KMG]?/sec ?", "/sec", text)
     return re.sub(r" *\d+(\.\d*)?", lambda n: "N" + re.sub(r"\d", "d", n[1] or "")[:4], text)
 
 
 @pytest.mark.parametrize("form", ["-x,", "-x;", "-j", "--no-big-num"])
-@pytest.mark.parametrize("options", [EVENTS, (*EVENTS, "-I", 60000, "--summary"), ("-ddd",)])
+@pytest.mark.parametrize("options", [(*EVENTS, *ABSENT), (*EVENTS, "-I", 60000, "--summary")])
 def test_perfs_fields_in_perfs_order(form, options):
-    ours, theirs = (tool("stat", form, *options, "true").stderr for tool in (tacho, perf))
+    ours, theirs = (tool("stat", form, *options, "true").stderr for tool in TOOLS)
     assert "task-clock" in ours
-    if "-ddd" in options and "<not supported>" not in "".join(re.findall(".*cycles.*", theirs)):
-        ours, theirs = (re.findall(r"[\w-]+-(?:clock|faults)|instructions", t) for t in (ours, theirs))
-        assert ours == theirs
-    else:
-        assert shape(ours).split() == shape(theirs).split()
+    assert shape(ours).split() == shape(theirs).split()
+
+
+def test_the_default_events_are_perfs():
+    ours, theirs = (tool("stat", "-x,", "--log-fd", 1, "-ddd", "true").stdout for tool in TOOLS)
+    names = [re.findall(r"(?m)^.*?,.*?,([\w/:-]+),", text) for text in (ours, theirs)]
+    assert names[0] == [name for name in names[1] if not re.search("(?i)slots|topdown", name)]
+    assert len(names[0]) >= 20
 
 
 @pytest.mark.parametrize("form", ["-x,", "-j"])
 def test_the_variance_is_where_perf_has_it(form):
-    ours, theirs = (tool("stat", form, "-r", 2, *EVENTS, "true").stderr for tool in (tacho, perf))
+    ours, theirs = (tool("stat", form, "-r", 2, *EVENTS, "true").stderr for tool in TOOLS)
     assert shape(ours) == shape(theirs)
 
 
-@pytest.mark.parametrize("recorder", [tacho, perf])
+@pytest.mark.parametrize("recorder", TOOLS)
 def test_either_reports_the_others_file_to_the_letter(recorder):
     live = recorder("stat", "record", "-o", "counts", *EVENTS, "true").stderr
-    ours, theirs = (tool("stat", "report", "-i", "counts").stderr for tool in (tacho, perf))
+    ours, theirs = (tool("stat", "report", "-i", "counts").stderr for tool in TOOLS)
     assert ours == theirs
     assert ours.splitlines()[3:7] == live.splitlines()[3:7] and "faults:u" in ours
 
 
-@pytest.mark.parametrize("recorder", [tacho, perf])
+@pytest.mark.parametrize("recorder", TOOLS)
 def test_intervals_are_exchanged(recorder):
     script = "sleep 0.03; sleep 0.03"
     args = ("stat", "-I", 20, "-e", "faults:u", "record", "-o", "counts", "sh", "-c", script)
     live = recorder(*args).stderr
     assert live.count("faults:u") >= 2
-    for tool in (tacho, perf):
+    for tool in TOOLS:
         assert tool("stat", "report", "-i", "counts").stderr == live
     *intervals, whole = rows("report", "-i", "counts", "--summary")
     values = [row["counter-value"] for row in intervals]
@@ -62,7 +67,7 @@ def test_the_pipe_form_is_exchanged():
     ours = tacho("stat", "record", "-o", "-", "-x,", "-e", "faults:u", "echo", "hi", text=False)
     assert ours.stderr.startswith(b"hi\n")
     count = ours.stderr.split()[1].split(b",")[0]
-    for tool in (tacho, perf):
+    for tool in TOOLS:
         shown = tool("stat", "report", "-i", "-", input=ours.stdout, text=False).stderr
         assert re.search(rb" %b +faults:u" % count, shown)
     theirs = perf("stat", "record", "-e", "faults:u", "true", text=False).stdout

@@ -10,6 +10,7 @@ from harness import linux_events, refusal, shared, tacho
 from stat_tools import figures, made_up, rows
 
 ZEN_4 = "AuthenticAMD-25-11-0"
+NAME = r"(?<![\w.])#?[A-Za-z](\\.|[\w.@])*"
 TWO_SOCKETS = [(0, 0), (1, 0)]
 
 
@@ -105,8 +106,7 @@ def check_against_python(metrics, tables, cpu):
 
     def value_of(name):
         if name in metrics:
-            formula = metrics[name]["MetricExpr"]
-            code = re.sub(r"(?<![\w.])#?[A-Za-z](\\.|[\w.@])*", lambda n: f"value_of({n[0]!r})", formula)
+            code = re.sub(NAME, lambda word: f"value_of({word[0]!r})", metrics[name]["MetricExpr"])
             return eval(code, {"value_of": value_of})
         name = name.replace("\\", "").replace("@", "/")
         return known.get(name) or events.setdefault(name, chance.randrange(10**6, 10**7))
@@ -133,7 +133,7 @@ def test_every_ice_lake_metric():
     assert len(metrics) == 54
     events = check_against_python(metrics, tables, "GenuineIntel-6-6A-0")
     env = machine("intel", "GenuineIntel-6-6A-0")
-    live = [name for name, entry in metrics.items() if not re.search(r"\bTSC\b", entry["MetricExpr"])]
+    live = [name for name, entry in metrics.items() if "TSC" not in entry["MetricExpr"].split()]
     found = rows("--event-dir", tables, "-M", ",".join(live), "true", env=env)
     assert {row["event"] for row in found if "event" in row} >= set(events) - {"TSC"}
 

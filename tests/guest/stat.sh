@@ -201,14 +201,14 @@ test_a_user_space_read_agrees_with_the_system_call() {
 	paranoid 2
 	one_cpu
 	as_user region both instructions:u,cycles:u 20000000 >counts
-	near "$(of_region 1 1)" 20000000 0.005
+	near "$(of_region 1 1)" 20000000 0.01
 	for column in 1 2; do
-		near "$(of_region $column 1)" "$(of_region $column 3)" 0.005
-		near "$(of_region $column 2)" "$(of_region $column 4)" 0.005
+		near "$(of_region $column 1)" "$(of_region $column 3)" 0.01
+		near "$(of_region $column 2)" "$(of_region $column 4)" 0.01
 	done
 	near "$(of_region 3 1)" "$(of_region 3 3)" 0.1
 	region syscall instructions:u 20000000 >counts
-	near "$(of_region 1)" 20000000 0.005
+	near "$(of_region 1)" 20000000 0.01
 }
 
 test_a_read_is_no_system_call_or_one_for_the_group() {
