@@ -144,11 +144,11 @@ test_with_nothing_named_it_counts_the_machine() {
 }
 
 test_every_thread_of_the_machine_is_shown() {
-	loop 1000000000000 &
-	sleep 0.02
-	counted -a --per-thread -e instructions:u sleep 0.05
-	test "$(field 2 "^loop-$!,")" -gt 10000000
-	head -n 1 counts | grep "^loop-$!,"
+	mkfifo go ended
+	(read -r _ <go && exec loop 20000000 >ended) &
+	counted -a --per-thread -e instructions:u sh -c 'echo >go; cat ended'
+	near "$(field 2 "^sh-$!,")" 20000000 5
+	head -n 1 counts | grep "^sh-$!,"
 	lacks counts 'not counted'
 }
 
