@@ -4,7 +4,7 @@
 #include "commands.h"
 #include "filter_options.h"
 #include "listing.h"
-#include "profile_options.h"
+#include "report_options.h"
 
 struct settings {
 	struct cli_input input;
@@ -14,7 +14,8 @@ struct settings {
 	struct cli_listing_style style;
 	const char *symbol;
 	double percent_limit;
-	bool source, source_only, group, no_group, quiet, stdio;
+	enum tacho_choice group, colour;
+	bool source, source_only, quiet, stdio;
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -59,28 +60,10 @@ static struct tacho_error *set_percent_type(void *member, const char *value)
 	return NULL;
 }
 
-static struct tacho_error *set_colour(void *colour, const char *value)
-{
-	static const char *const modes[] = { "never", "always", "auto" };
-	size_t index;
-
-	TACHO_TRY(choose(value ? value : "always", modes, TACHO_COUNT(modes),
-			 "give always, never or auto", &index));
-	*(bool *)colour = index == 2 ? cli_has_colour(STDOUT_FILENO) : index;
-	return NULL;
-}
-
-static struct tacho_error *turn_on(void *flag, const char *value)
-{
-	(void)value;
-	*(bool *)flag = true;
-	return NULL;
-}
-
 static const struct cli_option choice_options[] = {
 	{ 's', "symbol", CLI_STRING, AT(symbol), "SYMBOL", .help = "the function to annotate" },
-	{ 0, "percent-limit", CLI_DOUBLE, AT(percent_limit), "N",
-	  .help = "leave out functions with under N% of their event" },
+	{ 0, "percent-limit", CLI_CALL, AT(percent_limit), "PERCENT",
+	  "leave out functions below this share of their event", .call = cli_set_percent },
 	{ 0 },
 };
 
@@ -96,9 +79,9 @@ static const struct cli_option view_options[] = {
 	{ 0, "show-total-period", CLI_FLAG, AT(style.periods),
 	  .help = "show sums of periods, not percentages" },
 	{ 0, "group", CLI_CALL, AT(group), .help = "show all events side by side",
-	  .call = turn_on },
-	{ 0, "no-group", CLI_FLAG, AT(no_group),
-	  .help = "list even the events of a recorded group one by one" },
+	  .call = cli_choose_yes },
+	{ 0, "no-group", CLI_CALL, AT(group),
+	  .help = "list even the events of a recorded group one by one", .call = cli_choose_no },
 	{ 0, "percent-type", CLI_CALL, AT(style), "TYPE",
 	  "local-period (default), local-hits, global-period or global-hits",
 	  .call = set_percent_type },
@@ -108,8 +91,8 @@ static const struct cli_option view_options[] = {
 	{ 'P', "full-paths", CLI_FLAG, AT(style.full_paths), .help = "show whole paths" },
 	{ 0, "stdio", CLI_FLAG, AT(stdio), .help = "print text, as is the default" },
 	{ 0, "stdio2", CLI_FLAG, AT(stdio), .help = "the same as --stdio" },
-	{ 0, "stdio-color", CLI_CALL, AT(style.colour), "WHEN", "always, never or auto (default)",
-	  set_colour, CLI_VALUE_NEXT },
+	{ 0, "stdio-color", CLI_CALL, AT(colour), "WHEN", "always, never or auto (default)",
+	  cli_set_colour, CLI_VALUE_NEXT },
 	{ 'q', "quiet", CLI_FLAG, AT(quiet), .help = "show no warnings" },
 	{ 0, "skip-missing", CLI_INTERNAL, .help = NULL },
 	{ 'm', "modules", CLI_INTERNAL, .help = NULL },
@@ -140,12 +123,13 @@ static const struct cli_option source_options[] = {
 static void find_neighbours(const struct settings *settings, const struct tacho_profile *profile,
 			    uint32_t event, uint32_t *out_first, uint32_t *out_count)
 {
-	*out_first = settings->no_group ? event
-		     : settings->group	? 0
-					: profile->events.items[event].leader;
-	*out_count = settings->no_group ? 1
-		     : settings->group	? (uint32_t)profile->events.count
-					: TACHO_MAX(profile->events.items[*out_first].members, 1);
+	if (settings->group == TACHO_AUTO) {
+		*out_first = profile->events.items[event].leader;
+		*out_count = TACHO_MAX(profile->events.items[*out_first].members, 1);
+	} else {
+		*out_first = settings->group == TACHO_YES ? 0 : event;
+		*out_count = settings->group == TACHO_YES ? (uint32_t)profile->events.count : 1;
+	}
 }
 
 static bool is_worth_listing(const struct settings *settings, const struct tacho_profile *profile,
@@ -268,6 +252,8 @@ static struct tacho_error *settle(struct settings *settings, const struct cli_op
 				       "--source-only cannot go with --no-source or --asm-raw");
 	if (operands->count)
 		settings->symbol = operands->words[0];
+	settings->style.colour =
+		settings->colour ? settings->colour == TACHO_YES : cli_has_colour(STDOUT_FILENO);
 	settings->annotation.view = settings->source_only ? TACHO_VIEW_SOURCE
 				    : settings->source	  ? TACHO_VIEW_MIXED
 							  : TACHO_VIEW_CODE;
@@ -280,7 +266,6 @@ static int run(int argc, char **argv)
 	TACHO_LOCAL(settings) settings = { .profile.needs = TACHO_NEED_SYMBOL, .source = true };
 	struct cli_operands operands;
 
-	settings.style.colour = cli_has_colour(STDOUT_FILENO);
 	cli_parse(&cli_command_annotate, argc, argv, &settings, &operands);
 
 	struct tacho_error *err = settle(&settings, &operands);

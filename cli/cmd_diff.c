@@ -13,7 +13,7 @@ struct settings {
 	struct cli_table_style style;
 	const char *flame_graph;
 	enum tacho_choice change;
-	bool pair;
+	bool pair, stdio;
 };
 
 /* What a run holds, in the order in which it must be freed. */
@@ -94,6 +94,7 @@ static const struct cli_option comparison_options[] = {
 	  .help = "also write a differential flame graph of two files, as SVG" },
 	{ 'f', "force", CLI_FLAG, AT(input.force),
 	  .help = "trust files that belong to another user" },
+	{ 0, "stdio", CLI_FLAG, AT(stdio), .help = "print text, as is the default" },
 	{ 0, "stream", CLI_ABSENT, .help = "compare stacks with --children or --flame-graph" },
 	{ 0, "cycles-hist", CLI_ABSENT, .help = "use 'tacho report -b -s symbol_from,cycles'" },
 	{ 'D', "dump-raw-trace", CLI_ABSENT, .help = "use 'tacho report -D'" },

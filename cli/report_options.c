@@ -23,7 +23,7 @@ struct tacho_error *cli_set_graph(void *member, const char *value)
 	return tacho_graph_parse(value ? value : "", member);
 }
 
-static struct tacho_error *set_limit(void *member, const char *value)
+struct tacho_error *cli_set_percent(void *member, const char *value)
 {
 	char *end;
 	const double percent = strtod(value, &end);
@@ -50,7 +50,7 @@ const struct cli_option cli_layout_options[] = {
 	{ 's', "sort", CLI_STRING, AT(sort), "KEY,...",
 	  .help = "what makes a row; a leading + adds to the default" },
 	{ 0, "percent-limit", CLI_CALL, AT(percent_limit), "PERCENT", "hide rows below this share",
-	  .call = set_limit },
+	  .call = cli_set_percent },
 	{ 0, "percentage", CLI_CALL, AT(relative), "relative|absolute",
 	  "shares of what the filters keep, or of all (default)", .call = set_percentage },
 	{ 0, "children", CLI_CALL, AT(children), .help = "add what a function calls to its share",
@@ -67,7 +67,7 @@ const struct cli_option cli_layout_options[] = {
 	{ 0 },
 };
 
-static struct tacho_error *set_colour(void *member, const char *value)
+struct tacho_error *cli_set_colour(void *member, const char *value)
 {
 	static const char *const words[] = {
 		[TACHO_AUTO] = "auto", [TACHO_YES] = "always", [TACHO_NO] = "never"
@@ -90,7 +90,7 @@ const struct cli_option cli_style_options[] = {
 	  .help = "put TEXT between columns; in names, a dot stands for it" },
 	{ 'q', "quiet", CLI_FLAG, STYLE(quiet), .help = "no headers and no warnings" },
 	{ 0, "stdio-color", CLI_CALL, STYLE(colour), "always|never|auto", "when to use colour",
-	  .call = set_colour, .takes = CLI_VALUE_NEXT },
+	  .call = cli_set_colour, .takes = CLI_VALUE_NEXT },
 	{ 0, "json", CLI_FLAG, STYLE(json), .help = "write each row as a line of JSON" },
 	{ 0, "csv", CLI_FLAG, STYLE(csv), .help = "write the rows as CSV" },
 	{ 0 },

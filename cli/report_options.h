@@ -14,6 +14,9 @@ extern const struct cli_option cli_layout_options[];
 struct tacho_error *cli_choose_yes(void *member, const char *value);
 struct tacho_error *cli_choose_no(void *member, const char *value);
 struct tacho_error *cli_set_graph(void *member, const char *value);
+/** And a double from 0 to 100, and an enum tacho_choice from --stdio-color's value. */
+struct tacho_error *cli_set_percent(void *member, const char *value);
+struct tacho_error *cli_set_colour(void *member, const char *value);
 
 /** All zeros is the default. */
 struct cli_table_style {

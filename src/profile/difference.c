@@ -13,7 +13,7 @@
 
 /* What a column's `data` points to. */
 struct subject {
-	const struct tacho_difference_opts *opts;
+	const struct tacho_difference *difference;
 	unsigned input;
 };
 
@@ -21,12 +21,38 @@ struct subject {
 struct pair {
 	struct tacho_total before, after;
 	uint64_t whole_before, whole_after;
-	bool has_event; /* the other input has samples of it, whatever the filters keep */
+	double variance; /* of the change */
+	bool has_event;	 /* the other input has samples of it, whatever the filters keep */
 };
 
 static const struct subject *subject_of(const struct tacho_cell *cell)
 {
 	return (const void *)cell->field->column->data;
+}
+
+static const struct tacho_difference_opts *opts_of(const struct tacho_cell *cell)
+{
+	return &subject_of(cell)->difference->opts;
+}
+
+/*
+ * Samples fall as if at random, so the variance of their number is that number. But time off the
+ * CPU is measured, and an event that is recorded each time is counted: neither is sampled.
+ */
+static double variance_of(const struct tacho_difference *difference,
+			  const struct tacho_member *member, struct tacho_total amount,
+			  uint64_t on_cpu_period)
+{
+	const struct tacho_profile_event *event = &difference->profile->events.items[member->event];
+	const struct tacho_total on_cpu = difference->on_cpu[member->input];
+
+	if (event->wall && on_cpu.count)
+		return (double)on_cpu_period * (double)on_cpu.period / (double)on_cpu.count;
+	if (event->wall || !amount.count ||
+	    (event->recorded && amount.period == amount.count && !event->recorded->attr.freq &&
+	     event->recorded->attr.sample_period == 1))
+		return 0;
+	return pow((double)amount.period, 2) / (double)amount.count;
 }
 
 /* Without --children, a row's children are only its own samples. */
@@ -37,6 +63,14 @@ static struct tacho_total amount_in(const struct tacho_report_table *table,
 
 	return (struct tacho_total){ figures[TACHO_FIGURE_CHILDREN],
 				     figures[TACHO_FIGURE_CHILDREN_COUNT] };
+}
+
+static double row_variance(const struct tacho_cell *cell, size_t input)
+{
+	return variance_of(subject_of(cell)->difference, &cell->table->members.items[input],
+			   amount_in(cell->table, cell->row, input),
+			   tacho_row_figures(cell->table, cell->row,
+					     input)[TACHO_FIGURE_STATES + TACHO_ON_CPU]);
 }
 
 static struct pair pair_of(const struct tacho_cell *cell)
@@ -50,6 +84,7 @@ static struct pair pair_of(const struct tacho_cell *cell)
 		.after = amount_in(table, cell->row, input),
 		.whole_before = members[0].total.period,
 		.whole_after = members[input].total.period,
+		.variance = row_variance(cell, 0) + row_variance(cell, input),
 		.has_event = tacho_profile_total(cell->profile, members->event, input).count,
 	};
 }
@@ -62,21 +97,14 @@ static double change_of(struct pair pair)
 	return (double)pair.after.period - (double)pair.before.period;
 }
 
-/* Samples fall as if at random, so the variance of their number is that number. */
-static double variance_of(struct tacho_total amount)
-{
-	return amount.count ? pow((double)amount.period, 2) / (double)amount.count : 0;
-}
-
 static bool is_noise(struct pair pair, double deviations)
 {
-	return fabs(change_of(pair)) <=
-	       deviations * sqrt(variance_of(pair.before) + variance_of(pair.after));
+	return fabs(change_of(pair)) <= deviations * sqrt(pair.variance);
 }
 
 static double computed(const struct tacho_cell *cell)
 {
-	const struct tacho_difference_opts *opts = subject_of(cell)->opts;
+	const struct tacho_difference_opts *opts = opts_of(cell);
 	const struct pair pair = pair_of(cell);
 	const double before = (double)pair.before.period, after = (double)pair.after.period;
 
@@ -127,7 +155,7 @@ static uint64_t in_order(double number)
 
 static uint64_t computed_value(const struct tacho_cell *cell)
 {
-	const bool by_size = subject_of(cell)->opts->comparison == TACHO_DELTA_ABS;
+	const bool by_size = opts_of(cell)->comparison == TACHO_DELTA_ABS;
 
 	return in_order(by_size ? fabs(computed(cell)) : computed(cell));
 }
@@ -153,7 +181,7 @@ static void baseline_entry(const struct tacho_cell *cell, uint64_t period, struc
 	if (cell->bare)
 		tacho_text_printf(out, "%.6f", baseline_share(cell, period));
 	else if (pair_of(cell).before.count)
-		tacho_text_printf(out, subject_of(cell)->opts->separated ? "%.2f" : "%.2f%%",
+		tacho_text_printf(out, opts_of(cell)->separated ? "%.2f" : "%.2f%%",
 				  baseline_share(cell, period));
 }
 
@@ -192,7 +220,7 @@ static void change_entry(const struct tacho_cell *cell, uint64_t value, struct t
 	(void)value;
 	if (isnan(change))
 		return;
-	if (cell->bare || subject_of(cell)->opts->separated) {
+	if (cell->bare || opts_of(cell)->separated) {
 		tacho_text_printf(out, "%.0f", change);
 		return;
 	}
@@ -225,7 +253,7 @@ static enum tacho_colour change_colour(const struct tacho_cell *cell, uint64_t v
 
 static void formula_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
 {
-	const struct tacho_difference_opts *opts = subject_of(cell)->opts;
+	const struct tacho_difference_opts *opts = opts_of(cell);
 	const struct pair pair = pair_of(cell);
 	const uint64_t before = pair.before.period, after = pair.after.period;
 
@@ -298,14 +326,14 @@ static void choice_fini(struct choice *choice)
 static void add_column(struct choice *choice, const struct tacho_column *model, unsigned input)
 {
 	struct tacho_arena *arena = &choice->difference->arena;
-	const struct subject subject = { &choice->difference->opts, input };
+	const struct subject subject = { choice->difference, input };
 	struct tacho_column column = *model;
 
-	if (subject.opts->inputs > 2) {
+	if (subject.difference->opts.inputs > 2) {
 		column.name = tacho_arena_printf(arena, "%s_%u", model->name, input);
 		column.header = tacho_arena_printf(arena, "%s/%u", model->header, input);
 	}
-	column.right = !subject.opts->separated;
+	column.right = !subject.difference->opts.separated;
 	column.data = (uintptr_t)tacho_arena_copy(arena, &subject, sizeof(subject));
 	choice->names.failed |= !column.name || !column.header || !column.data;
 	if (choice->names.failed)
@@ -497,12 +525,28 @@ static struct tacho_error *check_fields(const struct tacho_difference *differenc
 	return NULL;
 }
 
+static void add_up_time_on_cpu(struct tacho_difference *difference)
+{
+	const struct tacho_profile *profile = difference->profile;
+
+	for (uint32_t id = 0; id < profile->tallies.count; id++) {
+		const struct tacho_tally *tally = tacho_profile_tally(profile, id);
+
+		if (profile->events.items[tally->key.event].wall &&
+		    tally->key.state == TACHO_ON_CPU)
+			tacho_total_add(&difference->on_cpu[tally->key.input],
+					(struct tacho_total){ tally->period, tally->count });
+	}
+}
+
 struct tacho_error *tacho_difference_compute(struct tacho_difference *difference,
 					     struct tacho_profile *profile)
 {
 	assert(profile->inputs.count == difference->opts.inputs);
 	TACHO_TRY(check_events(profile));
 	TACHO_TRY(check_fields(difference, profile));
+	difference->profile = profile;
+	add_up_time_on_cpu(difference);
 	TACHO_TRY(tacho_report_new(difference->layout, profile, NULL, &difference->report));
 	tacho_report_keep_tables(difference->report, is_of_comparable_event);
 	tacho_vec_each(table, &difference->report->tables)
@@ -515,11 +559,16 @@ void tacho_difference_total(const struct tacho_difference *difference,
 			    const struct tacho_report_table *table, unsigned input,
 			    struct tacho_text *out)
 {
-	const struct tacho_profile *profile = difference->report->profile;
-	const struct tacho_member *members = table->members.items;
+	const struct tacho_profile *profile = difference->profile;
+	const struct tacho_member *before = table->members.items, *after = before + input;
 	const struct pair pair = {
-		members[0].kept, members[input].kept,
-		.has_event = tacho_profile_total(profile, members->event, input).count
+		.before = before->kept,
+		.after = after->kept,
+		.variance = variance_of(difference, before, before->kept,
+					difference->on_cpu[0].period) +
+			    variance_of(difference, after, after->kept,
+					difference->on_cpu[input].period),
+		.has_event = tacho_profile_total(profile, after->event, input).count,
 	};
 
 	if (!pair.has_event) {

@@ -29,8 +29,12 @@ struct tacho_difference_opts {
 struct tacho_difference {
 	struct tacho_difference_opts opts;
 	struct tacho_layout *layout;
-	struct tacho_report *report; /* NULL until it is computed */
 	struct tacho_arena arena;
+
+	/* Once it is computed. */
+	const struct tacho_profile *profile;
+	struct tacho_report *report;
+	struct tacho_total on_cpu[TACHO_MAX_COMPARED]; /* of recordings made with --wall */
 };
 
 /** `recording` is the baseline's, or NULL for folded text. Read `layout->opts.profile` next. */

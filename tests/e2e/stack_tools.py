@@ -91,9 +91,11 @@ def sample(offset, rest=b"", period=1000):
     return record(9, words(BASE + offset, PID << 32 | PID, period) + rest)
 
 
-def write_recording(program, records, path="perf.data", sample_type=0, flags=0, branch_type=0):
+def write_recording(
+    program, records, path="perf.data", period=1000, sample_type=0, flags=0, branch_type=0
+):
     """A recording of cpu-clock whose samples have an address, a thread, a period and the rest."""
-    attr = struct.pack("=II", 1, 128) + words(0, 1000, 0x103 | sample_type, 0, flags, 0, 0, 0)
+    attr = struct.pack("=II", 1, 128) + words(0, period, 0x103 | sample_type, 0, flags, 0, 0, 0)
     attr = (attr + words(branch_type)).ljust(128, b"\0")
     mapping = words(PID << 32 | PID, BASE, 1 << 30, 0) + padded_path(program)
     start = b"PERFILE2" + words(16) + record(64, attr + words(1)) + record(1, mapping)

@@ -174,6 +174,28 @@ def test_a_renamed_program_and_a_new_version_of_a_library_are_paired():
     assert {"app-1", "app-2"} <= set(rows("--no-pair", "-s", "dso", *files, key="dso"))
 
 
+def test_jit_code_of_two_processes_is_paired():
+    script = "function hot() { let x = 1; for (let i = 1; i < 2e7; i++) x = (x + i) % 997 } hot()"
+    node = (need("node"), "--perf-prof", "-e", script)
+    files = [record(name, *node, how=("-e", "cpu-clock:u", "-k", "mono")) for name in "ab"]
+    paired = rows("--baseline-only", *files)
+    assert {row["dso"] for name, row in paired.items() if "hot [eval]" in name} == {"[JIT]"}
+
+
+def test_wall_clock_recordings_show_a_longer_wait():
+    files = [record(f"{time}", "sleep", time, how=("--wall",)) for time in (0.05, 0.45)]
+    row = rows("--sort=", *files, key="event")["wall-clock"]
+    assert row["change"] > 200e6 and not row["noise"]
+
+
+def test_events_that_are_all_recorded_have_no_noise(program):
+    path = program("phases.c", *FLAGS)
+    at = functions(path)["parse"][0]
+    files = [write_recording(path, [sample(at, period=1)] * n, f"{n}", period=1) for n in (9, 10)]
+    assert diff("--stdio", *files).splitlines()[1].endswith("(9 and 10 samples)")
+    assert not rows(*files)["parse"]["noise"]
+
+
 def test_programs_that_both_runs_have_stay_apart(program):
     for name in ("one", "two"):
         shutil.copy(program("phases.c", *FLAGS), name)

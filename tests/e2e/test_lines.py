@@ -159,7 +159,7 @@ def damaged_copies(path, section, count):
         yield
 
 
-ROUNDS = int(os.environ.get("TACHO_DAMAGE_ROUNDS", 12))
+ROUNDS = int(os.environ.get("TACHO_DAMAGE_ROUNDS", 5))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, need, perf_record, run, tacho
+from harness import PROGRAMS, need, perf, perf_record, run, tacho
 from stack_tools import BASE, PID, build_id_record, functions, read_stacks, record, sample
 from stack_tools import words, write_recording
 
@@ -70,6 +70,18 @@ def test_the_vdso_leads_to_its_caller(program, unwound):
     assert len(in_vdso) >= 5
     for stack in in_vdso:
         assert (stack.names_in("stacks"), stack.end) == (["read_clock", "main", "_start"], "whole")
+
+
+def test_perfs_frames_are_ours(program):
+    command = (program("stacks.c", *OPTIMISED), "recurse", 10, 100)
+    perf_record("-e", "cpu-clock:u", "--call-graph", "dwarf", "-o", "perf.data", *command)
+    script = ("script", "--no-inline", "-F", "ip,sym")
+
+    def in_spin(text):
+        stacks = (re.findall(r"^\s+\w+ (.*)", block, re.M) for block in text.split("\n\n"))
+        return [names for names in stacks if names[:1] == ["spin"]]
+
+    assert in_spin(tacho(*script).stdout) == in_spin(perf(*script).stdout) != []
 
 
 def test_a_stripped_program_is_unwound_to_its_start(unwound):
