@@ -128,6 +128,7 @@ static uint64_t shown_time(struct script *script, uint64_t time_ns)
 static struct tacho_error *flush(struct script *script)
 {
 	script_fill_holes(script);
+	script->has_printed |= script->out.length != 0;
 	return cli_flush(&script->out);
 }
 
@@ -343,5 +344,9 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	script_fail(&script, tacho_stream_run(stream, &tool, &script));
 	script_fail(&script, flush(&script));
 	tacho_filter_explain(script.filter, &stream->notes);
-	return TACHO_STEAL(script.failure);
+	if (script.failure || script.has_printed)
+		return TACHO_STEAL(script.failure);
+	cli_warn_notes(&stream->notes);
+	return tacho_error_new(TACHO_ERR_NOT_FOUND, "'tacho report --stats' lists what is there",
+			       "%s has no samples to show", stream->name);
 }

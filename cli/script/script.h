@@ -84,6 +84,7 @@ struct script {
 	struct tacho_text out, scratch;
 	struct tacho_error *failure; /* of printing; it sticks, and ends the run */
 	uint64_t origin_ns;
+	bool has_printed;
 
 	struct tacho_resolver *namer;
 	struct tacho_table pieces;

@@ -1,6 +1,7 @@
 /* The set of images, what the recording says about them, and their parts. */
 #include "binary/image.h"
 
+#include <errno.h>
 #include <libelf.h>
 #include <linux/perf_event.h>
 #include <stdatomic.h>
@@ -331,7 +332,11 @@ void *tacho_image_part(const struct tacho_image *image, const struct tacho_image
 		return slot->value;
 	tacho_image_lock(image);
 	if (!slot->loaded) {
+		errno = 0;
 		slot->value = part->load(image);
+		/* This also hears of it from libelf and libdw. */
+		if (errno == ENOMEM)
+			tacho_image_note(image, tacho_error_no_memory());
 		slot->free = part->free;
 		slot->loaded = true;
 	}

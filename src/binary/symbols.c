@@ -199,12 +199,14 @@ static const char *make_name(const struct tacho_image *image, const struct tacho
 		tacho_text_append(&text, name, demangled ? 0 : strcspn(name, "@"));
 		tacho_text_add(&text, "@plt");
 	}
+	tacho_image_note(image, tacho_text_check(&text));
 	if (!text.length || text.failed)
 		return name;
 	tacho_image_lock(image);
 
 	const char *kept = tacho_arena_strdup(&image->state->arena, tacho_text_string(&text));
 	tacho_image_unlock(image);
+	tacho_image_note(image, kept ? NULL : tacho_error_no_memory());
 	return kept ? kept : name;
 }
 
