@@ -7,13 +7,15 @@
 #include "filter_options.h"
 #include "inspect/inspect.h"
 #include "report_options.h"
+#include "tui/browser.h"
 
 struct settings {
 	struct cli_input input;
 	struct tacho_layout_opts layout;
 	struct cli_table_style style;
 	struct cli_inspection inspection;
-	bool stdio;
+	struct tacho_source_places sources;
+	bool stdio, tui;
 };
 
 static struct tacho_error *set_quantum(void *member, const char *value)
@@ -121,6 +123,10 @@ static const struct cli_option row_filters[] = {
 };
 
 static const struct cli_option output_options[] = {
+	{ 0, "tui", CLI_FLAG, offsetof(struct settings, tui),
+	  .help = "open the browser, where ? lists the keys (default, on a terminal)" },
+	{ 0, "source-dir", CLI_CALL, offsetof(struct settings, sources), "[OLD=]DIR",
+	  "where the browser looks for source files", .call = cli_add_source_folder },
 	{ 0, "stdio", CLI_FLAG, offsetof(struct settings, stdio), .help = "print the report" },
 	{ 0 },
 };
@@ -228,6 +234,29 @@ static struct tacho_error *inspect(struct settings *settings)
 	return NULL;
 }
 
+/* These mean nothing to the browser. */
+static bool wants_text(const struct settings *settings)
+{
+	const struct cli_table_style *style = &settings->style;
+	const struct tacho_graph_opts *graph = &settings->layout.graph;
+
+	return settings->stdio || style->json || style->csv || style->separator || style->quiet ||
+	       style->colour || wants_header(settings) ||
+	       cli_inspection_is_all(&settings->inspection) || graph->form == TACHO_FLAT ||
+	       graph->form == TACHO_FOLDED || graph->print_limit;
+}
+
+static struct tacho_error *browse(struct settings *settings, struct tacho_layout *layout,
+				  struct tacho_profile *profile)
+{
+	TACHO_LOCAL(tacho_text) title = { 0 };
+
+	tacho_vec_each(input, &profile->inputs)
+		tacho_text_printf(&title, "%s%s", title.length ? ", " : "", input->name);
+	return tui_browse(&(struct tui_browser_opts){ tacho_text_string(&title), &settings->layout,
+						      layout, profile, &settings->sources, NULL });
+}
+
 static struct tacho_error *report(struct settings *settings, struct tacho_text *out)
 {
 	TACHO_SCOPED(tacho_layout) layout = NULL;
@@ -239,8 +268,15 @@ static struct tacho_error *report(struct settings *settings, struct tacho_text *
 	    (wants_header(settings) || cli_inspection_is_all(&settings->inspection)))
 		return tacho_error_new(TACHO_ERR_INVALID, "ask for them in separate runs",
 				       "--header, --stats and -D have no JSON or CSV form");
+	if (settings->tui && wants_text(settings))
+		return tacho_error_new(
+			TACHO_ERR_INVALID, "drop --tui, or that option",
+			"--tui opens the browser, and another option is about printed text");
 	if (cli_inspection_is_all(&settings->inspection))
 		return inspect(settings);
+	settings->tui |= !wants_text(settings) && tui_is_possible();
+	if (settings->tui)
+		tui_add_needs(&settings->layout);
 	TACHO_TRY(cli_text_opts(&settings->style, &opts));
 	TACHO_TRY(cli_report_read(&settings->input, &settings->layout, &layout, &profile));
 	TACHO_TRY(tacho_report_new(layout, profile, NULL, &rows));
@@ -249,6 +285,10 @@ static struct tacho_error *report(struct settings *settings, struct tacho_text *
 	if (err) {
 		cli_warn_notes(&profile->notes);
 		return err;
+	}
+	if (settings->tui) {
+		tacho_report_free(TACHO_STEAL(rows));
+		return browse(settings, layout, profile);
 	}
 	TACHO_TRY(print(settings, rows, &opts, out));
 	TACHO_TRY(cli_flush(out));
@@ -278,6 +318,7 @@ static int run(int argc, char **argv)
 
 	struct tacho_error *err = report(&settings, &out);
 	cli_input_fini(&settings.input);
+	tacho_vec_fini(&settings.sources.folders);
 	return cli_finish(&out, err);
 }
 
@@ -287,8 +328,10 @@ const struct cli_command cli_command_report = {
 	.name = "report",
 	.summary = "show where the samples of a recording fell",
 	.usage = "[OPTION...] [PART_OF_SYMBOL]",
-	.details = "Several -i are merged into one profile.\n",
-	.examples = "  tacho report --stdio\n"
+	.details =
+		"On a terminal it opens the browser; --stdio prints. Several -i are merged into one profile.\n",
+	.examples = "  tacho report\n"
+		    "  tacho report --stdio\n"
 		    "  tacho report -s dso,srcline --no-children -g none\n"
 		    "  tacho report -F sample,symbol --comms postgres --json\n"
 		    "  tacho report -i web1.data -i web2.data -s host,symbol\n",

@@ -10,7 +10,6 @@
 #include "profile_options.h"
 #include "record_options.h"
 #include "run/summary.h"
-#include "wording.h"
 
 /* As the bytes of a stack choice: --call-graph was not given. */
 #define NOT_CHOSEN UINT32_MAX
@@ -45,7 +44,6 @@ static const struct cli_option run_options[] = {
 struct session {
 	struct settings *settings;
 	struct tacho_notes notes;
-	bool default_event;
 	struct tacho_recorder_outcome outcome;
 	struct tacho_child child;
 	struct tacho_text title, ending, page;
@@ -58,13 +56,6 @@ static void session_fini(struct session *session)
 	tacho_text_fini(&session->title);
 	tacho_text_fini(&session->ending);
 	tacho_text_fini(&session->page);
-}
-
-static bool command_is_target(const struct cli_record_settings *record)
-{
-	const struct tacho_target_opts *target = &record->target;
-
-	return !(target->pids || target->tids || target->user || target->all_cpus || target->cpus);
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -116,7 +107,7 @@ static struct tacho_error *prepare(struct session *session, char **command, char
 	struct cli_record_settings *record = &session->settings->record;
 	struct tacho_stack_choice *stacks = &record->recorder.sampling.stacks;
 
-	if (!*command && command_is_target(record))
+	if (!*command && cli_record_follows_command(record))
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "give a command, as in 'tacho run make', or use -p PID",
 				       "there is nothing to run");
@@ -124,7 +115,6 @@ static struct tacho_error *prepare(struct session *session, char **command, char
 		*stacks = (struct tacho_stack_choice){ .method = stacks->method
 									 ? stacks->method
 									 : TACHO_STACKS_DWARF };
-	session->default_event = !record->choices.count;
 	TACHO_TRY(choose_files(session));
 	return cli_record_prepare(record, command, argv);
 }
@@ -151,37 +141,6 @@ static struct tacho_error *ask_for_jit_maps(void)
 			return tacho_error_no_memory();
 	}
 	return setenv("PYTHONPERFSUPPORT", "1", false) == 0 ? NULL : tacho_error_no_memory();
-}
-
-static void name_processes(const char *kind, const char *list, struct tacho_text *out)
-{
-	char comm[TACHO_COMM_BUFFER + 1];
-
-	tacho_text_printf(out, "%s %s", kind, list);
-	if (!list[strspn(list, "0123456789")] &&
-	    tacho_file_line(comm, sizeof(comm), "/proc/%s/comm", list))
-		tacho_text_printf(out, " (%s)", comm);
-}
-
-static void name_target(const struct cli_record_settings *record, struct tacho_text *out)
-{
-	const struct tacho_target_opts *target = &record->target;
-
-	if (target->pids)
-		name_processes("process", target->pids, out);
-	else if (target->tids)
-		name_processes("thread", target->tids, out);
-	else if (target->user)
-		tacho_text_printf(out, "the processes of %s", target->user);
-	else if (target->cpus)
-		tacho_text_printf(out, "CPU %s", target->cpus);
-	else if (target->all_cpus)
-		tacho_text_add(out, "the whole system");
-	for (char *const *word = record->recorder.command; command_is_target(record) && *word;
-	     word++) {
-		tacho_text_add(out, out->length ? " " : "");
-		cli_add_shell_word(out, *word);
-	}
 }
 
 static void take_size(void *summary, const struct tacho_recorded_file *file)
@@ -233,7 +192,7 @@ static struct tacho_error *record(struct session *session)
 static void describe_ending(struct session *session)
 {
 	const struct tacho_child *child = &session->child;
-	const bool is_target = command_is_target(&session->settings->record);
+	const bool is_target = cli_record_follows_command(&session->settings->record);
 	struct run_summary *summary = &session->summary;
 
 	summary->went_wrong = session->outcome.exit_status;
@@ -255,14 +214,17 @@ static void add_advice(const struct session *session, struct tacho_profile *prof
 {
 	const struct run_summary *summary = &session->summary;
 	const uint64_t cpu_ns = summary->totals.counts[RUN_CPU_NS];
-	const bool by_time = session->default_event ||
+	const bool by_time = session->settings->record.default_event ||
 			     (profile->events.count && profile->events.items->nanoseconds);
 	const bool wall = session->settings->record.recorder.sampling.wall;
+	/* On a busy machine, a program that never waits is off the CPU too. */
+	const bool only_preempted =
+		summary->usage && summary->usage->ru_nivcsw > 4 * summary->usage->ru_nvcsw;
 	uint64_t samples = 0;
 
 	tacho_vec_each(event, &profile->events)
 		samples += event->all.count;
-	if (by_time && !wall && summary->totals.known[RUN_CPU_NS] &&
+	if (by_time && !wall && !only_preempted && summary->totals.known[RUN_CPU_NS] &&
 	    summary->elapsed_ns > LONG_WAIT_NS + cpu_ns && summary->elapsed_ns > 4 * cpu_ns)
 		tacho_notes_add(
 			&profile->notes, "run it again with --wall, to see where it waits",
@@ -279,12 +241,6 @@ static void add_advice(const struct session *session, struct tacho_profile *prof
 				"with so few samples, the shares are rough");
 }
 
-/* Every run on a machine without counters would say this; the screen names the event instead. */
-static bool is_routine(const struct session *session, const struct tacho_error *note)
-{
-	return session->default_event && strstr(tacho_error_cause(note), "in place of cycles");
-}
-
 static struct tacho_error *read_profile(struct session *session, struct tacho_profile **out)
 {
 	const struct tacho_profile_opts opts = { .needs = TACHO_PAGE_NEEDS,
@@ -296,7 +252,7 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 	TACHO_TRY(tacho_profile_new(&opts, out));
 	TACHO_TRY(cli_profile_add(*out, &input, session->summary.recording));
 	tacho_vec_each(note, &session->notes.list) {
-		if (is_routine(session, *note))
+		if (cli_record_is_routine(&session->settings->record, *note))
 			tacho_error_free(*note);
 		else
 			tacho_notes_take(&(*out)->notes, *note);
@@ -348,9 +304,9 @@ static struct tacho_error *record_and_show(struct session *session)
 
 		TACHO_TRY(tacho_draft_init(&trial, settings->page, 0600));
 	}
-	if (!settings->no_jit_maps && command_is_target(&settings->record))
+	if (!settings->no_jit_maps && cli_record_follows_command(&settings->record))
 		TACHO_TRY(ask_for_jit_maps());
-	name_target(&settings->record, &session->title);
+	cli_record_name_target(&settings->record, &session->title);
 	TACHO_TRY(record(session));
 	return show(session);
 }

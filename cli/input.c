@@ -105,11 +105,10 @@ static void show_download(void *input, const char *what, uint64_t done, uint64_t
 	show_progress(input, "downloading for", what, done, total);
 }
 
-struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
-				   struct tacho_stream **out)
+struct tacho_stream_opts cli_input_stream_opts(const struct cli_input *input)
 {
-	const struct tacho_stream_opts opts = {
-		.size = sizeof(opts),
+	return (struct tacho_stream_opts){
+		.size = sizeof(struct tacho_stream_opts),
 		.symfs = input->symfs,
 		.kallsyms = input->kallsyms,
 		.vmlinux = input->vmlinux,
@@ -118,6 +117,12 @@ struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
 			 (input->no_demangle ? TACHO_STREAM_NO_DEMANGLE : 0) |
 			 (input->debuginfod ? TACHO_STREAM_DEBUGINFOD : 0),
 	};
+}
+
+struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
+				   struct tacho_stream **out)
+{
+	const struct tacho_stream_opts opts = cli_input_stream_opts(input);
 
 	if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
 		return tacho_error_new(TACHO_ERR_INVALID,

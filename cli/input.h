@@ -26,6 +26,8 @@ extern const struct cli_option cli_names_options[];
 size_t cli_input_count(const struct cli_input *input);
 const char *cli_input_path(const struct cli_input *input, size_t index);
 
+struct tacho_stream_opts cli_input_stream_opts(const struct cli_input *input);
+
 /** Open a path with these options. A long run shows its progress on a terminal. */
 TACHO_MUST_CHECK struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
 						    struct tacho_stream **out);

@@ -7,8 +7,10 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "kernel/registers.h"
 #include "terminal.h"
+#include "wording.h"
 
 #define AT(member) offsetof(struct cli_record_settings, recorder.member)
 #define KIB 1024.0
@@ -329,7 +331,8 @@ const struct cli_option cli_record_perf_options[] = {
 
 static struct tacho_error *parse_events(struct cli_record_settings *settings)
 {
-	if (!settings->choices.count)
+	settings->default_event = !settings->choices.count;
+	if (settings->default_event)
 		TACHO_TRY(add_events(settings,
 				     settings->recorder.sampling.wall ? "cpu-clock" : "cycles:P"));
 	settings->events = tacho_event_list_new();
@@ -376,6 +379,50 @@ struct tacho_error *cli_record_prepare(struct cli_record_settings *settings, cha
 	recorder->target = target;
 	target->all_cpus |= !recorder->command && !target->pids && !target->tids && !target->user;
 	return NULL;
+}
+
+bool cli_record_follows_command(const struct cli_record_settings *record)
+{
+	const struct tacho_target_opts *target = &record->target;
+
+	return !(target->pids || target->tids || target->user || target->all_cpus || target->cpus);
+}
+
+static void name_processes(const char *kind, const char *list, struct tacho_text *out)
+{
+	char comm[32];
+
+	tacho_text_printf(out, "%s %s", kind, list);
+	if (!list[strspn(list, "0123456789")] &&
+	    tacho_file_line(comm, sizeof(comm), "/proc/%s/comm", list))
+		tacho_text_printf(out, " (%s)", comm);
+}
+
+void cli_record_name_target(const struct cli_record_settings *record, struct tacho_text *out)
+{
+	const struct tacho_target_opts *target = &record->target;
+
+	if (target->pids)
+		name_processes("process", target->pids, out);
+	else if (target->tids)
+		name_processes("thread", target->tids, out);
+	else if (target->user)
+		tacho_text_printf(out, "the processes of %s", target->user);
+	else if (target->cpus)
+		tacho_text_printf(out, "CPU %s", target->cpus);
+	else if (target->all_cpus)
+		tacho_text_add(out, "the whole system");
+	for (char *const *word = record->recorder.command;
+	     cli_record_follows_command(record) && *word; word++) {
+		tacho_text_add(out, out->length ? " " : "");
+		cli_add_shell_word(out, *word);
+	}
+}
+
+bool cli_record_is_routine(const struct cli_record_settings *settings,
+			   const struct tacho_error *note)
+{
+	return settings->default_event && strstr(tacho_error_cause(note), "in place of cycles");
 }
 
 static void warn(struct tacho_error *note)

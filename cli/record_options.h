@@ -20,6 +20,7 @@ struct cli_record_settings {
 	struct tacho_recorder_opts recorder;
 
 	/* Made by cli_record_prepare. */
+	bool default_event;
 	struct tacho_event_list *events;
 	TACHO_VEC(const char *) filters;
 	TACHO_VEC(char *) command_line;
@@ -64,6 +65,16 @@ extern const struct cli_option cli_record_perf_options[];
  */
 TACHO_MUST_CHECK struct tacho_error *cli_record_prepare(struct cli_record_settings *settings,
 							char **command, char **argv);
+
+/** Whether a command is what is to be sampled, there being no other target. */
+bool cli_record_follows_command(const struct cli_record_settings *record);
+
+/** Append what is sampled: the command, or such as "process 12 (nginx)". Not escaped. */
+void cli_record_name_target(const struct cli_record_settings *record, struct tacho_text *out);
+
+/** Whether a note only says that the default event is a clock here, to a view that names it. */
+bool cli_record_is_routine(const struct cli_record_settings *settings,
+			   const struct tacho_error *note);
 
 /** A number of bytes such as 64K, 1.5G or 100B, to a uint64_t. A bare number is of bytes. */
 TACHO_MUST_CHECK struct tacho_error *cli_parse_bytes(void *member, const char *text);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 
 #define MOST_DEFAULT_WORKERS 16
 
@@ -102,6 +103,21 @@ static void *serve(void *argument)
 	return NULL;
 }
 
+/* Signals that are sent to the process are for the caller's threads. Faults stay the worker's. */
+static bool start_worker(struct worker *worker)
+{
+	sigset_t blocked, old;
+
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSEGV);
+	sigdelset(&blocked, SIGBUS);
+	pthread_sigmask(SIG_BLOCK, &blocked, &old);
+
+	const bool started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return started;
+}
+
 struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count, tacho_job *run,
 				   void *context)
 {
@@ -116,7 +132,7 @@ struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count, tacho_
 		struct worker *worker = &pool->workers[pool->started];
 
 		worker->pool = pool;
-		if (pthread_create(&worker->thread, NULL, serve, worker) != 0)
+		if (!start_worker(worker))
 			break;
 		pool->started++;
 	}

@@ -156,8 +156,9 @@ struct tacho_error *tacho_catalog_core_pmu(struct tacho_catalog *catalog, struct
 	return NULL;
 }
 
-struct tacho_error *tacho_catalog_pmu_for(struct tacho_catalog *catalog, enum tacho_layout layout,
-					  const char *name, struct tacho_pmu **out)
+struct tacho_error *tacho_catalog_pmu_for(struct tacho_catalog *catalog,
+					  enum tacho_register_layout layout, const char *name,
+					  struct tacho_pmu **out)
 {
 	struct tacho_pmu assumed = { .name = name ? name : "cpu", .described = true };
 	struct tacho_pmu *real = NULL;

@@ -46,7 +46,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_catalog_core_pmu(struct tacho_catalog
  * has none, or its own is for another CPU, one stands in with the fields that the CPU has.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_catalog_pmu_for(struct tacho_catalog *catalog,
-							   enum tacho_layout layout,
+							   enum tacho_register_layout layout,
 							   const char *name,
 							   struct tacho_pmu **out);
 

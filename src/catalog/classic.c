@@ -13,7 +13,7 @@ static const struct classic {
 	const char *name;
 	struct tacho_oprofile_origin origin;
 	const char *cpu, *ids;
-	enum tacho_layout layout;
+	enum tacho_register_layout layout;
 	uint64_t counters;
 	const char *driver_shortage;
 } classics[] = {

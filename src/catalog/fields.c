@@ -108,7 +108,7 @@ bool tacho_pmu_can_be_assumed(const char *name)
 	return false;
 }
 
-void tacho_pmu_assume_fields(struct tacho_pmu *pmu, enum tacho_layout layout)
+void tacho_pmu_assume_fields(struct tacho_pmu *pmu, enum tacho_register_layout layout)
 {
 	const struct shape *shape = pmu->core ? &cores[layout] : NULL;
 

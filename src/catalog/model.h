@@ -67,7 +67,7 @@ struct tacho_catalog_metric {
 };
 
 /** Where the code and the mask go in the registers of a CPU. */
-enum tacho_layout {
+enum tacho_register_layout {
 	TACHO_LAYOUT_PLAIN, /* the code is the whole of config */
 	TACHO_LAYOUT_INTEL,
 	TACHO_LAYOUT_AMD,
@@ -99,7 +99,7 @@ struct tacho_event_set {
 	const char *name;
 	const char *cpu; /* in words, or NULL */
 	enum tacho_source_kind source;
-	enum tacho_layout layout;
+	enum tacho_register_layout layout;
 	uint64_t counters;	     /* a bit for each; 0: unknown */
 	const char *driver_shortage; /* why Linux cannot count it, or NULL */
 

@@ -439,7 +439,7 @@ struct tacho_error *tacho_oprofile_load(struct tacho_catalog *catalog, struct ta
 	return NULL;
 }
 
-static enum tacho_layout layout_of(const char *folder)
+static enum tacho_register_layout layout_of(const char *folder)
 {
 	if (tacho_starts_with(folder, "x86-64/") || strcmp(folder, "i386/athlon") == 0)
 		return TACHO_LAYOUT_AMD;

@@ -118,7 +118,7 @@ static uint64_t first_counters(int count)
 	return count > 0 ? (UINT64_C(1) << TACHO_MIN(count, TACHO_FIRST_FIXED_COUNTER)) - 1 : 0;
 }
 
-static enum tacho_layout layout_of(const pfm_pmu_info_t *info)
+static enum tacho_register_layout layout_of(const pfm_pmu_info_t *info)
 {
 	if (info->type != PFM_PMU_TYPE_CORE)
 		return TACHO_LAYOUT_PLAIN;

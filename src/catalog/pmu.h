@@ -57,7 +57,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_pmu_alias(struct tacho_arena *arena,
 bool tacho_pmu_can_be_assumed(const char *name);
 
 /** Give a PMU that is not in sysfs the fields that its name and the CPU suggest. */
-void tacho_pmu_assume_fields(struct tacho_pmu *pmu, enum tacho_layout layout);
+void tacho_pmu_assume_fields(struct tacho_pmu *pmu, enum tacho_register_layout layout);
 
 /** NULL if there is none. */
 const struct tacho_pmu_field *tacho_pmu_field(const struct tacho_pmu *pmu, const char *name);

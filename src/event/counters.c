@@ -18,7 +18,7 @@ struct member {
 struct group {
 	TACHO_VEC(struct member) members; /* those that need a counter */
 	struct member *holders[COUNTERS];
-	enum tacho_layout layout;
+	enum tacho_register_layout layout;
 	uint64_t counters;
 };
 

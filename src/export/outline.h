@@ -41,6 +41,9 @@ enum tacho_site_kind {
 	TACHO_SITE_KINDS
 };
 
+enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
+					const struct tacho_module *module);
+
 /** A frame, as far as the grain goes. */
 struct tacho_outline_site {
 	const char *name;		   /* equal names have equal pointers */

@@ -91,8 +91,8 @@ static uint32_t name_of(struct tacho_trie *trie, const struct tacho_profile_fram
 				    : add_name(trie, tacho_text_string(&trie->scratch));
 }
 
-static enum tacho_site_kind kind_of(const struct tacho_function *function,
-				    const struct tacho_module *module)
+enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
+					const struct tacho_module *module)
 {
 	if (!module->image)
 		return function->name ? TACHO_SITE_PROGRAM : TACHO_SITE_UNKNOWN;
@@ -149,7 +149,7 @@ static uint32_t add_frame(struct tacho_trie *trie, uint32_t id)
 		key.inlined = function->inlined;
 	}
 	trie->site_of_frame[id] =
-		add_site(trie, &key, kind_of(function, module), function->inlined) + 1;
+		add_site(trie, &key, tacho_site_kind_of(function, module), function->inlined) + 1;
 	return trie->site_of_frame[id] - 1;
 }
 

@@ -69,6 +69,7 @@ struct tacho_layout_opts {
 	bool verbose, full_paths, nanoseconds;
 	double percent_limit;
 	unsigned group_sort_index;
+	bool hide_kernel, hide_user; /* their samples count only in the totals */
 	bool has_socket;
 	unsigned socket;
 };

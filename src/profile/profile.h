@@ -204,6 +204,19 @@ TACHO_MUST_CHECK struct tacho_error *tacho_profile_read(struct tacho_profile *pr
 /** For a live view, from the stream's after_batch: bring in the samples so far. */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile);
 
+/** Likewise, but drop them. */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_skip(struct tacho_profile *profile);
+
+/**
+ * For a live view of one stream: keep so many eighths of the samples, evenly, and free all that
+ * only the others used. Every id changes but those of events; the totals by input are lost.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_fade(struct tacho_profile *profile,
+							unsigned eighths);
+
+/** Make it as if it had been read with TACHO_NEED_LINES. It must have symbols and offsets. */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_lines(struct tacho_profile *profile);
+
 /** After the last input: gather in `notes` all that its user should be told. */
 void tacho_profile_review(struct tacho_profile *profile);
 

@@ -226,6 +226,15 @@ struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
 	return NULL;
 }
 
+struct tacho_error *tacho_profile_skip(struct tacho_profile *profile)
+{
+	for (unsigned i = 0; i < profile->reader->counter_count; i++) {
+		TACHO_TRY(tacho_counter_settle(profile->reader->counters[i]));
+		TACHO_TRY(tacho_counter_clear(profile->reader->counters[i]));
+	}
+	return NULL;
+}
+
 static struct tacho_error *add_counter(void *state, void **out_worker)
 {
 	struct tacho_profile_reader *reader = state;

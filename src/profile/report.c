@@ -56,12 +56,14 @@ static bool add_tables(struct tacho_report *report, uint64_t *out_places)
 	return true;
 }
 
-static bool is_wanted(const struct tacho_report *report, const struct tacho_zoom *zoom,
-		      const struct tacho_tally *tally)
+bool tacho_report_wants(const struct tacho_report *report, const struct tacho_zoom *zoom,
+			const struct tacho_tally *tally)
 {
 	const struct tacho_layout *layout = report->layout;
 
-	return (!layout->opts.has_socket ||
+	return !(tacho_is_kernel_mode(tally->key.cpumode) ? layout->opts.hide_kernel
+							  : layout->opts.hide_user) &&
+	       (!layout->opts.has_socket ||
 		tacho_socket_of(report->profile, tally) == (int32_t)layout->opts.socket) &&
 	       (!layout->opts.exclude_other || tacho_parent_of(layout, report->profile, tally)) &&
 	       (!zoom || zoom->keeps(zoom->context, report->profile, tally));
@@ -82,7 +84,7 @@ static struct tacho_error *fill_tables(struct tacho_report *report, const struct
 		const uint64_t place = places[tally->key.event] +
 				       (report->layout->opts.by_input ? tally->key.input : 0);
 
-		if (is_wanted(report, zoom, tally))
+		if (tacho_report_wants(report, zoom, tally))
 			tallies[count++] = (struct tacho_keyed){ place, i };
 	}
 	if (!tacho_radix_sort(tallies, count))

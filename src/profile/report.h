@@ -87,6 +87,10 @@ void tacho_report_keep_tables(struct tacho_report *report, tacho_table_test *kee
 /** Fails if the filters have kept no sample. */
 TACHO_MUST_CHECK struct tacho_error *tacho_report_check_filters(const struct tacho_report *report);
 
+/** Whether a tally passes the layout's filters and a zoom, which may be NULL. */
+bool tacho_report_wants(const struct tacho_report *report, const struct tacho_zoom *zoom,
+			const struct tacho_tally *tally);
+
 /** Indexed by tacho_figure. */
 static inline uint64_t *tacho_row_figures(const struct tacho_report_table *table,
 					  const struct tacho_row *row, size_t member)

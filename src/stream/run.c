@@ -131,12 +131,21 @@ static struct tacho_error *deliver_batch(struct run *run, size_t count)
 	return end_batch(run, count);
 }
 
+static struct tacho_error *read_on(struct run *run)
+{
+	struct tacho_stream *stream = run->stream;
+
+	if (stream->before_wait && tacho_source_would_wait(stream->source))
+		TACHO_TRY(stream->before_wait(stream->after_batch_context, stream));
+	return tacho_queue_read(run->queue);
+}
+
 static struct tacho_error *run_in_batches(struct run *run)
 {
 	struct tacho_queue *queue = run->queue;
 
 	while (!queue->ended) {
-		TACHO_TRY(tacho_queue_read(queue));
+		TACHO_TRY(read_on(run));
 		/* Without times, each record has been applied as it was read. */
 		if (!queue->timed)
 			tacho_queue_ready_all(queue);
@@ -207,7 +216,7 @@ static struct tacho_error *run_in_time_order(struct run *run)
 		}
 		if (queue->ended)
 			return NULL;
-		TACHO_TRY(tacho_queue_read(queue));
+		TACHO_TRY(read_on(run));
 	}
 }
 

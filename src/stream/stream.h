@@ -44,6 +44,8 @@ struct tacho_stream {
 	 * progress, or a live profile. An error stops the stream. May be NULL.
 	 */
 	struct tacho_error *(*after_batch)(void *context, struct tacho_stream *stream);
+	/** Likewise, and with the same context, when the next read would wait for a writer. */
+	struct tacho_error *(*before_wait)(void *context, struct tacho_stream *stream);
 	void *after_batch_context;
 	/** Bytes of records that make a batch. Tests lower it. */
 	size_t batch_bytes;

@@ -1,0 +1,159 @@
+/* tacho top */
+#include <signal.h>
+
+#include "base/clock.h"
+#include "commands.h"
+#include "report_options.h"
+#include "top/watch.h"
+#include "tui/browser.h"
+
+#define USUAL_DELAY_NS (2 * TACHO_NS_PER_S)
+#define LEAST_DELAY_NS (100 * TACHO_NS_PER_MS)
+#define AT(member) offsetof(struct top_settings, member)
+
+static const struct cli_option view_options[] = {
+	{ 'd', "delay", CLI_CALL, AT(delay_ns), "TIME",
+	  "between refreshes, such as 1 or 500ms (default: 2 seconds)",
+	  .call = cli_parse_duration },
+	{ 'z', "zero", CLI_FLAG, AT(zero),
+	  .help = "show only the latest interval; else older samples fade by 1/8 each time" },
+	{ 0, "duration", CLI_CALL, AT(record.recorder.duration_ns), "TIME",
+	  "stop after a time such as 30s or 5m", .call = cli_parse_duration },
+	{ 0, "tui", CLI_FLAG, AT(tui), .help = "open the browser (default, on a terminal)" },
+	{ 0, "stdio", CLI_FLAG, AT(stdio), .help = "print a table at each refresh" },
+	{ 'E', "entries", CLI_UNSIGNED, AT(entries), "N",
+	  .help = "print N rows, as --stdio does (default: what fits, or 20)" },
+	{ 0, "source-dir", CLI_CALL, AT(sources), "[OLD=]DIR",
+	  "where the browser looks for source files", .call = cli_add_source_folder },
+	{ 0 },
+};
+
+static const struct cli_option column_options[] = {
+	{ 0, "fields", CLI_STRING, AT(layout.fields), "COLUMN,...",
+	  .help = "the columns to show, which also order the rows; a leading + adds" },
+	{ 'n', "show-nr-samples", CLI_FLAG, AT(layout.show_count),
+	  .help = "add the number of samples" },
+	{ 0, "show-total-period", CLI_FLAG, AT(layout.show_period),
+	  .help = "add the amount of the event" },
+	{ 'w', "column-widths", CLI_STRING, AT(layout.widths), "N,...",
+	  .help = "widths; 0 is automatic" },
+	{ 0, "hierarchy", CLI_FLAG, AT(layout.hierarchy),
+	  .help = "nest the rows, one key to a level" },
+	{ 0, "group-sort-idx", CLI_UNSIGNED, AT(layout.group_sort_index), "N",
+	  .help = "sort by this event of the group, from 0" },
+	{ 0, "max-stack", CLI_UNSIGNED, AT(layout.profile.max_stack), "N",
+	  .help = "keep N frames of each stack, from the leaf (default: all)" },
+	{ 0 },
+};
+
+static const struct cli_option filter_options[] = {
+	{ 0, "comms", CLI_STRING, AT(layout.profile.filter.comms), "NAME,...",
+	  .help = "only threads with these names" },
+	{ 0, "dsos", CLI_STRING, AT(layout.profile.filter.dsos), "NAME,...",
+	  .help = "only these programs and libraries" },
+	{ 0, "symbols", CLI_STRING, AT(layout.profile.filter.symbols), "NAME,...",
+	  .help = "only these symbols" },
+	{ 'K', "hide_kernel_symbols", CLI_FLAG, AT(layout.hide_kernel),
+	  .help = "hide the samples in the kernel" },
+	{ 'U', "hide_user_symbols", CLI_FLAG, AT(layout.hide_user),
+	  .help = "hide the samples in programs" },
+	{ 0 },
+};
+
+#define IN_BROWSER "press a in the browser, or use 'tacho annotate'"
+#define FROM_RECORDING "use 'tacho record', then 'tacho report'"
+
+static const struct cli_option perf_options[] = {
+	{ 'r', "realtime", CLI_INTERNAL, .value = "PRIORITY" },
+	{ 0, "num-thread-synthesize", CLI_INTERNAL, .value = "N" },
+	{ 0, "proc-map-timeout", CLI_INTERNAL, .value = "MS" },
+	{ 0, "no-bpf-event", .kind = CLI_INTERNAL },
+	{ 0, "overwrite", .kind = CLI_INTERNAL },
+	{ 0, "ignore-vmlinux", .kind = CLI_INTERNAL },
+	{ 0, "force", CLI_FLAG, AT(names.force),
+	  .help = "trust JIT maps that belong to another user" },
+	{ 'b', "branch-any", CLI_ABSENT, .help = FROM_RECORDING },
+	{ 'j', "branch-filter", CLI_ABSENT, .help = FROM_RECORDING },
+	{ 0, "raw-trace", CLI_ABSENT, .help = FROM_RECORDING },
+	{ 0, "namespaces", CLI_ABSENT, .help = FROM_RECORDING },
+	{ 0, "switch-on", CLI_ABSENT, .help = FROM_RECORDING " --time" },
+	{ 0, "switch-off", CLI_ABSENT, .help = FROM_RECORDING " --time" },
+	{ 0, "show-on-off-events", CLI_ABSENT, .help = FROM_RECORDING " --time" },
+	{ 0, "ignore-callees", CLI_ABSENT, .help = "open the function's callers in the browser" },
+	{ 0, "stitch-lbr", CLI_ABSENT, .help = "use --call-graph dwarf for whole stacks" },
+	{ 0, "all-cgroups", CLI_ABSENT, .help = "watch one cgroup with -G NAME" },
+	{ 0, "group", CLI_ABSENT, .help = "put the events in braces: -e '{A,B}'" },
+	{ 'f', "count-filter", CLI_ABSENT, .help = "use --percent-limit" },
+	{ 'D', "dump-symtab", CLI_ABSENT, .help = "nm lists a file's symbols" },
+	{ 0, "demangle-kernel", CLI_ABSENT, .help = "use --no-demangle to see all names mangled" },
+	{ 0, "sym-annotate", CLI_ABSENT, .help = IN_BROWSER },
+	{ 'M', "disassembler-style", CLI_ABSENT, .help = IN_BROWSER },
+	{ 0, "objdump", CLI_ABSENT, .help = IN_BROWSER },
+	{ 0, "source", CLI_ABSENT, .help = IN_BROWSER },
+	{ 0, "asm-raw", CLI_ABSENT, .help = IN_BROWSER },
+	{ 0, "prefix", CLI_ABSENT, .help = "use --source-dir" },
+	{ 0, "prefix-strip", CLI_ABSENT, .help = "use --source-dir OLD=NEW" },
+	{ 0 },
+};
+
+static struct tacho_error *prepare(struct top_settings *settings, char **argv)
+{
+	const char *keys[] = { settings->layout.sort, settings->layout.fields };
+
+	if (settings->tui && (settings->stdio || settings->entries))
+		return tacho_error_new(TACHO_ERR_INVALID, "choose one",
+				       "--tui opens the browser, and --stdio and -E print");
+	if (settings->delay_ns < LEAST_DELAY_NS)
+		return tacho_error_new(TACHO_ERR_INVALID, "use -d 100ms or more",
+				       "samples arrive only ten times a second");
+	settings->tui |= !settings->stdio && !settings->entries && tui_is_possible();
+	settings->layout.default_sort = "dso,symbol";
+	if (settings->tui)
+		tui_add_needs(&settings->layout);
+	for (size_t i = 0; i < TACHO_COUNT(keys); i++)
+		settings->record.recorder.sampling.cpu |=
+			keys[i] && (strcasestr(keys[i], "cpu") || strcasestr(keys[i], "socket"));
+	return cli_record_prepare(&settings->record, NULL, argv);
+}
+
+static int run(int argc, char **argv)
+{
+	struct top_settings settings = { .record = CLI_RECORD_SETTINGS,
+					 .delay_ns = USUAL_DELAY_NS };
+	int signal = 0;
+
+	cli_parse(&cli_command_top, argc, argv, &settings, NULL);
+
+	struct tacho_error *err = prepare(&settings, argv);
+	const int status = err ? cli_misuse("top", err) : cli_fail(top_watch(&settings, &signal));
+	cli_record_settings_fini(&settings.record);
+	tacho_vec_fini(&settings.sources.folders);
+	/* Ctrl-C is the usual way out. */
+	if (signal && signal != SIGINT)
+		cli_die_of(signal);
+	return status;
+}
+
+const struct cli_command cli_command_top = {
+	.name = "top",
+	.summary = "watch where the time goes, live",
+	.usage = "[OPTIONS]",
+	.details =
+		"Watches the whole system, unless a target is given. On a terminal it opens the browser,\n"
+		"where ? lists the keys. It writes no file.\n",
+	.examples =
+		"  tacho top                             the whole system\n"
+		"  tacho top -p 1234 --call-graph dwarf  one process, with callers and a flame graph\n"
+		"  tacho top -e page-faults -s comm,dso\n"
+		"  tacho top --stdio -d 1 -E 10 --duration 5s\n",
+	.groups = (const struct cli_group[]){ { "The view", view_options, 0 },
+					      CLI_RECORD_GROUPS(AT(record)),
+					      { "Rows", cli_layout_options, AT(layout) },
+					      { "Columns", column_options, 0 },
+					      { "Filters", filter_options, 0 },
+					      { "Names", cli_names_options, AT(names) },
+					      { NULL, perf_options, 0 },
+					      { 0 } },
+	.more_help = cli_help_columns,
+	.run = run,
+};

@@ -1,0 +1,23 @@
+/* The live view: a profile of what a recorder sends, shown at intervals as it fades. */
+#ifndef TACHO_CLI_TOP_WATCH_H
+#define TACHO_CLI_TOP_WATCH_H
+
+#include "input.h"
+#include "profile/layout.h"
+#include "profile/sources.h"
+#include "record_options.h"
+
+struct top_settings {
+	struct cli_record_settings record;
+	struct cli_input names;
+	struct tacho_layout_opts layout;
+	struct tacho_source_places sources;
+	uint64_t delay_ns;
+	unsigned entries; /* rows that are printed; 0: as many as fit */
+	bool zero, stdio, tui;
+};
+
+/** In the browser if `tui` is set, else as text. Gives the signal that ended it, or 0. */
+TACHO_MUST_CHECK struct tacho_error *top_watch(struct top_settings *settings, int *out_signal);
+
+#endif

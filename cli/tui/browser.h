@@ -1,0 +1,51 @@
+/* The terminal browser: a profile as a table with callers and callees, a flame graph, and code. */
+#ifndef TACHO_CLI_TUI_BROWSER_H
+#define TACHO_CLI_TUI_BROWSER_H
+
+#include "profile/layout.h"
+#include "profile/sources.h"
+
+/** What the keys of a live view ask for, and what it says about itself. */
+struct tui_live {
+	bool frozen, zero, ended;
+	uint64_t samples_a_second, lost;
+};
+
+struct tui_browser_opts {
+	const char *title;
+	const struct tacho_layout_opts *asked; /* what the layout was made from */
+	struct tacho_layout *layout;
+	struct tacho_profile *profile;
+	const struct tacho_source_places *sources; /* may be NULL */
+	struct tui_live *live;			   /* NULL for a recording */
+};
+
+/** Whether it can be opened here. */
+bool tui_is_possible(void);
+
+/** Have the profile keep what the browser needs to zoom and to annotate. */
+void tui_add_needs(struct tacho_layout_opts *opts);
+
+struct tui_browser;
+
+/** All that the options point to must outlive it. Other threads must have signals blocked. */
+TACHO_MUST_CHECK struct tacho_error *tui_browser_open(const struct tui_browser_opts *opts,
+						      struct tui_browser **out);
+/** Gives the terminal back. */
+void tui_browser_close(struct tui_browser *browser);
+TACHO_DEFINE_SCOPED(tui_browser, tui_browser_close)
+
+/** Draw, and obey the keys that come before `fd` is readable or the time is up; -1 is none. */
+TACHO_MUST_CHECK struct tacho_error *tui_browser_serve(struct tui_browser *browser, int fd,
+						       int most_ms);
+
+/** Whether the user, or else `*out_signal`, has ended it. */
+bool tui_browser_has_ended(const struct tui_browser *browser, int *out_signal);
+
+/** Call after the profile has changed, before any other function. */
+TACHO_MUST_CHECK struct tacho_error *tui_browser_reload(struct tui_browser *browser);
+
+/** Open it, serve until it ends, and close it. A signal that ends it ends the process. */
+TACHO_MUST_CHECK struct tacho_error *tui_browse(const struct tui_browser_opts *opts);
+
+#endif

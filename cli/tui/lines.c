@@ -1,0 +1,326 @@
+/* Which lines the table has: the rows that pass, and under open ones their callers and callees. */
+#include "tui/table.h"
+
+/* Opening all that is below a line leaves closed what has less than this part of the line. */
+#define LEAST_TO_OPEN 0.005
+
+bool tui_row_has_frame(const struct tacho_layout *layout, const struct tacho_row *row,
+		       bool of_function)
+{
+	for (const struct tacho_field *field = layout->fields;
+	     field < layout->fields + layout->field_count; field++) {
+		const struct tacho_column *column = field->column;
+		const bool is_function = strcmp(column->name, "symbol") == 0 ||
+					 strcmp(column->name, "function") == 0 ||
+					 strcmp(column->name, "srcline") == 0;
+
+		if (column->kind == TACHO_FRAME_KEY &&
+		    (!layout->opts.hierarchy || field->key <= row->level) &&
+		    (is_function || (!of_function && strcmp(column->name, "dso") == 0)))
+			return true;
+	}
+	return false;
+}
+
+enum tacho_colour tui_cell_text(const struct tui_browser *browser, const struct tacho_row *row,
+				const struct tacho_field *field, unsigned member,
+				struct tacho_text *out)
+{
+	struct tacho_cell cell = tacho_report_cell(browser->report, browser->table, row, field);
+
+	cell.member = member;
+
+	const uint64_t value = tacho_cell_value(browser->report, &cell);
+	field->column->entry(&cell, value, out);
+	return field->column->colour ? field->column->colour(&cell, value) : TACHO_PLAIN;
+}
+
+/* Returns the hash of its keys, and whether the search finds one. */
+static uint64_t measure_row(struct tui_browser *browser, const struct tacho_row *row, uint64_t hash,
+			    bool *out_found)
+{
+	const struct tacho_layout *layout = browser->layout;
+
+	for (unsigned i = 0; i < layout->field_count; i++) {
+		const struct tacho_field *field = &layout->fields[i];
+		struct tacho_text *text = tui_scratch(browser);
+		int *width = &browser->rows->widths[i];
+
+		if (field->column->kind == TACHO_FIGURE || !tui_row_shows(row, field))
+			continue;
+		tui_cell_text(browser, row, field, 0, text);
+		*width = TACHO_MAX(*width, tui_width(tacho_text_string(text)));
+		*out_found |= tui_is_found(browser, tacho_text_string(text));
+		hash = tacho_hash_mix(hash, tacho_hash_bytes(text->bytes, text->length));
+	}
+	/* Static functions may share a name. */
+	if (tui_row_has_frame(layout, row, true))
+		hash += tacho_profile_function(browser->profile,
+					       tacho_row_frame(browser->report, row))
+				->namesakes_before;
+	return hash;
+}
+
+static bool is_in_zoomed_image(const struct tui_browser *browser, const struct tacho_row *row)
+{
+	const uint32_t frame = tacho_row_frame(browser->report, row);
+
+	return !browser->zoom.modules.count || !tui_row_has_frame(browser->layout, row, false) ||
+	       browser->zoom.modules.items[tacho_profile_function(browser->profile, frame)->module];
+}
+
+struct tacho_error *tui_table_choose_rows(struct tui_browser *browser)
+{
+	struct tui_table *view = browser->rows;
+	const struct tacho_layout *layout = browser->layout;
+	const size_t count = browser->table ? browser->table->rows.count : 0;
+	/* In a hierarchy, the rows above this one. */
+	struct {
+		struct tui_row *row;
+		bool found;
+	} above[TACHO_MAX_FIELDS] = { 0 };
+
+	for (unsigned i = 0; i < layout->field_count; i++)
+		view->widths[i] = TACHO_MAX((int)layout->fields[i].column->width,
+					    tui_width(tacho_field_header(&layout->fields[i])));
+	tui_tree_fini(&view->tree);
+	view->tree.report = browser->report;
+	view->rows.count = 0;
+	if (!tacho_vec_reserve(&view->rows, count))
+		return tacho_error_no_memory();
+	for (size_t i = 0; i < count; i++) {
+		const struct tacho_row *row = &browser->table->rows.items[i];
+		const struct tui_row *parent = row->level ? above[row->level - 1].row : NULL;
+		struct tui_row *own = &view->rows.items[view->rows.count++];
+		bool found = !browser->search.length || (parent && above[row->level - 1].found);
+
+		*own = (struct tui_row){ .hash = measure_row(browser, row,
+							     parent ? parent->hash : 0, &found) };
+		above[row->level].row = own;
+		above[row->level].found = found;
+		for (uint32_t level = 0;
+		     found && level <= row->level && is_in_zoomed_image(browser, row); level++)
+			if (above[level].row)
+				above[level].row->shown = true;
+	}
+	return NULL;
+}
+
+/* Where a part's function is in its stack: with recursion, its outermost call. -1 if it is not. */
+static int32_t position_of(const struct tacho_profile *profile, struct tacho_part part,
+			   bool own_only, size_t *out_depth)
+{
+	const struct tacho_tally *tally = tacho_profile_tally(profile, part.tally);
+	const uint32_t *frames = tui_tally_frames(profile, tally, out_depth);
+	const uint64_t function = tui_function_of(profile, part.position == TACHO_WHOLE_TALLY
+								   ? tally->key.frame
+								   : frames[part.position]);
+	int32_t found = -1;
+
+	for (size_t i = 0; i < *out_depth && !(own_only && found >= 0); i++)
+		if (tui_function_of(profile, frames[i]) == function)
+			found = (int32_t)i;
+	return found;
+}
+
+/* A row that is not a function's has its whole stacks, from the root and from the leaf. */
+static uint32_t add_root(struct tui_browser *browser, uint32_t index, bool to_callers)
+{
+	const struct tacho_row *row = &browser->table->rows.items[index];
+	const bool is_function = tui_row_has_frame(browser->layout, row, true);
+	const bool own_only = browser->layout->opts.children != TACHO_YES;
+	struct tui_tree *tree = &browser->rows->tree;
+	const uint32_t root =
+		tui_tree_add_root(tree, browser->rows->rows.items[index].hash, to_callers);
+
+	for (uint32_t i = 0; root != TACHO_NO_ID && i < row->part_count; i++) {
+		const struct tacho_part part = browser->table->parts[row->first_part + i];
+		size_t depth;
+		const int32_t at = position_of(browser->profile, part, own_only, &depth);
+		const int32_t start = !is_function ? (to_callers ? 0 : (int32_t)depth - 1)
+				      : to_callers ? at + 1
+						   : at - 1;
+
+		if ((to_callers || start >= 0) && !tui_tree_add_chain(tree, part.tally, start))
+			return TACHO_NO_ID;
+	}
+	return root;
+}
+
+struct lister {
+	struct tui_browser *browser;
+	struct tui_table *view;
+	double least_shown; /* of a node's period */
+};
+
+/* The fold above a line that reaches it, and the least period that it opens. */
+struct reach {
+	struct tui_fold fold;
+	double least;
+};
+
+/* Settles whether the line is open, and updates `reach` for those below it. */
+static bool add_line(struct lister *lister, struct tui_line line, uint64_t period,
+		     struct reach *reach)
+{
+	const struct tui_fold *fold = tacho_table_find(&lister->view->folds, &line.hash);
+
+	if (fold && fold->time > reach->fold.time) {
+		line.open = fold->open;
+		if (fold->deep)
+			*reach = (struct reach){ *fold, (double)period * LEAST_TO_OPEN };
+	} else {
+		line.open |= reach->fold.open && (double)period >= reach->least;
+	}
+	line.open &= line.foldable;
+	return tacho_vec_push(&lister->view->lines, line);
+}
+
+static bool add_node(struct lister *lister, uint32_t id, uint32_t parent, struct reach reach);
+
+/* What alone makes up its parent follows on from it, so that a run of calls opens as one. */
+static bool add_children(struct lister *lister, uint32_t id, struct reach reach)
+{
+	struct tui_table *view = lister->view;
+	const uint32_t head = (uint32_t)view->lines.count - 1;
+	struct tui_line next = view->lines.items[head];
+	struct tui_node node;
+
+	next.parent = head;
+	next.foldable = next.open = false;
+	next.follows_on = true;
+	for (;; id = node.first_child) {
+		if (!tui_tree_split(&view->tree, id))
+			return false;
+		node = view->tree.nodes.items[id];
+		if (node.parent == TACHO_NO_ID || !node.child_count ||
+		    view->tree.nodes.items[node.first_child].chain_count != node.chain_count)
+			break;
+		next.node = node.first_child;
+		next.hash = view->tree.nodes.items[next.node].hash;
+		if (!tacho_vec_push(&view->lines, next))
+			return false;
+	}
+	for (uint32_t child = node.first_child; child < node.first_child + node.child_count;
+	     child++)
+		if ((double)view->tree.nodes.items[child].total.period >= lister->least_shown &&
+		    !add_node(lister, child, head, reach))
+			return false;
+	return true;
+}
+
+/* Roots start open, and so does a function's only caller. */
+static bool add_node(struct lister *lister, uint32_t id, uint32_t parent, struct reach reach)
+{
+	struct tui_table *view = lister->view;
+	const struct tui_node *nodes = view->tree.nodes.items, *node = &nodes[id];
+	const struct tui_line *above = &view->lines.items[parent];
+	const bool is_root = node->parent == TACHO_NO_ID;
+	const struct tui_line line = {
+		.hash = node->hash,
+		.row = above->row,
+		.node = id,
+		.parent = parent,
+		.indent = is_root ? 0 : above->indent + 1,
+		.foldable = node->goes_on,
+		.open = is_root || (node->to_callers && nodes[node->parent].parent == TACHO_NO_ID &&
+				    nodes[node->parent].child_count == 1),
+	};
+
+	if (is_root && !node->goes_on)
+		return true;
+	return add_line(lister, line, node->total.period, &reach) &&
+	       (!tacho_vec_last(&view->lines)->open || add_children(lister, id, reach));
+}
+
+static bool add_trees(struct lister *lister, uint32_t index, struct reach reach)
+{
+	const struct tacho_layout *layout = lister->browser->layout;
+	const uint32_t line = (uint32_t)lister->view->lines.count - 1;
+
+	for (int i = 0; i < 2; i++) {
+		const bool to_callers = i == (layout->opts.graph.order == TACHO_CALLER_FIRST);
+		uint32_t *root = &lister->view->rows.items[index].roots[to_callers];
+
+		if (!*root)
+			*root = add_root(lister->browser, index, to_callers) + 1;
+		if (!*root || !add_node(lister, *root - 1, line, reach))
+			return false;
+	}
+	return true;
+}
+
+static bool add_rows(struct lister *lister)
+{
+	const struct tui_browser *browser = lister->browser;
+	const struct tacho_report_table *table = browser->table;
+	struct tui_table *view = lister->view;
+	struct {
+		uint32_t line;
+		struct reach reach;
+	} above[TACHO_MAX_FIELDS + 1] = {
+		{ TACHO_NO_ID,
+		  { view->all, (double)table->members.items->total.period * LEAST_TO_OPEN } }
+	};
+	uint32_t deepest = 0;
+
+	for (uint32_t i = 0; i < table->rows.count; i++) {
+		const struct tacho_row *row = &table->rows.items[i];
+		const bool nests = i + 1 < table->rows.count && row[1].level > row->level;
+
+		if (row->level > deepest)
+			continue;
+		deepest = row->level;
+		if (!view->rows.items[i].shown)
+			continue;
+
+		struct reach reach = above[row->level].reach;
+		if (!add_line(lister,
+			      (struct tui_line){ view->rows.items[i].hash, i, TACHO_NO_ID,
+						 above[row->level].line, row->level,
+						 nests || (row->part_count && row->depth),
+						 nests && browser->search.length, false },
+			      tacho_row_figures(table, row, 0)[TACHO_FIGURE_CHILDREN], &reach))
+			return false;
+		if (!tacho_vec_last(&view->lines)->open)
+			continue;
+		deepest += nests;
+		above[row->level + 1].line = (uint32_t)view->lines.count - 1;
+		above[row->level + 1].reach = reach;
+		if (!nests && !add_trees(lister, i, reach))
+			return false;
+	}
+	return true;
+}
+
+struct tacho_error *tui_table_list_lines(struct tui_browser *browser)
+{
+	struct tui_table *view = browser->rows;
+	const struct tacho_layout_opts *opts = &browser->layout->opts;
+	const double threshold =
+		opts->graph.has_threshold ? opts->graph.threshold : opts->percent_limit;
+	struct tui_scroll *scroll = &view->scroll;
+	/* At the very top of a closed row the cursor stays put, so that a live view shows its
+	 * hottest. */
+	const bool follows =
+		scroll->cursor < view->lines.count && (scroll->cursor || view->lines.items[0].open);
+	const uint64_t hash = follows ? view->lines.items[scroll->cursor].hash : 0;
+	const size_t place = scroll->cursor - TACHO_MIN(scroll->top, scroll->cursor);
+
+	view->lines.count = 0;
+	if (browser->table &&
+	    !add_rows(&(struct lister){ browser, view,
+					(double)browser->table->members.items->total.period *
+						threshold / 100 }))
+		return tacho_error_no_memory();
+	*scroll = (struct tui_scroll){ 0 };
+	for (size_t i = 0; follows && i < view->lines.count; i++) {
+		if (view->lines.items[i].hash == hash) {
+			scroll->cursor = i;
+			scroll->top =
+				(int)i < tui_body_rows(browser) / 2 ? 0 : i - TACHO_MIN(place, i);
+			break;
+		}
+	}
+	return NULL;
+}
