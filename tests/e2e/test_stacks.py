@@ -122,7 +122,7 @@ def test_frame_pointer_stacks_are_doubted_only_without_frame_pointers(program, f
 
 def test_a_frame_pointer_stack_at_the_kernels_limit_is_marked(program):
     command = (program("stacks.c", "-O0", "-fno-omit-frame-pointer"), "recurse", 200, 16)
-    perf_record("-e", "cpu-clock:u", "-F", 999, "--call-graph", "fp,50", "-o", "perf.data", *command)
+    perf_record("-e", "cpu-clock:u", "--call-graph", "fp,50", "-o", "perf.data", *command)
     assert ("too deep", 50) in {(s.end, len(s.frames)) for s in spinning(read_stacks()[0])}
 
 
