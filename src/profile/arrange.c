@@ -163,7 +163,6 @@ static int by_rank(const void *a, const void *b, void *context)
 }
 
 /* Append `leaves`, which agree in the keys before `level`, each under the sums of its keys. */
-// NOLINTNEXTLINE(misc-no-recursion): as deep as there are keys
 static bool nest(const struct tacho_report *report, struct tacho_report_table *table,
 		 struct tacho_row *leaves, size_t count, unsigned level)
 {

@@ -222,7 +222,7 @@ def test_fields_may_be_typed_loosely(recorded):
 
 
 def test_a_filter_that_matches_nothing_offers_near_names(recorded):
-    done = tacho("script", "-i", recorded("flat"), "-S", "haevy")
+    done = tacho("script", "-i", recorded("flat"), "-S", "haevy", status=1)
     assert not done.stdout and "heavy" in done.stderr
 
 

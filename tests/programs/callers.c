@@ -25,7 +25,6 @@ APART static void second(void)
 	leaf(PART);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
 APART static void recursion(int depth)
 {
 	if (depth)
