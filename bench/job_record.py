@@ -48,8 +48,11 @@ def start_up(bench: Bench) -> None:
         [TACHO, *true],
     )
     bench.faster("record true", ours, peer, 15)
-    bench.show("record true, perf with --no-bpf-event", f"{lean.seconds / ours.seconds:.2f} times faster")
-    bench.show("record true, with an empty cache", f"{peer.seconds / cold.seconds:.2f} times faster")
+    for what, ratio in (
+        ("perf with --no-bpf-event", lean.seconds / ours.seconds),
+        ("with an empty cache", peer.seconds / cold.seconds),
+    ):
+        bench.show(f"record true, {what}", f"{ratio:.2f} times faster")
 
 
 def run(bench: Bench) -> None:

@@ -1,4 +1,4 @@
-"""The recorder's memory over ten minutes of short processes; TACHO_SOAK_SECONDS sets another time."""
+"""The recorder's memory over ten minutes of short processes, or TACHO_SOAK_SECONDS."""
 
 import os
 import re

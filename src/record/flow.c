@@ -85,42 +85,55 @@ struct tacho_error *tacho_flow_start(struct tacho_recorder *recorder)
 	return NULL;
 }
 
-static bool is_time_to_write(const struct tacho_recorder *recorder)
+/* `settled_ns` is a time before which every record has been collected. */
+static struct tacho_error *write_out(struct tacho_recorder *recorder, uint64_t settled_ns)
 {
-	return records(recorder)->length >= FLUSH_BYTES ||
-	       tacho_clock_ns() >= recorder->flush_due_ns;
-}
-
-struct tacho_error *tacho_flow_step(struct tacho_recorder *recorder)
-{
-	const struct perf_event_header *record;
-	const uint64_t settled_ns = recorder->collected_ns;
-
-	recorder->collected_ns = tacho_flow_now(recorder);
-	TACHO_TRY(tacho_drain_collect(recorder->drain, tacho_refinery_preview, recorder->refinery));
-	for (size_t taken = 1; (record = tacho_drain_next(recorder->drain)); taken++) {
-		TACHO_TRY(tacho_refinery_take(recorder->refinery, record, records(recorder)));
-		if (taken % RECORDS_BETWEEN_CHECKS == 0 && is_time_to_write(recorder))
-			TACHO_TRY(end_round(recorder));
-	}
-	if (!is_time_to_write(recorder))
-		return NULL;
 	tacho_refinery_advance(recorder->refinery,
 			       TACHO_MIN(settled_ns, tacho_drain_oldest_ns(recorder->drain)),
 			       records(recorder));
 	return end_round(recorder);
 }
 
+/* A backlog must not hold up what is ready. */
+static bool cannot_wait(const struct tacho_recorder *recorder, size_t taken)
+{
+	return records(recorder)->length >= FLUSH_BYTES ||
+	       (taken % RECORDS_BETWEEN_CHECKS == 0 &&
+		tacho_clock_ns() >= recorder->flush_due_ns + FLUSH_INTERVAL_NS / 2);
+}
+
+/* What one pass collects is due at the next. */
+static struct tacho_error *pass(struct tacho_recorder *recorder)
+{
+	const uint64_t settled_ns = recorder->collected_ns;
+	const struct perf_event_header *record;
+
+	recorder->collected_ns = tacho_flow_now(recorder);
+	TACHO_TRY(tacho_drain_collect(recorder->drain, tacho_refinery_preview, recorder->refinery));
+	for (size_t taken = 1; (record = tacho_drain_next(recorder->drain)); taken++) {
+		TACHO_TRY(tacho_refinery_take(recorder->refinery, record, records(recorder)));
+		if (cannot_wait(recorder, taken))
+			TACHO_TRY(write_out(recorder, settled_ns));
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_flow_step(struct tacho_recorder *recorder)
+{
+	return tacho_clock_ns() < recorder->flush_due_ns ? pass(recorder)
+							 : tacho_flow_catch_up(recorder);
+}
+
 struct tacho_error *tacho_flow_catch_up(struct tacho_recorder *recorder)
 {
 	const uint64_t now_ns = tacho_flow_now(recorder);
 
-	/* What one step collects is due at the next. A full queue leaves some in the rings. */
-	TACHO_TRY(tacho_flow_step(recorder));
+	/* A full queue leaves records in the rings, so two passes may not be enough. */
+	TACHO_TRY(pass(recorder));
 	do
-		TACHO_TRY(tacho_flow_step(recorder));
+		TACHO_TRY(pass(recorder));
 	while (tacho_drain_oldest_ns(recorder->drain) <= now_ns);
-	return end_round(recorder);
+	return write_out(recorder, now_ns);
 }
 
 struct tacho_error *tacho_flow_switched(struct tacho_recorder *recorder, bool on, uint64_t now_ns)

@@ -121,7 +121,8 @@ def test_a_breakpoint_counts_each_write(recorded):
 @pytest.mark.parametrize("kind, name", [("uprobe", "tick"), ("uretprobe", "tick_many")])
 def test_a_probe_sees_only_the_target(recorded, kind, name):
     need_root()
-    with Recorder("-e", f"{kind}:{recorded}:tick", "sh", "-c", f"read go; {recorded} family 9") as r:
+    command = ("sh", "-c", f"read go; {recorded} family 9")
+    with Recorder("-e", f"{kind}:{recorded}:tick", *command) as r:
         run(recorded, "family", 5)
         r.stdin.write(b"\n")
         r.finish()
@@ -133,7 +134,8 @@ def test_a_probe_sees_only_the_target(recorded, kind, name):
 def test_events_are_kept_apart(spin):
     record("-e", "cpu-clock,page-faults/period=1/", "-e", "{task-clock,cs}", spin, 0.1)
     ours = Counter(sample["event"] for sample in samples())
-    assert ours["cpu-clock"] > 300 and ours["task-clock"] > 300 and ours["page-faults/period=1/"] > 20
+    assert ours["cpu-clock"] > 300 and ours["task-clock"] > 300
+    assert ours["page-faults/period=1/"] > 20
     assert Counter(line.strip()[:-1] for line in perf_lines("event")) == ours
     assert "{task-clock,cs}" in perf("evlist", "-g", "-i", "perf.data").stdout
 
@@ -160,7 +162,7 @@ def test_more_fields_reach_perf(recorded):
     lines = perf_lines("cpu,time,addr,uregs")
     assert len(lines) == len(samples()) > 20
     for line in lines:
-        cpu, seconds, address = re.match(r"\[(\d+)\] +(\d+)\.\d+: +(\w+) +ABI:2 +SP:", line).groups()
+        seconds, address = re.match(r"\[\d+\] +(\d+)\.\d+: +(\w+) +ABI:2 +SP:", line).groups()
         assert abs(int(seconds) - Path("perf.data").stat().st_mtime) < 100 and int(address, 16)
     assert "SWITCH OUT" in perf("script", "--show-switch-events", "-i", "perf.data").stdout
 
@@ -212,7 +214,7 @@ def test_a_fifo_takes_the_pipe_form(spin):
 
 
 def test_a_reader_that_leaves_ends_the_command(recorded):
-    line = f"set -o pipefail; {TACHO} record -e cs -o - {recorded} nap 100000 | head -c 1 >/dev/null"
+    line = f"set -o pipefail; {TACHO} record -e cs -o - {recorded} nap 100000 | read -n 1"
     assert "Broken pipe" in run("bash", "-c", line, status=1).stderr
 
 
@@ -288,7 +290,7 @@ def test_names_come_from_the_programs_own_mounts(spin):
 def test_build_ids_and_copies_can_be_declined(spin, flags, listed, copied):
     record(*CLOCK, flags, spin, 0.03, env={"XDG_CACHE_HOME": os.getcwd()})
     build_id = re.search(r"Build ID: (\w+)", run(need("readelf"), "-n", spin).stdout)[1]
-    assert (build_id.encode() in perf("buildid-list", "-i", "perf.data", text=False).stdout) == listed
+    assert (build_id in perf("buildid-list", "-i", "perf.data").stdout) == listed
     assert len(list(Path().rglob(f"{build_id}*"))) == copied
     assert names()["heavy"]
 

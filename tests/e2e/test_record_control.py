@@ -63,7 +63,8 @@ def test_one_thread_can_be_chosen(recorded):
 
 def test_it_ends_with_its_targets(recorded):
     with running(recorded, "spin", 30) as first, running(recorded, "spin", 30) as second:
-        with Recorder(*CLOCK, "--call-graph", "dwarf", "-p", f"{first.pid},{second.pid}") as recorder:
+        both = f"{first.pid},{second.pid}"
+        with Recorder(*CLOCK, "--call-graph", "dwarf", "-p", both) as recorder:
             for target in first, second:
                 target.ask()
                 target.finish()
@@ -98,7 +99,7 @@ def test_control_turns_sampling_on_and_off(recorded):
             recorder.tell(command)
             recorder.ask()
         recorder.finish()
-    assert [(sample["comm"], sample["dso"] is None) for sample in samples()] == [("recorded", False)] * 20
+    assert [(s["comm"], "getppid" in s["sym"]) for s in samples()] == [("recorded", True)] * 20
 
 
 def test_control_works_through_fifos(recorded):
@@ -161,9 +162,10 @@ def test_each_file_of_a_series_stands_alone(recorded):
         r.finish()
     assert len(os.listdir()) == len(series()) == 3
     for path in series():
-        assert [(s["comm"], "serve" in callers(s)) for s in samples(path)] == [("recorded", True)] * 10
+        found = samples(path)
+        assert [(s["comm"], "serve" in callers(s)) for s in found] == [("recorded", True)] * 10
         assert [line.split()[::2] for line in perf_lines("comm,ip,sym", path)] == [
-            ["recorded", samples(path)[0]["sym"]]
+            ["recorded", found[0]["sym"]]
         ] * 10
 
 

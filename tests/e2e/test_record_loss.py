@@ -10,7 +10,17 @@ from pathlib import Path
 
 import pytest
 from harness import TACHO, need, need_root, perf, perf_record, refusal, run, tacho, with_tracefs
-from record_tools import CLOCK, TICKS, Recorder, Talker, perf_lines, read, record, samples, wait_until
+from record_tools import (
+    CLOCK,
+    TICKS,
+    Recorder,
+    Talker,
+    perf_lines,
+    read,
+    record,
+    samples,
+    wait_until,
+)
 
 
 @pytest.fixture
@@ -23,7 +33,8 @@ def test_a_hundred_kills_each_lose_under_half_a_second(recorded):
 
     def kill(seed):
         path, flags = f"{seed}.data", ["-z"] * (seed % 2)
-        with Recorder("-e", "cs", "-c", 1, *flags, "-N", "-o", path, recorded, "nap", 9000) as r:
+        napper = ("nice", "-n", -20, recorded, "nap", 9000)  # a busy machine must not stall it
+        with Recorder("-e", "cs", "-c", 1, *flags, "-N", "-o", path, *napper) as r:
             began_ns = time.monotonic_ns()
             time.sleep(random.Random(seed).uniform(0, 1.2))
             killed_ns = time.monotonic_ns()
@@ -50,7 +61,8 @@ def test_a_killed_recorders_file_has_names_for_perf_too(recorded):
     kill_after_work(recorded, "-e", "cpu-clock/name=mine/,cs")
     ours = [[sample["event"] + ":", sample["sym"]] for sample in samples()]
     theirs = [line.split()[::2] for line in perf_lines("event,ip,sym")]
-    assert len(ours) == len(theirs) and ours.count(["mine:", "spin"]) == theirs.count(["mine:", "spin"])
+    assert len(ours) == len(theirs)
+    assert ours.count(["mine:", "spin"]) == theirs.count(["mine:", "spin"])
 
 
 @pytest.mark.parametrize("flags", [(), ("-z",)])
@@ -110,8 +122,8 @@ def test_repair_makes_our_compressed_tracepoints_readable(recorded):
 
 @pytest.mark.parametrize("flags", [CLOCK, (*CLOCK, "-z"), ("-e", "raw_syscalls:sys_enter")])
 def test_repair_saves_what_a_killed_perf_left(recorded, flags):
-    command = ("record", "--no-bpf-event", "-m", 1, "-o", "perf.data", *flags, recorded, "spin", 100)
-    with Talker(*with_tracefs(need("perf"), *command)) as recorder:
+    command = (need("perf"), "record", "--no-bpf-event", "-m", 1, "-o", "perf.data", *flags)
+    with Talker(*with_tracefs(*command, recorded, "spin", 100)) as recorder:
         recorder.hear()
         recorder.ask()
         wait_until(lambda: recorder.ask() or len(samples()) > 100)

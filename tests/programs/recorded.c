@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noinline, noclone))
+#define FRAME __attribute__((noinline))
 #define SPINNERS 8
 #define MOST_THREADS 1000
 #define TICKS_EACH 5
