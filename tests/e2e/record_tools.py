@@ -20,8 +20,9 @@ def record(*args, **options):
 
 def read(path="perf.data", **options):
     """The samples as dictionaries, and the warnings."""
-    fields = "comm,pid,tid,time,period,event,ip,sym,dso"
-    done = tacho("script", "--json", "-F", fields, "--no-inline", "-i", path, **options)
+    flags = ("--json", "--no-inline", "-F", "comm,pid,tid,time,period,event,ip,sym,dso")
+    done = tacho("script", *flags, "-i", path, status=None, **options)
+    assert done.returncode == 0 or "has no samples" in done.stderr, done.stderr
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     return [line for line in lines if line["type"] == "sample"], done.stderr
 
