@@ -110,15 +110,9 @@ static struct tacho_error *start(struct run *run)
 	return err;
 }
 
-static struct tacho_error *take_reading(struct run *run)
-{
-	run->counts->elapsed_ns = tacho_clock_ns() - run->start_ns;
-	return tacho_counts_read(run->counts);
-}
-
 static struct tacho_error *end_interval(struct run *run)
 {
-	TACHO_TRY(take_reading(run));
+	TACHO_TRY(tacho_counts_read(run->counts));
 	TACHO_TRY(tell(run, TACHO_RUN_INTERVAL));
 	tacho_counts_mark(run->counts);
 	run->intervals++;
@@ -142,8 +136,10 @@ static struct tacho_error *do_what_is_due(struct run *run)
 		TACHO_TRY(obey(run, TACHO_CONTROL_ENABLE, NULL));
 		start_clock(run);
 	}
-	if (now >= run->interval_ns)
+	if (now >= run->interval_ns) {
+		run->counts->elapsed_ns = now - run->start_ns;
 		TACHO_TRY(end_interval(run));
+	}
 	run->cut_short |= now >= run->timeout_ns || has_all_intervals(run);
 	return NULL;
 }
@@ -186,22 +182,37 @@ static uint64_t to_ns(struct timeval time)
 	return (uint64_t)time.tv_sec * TACHO_NS_PER_S + (uint64_t)time.tv_usec * 1000;
 }
 
+/* One that ignores SIGTERM is killed, after a time or at the next signal to us. */
+static void end_command(struct run *run)
+{
+	const int patience_ms = 2000;
+	struct pollfd signals = { run->opts->signal_fd, POLLIN, 0 };
+
+	if (!run->child.pid || run->child.gate >= 0)
+		return;
+	tacho_child_signal(&run->child, SIGTERM);
+	while (!tacho_child_has_ended(&run->child))
+		if (poll(&signals, 1, patience_ms) == 0 || tacho_signals_take(signals.fd))
+			tacho_child_signal(&run->child, SIGKILL);
+}
+
 static struct tacho_error *finish(struct run *run)
 {
 	const struct tacho_child *child = &run->child;
+	struct tacho_counts *counts = run->counts;
 
-	if (child->ended) {
-		run->counts->has_usage = true;
-		run->counts->user_ns = to_ns(child->usage.ru_utime);
-		run->counts->system_ns = to_ns(child->usage.ru_stime);
-		run->result->signal = child->signal;
-		run->result->exit_status = child->exit_status;
-	}
+	run->result->signal = child->signal;
+	run->result->exit_status = child->exit_status;
 	if (has_all_intervals(run))
 		return NULL;
+	counts->elapsed_ns = tacho_clock_ns() - run->start_ns;
 	/* Stopping them all first makes the spans of many counters agree. */
-	TACHO_TRY(tacho_counts_switch(run->counts, false));
-	return run->opts->interval_ms ? end_interval(run) : take_reading(run);
+	TACHO_TRY(tacho_counts_switch(counts, false));
+	end_command(run);
+	counts->has_usage = child->ended;
+	counts->user_ns = to_ns(child->usage.ru_utime);
+	counts->system_ns = to_ns(child->usage.ru_stime);
+	return run->opts->interval_ms ? end_interval(run) : tacho_counts_read(counts);
 }
 
 static struct tacho_error *measure(struct run *run)
@@ -215,18 +226,6 @@ static struct tacho_error *measure(struct run *run)
 	return finish(run);
 }
 
-/* One that ignores SIGTERM is killed, after a time or at the next signal to us. */
-static void end_command(struct run *run)
-{
-	const int patience_ms = 2000;
-	struct pollfd signals = { run->opts->signal_fd, POLLIN, 0 };
-
-	tacho_child_signal(&run->child, SIGTERM);
-	while (!tacho_child_has_ended(&run->child))
-		if (poll(&signals, 1, patience_ms) == 0 || tacho_signals_take(signals.fd))
-			tacho_child_signal(&run->child, SIGKILL);
-}
-
 struct tacho_error *tacho_counts_run(struct tacho_counts *counts, struct tacho_target *target,
 				     const struct tacho_run_opts *opts, struct tacho_notes *notes,
 				     struct tacho_run_result *out)
@@ -236,8 +235,7 @@ struct tacho_error *tacho_counts_run(struct tacho_counts *counts, struct tacho_t
 	*out = (struct tacho_run_result){ 0 };
 
 	struct tacho_error *err = measure(&run);
-	if (run.child.pid && run.child.gate < 0)
-		end_command(&run);
+	end_command(&run);
 	tacho_child_fini(&run.child);
 	return err;
 }

@@ -149,8 +149,9 @@ def test_intervals_add_up_to_the_summary(counted):
 
 def test_limits_end_the_command():
     assert len(rows("-I", 10, "--interval-count", 3, "-e", "faults:u", "sleep", 100)) == 3
-    elapsed = counts("--timeout", 50, "-e", "duration_time", "sleep", 100)["duration_time"]
-    assert 50e6 <= elapsed < 50e9
+    found = counts("--timeout", 50, "-e", "duration_time,user_time,system_time", "sleep", 100)
+    assert 50e6 <= found["duration_time"] < 50e9
+    assert found["user_time"] + found["system_time"] > 0
 
 
 def test_a_delay_leaves_out_the_start(counted):
@@ -271,3 +272,14 @@ def test_the_example_counts_its_region():
     count, name = run(BUILD / "examples" / "count", "page-faults:u").stdout.split()
     assert name == "page-faults:u" and abs(int(count) - 1000 * 4096 / os.sysconf("SC_PAGESIZE")) < 5
     assert "did you mean" in run(BUILD / "examples" / "count", "cylces", status=1).stderr
+
+
+def test_a_set_gives_one_count_for_all_kinds_of_core():
+    # Both kinds stand for the software PMU, so each sees every fault.
+    pmu = {"type": 1, "format": {"event": "config:0-63"}, "events": {"touch": "event=2"}}
+    kinds = {"cpu_core": {**pmu, "cpus": 0}, "cpu_atom": {**pmu, "cpus": 1}}
+    env = {"SYSFS_PATH": write_tree("sys", {"bus/event_source/devices": kinds})}
+    events = "touch:u,cpu_core/event=2/u,cpu_atom/event=2/u"
+    words = run(BUILD / "examples" / "count", events, env=env).stdout.split()
+    assert words[1::2] == events.split(",")
+    assert int(words[0]) == int(words[2]) + int(words[4]) > 0

@@ -42,6 +42,26 @@ def test_the_variance_is_where_perf_has_it(form):
     assert shape(ours) == shape(theirs)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("-n",),
+        (*EVENTS, "-I", 60000, "--interval-clear"),
+        (*EVENTS, "-I", 60000, "--summary", "--no-csv-summary", "-x,"),
+    ],
+)
+def test_rarer_forms_are_perfs(options):
+    ours, theirs = (tool("stat", *options, "true").stderr for tool in TOOLS)
+    assert shape(ours).split() == shape(theirs).split() != []
+
+
+def test_the_table_of_runs_has_their_mean():
+    table = tacho("stat", "-n", "-r", 4, "--table", "true").stderr
+    times = [float(time) for time in re.findall(r"([\d.]+) \([+-][\d.]+\) #", table)]
+    mean, error = map(float, re.search(r"([\d.]+) \+- ([\d.]+) seconds", table).groups())
+    assert len(times) == 4 and mean == pytest.approx(sum(times) / 4, abs=error / 5)
+
+
 @pytest.mark.parametrize("recorder", TOOLS)
 def test_either_reports_the_others_file_to_the_letter(recorder):
     live = recorder("stat", "record", "-o", "counts", *EVENTS, "true").stderr

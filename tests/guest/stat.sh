@@ -70,7 +70,7 @@ test_a_group_takes_its_turns_together() {
 	counted -e "$TWELVE,{inst_retired:u,cpu_cycles:u}" loop 60000000
 	test "$(field 4 inst_retired)" = "$(field 4 cpu_cycles)"
 	near "$(field 1 inst_retired)" "$(field 1 cpu_cycles)" 0.001
-	counted -e "{$TWELVE}" true
+	counted -g -e $TWELVE true
 	has messages 'does not fit in its group'
 	counted -e "{$TWELVE}:W" loop 60000000
 	lacks counts 'not (counted|supported)'
@@ -83,6 +83,8 @@ test_a_built_in_metric_has_its_value() {
 	test "$(lines counts .)" = 2
 	counted -M IPC,CPI --metric-no-merge loop 20000000
 	test "$(lines counts .)" = 4
+	counted --metric-no-group --metric a=cycles/instructions --metric b=cycles/cycles:u true
+	test "$(lines counts ,cycles,)" = 1
 	counted --metric 'loops=armv8_pmuv3@event=0x8@u / 2' loop 40000000
 	near "$(field 6)" 20000000 2
 	refused 'no top-down counters' tacho stat --topdown true
@@ -123,6 +125,8 @@ test_cores_and_sockets_add_up_their_cpus() {
 	done
 	counted -a -A -e armv8_pmuv3/inst_retired,percore=1/u taskset 2 loop 40000000
 	near "$(field 2 ^S0-D0-C1,)" 40000000 1
+	counted -a -A --percore-show-thread -e armv8_pmuv3/cpu_cycles,percore=1/ true
+	has counts '^CPU1,[0-9]+,'
 }
 
 test_each_form_of_place_is_laid_out_as_perf_does() {
@@ -177,6 +181,32 @@ test_stored_counts_are_divided_up_later() {
 	near "$(field 2 ^CPU1,)" 40000000 1
 	counted report --per-node
 	near "$(field 3 ^N0,2,)" 40000000 1
+}
+
+# Each box stands for the software PMU, and so counts the time of CPU 1.
+test_the_boxes_of_an_uncore_add_up() {
+	for number in 0 1; do
+		box=sys/bus/event_source/devices/uncore_box_$number
+		mkdir -p $box/events $box/format
+		echo 1 | tee $box/type >$box/cpumask
+		echo config:0-63 >$box/format/event
+		echo event=0 >$box/events/ticks
+	done
+	export SYSFS_PATH="$PWD/sys"
+	counted -e ticks --metric 'each=ticks/source_count(ticks)/duration_time' sleep 0.1
+	near "$(field 1 ,ticks,)" 200 5
+	near "$(field 6 ,each)" 1000 5
+	counted -a -A --no-merge -e ticks sleep 0.1
+	test "$(lines counts '^CPU1,10.\...,msec,ticks \[uncore_box_[01]\],')" = 2
+	test "$(lines counts .)" = 2
+}
+
+test_a_users_processes_are_counted() {
+	mkfifo -m 666 go ended
+	su user -c 'read -r _ <go && exec loop 20000000 >ended' &
+	sleep 0.05
+	counted -u user -e instructions:u sh -c 'loop 4000000; echo >go; cat ended'
+	near "$(field 1)" 20000000 5
 }
 
 test_a_kprobe_is_counted() {
