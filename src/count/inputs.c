@@ -46,7 +46,9 @@ static bool serves(const struct tacho_counter *counter, const struct tacho_event
 	bool any_level = !counter->event && !(event->flags & TACHO_EVENT_LEVELS_GIVEN);
 
 	/* Uncore boxes that were named together have one figure, so a part of them is no use. */
-	if (event->flags & TACHO_EVENT_UNCORE && strcasecmp(counter->live.name, event->name) != 0)
+	if (event->flags & TACHO_EVENT_UNCORE && (!counter->event || !counter->event->pmu ||
+						  strcmp(counter->event->pmu, event->pmu) != 0 ||
+						  strcasecmp(counter->live.name, event->name) != 0))
 		return false;
 	return counter->kind == event->kind && !counter->filter && a->type == b->type &&
 	       a->config == b->config && a->config1 == b->config1 && a->config2 == b->config2 &&
