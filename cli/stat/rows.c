@@ -279,7 +279,7 @@ struct tacho_error *stat_print_rows(const struct stat_view *view)
 	const bool in_table = view->span == STAT_INTERVAL && stat_output_is_table(output);
 	int unit_width = (int)strlen("unit");
 
-	if (in_table && output->clear)
+	if (in_table && output->clear && isatty((int)output->fd))
 		tacho_text_add(&output->text, "\033[H\033[2J");
 	if (output->metrics_only)
 		return stat_print_figures_only(view);
