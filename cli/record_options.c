@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "kernel/registers.h"
+#include "kernel/signals.h"
 #include "terminal.h"
 #include "wording.h"
 
@@ -368,6 +369,7 @@ struct tacho_error *cli_record_prepare(struct cli_record_settings *settings, cha
 		return tacho_error_new(
 			TACHO_ERR_INVALID, "add --control fifo:CTL",
 			"with -D -1 and no control channel, sampling would never start");
+	tacho_signals_survive_truncation();
 	TACHO_TRY(cli_event_catalog(&settings->tables, &recorder->catalog));
 	TACHO_TRY(parse_events(settings));
 	if (!copy_command_line(settings, argv))

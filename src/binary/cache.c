@@ -173,3 +173,11 @@ struct tacho_error *tacho_cache_store(const struct tacho_build_id *id,
 		tacho_error_os(errnum, "cannot keep the profiled files in %s", path.bytes),
 		"point XDG_CACHE_HOME at a folder with room, or set " SIZE_VARIABLE "=0");
 }
+
+void tacho_cache_drop(const struct tacho_build_id *id, const char *suffix)
+{
+	TACHO_LOCAL(tacho_text) path = { 0 };
+
+	if (entry_path(id, suffix, &path))
+		unlink(tacho_text_string(&path));
+}

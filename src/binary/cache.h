@@ -19,4 +19,6 @@ bool tacho_cache_touch(const struct tacho_build_id *id, const char *suffix, size
 TACHO_MUST_CHECK struct tacho_error *tacho_cache_store(const struct tacho_build_id *id,
 						       const struct tacho_belonging *file);
 
+void tacho_cache_drop(const struct tacho_build_id *id, const char *suffix);
+
 #endif

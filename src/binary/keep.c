@@ -37,12 +37,21 @@ static int unless_scarce(int fd)
 	return -1;
 }
 
+static struct timespec mtime_of(int fd)
+{
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+	return status.st_mtim;
+}
+
 /* Takes fd. */
 static bool hold_if_mapped(const struct tacho_image *image, int fd)
 {
 	if (fd < 0)
 		return false;
 
+	const struct timespec mtime = mtime_of(fd);
 	struct tacho_build_id id = tacho_build_id_of_fd(fd);
 	if (tacho_build_id_is_set(&image->spec.build_id)
 		    ? !tacho_build_id_equal(&image->spec.build_id, &id)
@@ -51,6 +60,7 @@ static bool hold_if_mapped(const struct tacho_image *image, int fd)
 		return false;
 	}
 	image->state->held_fd = unless_scarce(fd);
+	image->state->held_mtime = mtime;
 	image->state->listed_id = id;
 	return true;
 }
@@ -152,6 +162,22 @@ static struct tacho_error *store_belonging(void *image_id, const struct tacho_be
 	return tacho_cache_touch(id, file->suffix, file->size) ? NULL : tacho_cache_store(id, file);
 }
 
+/* A copy that was made while its file was being overwritten may be partly of the new one. */
+static void drop_if_overwritten(const struct tacho_image *image, const struct tacho_build_id *id)
+{
+	const struct tacho_image_state *state = image->state;
+
+	tacho_image_lock(image);
+	if (state->held_fd >= 0) {
+		const struct timespec mtime = mtime_of(state->held_fd);
+
+		if (mtime.tv_sec != state->held_mtime.tv_sec ||
+		    mtime.tv_nsec != state->held_mtime.tv_nsec)
+			tacho_cache_drop(id, "elf");
+	}
+	tacho_image_unlock(image);
+}
+
 struct tacho_error *tacho_image_keep(const struct tacho_image *image)
 {
 	bool in_kernel =
@@ -167,5 +193,11 @@ struct tacho_error *tacho_image_keep(const struct tacho_image *image)
 	tacho_image_unlock(image);
 	if (!id.size || (in_kernel && tacho_cache_touch(&id, TACHO_STORED_SUFFIX, 1)))
 		return NULL;
-	return tacho_image_belongings(image, store_belonging, &id);
+
+	const bool is_new =
+		image->spec.kind == TACHO_IMAGE_ELF && !tacho_cache_touch(&id, "elf", 1);
+	struct tacho_error *err = tacho_image_belongings(image, store_belonging, &id);
+	if (is_new)
+		drop_if_overwritten(image, &id);
+	return err;
 }

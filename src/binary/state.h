@@ -55,6 +55,7 @@ struct tacho_image_state {
 	struct tacho_arena arena;
 	/* Opened while the process ran; -1: none. For JIT code, `held_fd` is the process's /tmp. */
 	int held_fd, held_jitdump_fd;
+	struct timespec held_mtime;
 	int32_t own_pid; /* with a held /tmp: the process's id in its own namespace */
 };
 

@@ -5,6 +5,8 @@
 #include "record/session.h"
 
 #define FLUSH_INTERVAL_NS (100 * TACHO_NS_PER_MS)
+/* A new program's first samples are looked at sooner, to copy it before it can be overwritten. */
+#define FIRST_LOOK_NS (10 * TACHO_NS_PER_MS)
 #define FLUSH_BYTES ((size_t)1024 * 1024)
 #define RECORDS_BETWEEN_CHECKS 32
 
@@ -106,10 +108,16 @@ static bool cannot_wait(const struct tacho_recorder *recorder, size_t taken)
 static struct tacho_error *pass(struct tacho_recorder *recorder)
 {
 	const uint64_t settled_ns = recorder->collected_ns;
+	const size_t images = tacho_refinery_images(recorder->refinery);
 	const struct perf_event_header *record;
 
 	recorder->collected_ns = tacho_flow_now(recorder);
 	TACHO_TRY(tacho_drain_collect(recorder->drain, tacho_refinery_preview, recorder->refinery));
+	if (tacho_refinery_images(recorder->refinery) > images) {
+		const uint64_t soon_ns = tacho_clock_ns() + FIRST_LOOK_NS;
+
+		recorder->flush_due_ns = TACHO_MIN(recorder->flush_due_ns, soon_ns);
+	}
 	for (size_t taken = 1; (record = tacho_drain_next(recorder->drain)); taken++) {
 		TACHO_TRY(tacho_refinery_take(recorder->refinery, record, records(recorder)));
 		if (cannot_wait(recorder, taken))

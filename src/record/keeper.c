@@ -9,8 +9,8 @@ struct tacho_keeper {
 	struct tacho_keeper_opts opts;
 	struct tacho_recording *recording;
 	struct tacho_notes *notes;
-	TACHO_VEC(bool) known; /* by the image's id */
-	TACHO_VEC(const struct tacho_image *) jit;
+	TACHO_VEC(bool) known;			    /* by the image's id */
+	TACHO_VEC(const struct tacho_image *) last; /* to copy when a file ends */
 
 	pthread_t thread;
 	bool started;
@@ -48,7 +48,7 @@ void tacho_keeper_free(struct tacho_keeper *keeper)
 	if (keeper->started)
 		pthread_join(keeper->thread, NULL);
 	tacho_vec_fini(&keeper->known);
-	tacho_vec_fini(&keeper->jit);
+	tacho_vec_fini(&keeper->last);
 	tacho_vec_fini(&keeper->to_copy);
 	free(keeper);
 }
@@ -145,14 +145,20 @@ struct tacho_error *tacho_keeper_add(struct tacho_keeper *keeper, const struct t
 	TACHO_TRY(list(keeper, image, id_to_list(image)));
 	if (keeper->opts.no_copies)
 		return NULL;
-	if (image->spec.kind != TACHO_IMAGE_JIT)
+	/* Files can be overwritten at any moment, so the kernel's slow copy must not hold them up.
+	 */
+	if (image->spec.kind == TACHO_IMAGE_ELF || image->spec.kind == TACHO_IMAGE_VDSO)
 		return copy_soon(keeper, image);
-	return tacho_vec_push(&keeper->jit, image) ? NULL : tacho_error_no_memory();
+	return tacho_vec_push(&keeper->last, image) ? NULL : tacho_error_no_memory();
 }
 
-struct tacho_error *tacho_keeper_add_jit_names(struct tacho_keeper *keeper)
+struct tacho_error *tacho_keeper_add_last(struct tacho_keeper *keeper)
 {
-	tacho_vec_each(image, &keeper->jit) {
+	tacho_vec_each(image, &keeper->last) {
+		if ((*image)->spec.kind != TACHO_IMAGE_JIT) {
+			TACHO_TRY(copy_soon(keeper, *image));
+			continue;
+		}
 		tacho_notes_take(keeper->notes, tacho_image_keep(*image));
 		TACHO_TRY(list(keeper, *image, tacho_image_build_id(*image)));
 	}

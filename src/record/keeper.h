@@ -24,7 +24,8 @@ void tacho_keeper_free(struct tacho_keeper *keeper);
 TACHO_MUST_CHECK struct tacho_error *tacho_keeper_add(struct tacho_keeper *keeper,
 						      const struct tacho_image *image);
 
-/** Keep the names of JIT code as they are now. Call it just before a file is finished. */
-TACHO_MUST_CHECK struct tacho_error *tacho_keeper_add_jit_names(struct tacho_keeper *keeper);
+/** Keep the names of the kernel, and of JIT code as they are now, just before a file is finished.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_keeper_add_last(struct tacho_keeper *keeper);
 
 #endif

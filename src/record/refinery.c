@@ -106,6 +106,11 @@ struct tacho_error *tacho_refinery_preview(void *context, const void *record)
 	return identify(refinery, &map);
 }
 
+size_t tacho_refinery_images(const struct tacho_refinery *refinery)
+{
+	return tacho_images_count(refinery->images);
+}
+
 static struct tacho_record as_stored(const struct tacho_record *record,
 				     const struct tacho_route *route)
 {
@@ -365,5 +370,5 @@ struct tacho_file_tally tacho_refinery_tally(const struct tacho_refinery *refine
 struct tacho_error *tacho_refinery_close_file(struct tacho_refinery *refinery)
 {
 	refinery->tally = (struct tacho_file_tally){ 0 };
-	return tacho_keeper_add_jit_names(refinery->keeper);
+	return tacho_keeper_add_last(refinery->keeper);
 }

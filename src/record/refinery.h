@@ -24,6 +24,9 @@ TACHO_DEFINE_SCOPED(tacho_refinery, tacho_refinery_free)
 /** Open the file behind an MMAP2 record before its turn, while it is still there. */
 TACHO_MUST_CHECK struct tacho_error *tacho_refinery_preview(void *refinery, const void *record);
 
+/** How many different images have been mapped. */
+size_t tacho_refinery_images(const struct tacho_refinery *refinery);
+
 /** Take in a record, and append what the file should have of it. */
 TACHO_MUST_CHECK struct tacho_error *tacho_refinery_take(struct tacho_refinery *refinery,
 							 const void *record,

@@ -270,6 +270,18 @@ def test_names_outlast_the_program(program, change, build_id):
         assert sum(callers(sample)[:2] == ["spin", "spin_on_request"] for sample in own) > 100
 
 
+@pytest.mark.parametrize("change", [": >copy", "cp {other} copy"])
+def test_a_program_may_be_overwritten_in_place(program, spin, change):
+    # Its last moments are unwound after the change, through code that no earlier sample was in.
+    shutil.copy(program("recorded.c", "-static"), "copy")
+    script = f"echo | ./copy spin 100; {change.format(other=spin)}; sleep 0.1"
+    cache = {"XDG_CACHE_HOME": os.getcwd()}
+    record(*CLOCK, "-F", 20000, "--call-graph", "dwarf", "sh", "-c", script, env=cache)
+    found, warnings = read(env=cache)
+    own = {sample["sym"] for sample in found if sample.get("dso", "").endswith("/copy")}
+    assert "spin" in own or (own == {None} and "copy" in warnings)
+
+
 def test_jit_names_outlast_their_map():
     Path("hot.js").write_text("function hot() { for (let i = 0; i < 2e8; i++); }; hot()")
     record(*CLOCK, "-F", 999, need("node"), "--perf-basic-prof", "hot.js")
