@@ -50,7 +50,7 @@ static void review_names(struct tacho_profile *profile)
 			part += tally->count;
 		}
 	}
-	if (percent(part, whole) < WORTH_A_NOTE)
+	if (!unnamed || percent(part, whole) < WORTH_A_NOTE)
 		return;
 	add_worst_modules(profile, unnamed, whole, &where);
 	tacho_notes_add(&profile->notes,
