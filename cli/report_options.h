@@ -18,9 +18,6 @@ struct tacho_error *cli_set_graph(void *member, const char *value);
 struct tacho_error *cli_set_percent(void *member, const char *value);
 struct tacho_error *cli_set_colour(void *member, const char *value);
 
-/** Likewise, a double from 0 to 100. */
-struct tacho_error *cli_set_percent(void *member, const char *value);
-
 /** All zeros is the default. */
 struct cli_table_style {
 	const char *separator;

@@ -10,12 +10,8 @@
 #define TAB_WIDTH 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-struct file_key {
-	uint32_t image_id, path_id;
-};
-
 struct source_file {
-	struct file_key key;
+	uint64_t key; /* the ids of its image and of its path */
 	struct tacho_mapped text;
 	TACHO_VEC(size_t) line_ends;
 	struct timespec modified;
@@ -24,10 +20,6 @@ struct source_file {
 enum complaint {
 	MISSING,
 	NEWER
-};
-
-struct complaint_key {
-	uint32_t image_id, complaint;
 };
 
 struct tacho_sources {
@@ -47,8 +39,8 @@ struct tacho_sources *tacho_sources_new(const struct tacho_source_places *places
 	if (places)
 		sources->places = *places;
 	sources->notes = notes;
-	sources->files = TACHO_TABLE(struct file_key, struct source_file);
-	sources->complaints = TACHO_TABLE(struct complaint_key, struct complaint_key);
+	sources->files = TACHO_TABLE(uint64_t, struct source_file);
+	sources->complaints = TACHO_TABLE(uint64_t, uint64_t);
 	return sources;
 }
 
@@ -155,7 +147,7 @@ static bool is_newer(const struct source_file *file, const struct tacho_image *i
 static bool is_first(struct tacho_sources *sources, const struct tacho_image *image,
 		     enum complaint complaint)
 {
-	struct complaint_key key = { image->id, complaint };
+	const uint64_t key = (uint64_t)image->id << 32 | complaint;
 
 	return !tacho_table_find(&sources->complaints, &key) &&
 	       tacho_table_get(&sources->complaints, &key);
@@ -182,12 +174,13 @@ static bool load_file(struct tacho_sources *sources, const struct tacho_image *i
 static const struct source_file *get_file(struct tacho_sources *sources,
 					  const struct tacho_image *image, const char *path)
 {
-	struct file_key key = { image->id, tacho_strings_add(&sources->paths, path, strlen(path)) };
+	const uint32_t path_id = tacho_strings_add(&sources->paths, path, strlen(path));
+	const uint64_t key = (uint64_t)image->id << 32 | path_id;
 	struct source_file *file = tacho_table_find(&sources->files, &key);
 
 	if (file)
 		return file;
-	file = key.path_id == TACHO_NO_ID ? NULL : tacho_table_get(&sources->files, &key);
+	file = path_id == TACHO_NO_ID ? NULL : tacho_table_get(&sources->files, &key);
 	return file && load_file(sources, image, path, file) ? file : NULL;
 }
 
