@@ -270,7 +270,7 @@ bool tacho_jitdump_line(const struct tacho_image *image, uint64_t offset, const 
 {
 	const struct version *version = version_at(image, offset);
 
-	if (!version)
+	if (!version || !version->lines.pos)
 		return false;
 
 	struct tacho_cursor cur = version->lines;

@@ -154,7 +154,9 @@ def test_a_cut_or_changed_archive_is_refused(archive):
         archive.write_bytes(whole[:size])
         assert "cut short" in refusal("script", "-i", archive)
     for at in chance.sample(range(20, len(whole)), 20):
-        archive.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        changed = bytearray(whole)
+        changed[at] ^= 0x55
+        archive.write_bytes(changed)
         assert str(archive) in refusal("script", "-i", archive)
 
 

@@ -12,7 +12,7 @@ from stack_tools import PID, words
 
 CODE = 0x5000_0000
 SCRIPT = """
-function hotLoop() { let sum = 0; for (let i = 0; i < 1e5; i++) sum = (sum + i * i) % 97; return sum }
+function hotLoop() { let s = 0; for (let i = 0; i < 1e5; i++) s = (s + i * i) % 97; return s }
 for (const start = process.cpuUsage(); process.cpuUsage(start).user < 150000; ) hotLoop()
 """
 JAVA = """
@@ -136,7 +136,7 @@ def test_a_jitdump_that_was_cut_gives_its_whole_records():
 @pytest.mark.parametrize("at, faults", [(0, b"junk"), (44, b"\3\0\0\0"), (80, words(-1))])
 def test_a_damaged_jitdump_costs_its_names_and_one_warning(at, faults):
     content = bytearray(jitdump())
-    content[at : at + len(faults)] = faults
+    struct.pack_into(f"{len(faults)}s", content, at, faults)
     names = names_by_jitdump(content)
     assert names.leaves == [UNKNOWN] * 3
     assert names.warnings.count("no names") == 1 and "damaged" in names.warnings
