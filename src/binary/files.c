@@ -8,6 +8,7 @@
 #include "binary/elf_symbols.h"
 #include "binary/identity.h"
 #include "binary/places.h"
+#include "binary/snapshot.h"
 #include "binary/state.h"
 
 /* What, for want of a build-id, can show that a file belongs to the image. */
@@ -57,6 +58,7 @@ static const struct place {
 struct search {
 	struct tacho_clues places;
 	uint32_t debug_link_crc;
+	bool has_held_file; /* so the one at its path has nothing to add */
 	struct tacho_found_files *found;
 	enum tacho_trouble trouble; /* with the file at the image's own path */
 };
@@ -145,12 +147,15 @@ static enum tacho_trouble try_pattern(struct search *search, const struct tacho_
 			return doubt;
 		}
 	}
+	if (proof == BY_INODE || proof == BY_CHECKSUM)
+		fd = tacho_image_snapshot(search->places.image, fd, path);
 	return try_fd(search, fd, path, proof);
 }
 
 static void try_place(struct search *search, const struct place *place)
 {
-	if (!(place->kinds & 1U << search->places.image->spec.kind))
+	if (!(place->kinds & 1U << search->places.image->spec.kind) ||
+	    (place->proof == BY_INODE && search->has_held_file))
 		return;
 
 	enum tacho_trouble trouble =
@@ -181,8 +186,12 @@ static void look_everywhere(struct search *search)
 	const struct tacho_image *image = search->places.image;
 
 	if (image->spec.kind == TACHO_IMAGE_ELF && image->state->held_fd >= 0)
-		try_fd(search, fcntl(image->state->held_fd, F_DUPFD_CLOEXEC, 0), image->spec.path,
-		       BY_TRUST);
+		search->has_held_file =
+			!try_fd(search,
+				tacho_image_snapshot(
+					image, fcntl(image->state->held_fd, F_DUPFD_CLOEXEC, 0),
+					image->spec.path),
+				image->spec.path, BY_TRUST);
 	if (image->spec.kind == TACHO_IMAGE_VDSO)
 		try_our_vdso(search);
 	for (size_t i = 0; i < TACHO_COUNT(places) && !is_complete(search->found); i++)

@@ -219,7 +219,8 @@ static void recall(const struct tacho_images *images, struct tacho_image *image)
 {
 	struct listing_key key = { (uintptr_t)image->state->listed_as, image->spec.guest };
 	uint64_t pid = (uint32_t)image->spec.pid;
-	const struct listed_id *listed = tacho_table_find(&images->listed_ids, &key);
+	const uint32_t hash = (uint32_t)tacho_hash_bytes(&key, sizeof(key));
+	const struct listed_id *listed = tacho_table_find_hashed(&images->listed_ids, &key, hash);
 	const struct jitdump *dump = tacho_table_find(&images->jitdumps, &pid);
 
 	if (listed)

@@ -29,6 +29,7 @@ struct tacho_images {
 	struct tacho_strings strings;
 	struct tacho_arena arena;
 	struct tacho_troubles troubles;
+	_Atomic uint64_t snapshot_bytes;
 
 	/* For what images share while they load. */
 	pthread_mutex_t lock;

@@ -58,7 +58,7 @@ static struct tacho_error *add_archived_parts(struct tacho_stream *stream)
 
 static struct tacho_error *open_source(struct tacho_stream *stream, int fd, const char *name)
 {
-	struct stat status;
+	struct stat status, header;
 
 	if (fstat(fd, &status) != 0)
 		return tacho_error_os(errno, "cannot read %s", name);
@@ -68,6 +68,8 @@ static struct tacho_error *open_source(struct tacho_stream *stream, int fd, cons
 		stream->end = tacho_archive_end(stream->archive);
 	} else if (S_ISREG(status.st_mode)) {
 		stream->end = status.st_mtim;
+	} else if (S_ISDIR(status.st_mode) && fstatat(fd, "data", &header, 0) == 0) {
+		stream->end = header.st_mtim;
 	}
 	TACHO_TRY(tacho_source_open(fd, name, &stream->recording, &stream->notes, &stream->source));
 	if (stream->archive)

@@ -82,6 +82,14 @@ def test_not_even_if_it_came_before_the_recording_ended(builds, record, change):
     assert_original_or_none(Names())
 
 
+def test_the_recorder_survives_a_program_that_is_cut_and_written_again(builds):
+    builds("-static")
+    again = "for i in 1 2 3 4 5 6; do cat whole >spin; ./spin 0.06; : >spin; sleep 0.15; done"
+    shutil.copy("spin", "whole")
+    by_tacho("--call-graph", "dwarf", "sh", "-c", again)
+    assert_original_or_none(Names())
+
+
 def test_a_program_that_was_deleted_before_attaching(builds):
     builds()
     with subprocess.Popen(["./spin", "20"]) as process:
