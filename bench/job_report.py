@@ -23,6 +23,7 @@ def rows(program: object, data: Path) -> Counter[tuple[str, ...]]:
     for line in filter(None, text.splitlines()):
         count, comm, image, symbol = (cell.strip() for cell in line.split("\x01"))
         unnamed = symbol[4:].startswith("0x") or "@plt" in symbol or symbol[4:] == "_init"
+        unnamed |= image == "[vdso]"
         samples[comm, image, "" if unnamed else symbol[:200]] += int(count)
     return samples
 

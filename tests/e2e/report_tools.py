@@ -19,7 +19,7 @@ def totals(program, path, keys, *flags):
     # Without -w, perf may cut a name to the width of its header.
     text = program(
         "report", "--stdio", "-f", "-i", path, *FLAT, "-t", "\1", "-F", f"sample,period,{keys}",
-        "-w", "0,0,99", *flags, status=None,
+        "-w", "0,0,99" if keys.startswith("comm") else "0", *flags, status=None,
     ).stdout
     found = Counter()
     table = -1

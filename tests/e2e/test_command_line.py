@@ -54,7 +54,7 @@ words=(${(z)2}); CURRENT=$#words
     [
         ("tacho rec", "record"),
         ("tacho report --hier", "--hierarchy"),
-        ("tacho report -s comm,srcl", "comm,srcline"),
+        ("tacho report -s comm,srcf", "comm,srcfile"),
         ("tacho report --percentage rel", "relative"),
         ("tacho stat -e task-clock,major-f", "task-clock,major-faults"),
     ],

@@ -65,10 +65,10 @@ def test_a_clean_profile_says_nothing(stacks):
 
 
 def without_stubs(found):
-    """perf names the PLT and the code before it wrongly; see docs/perf-differences.md."""
+    """perf names the PLT wrongly, and without its cache has no vDSO."""
     merged = Counter()
     for ((*key, symbol), figure), value in found.items():
-        unnamed = re.search(r"^\[.\] (0x?0|_init$)|@plt$", symbol)
+        unnamed = "[vdso]" in key or re.search(r"^\[.\] (0x?0|_init$)|@plt$", symbol)
         merged[(*key, "" if unnamed else symbol), figure] += value
     return merged
 
@@ -250,7 +250,7 @@ def test_unnamed_code_is_said_and_grouped(record, callers, tmp_path):
     top = rows("-i", path, "-s", "function")[0]
     leaf = re.search(r"0*(\w+) t leaf", run("nm", callers).stdout)[1]
     assert top["function"] == f"bare+0x{leaf}" and top["overhead"] > 55
-    assert not [row for row in rows("-i", path, "-U", "-F", "dso") if row["dso"] == "bare"]
+    assert "no sample passes" in refusal("report", "-i", path, "-U", "-d", "bare")
 
 
 def test_stacks_without_frame_pointers_are_doubted(record, program):
