@@ -237,6 +237,15 @@ void tacho_encode_lost(struct tacho_text *out, const struct tacho_lost *lost)
 	end_with_trailer(out, start, lost->record);
 }
 
+void tacho_encode_cgroup(struct tacho_text *out, const struct tacho_cgroup *cgroup)
+{
+	size_t start = tacho_encode_begin(out, PERF_RECORD_CGROUP, 0);
+
+	tacho_encode_u64(out, cgroup->id);
+	add_name(out, cgroup->path);
+	end_with_trailer(out, start, cgroup->record);
+}
+
 void tacho_encode_comm(struct tacho_text *out, const struct tacho_comm *comm)
 {
 	size_t start = tacho_encode_begin(out, PERF_RECORD_COMM, comm->record->misc);

@@ -35,6 +35,7 @@ void tacho_encode_mmap(struct tacho_text *out, const struct tacho_mmap *mmap);
 void tacho_encode_task(struct tacho_text *out, const struct tacho_task *task);
 void tacho_encode_lost(struct tacho_text *out, const struct tacho_lost *lost);
 void tacho_encode_comm(struct tacho_text *out, const struct tacho_comm *comm);
+void tacho_encode_cgroup(struct tacho_text *out, const struct tacho_cgroup *cgroup);
 
 /** The feature's entries are these records with a `type` of 0. */
 void tacho_encode_build_id(struct tacho_text *out, uint32_t type,

@@ -1,6 +1,8 @@
 #include "kernel/existing.h"
 
 #include <fcntl.h>
+#include <fts.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -53,6 +55,27 @@ static bool parse_module(char *line, char *name, size_t size, struct tacho_mmap 
 	out->length = line ? strtoull(line, NULL, 10) : 0;
 	out->start = address ? strtoull(address, NULL, 16) : 0;
 	return out->start && out->length;
+}
+
+/* A cgroup's id is the inode number of its folder. */
+void tacho_existing_cgroups(struct tacho_text *out, const struct tacho_recorded_event *event)
+{
+	const struct tacho_record record = stamp(event, PERF_RECORD_CGROUP, 0);
+	char root[PATH_MAX];
+	FTS *walk = event->attr.cgroup && tacho_cgroup_root(root, sizeof(root))
+			    ? fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL)
+			    : NULL;
+
+	if (!walk)
+		return;
+	for (const FTSENT *entry; (entry = fts_read(walk));)
+		if (entry->fts_info == FTS_D)
+			tacho_encode_cgroup(
+				out,
+				&(struct tacho_cgroup){
+					&record, entry->fts_statp->st_ino,
+					entry->fts_level ? entry->fts_path + strlen(root) : "/" });
+	fts_close(walk);
 }
 
 void tacho_existing_kernel(struct tacho_text *out, const struct tacho_recorded_event *event)

@@ -12,6 +12,9 @@
 /** Append an MMAP for the kernel, and one for each module. */
 void tacho_existing_kernel(struct tacho_text *out, const struct tacho_recorded_event *event);
 
+/** If `event` tracks cgroups, append a CGROUP for each. */
+void tacho_existing_cgroups(struct tacho_text *out, const struct tacho_recorded_event *event);
+
 /** Append a FORK and a COMM for each thread, and an MMAP2 for each mapping that `event` tracks. */
 TACHO_MUST_CHECK struct tacho_error *tacho_existing_process(
 	struct tacho_text *out, const struct tacho_recorded_event *event, pid_t pid);

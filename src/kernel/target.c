@@ -146,7 +146,7 @@ static struct tacho_error *choose_user(const char *name, uid_t *out)
 }
 
 /* The controller is on a version 1 hierarchy if one has it, and otherwise on the unified one. */
-static bool find_cgroup_root(char *out, size_t size)
+bool tacho_cgroup_root(char *out, size_t size)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	struct mntent mount;
@@ -192,7 +192,7 @@ static struct tacho_error *choose_cgroups(struct tacho_target *target, const cha
 	if (target->kind != TACHO_TARGET_CPUS)
 		return tacho_error_new(TACHO_ERR_INVALID, "add -a or -C, and leave out -p and -t",
 				       "a cgroup can only be measured CPU by CPU");
-	if (!find_cgroup_root(root, sizeof(root)))
+	if (!tacho_cgroup_root(root, sizeof(root)))
 		return tacho_error_new(TACHO_ERR_NOT_FOUND,
 				       "sudo mount -t cgroup2 none /sys/fs/cgroup",
 				       "no cgroup file system is mounted");

@@ -74,4 +74,7 @@ struct tacho_cgroup_dir tacho_target_cgroup(const struct tacho_target *target, s
 /** Append the numeric entries of a folder of /proc; none if it has gone. */
 TACHO_MUST_CHECK struct tacho_error *tacho_ids_list(const char *folder, tacho_ids *out);
 
+/** Where the cgroups that events know are mounted; false if nowhere. */
+bool tacho_cgroup_root(char *out, size_t size);
+
 #endif

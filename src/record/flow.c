@@ -68,6 +68,7 @@ struct tacho_error *tacho_flow_start(struct tacho_recorder *recorder)
 	TACHO_AUTOFREE tacho_ids pids = { 0 };
 
 	tacho_existing_kernel(&made, tracking);
+	tacho_existing_cgroups(&made, tracking);
 	if (recorder->sampled.kind == TACHO_TARGET_COMMAND) {
 		tacho_encode_comm(
 			&made, &(struct tacho_comm){ &stamp, child, child, "tacho-exec", false });

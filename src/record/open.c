@@ -6,6 +6,7 @@
 #include "catalog/catalog.h"
 #include "kernel/access.h"
 #include "kernel/host.h"
+#include "kernel/topology.h"
 #include "kernel/tracing.h"
 #include "record/session.h"
 
@@ -126,6 +127,17 @@ static struct tacho_error *describe_tracepoints(struct tacho_recorder *recorder)
 	return tacho_tracing_describe(&recorder->schema.stored, root, names.items, names.count);
 }
 
+/* It takes several files for each CPU, so it is left out where no sample could use it. */
+static struct tacho_error *describe_topology(struct tacho_recording *stored)
+{
+	TACHO_AUTOFREE tacho_topology topology = { 0 };
+
+	if (!(stored->events.items[0]->attr.sample_type & PERF_SAMPLE_CPU))
+		return NULL;
+	TACHO_TRY(tacho_topology_read(&topology));
+	return tacho_topology_store(&topology, stored);
+}
+
 static struct tacho_error *describe(struct tacho_recorder *recorder)
 {
 	struct tacho_recording *stored = &recorder->schema.stored;
@@ -139,6 +151,7 @@ static struct tacho_error *describe(struct tacho_recorder *recorder)
 	if (has_branches)
 		TACHO_TRY(tacho_encode_feature(stored, TACHO_FEATURE_BRANCH_STACK, &nothing));
 	TACHO_TRY(tacho_host_describe(stored, recorder->opts.command_line));
+	TACHO_TRY(describe_topology(stored));
 	TACHO_TRY(tacho_host_describe_clock(stored, recorder->opts.sampling.clock));
 	return describe_tracepoints(recorder);
 }

@@ -159,6 +159,7 @@ static void set_fields(struct perf_event_attr *attr, const struct tacho_sampling
 		{ sampling->code_page_size, PERF_SAMPLE_CODE_PAGE_SIZE },
 		{ sampling->weight, PERF_SAMPLE_WEIGHT_STRUCT },
 		{ sampling->transaction, PERF_SAMPLE_TRANSACTION },
+		{ sampling->cgroups, PERF_SAMPLE_CGROUP },
 		{ sampling->with_period, PERF_SAMPLE_PERIOD },
 		{ sampling->raw || attr->type == PERF_TYPE_TRACEPOINT,
 		  PERF_SAMPLE_RAW | PERF_SAMPLE_CPU },
@@ -360,6 +361,7 @@ static struct tacho_error *add_tracking(struct tacho_plan *plan,
 		.build_id = !sampling->no_build_ids,
 		.ksymbol = 1,
 		.namespaces = sampling->namespaces,
+		.cgroup = sampling->cgroups,
 	};
 
 	return add_own(plan, TACHO_DUTY_TRACKING, "the event that tracks processes", attr);

@@ -71,6 +71,7 @@ void tacho_restate(const struct tacho_machines *machines, const struct tacho_rec
 		   struct tacho_text *out)
 {
 	tacho_existing_kernel(out, event);
+	tacho_existing_cgroups(out, event);
 	tacho_machines_each_thread(machines, add_thread,
 				   &(struct statement){ machines, event, out, true });
 	tacho_machines_each_thread(machines, add_thread,

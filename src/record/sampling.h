@@ -34,7 +34,7 @@ struct tacho_sampling {
 	bool only_user_frames, only_kernel_frames;
 
 	bool all_user, all_kernel, no_inherit;
-	bool wall, switch_events, namespaces;
+	bool wall, switch_events, namespaces, cgroups;
 	bool no_build_ids;
 
 	/* More for each sample. */

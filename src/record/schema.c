@@ -50,6 +50,7 @@ static void take_on_tracking(struct perf_event_attr *attr, const struct perf_eve
 	attr->mmap_data = tracking->mmap_data;
 	attr->build_id = tracking->build_id;
 	attr->namespaces = tracking->namespaces;
+	attr->cgroup = tracking->cgroup;
 }
 
 static struct tacho_error *add_chosen(struct tacho_schema *schema, const struct tacho_plan *plan,

@@ -42,7 +42,8 @@ def stacks(record, callers):
 def mixed(request, record, callers):
     """Several programs, threads that are renamed, and two events."""
     script = f"{callers} 0.05 renamed & {callers} 0.1; ls -lR /usr/include >/dev/null; wait"
-    return record(request.param, "-e", "cpu-clock,page-faults", "--sample-cpu", "sh", "-c", script)
+    events = ("-e", "cpu-clock,page-faults", "--sample-cpu", "--all-cgroups")
+    return record(request.param, *events, "sh", "-c", script)
 
 
 def shares(found, figure="overhead"):
@@ -79,9 +80,16 @@ def test_symbols_equal_perfs(mixed):
     assert without_stubs(totals(tacho, mixed, "comm,dso,symbol")) == theirs
 
 
-@pytest.mark.parametrize("keys", ["comm", "pid", "dso,cpu", "socket", "time,comm"])
+@pytest.mark.parametrize("keys", ["comm", "pid", "dso,cpu", "socket", "time,comm", "cgroup"])
 def test_keys_equal_perfs(mixed, keys):
     assert_same_totals(mixed, keys)
+
+
+def test_sockets_and_cgroups_are_known(mixed):
+    found = rows("-i", mixed, "-s", "socket,cgroup")
+    assert all(row["socket"] >= 0 for row in found)
+    if " cgroup2 " in open("/proc/self/mounts").read():
+        assert all(row["cgroup"].startswith("/") for row in found)
 
 
 @pytest.mark.parametrize(
