@@ -182,14 +182,11 @@ static unsigned wanted_fields(const struct script_kind_choice *choice, size_t ki
 }
 
 unsigned script_fields_of(const struct script_choice *choice,
-			  const struct tacho_recording *recording,
 			  const struct tacho_recorded_event *event, bool with_stacks)
 {
 	const size_t kind = kind_of(event);
-	const bool has_formats = recording->features[TACHO_FEATURE_TRACING_DATA].data;
 
-	return wanted_fields(&choice->kinds[kind], kind, with_stacks) & ~missing_fields(event) &
-	       ~(has_formats ? 0 : FIELD_TRACE);
+	return wanted_fields(&choice->kinds[kind], kind, with_stacks) & ~missing_fields(event);
 }
 
 /* A field is refused only if no event that it was asked of has it. */

@@ -56,7 +56,6 @@ TACHO_MUST_CHECK struct tacho_error *script_check_choice(const struct script_cho
 
 /** None: the event's samples are hidden. */
 unsigned script_fields_of(const struct script_choice *choice,
-			  const struct tacho_recording *recording,
 			  const struct tacho_recorded_event *event, bool with_stacks);
 
 void script_list_fields(struct tacho_text *out);

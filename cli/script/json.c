@@ -156,11 +156,11 @@ static void add_trace(struct script *script, const struct script_line *line,
 	add_scratch(script, "trace");
 	begin(&script->out, "fields", '{');
 	/* The names are C identifiers, or their format would not have parsed. */
-	for (size_t i = 0;
-	     (name = tacho_tracepoints_field_name(script->tracepoints, sample->record->event, i));
+	for (size_t i = 0; (name = tacho_tracepoints_field_name(script->stream->tracepoints,
+								sample->record->event, i));
 	     i++)
 		add_trace_value(script, name,
-				tacho_tracepoints_value(script->tracepoints, sample, name));
+				tacho_tracepoints_value(script->stream->tracepoints, sample, name));
 	end(&script->out, "},");
 }
 

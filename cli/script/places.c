@@ -222,5 +222,6 @@ enum tacho_stack_end script_add_stack(struct script *script, const struct script
 		if (!script_add_place(script, line->plan, ROLE_FRAME, place))
 			break;
 	}
+	script->stack_ends[chain.end] += chain.count != 0;
 	return chain.end;
 }

@@ -1,6 +1,7 @@
 /* The tool behind script: which records are printed, and with which fields. */
 #include "script/script.h"
 
+#include "profile/profile.h"
 #include "terminal.h"
 
 /* What a pipe holds, and little enough to stay in a core's cache. */
@@ -9,7 +10,6 @@
 static void script_fini(struct script *script)
 {
 	tacho_filter_free(script->filter);
-	tacho_tracepoints_free(script->tracepoints);
 	tacho_vec_fini(&script->plans);
 	tacho_arena_fini(&script->labels);
 	tacho_text_fini(&script->out);
@@ -38,7 +38,7 @@ const char *script_trace(struct script *script, const struct script_line *line,
 			 const struct tacho_sample *sample)
 {
 	script->scratch.length = 0;
-	tacho_tracepoints_print(script->tracepoints, sample, line->view, &script->scratch);
+	tacho_tracepoints_print(script->stream->tracepoints, sample, line->view, &script->scratch);
 	script->out.failed |= script->scratch.failed;
 	return tacho_text_string(&script->scratch);
 }
@@ -65,10 +65,8 @@ static struct tacho_error *make_plan(struct script *script,
 				     const struct tacho_recorded_event *event, size_t name_width,
 				     struct script_plan *out)
 {
-	const struct tacho_recording *recording = &script->stream->recording;
 	const bool stacks = !script->options->hide_stacks && tacho_event_has_stacks(event);
-	const unsigned fields =
-		script_fields_of(&script->options->choice, recording, event, stacks);
+	const unsigned fields = script_fields_of(&script->options->choice, event, stacks);
 	struct tacho_text *label = &script->scratch;
 
 	label->length = 0;
@@ -83,11 +81,9 @@ static struct tacho_error *make_plan(struct script *script,
 		.label = { tacho_arena_copy(&script->labels, label->bytes, label->length),
 			   label->length },
 	};
-	if (label->failed || !out->label.data)
-		return tacho_error_no_memory();
-	return fields & FIELD_TRACE && !script->tracepoints
-		       ? tacho_tracepoints_new(recording, &script->tracepoints)
-		       : NULL;
+	if (fields & FIELD_TRACE && !tacho_stream_tracepoints(script->stream))
+		out->fields &= ~FIELD_TRACE;
+	return label->failed || !out->label.data ? tacho_error_no_memory() : NULL;
 }
 
 /* A pipe may bring more events at any time. */
@@ -100,7 +96,6 @@ static struct tacho_error *make_plans(struct script *script)
 	script->event_plan = NULL;
 	script->plans.count = 0;
 	tacho_arena_fini(&script->labels);
-	tacho_tracepoints_free(TACHO_STEAL(script->tracepoints));
 	for (size_t i = 0; i < SCRIPT_HEADS; i++)
 		script->heads[i].plan = NULL;
 	if (!tacho_vec_reserve(&script->plans, recording->events.count))
@@ -343,6 +338,7 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	stream->after_batch_context = &script;
 	script_fail(&script, tacho_stream_run(stream, &tool, &script));
 	script_fail(&script, flush(&script));
+	tacho_note_cut_stacks(script.stack_ends, &stream->notes);
 	tacho_filter_explain(script.filter, &stream->notes);
 	if (script.failure || script.has_printed)
 		return TACHO_STEAL(script.failure);

@@ -78,13 +78,13 @@ struct script {
 	const struct script_format *format;
 	struct tacho_stream *stream;
 	struct tacho_filter *filter;
-	struct tacho_tracepoints *tracepoints;
 	TACHO_VEC(struct script_plan) plans; /* by event */
 	struct tacho_arena labels;
 	struct tacho_text out, scratch;
 	struct tacho_error *failure; /* of printing; it sticks, and ends the run */
 	uint64_t origin_ns;
 	bool has_printed;
+	uint64_t stack_ends[TACHO_STACK_ENDS];
 
 	struct tacho_resolver *namer;
 	struct tacho_table pieces;

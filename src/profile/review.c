@@ -120,6 +120,19 @@ static const struct {
 				   "raise kernel.perf_event_max_stack, or record with --call-graph dwarf" },
 };
 
+void tacho_note_cut_stacks(const uint64_t ends[TACHO_STACK_ENDS], struct tacho_notes *notes)
+{
+	uint64_t whole = 0;
+
+	for (size_t end = 0; end < TACHO_STACK_ENDS; end++)
+		whole += ends[end];
+	for (size_t end = 0; end < TACHO_STACK_ENDS; end++)
+		if (cut_short[end].why && percent(ends[end], whole) >= WORTH_A_NOTE)
+			tacho_notes_add(notes, cut_short[end].remedy,
+					"%.1f%% of the stacks are cut short: %s",
+					percent(ends[end], whole), cut_short[end].why);
+}
+
 static void review_stacks(struct tacho_profile *profile)
 {
 	uint64_t ends[TACHO_STACK_ENDS] = { 0 }, broken = 0, whole = 0;
@@ -138,11 +151,7 @@ static void review_stacks(struct tacho_profile *profile)
 		     starts_without_frame_pointer(profile, tally->key.frame, verdicts)))
 			broken += tally->count;
 	}
-	for (size_t end = 0; end < TACHO_STACK_ENDS; end++)
-		if (cut_short[end].why && percent(ends[end], whole) >= WORTH_A_NOTE)
-			tacho_notes_add(&profile->notes, cut_short[end].remedy,
-					"%.1f%% of the stacks are cut short: %s",
-					percent(ends[end], whole), cut_short[end].why);
+	tacho_note_cut_stacks(ends, &profile->notes);
 	if (percent(broken, whole) > TOO_MANY_BROKEN)
 		tacho_notes_add(
 			&profile->notes,

@@ -56,7 +56,8 @@ def traced(tmp_path_factory):
 @pytest.mark.parametrize(
     "flags",
     [
-        "-w 0,0,300", "-s comm,trace -w 0,0,0,300", "-s next_pid,prev_state", "-s prev_state/raw", "-s ret,id",
+        "-w 0,0,300", "-s comm,trace -w 0,0,0,300", "-s next_pid,prev_state",
+        "-s prev_state/raw", "-s ret,id",
         "-s sched:sched_process_exec.old_pid", "-s sys_exit.*", "-s kmalloc.call_site,bytes_req",
         "-s %3.id --raw-trace",
     ],

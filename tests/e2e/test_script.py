@@ -144,6 +144,20 @@ def test_unwound_stacks_name_their_callers(recorded):
     assert re.search(stack, tacho("script", "-i", recorded("dwarf")).stdout)
 
 
+def test_stacks_that_are_cut_short_are_said(program):
+    record("perf.data", "-e", "cpu-clock:u", "--call-graph", "dwarf,8", program("spin.c"), "0.01")
+    assert "stacks are cut short" in tacho("script").stderr
+    assert "copy ended" in {one["stack_end"] for one in as_json("perf.data")}
+
+
+def test_a_tracepoint_without_its_format_is_said(recorded):
+    whole = recorded("trace").read_bytes()
+    start, size = struct.unpack_from("=QQ", whole, 40)
+    Path("perf.data").write_bytes(whole[:start + size])
+    done = tacho("script")
+    assert "tracepoint" in done.stdout and "no tracepoint formats" in done.stderr
+
+
 def test_adding_a_field_keeps_the_stacks_of_tracepoints(recorded):
     text = tacho("script", "-i", recorded("trace-stacks"), "-F", "+pid").stdout
     assert re.search(r"sched:sched_switch: .*\n\t", text)
