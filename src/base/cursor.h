@@ -71,7 +71,7 @@ static inline struct tacho_cursor tacho_cursor_slice(struct tacho_cursor *cur, u
 /** Step over a string and its NUL; "" on overrun. */
 static inline const char *tacho_cursor_string(struct tacho_cursor *cur)
 {
-	size_t length = cur->left ? strnlen((const char *)cur->pos, cur->left) : 0;
+	size_t length = cur->pos ? strnlen((const char *)cur->pos, cur->left) : 0;
 	const char *string = tacho_cursor_take(cur, length + 1, 1);
 
 	return string ? string : "";

@@ -17,7 +17,7 @@ struct cpu_list {
 
 static void add_cpu(struct cpu_list *list, struct tacho_cursor *cur, int32_t cpu)
 {
-	if (list->count == MOST_CPUS)
+	if (!list->cpus || list->count == MOST_CPUS)
 		cur->overrun = true;
 	if (!cur->overrun)
 		list->cpus[list->count++] = cpu;

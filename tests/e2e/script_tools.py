@@ -85,7 +85,8 @@ def branch_recording(program, path="perf.data"):
         sample(known["main"][0], words(8) + b"".join(branch() for _ in range(8)))
         for _ in range(60)
     ]
-    return in_file_form(write_recording(program, samples, path, BRANCH_STACK, 0, ANY_BRANCH))
+    write_recording(program, samples, path, sample_type=BRANCH_STACK, branch_type=ANY_BRANCH)
+    return in_file_form(path)
 
 
 def random_source(chance):
@@ -103,4 +104,4 @@ def memory_recording(program, sources, path="perf.data"):
         cost = chance.randrange(1, 4) | chance.randrange(3) << 32
         address = 0x1000 + 24 * chance.randrange(8)
         samples.append(sample(heavy, words(1000, cost, source), period=address))
-    return write_recording(program, samples, path, ADDR | DATA_SRC | WEIGHT_STRUCT)
+    return write_recording(program, samples, path, sample_type=ADDR | DATA_SRC | WEIGHT_STRUCT)
