@@ -139,7 +139,7 @@ static bool add_sum(struct tacho_report_table *table, const struct tacho_row *ro
 	if (!tacho_vec_reserve(&table->figures, words))
 		return false;
 	*out = rows[0];
-	out->figures = (uint32_t)(table->figures.count / words);
+	out->figures = (uint32_t)(table->figures.count / TACHO_MAX(words, 1));
 	table->figures.count += words;
 
 	uint64_t *sums = memset(tacho_row_figures(table, out, 0), 0, words * sizeof(*sums));
