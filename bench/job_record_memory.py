@@ -18,18 +18,21 @@ def resident_megabytes(pid: int) -> float:
     return int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) / 1024
 
 
-def run(bench: Bench) -> None:
+def soak(bench: Bench, command: str, *flags: str) -> None:
     seconds = float(os.environ.get("TACHO_SOAK_SECONDS", 600))
-    flags = ["-q", "-z", "--wall", "--call-graph", "dwarf"]
     readings = []
-    with subprocess.Popen([str(TACHO), "record", *flags, "sh", "-c", STREAM]) as recorder:
+    with subprocess.Popen([str(TACHO), command, *flags], stdout=subprocess.DEVNULL) as tacho:
         try:
             for _ in range(READINGS):
                 time.sleep(seconds / READINGS)
-                readings.append(resident_megabytes(recorder.pid))
+                readings.append(resident_megabytes(tacho.pid))
         finally:
-            recorder.terminate()
+            tacho.terminate()
     part = READINGS // 6
     early, late = statistics.median(readings[part:2 * part]), statistics.median(readings[-part:])
     detail = f"times the early ({late:.0f} MB, {early:.0f} MB)"
-    bench.at_most(f"record for {seconds:g} s: late memory", late / early, 1.1, detail)
+    bench.at_most(f"{command} for {seconds:g} s: late memory", late / early, 1.1, detail)
+
+
+def run(bench: Bench) -> None:
+    soak(bench, "record", "-q", "-z", "--wall", "--call-graph", "dwarf", "sh", "-c", STREAM)

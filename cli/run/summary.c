@@ -256,7 +256,8 @@ static void add_list(struct printer *printer, const struct run_list *list, enum 
 		const size_t end = printer->width - aside;
 		const size_t room = end - printer->column - 2;
 		const size_t for_details =
-			TACHO_MIN(details, section == LINES ? room / 2 : room / 3);
+			TACHO_MIN(details, TACHO_MAX(room / (section == LINES ? 2 : 3),
+						     room - TACHO_MIN(names, room)));
 		const size_t after_name = printer->column + TACHO_MIN(names, room - for_details);
 
 		put_clipped(printer,

@@ -92,12 +92,10 @@ static bool grow_root(struct tui_browser *browser)
 		return false;
 	for (uint32_t i = 0; i < profile->tallies.count; i++) {
 		const struct tacho_tally *tally = tacho_profile_tally(profile, i);
-		size_t depth;
+		const int32_t top = tui_tally_top(profile, tally) + (tally->key.comm != 0);
 
-		tui_tally_frames(profile, tally, &depth);
 		if (tui_is_shown(browser, tally) &&
-		    !tui_tree_add_chain(&flame->tree, i,
-					flame->reversed ? 0 : (int32_t)depth - !tally->key.comm))
+		    !tui_tree_add_chain(&flame->tree, i, flame->reversed ? 0 : top))
 			return false;
 	}
 	return true;
@@ -240,6 +238,15 @@ static enum tui_style style_of(struct tui_browser *browser, const struct tui_nod
 		     : TUI_BOX_OTHER;
 }
 
+/* A name that is too long loses its scopes, from the outermost, before its end. */
+static const char *fit_name(const char *name, int width)
+{
+	for (const char *inner;
+	     tui_width(name) > width && (inner = strstr(name, "::")) && inner[2];)
+		name = inner + 2;
+	return name;
+}
+
 static void draw_box(struct tui_browser *browser, const struct box *box)
 {
 	struct tui_screen *screen = &browser->screen;
@@ -254,7 +261,9 @@ static void draw_box(struct tui_browser *browser, const struct box *box)
 	tui_move(screen, TUI_BODY_Y + (int)(box->depth - flame->scroll.top), box->left);
 	tui_put(screen, style, tui_glyph(screen, "▏", "|"));
 	if (box->right - box->left > 2)
-		tui_put_until(screen, style, tacho_text_string(label), box->right);
+		tui_put_until(screen, style,
+			      fit_name(tacho_text_string(label), box->right - screen->x),
+			      box->right);
 	tui_fill(screen, style, " ", box->right);
 }
 

@@ -108,16 +108,17 @@ struct tacho_error *tui_table_choose_rows(struct tui_browser *browser)
 
 /* Where a part's function is in its stack: with recursion, its outermost call. -1 if it is not. */
 static int32_t position_of(const struct tacho_profile *profile, struct tacho_part part,
-			   bool own_only, size_t *out_depth)
+			   bool own_only)
 {
+	size_t depth;
 	const struct tacho_tally *tally = tacho_profile_tally(profile, part.tally);
-	const uint32_t *frames = tui_tally_frames(profile, tally, out_depth);
+	const uint32_t *frames = tui_tally_frames(profile, tally, &depth);
 	const uint64_t function = tui_function_of(profile, part.position == TACHO_WHOLE_TALLY
 								   ? tally->key.frame
 								   : frames[part.position]);
 	int32_t found = -1;
 
-	for (size_t i = 0; i < *out_depth && !(own_only && found >= 0); i++)
+	for (size_t i = 0; i < depth && !(own_only && found >= 0); i++)
 		if (tui_function_of(profile, frames[i]) == function)
 			found = (int32_t)i;
 	return found;
@@ -135,11 +136,12 @@ static uint32_t add_root(struct tui_browser *browser, uint32_t index, bool to_ca
 
 	for (uint32_t i = 0; root != TACHO_NO_ID && i < row->part_count; i++) {
 		const struct tacho_part part = browser->table->parts[row->first_part + i];
-		size_t depth;
-		const int32_t at = position_of(browser->profile, part, own_only, &depth);
-		const int32_t start = !is_function ? (to_callers ? 0 : (int32_t)depth - 1)
-				      : to_callers ? at + 1
-						   : at - 1;
+		const struct tacho_tally *tally = tacho_profile_tally(browser->profile, part.tally);
+		const int32_t at = position_of(browser->profile, part, own_only);
+		const int32_t start =
+			!is_function ? (to_callers ? 0 : tui_tally_top(browser->profile, tally))
+			: to_callers ? at + 1
+				     : at - 1;
 
 		if ((to_callers || start >= 0) && !tui_tree_add_chain(tree, part.tally, start))
 			return TACHO_NO_ID;

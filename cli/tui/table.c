@@ -236,7 +236,8 @@ static void draw_node(struct tui_browser *browser, const struct tui_line *line, 
 	}
 	put_node_value(browser, line, base);
 
-	const struct tacho_function *function = tacho_profile_function(profile, node->frame);
+	const struct tacho_function *function =
+		tacho_profile_function(profile, node->frame == TACHO_NO_ID ? 0 : node->frame);
 	struct tacho_text *text = tui_scratch(browser);
 	tui_node_text(tree, node, text);
 	tui_put(screen, base, tacho_text_string(text));

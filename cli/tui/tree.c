@@ -5,6 +5,7 @@
 /* A chain's value is its tally and its next position. Its key is the kind of what is there. */
 #define CHAIN(tally, position) ((uint64_t)(tally) << 32 | (uint32_t)(position))
 #define ENDED 0
+#define CUT_KIND UINT32_MAX
 #define THREAD_KIND (UINT64_C(1) << 32)
 #define HASHED_KIND (UINT64_C(1) << 33)
 
@@ -49,6 +50,8 @@ void tui_node_text(const struct tui_tree *tree, const struct tui_node *node, str
 		tui_frame_text(tree->report, node->frame, out);
 	else if (node->parent == TACHO_NO_ID)
 		tacho_text_add(out, "all");
+	else if (node->comm == TACHO_NO_ID)
+		tacho_text_add(out, "[cut short]");
 	else
 		tacho_text_name(out, tacho_strings_at(&tree->report->profile->strings, node->comm));
 }
@@ -72,7 +75,7 @@ static uint64_t kind_of(const struct tui_tree *tree, uint32_t id)
 struct step {
 	const struct tacho_tally *tally;
 	const uint32_t *frame; /* NULL: none is there */
-	bool at_thread;
+	bool at_cut, at_thread;
 };
 
 static struct step step_at(const struct tui_tree *tree, uint64_t chain, bool to_callers)
@@ -83,7 +86,12 @@ static struct step step_at(const struct tui_tree *tree, uint64_t chain, bool to_
 	const uint32_t *frames = tui_tally_frames(profile, step.tally, &depth);
 
 	step.frame = (uint32_t)chain < depth ? &frames[(uint32_t)chain] : NULL;
-	step.at_thread = (uint32_t)chain == depth && !to_callers;
+	if (step.frame)
+		return step;
+
+	const int32_t top = tui_tally_top(profile, step.tally);
+	step.at_cut = (int32_t)chain == top;
+	step.at_thread = (int32_t)chain == top + 1 && !to_callers;
 	return step;
 }
 
@@ -93,7 +101,7 @@ static void take_chain(const struct tui_tree *tree, struct tui_node *node, uint6
 
 	tacho_total_add(&node->total,
 			(struct tacho_total){ step.tally->period, step.tally->count });
-	node->goes_on |= step.frame || step.at_thread;
+	node->goes_on |= step.frame || step.at_cut || step.at_thread;
 	node->chain_count++;
 }
 
@@ -124,7 +132,7 @@ static struct tui_node make_child(struct tui_tree *tree, uint32_t parent_id, uin
 	struct tacho_keyed *chains = tree->chains.items;
 	const struct step step = step_at(tree, chains[first].value, parent->to_callers);
 	struct tui_node child = { .frame = step.frame ? *step.frame : TACHO_NO_ID,
-				  .comm = step.tally->key.comm,
+				  .comm = step.at_thread ? step.tally->key.comm : TACHO_NO_ID,
 				  .parent = parent_id,
 				  .first_chain = first,
 				  .to_callers = parent->to_callers };
@@ -172,6 +180,7 @@ bool tui_tree_split(struct tui_tree *tree, uint32_t id)
 		const struct step step = step_at(tree, chains[i].value, node.to_callers);
 
 		chains[i].key = step.frame	 ? kind_of(tree, *step.frame)
+				: step.at_cut	 ? CUT_KIND
 				: step.at_thread ? THREAD_KIND | step.tally->key.comm
 						 : ENDED;
 		alike &= chains[i].key == chains[0].key;

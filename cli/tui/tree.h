@@ -7,8 +7,8 @@
 struct tui_node {
 	struct tacho_total total;
 	uint64_t hash;	/* of the names down to it, so the same in a later profile */
-	uint32_t frame; /* one that stands for it; TACHO_NO_ID for a root or a thread */
-	uint32_t comm;	/* of a thread */
+	uint32_t frame; /* one that stands for it; TACHO_NO_ID for a root, a cut or a thread */
+	uint32_t comm;	/* of a thread; else TACHO_NO_ID */
 	uint32_t parent;
 	uint32_t first_chain, chain_count;
 	uint32_t first_child, child_count; /* once it is split; the largest first */
@@ -40,13 +40,23 @@ static inline uint32_t tui_chain_tally(const struct tacho_keyed *chain)
 	return (uint32_t)(chain->value >> 32);
 }
 
+/** The position of its outermost frame; or past that, of the mark that its stack was cut short. */
+static inline int32_t tui_tally_top(const struct tacho_profile *profile,
+				    const struct tacho_tally *tally)
+{
+	size_t depth;
+
+	tui_tally_frames(profile, tally, &depth);
+	return (int32_t)depth - (tally->key.stack_end <= TACHO_STACK_WHOLE);
+}
+
 /* These give TACHO_NO_ID, or false, without memory. */
 
 uint32_t tui_tree_add_root(struct tui_tree *tree, uint64_t hash, bool to_callers);
 
 /**
  * Add a tally to the newest root. Its chain starts with the frame at `position`, if there is one.
- * Going to callees, the position just past the stack is the thread's name.
+ * Going to callees, the position just past the top is the thread's name.
  */
 bool tui_tree_add_chain(struct tui_tree *tree, uint32_t tally, int32_t position);
 
