@@ -265,28 +265,27 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 
 static struct tacho_error *show(struct session *session)
 {
-	struct run_summary *summary = &session->summary;
+	struct run_summary summary = session->summary;
 	TACHO_SCOPED(tacho_profile) profile = NULL;
 	TACHO_SCOPED(tacho_error) unwritten = NULL;
 	TACHO_LOCAL(run_findings) findings = { 0 };
 	TACHO_LOCAL(tacho_text) title = { 0 };
 	TACHO_LOCAL(tacho_text) out = { 0 };
 
-	describe_ending(session);
 	TACHO_TRY(read_profile(session, &profile));
 	TACHO_TRY(run_findings_init(&findings, profile));
-	unwritten = keep_page_apart(summary);
-	if (!unwritten && summary->page && findings.event)
+	unwritten = keep_page_apart(&summary);
+	if (!unwritten && summary.page && findings.event)
 		unwritten = tacho_export_page(profile, tacho_text_string(&session->title),
-					      summary->page);
+					      summary.page);
 	if (unwritten || !findings.event)
-		summary->page = NULL;
+		summary.page = NULL;
 	if (!session->settings->quiet) {
 		tacho_text_name(&title, tacho_text_string(&session->title));
-		summary->title = tacho_text_string(&title);
-		summary->profile = profile;
-		summary->findings = &findings;
-		run_summary_text(summary, STDERR_FILENO, &out);
+		summary.title = tacho_text_string(&title);
+		summary.profile = profile;
+		summary.findings = &findings;
+		run_summary_text(&summary, STDERR_FILENO, &out);
 		TACHO_TRY(tacho_text_flush(&out, STDERR_FILENO, "standard error"));
 	}
 	return TACHO_STEAL(unwritten);
@@ -308,6 +307,7 @@ static struct tacho_error *record_and_show(struct session *session)
 		TACHO_TRY(ask_for_jit_maps());
 	cli_record_name_target(&settings->record, &session->title);
 	TACHO_TRY(record(session));
+	describe_ending(session);
 	return show(session);
 }
 

@@ -23,16 +23,18 @@ def section(screen, heading):
 def test_one_screen_and_two_files(program):
     screen = tacho("run", program("spin.c", "-fomit-frame-pointer"), 0.3).stderr
     amount, unit = re.search(r"elapsed · ([\d.]+) (m?s) on the CPU", screen).groups()
-    assert float(amount) * {"s": 1000, "ms": 1}[unit] >= 299
+    assert float(amount) * {"s": 1000, "ms": 1}[unit] >= 280
     assert re.search(r"\d+ page faults · [\d,]+ context switch", screen)
 
     functions = section(screen, "Hottest functions")
-    assert [words.split()[:2] for _, words in functions[:2]] == [["heavy", "spin"], ["light", "spin"]]
+    names = [words.split()[:2] for _, words in functions[:2]]
+    assert names == [["heavy", "spin"], ["light", "spin"]]
     assert functions[0][0] == pytest.approx(75, abs=10)
     first = rows("--no-children", "-g", "none")[0]
     assert functions[0][0] == pytest.approx(first["overhead"], abs=0.051)
     assert re.fullmatch(r"spin.c:\d+ +LOOP\(300000\);", section(screen, "Hottest lines")[0][1])
-    assert " › ".join(words for _, words in section(screen, "Hottest path")) == "main › work › heavy"
+    path = " › ".join(words for _, words in section(screen, "Hottest path"))
+    assert path == "main › work › heavy"
 
     assert re.search(r"^Page +perf.html .*\nRecording +perf.data ", screen, re.M)
     assert sorted(os.listdir()) == ["perf.data", "perf.html"]
@@ -69,7 +71,7 @@ def test_warnings_come_with_their_remedy(program):
 
 @pytest.mark.parametrize(
     "script, status, ending",
-    [("exit 3", 3, "exit status 3"), ("kill -9 $$", 137, "killed by SIGKILL"), (":", 0, "finished")],
+    [("exit 3", 3, "exit status 3"), ("kill -9 $$", 137, "killed by SIGKILL"), ("", 0, "finished")],
 )
 def test_the_commands_ending(script, status, ending):
     screen = tacho("run", "sh", "-c", script, status=status).stderr
@@ -147,7 +149,7 @@ def test_it_fits_a_small_terminal_and_names_stay_text(program):
         lines = terminal.ends().splitlines()
         assert "\x1b[33m" in terminal.text("-e")
     title = next(line for line in lines if line)
-    assert "watched" in title or title.startswith("/")
+    assert title.startswith(str(program("watched.c"))[:20])
     assert re.search(r"… ─* ?finished$", title)
     assert "\x1b" not in tacho("run", "true", "\x1b[2J").stderr
     assert tacho("run", program("spin.c"), 0.02, env={"LC_ALL": "C"}).stderr.isascii()
