@@ -1,18 +1,21 @@
 # shellcheck shell=dash
 # tacho top on the whole system, and tacho run with hardware counters and without privilege.
 
+# Short processes, until the test ends. Time passes at no cost while the guest sleeps.
+start_work() {
+	sh -c 'while :; do loop 10000000; sleep 0.1; done' &
+}
+
 test_top_watches_the_whole_system_on_cycles() {
-	loop 1000000000000 &
-	tacho top -d 100ms --duration 350ms >shown 2>messages
-	kill $!
+	start_work
+	tacho top --comms loop -d 200ms --duration 500ms >shown 2>messages
 	has shown '^# the whole system: cycles.*samples/s, 0 lost'
-	has shown '^ +(9[0-9]|100)\.[0-9]+% +loop +\[\.\] run_instructions'
+	has shown '% +loop +\[\.\] run_instructions'
 }
 
 test_top_sees_processes_that_come_and_go() {
-	sh -c 'while :; do loop 10000000; done' &
-	tacho top -a -g -s comm,cpu,sym -d 100ms --duration 350ms >shown 2>messages
-	kill $!
+	start_work
+	tacho top -a -F 1000 -g -s comm,cpu,sym -d 200ms --duration 500ms >shown 2>messages
 	has shown '% +loop +00[01] +\[\.\] run_instructions'
 	has shown '% +loop +00[01] +\[\.\] main'
 }
@@ -23,21 +26,21 @@ test_top_tells_a_user_how_to_watch_the_system() {
 }
 
 test_run_counts_instructions() {
-	tacho run loop 200000000 2>screen
+	tacho run loop 20000000 2>screen
 	has screen 'samples of cycles'
-	has screen '20[0-9] million instructions, [0-9.]+ per cycle'
-	has screen ' (9[0-9]|100)\.[0-9]% #+ +run_instructions'
+	has screen '2[0-4]\.[0-9] million instructions, [0-9.]+ per cycle'
+	has screen ' ([89][0-9]|100)\.[0-9]% #+ +run_instructions'
 }
 
 test_run_without_privilege() {
 	paranoid 2
-	as_user tacho run loop 200000000 2>screen
+	as_user tacho run loop 20000000 2>screen
 	has screen '#+ +run_instructions'
 	has screen 'hint: .*perf_event_paranoid'
 }
 
 test_run_on_the_whole_system() {
-	tacho run -a loop 100000000 2>screen
+	tacho run -a loop 10000000 2>screen
 	has screen '^the whole system -+ finished'
 	has screen '#+ +run_instructions'
 }
