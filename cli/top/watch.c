@@ -27,7 +27,8 @@ struct watch {
 	struct tui_browser *browser; /* NULL for text */
 	struct tui_live live;
 	struct tacho_notes lasting; /* the recorder's and the stream's; the rest are made anew */
-	uint64_t refreshed_ns, due_ns;
+	uint64_t started_ns, refreshed_ns, due_ns;
+	uint64_t arrived;     /* samples, since the start */
 	uint64_t old_samples; /* that the profile had before the latest came */
 	bool printed;
 };
@@ -87,13 +88,22 @@ static struct tacho_error *age(struct watch *watch)
 	return NULL;
 }
 
+static uint64_t rate(uint64_t samples, uint64_t span_ns)
+{
+	return (uint64_t)((double)samples * TACHO_NS_PER_S / (double)(span_ns + 1));
+}
+
 static void take_stock(struct watch *watch)
 {
 	const uint64_t now_ns = tacho_clock_ns();
+	const uint64_t fresh = samples_in(watch->profile) - watch->old_samples;
 
-	watch->live.samples_a_second =
-		(uint64_t)((double)(samples_in(watch->profile) - watch->old_samples) *
-			   TACHO_NS_PER_S / (double)(now_ns - watch->refreshed_ns + 1));
+	watch->arrived += fresh;
+	/* The last interval is a stub, with all that was on its way in it: give the whole run's
+	 * rate. */
+	watch->live.samples_a_second = watch->live.ended
+					       ? rate(watch->arrived, now_ns - watch->started_ns)
+					       : rate(fresh, now_ns - watch->refreshed_ns);
 	watch->live.lost = tacho_stream_lost(watch->stream);
 	watch->refreshed_ns = now_ns;
 	review(watch);
@@ -260,7 +270,7 @@ struct tacho_error *top_watch(struct top_settings *settings, int *out_signal)
 	if (!settings->tui)
 		TACHO_TRY(tacho_signals_open(&settings->record.recorder.signal_fd));
 	TACHO_TRY(top_feed_start(&watch.feed, &settings->record.recorder));
-	watch.refreshed_ns = tacho_clock_ns();
+	watch.started_ns = watch.refreshed_ns = tacho_clock_ns();
 
 	TACHO_SCOPED(tacho_error) err = follow_stream(&watch);
 	/* If the recorder failed, the stream's error is only an echo of that. */

@@ -17,7 +17,7 @@ test_top_sees_processes_that_come_and_go() {
 	start_work
 	tacho top -a -F 1000 -g -s comm,cpu,sym -d 200ms --duration 500ms >shown 2>messages
 	has shown '% +loop +00[01] +\[\.\] run_instructions'
-	has shown '% +loop +00[01] +\[\.\] main'
+	has shown '% +loop +00[01] +\[\.\] __libc_start_main'
 }
 
 test_top_tells_a_user_how_to_watch_the_system() {
