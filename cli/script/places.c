@@ -141,8 +141,6 @@ void script_add_leaf_later(struct script *script, const struct script_plan *plan
 
 	*hole = (struct script_hole){ script->out.length, plan, *place,
 				      key_of(plan, ROLE_LEAF, place), 0 };
-	hole->hash = hash_of(&hole->key);
-	tacho_hash_prefetch(&script->pieces.index, hole->hash);
 	if (script->hole_count == SCRIPT_HOLES)
 		script_fill_holes(script);
 }
@@ -154,11 +152,15 @@ static bool matches_any(const void *wanted, uint32_t id)
 	return true;
 }
 
-static void prefetch_pieces(const struct script *script)
+static void prefetch_pieces(struct script *script)
 {
 	const struct script_piece *likely[SCRIPT_HOLES];
 	size_t count = 0;
 
+	for (size_t i = 0; i < script->hole_count; i++) {
+		script->holes[i].hash = hash_of(&script->holes[i].key);
+		tacho_hash_prefetch(&script->pieces.index, script->holes[i].hash);
+	}
 	for (size_t i = 0; i < script->hole_count; i++) {
 		const uint32_t id = tacho_hash_find(&script->pieces.index, script->holes[i].hash,
 						    matches_any, NULL);

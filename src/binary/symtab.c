@@ -234,8 +234,12 @@ const struct tacho_symbol *tacho_symtab_find(const struct tacho_symtab *table, u
 
 	if (!table->symbols.count)
 		return NULL;
-	for (size_t left = table->symbols.count; left > 1; left -= left / 2)
+	for (size_t left = table->symbols.count; left > 1; left -= left / 2) {
+		/* Without a branch to guess, the CPU would not fetch either next step by itself. */
+		__builtin_prefetch(&symbols[low + (left - left / 2) / 2]);
+		__builtin_prefetch(&symbols[low + left / 2 + (left - left / 2) / 2]);
 		low += symbols[low + left / 2].start <= offset ? left / 2 : 0;
+	}
 	return find_back(table, low + (symbols[low].start <= offset), offset);
 }
 

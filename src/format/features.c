@@ -99,7 +99,7 @@ static struct tacho_error *take_event_names(struct tacho_recording *recording,
 			break;
 		if (!event)
 			event = recording->events.items[i];
-		if (*name && !event->named)
+		if (event && *name && !event->named)
 			TACHO_TRY(tacho_recording_name_event(recording, event, name));
 	}
 	return NULL;
