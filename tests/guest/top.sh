@@ -8,7 +8,7 @@ start_work() {
 
 test_top_watches_the_whole_system_on_cycles() {
 	start_work
-	tacho top --comms loop -d 200ms --duration 500ms >shown 2>messages
+	tacho top -F 1000 --comms loop -d 200ms --duration 500ms >shown 2>messages
 	has shown '^# the whole system: cycles.*samples/s, 0 lost'
 	has shown '% +loop +\[\.\] run_instructions'
 }
