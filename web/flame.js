@@ -37,6 +37,8 @@ class Flame {
 		this.root = this.focus = this.cursor = new Frame(null, -1);
 		/** @type {{frame: Frame, x: number, width: number}[]} As last drawn. */
 		this.boxes = [];
+		/** @type {{depth: number, count: number, x: number, width: number}[]} Runs of frames too narrow to draw. */
+		this.crumbs = [];
 
 		const canvas = part("#flame canvas");
 		canvas.addEventListener("click", event => {
@@ -115,14 +117,20 @@ class Flame {
 	layOut(width, lastRow) {
 		const path = this.focus.path(), scale = width / this.focus.weight;
 		this.boxes = this.root.weight ? path.map(frame => ({ frame, x: 0, width })) : [];
+		this.crumbs = [];
 		for (let i = path.length - 1; i < this.boxes.length && this.boxes[i].frame.depth < lastRow; i++) {
-			let x = this.boxes[i].x;
+			const rest = { depth: this.boxes[i].frame.depth + 1, count: 0, x: this.boxes[i].x, width: 0 };
 			for (const frame of this.childrenOf(this.boxes[i].frame)) {
-				if (frame.weight * scale < FLAME_NARROWEST)
-					break;
-				this.boxes.push({ frame, x, width: frame.weight * scale });
-				x += frame.weight * scale;
+				if (frame.weight * scale < FLAME_NARROWEST) {
+					rest.count++;
+					rest.width += frame.weight * scale;
+				} else {
+					this.boxes.push({ frame, x: rest.x, width: frame.weight * scale });
+					rest.x += frame.weight * scale;
+				}
 			}
+			if (rest.width >= 1)
+				this.crumbs.push(rest);
 		}
 		return this.boxes.length ? this.boxes[this.boxes.length - 1].frame.depth + 1 : 0;
 	}
@@ -130,8 +138,8 @@ class Flame {
 	draw() {
 		const { element, view } = this, height = element.clientHeight;
 		const width = Math.max(1, element.clientWidth - FLAME_INSET);
-		const rows = this.layOut(width, Math.max(element.scrollTop + 3 * height, this.cursor.depth * FLAME_ROW) / FLAME_ROW + 1);
-		part("#flame > div").style.height = `${rows * FLAME_ROW + 6}px`;
+		const rows = this.layOut(width, Math.max((element.scrollTop + 3 * height) / FLAME_ROW, this.cursor.depth) + 1);
+		part("#flame > div").style.height = `${(rows + 1) * FLAME_ROW}px`;
 		part("#unzoom").hidden = this.focus === this.root;
 		part("#unzoom").textContent = `✕ ${view.nameOf(this.focus.func)}`;
 
@@ -160,10 +168,22 @@ class Flame {
 				context.strokeRect(x + 1, y + 1, Math.max(span - 3, 1), FLAME_ROW - 3);
 			}
 		}
-		if (!this.boxes.length) {
-			context.fillStyle = themed("--faint");
+		context.globalAlpha = 1;
+		this.drawCrumbs(context, top);
+		if (!this.boxes.length)
 			context.fillText("No samples here.", 0, 20);
-		}
+	}
+
+	/** Left blank, their room would pass for their caller's own time.
+	 * @param {CanvasRenderingContext2D} context @param {number} top */
+	drawCrumbs(context, top) {
+		context.fillStyle = themed("--rule");
+		for (const { depth, x, width } of this.crumbs)
+			context.fillRect(Math.round(x), depth * FLAME_ROW - top, Math.round(width), FLAME_ROW - 1);
+		context.fillStyle = themed("--faint");
+		for (const { depth, count, x, width } of this.crumbs)
+			if (width > 90)
+				context.fillText(`${formatCount(count)} more`, x + 4, depth * FLAME_ROW - top + 12.5);
 	}
 
 	/** @param {MouseEvent} event */

@@ -115,7 +115,7 @@ class View {
 	/** @param {number} kind @param {number} variety Any number; it picks a shade. */
 	colour(kind, variety) {
 		const [, hue, hues, saturation] = KINDS[kind], shade = (variety >>> 16) % 10;
-		return this.dark ? `hsl(${hue + variety % hues},${saturation * 0.7}%,${27 + shade * 0.7}%)`
+		return this.dark ? `hsl(${hue + variety % hues},${saturation * 0.7}%,${29 + shade * 0.7}%)`
 			: `hsl(${hue + variety % hues},${saturation}%,${70 + shade}%)`;
 	}
 

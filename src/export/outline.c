@@ -4,6 +4,8 @@
 #include "base/suggest.h"
 #include "export/trie.h"
 
+#define LOOK_AHEAD 8
+
 struct track_entry {
 	struct track_key {
 		uint32_t event, side, input, name;
@@ -121,6 +123,9 @@ static struct tacho_error *aim(struct builder *builder)
 		const struct tacho_tally *tally = tacho_profile_tally(profile, id);
 		struct target *target = &builder->targets.items[builder->targets.count++];
 
+		if (profile->tallies.count - id > LOOK_AHEAD)
+			tacho_trie_prefetch(&builder->trie,
+					    &tacho_profile_tally(profile, id + LOOK_AHEAD)->key);
 		*target = (struct target){ TACHO_NO_ID, 0 };
 		if (!tally->count || (only != TACHO_NO_ID && only != tally->key.event))
 			continue;

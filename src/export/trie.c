@@ -32,6 +32,12 @@ struct stack_entry {
 	uint32_t node;
 };
 
+/* Most stacks occur under one root only, so the first spares them the table. */
+struct tacho_first_use {
+	uint32_t root; /* twice the comm, plus 1 if it is cut short */
+	uint32_t node; /* 0: not used yet */
+};
+
 struct tacho_error *tacho_trie_init(struct tacho_trie *trie, struct tacho_outline *outline,
 				    const struct tacho_profile *profile,
 				    const struct tacho_outline_opts *opts)
@@ -45,8 +51,10 @@ struct tacho_error *tacho_trie_init(struct tacho_trie *trie, struct tacho_outlin
 		.profile = profile,
 		.name_of_function = calloc(profile->functions.count, sizeof(uint32_t)),
 		.site_of_frame = calloc(profile->frames.count, sizeof(uint32_t)),
+		.first_uses = calloc(profile->frames.count + profile->stacks.list.count,
+				     sizeof(*trie->first_uses)),
 	};
-	if (!trie->name_of_function || !trie->site_of_frame ||
+	if (!trie->first_uses || !trie->name_of_function || !trie->site_of_frame ||
 	    !tacho_table_get(&trie->nodes, &(struct node_key){ 0, TACHO_NO_ID }))
 		return tacho_error_no_memory();
 	return NULL;
@@ -59,6 +67,7 @@ void tacho_trie_fini(struct tacho_trie *trie)
 	tacho_table_fini(&trie->stacks);
 	free(TACHO_STEAL(trie->name_of_function));
 	free(TACHO_STEAL(trie->site_of_frame));
+	free(TACHO_STEAL(trie->first_uses));
 	free(TACHO_STEAL(trie->placings));
 	tacho_text_fini(&trie->scratch);
 }
@@ -213,6 +222,22 @@ static uint32_t add_stack(struct tacho_trie *trie, const struct stack_key *key)
 	return node;
 }
 
+static struct tacho_first_use *first_use(const struct tacho_trie *trie,
+					 const struct tacho_tally_key *key)
+{
+	return &trie->first_uses[key->stack ? trie->profile->frames.count + key->stack
+					    : key->frame];
+}
+
+void tacho_trie_prefetch(const struct tacho_trie *trie, const struct tacho_tally_key *key)
+{
+	__builtin_prefetch(first_use(trie, key));
+	if (key->stack)
+		__builtin_prefetch(&trie->profile->stacks.list.items[key->stack]);
+	else
+		__builtin_prefetch(&trie->profile->frames.items[key->frame]);
+}
+
 uint32_t tacho_trie_add(struct tacho_trie *trie, const struct tacho_tally_key *key)
 {
 	const struct stack_key wanted = {
@@ -221,8 +246,15 @@ uint32_t tacho_trie_add(struct tacho_trie *trie, const struct tacho_tally_key *k
 		.comm = trie->opts->comm_roots ? key->comm : 0,
 		.cut = key->stack_end > TACHO_STACK_WHOLE,
 	};
-	struct stack_entry *entry = tacho_table_get(&trie->stacks, &wanted);
+	const uint32_t root = wanted.comm * 2 + wanted.cut;
+	struct tacho_first_use *first = first_use(trie, key);
 
+	if (!first->node)
+		*first = (struct tacho_first_use){ root, add_stack(trie, &wanted) };
+	if (first->root == root)
+		return first->node;
+
+	struct stack_entry *entry = tacho_table_get(&trie->stacks, &wanted);
 	if (entry && !entry->node)
 		entry->node = add_stack(trie, &wanted);
 	return entry ? entry->node : TACHO_NO_ID;

@@ -11,6 +11,7 @@ struct tacho_trie {
 	const struct tacho_profile *profile;
 	struct tacho_table sites, nodes, stacks;
 	uint32_t *name_of_function, *site_of_frame; /* ids plus 1; 0: not known yet */
+	struct tacho_first_use *first_uses;	    /* of each frame alone, then of each stack */
 	struct tacho_placing *placings;
 	struct tacho_text scratch;
 };
@@ -20,6 +21,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_trie_init(struct tacho_trie *trie,
 						     const struct tacho_profile *profile,
 						     const struct tacho_outline_opts *opts);
 void tacho_trie_fini(struct tacho_trie *trie);
+
+/** Start fetching what tacho_trie_add will need for a tally. */
+void tacho_trie_prefetch(const struct tacho_trie *trie, const struct tacho_tally_key *key);
 
 /** The node at which a tally's stack ends; TACHO_NO_ID without memory. */
 uint32_t tacho_trie_add(struct tacho_trie *trie, const struct tacho_tally_key *key);
