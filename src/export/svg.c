@@ -294,8 +294,9 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 		if (!totals[0].count || (drawing.differential && !totals[1].count))
 			continue;
 		TACHO_TRY(lay_out(&drawing, event));
-		height += CAPTION + (size_t)tacho_vec_last(&drawing.graphs)->rows * ROW;
 	}
+	tacho_vec_each(graph, &drawing.graphs)
+		height += CAPTION + (size_t)graph->rows * ROW;
 	if (drawing.differential && !drawing.graphs.count)
 		return tacho_error_new(TACHO_ERR_INVALID, "record both with the same -e",
 				       "no event has samples in both profiles");

@@ -19,7 +19,8 @@ def merge(*args, **options):
     python = shutil.which("python")
     home = run(python, "-c", "import pyspark; print(pyspark.__path__[0])").stdout.strip()
     env = {"SPARK_HOME": home, "PYSPARK_PYTHON": python, "SPARK_LOCAL_IP": "127.0.0.1",
-           "SPARK_LOCAL_HOSTNAME": "localhost", "SPARK_SCALA_VERSION": "2.13"}
+           "SPARK_LOCAL_HOSTNAME": "localhost", "SPARK_SCALA_VERSION": "2.13",
+           "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
     return run("spark-submit", "--master", "local-cluster[2,1,1024]",
                "--conf", "spark.ui.enabled=false", "--conf", "spark.sql.shuffle.partitions=2",
                "--conf", "spark.log.level=WARN", ROOT / "fleet/merge.py", "--tacho", TACHO, *args,
