@@ -119,8 +119,8 @@ struct tacho_stream_opts cli_input_stream_opts(const struct cli_input *input)
 	};
 }
 
-struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
-				   struct tacho_stream **out)
+struct tacho_error *cli_input_open_held(struct cli_input *input, const char *path, int held_fd,
+					struct tacho_stream **out)
 {
 	const struct tacho_stream_opts opts = cli_input_stream_opts(input);
 
@@ -128,7 +128,7 @@ struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "pipe a recording in, or name a file with -i",
 				       "standard input is a terminal");
-	TACHO_TRY(tacho_stream_open(path, &opts, out));
+	TACHO_TRY(tacho_stream_open_held(path, held_fd, &opts, out));
 	if (isatty(STDERR_FILENO)) {
 		input->progress_due_ns = tacho_clock_ns() + QUIET_START_NS;
 		(*out)->after_batch = show_reading;
@@ -136,6 +136,12 @@ struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
 		tacho_images_set_progress((*out)->images, show_download, input);
 	}
 	return NULL;
+}
+
+struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
+				   struct tacho_stream **out)
+{
+	return cli_input_open_held(input, path, -1, out);
 }
 
 struct tacho_error *cli_input_open_one(struct cli_input *input, struct tacho_stream **out)

@@ -32,6 +32,10 @@ struct tacho_stream_opts cli_input_stream_opts(const struct cli_input *input);
 TACHO_MUST_CHECK struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
 						    struct tacho_stream **out);
 
+/** The same, for a path that the caller has open as `held_fd`. */
+TACHO_MUST_CHECK struct tacho_error *cli_input_open_held(struct cli_input *input, const char *path,
+							 int held_fd, struct tacho_stream **out);
+
 /** For commands that read one recording. */
 TACHO_MUST_CHECK struct tacho_error *cli_input_open_one(struct cli_input *input,
 							struct tacho_stream **out);

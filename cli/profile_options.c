@@ -56,13 +56,12 @@ static struct tacho_error *add_input(struct cli_input *input, const char *path,
 				     struct tacho_profile **profile)
 {
 	const bool standard = strcmp(path, "-") == 0;
-	/* A FIFO stays open meanwhile, so that its writer never finds it without a reader. */
 	TACHO_AUTOCLOSE int fd = standard ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	const int source = standard ? STDIN_FILENO : fd;
 	TACHO_SCOPED(tacho_stream) stream = NULL;
 
 	if (!tacho_holds_text(source))
-		TACHO_TRY(cli_input_open(input, path, &stream));
+		TACHO_TRY(cli_input_open_held(input, path, fd, &stream));
 	if (maker)
 		TACHO_TRY(maker->make(maker->context, stream ? &stream->recording : NULL, profile));
 	return stream ? tacho_profile_read(*profile, TACHO_STEAL(stream))

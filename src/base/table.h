@@ -51,7 +51,14 @@ static TACHO_HOT_INLINE bool tacho_table_match(const void *wanted, uint32_t id)
 
 static inline uint32_t tacho_table_hash(const struct tacho_table *table, const void *key)
 {
-	return (uint32_t)tacho_hash_bytes(key, (size_t)table->key_words * 8);
+	uint64_t hash = (uint64_t)table->key_words * 8, word;
+
+	/* What tacho_hash_bytes gives, without its steps for part of a word. */
+	for (size_t i = 0; i < table->key_words; i++) {
+		memcpy(&word, (const unsigned char *)key + i * 8, 8);
+		hash = tacho_hash_mix(hash, word);
+	}
+	return (uint32_t)hash;
 }
 
 /** As tacho_table_find, given the key's tacho_table_hash. */

@@ -123,11 +123,12 @@ struct tacho_error *tacho_stream_open_fd(int fd, const char *name,
 	return NULL;
 }
 
-static struct tacho_error *open_path(const char *path, bool force, int *out_fd)
+static struct tacho_error *open_path(const char *path, int held_fd, bool force, int *out_fd)
 {
 	struct stat status;
 
-	*out_fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	*out_fd = held_fd < 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
+			      : fcntl(held_fd, F_DUPFD_CLOEXEC, 0);
 	if (*out_fd < 0 || fstat(*out_fd, &status) != 0) {
 		const int errnum = errno;
 
@@ -144,8 +145,9 @@ static struct tacho_error *open_path(const char *path, bool force, int *out_fd)
 	return NULL;
 }
 
-struct tacho_error *tacho_stream_open(const char *path, const struct tacho_stream_opts *given,
-				      struct tacho_stream **out)
+struct tacho_error *tacho_stream_open_held(const char *path, int held_fd,
+					   const struct tacho_stream_opts *given,
+					   struct tacho_stream **out)
 {
 	struct tacho_stream_opts opts;
 	TACHO_AUTOCLOSE int fd = -1;
@@ -153,11 +155,17 @@ struct tacho_error *tacho_stream_open(const char *path, const struct tacho_strea
 	if (strcmp(path, "-") == 0)
 		return tacho_stream_open_fd(STDIN_FILENO, "standard input", given, out);
 	TACHO_TRY(import_opts(given, &opts));
-	TACHO_TRY(open_path(path, opts.flags & TACHO_STREAM_FORCE, &fd));
+	TACHO_TRY(open_path(path, held_fd, opts.flags & TACHO_STREAM_FORCE, &fd));
 	TACHO_TRY(tacho_stream_open_fd(fd, path, given, out));
 	(*out)->own_fd = fd;
 	fd = -1;
 	return NULL;
+}
+
+struct tacho_error *tacho_stream_open(const char *path, const struct tacho_stream_opts *given,
+				      struct tacho_stream **out)
+{
+	return tacho_stream_open_held(path, -1, given, out);
 }
 
 const struct tacho_error *tacho_stream_warning(struct tacho_stream *stream, size_t index)

@@ -53,6 +53,12 @@ struct tacho_stream {
 
 TACHO_DEFINE_SCOPED(tacho_stream, tacho_stream_close)
 
+/** As tacho_stream_open, from a copy of `held_fd` unless that is -1: a FIFO cannot be opened twice.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_stream_open_held(const char *path, int held_fd,
+							    const struct tacho_stream_opts *opts,
+							    struct tacho_stream **out);
+
 /** How many records the kernel lost, each counted once. */
 uint64_t tacho_stream_lost(const struct tacho_stream *stream);
 

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from export_tools import (AWKWARD_NAMES, exported, lines_of, make_up, read_folded,
-                          record_awkward_names, report_totals, totals, unescape)
+                          record_awkward_names, report_totals, svg_graphs, totals, unescape)
 from harness import ROOT, TACHO, run, tacho
 
 READ_PARQUET = """
@@ -54,4 +54,6 @@ def test_totals_equal_those_of_report_and_a_damaged_file_is_reported(program):
 
     tacho("export", "-i", "out/stacks.folded", "-o", "again.folded")
     assert read_folded("again.folded") == exported("folded", "--no-inline", *inputs)
-    assert totals(exported("svg", "-i", "out/stacks.folded")).keys() == totals(stored).keys()
+    tacho("export", "-i", "out/stacks.folded", "-o", "a.svg")
+    graphs = svg_graphs("a.svg")
+    assert {event: int(graphs[event].get("data-weight")) for event in graphs} == totals(stored)

@@ -68,7 +68,9 @@ def test_pipes_hold_text_or_recordings(program):
     make_up(program("spin.c"))
     direct = tacho("export").stdout
     for script in ('cat perf.data | "$0" export -i -', '"$0" export -i <(cat perf.data)',
-                   '"$0" export | "$0" export -i -', '"$0" export -i <("$0" export)'):
+                   '"$0" export | "$0" export -i -', '"$0" export -i <("$0" export)',
+                   'mkfifo a; cat perf.data >a & "$0" export -i a',
+                   'mkfifo b; "$0" export >b & "$0" export -i b'):
         assert run("bash", "-c", script, TACHO).stdout == direct
 
 
