@@ -48,7 +48,9 @@ def run(bench: Bench) -> None:
 
         bench.same(f"{name}: rows", rows(TACHO, path), rows("perf", path))
         ours, peer, plain = bench.costs(
-            report(TACHO, "report"), report("perf", "report"), report("perf", "report", "--no-inline")
+            report(TACHO, "report"),
+            report("perf", "report"),
+            report("perf", "report", "--no-inline"),
         )
         bench.faster(f"report {name}", ours, peer, 5)
         bench.faster(f"report {name}, against perf --no-inline", ours, plain, 1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from measure import BUILD, TACHO, Bench, output_of
 
-JOBS = [
+JOBS: list[tuple[str, list[str], int]] = [
     ("flat.data", [], 20),
     ("fp.data", ["--no-inline"], 25),
     ("dwarf.data", ["--no-inline"], 10),
