@@ -270,8 +270,9 @@ struct tacho_error *tacho_metrics_add(struct tacho_metrics *metrics, const char 
 	for (const char *name; (name = strsep(&rest, ", \t"));)
 		if (*name)
 			TACHO_TRY(show_named(metrics, name, first_shown));
-	for (size_t i = 0; i < metrics->defined; i++)
-		TACHO_TRY(show(metrics, &metrics->table.items[i], first_shown));
+	tacho_vec_each(entry, &metrics->table)
+		if (entry->source == TACHO_METRIC_USER)
+			TACHO_TRY(show(metrics, entry, first_shown));
 	return NULL;
 }
 

@@ -270,7 +270,8 @@ def test_compare_takes_turns_and_reports_failures():
 
 def test_the_example_counts_its_region():
     count, name = run(BUILD / "examples" / "count", "page-faults:u").stdout.split()
-    assert name == "page-faults:u" and abs(int(count) - 1000 * 4096 / os.sysconf("SC_PAGESIZE")) < 5
+    pages = int(count) * os.sysconf("SC_PAGESIZE") / 4096
+    assert name == "page-faults:u" and 980 < pages < 1150  # a sanitizer adds an eighth
     assert "did you mean" in run(BUILD / "examples" / "count", "cylces", status=1).stderr
 
 

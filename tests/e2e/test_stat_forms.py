@@ -164,7 +164,8 @@ def test_names_from_a_recording_stay_text():
 
 def test_only_the_table_follows_the_locale():
     run(need("localedef"), "-i", "fr_FR", "-f", "ISO-8859-1", "./fr_FR")
-    env = {"LOCPATH": Path.cwd(), "LC_ALL": "fr_FR"}
+    # glibc's newlocale leaks its copy of LOCPATH.
+    env = {"LOCPATH": Path.cwd(), "LC_ALL": "fr_FR", "ASAN_OPTIONS": "detect_leaks=0"}
     made_up([("a", (1234567, 10**9, 10**9))])
     args = ("stat", "report", "--metric", "half=a*0.5")
     assert tacho(*args, "-x,", env=env).stderr == "1234567,,a,1000000000,100.00,617283.50,half\n"
