@@ -22,9 +22,9 @@ static void put(uint32_t type, const uint64_t *words, size_t count)
 	const struct perf_event_header header = { type, PERF_RECORD_MISC_USER,
 						  (uint16_t)((count + 1) * sizeof(*words)) };
 
-	fwrite_unlocked(&header, sizeof(header), 1, stdout);
+	fwrite(&header, sizeof(header), 1, stdout);
 	if (count)
-		fwrite_unlocked(words, sizeof(*words), count, stdout);
+		fwrite(words, sizeof(*words), count, stdout);
 }
 
 #define PUT(type, ...)                                                                             \
@@ -43,8 +43,8 @@ static void put_header(bool stacks)
 				     (stacks ? PERF_SAMPLE_CALLCHAIN : 0),
 		      .sample_id_all = 1 } };
 
-	fwrite_unlocked("PERFILE2", 8, 1, stdout);
-	fwrite_unlocked(&(uint64_t){ TACHO_PIPE_HEADER_SIZE }, 8, 1, stdout);
+	fwrite("PERFILE2", 8, 1, stdout);
+	fwrite(&(uint64_t){ TACHO_PIPE_HEADER_SIZE }, 8, 1, stdout);
 	put(TACHO_RECORD_ATTR, event.words, TACHO_COUNT(event.words));
 }
 

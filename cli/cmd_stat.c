@@ -36,7 +36,7 @@ static struct tacho_error *print(struct stat_session *session, char *const *argv
 	add_title(session, argv, &title);
 	if (!settings->interval_ms || settings->shown.summary)
 		TACHO_TRY(stat_print_whole(&view, tacho_text_string(&title), runs_ns));
-	if (session->result.signal && session->result.signal != SIGINT)
+	if (argv && session->result.signal && session->result.signal != SIGINT)
 		tacho_notes_add(&view.output->notes, NULL, "%s was ended by a signal: %s", argv[0],
 				strsignal(session->result.signal));
 	tacho_tally_fini(&session->tally);

@@ -102,8 +102,9 @@ struct tacho_error *cli_profile_make(struct cli_input *input, const struct cli_p
 {
 	TACHO_SCOPED(tacho_profile) profile = NULL;
 
-	for (size_t i = 0; i < cli_input_count(input); i++)
-		TACHO_TRY(add_input(input, cli_input_path(input, i), i ? NULL : maker, &profile));
+	TACHO_TRY(add_input(input, cli_input_path(input, 0), maker, &profile));
+	for (size_t i = 1; i < cli_input_count(input); i++)
+		TACHO_TRY(cli_profile_add(profile, input, cli_input_path(input, i)));
 	TACHO_TRY(cli_profile_finish(profile, input));
 	*out = TACHO_STEAL(profile);
 	return NULL;

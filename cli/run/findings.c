@@ -289,7 +289,7 @@ static bool starts_the_program(const char *name)
 static void add_path(struct search *search, const struct tacho_outline *outline, uint64_t *periods)
 {
 	struct run_list *path = &search->findings->path;
-	const char *previous = NULL;
+	const char *previous = "";
 	unsigned repeats = 0;
 	bool restart = false;
 

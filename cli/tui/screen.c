@@ -119,7 +119,7 @@ static void choose_styles(struct tui_terminal *terminal)
 			    terminal->curses.use_default_colors() == OK;
 	const bool rich = colours == 256;
 
-	for (short i = 1; i < TUI_STYLES; i++) {
+	for (int i = 1; i < TUI_STYLES; i++) {
 		const struct look *look = &looks[i];
 
 		terminal->styles[i].attributes = colour ? look->with_colour : look->without_colour;

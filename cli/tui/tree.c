@@ -153,8 +153,9 @@ static struct tui_node make_child(struct tui_tree *tree, uint32_t parent_id, uin
 		tacho_text_add(&tree->scratch, profile->modules.items[function->module].path);
 		tacho_text_hex(&tree->scratch, function->name ? function->offset : 0, 0, '0');
 	}
-	child.hash = tacho_hash_mix(parent->hash,
-				    tacho_hash_bytes(tree->scratch.bytes, tree->scratch.length));
+	child.hash =
+		tacho_hash_mix(parent->hash, tacho_hash_bytes(tacho_text_string(&tree->scratch),
+							      tree->scratch.length));
 	return child;
 }
 

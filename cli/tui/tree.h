@@ -64,7 +64,7 @@ bool tui_tree_add_chain(struct tui_tree *tree, uint32_t tally, int32_t position)
 bool tui_tree_split(struct tui_tree *tree, uint32_t node);
 
 /** Equal for frames of one function, named or not. */
-uint64_t tui_function_of(const struct tacho_profile *profile, uint32_t frame);
+uint64_t tui_function_of(const struct tacho_profile *profile, uint32_t id);
 
 /** Append a frame's name, as the report's call graphs have it; unnamed code goes by function. */
 void tui_frame_text(const struct tacho_report *report, uint32_t frame, struct tacho_text *out);

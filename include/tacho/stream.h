@@ -40,9 +40,10 @@ TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_stream_open_fd(
 /** Accepts NULL. Events, machines and all names end with their stream. */
 TACHO_API void tacho_stream_close(struct tacho_stream *stream);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): g++ warns of parentheses around a member's name */
 #define TACHO_CALLBACK(name, type)                                                                 \
-	struct tacho_error *(*(name))(void *state, const struct type *,                            \
-				      const struct tacho_machine *)
+	struct tacho_error *(*name)(void *state, const struct type *, const struct tacho_machine *)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /**
  * Any callback may be NULL. One that returns an error stops the stream with that error.
@@ -175,7 +176,7 @@ enum tacho_stack_end {
 	TACHO_STACK_COPY_ENDED = 2, /* deeper than the stack memory that was copied */
 	TACHO_STACK_NO_RULE = 3,    /* code without unwind rules */
 	TACHO_STACK_NO_IMAGE = 4,   /* code whose file is missing, or was not mapped */
-	TACHO_STACK_BAD_FRAME = 5,  /* a rule that could not be followed */
+	TACHO_STACK_BAD_FRAME = 5,  /* a rule that could not be followed, or led to no code */
 	TACHO_STACK_TOO_DEEP = 6,   /* the kernel's limit on frames, or the size of a record */
 };
 

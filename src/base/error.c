@@ -11,16 +11,11 @@ struct tacho_error {
 	char *remedy;
 };
 
-static const struct tacho_error no_memory = {
+const struct tacho_error tacho_the_lack_of_memory = {
 	.code = TACHO_ERR_NO_MEMORY,
 	.errnum = ENOMEM,
 	.cause = "out of memory",
 };
-
-struct tacho_error *tacho_error_no_memory(void)
-{
-	return (struct tacho_error *)&no_memory;
-}
 
 static TACHO_PRINTF(1, 0) char *format(const char *pattern, va_list args)
 {
@@ -32,7 +27,7 @@ static TACHO_PRINTF(1, 0) char *format(const char *pattern, va_list args)
 /* Put text in one of the error's strings; NULL means that making it ran out of memory. */
 static struct tacho_error *replace(struct tacho_error *err, char **field, char *text)
 {
-	if (err == &no_memory || !text) {
+	if (err == tacho_error_no_memory() || !text) {
 		free(text);
 		tacho_error_free(err);
 		return tacho_error_no_memory();
@@ -86,7 +81,7 @@ struct tacho_error *tacho_error_os(int errnum, const char *what, ...)
 
 	struct tacho_error *err = tacho_error_new(code_for(errnum), NULL, "%s: %s", text,
 						  strerror_r(errnum, buffer, sizeof(buffer)));
-	if (err != &no_memory)
+	if (err != tacho_error_no_memory())
 		err->errnum = errnum;
 	return err;
 }
@@ -116,7 +111,7 @@ struct tacho_error *tacho_error_within(struct tacho_error *err, const char *plac
 
 void tacho_error_free(struct tacho_error *err)
 {
-	if (!err || err == &no_memory)
+	if (!err || err == tacho_error_no_memory())
 		return;
 	free(err->cause);
 	free(err->remedy);

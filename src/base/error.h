@@ -18,7 +18,13 @@ TACHO_DEFINE_SCOPED(tacho_error, tacho_error_free)
 			return failure_;                                                           \
 	} while (0)
 
-TACHO_NEW_ERROR struct tacho_error *tacho_error_no_memory(void);
+/* Preallocated. It is named here so that the static analyser knows that it is not NULL. */
+extern const struct tacho_error tacho_the_lack_of_memory;
+
+TACHO_NEW_ERROR static inline struct tacho_error *tacho_error_no_memory(void)
+{
+	return (struct tacho_error *)&tacho_the_lack_of_memory;
+}
 
 /** The cause reads "WHAT: strerror(errnum)"; the code follows errnum. */
 TACHO_NEW_ERROR TACHO_PRINTF(2, 3) struct tacho_error *tacho_error_os(int errnum, const char *what,

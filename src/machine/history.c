@@ -41,10 +41,8 @@ const struct tacho_state *tacho_history_latest(const struct tacho_history *histo
 
 bool tacho_history_add(struct tacho_history *history, struct tacho_state state)
 {
-	const struct tacho_state *latest = tacho_history_latest(history);
-
-	if (latest)
-		state.since = TACHO_MAX(state.since, latest->since);
+	if (history->states.count)
+		state.since = TACHO_MAX(state.since, tacho_vec_last(&history->states)->since);
 	if (!tacho_vec_push(&history->states, state))
 		return false;
 	if (history->of_space)

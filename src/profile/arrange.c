@@ -23,7 +23,8 @@ static bool by_figure(const struct sorting *sorting, const struct tacho_field *f
 		order[i].key = field->column->sort ? order[i].key : ~order[i].key;
 	}
 	if (field->column->sort) {
-		TACHO_AUTOFREE struct tacho_keyed *items = calloc(sorting->count, sizeof(*items));
+		TACHO_AUTOFREE struct tacho_keyed *items =
+			calloc(sorting->count + 1, sizeof(*items));
 
 		for (size_t i = 0; items && i < sorting->count; i++)
 			items[i] = (struct tacho_keyed){ order[i].key, i };

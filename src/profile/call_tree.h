@@ -37,7 +37,6 @@ TACHO_MUST_CHECK struct tacho_error *tacho_call_tree_build(struct tacho_call_tre
 							   struct tacho_call_tree *out);
 
 /** Append a frame as the layout's graphs show it. */
-void tacho_call_frame_text(const struct tacho_report *report, uint32_t frame,
-			   struct tacho_text *out);
+void tacho_call_frame_text(const struct tacho_report *report, uint32_t id, struct tacho_text *out);
 
 #endif

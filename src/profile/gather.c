@@ -175,7 +175,8 @@ struct tacho_error *tacho_table_gather(const struct tacho_report *report,
 		      .detailed = table->figure_words > TACHO_FIGURE_CHILDREN + 1,
 		      .recent = calloc(report->keys.places.count, sizeof(struct recent_row)) };
 
-	if (!gathering.recent)
+	if (!gathering.recent ||
+	    !tacho_vec_reserve(&gathering.last_tally, report->keys.places.count))
 		return tacho_error_no_memory();
 	for (size_t i = 0; i < count; i++)
 		if (!add_tally(&gathering, (uint32_t)tallies[i].value, (uint32_t)tallies[i].key))

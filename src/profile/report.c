@@ -40,15 +40,15 @@ static bool add_tables(struct tacho_report *report, uint64_t *out_places)
 		recorded_groups |= event->members > 1;
 	for (uint32_t event = 0; event < profile->events.count; event++) {
 		const uint32_t leader = leader_of(report, event, recorded_groups);
+		const bool leads = leader == event || !event;
 
-		if (leader == event &&
+		if (leads &&
 		    !tacho_vec_push(&report->tables,
 				    (struct tacho_report_table){
 					    .figure_words = report->layout->figure_words }))
 			return false;
 
-		const uint64_t table =
-			leader == event ? report->tables.count - 1 : out_places[leader] >> 32;
+		const uint64_t table = leads ? report->tables.count - 1 : out_places[leader] >> 32;
 		out_places[event] = table << 32 | report->tables.items[table].members.count;
 		if (!add_members(report, event, &report->tables.items[table]))
 			return false;

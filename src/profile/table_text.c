@@ -298,7 +298,7 @@ static void add_nested_row(struct printer *printer, const struct tacho_row *row,
 			   struct tacho_text *out)
 {
 	const char *separator = printer->opts->separator;
-	const struct shown *key = printer->shown;
+	const struct shown *key = NULL;
 	bool first = true;
 
 	tacho_text_repeat(out, ' ', (ptrdiff_t)INDENT * row->level);
@@ -316,7 +316,8 @@ static void add_nested_row(struct printer *printer, const struct tacho_row *row,
 		tacho_text_repeat(out, ' ',
 				  (ptrdiff_t)INDENT * (printer->report->layout->key_count - 1));
 	tacho_text_add(out, separator ? separator : GAP);
-	add_key(printer, key, row, true, out);
+	if (key)
+		add_key(printer, key, row, true, out);
 	tacho_text_char(out, '\n');
 }
 

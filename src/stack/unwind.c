@@ -223,7 +223,7 @@ static enum tacho_stack_end step_by_row(struct walk *walk, const struct tacho_cf
 	if (*sp < callee_sp + least_rise && !(row->signal && *sp < frame->stack_addr))
 		return TACHO_STACK_BAD_FRAME;
 	walk->interrupted = row->signal;
-	return find_code(walk) ? TACHO_STACK_GOES_ON : TACHO_STACK_NO_IMAGE;
+	return find_code(walk) ? TACHO_STACK_GOES_ON : TACHO_STACK_BAD_FRAME;
 }
 
 /* JIT code is free to use the frame pointer for data, so take only what looks like a frame. */

@@ -27,7 +27,7 @@ struct tacho_error *tacho_dispatch(const struct tacho_tool *tool, struct tacho_r
 		DELIVER(PERF_RECORD_LOST_SAMPLES, lost_samples, &as->lost);
 		DELIVER(PERF_RECORD_AUX, aux, &as->aux);
 		DELIVER(PERF_RECORD_ITRACE_START, itrace_start, &as->itrace_start);
-		DELIVER(PERF_RECORD_SWITCH, context_switch, &as->context_switch);
+	case PERF_RECORD_SWITCH:
 		DELIVER(PERF_RECORD_SWITCH_CPU_WIDE, context_switch, &as->context_switch);
 		DELIVER(PERF_RECORD_THROTTLE, throttle, &as->throttle);
 		DELIVER(PERF_RECORD_UNTHROTTLE, unthrottle, &as->throttle);

@@ -323,7 +323,7 @@ struct tacho_trace_value tacho_tracepoints_value(struct tacho_tracepoints *point
 	const struct tacho_cursor cur =
 		field_bytes(found, (struct tacho_cursor){ sample->raw.data, sample->raw.size,
 							  points->swapped, false });
-	if (cur.overrun)
+	if (cur.overrun || !cur.pos)
 		return (struct tacho_trace_value){ 0 };
 	if (!(found->flags & TEP_FIELD_IS_ARRAY) && cur.left <= 8 &&
 	    __builtin_popcountl(cur.left) == 1)

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, TACHO, need, perf, refusal, run, tacho
+from harness import ROOT, TACHO, need, perf, refusal, run, tacho
 from record_tools import wait_until
 from report_tools import rows
 from terminal import Terminal
@@ -42,8 +42,8 @@ def test_one_screen_and_two_files(program):
     assert re.search(r"heavy\n.*work\n.*main\n", perf("script", "-F", "ip,sym").stdout)
 
 
-def test_a_clean_run_has_no_warning():
-    done = tacho("run", "-F", "1000", BUILD / "demo" / "words")
+def test_a_clean_run_has_no_warning(program):
+    done = tacho("run", "-F", "1000", program(ROOT / "examples/demo/words.c"))
     assert done.stdout.startswith("600000 words") and "warning" not in done.stderr
 
 

@@ -24,7 +24,8 @@ def shape(text):
 @pytest.mark.parametrize("form", ["-x,", "-x;", "-j", "--no-big-num"])
 @pytest.mark.parametrize("options", [(*EVENTS, *ABSENT), (*EVENTS, "-I", 60000, "--summary")])
 def test_perfs_fields_in_perfs_order(form, options):
-    ours, theirs = (tool("stat", form, *options, "true").stderr for tool in TOOLS)
+    # perf prints no interval for a command that ends before it starts to wait.
+    ours, theirs = (tool("stat", form, *options, "sleep", 0.2).stderr for tool in TOOLS)
     assert "task-clock" in ours
     assert shape(ours).split() == shape(theirs).split()
 

@@ -225,7 +225,8 @@ def test_text_is_printed_when_it_is_asked_for(folded, before, flags):
 def test_refusals(folded):
     assert "needs a terminal" in refusal(*folded, "--tui")
     assert "about printed text" in refusal(*folded, "--tui", "--json")
-    with Terminal(*folded, before="TERM=unheard-of") as terminal:
+    # ncurses leaks its own state when it fails to start.
+    with Terminal(*folded, before="TERM=unheard-of ASAN_OPTIONS=detect_leaks=0") as terminal:
         assert "does not know the terminal 'unheard-of'" in terminal.ends(1)
 
 

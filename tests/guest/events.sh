@@ -12,6 +12,7 @@ write_tables() {
 }
 
 test_every_syntax_counts_the_same_instructions() {
+	one_cpu
 	write_tables
 	for event in instructions:u r8:u inst_retired:u armv8_pmuv3/event=8/u RETIRED:0:0:1 \
 		inst.done:u INST:DONE:k=0; do

@@ -27,12 +27,14 @@ test_cycles_are_the_default() {
 }
 
 test_a_period_gives_the_number_of_samples() {
+	one_cpu
 	tacho record -e cycles:u -c 100000 loop 20000000
 	show ip,sym
 	near "$(count run_instructions)" 200 2
 }
 
 test_a_leader_reads_its_group() {
+	one_cpu
 	tacho record -e '{cycles,instructions}:uS' -c 100000 loop 20000000
 	show period,event
 	near "$(awk '/instructions/ { sum += $1 } END { print sum }' shown)" 20000000 2
@@ -82,8 +84,7 @@ test_one_cpu_has_names_from_another() {
 }
 
 test_an_offline_cpu_is_left_out() {
-	echo 0 >/sys/devices/system/cpu/cpu1/online
-	trap 'echo 1 >/sys/devices/system/cpu/cpu1/online' EXIT
+	one_cpu
 	tacho record -a loop 20000000
 	show ip,sym
 	has shown run_instructions
@@ -175,6 +176,7 @@ test_hidden_kernel_names_are_explained() {
 }
 
 test_buffers_shrink_to_the_limit_on_locked_memory() {
+	one_cpu
 	paranoid 2
 	as_user sh -c 'ulimit -l 64; tacho record -m 16M loop 20000000' 2>messages
 	has messages "shrunk to .*'ulimit -l' 64 KiB"

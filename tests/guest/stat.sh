@@ -19,12 +19,6 @@ field() {
 	grep -E -m 1 -e "${2:-.}" counts | cut -d, -f"$1"
 }
 
-# The emulator's counters also see some of what the other CPU does.
-one_cpu() {
-	echo 0 >/sys/devices/system/cpu/cpu1/online
-	trap 'echo 1 >/sys/devices/system/cpu/cpu1/online' EXIT
-}
-
 lines() {
 	grep -cE -e "$2" "$1"
 }
@@ -48,6 +42,7 @@ test_the_usual_figures_are_derived() {
 }
 
 test_twelve_events_take_turns_and_scale_within_2_percent() {
+	one_cpu
 	counted -e $TWELVE loop 200000000
 	test "$(lines counts ',instructions:u,[0-9]+,[45][0-9]\.')" = 12
 	while IFS=, read -r count _; do
@@ -77,6 +72,7 @@ test_a_group_takes_its_turns_together() {
 }
 
 test_a_built_in_metric_has_its_value() {
+	one_cpu
 	counted -M IPC,cpi loop 20000000
 	has counts '^[0-9]+,,instructions,.*,1\.00,IPC$'
 	has counts '^[0-9]+,,cycles,.*,1\.00,CPI$'
@@ -91,6 +87,7 @@ test_a_built_in_metric_has_its_value() {
 }
 
 test_a_comparison_finds_a_tenth_more_and_no_less() {
+	one_cpu
 	counted -r 4 -e instructions,task-clock --compare 'loop 10000000' 'loop 11000000'
 	test "$(lines counts ',more$')" = 3
 	near "$(field 5 instructions)" 10 10
@@ -99,9 +96,9 @@ test_a_comparison_finds_a_tenth_more_and_no_less() {
 }
 
 test_every_cpu_is_counted() {
-	counted -a -e instructions:u sh -c 'taskset 1 loop 20000000 & taskset 2 loop 40000000; wait'
+	counted -a -e instructions:u sh -c 'taskset 1 loop 20000000; taskset 2 loop 40000000'
 	near "$(field 1)" 60000000 1
-	counted -a -A -e instructions:u sh -c 'taskset 1 loop 20000000 & taskset 2 loop 40000000; wait'
+	counted -a -A -e instructions:u sh -c 'taskset 1 loop 20000000; taskset 2 loop 40000000'
 	near "$(field 2 ^CPU0,)" 20000000 2
 	near "$(field 2 ^CPU1,)" 40000000 2
 	tacho stat -a sleep 0.1 2>table
@@ -148,6 +145,7 @@ test_with_nothing_named_it_counts_the_machine() {
 }
 
 test_every_thread_of_the_machine_is_shown() {
+	one_cpu
 	mkfifo go ended
 	(read -r _ <go && exec loop 20000000 >ended) &
 	counted -a --per-thread -e instructions:u sh -c 'echo >go; cat ended'
@@ -202,6 +200,7 @@ test_the_boxes_of_an_uncore_add_up() {
 }
 
 test_a_users_processes_are_counted() {
+	one_cpu
 	mkfifo -m 666 go ended
 	su user -c 'read -r _ <go && exec loop 20000000 >ended' &
 	sleep 0.05
@@ -215,6 +214,7 @@ test_a_kprobe_is_counted() {
 }
 
 test_cycles_are_sampled_and_reported() {
+	one_cpu
 	tacho record -e cycles -c 500000 loop 101000000
 	tacho report --stdio >table
 	has table "^# Samples: 20[0-9] +of event 'cycles'"
@@ -250,6 +250,7 @@ test_a_read_is_no_system_call_or_one_for_the_group() {
 }
 
 test_a_set_that_takes_turns_is_scaled() {
+	one_cpu
 	echo 1 >/proc/sys/kernel/perf_user_access
 	region user $TWELVE 200000000 >counts
 	test "$(lines counts instructions)" = 12
@@ -260,13 +261,15 @@ test_a_set_that_takes_turns_is_scaled() {
 }
 
 test_sets_in_two_threads_are_independent() {
+	one_cpu
 	echo 1 >/proc/sys/kernel/perf_user_access
-	taskset 1 region threads instructions:u 20000000 >counts
+	region threads instructions:u 20000000 >counts
 	near "$(of_region 1 1)" 40000000 0.01
 	near "$(of_region 1 2)" 20000000 0.01
 }
 
 test_the_child_of_a_fork_can_read_and_close_a_set() {
+	one_cpu
 	echo 1 >/proc/sys/kernel/perf_user_access
 	region fork instructions:u 20000000 >counts
 	near "$(of_region 1)" 20000000 0.1

@@ -26,6 +26,7 @@ test_top_tells_a_user_how_to_watch_the_system() {
 }
 
 test_run_counts_instructions() {
+	one_cpu
 	tacho run loop 20000000 2>screen
 	has screen 'samples of cycles'
 	has screen '2[0-4]\.[0-9] million instructions, [0-9.]+ per cycle'

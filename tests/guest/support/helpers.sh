@@ -11,6 +11,13 @@ paranoid() {
 	echo "$1" >/proc/sys/kernel/perf_event_paranoid
 }
 
+# one_cpu: until the test ends. The emulator runs two busy CPUs in turn, and each one's counters and
+# clock then see the other's work.
+one_cpu() {
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	trap 'echo 1 >/sys/devices/system/cpu/cpu1/online' EXIT
+}
+
 # has FILE PATTERN, lacks FILE PATTERN: whether a line matches an extended regular expression.
 has() {
 	grep -qE -e "$2" "$1" || { cat "$1" && false; }
