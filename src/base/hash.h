@@ -83,6 +83,9 @@ static inline uint32_t tacho_hash_guess(const struct tacho_hash *index, uint32_t
 	return tacho_hash_find(index, hash, tacho_hash_match_any, NULL);
 }
 
+/** Make room for `more` ids; false without memory. */
+bool tacho_hash_reserve(struct tacho_hash *index, size_t more);
+
 /** Add an id that is not there yet; false without memory. */
 bool tacho_hash_insert(struct tacho_hash *index, uint32_t hash, uint32_t id);
 

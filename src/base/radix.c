@@ -36,17 +36,22 @@ static void distribute(const struct tacho_keyed *from, size_t count, unsigned sh
 bool tacho_radix_sort(struct tacho_keyed *items, size_t count)
 {
 	uint64_t varying = 0;
+	bool sorted = true;
 
 	if (count <= FEW) {
 		insertion_sort(items, count);
 		return true;
 	}
+	for (size_t i = 1; i < count; i++) {
+		varying |= items[i].key ^ items[0].key;
+		sorted &= items[i - 1].key <= items[i].key;
+	}
+	if (sorted)
+		return true;
 
 	TACHO_AUTOFREE struct tacho_keyed *spare = calloc(count, sizeof(*spare));
 	if (!spare)
 		return false;
-	for (size_t i = 1; i < count; i++)
-		varying |= items[i].key ^ items[0].key;
 
 	struct tacho_keyed *from = items;
 	while (varying) {

@@ -71,8 +71,8 @@ static TACHO_HOT_INLINE void *tacho_table_find_hashed(const struct tacho_table *
 	return id == TACHO_NO_ID ? NULL : tacho_table_at(table, id);
 }
 
-/** After tacho_hash_prefetch has had time: start fetching the entry that the hash leads to. */
-static inline void tacho_table_prefetch_entry(const struct tacho_table *table, uint32_t hash)
+/** After tacho_hash_prefetch has had time: start fetching the likely entry, and give its id. */
+static inline uint32_t tacho_table_prefetch_entry(const struct tacho_table *table, uint32_t hash)
 {
 	const uint32_t id = tacho_hash_guess(&table->index, hash);
 
@@ -82,6 +82,7 @@ static inline void tacho_table_prefetch_entry(const struct tacho_table *table, u
 		__builtin_prefetch(entry);
 		__builtin_prefetch(entry + table->entry_words - 1);
 	}
+	return id;
 }
 
 /** The entry with this key, or NULL. */

@@ -158,8 +158,12 @@ void tacho_text_json(struct tacho_text *text, const char *name)
 /* Step over characters while they fit in *width cells; returns bytes and leaves the cells used. */
 static size_t measure(const char *string, size_t length, size_t *width)
 {
-	size_t at = 0, used = 0;
+	size_t at = 0;
 
+	while (at < TACHO_MIN(length, *width) && !(string[at] & 0x80))
+		at++;
+
+	size_t used = at;
 	while (at < length) {
 		uint32_t code;
 		size_t size = decode(string + at, length - at, &code);

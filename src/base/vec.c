@@ -14,3 +14,10 @@ void *tacho_vec_grow(void *items, size_t *capacity, size_t count, size_t more, s
 	*capacity = wanted;
 	return moved;
 }
+
+void *tacho_zeros(size_t count, size_t size)
+{
+	void *items = reallocarray(NULL, TACHO_MAX(count, 1), size);
+
+	return items ? memset(items, 0, count * size) : NULL;
+}

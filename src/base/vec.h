@@ -16,6 +16,10 @@
 /* Returns the items, moved or not; *capacity stays as it was when memory ran out. */
 void *tacho_vec_grow(void *items, size_t *capacity, size_t count, size_t more, size_t item_size);
 
+/** As calloc, for memory that is read before it is written: each page then faults once, not twice.
+ */
+void *tacho_zeros(size_t count, size_t size);
+
 /** Make room for `more` items after the last; false without memory. */
 #define tacho_vec_reserve(vec, more)                                                               \
 	((vec)->capacity - (vec)->count >= (size_t)(more) ||                                       \

@@ -47,6 +47,7 @@ struct tacho_decoder {
 
 	/* The event whose fields `sample` last held: others' must be cleared, its own need not. */
 	const struct tacho_recorded_event *sample_event;
+	size_t common_words; /* that its samples start with */
 	/* Room for arrays that must be aligned, swapped or widened. */
 	size_t scratch_used;
 	uint64_t scratch[];

@@ -154,34 +154,45 @@ static __attribute__((noinline)) bool decode_rest(struct tacho_decoder *decoder,
 	return !cur->overrun;
 }
 
-static TACHO_HOT_INLINE void decode_common(struct tacho_decoder *decoder, struct tacho_cursor *cur,
-					   const struct perf_event_attr *attr)
+/* A cursor over just the next word, whose checks the compiler can drop. */
+static TACHO_HOT_INLINE struct tacho_cursor *next_word(const unsigned char **pos,
+						       struct tacho_cursor *word)
+{
+	word->pos = *pos;
+	word->left = sizeof(uint64_t);
+	*pos += sizeof(uint64_t);
+	return word;
+}
+
+/* The caller has checked that they are all there. */
+static TACHO_HOT_INLINE void decode_common(struct tacho_decoder *decoder, const unsigned char *pos,
+					   bool swapped, const struct perf_event_attr *attr)
 {
 	struct tacho_record *record = &decoder->record;
 	struct tacho_sample *sample = &decoder->sample;
+	struct tacho_cursor word = { .swapped = swapped };
 	const uint64_t type = attr->sample_type;
 
 	if (type & PERF_SAMPLE_IDENTIFIER)
-		record->id = tacho_cursor_u64(cur);
+		record->id = tacho_cursor_u64(next_word(&pos, &word));
 	if (type & PERF_SAMPLE_IP)
-		sample->ip = tacho_cursor_u64(cur);
+		sample->ip = tacho_cursor_u64(next_word(&pos, &word));
 	if (type & PERF_SAMPLE_TID) {
-		record->pid = (int32_t)tacho_cursor_u32(cur);
-		record->tid = (int32_t)tacho_cursor_u32(cur);
+		record->pid = (int32_t)tacho_cursor_u32(next_word(&pos, &word));
+		record->tid = (int32_t)tacho_cursor_u32(&word);
 	}
 	if (type & PERF_SAMPLE_TIME)
-		record->time_ns = tacho_cursor_u64(cur);
+		record->time_ns = tacho_cursor_u64(next_word(&pos, &word));
 	if (type & PERF_SAMPLE_ADDR)
-		sample->addr = tacho_cursor_u64(cur);
+		sample->addr = tacho_cursor_u64(next_word(&pos, &word));
 	if (type & PERF_SAMPLE_ID)
-		record->id = tacho_cursor_u64(cur);
+		record->id = tacho_cursor_u64(next_word(&pos, &word));
 	if (type & PERF_SAMPLE_STREAM_ID)
-		record->stream_id = tacho_cursor_u64(cur);
-	if (type & PERF_SAMPLE_CPU) {
-		record->cpu = (int32_t)tacho_cursor_u32(cur);
-		tacho_cursor_u32(cur);
-	}
-	sample->period = type & PERF_SAMPLE_PERIOD ? tacho_cursor_u64(cur) : attr->sample_period;
+		record->stream_id = tacho_cursor_u64(next_word(&pos, &word));
+	if (type & PERF_SAMPLE_CPU)
+		record->cpu = (int32_t)tacho_cursor_u32(next_word(&pos, &word));
+	sample->period = type & PERF_SAMPLE_PERIOD ? tacho_cursor_u64(next_word(&pos, &word))
+						   : attr->sample_period;
 }
 
 enum tacho_decode_result tacho_decode_sample(struct tacho_decoder *decoder, const void *bytes,
@@ -196,11 +207,19 @@ enum tacho_decode_result tacho_decode_sample(struct tacho_decoder *decoder, cons
 		decoder->sample = (struct tacho_sample){ .record = &decoder->record,
 							 .resolver = decoder->sample.resolver };
 		decoder->sample_event = event;
+		decoder->common_words =
+			(size_t)__builtin_popcountll(event->attr.sample_type & COMMON_FIELDS);
 	}
-	decode_common(decoder, &cur, &event->attr);
 
-	bool whole = event->attr.sample_type & ~COMMON_FIELDS
-			     ? decode_rest(decoder, cur, &event->attr)
-			     : !cur.overrun;
-	return whole ? TACHO_DECODED : TACHO_DECODE_DAMAGED;
+	const unsigned char *common =
+		tacho_cursor_take(&cur, decoder->common_words, sizeof(uint64_t));
+	if (TACHO_UNLIKELY(!common))
+		return TACHO_DECODE_DAMAGED;
+	if (TACHO_UNLIKELY(cur.swapped))
+		decode_common(decoder, common, true, &event->attr);
+	else
+		decode_common(decoder, common, false, &event->attr);
+	return event->attr.sample_type & ~COMMON_FIELDS && !decode_rest(decoder, cur, &event->attr)
+		       ? TACHO_DECODE_DAMAGED
+		       : TACHO_DECODED;
 }

@@ -309,6 +309,7 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_counter *counter, struct
 					   size_t count, size_t key_words)
 {
 	struct tacho_table *table = &counter->table;
+	uint32_t likely[WAITING];
 
 	for (size_t i = 0; i < count; i++) {
 		waiting[i].hash =
@@ -316,11 +317,13 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_counter *counter, struct
 		tacho_hash_prefetch(&table->index, waiting[i].hash);
 	}
 	for (size_t i = 0; i < count; i++)
-		tacho_table_prefetch_entry(table, waiting[i].hash);
+		likely[i] = tacho_table_prefetch_entry(table, waiting[i].hash);
 	for (size_t i = 0; i < count; i++) {
 		const struct short_query query = { table->words.items, &waiting[i], key_words };
-		uint32_t id = tacho_hash_find(&table->index, waiting[i].hash, match_short, &query);
+		uint32_t id = likely[i];
 
+		if (id == TACHO_NO_ID || TACHO_UNLIKELY(!match_short(&query, id)))
+			id = tacho_hash_find(&table->index, waiting[i].hash, match_short, &query);
 		if (id == TACHO_NO_ID) {
 			id = table->count;
 			if (!tacho_table_add_hashed(table, query.key, waiting[i].hash))

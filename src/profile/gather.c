@@ -1,10 +1,11 @@
 /* Adding tallies up into rows: each into its own, and with --children once into each caller's. */
+#include "base/pairs.h"
 #include "profile/report.h"
 
 struct gathering {
 	const struct tacho_report *report;
 	struct tacho_report_table *table;
-	struct tacho_table index;	/* numbered as the rows are */
+	struct tacho_pairs index;	/* of classes, numbered as the rows are */
 	TACHO_VEC(uint32_t) last_tally; /* by row, plus 1: so that recursion counts once */
 	TACHO_VEC(struct tacho_keyed) parts;
 	bool with_children, with_parts, caller_first, detailed;
@@ -16,7 +17,7 @@ struct gathering {
 
 static void gathering_fini(struct gathering *gathering)
 {
-	tacho_table_fini(&gathering->index);
+	tacho_pairs_fini(&gathering->index);
 	tacho_vec_fini(&gathering->last_tally);
 	tacho_vec_fini(&gathering->parts);
 	free(gathering->recent);
@@ -26,15 +27,12 @@ static uint32_t find_row(struct gathering *gathering, uint32_t tally, uint32_t p
 {
 	const struct tacho_keys *keys = &gathering->report->keys;
 	struct tacho_report_table *table = gathering->table;
-	const uint64_t classes =
-		(uint64_t)keys->tally_classes[tally] << 32 | keys->place_classes[place];
-	const void *entry = tacho_table_get(&gathering->index, &classes);
+	const uint32_t row = tacho_pairs_number(&gathering->index, keys->tally_classes[tally],
+						keys->place_classes[place]);
 	const size_t words = table->members.count * table->figure_words;
 
-	if (!entry)
+	if (row == TACHO_NO_ID)
 		return TACHO_NO_ID;
-
-	const uint32_t row = tacho_table_id(&gathering->index, entry);
 	if (row < table->rows.count) {
 		/* The least, so that it does not matter which tally came first. */
 		table->rows.items[row].place = TACHO_MIN(table->rows.items[row].place, place);
@@ -168,14 +166,13 @@ struct tacho_error *tacho_table_gather(const struct tacho_report *report,
 	TACHO_LOCAL(gathering)
 	gathering = { .report = report,
 		      .table = table,
-		      .index = TACHO_TABLE(uint64_t, uint64_t),
 		      .with_children = opts->children == TACHO_YES,
 		      .with_parts = opts->graph.form != TACHO_NO_GRAPH,
 		      .caller_first = opts->graph.order == TACHO_CALLER_FIRST,
 		      .detailed = table->figure_words > TACHO_FIGURE_CHILDREN + 1,
-		      .recent = calloc(report->keys.places.count, sizeof(struct recent_row)) };
+		      .recent = tacho_zeros(report->keys.places.count, sizeof(struct recent_row)) };
 
-	if (!gathering.recent ||
+	if (!gathering.recent || !tacho_pairs_init(&gathering.index, report->keys.places.count) ||
 	    !tacho_vec_reserve(&gathering.last_tally, report->keys.places.count))
 		return tacho_error_no_memory();
 	for (size_t i = 0; i < count; i++)

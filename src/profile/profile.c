@@ -8,21 +8,6 @@ struct module_entry {
 	uint32_t id_plus_1;
 };
 
-struct function_key {
-	uint64_t offset;
-	uint32_t module;
-	uint32_t name; /* a string, twice its id, plus 1 if it is inlined */
-};
-
-struct frame_entry {
-	struct frame_key {
-		uint64_t offset;
-		uint32_t function;
-		uint16_t cpumode, count;
-	} key;
-	uint32_t id_plus_1;
-};
-
 struct total_entry {
 	struct total_key {
 		uint32_t event, input;
@@ -58,7 +43,7 @@ static bool add_first_entries(struct tacho_profile *profile)
 	       tacho_strings_add(&profile->values, no_values,
 				 profile->opts.slot_count * sizeof(*no_values)) != TACHO_NO_ID &&
 	       tacho_vec_push(&profile->modules,
-			      (struct tacho_module){ NULL, "[unknown]", "[unknown]" }) &&
+			      (struct tacho_module){ .name = "[unknown]", .path = "[unknown]" }) &&
 	       tacho_profile_add_function(profile, &(struct tacho_function){ 0 }) != TACHO_NO_ID &&
 	       tacho_profile_add_frames(profile, &(struct tacho_profile_frame){ 0 }, 1) !=
 		       TACHO_NO_ID;
@@ -77,10 +62,8 @@ struct tacho_error *tacho_profile_new(const struct tacho_profile_opts *opts,
 	for (unsigned i = 0; i < opts->slot_count; i++)
 		profile->tallies.entry_words += opts->slots[i].summed;
 	profile->totals = TACHO_TABLE(struct total_key, struct total_entry);
-	profile->namesakes = TACHO_TABLE(uint64_t, uint64_t[2]);
+	tacho_profile_init_frames(profile);
 	profile->module_ids = TACHO_TABLE(struct module_key, struct module_entry);
-	profile->function_ids = TACHO_TABLE(struct function_key, struct function_key);
-	profile->frame_ids = TACHO_TABLE(struct frame_key, struct frame_entry);
 	if (!add_first_entries(profile))
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_filter_new(&opts->filter, &profile->filter));
@@ -107,8 +90,9 @@ void tacho_profile_free(struct tacho_profile *profile)
 	tacho_table_fini(&profile->totals);
 	tacho_table_fini(&profile->namesakes);
 	tacho_table_fini(&profile->module_ids);
-	tacho_table_fini(&profile->function_ids);
-	tacho_table_fini(&profile->frame_ids);
+	tacho_table_fini(&profile->named_ids);
+	tacho_hash_fini(&profile->unnamed_ids.hash);
+	tacho_hash_fini(&profile->frame_ids.hash);
 	tacho_notes_fini(&profile->notes);
 	tacho_filter_free(profile->filter);
 	free(profile);
@@ -139,72 +123,12 @@ uint32_t tacho_profile_add_module(struct tacho_profile *profile, const struct ta
 	if (!entry->id_plus_1) {
 		if (!tacho_vec_push(&profile->modules,
 				    (struct tacho_module){
-					    image, tacho_strings_at(&profile->strings, key.name),
-					    image->spec.path }))
+					    .image = image,
+					    .name = tacho_strings_at(&profile->strings, key.name),
+					    .path = image->spec.path }))
 			return TACHO_NO_ID;
 		entry->id_plus_1 = (uint32_t)profile->modules.count;
 	}
-	return entry->id_plus_1 - 1;
-}
-
-uint32_t tacho_profile_add_function(struct tacho_profile *profile,
-				    const struct tacho_function *function)
-{
-	const uint32_t name = function->name ? add_string(profile, function->name) : 0;
-	struct function_key key = { function->offset, function->module,
-				    name * 2 + function->inlined };
-
-	if (name == TACHO_NO_ID || !tacho_vec_reserve(&profile->functions, 1))
-		return TACHO_NO_ID;
-	/* A kernel is somewhere else after each boot. */
-	if (function->symbol && function->image->spec.kind == TACHO_IMAGE_KERNEL)
-		key.offset -= function->image->spec.load_addr;
-
-	const void *entry = tacho_table_get(&profile->function_ids, &key);
-	if (!entry)
-		return TACHO_NO_ID;
-
-	const uint32_t id = tacho_table_id(&profile->function_ids, entry);
-	if (id < profile->functions.count)
-		return id;
-
-	struct tacho_function *added = &profile->functions.items[profile->functions.count++];
-	*added = *function;
-	if (function->name) {
-		uint64_t *namesakes = tacho_table_get(
-			&profile->namesakes, &(uint64_t){ (uint64_t)key.module << 32 | key.name });
-
-		if (!namesakes)
-			return TACHO_NO_ID;
-		added->name = tacho_strings_at(&profile->strings, name);
-		added->namesakes_before = (uint32_t)namesakes[1]++;
-	}
-	return id;
-}
-
-uint32_t tacho_profile_add_frames(struct tacho_profile *profile,
-				  const struct tacho_profile_frame *frames, size_t count)
-{
-	const struct tacho_profile_frame *holder = &frames[count - 1];
-	const struct frame_key key = { holder->offset, holder->function, holder->cpumode,
-				       (uint16_t)count };
-	struct frame_entry *entry = tacho_table_get(&profile->frame_ids, &key);
-	const uint32_t first = (uint32_t)profile->frames.count;
-
-	if (!entry)
-		return TACHO_NO_ID;
-	if (entry->id_plus_1)
-		return entry->id_plus_1 - 1;
-	for (size_t i = 0; i < count; i++) {
-		struct tacho_profile_frame frame = frames[i];
-
-		frame.innermost = first;
-		frame.file =
-			frame.file ? tacho_strings_intern(&profile->strings, frame.file) : NULL;
-		if ((frames[i].file && !frame.file) || !tacho_vec_push(&profile->frames, frame))
-			return TACHO_NO_ID;
-	}
-	entry->id_plus_1 = (uint32_t)profile->frames.count;
 	return entry->id_plus_1 - 1;
 }
 

@@ -88,6 +88,7 @@ struct tacho_profile_opts {
 struct tacho_module {
 	const struct tacho_image *image; /* the first of them; NULL for module 0 */
 	const char *name, *path;
+	uint64_t highest_frame, highest_unnamed; /* offsets, so far */
 };
 
 /** A symbol, an inlined function, or one unnamed address. */
@@ -183,7 +184,11 @@ struct tacho_profile {
 
 	struct tacho_filter *filter;
 	struct tacho_table totals; /* see tacho_profile_total */
-	struct tacho_table module_ids, function_ids, frame_ids, namesakes;
+	struct tacho_table module_ids, named_ids, namesakes;
+	struct tacho_late_index {
+		struct tacho_hash hash;
+		uint32_t covered; /* the later ids are added when a search needs them */
+	} unnamed_ids, frame_ids;
 	struct tacho_profile_reader *reader; /* while a stream runs */
 	uint64_t hidden_guests;		     /* samples */
 };
@@ -263,6 +268,9 @@ static inline const struct tacho_function *tacho_profile_function(
  * Building a profile from something other than a stream. Each gives an id, or TACHO_NO_ID without
  * memory; those that take a description copy its strings, and give the old id for an old one.
  */
+
+/** For tacho_profile_new. */
+void tacho_profile_init_frames(struct tacho_profile *profile);
 
 uint32_t tacho_profile_add_module(struct tacho_profile *profile, const struct tacho_image *image);
 uint32_t tacho_profile_add_function(struct tacho_profile *profile,

@@ -1,5 +1,6 @@
 #include "profile/ranks.h"
 
+#include "base/pairs.h"
 #include "profile/layout.h"
 
 void tacho_ranking_fini(struct tacho_ranking *ranking)
@@ -98,19 +99,16 @@ static bool list_places(struct tacho_keys *keys, const struct tacho_profile *pro
 }
 
 /* Split the classes by one more key. */
-static bool refine(uint32_t *classes, const uint32_t *ranks, size_t count, bool first)
+static bool refine(uint32_t *classes, const struct tacho_ranking *by, size_t count)
 {
-	TACHO_LOCAL(tacho_table) pairs = TACHO_TABLE(uint64_t, uint64_t);
+	TACHO_LOCAL(tacho_pairs) pairs = { 0 };
 
+	if (!tacho_pairs_init(&pairs, by->values.count))
+		return false;
 	for (size_t i = 0; i < count; i++) {
-		const void *pair =
-			first ? NULL
-			      : tacho_table_get(&pairs, &(uint64_t){ (uint64_t)classes[i] << 32 |
-								     ranks[i] });
-
-		if (!first && !pair)
+		classes[i] = tacho_pairs_number(&pairs, classes[i], by->ranks[i]);
+		if (classes[i] == TACHO_NO_ID)
 			return false;
-		classes[i] = first ? ranks[i] : tacho_table_id(&pairs, pair);
 	}
 	return true;
 }
@@ -129,8 +127,7 @@ static uint32_t *rank_keys(struct tacho_keys *keys, const struct tacho_layout *l
 {
 	const size_t count = kind == TACHO_KEY ? profile->tallies.count : keys->places.count;
 	TACHO_AUTOFREE struct tacho_keyed *items = calloc(count + 1, sizeof(*items));
-	TACHO_AUTOFREE uint32_t *classes = calloc(count + 1, sizeof(*classes));
-	bool first = true;
+	TACHO_AUTOFREE uint32_t *classes = tacho_zeros(count, sizeof(*classes));
 
 	for (unsigned k = 0; items && classes && k < layout->field_count; k++) {
 		const struct tacho_field *field = &layout->fields[k];
@@ -147,9 +144,8 @@ static uint32_t *rank_keys(struct tacho_keys *keys, const struct tacho_layout *l
 			items[i] = (struct tacho_keyed){ value, i };
 		}
 		if (!tacho_rank(&cell, items, count, &keys->fields[field->key]) ||
-		    !refine(classes, keys->fields[field->key].ranks, count, first))
+		    !refine(classes, &keys->fields[field->key], count))
 			return NULL;
-		first = false;
 	}
 	return items ? TACHO_STEAL(classes) : NULL;
 }

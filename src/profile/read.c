@@ -2,6 +2,8 @@
 #include "profile/events.h"
 #include "profile/naming.h"
 
+#define MERGED_TOGETHER 32
+
 struct tacho_profile_reader {
 	struct tacho_profile *profile;
 	struct tacho_stream *stream;
@@ -104,13 +106,12 @@ static uint32_t translate_values(struct tacho_profile *profile, const struct tra
 				 profile->opts.slot_count * sizeof(*values));
 }
 
-static struct tacho_error *merge_entry(struct tacho_profile_reader *reader,
-				       const struct translation *ids, uint32_t index)
+static bool translate_key(struct tacho_profile_reader *reader, const struct translation *ids,
+			  uint32_t index, struct tacho_tally_key *out)
 {
 	struct tacho_profile *profile = reader->profile;
 	const unsigned needs = profile->opts.needs;
 	const struct tacho_counted *counted = tacho_table_at(&ids->counter->table, index);
-	const uint64_t *figures = (const uint64_t *)counted + ids->counter->table.key_words;
 	const void *rest = counted + 1;
 	const struct tacho_event_link link = reader->links.items[counted->event];
 	struct tacho_tally_key key = {
@@ -138,15 +139,61 @@ static struct tacho_error *merge_entry(struct tacho_profile_reader *reader,
 			reader, tacho_machines_last_comm(reader->stream->machines, key.tid));
 	if (profile->opts.slot_count)
 		key.values = translate_values(profile, ids, rest);
-	if (key.comm == TACHO_NO_ID || key.thread_name == TACHO_NO_ID || key.values == TACHO_NO_ID)
-		return tacho_error_no_memory();
-	TACHO_TRY(tacho_profile_add_tally(
-		profile, &key, (struct tacho_total){ figures[0], figures[1] }, figures + 2));
-	if (ids->tallies)
-		ids->tallies[index] = tacho_hash_find(
-			&profile->tallies.index, tacho_table_hash(&profile->tallies, &key),
-			tacho_table_match, &(struct tacho_table_query){ &profile->tallies, &key });
+	*out = key;
+	return key.comm != TACHO_NO_ID && key.thread_name != TACHO_NO_ID &&
+	       key.values != TACHO_NO_ID;
+}
+
+/* Each loop starts the loads that the next will need, so that their delays overlap. */
+static struct tacho_error *merge_entries(struct tacho_profile_reader *reader,
+					 const struct translation *ids, const uint32_t *indexes,
+					 size_t count)
+{
+	const struct tacho_table *entries = &ids->counter->table,
+				 *tallies = &reader->profile->tallies;
+	struct tacho_tally_key keys[MERGED_TOGETHER];
+
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(tacho_table_at(entries, indexes[i]));
+		__builtin_prefetch((uint64_t *)tacho_table_at(entries, indexes[i] + 1) - 1);
+		__builtin_prefetch(&ids->entry_frames[indexes[i]]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!translate_key(reader, ids, indexes[i], &keys[i]))
+			return tacho_error_no_memory();
+		tacho_hash_prefetch(&tallies->index, tacho_table_hash(tallies, &keys[i]));
+	}
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t *figures =
+			(const uint64_t *)tacho_table_at(entries, indexes[i]) + entries->key_words;
+
+		TACHO_TRY(tacho_profile_add_tally(reader->profile, &keys[i],
+						  (struct tacho_total){ figures[0], figures[1] },
+						  figures + 2));
+		if (ids->tallies)
+			ids->tallies[indexes[i]] = tacho_hash_find(
+				&tallies->index, tacho_table_hash(tallies, &keys[i]),
+				tacho_table_match,
+				&(struct tacho_table_query){ tallies, &keys[i] });
+	}
 	return NULL;
+}
+
+/* With tallies in the order of their frames, all later passes read memory in order. */
+static uint32_t *entries_by_frame(const struct tacho_site_list *list, uint32_t count, size_t frames)
+{
+	TACHO_AUTOFREE uint32_t *starts = tacho_zeros(frames + 1, sizeof(*starts));
+	uint32_t *order = starts ? calloc(count + 1, sizeof(*order)) : NULL;
+
+	if (!order)
+		return NULL;
+	for (uint32_t i = 0; i < list->count; i++)
+		starts[list->out_frames[i] + 1]++;
+	for (size_t i = 1; i < frames; i++)
+		starts[i] += starts[i - 1];
+	for (uint32_t i = 0; i < count; i++)
+		order[starts[i < list->count ? list->out_frames[i] : 0]++] = i;
+	return order;
 }
 
 static struct tacho_error *merge_moments(struct tacho_profile *profile,
@@ -171,11 +218,16 @@ static struct tacho_error *merge_counter(struct tacho_profile_reader *reader,
 		counter->moments.count ? calloc(counter->table.count, sizeof(*tallies)) : NULL;
 	const struct translation ids = { counter, lists[0].out_frames, lists[1].out_frames, stacks,
 					 tallies };
+	const uint32_t count = counter->table.count;
+	TACHO_AUTOFREE uint32_t *order =
+		entries_by_frame(&lists[0], count, reader->profile->frames.count);
 
-	if (!stacks || (counter->moments.count && !tallies) || !translate_stacks(reader, &ids))
+	if (!stacks || !order || (counter->moments.count && !tallies) ||
+	    !translate_stacks(reader, &ids))
 		return tacho_error_no_memory();
-	for (uint32_t i = 0; i < counter->table.count; i++)
-		TACHO_TRY(merge_entry(reader, &ids, i));
+	for (uint32_t i = 0; i < count; i += MERGED_TOGETHER)
+		TACHO_TRY(merge_entries(reader, &ids, order + i,
+					TACHO_MIN(count - i, MERGED_TOGETHER)));
 	if (tallies)
 		TACHO_TRY(merge_moments(reader->profile, &ids));
 	return tacho_counter_clear(counter);
@@ -205,6 +257,7 @@ struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
 		struct tacho_counter *counter = reader->counters[i];
 
 		TACHO_TRY(tacho_counter_settle(counter));
+		tacho_hash_fini(&counter->table.index); /* its memory serves the profile */
 		lists[list_count++] = (struct tacho_site_list){
 			site_of_entry, &counter->table,
 			profile->opts.needs & TACHO_NEED_IMAGE ? counter->table.count : 0, NULL
