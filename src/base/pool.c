@@ -22,6 +22,9 @@ struct tacho_pool {
 	struct tacho_error *error;
 	size_t failed_job;
 
+	pthread_t aside;
+	bool had_aside, has_aside;
+
 	unsigned size, started;
 	struct worker workers[];
 };
@@ -49,6 +52,7 @@ void tacho_pool_free(struct tacho_pool *pool)
 {
 	if (!pool)
 		return;
+	tacho_pool_finish_aside(pool);
 	pthread_mutex_lock(&pool->lock);
 	pool->closing = true;
 	pthread_cond_broadcast(&pool->work);
@@ -104,7 +108,7 @@ static void *serve(void *argument)
 }
 
 /* Signals that are sent to the process are for the caller's threads. Faults stay the worker's. */
-static bool start_worker(struct worker *worker)
+static bool start_thread(pthread_t *thread, void *(*run)(void *), void *context)
 {
 	sigset_t blocked, old;
 
@@ -113,7 +117,7 @@ static bool start_worker(struct worker *worker)
 	sigdelset(&blocked, SIGBUS);
 	pthread_sigmask(SIG_BLOCK, &blocked, &old);
 
-	const bool started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
+	const bool started = pthread_create(thread, NULL, run, context) == 0;
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return started;
 }
@@ -132,7 +136,7 @@ struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count, tacho_
 		struct worker *worker = &pool->workers[pool->started];
 
 		worker->pool = pool;
-		if (!start_worker(worker))
+		if (!start_thread(&worker->thread, serve, worker))
 			break;
 		pool->started++;
 	}
@@ -145,4 +149,20 @@ struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count, tacho_
 	struct tacho_error *err = TACHO_STEAL(pool->error);
 	pthread_mutex_unlock(&pool->lock);
 	return err;
+}
+
+void tacho_pool_start_aside(struct tacho_pool *pool, void *(*run)(void *context), void *context)
+{
+	pthread_mutex_lock(&pool->lock);
+	if (pool->size > 1 && !pool->had_aside)
+		pool->has_aside = start_thread(&pool->aside, run, context);
+	pool->had_aside = true;
+	pthread_mutex_unlock(&pool->lock);
+}
+
+void tacho_pool_finish_aside(struct tacho_pool *pool)
+{
+	if (pool->has_aside)
+		pthread_join(pool->aside, NULL);
+	pool->has_aside = false;
 }

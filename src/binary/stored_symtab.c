@@ -7,6 +7,7 @@
 #include "base/cursor.h"
 
 #define MAGIC "TACHOSY1"
+#define USUAL_NAME_BYTES 32
 
 /* Little-endian. Then come the entries, by rising start; the anchor's name; and the other names. */
 struct header {
@@ -45,6 +46,8 @@ void tacho_stored_symtab_write(const struct tacho_image *image, const struct tac
 				       htole64(table->symbols.count) };
 	size_t name = strlen(anchor_of(image)) + 1;
 
+	tacho_text_grow(out, table->symbols.count *
+				     (sizeof(struct tacho_stored_symbol) + USUAL_NAME_BYTES));
 	tacho_text_append(out, &header, sizeof(header));
 	tacho_vec_each(symbol, &table->symbols) {
 		const struct tacho_stored_symbol entry = {

@@ -54,19 +54,22 @@ static inline struct tacho_cursor tacho_decoder_begin(struct tacho_decoder *deco
 {
 	const bool swapped = decoder->recording->swapped;
 	const struct perf_event_header header = tacho_peek_header(bytes, swapped);
+	struct tacho_record *record = &decoder->record;
 
+	/* Member by member: GCC clears a whole struct with `rep stos`, which is slow to start. */
 	decoder->scratch_used = 0;
-	decoder->record = (struct tacho_record){ .type = header.type,
-						 .misc = header.misc,
-						 .size = header.size,
-						 .bytes = bytes,
-						 .position = position,
-						 .pid = -1,
-						 .tid = -1,
-						 .cpu = -1,
-						 .swapped = swapped };
-	if (header.type < TACHO_RECORD_ATTR)
-		decoder->record.event = tacho_peek_event(decoder->recording, bytes, header);
+	record->type = header.type;
+	record->misc = header.misc;
+	record->size = header.size;
+	record->bytes = bytes;
+	record->position = position;
+	record->payload = NULL;
+	record->payload_size = record->time_ns = record->id = record->stream_id = 0;
+	record->event = header.type < TACHO_RECORD_ATTR
+				? tacho_peek_event(decoder->recording, bytes, header)
+				: NULL;
+	record->pid = record->tid = record->cpu = -1;
+	record->swapped = swapped;
 	return (struct tacho_cursor){ .pos = (const unsigned char *)bytes + sizeof(header),
 				      .left = header.size - sizeof(header),
 				      .swapped = swapped };

@@ -3,6 +3,8 @@
 #include "stream/resolver.h"
 
 #define RECENT_BITS 13
+#define RECENT_MAP_BITS 8
+#define MAP_GRAIN_BITS 18
 #define WAITING 32
 #define WORDS(type) (sizeof(type) / sizeof(uint64_t))
 
@@ -11,6 +13,13 @@ struct recent_site {
 	uint64_t address;
 	uint64_t context; /* the version of the maps, and the kind of frame; 0: empty */
 	uint32_t site;
+};
+
+/* Samples hop between a few maps at random, so the search of a tree would be mispredicted. */
+struct recent_map {
+	uint64_t context; /* the version of the maps, and the CPU's mode */
+	uint64_t start, size, bias;
+	uint32_t image_plus_1;
 };
 
 union key {
@@ -34,6 +43,7 @@ struct tacho_counter_scratch {
 	bool short_key;
 	TACHO_VEC(uint32_t) stacks; /* of those that wait, end to end */
 	struct tacho_text text;
+	struct recent_map maps[1 << RECENT_MAP_BITS];
 	struct recent_site recent[1 << RECENT_BITS];
 };
 
@@ -366,6 +376,41 @@ static TACHO_HOT_INLINE void set_place(unsigned needs, const struct tacho_place 
 	key->image_plus_1 = site.image_plus_1;
 }
 
+static __attribute__((noinline)) void find_place(const struct tacho_reading *reading,
+						 unsigned needs, uint64_t context,
+						 struct recent_map *recent,
+						 struct tacho_counted *key)
+{
+	const struct tacho_place place = tacho_sample_place(reading->sample, reading->view);
+	const struct tacho_map *map = tacho_map_at(reading->view, place.cpumode, place.address);
+
+	set_place(needs, &place, key);
+	if (needs & TACHO_NEED_SYMBOL)
+		tacho_resolver_expect(reading->sample->resolver, place.image);
+	if (map && map->image->spec.kind != TACHO_IMAGE_JIT)
+		*recent = (struct recent_map){ context, map->start, map->end - map->start,
+					       map->bias, key->image_plus_1 };
+}
+
+static TACHO_HOT_INLINE void take_place(struct tacho_counter *counter,
+					const struct tacho_reading *reading,
+					struct tacho_counted *key)
+{
+	const uint64_t ip = reading->sample->ip;
+	const uint64_t versions[] = { reading->view->user_version, reading->view->kernel_version };
+	const uint64_t context = versions[tacho_is_kernel_mode(key->cpumode)] << 3 | key->cpumode;
+	struct recent_map *recent =
+		&counter->scratch->maps[((ip >> MAP_GRAIN_BITS) + context) * 0x9e3779b97f4a7c15 >>
+					(64 - RECENT_MAP_BITS)];
+
+	if (TACHO_UNLIKELY(recent->context != context || ip - recent->start >= recent->size)) {
+		find_place(reading, counter->opts.needs, context, recent, key);
+		return;
+	}
+	key->offset = counter->opts.needs & TACHO_NEED_SYMBOL ? ip - recent->bias : 0;
+	key->image_plus_1 = recent->image_plus_1;
+}
+
 static struct tacho_error *add_branches(struct tacho_counter *counter,
 					struct tacho_reading *reading, struct tacho_counted *key)
 {
@@ -404,11 +449,8 @@ struct tacho_error *tacho_counter_sample(void *state, const struct tacho_sample 
 	next->depth = 0;
 	if (needs & TACHO_NEED_STACK)
 		TACHO_TRY(take_stack(counter, &reading, next));
-	if (needs & TACHO_NEED_IMAGE) {
-		const struct tacho_place place = tacho_sample_place(sample, view);
-
-		set_place(needs, &place, key);
-	}
+	if (needs & TACHO_NEED_IMAGE)
+		take_place(counter, &reading, key);
 	if (TACHO_LIKELY(scratch->short_key)) {
 		next->period = sample->period;
 		next->time_ns = sample->record->time_ns;

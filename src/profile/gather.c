@@ -171,9 +171,13 @@ struct tacho_error *tacho_table_gather(const struct tacho_report *report,
 		      .caller_first = opts->graph.order == TACHO_CALLER_FIRST,
 		      .detailed = table->figure_words > TACHO_FIGURE_CHILDREN + 1,
 		      .recent = tacho_zeros(report->keys.places.count, sizeof(struct recent_row)) };
+	const size_t likely_rows = TACHO_MIN(count, report->keys.places.count) + 1;
 
 	if (!gathering.recent || !tacho_pairs_init(&gathering.index, report->keys.places.count) ||
-	    !tacho_vec_reserve(&gathering.last_tally, report->keys.places.count))
+	    !tacho_vec_reserve(&gathering.last_tally, likely_rows) ||
+	    !tacho_vec_reserve(&table->rows, likely_rows) ||
+	    !tacho_vec_reserve(&table->figures,
+			       likely_rows * table->members.count * table->figure_words))
 		return tacho_error_no_memory();
 	for (size_t i = 0; i < count; i++)
 		if (!add_tally(&gathering, (uint32_t)tallies[i].value, (uint32_t)tallies[i].key))

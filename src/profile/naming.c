@@ -175,6 +175,8 @@ static struct tacho_error *name_piece(void *context, size_t job, unsigned worker
 	TACHO_AUTOFREE struct tacho_source_frames source = { 0 };
 
 	(void)worker;
+	if (!tacho_vec_reserve(&piece->found, piece->of.count))
+		return tacho_error_no_memory();
 	for (size_t i = 0; i < piece->of.count; i++) {
 		struct found found = { .offset = uses[i].key, .extent = uses[i].key, .uses = 1 };
 		struct found *last = i ? tacho_vec_last(&piece->found) : NULL;
@@ -261,6 +263,18 @@ static bool add_piece(struct naming *naming, const struct piece *piece)
 	return true;
 }
 
+/* For the most that there can be: growing by steps would copy, and room that is not used is free.
+ */
+static bool make_room(const struct naming *naming)
+{
+	size_t frames = 0;
+
+	tacho_vec_each(piece, &naming->pieces)
+		frames += piece->found.count + piece->source_frames.count;
+	return tacho_vec_reserve(&naming->profile->frames, frames) &&
+	       tacho_vec_reserve(&naming->profile->functions, frames);
+}
+
 struct tacho_error *tacho_name_sites(struct tacho_profile *profile, struct tacho_stream *stream,
 				     const struct tacho_site_list *lists, size_t list_count)
 {
@@ -273,6 +287,8 @@ struct tacho_error *tacho_name_sites(struct tacho_profile *profile, struct tacho
 	if (!cut_into_pieces(&naming))
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_pool_run(stream->pool, naming.pieces.count, name_piece, &naming));
+	if (!make_room(&naming))
+		return tacho_error_no_memory();
 	tacho_vec_each(piece, &naming.pieces)
 		if (!add_piece(&naming, piece))
 			return tacho_error_no_memory();

@@ -65,12 +65,12 @@ bool tacho_rank(const struct tacho_cell *cell, struct tacho_keyed *items, size_t
 	const struct tacho_column *column = cell->field->column;
 
 	out->ranks = calloc(count + 1, sizeof(*out->ranks));
-	if (!out->ranks || !tacho_radix_sort(items, count))
+	if (!out->ranks || !tacho_vec_reserve(&out->values, count) ||
+	    !tacho_radix_sort(items, count))
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		if ((!i || items[i].key != items[i - 1].key) &&
-		    !tacho_vec_push(&out->values, items[i].key))
-			return false;
+		if (!i || items[i].key != items[i - 1].key)
+			out->values.items[out->values.count++] = items[i].key;
 		out->ranks[items[i].value] = (uint32_t)out->values.count - 1;
 	}
 	return reorder(cell, column->cmp, true, count, out) &&

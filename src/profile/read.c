@@ -250,7 +250,7 @@ struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
 {
 	struct tacho_profile_reader *reader = profile->reader;
 	struct tacho_site_list lists[2 * TACHO_MAX_WORKERS];
-	size_t list_count = 0, total = 0;
+	size_t list_count = 0, entries = 0, sites = 0;
 
 	TACHO_TRY(tacho_link_events(profile, &reader->stream->recording, &reader->links));
 	for (unsigned i = 0; i < reader->counter_count; i++) {
@@ -264,15 +264,19 @@ struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
 		};
 		lists[list_count++] = (struct tacho_site_list){ site_at, &counter->sites,
 								counter->sites.count, NULL };
-		total += (size_t)counter->table.count + counter->sites.count;
+		entries += counter->table.count;
+		sites += counter->sites.count;
 	}
 
-	TACHO_AUTOFREE uint32_t *frames = calloc(total + 1, sizeof(*frames));
+	TACHO_AUTOFREE uint32_t *frames = calloc(entries + sites + 1, sizeof(*frames));
 	if (!frames)
 		return tacho_error_no_memory();
 	for (size_t i = 0, at = 0; i < list_count; at += lists[i++].count)
 		lists[i].out_frames = frames + at;
 	TACHO_TRY(tacho_name_sites(profile, reader->stream, lists, list_count));
+	if (!tacho_vec_reserve(&profile->tallies.words, entries * profile->tallies.entry_words) ||
+	    !tacho_hash_reserve(&profile->tallies.index, TACHO_MIN(entries, profile->frames.count)))
+		return tacho_error_no_memory();
 	for (size_t i = 0; i < list_count; i += 2)
 		TACHO_TRY(merge_counter(reader, reader->counters[i / 2], &lists[i]));
 	tacho_table_fini(&reader->names);

@@ -99,12 +99,19 @@ static inline uint64_t *tacho_row_figures(const struct tacho_report_table *table
 	       ((size_t)row->figures * table->members.count + member) * table->figure_words;
 }
 
+static inline const uint32_t *tacho_row_rank_at(const struct tacho_report *report,
+						const struct tacho_row *row,
+						const struct tacho_field *field)
+{
+	return &report->keys.fields[field->key]
+			.ranks[field->column->kind == TACHO_FRAME_KEY ? row->place : row->tally];
+}
+
 /** Where a row's key stands among the distinct values of that key. */
 static inline uint32_t tacho_row_rank(const struct tacho_report *report,
 				      const struct tacho_row *row, const struct tacho_field *field)
 {
-	return report->keys.fields[field->key]
-		.ranks[field->column->kind == TACHO_FRAME_KEY ? row->place : row->tally];
+	return *tacho_row_rank_at(report, row, field);
 }
 
 /** The frame that stands for a row. */

@@ -6,11 +6,13 @@
 #define GAP "  "
 #define INDENT 3
 #define NARROWEST 12
+#define STAGE ((size_t)4) /* rows */
 
 /* A key's entry, made once for each rank. */
 struct entry {
-	uint32_t start, length, width;
-	bool made;
+	uint32_t start; /* in the text; until it is made, a row that has it */
+	uint32_t length, width;
+	bool used;
 	uint8_t colour;
 };
 
@@ -67,34 +69,41 @@ static void replace_separator(const char *separator, struct tacho_text *text, si
 			text->bytes[i] = '.';
 }
 
+static void make_entry(struct printer *printer, struct shown *shown, struct entry *entry)
+{
+	const struct tacho_cell cell =
+		tacho_report_cell(printer->report, printer->table,
+				  &printer->table->rows.items[entry->start], shown->field);
+	const uint64_t value = printer->report->keys.fields[shown->field->key]
+				       .values.items[entry - shown->entries];
+	struct tacho_text *text = &printer->entries;
+	const size_t start = text->length;
+
+	shown->field->column->entry(&cell, value, text);
+	replace_separator(printer->opts->separator, text, start);
+	entry->start = (uint32_t)start;
+	entry->length = (uint32_t)(text->length - start);
+	entry->width = (uint32_t)tacho_text_width(tacho_text_string(text) + start, entry->length);
+	entry->colour = (uint8_t)colour_of(printer, &cell, value);
+	shown->width = TACHO_MAX(shown->width, entry->width);
+	shown->has_text |= entry->length != 0;
+}
+
+/* By rank, as that is much the order in which the profile holds what they show. */
 static bool measure_key(struct printer *printer, struct shown *shown)
 {
-	const struct tacho_field *field = shown->field;
-	struct tacho_text *text = &printer->entries;
+	const size_t ranks = printer->report->keys.fields[shown->field->key].values.count;
 
-	shown->entries = calloc(printer->report->keys.fields[field->key].values.count + 1,
-				sizeof(*shown->entries));
-	for (size_t i = 0; shown->entries && i < printer->row_count; i++) {
-		const struct tacho_row *row = &printer->table->rows.items[i];
-		struct entry *entry = entry_of(printer, shown, row);
-		const size_t start = text->length;
-
-		if (entry->made)
-			continue;
-
-		const struct tacho_cell cell =
-			tacho_report_cell(printer->report, printer->table, row, field);
-		const uint64_t value = tacho_cell_value(printer->report, &cell);
-		field->column->entry(&cell, value, text);
-		replace_separator(printer->opts->separator, text, start);
-		*entry = (struct entry){ (uint32_t)start, (uint32_t)(text->length - start),
-					 (uint32_t)tacho_text_width(tacho_text_string(text) + start,
-								    text->length - start),
-					 true, (uint8_t)colour_of(printer, &cell, value) };
-		shown->width = TACHO_MAX(shown->width, entry->width);
-		shown->has_text |= entry->length != 0;
-	}
-	return shown->entries && !text->failed;
+	shown->entries = calloc(ranks + 1, sizeof(*shown->entries));
+	if (!shown->entries)
+		return false;
+	for (size_t i = printer->row_count; i--;)
+		*entry_of(printer, shown, &printer->table->rows.items[i]) =
+			(struct entry){ .start = (uint32_t)i, .used = true };
+	for (size_t rank = 0; rank < ranks; rank++)
+		if (shown->entries[rank].used)
+			make_entry(printer, shown, &shown->entries[rank]);
+	return !printer->entries.failed;
 }
 
 static unsigned whole_width(const struct shown *shown)
@@ -321,6 +330,26 @@ static void add_nested_row(struct printer *printer, const struct tacho_row *row,
 	tacho_text_char(out, '\n');
 }
 
+/* Sorted rows leap about in memory. Each stage fetches what the next will need to find its own. */
+static void fetch_ahead(const struct printer *printer, size_t row)
+{
+	const struct tacho_row *rows = printer->table->rows.items + row;
+
+	if (printer->row_count - row <= 3 * STAGE)
+		return;
+	__builtin_prefetch(tacho_row_figures(printer->table, rows + STAGE, 0));
+	for (const struct shown *shown = printer->shown; shown < printer->shown + printer->count;
+	     shown++) {
+		if (!is_key(shown))
+			continue;
+		__builtin_prefetch(
+			tacho_row_rank_at(printer->report, rows + 3 * STAGE, shown->field));
+		__builtin_prefetch(entry_of(printer, shown, rows + 2 * STAGE));
+		__builtin_prefetch(printer->entries.bytes +
+				   entry_of(printer, shown, rows + STAGE)->start);
+	}
+}
+
 struct tacho_error *tacho_table_text(const struct tacho_report *report,
 				     const struct tacho_report_table *table,
 				     const struct tacho_text_opts *opts, struct tacho_text *out)
@@ -341,6 +370,7 @@ struct tacho_error *tacho_table_text(const struct tacho_report *report,
 	for (size_t i = 0; i < printer.row_count; i++) {
 		const struct tacho_row *row = &table->rows.items[i];
 
+		fetch_ahead(&printer, i);
 		(layout->opts.hierarchy ? add_nested_row : add_row)(&printer, row, out);
 		if (graphs && row->part_count) {
 			TACHO_TRY(tacho_call_tree_build(trees, table, row, &tree));

@@ -95,16 +95,20 @@ struct tacho_place {
 	bool is_return;
 };
 
-/** Where an address was at the time of a view. The CPU's mode chooses the maps, as in perf. */
+/** What held an address at the time of a view, or NULL. The CPU's mode chooses the maps, as in
+ * perf. */
+static inline const struct tacho_map *tacho_map_at(const struct tacho_view *view, unsigned cpumode,
+						   uint64_t address)
+{
+	if (cpumode == PERF_RECORD_MISC_USER || cpumode == PERF_RECORD_MISC_GUEST_USER)
+		return tacho_maps_find(view->user, address);
+	return tacho_is_kernel_mode(cpumode) ? tacho_maps_find(view->kernel, address) : NULL;
+}
+
 static inline struct tacho_place tacho_place_at(const struct tacho_view *view, unsigned cpumode,
 						uint64_t address, uint64_t time_ns)
 {
-	const bool user =
-		cpumode == PERF_RECORD_MISC_USER || cpumode == PERF_RECORD_MISC_GUEST_USER;
-	const struct tacho_map *map = tacho_maps_find(user			      ? view->user
-						      : tacho_is_kernel_mode(cpumode) ? view->kernel
-										      : NULL,
-						      address);
+	const struct tacho_map *map = tacho_map_at(view, cpumode, address);
 	struct tacho_place place = { NULL, address, address, (uint8_t)cpumode, false };
 
 	if (map) {

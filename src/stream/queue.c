@@ -132,6 +132,7 @@ static struct tacho_error *follow_recording(struct tacho_queue *queue)
 	struct tacho_stream *stream = queue->stream;
 	const struct tacho_recording *recording = &stream->recording;
 
+	tacho_pool_finish_aside(stream->pool);
 	tacho_images_set_origin(stream->images, recording->hostname, recording->os_release,
 				recording->arch);
 	for (; stream->build_ids_told < recording->build_ids.count; stream->build_ids_told++) {

@@ -37,6 +37,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_resolver_add_frames(struct tacho_reso
 							       const struct tacho_place *place,
 							       unsigned flags);
 
+/** Say that an image's symbols will be needed. The kernel's are slow, and start loading at once. */
+void tacho_resolver_expect(struct tacho_resolver *resolver, const struct tacho_image *image);
+
 /** Call when the machine may have changed. */
 static inline void tacho_resolver_forget(struct tacho_resolver *resolver)
 {

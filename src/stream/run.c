@@ -4,6 +4,7 @@
 #include "stream/settle.h"
 
 #define MOST_READ_AHEAD_BYTES ((size_t)16 << 20)
+#define FETCH_AHEAD ((size_t)16) /* records */
 
 struct run {
 	struct tacho_stream *stream;
@@ -84,6 +85,9 @@ static struct tacho_error *deliver_samples(struct run *run, const struct tacho_q
 	for (size_t at = 0; at < span.size && !span.recorder_type;) {
 		const struct perf_event_header header = tacho_peek_header(span.bytes + at, swapped);
 
+		/* The processor's own fetching stops at each page. */
+		__builtin_prefetch(span.bytes +
+				   TACHO_MIN(at + header.size * FETCH_AHEAD, span.size));
 		if (header.type == PERF_RECORD_SAMPLE &&
 		    decode(run, resolver, span.bytes + at, true, span.position + at,
 			   queued->watermark_ns))
