@@ -1,5 +1,6 @@
 """How report's time and memory grow with the recording, and shrink with threads."""
 
+import os
 import struct
 import subprocess
 from pathlib import Path
@@ -28,6 +29,7 @@ def synthesize(name: str, sizes: dict[str, int]) -> str:
     with open(name, "wb") as file:
         command = [str(word) for word in (BUILD / "bench" / "synthesize", *sizes.values())]
         subprocess.run(command, stdout=file, check=True)
+        os.fsync(file.fileno())  # or writing it back would take a core from the runs
     return name
 
 

@@ -15,6 +15,7 @@
 #define SPAN_BYTES ((size_t)256 << 10)
 /* With more than this waiting to be delivered, spans leave memory until their turn. */
 #define MOST_RESIDENT_BYTES ((size_t)48 << 20)
+#define FAULT_REACH ((size_t)2 << 20)
 #define HEADER_BYTES sizeof(struct perf_event_header)
 
 /* How far ahead the walk asks for bytes, in records; the processor stops at each page. */
@@ -476,6 +477,10 @@ const uint32_t *tacho_source_side_band(const struct tacho_source *source, size_t
 
 void tacho_source_release(struct tacho_source *source, const struct tacho_span *span)
 {
+	/* A fault also maps the pages around it, so some that had left memory have come back. */
+	const size_t before = TACHO_MIN((size_t)(span->bytes - span->block->bytes), FAULT_REACH);
+
+	tacho_block_evict(span->block, span->bytes - before, before);
 	source->held_bytes -= span->size;
 	tacho_block_release(span->block);
 }
