@@ -26,7 +26,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libelf libdw libzstd zlib liblzma jansson)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libelf libdw libzstd zlib libdeflate liblzma jansson)
 find_library(IBERTY libiberty.a REQUIRED)
 
 # The library is compiled once. The command and the unit tests link the archive, to reach its

@@ -1,13 +1,14 @@
 #include "binary/dwarf_file.h"
 
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include "binary/build_id.h"
 
 #define GNU_LINK ".gnu_debugaltlink"
 #define STANDARD_LINK ".debug_sup"
-#define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which libelf knows from 0.189 */
-#define MAX_COMPRESSION_RATIO 1024
+#define COMPRESSED_BY_ZSTD 2	   /* ELFCOMPRESS_ZSTD, which libelf knows from 0.189 */
+#define MAX_COMPRESSION_RATIO 1032 /* the most that zlib reaches */
 
 static struct tacho_cursor contents(Elf *elf, const char *name)
 {
@@ -64,13 +65,25 @@ static void hide_unused_sections(Elf *elf)
 	}
 }
 
-static bool unpack_if_zstd(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
+/* In a third of the time that zlib takes, which is what libelf would use. */
+static bool inflate_whole(const void *packed, size_t packed_size, void *out, size_t size)
+{
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	const bool whole =
+		inflater && libdeflate_zlib_decompress(inflater, packed, packed_size, out, size,
+						       NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(inflater);
+	return whole;
+}
+
+static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
 {
 	GElf_Shdr header;
 	GElf_Chdr packing;
 
 	if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
-	    packing.ch_type != COMPRESSED_BY_ZSTD)
+	    (packing.ch_type != COMPRESSED_BY_ZSTD && packing.ch_type != ELFCOMPRESS_ZLIB))
 		return true;
 
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -81,9 +94,13 @@ static bool unpack_if_zstd(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *sec
 		return false;
 
 	void *bytes = *tacho_vec_last(&file->unpacked) = malloc(packing.ch_size);
+	const char *packed = (const char *)data->d_buf + skipped;
+	const size_t size = data->d_size - skipped;
 
-	if (!bytes || ZSTD_decompress(bytes, packing.ch_size, (char *)data->d_buf + skipped,
-				      data->d_size - skipped) != packing.ch_size)
+	if (!bytes ||
+	    !(packing.ch_type == ELFCOMPRESS_ZLIB
+		      ? inflate_whole(packed, size, bytes, packing.ch_size)
+		      : ZSTD_decompress(bytes, packing.ch_size, packed, size) == packing.ch_size))
 		return false;
 	data->d_buf = bytes;
 	data->d_size = packing.ch_size;
@@ -97,7 +114,7 @@ bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf)
 	file->shared_path = read_link(elf, &file->shared_id);
 	hide_unused_sections(elf);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (!unpack_if_zstd(file, elf, section))
+		if (!unpack(file, elf, section))
 			return false;
 	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	return file->dwarf;

@@ -40,6 +40,7 @@ struct tacho_source {
 
 	uint64_t position;
 	size_t held_bytes;
+	struct tacho_span spent; /* released spans, end to end, that may still be in memory */
 	/* Spans that were read ahead; and the side-band offsets of the last one given, and theirs.
 	 */
 	TACHO_VEC(struct early_span) early;
@@ -49,12 +50,28 @@ struct tacho_source {
 	struct tacho_source_totals totals;
 };
 
+/* In one step, as each step interrupts all other threads' CPUs. */
+static void let_spent_go(struct tacho_source *source)
+{
+	const struct tacho_span spent = source->spent;
+
+	if (!spent.block)
+		return;
+
+	/* A fault also maps the pages around it, so some that had left memory have come back. */
+	const size_t before = TACHO_MIN((size_t)(spent.bytes - spent.block->bytes), FAULT_REACH);
+	tacho_block_evict(spent.block, spent.bytes - before, before + spent.size);
+	tacho_block_release(spent.block);
+	source->spent = (struct tacho_span){ 0 };
+}
+
 void tacho_source_close(struct tacho_source *source)
 {
 	if (!source)
 		return;
 	for (size_t i = source->next_early; i < source->early.count; i++)
 		tacho_source_release(source, &source->early.items[i].span);
+	tacho_block_release(source->spent.block);
 	tacho_vec_fini(&source->early);
 	tacho_window_fini(&source->plain);
 	tacho_window_fini(&source->inflated);
@@ -434,6 +451,7 @@ struct tacho_error *tacho_source_read_ahead(struct tacho_source *source, size_t 
 {
 	bool stopped = false;
 
+	let_spent_go(source);
 	if (has_early(source))
 		return NULL;
 	forget_given(source);
@@ -477,12 +495,16 @@ const uint32_t *tacho_source_side_band(const struct tacho_source *source, size_t
 
 void tacho_source_release(struct tacho_source *source, const struct tacho_span *span)
 {
-	/* A fault also maps the pages around it, so some that had left memory have come back. */
-	const size_t before = TACHO_MIN((size_t)(span->bytes - span->block->bytes), FAULT_REACH);
+	struct tacho_span *spent = &source->spent;
 
-	tacho_block_evict(span->block, span->bytes - before, before);
 	source->held_bytes -= span->size;
-	tacho_block_release(span->block);
+	if (spent->block == span->block && spent->size < TACHO_MOST_SPENT_BYTES) {
+		spent->size = (size_t)(span->bytes + span->size - spent->bytes);
+		tacho_block_release(span->block);
+		return;
+	}
+	let_spent_go(source);
+	*spent = *span;
 }
 
 bool tacho_source_would_wait(const struct tacho_source *source)

@@ -25,6 +25,9 @@ struct tacho_source_totals {
 	uint64_t bytes_read, bytes_in_all;     /* of the input; the whole is 0 for a pipe */
 };
 
+/** Released spans leave memory when reading ahead starts, or when there are this many bytes. */
+#define TACHO_MOST_SPENT_BYTES ((size_t)12 << 20)
+
 struct tacho_source;
 
 /**

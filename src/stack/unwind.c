@@ -9,6 +9,8 @@
 
 /* A frame pointer farther than this from the stack pointer is no frame pointer. */
 #define MAX_FRAME_BYTES (UINT64_C(1) << 20)
+#define FETCH_AHEAD_BYTES 1024
+#define CACHE_LINE_BYTES 64
 
 struct place {
 	uint64_t image_id, offset;
@@ -29,6 +31,7 @@ struct walk {
 	struct tacho_frame_state frame;
 	const struct tacho_maps *maps;
 	const struct tacho_map *map; /* of the frame's code */
+	uint64_t fetched;	     /* bytes of the stack */
 	bool interrupted;	     /* the frame is at an instruction to come, not after a call */
 };
 
@@ -249,6 +252,18 @@ static enum tacho_stack_end step(struct walk *walk, const struct tacho_rules *ru
 				       : step_by_row(walk, &rules->row);
 }
 
+/* Each frame's address comes from the one before, so its miss would wait for that one's. */
+static void fetch_stack(struct walk *walk)
+{
+	const struct tacho_frame_state *frame = &walk->frame;
+	const uint64_t at = frame->values[frame->cpu->sp] - frame->stack_addr;
+	const uint64_t end = TACHO_MIN(at + FETCH_AHEAD_BYTES, frame->stack.size);
+
+	for (walk->fetched = TACHO_MAX(walk->fetched, at); walk->fetched < end;
+	     walk->fetched += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)frame->stack.data + walk->fetched);
+}
+
 static struct tacho_error *add_callers(struct tacho_unwinder *unwinder, struct walk *walk,
 				       struct tacho_addresses *out, enum tacho_stack_end *out_end)
 {
@@ -258,6 +273,7 @@ static struct tacho_error *add_callers(struct tacho_unwinder *unwinder, struct w
 
 		if (!rules)
 			return tacho_error_no_memory();
+		fetch_stack(walk);
 		/* A handler returns to the first instruction of its trampoline. */
 		if (rules->row.signal && !walk->interrupted)
 			++*tacho_vec_last(out);

@@ -94,7 +94,8 @@ static struct tacho_error *deliver_samples(struct run *run, const struct tacho_q
 			TACHO_TRY(tacho_dispatch_sample(&run->tool, &resolver->decoder->sample));
 		at += header.size;
 	}
-	tacho_block_evict(span.block, span.bytes, span.size);
+	if (run->queue->ready_bytes > TACHO_MOST_SPENT_BYTES)
+		tacho_block_evict(span.block, span.bytes, span.size);
 	return NULL;
 }
 
