@@ -47,7 +47,7 @@ def start_up(bench: Bench) -> None:
         [*warm(), "perf", "record", "--no-bpf-event", *true[1:]],
         [TACHO, *true],
     )
-    bench.faster("record true", ours, peer, 15)
+    bench.faster("record true", ours, peer, 20)
     for what, ratio in (
         ("perf with --no-bpf-event", lean.seconds / ours.seconds),
         ("with an empty cache", peer.seconds / cold.seconds),
