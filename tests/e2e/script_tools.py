@@ -24,8 +24,13 @@ def corpus():
 
 def record(path, *args, tracefs=False):
     command = (need("perf"), "record", "-q", "--no-bpf-event", "-N", "-o", path, *args)
-    run(*(with_tracefs(*command) if tracefs else command))
-    return path
+    for _ in range(20):
+        run(*(with_tracefs(*command) if tracefs else command))
+        # A switch names the next thread, which may be another test's, with a name that perf
+        # would not escape.
+        if not tracefs or "\\x" not in tacho("script", "-G", "-i", path).stdout:
+            return path
+    raise AssertionError("every recording has a thread with an unprintable name")
 
 
 def both(*args, **options):

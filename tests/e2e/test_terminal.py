@@ -35,7 +35,7 @@ def recording(program, tmp_path_factory):
 
 
 def test_the_table_has_the_numbers_of_the_printed_report(recording):
-    printed = tacho(*recording, "-g", "none", "-q").stdout.split("\n\n")[0].splitlines()
+    printed = re.findall(r"^ +[\d.]+% +[\d.]+% .*", tacho(*recording, "-q").stdout, re.MULTILINE)
     with Terminal(*recording, width=140) as terminal:
         shown = terminal.shows("q quit").splitlines()[2:-1]
     for ours, theirs in zip(shown[:6], printed[:6], strict=True):

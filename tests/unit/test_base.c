@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/intern.h"
+#include "base/pairs.h"
 #include "base/pool.h"
 #include "base/suggest.h"
 #include "base/table.h"
@@ -22,6 +23,16 @@ TEST(table_keeps_entries_as_it_grows)
 		assert_int_equal(entry->hits++, i / 10000);
 	}
 	assert_null(tacho_table_find(&table, &(uint64_t){ 1 }));
+}
+
+TEST(pairs_are_numbered_in_order_of_arrival)
+{
+	TACHO_LOCAL(tacho_pairs) pairs = { 0 };
+
+	require(tacho_pairs_init(&pairs, 10));
+	for (uint32_t i = 0; i < 200; i++)
+		assert_int_equal(tacho_pairs_number(&pairs, i / 10 % 10, i % 10), i % 100);
+	assert_int_equal(pairs.count, 100);
 }
 
 TEST(equal_strings_share_an_id)
@@ -113,6 +124,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_keeps_entries_as_it_grows),
+		cmocka_unit_test(pairs_are_numbered_in_order_of_arrival),
 		cmocka_unit_test(equal_strings_share_an_id),
 		cmocka_unit_test(cursor_overrun_sticks),
 		cmocka_unit_test(names_stay_text),
