@@ -24,6 +24,10 @@ RECORDINGS: dict[str, Command] = {
 }
 RECORD = ["perf", "record", "-q", "-e", "cpu-clock", "-m", "2048"]
 
+# perf asks addr2line about each frame, which in a compiler's libraries takes many minutes.
+PATIENCE = 60
+IMPATIENT = ["sh", "-c", f'timeout {PATIENCE} "$@" || test $? = 124', "sh"]
+
 
 def recording(bench: Bench, name: str) -> Path:
     path = bench.folder / f"{name}.data"
@@ -46,11 +50,15 @@ def run(bench: Bench) -> None:
                 return [*words, "--stdio", "-i", path]
             return ["sh", "-c", 'cat "$0" | "$@" --stdio -i -', path, *words]
 
-        bench.same(f"{name}: rows", rows(TACHO, path), rows("perf", path))
+        # Functions that the linker folded have several names, and the two may choose differently.
+        our_rows, peer_rows = rows(TACHO, path), rows("perf", path)
+        equal = (our_rows & peer_rows).total() / max(our_rows.total(), peer_rows.total())
+        bench.at_least(f"{name}: rows", 100 * equal, 99.9, "% of samples equal")
         ours, peer, plain = bench.costs(
             report(TACHO, "report"),
-            report("perf", "report"),
+            [*IMPATIENT, *report("perf", "report")],
             report("perf", "report", "--no-inline"),
         )
-        bench.faster(f"report {name}", ours, peer, 5)
+        stopped = ", perf stopped unfinished" if peer.seconds >= PATIENCE else ""
+        bench.faster(f"report {name}{stopped}", ours, peer, 5)
         bench.faster(f"report {name}, against perf --no-inline", ours, plain, 1)
