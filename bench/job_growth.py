@@ -53,3 +53,9 @@ def run(bench: Bench) -> None:
     gigabytes = Path("large.data").stat().st_size / 1e9
     bench.at_most(f"a recording of {gigabytes:.1f} GB", two.megabytes, 300, "MB")
     bench.faster("two threads against one", two, one, 1.6)
+
+    # Virtual CPUs may share a core, so show what two processes that share nothing else gain.
+    floor = [BUILD / "bench" / "floor", "large.data"]
+    alone, together = bench.costs(floor, ["sh", "-c", '"$@" & "$@"; wait', "sh", *floor], rounds=2)
+    gain = 2 * alone.seconds / together.seconds
+    bench.show("two floors at once against one after the other", f"{gain:.2f} times faster")

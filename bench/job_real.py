@@ -62,3 +62,8 @@ def run(bench: Bench) -> None:
         stopped = ", perf stopped unfinished" if peer.seconds >= PATIENCE else ""
         bench.faster(f"report {name}{stopped}", ours, peer, 5)
         bench.faster(f"report {name}, against perf --no-inline", ours, plain, 1)
+        if name not in RECORDINGS:
+            # From a pipe, perf leaves out children and inline frames unasked.
+            same = ["report", "--no-children", "--no-inline"]
+            ours, peer = bench.costs(report(TACHO, *same), report("perf", *same))
+            bench.faster(f"report {name}, on equal output", ours, peer, 5)

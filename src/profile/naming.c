@@ -106,16 +106,18 @@ static int by_likely_cost(const void *a, const void *b)
 			 likely_cost(*(struct image_uses *const *)a));
 }
 
-static struct tacho_error *load_image(void *context, size_t job, unsigned worker)
+/* Two jobs for each image, as one image often has most of the work: sorting, and its symbols. */
+static struct tacho_error *prepare_image(void *context, size_t job, unsigned worker)
 {
 	const struct naming *naming = context;
-	const struct image_uses *of = naming->slowest_first.items[job];
+	const struct image_uses *of = naming->slowest_first.items[job / 2];
 
 	(void)worker;
-	if (!tacho_radix_sort(of->uses, of->count))
-		return tacho_error_no_memory();
-	if (of->image && naming->profile->opts.needs & TACHO_NEED_SYMBOL)
-		(void)tacho_image_symbol(of->image, of->uses[0].key);
+	if (job % 2 == 0)
+		return tacho_radix_sort(of->uses, of->count) ? NULL : tacho_error_no_memory();
+	if (of->image && of->image->spec.kind != TACHO_IMAGE_JIT &&
+	    naming->profile->opts.needs & TACHO_NEED_SYMBOL)
+		(void)tacho_image_symbol(of->image, 0);
 	return NULL;
 }
 
@@ -283,7 +285,8 @@ struct tacho_error *tacho_name_sites(struct tacho_profile *profile, struct tacho
 	if (!group_by_image(&naming, stream->images, list_count))
 		return tacho_error_no_memory();
 	tacho_vec_sort(&naming.slowest_first, by_likely_cost);
-	TACHO_TRY(tacho_pool_run(stream->pool, naming.slowest_first.count, load_image, &naming));
+	TACHO_TRY(tacho_pool_run(stream->pool, 2 * naming.slowest_first.count, prepare_image,
+				 &naming));
 	if (!cut_into_pieces(&naming))
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_pool_run(stream->pool, naming.pieces.count, name_piece, &naming));
