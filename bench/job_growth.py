@@ -55,7 +55,7 @@ def run(bench: Bench) -> None:
     bench.faster("two threads against one", two, one, 1.6)
 
     # Virtual CPUs may share a core, so show what two processes that share nothing else gain.
-    floor = [BUILD / "bench" / "floor", "large.data"]
-    alone, together = bench.costs(floor, ["sh", "-c", '"$@" & "$@"; wait', "sh", *floor], rounds=2)
+    floor = [BUILD / "bench" / "floor", bench.data("flat.data")]
+    alone, together = bench.costs(floor, ["sh", "-c", '"$@" & "$@"; wait', "sh", *floor])
     gain = 2 * alone.seconds / together.seconds
     bench.show("two floors at once against one after the other", f"{gain:.2f} times faster")
