@@ -114,7 +114,7 @@ def test_a_program_mounted_over_the_path_in_a_private_namespace(builds):
 def test_a_map_in_a_container_with_its_own_pids_and_tmp():
     need_root()
     script = "function hot() { for (let i = 0; i < 1e5; i++); }"
-    script += "while (process.cpuUsage().user < 300000) hot()"
+    script += "for (const start = process.cpuUsage(); process.cpuUsage(start).user < 3e5;) hot()"
     inside = 'cd / && mount -t tmpfs none /tmp && exec "$@"'
     node = [need("node"), "--perf-basic-prof", "--no-turbo-inlining", "--logfile=/tmp/log"]
     by_tacho("unshare", "--mount", "--pid", "--fork", "sh", "-c", inside, "sh", *node, "-e", script)

@@ -11,6 +11,12 @@
 
 static const char *stack_top;
 
+/* By the wall clock: on a busy machine the ticks that drive CPU timers can miss a process. */
+static void ask_for_sample(void)
+{
+	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 3000 }, NULL);
+}
+
 static void take_sample(int signal, siginfo_t *info, void *context)
 {
 	struct user_regs_struct regs;
@@ -20,21 +26,20 @@ static void take_sample(int signal, siginfo_t *info, void *context)
 	size_t used = (size_t)(stack_top - (const char *)regs.sp);
 
 	put_sample(getpid(), &regs, (const void *)regs.sp, used < STACK_BYTES ? used : STACK_BYTES);
+	ask_for_sample();
 }
 
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
-	const struct timeval tick = { .tv_usec = 1000 };
-
 	stack_top = (const char *)argv;
 	put_start(getpid());
-	sigaction(SIGPROF,
+	sigaction(SIGALRM,
 		  &(struct sigaction){ .sa_sigaction = take_sample, .sa_flags = SA_SIGINFO }, NULL);
-	setitimer(ITIMER_PROF, &(struct itimerval){ tick, tick }, NULL);
+	ask_for_sample();
 }
 
 __attribute__((destructor)) static void stop(void)
 {
-	signal(SIGPROF, SIG_IGN);
+	signal(SIGALRM, SIG_IGN);
 }
 #endif
