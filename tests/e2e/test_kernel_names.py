@@ -47,7 +47,8 @@ def other_kernel(start=KERNEL_BASE):
 
 def test_names_equal_perfs_with_and_without_the_cache():
     need_root()
-    by_perf("-g", "dd", "if=/dev/urandom", "of=/dev/null", "bs=4k", "count=5000", event="cpu-clock")
+    command = ("dd", "if=/dev/urandom", "of=/dev/null", "bs=4k", "count=5000")
+    by_perf("-g", *command, event="cpu-clock:k")
     lines = perf("script", "-G", "-F", "ip,sym").stdout.splitlines()
     first = Names()
     assert len(first.leaves_in("[kernel")) > 3

@@ -35,7 +35,13 @@ def record(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def stacks(record, callers):
-    return record(tacho, "-e", "cpu-clock:u", "-g", "--sample-cpu", callers, "0.5")
+    """A recording in which no two functions tie, as the order of equal branches is arbitrary."""
+    for _ in range(5):
+        path = record(tacho, "-e", "cpu-clock:u", "-g", "--sample-cpu", callers, "0.5")
+        children = shares(rows("-i", path, "-s", "symbol", "-g", "none"), "overhead_children")
+        if len({children[name] for name in OURS}) == len(OURS):
+            return path
+    pytest.fail("two functions tied in five recordings")
 
 
 @pytest.fixture(scope="module", params=[perf, tacho], ids=["by perf", "by tacho"])

@@ -178,5 +178,6 @@ def test_nothing_to_run():
 
 def test_the_demo():
     screen = run(ROOT / "scripts" / "demo", "-o", Path("demo.data").absolute(), timeout=900).stdout
-    assert section(screen, "Hottest functions")[0][1].startswith("same_word")
+    # The wait for a chain's next entry falls on either, by the processor.
+    assert section(screen, "Hottest functions")[0][1].startswith(("same_word", "find_word"))
     assert "find_word" in screen and Path("demo.html").exists()

@@ -12,6 +12,8 @@ from stat_tools import CACHE, HARDWARE, SOFTWARE, by_event, counts, json_lines, 
 TOOLS = (tacho, perf)
 EVENTS = ("-e", "task-clock:u,faults:u")
 ABSENT = ("-e", "software/config=999/u")
+# perf prints no interval for a command that ends before it starts to wait.
+LASTING = ("sleep", 0.2)
 
 
 def shape(text):
@@ -24,8 +26,7 @@ def shape(text):
 @pytest.mark.parametrize("form", ["-x,", "-x;", "-j", "--no-big-num"])
 @pytest.mark.parametrize("options", [(*EVENTS, *ABSENT), (*EVENTS, "-I", 60000, "--summary")])
 def test_perfs_fields_in_perfs_order(form, options):
-    # perf prints no interval for a command that ends before it starts to wait.
-    ours, theirs = (tool("stat", form, *options, "sleep", 0.2).stderr for tool in TOOLS)
+    ours, theirs = (tool("stat", form, *options, *LASTING).stderr for tool in TOOLS)
     assert "task-clock" in ours
     assert shape(ours).split() == shape(theirs).split()
 
@@ -52,7 +53,7 @@ def test_the_variance_is_where_perf_has_it(form):
     ],
 )
 def test_rarer_forms_are_perfs(options):
-    ours, theirs = (tool("stat", *options, "true").stderr for tool in TOOLS)
+    ours, theirs = (tool("stat", *options, *LASTING).stderr for tool in TOOLS)
     assert shape(ours).split() == shape(theirs).split() != []
 
 
