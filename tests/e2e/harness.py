@@ -54,7 +54,10 @@ def perf(*args, **options):
 
 def perf_record(*args, **options):
     """perf record, without the second that it spends on BPF programs."""
-    return perf("record", "--no-bpf-event", "--no-buildid-cache", *args, **options)
+    # Copies of the stack fill its default buffer in 16 ms. Only root may lock a larger one.
+    roomy = os.geteuid() == 0 and any("dwarf" in str(arg) for arg in args)
+    buffer = ("--mmap-pages=16M",) if roomy else ()
+    return perf("record", "--no-bpf-event", "--no-buildid-cache", *buffer, *args, **options)
 
 
 def shared(name):

@@ -1,5 +1,6 @@
 """Fetching debug files, from a server on loopback."""
 
+import contextlib
 import http.server
 import os
 import pty
@@ -101,7 +102,10 @@ def test_a_slow_download_shows_progress_on_a_terminal(server, url):
     ours, theirs = pty.openpty()
     done = subprocess.run([TACHO, "script", "--debuginfod"], stdout=subprocess.PIPE, stderr=theirs)
     os.close(theirs)
-    shown = os.read(ours, 65536)
+    shown = b""
+    with contextlib.suppress(OSError):  # a terminal ends with EIO
+        while piece := os.read(ours, 65536):
+            shown += piece
     os.close(ours)
     assert b"heavy" in done.stdout
     assert b"downloading for spin" in shown and shown.endswith(b"\r\033[K")
