@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 
 import pytest
 
@@ -16,6 +17,14 @@ def private_home(tmp_path_factory):
     os.environ["LC_ALL"] = "C.UTF-8"
     for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME", "DEBUGINFOD_URLS", "TACHO_EVENT_PATH"):
         os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def usual_signals():
+    """Under nohup or `&`, children would inherit ignored signals. A handler is not inherited."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

@@ -133,6 +133,14 @@ def test_a_signal_finishes_the_file_and_ends_the_command(recorded, number):
     assert len(found) == len(perf_lines("ip")) > 50 and "unfinished" not in warnings
 
 
+def test_under_nohup_a_hangup_ends_nothing(recorded):
+    with running("nohup", TACHO, "record", *CLOCK, recorded, "spin", 20) as recorder:
+        recorder.send_signal(signal.SIGHUP)
+        recorder.ask()
+        recorder.send_signal(signal.SIGTERM)
+        assert "wrote perf.data" in recorder.finish(-signal.SIGTERM)
+
+
 def test_a_command_that_will_not_end_is_killed():
     with Recorder(*CLOCK, "sh", "-c", "trap '' TERM; echo ok; read never") as recorder:
         recorder.hear()
