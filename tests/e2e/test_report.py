@@ -33,15 +33,23 @@ def record(tmp_path_factory):
     return make
 
 
+def has_ties(path):
+    """Whether two of the program's functions, or two stacks that end in them, weigh the same."""
+    children = shares(rows("-i", path, "-s", "symbol", "-g", "none"), "overhead_children")
+    folded = body(tacho, "-i", path, "-q", "--no-children", "-g", "folded,0,callee,count")
+    counts = re.findall(rf"^(\d+) (?:{'|'.join(OURS)});", "\n".join(folded), flags=re.M)
+    assert len(counts) >= 4
+    return len({children[name] for name in OURS}) < len(OURS) or len(set(counts)) < len(counts)
+
+
 @pytest.fixture(scope="module")
 def stacks(record, callers):
-    """A recording in which no two functions tie, as the order of equal branches is arbitrary."""
-    for _ in range(5):
+    """A recording without ties, as the order of equal branches is arbitrary."""
+    for _ in range(15):
         path = record(tacho, "-e", "cpu-clock:u", "-g", "--sample-cpu", callers, "0.5")
-        children = shares(rows("-i", path, "-s", "symbol", "-g", "none"), "overhead_children")
-        if len({children[name] for name in OURS}) == len(OURS):
+        if not has_ties(path):
             return path
-    pytest.fail("two functions tied in five recordings")
+    pytest.fail("every recording had a tie")
 
 
 @pytest.fixture(scope="module", params=[perf, tacho], ids=["by perf", "by tacho"])
@@ -120,7 +128,7 @@ def ours_only(lines):
     """The rows and graphs of the program's functions, whose order and names are beyond dispute."""
     kept, keep = [], True
     for line in lines:
-        if re.match(r"\s+\d+\.\d\d%.*\[.\] ", line):
+        if re.match(r"\s+(\d+\.\d\d%.*)?\[.\] ", line):
             keep = line.split("] ")[1].split()[0] in OURS
         if keep and line.strip():
             kept.append(re.sub(r"\.{8,}", "..", line).rstrip())
@@ -141,7 +149,7 @@ def ours_only(lines):
     ],
 )
 def test_text_equals_perfs(stacks, flags):
-    both = ("-i", stacks, "--no-inline", "-S", "leaf,first", *flags.split())
+    both = ("-i", stacks, "--no-inline", *flags.split())
     theirs = ours_only(body(perf, *both))
     assert any("leaf" in line for line in theirs)
 
@@ -177,6 +185,14 @@ def test_percentages_and_limits(stacks):
     assert shares(rows(*only, "--percentage", "relative")) == {"first": 100}
     assert list(shares(rows("-i", stacks, *FLAT, "--percent-limit", "50"))) == ["leaf"]
     assert list(shares(rows("-i", stacks, *FLAT, "--symbol-filter", "irs"))) == ["first"]
+
+
+def test_samples_that_a_filter_drops_count_for_no_caller(stacks):
+    by_symbol = ("-i", stacks, "-s", "sym", "-g", "none")
+    own = shares(rows(*by_symbol))["first"]
+    children = shares(rows(*by_symbol, "-S", "first"), "overhead_children")
+    assert children["first"] == pytest.approx(own) and "leaf" not in children
+    assert 0.8 * own < children["main"] <= children["first"]
 
 
 def test_lines_and_sizes(stacks, callers):
