@@ -456,7 +456,8 @@ void cli_record_summary(void *unused, const struct tacho_recorded_file *file)
 	if (tally->lost)
 		warn(tacho_error_new(TACHO_ERR_LIMIT,
 				     "record with a larger buffer (-m) or a lower frequency (-F)",
-				     "the kernel's buffers were full for %" PRIu64 " records",
+				     "the kernel dropped %" PRIu64
+				     " records: a buffer was full, or samples came too fast",
 				     tally->lost));
 	if (tally->throttles)
 		warn(tacho_error_new(TACHO_ERR_LIMIT,

@@ -77,7 +77,7 @@ static void review(struct watch *watch)
 		tacho_notes_add(notes, tacho_error_remedy(*note), "%s", tacho_error_cause(*note));
 	if (watch->live.lost && !watch->live.ended)
 		tacho_notes_add(notes, "use a larger buffer (-m) or a lower frequency (-F)",
-				"the kernel's buffers overflowed, and samples were lost");
+				"samples were lost: a buffer was full, or they came too fast");
 	tacho_profile_review(watch->profile);
 }
 

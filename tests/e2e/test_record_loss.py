@@ -94,6 +94,7 @@ def test_loss_is_counted_once_stored_and_shown(recorded, writes_again):
     lost = int(re.search(r"(\d+) lost", summary)[1])
     found, warnings = read()
     assert lost > 800 and lost + len(found) == 1000 * (1 + writes_again)
+    assert f"dropped {lost} records: a buffer was full, or samples came too fast" in summary
     assert "(-m)" in summary and f"{lost} records were lost" in warnings
     assert f"Total Lost Samples: {lost}\n" in perf("report", "--stdio", "-i", "perf.data").stdout
 
