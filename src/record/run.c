@@ -40,7 +40,9 @@ static struct tacho_error *set_sampling(struct run *run, bool on)
 	tacho_taps_switch(&recorder->taps, on, NULL);
 	run->sampling = on;
 	run->enable_ns = NEVER;
-	return changes ? tacho_flow_switched(recorder, on, now_ns) : NULL;
+	if (changes)
+		TACHO_TRY(tacho_flow_switched(recorder, on, now_ns));
+	return tacho_taps_confirm(&recorder->taps, run->stop_ns);
 }
 
 static struct tacho_error *obey(void *context, enum tacho_control_verb verb, const char *event)
@@ -55,7 +57,7 @@ static struct tacho_error *obey(void *context, enum tacho_control_verb verb, con
 		tacho_notes_add(run->recorder->notes, "name it as it was given to -e",
 				"ignored a control command for '%s', which is not being recorded",
 				event);
-	return NULL;
+	return tacho_taps_confirm(&run->recorder->taps, run->stop_ns);
 }
 
 static uint64_t after(uint64_t time_ns, uint64_t wait_ns)
@@ -85,7 +87,8 @@ static struct tacho_error *start(struct run *run)
 	const uint64_t now_ns = tacho_clock_ns();
 	run->enable_ns = after(now_ns, opts->delay_ns);
 	run->stop_ns = after(run->enable_ns == NEVER ? now_ns : run->enable_ns, opts->duration_ns);
-	return tacho_writer_install(recorder->output.writer);
+	TACHO_TRY(tacho_writer_install(recorder->output.writer));
+	return tacho_taps_confirm(&recorder->taps, run->stop_ns);
 }
 
 static int take_signal(const struct tacho_recorder *recorder)

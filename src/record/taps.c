@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "binary/probe.h"
+#include "kernel/births.h"
 
 /* Each pass finds fewer threads that no earlier one covers; with steady churn, never none at all.
  */
 #define MOST_PASSES 16
+#define MOST_BIRTH_NS (200 * TACHO_NS_PER_MS)
 #define MOST_GROUP_ATTEMPTS 50
 #define MOST_GROUP_WORDS 2048 /* the kernel refuses a group that reads as more */
 
@@ -168,7 +171,7 @@ static struct tacho_error *open_tracked_thread(struct tacho_taps *taps, pid_t ti
 struct tacho_error *tacho_taps_open(struct tacho_taps *taps)
 {
 	struct tacho_target *tracked = taps->tracked;
-	size_t done = 0;
+	size_t done = 0, awaited = 0;
 
 	taps->first_late_thread = tracked->threads.count;
 	for (unsigned pass = 1; done < tracked->threads.count; pass++) {
@@ -176,8 +179,14 @@ struct tacho_error *tacho_taps_open(struct tacho_taps *taps)
 		for (size_t i = tracked->threads.count; i > done; i--)
 			TACHO_TRY(open_tracked_thread(taps, tracked->threads.items[i - 1].tid));
 		done = tracked->threads.count;
-		if (pass < MOST_PASSES)
-			TACHO_TRY(tacho_target_scan(tracked));
+		if (pass == MOST_PASSES || tracked->kind == TACHO_TARGET_COMMAND)
+			break;
+		TACHO_TRY(tacho_target_scan(tracked));
+		if (done < tracked->threads.count)
+			continue;
+		TACHO_TRY(tacho_births_await(tracked, awaited, tacho_clock_ns() + MOST_BIRTH_NS));
+		awaited = done;
+		TACHO_TRY(tacho_target_scan(tracked));
 	}
 	if (!taps->list.count)
 		return tacho_error_new(TACHO_ERR_NOT_FOUND, "check that it runs, and is yours",
@@ -191,15 +200,14 @@ static const struct tacho_planned_event *event_of(const struct tacho_taps *taps,
 	return &taps->plan->events.items[tap->event];
 }
 
-/* Twice: a thread that was being started the first time may have inherited the earlier state. */
-static void command(const struct tacho_tap *tap, unsigned long request)
+static void command(struct tacho_tap *tap, unsigned long request)
 {
 	ioctl(tap->fd, request, 0);
 	if (tap->tid >= 0)
-		ioctl(tap->fd, request, 0);
+		tap->unconfirmed = request;
 }
 
-void tacho_taps_start(const struct tacho_taps *taps)
+void tacho_taps_start(struct tacho_taps *taps)
 {
 	tacho_vec_each(tap, &taps->list) {
 		const struct perf_event_attr *attr = &event_of(taps, tap)->live.attr;
@@ -209,7 +217,7 @@ void tacho_taps_start(const struct tacho_taps *taps)
 	}
 }
 
-bool tacho_taps_switch(const struct tacho_taps *taps, bool on, const char *name)
+bool tacho_taps_switch(struct tacho_taps *taps, bool on, const char *name)
 {
 	bool found = false;
 
@@ -226,12 +234,37 @@ bool tacho_taps_switch(const struct tacho_taps *taps, bool on, const char *name)
 	return found;
 }
 
-void tacho_taps_stop(const struct tacho_taps *taps)
+static bool repeat_commands(const struct tacho_taps *taps)
+{
+	bool any = false;
+
+	tacho_vec_each(tap, &taps->list)
+		if (tap->unconfirmed) {
+			ioctl(tap->fd, tap->unconfirmed, 0);
+			any = true;
+		}
+	return any;
+}
+
+struct tacho_error *tacho_taps_confirm(struct tacho_taps *taps, uint64_t until_ns)
+{
+	if (!repeat_commands(taps))
+		return NULL;
+	TACHO_TRY(tacho_births_await_all(taps->tracked,
+					 TACHO_MIN(until_ns, tacho_clock_ns() + MOST_BIRTH_NS)));
+	repeat_commands(taps);
+	tacho_vec_each(tap, &taps->list)
+		tap->unconfirmed = 0;
+	return NULL;
+}
+
+void tacho_taps_stop(struct tacho_taps *taps)
 {
 	tacho_taps_switch(taps, false, NULL);
 	tacho_vec_each(tap, &taps->list)
 		if (event_of(taps, tap)->duty == TACHO_DUTY_TRACKING)
 			command(tap, PERF_EVENT_IOC_DISABLE);
+	repeat_commands(taps);
 }
 
 uint64_t tacho_taps_lost(const struct tacho_taps *taps, size_t event)

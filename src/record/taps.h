@@ -12,6 +12,7 @@ struct tacho_tap {
 	int cpu;
 	size_t event; /* in the plan */
 	uint64_t id;
+	unsigned long unconfirmed; /* the ioctl that last turned it on or off, or 0 */
 };
 
 /** Set the first five members, which must outlive it, and leave the rest zero. */
@@ -32,13 +33,19 @@ TACHO_MUST_CHECK struct tacho_error *tacho_taps_open(struct tacho_taps *taps);
 void tacho_taps_fini(struct tacho_taps *taps);
 
 /** Start the events that exec will not. */
-void tacho_taps_start(const struct tacho_taps *taps);
+void tacho_taps_start(struct tacho_taps *taps);
 
 /** Turn sampling on or off: for one event, or all if `name` is NULL. False for an unknown name. */
-bool tacho_taps_switch(const struct tacho_taps *taps, bool on, const char *name);
+bool tacho_taps_switch(struct tacho_taps *taps, bool on, const char *name);
+
+/**
+ * Follows a start or a switch, to reach the threads that were being started at the time and so
+ * inherited the earlier state. Waits for them, but not past `until_ns`.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_taps_confirm(struct tacho_taps *taps, uint64_t until_ns);
 
 /** Turn off everything, tracking included. */
-void tacho_taps_stop(const struct tacho_taps *taps);
+void tacho_taps_stop(struct tacho_taps *taps);
 
 /** How many of an event's records did not fit in the rings; 0 before Linux 6.0. */
 uint64_t tacho_taps_lost(const struct tacho_taps *taps, size_t event);
