@@ -66,7 +66,7 @@ static void add_flag(struct tacho_text *out, const char *key, bool value)
 	tacho_text_add(out, value ? "true," : "false,");
 }
 
-static void add_frame(const struct script *script, const struct script_plan *plan,
+static void add_frame(const struct script_options *options, const struct script_plan *plan,
 		      enum script_role role, const struct tacho_place *place,
 		      const struct tacho_frame *frame, struct tacho_text *out)
 {
@@ -79,7 +79,7 @@ static void add_frame(const struct script *script, const struct script_plan *pla
 	if ((plan->fields & FIELD_SYMOFF || role == ROLE_BRANCH) && frame->symbol)
 		add_number(out, "symoff", frame->symbol_offset);
 	if (plan->fields & FIELD_DSO)
-		add_string(out, "dso", place->image ? script_image_name(script, place) : NULL);
+		add_string(out, "dso", place->image ? script_image_name(options, place) : NULL);
 	if (frame->file) {
 		add_string(out, "file", frame->file);
 		add_number(out, "line", frame->line);

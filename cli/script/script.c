@@ -2,13 +2,15 @@
 #include "script/script.h"
 
 #include "profile/profile.h"
+#include "script/outlet.h"
 #include "terminal.h"
 
-/* What a pipe holds, and little enough to stay in a core's cache. */
-#define FLUSH_BYTES ((size_t)64 << 10)
+/* Enough that handing it to another thread costs little. */
+#define BATCH_BYTES ((size_t)256 << 10)
 
 static void script_fini(struct script *script)
 {
+	script_outlet_free(script->outlet);
 	tacho_filter_free(script->filter);
 	tacho_vec_fini(&script->plans);
 	tacho_arena_fini(&script->labels);
@@ -16,9 +18,8 @@ static void script_fini(struct script *script)
 	tacho_text_fini(&script->scratch);
 	tacho_text_fini(&script->event_text);
 	tacho_error_free(script->failure);
-	tacho_resolver_free(script->namer);
-	tacho_table_fini(&script->pieces);
-	tacho_arena_fini(&script->piece_text);
+	script_namer_fini(&script->namer);
+	tacho_vec_fini(&script->holes);
 	for (size_t i = 0; i < SCRIPT_HEADS; i++)
 		tacho_text_fini(&script->heads[i].text);
 	tacho_vec_fini(&script->cpus);
@@ -86,13 +87,24 @@ static struct tacho_error *make_plan(struct script *script,
 	return label->failed || !out->label.data ? tacho_error_no_memory() : NULL;
 }
 
+static struct tacho_error *pass_on(struct script *script, bool and_wait)
+{
+	script->has_printed |= script->out.length != 0;
+	return script_outlet_take(script->outlet, &script->out, &script->holes, and_wait);
+}
+
+static struct tacho_error *flush(struct script *script)
+{
+	return pass_on(script, true);
+}
+
 /* A pipe may bring more events at any time. */
 static struct tacho_error *make_plans(struct script *script)
 {
 	const struct tacho_recording *recording = &script->stream->recording;
 	size_t name_width = 0;
 
-	script_fill_holes(script);
+	TACHO_TRY(flush(script));
 	script->event_plan = NULL;
 	script->plans.count = 0;
 	tacho_arena_fini(&script->labels);
@@ -120,18 +132,11 @@ static uint64_t shown_time(struct script *script, uint64_t time_ns)
 	return time_ns - TACHO_MIN(origin_ns, time_ns);
 }
 
-static struct tacho_error *flush(struct script *script)
-{
-	script_fill_holes(script);
-	script->has_printed |= script->out.length != 0;
-	return cli_flush(&script->out);
-}
-
 static struct tacho_error *end_line(struct script *script)
 {
 	if (TACHO_UNLIKELY(script->failure))
 		return TACHO_STEAL(script->failure);
-	return script->out.length >= FLUSH_BYTES ? flush(script) : NULL;
+	return script->out.length >= BATCH_BYTES ? pass_on(script, false) : NULL;
 }
 
 static bool passes_filter(const struct script *script, const struct tacho_sample *sample)
@@ -325,11 +330,10 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 		.options = options,
 		.format = options->json ? &script_json : &script_text,
 		.stream = stream,
-		.namer = tacho_resolver_new(stream, NULL),
-		.pieces = TACHO_TABLE(struct script_piece_key, struct script_piece),
 	};
 
-	if (!script.namer)
+	script.outlet = script_outlet_new(&script);
+	if (!script.outlet || !script_namer_init(&script.namer, &script))
 		return tacho_error_no_memory();
 	TACHO_TRY(script_check_choice(&options->choice, &stream->recording));
 	TACHO_TRY(tacho_filter_new(&options->filter, &script.filter));

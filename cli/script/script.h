@@ -41,17 +41,6 @@ enum script_role {
 	ROLE_DATA
 };
 
-/** The text of a place, kept because naming is slow and places come again. */
-struct script_piece {
-	struct script_piece_key {
-		uint64_t offset;
-		uint32_t image, form;
-	} key;
-	const char *text;
-	uint32_t length;
-	bool ends_stack;
-};
-
 struct script;
 
 /** An output format. */
@@ -61,7 +50,7 @@ struct script_format {
 	void (*record)(struct script *script, const struct script_line *line,
 		       const struct tacho_decoder *decoded);
 	/** One frame of a place: all that does not depend on the sample. */
-	void (*frame)(const struct script *script, const struct script_plan *plan,
+	void (*frame)(const struct script_options *options, const struct script_plan *plan,
 		      enum script_role role, const struct tacho_place *place,
 		      const struct tacho_frame *frame, struct tacho_text *out);
 	void (*count)(struct script *script, const struct tacho_stat *count, int32_t cpu,
@@ -71,7 +60,26 @@ struct script_format {
 extern const struct script_format script_text, script_json;
 
 #define SCRIPT_HEADS 64
-#define SCRIPT_HOLES 64
+
+/** A sample's own place, which has yet to be put into the text. */
+struct script_hole {
+	size_t at;
+	const struct script_plan *plan;
+	struct tacho_place place;
+};
+
+typedef TACHO_VEC(struct script_hole) script_holes;
+
+/** Makes the text of places, and keeps it: naming is slow, and they come again. For one thread. */
+struct script_namer {
+	const struct script_options *options;
+	const struct script_format *format;
+	struct tacho_resolver *resolver;
+	struct tacho_table pieces;
+	struct tacho_arena piece_text;
+	size_t piece_bytes;
+	struct tacho_error *failure; /* the first */
+};
 
 struct script {
 	const struct script_options *options;
@@ -86,19 +94,9 @@ struct script {
 	bool has_printed;
 	uint64_t stack_ends[TACHO_STACK_ENDS];
 
-	struct tacho_resolver *namer;
-	struct tacho_table pieces;
-	struct tacho_arena piece_text;
-	size_t piece_bytes;
-	/* Places that have yet to be put into `out`. */
-	struct script_hole {
-		size_t at;
-		const struct script_plan *plan;
-		struct tacho_place place;
-		struct script_piece_key key;
-		uint32_t hash;
-	} holes[SCRIPT_HOLES];
-	size_t hole_count;
+	struct script_namer namer;
+	script_holes holes; /* of `out` */
+	struct script_outlet *outlet;
 
 	/* The start of a line up to its whole seconds, for the threads that were seen last. */
 	struct script_head {
@@ -128,21 +126,29 @@ TACHO_MUST_CHECK struct tacho_error *script_run(const struct script_options *opt
 /** Keep the first error. Takes err, which may be NULL. */
 void script_fail(struct script *script, struct tacho_error *err);
 
+/** False without memory. */
+bool script_namer_init(struct script_namer *namer, const struct script *script);
+void script_namer_fini(struct script_namer *namer);
+
+/** Append the part of `text` from `start` to the last of the holes, and fill those. */
+void script_namer_fill(struct script_namer *namer, const char *text, size_t start,
+		       const struct script_hole *holes, size_t count, struct tacho_text *out);
+
 /** Append a place in the output's format; false if the stack is to end with it. */
 bool script_add_place(struct script *script, const struct script_plan *plan, enum script_role role,
 		      const struct tacho_place *place);
 
-/** As script_add_place for a sample's own place, but `out` lacks it until the holes are filled. */
-void script_add_leaf_later(struct script *script, const struct script_plan *plan,
-			   const struct tacho_place *place);
-void script_fill_holes(struct script *script);
+/** As script_add_place for a sample's own place, but it may leave a hole for the outlet to fill. */
+void script_add_leaf(struct script *script, const struct script_plan *plan,
+		     const struct tacho_place *place);
 
 /** Append the frames of a sample's stack, and return why it ends. */
 enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
 				      const struct tacho_sample *sample);
 
 /** The name that perf gives the image of a place. */
-const char *script_image_name(const struct script *script, const struct tacho_place *place);
+const char *script_image_name(const struct script_options *options,
+			      const struct tacho_place *place);
 
 /** What perf shows for a frame: the offset in its file, or the address of kernel and JIT code. */
 uint64_t script_frame_address(const struct tacho_place *place);

@@ -12,11 +12,11 @@
 	(FIELD_IREGS | FIELD_UREGS | FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_PHYS_ADDR |          \
 	 FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE)
 
-static void add_image(const struct script *script, const struct tacho_place *place,
+static void add_image(const struct script_options *options, const struct tacho_place *place,
 		      struct tacho_text *out)
 {
 	tacho_text_char(out, '(');
-	tacho_text_name(out, script_image_name(script, place));
+	tacho_text_name(out, script_image_name(options, place));
 	tacho_text_char(out, ')');
 }
 
@@ -29,15 +29,15 @@ static void add_symbol(const struct tacho_frame *frame, bool with_offset, struct
 	}
 }
 
-static void add_source_line(const struct script *script, const struct tacho_place *place,
+static void add_source_line(const struct script_options *options, const struct tacho_place *place,
 			    const struct tacho_frame *frame, struct tacho_text *out)
 {
 	uint64_t address;
 
 	tacho_text_add(out, "\n  ");
 	if (frame->file) {
-		tacho_text_name(out, script->options->full_source_path ? frame->file
-								       : basename(frame->file));
+		tacho_text_name(out,
+				options->full_source_path ? frame->file : basename(frame->file));
 		tacho_text_printf(out, ":%u", frame->line);
 		return;
 	}
@@ -48,7 +48,7 @@ static void add_source_line(const struct script *script, const struct tacho_plac
 	tacho_text_printf(out, "[%" PRIx64 "]", address);
 }
 
-static void add_frame(const struct script *script, const struct script_plan *plan,
+static void add_frame(const struct script_options *options, const struct script_plan *plan,
 		      enum script_role role, const struct tacho_place *place,
 		      const struct tacho_frame *frame, struct tacho_text *out)
 {
@@ -66,10 +66,10 @@ static void add_frame(const struct script *script, const struct script_plan *pla
 	}
 	if (plan->fields & FIELD_DSO && !frame->inlined) {
 		tacho_text_char(out, ' ');
-		add_image(script, place, out);
+		add_image(options, place, out);
 	}
 	if (plan->fields & FIELD_SRCLINE && role != ROLE_DATA && place->image)
-		add_source_line(script, place, frame, out);
+		add_source_line(options, place, frame, out);
 	if (role == ROLE_FRAME)
 		tacho_text_add(out, frame->inlined ? " (inlined)\n" : "\n");
 }
@@ -263,7 +263,7 @@ static void add_branch_end(struct script *script, const struct script_line *line
 		if (!(fields & FIELD_BRSTACK))
 			script_add_place(script, line->plan, ROLE_BRANCH, &place);
 		if (fields & FIELD_DSO)
-			add_image(script, &place, &script->out);
+			add_image(script->options, &place, &script->out);
 	}
 	tacho_text_char(&script->out, '/');
 }
@@ -352,7 +352,7 @@ static void add_sample(struct script *script, const struct script_line *line,
 
 		tacho_text_hex(out, sample->ip, 17, ' ');
 		if (plan->fields & FIELDS_OF_PLACE)
-			script_add_leaf_later(script, plan, &place);
+			script_add_leaf(script, plan, &place);
 	}
 	if (plan->fields & RARE_AFTER_IP)
 		add_after_ip(script, line, sample);

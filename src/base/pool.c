@@ -22,8 +22,13 @@ struct tacho_pool {
 	struct tacho_error *error;
 	size_t failed_job;
 
-	pthread_t aside;
-	bool had_aside, has_aside;
+	struct {
+		pthread_t thread;
+		pthread_cond_t changed;
+		bool started;
+		tacho_aside *run; /* NULL: it is free */
+		void *context;
+	} aside;
 
 	unsigned size, started;
 	struct worker workers[];
@@ -43,6 +48,7 @@ struct tacho_pool *tacho_pool_new(unsigned workers)
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->work, NULL);
 	pthread_cond_init(&pool->idle, NULL);
+	pthread_cond_init(&pool->aside.changed, NULL);
 	pool->size = workers;
 	pool->started = 1;
 	return pool;
@@ -56,7 +62,11 @@ void tacho_pool_free(struct tacho_pool *pool)
 	pthread_mutex_lock(&pool->lock);
 	pool->closing = true;
 	pthread_cond_broadcast(&pool->work);
+	pthread_cond_broadcast(&pool->aside.changed);
 	pthread_mutex_unlock(&pool->lock);
+	if (pool->aside.started)
+		pthread_join(pool->aside.thread, NULL);
+	pthread_cond_destroy(&pool->aside.changed);
 	for (unsigned i = 1; i < pool->started; i++)
 		pthread_join(pool->workers[i].thread, NULL);
 	pthread_cond_destroy(&pool->idle);
@@ -151,18 +161,45 @@ struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count, tacho_
 	return err;
 }
 
-void tacho_pool_start_aside(struct tacho_pool *pool, void *(*run)(void *context), void *context)
+static void *serve_aside(void *argument)
+{
+	struct tacho_pool *pool = argument;
+
+	pthread_mutex_lock(&pool->lock);
+	while (!pool->closing) {
+		if (pool->aside.run) {
+			pthread_mutex_unlock(&pool->lock);
+			pool->aside.run(pool->aside.context);
+			pthread_mutex_lock(&pool->lock);
+			pool->aside.run = NULL;
+			pthread_cond_broadcast(&pool->aside.changed);
+		}
+		pthread_cond_wait(&pool->aside.changed, &pool->lock);
+	}
+	pthread_mutex_unlock(&pool->lock);
+	return NULL;
+}
+
+bool tacho_pool_start_aside(struct tacho_pool *pool, tacho_aside *run, void *context)
 {
 	pthread_mutex_lock(&pool->lock);
-	if (pool->size > 1 && !pool->had_aside)
-		pool->has_aside = start_thread(&pool->aside, run, context);
-	pool->had_aside = true;
+	if (pool->size > 1 && !pool->aside.started)
+		pool->aside.started = start_thread(&pool->aside.thread, serve_aside, pool);
+
+	const bool taken = pool->aside.started && !pool->aside.run;
+	if (taken) {
+		pool->aside.run = run;
+		pool->aside.context = context;
+		pthread_cond_broadcast(&pool->aside.changed);
+	}
 	pthread_mutex_unlock(&pool->lock);
+	return taken;
 }
 
 void tacho_pool_finish_aside(struct tacho_pool *pool)
 {
-	if (pool->has_aside)
-		pthread_join(pool->aside, NULL);
-	pool->has_aside = false;
+	pthread_mutex_lock(&pool->lock);
+	while (pool->aside.run)
+		pthread_cond_wait(&pool->aside.changed, &pool->lock);
+	pthread_mutex_unlock(&pool->lock);
 }

@@ -25,12 +25,14 @@ unsigned tacho_pool_workers(const struct tacho_pool *pool);
 TACHO_MUST_CHECK struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count,
 						    tacho_job *run, void *context);
 
+typedef void tacho_aside(void *context);
+
 /**
- * Get ahead with work that will be needed later: run it on a thread of its own, beside the jobs.
+ * Start work on a thread of its own, beside the caller and the jobs. From any thread.
  *
- * From any thread. It does nothing in a pool of one worker, or after the first time.
+ * False, with nothing started, in a pool of one worker and while earlier such work goes on.
  */
-void tacho_pool_start_aside(struct tacho_pool *pool, void *(*run)(void *context), void *context);
+bool tacho_pool_start_aside(struct tacho_pool *pool, tacho_aside *run, void *context);
 
 /** Wait for that work, if there is any. Not from within a job. */
 void tacho_pool_finish_aside(struct tacho_pool *pool);

@@ -134,16 +134,17 @@ struct tacho_error *tacho_sample_stack(const struct tacho_sample *sample, unsign
 	return NULL;
 }
 
-static void *load_symbols(void *image)
+static void load_symbols(void *image)
 {
 	(void)tacho_image_symbol(image, 0);
-	return NULL;
 }
 
 void tacho_resolver_expect(struct tacho_resolver *resolver, const struct tacho_image *image)
 {
 	/* A pipe may yet say which kernel it was. */
-	if (image && image->spec.kind == TACHO_IMAGE_KERNEL &&
-	    !resolver->stream->recording.pipe_form)
+	if (image && image->spec.kind == TACHO_IMAGE_KERNEL && !resolver->expects_kernel &&
+	    !resolver->stream->recording.pipe_form) {
+		resolver->expects_kernel = true;
 		tacho_pool_start_aside(resolver->stream->pool, load_symbols, (void *)image);
+	}
 }

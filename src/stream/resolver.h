@@ -16,6 +16,7 @@ struct tacho_resolver {
 	struct tacho_view views[TACHO_KEPT_VIEWS]; /* by thread */
 	struct tacho_chain_builder chains;
 	uint64_t damaged, without_event;
+	bool expects_kernel;
 
 	/* What the public functions last returned. */
 	struct tacho_thread thread;
