@@ -290,6 +290,8 @@ static struct tacho_error *report(struct settings *settings, struct tacho_text *
 		tacho_report_free(TACHO_STEAL(rows));
 		return browse(settings, layout, profile);
 	}
+	if (profile->inputs.items[0].stream)
+		opts.pool = profile->inputs.items[0].stream->pool;
 	TACHO_TRY(print(settings, rows, &opts, out));
 	TACHO_TRY(cli_flush(out));
 	/* Last, where they are seen. */

@@ -2,6 +2,7 @@
 #ifndef TACHO_PROFILE_REPORT_TEXT_H
 #define TACHO_PROFILE_REPORT_TEXT_H
 
+#include "base/pool.h"
 #include "profile/call_tree.h"
 
 /** All zeros is plain text of any width, all left in `out`. */
@@ -11,8 +12,10 @@ struct tacho_text_opts {
 	bool no_header;
 	unsigned width;	  /* cut the rows to fit it; 0: don't */
 	size_t most_rows; /* 0: all */
-	/** Called when `out` has grown large, to write and empty it. May be NULL. */
+	/** Writes and empties each piece of the text in turn, rather than leave it in `out`. May be
+	 * NULL. */
 	struct tacho_error *(*flush)(struct tacho_text *out);
+	struct tacho_pool *pool; /* to share the rows of a table; may be NULL */
 };
 
 /** Append the lines that say a table's event and totals. */

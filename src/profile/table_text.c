@@ -1,7 +1,7 @@
 /* A table as perf prints it. */
 #include <inttypes.h>
 
-#include "profile/report_text.h"
+#include "profile/rows_text.h"
 
 #define GAP "  "
 #define INDENT 3
@@ -31,7 +31,7 @@ struct printer {
 	struct shown shown[TACHO_MAX_FIELDS];
 	unsigned count;
 	size_t row_count;
-	struct tacho_text entries, scratch;
+	struct tacho_text entries;
 };
 
 static void printer_fini(struct printer *printer)
@@ -39,7 +39,6 @@ static void printer_fini(struct printer *printer)
 	for (unsigned i = 0; i < printer->count; i++)
 		free(printer->shown[i].entries);
 	tacho_text_fini(&printer->entries);
-	tacho_text_fini(&printer->scratch);
 }
 
 static bool is_key(const struct shown *shown)
@@ -245,29 +244,29 @@ static void add_hierarchy_headers(const struct printer *printer, struct tacho_te
 }
 
 /* With a separator, perf puts one space before a figure, and the padding after it. */
-static void add_figure(struct printer *printer, const struct shown *shown,
-		       const struct tacho_row *row, struct tacho_text *out)
+static void add_figure(const struct printer *printer, const struct shown *shown,
+		       const struct tacho_row *row, struct tacho_text *scratch,
+		       struct tacho_text *out)
 {
 	const struct tacho_column *column = shown->field->column;
 	struct tacho_cell cell =
 		tacho_report_cell(printer->report, printer->table, row, shown->field);
-	struct tacho_text *text = &printer->scratch;
 	ptrdiff_t owed = 0;
 
 	for (; cell.member < shown->members; cell.member++) {
 		const uint64_t value = tacho_cell_value(printer->report, &cell);
 		const enum tacho_colour colour = colour_of(printer, &cell, value);
 
-		text->length = 0;
-		column->entry(&cell, value, text);
+		scratch->length = 0;
+		column->entry(&cell, value, scratch);
 
-		const ptrdiff_t spare = (ptrdiff_t)shown->width - (ptrdiff_t)text->length;
+		const ptrdiff_t spare = (ptrdiff_t)shown->width - (ptrdiff_t)scratch->length;
 		const ptrdiff_t before = printer->opts->separator || !column->right
 						 ? column->right
 						 : TACHO_MAX(spare, cell.member != 0);
 		tacho_text_repeat(out, ' ', before);
 		tacho_colour_on(colour, out);
-		tacho_text_append(out, text->bytes, text->length);
+		tacho_text_append(out, scratch->bytes, scratch->length);
 		tacho_colour_off(colour, out);
 		owed += spare - before;
 	}
@@ -288,7 +287,8 @@ static void add_key(const struct printer *printer, const struct shown *shown,
 	tacho_colour_off(entry->colour, out);
 }
 
-static void add_row(struct printer *printer, const struct tacho_row *row, struct tacho_text *out)
+static void add_row(const struct printer *printer, const struct tacho_row *row,
+		    struct tacho_text *scratch, struct tacho_text *out)
 {
 	const char *gap = printer->opts->separator ? printer->opts->separator : GAP;
 
@@ -298,13 +298,13 @@ static void add_row(struct printer *printer, const struct tacho_row *row, struct
 		if (is_key(&printer->shown[i]))
 			add_key(printer, &printer->shown[i], row, i + 1 == printer->count, out);
 		else
-			add_figure(printer, &printer->shown[i], row, out);
+			add_figure(printer, &printer->shown[i], row, scratch, out);
 	}
 	tacho_text_char(out, '\n');
 }
 
-static void add_nested_row(struct printer *printer, const struct tacho_row *row,
-			   struct tacho_text *out)
+static void add_nested_row(const struct printer *printer, const struct tacho_row *row,
+			   struct tacho_text *scratch, struct tacho_text *out)
 {
 	const char *separator = printer->opts->separator;
 	const struct shown *key = NULL;
@@ -318,7 +318,7 @@ static void add_nested_row(struct printer *printer, const struct tacho_row *row,
 			continue;
 		}
 		tacho_text_add(out, !separator ? GAP : first ? "" : separator);
-		add_figure(printer, shown, row, out);
+		add_figure(printer, shown, row, scratch, out);
 		first = false;
 	}
 	if (!separator)
@@ -350,35 +350,33 @@ static void fetch_ahead(const struct printer *printer, size_t row)
 	}
 }
 
+static void add_line(const void *context, size_t row, struct tacho_text *scratch,
+		     struct tacho_text *out)
+{
+	const struct printer *printer = context;
+
+	fetch_ahead(printer, row);
+	(printer->report->layout->opts.hierarchy ? add_nested_row : add_row)(
+		printer, &printer->table->rows.items[row], scratch, out);
+}
+
 struct tacho_error *tacho_table_text(const struct tacho_report *report,
 				     const struct tacho_report_table *table,
 				     const struct tacho_text_opts *opts, struct tacho_text *out)
 {
-	const struct tacho_layout *layout = report->layout;
-	const bool graphs = layout->opts.graph.form != TACHO_NO_GRAPH;
-	TACHO_SCOPED(tacho_call_trees) trees = graphs ? tacho_call_trees_new(report) : NULL;
-	TACHO_LOCAL(tacho_call_tree) tree = { 0 };
 	TACHO_LOCAL(printer)
 	printer = { report, table, opts,
 		    .row_count = opts->most_rows ? TACHO_MIN(opts->most_rows, table->rows.count)
 						 : table->rows.count };
 
-	if (!measure(&printer) || (graphs && !trees))
+	if (!measure(&printer))
 		return tacho_error_no_memory();
 	if (!opts->no_header)
-		(layout->opts.hierarchy ? add_hierarchy_headers : add_headers)(&printer, out);
-	for (size_t i = 0; i < printer.row_count; i++) {
-		const struct tacho_row *row = &table->rows.items[i];
-
-		fetch_ahead(&printer, i);
-		(layout->opts.hierarchy ? add_nested_row : add_row)(&printer, row, out);
-		if (graphs && row->part_count) {
-			TACHO_TRY(tacho_call_tree_build(trees, table, row, &tree));
-			TACHO_TRY(tacho_graph_text(report, table, &tree, opts, out));
-		}
-		TACHO_TRY(tacho_text_spill(opts, out));
-	}
-	return printer.scratch.failed ? tacho_error_no_memory() : tacho_text_check(out);
+		(report->layout->opts.hierarchy ? add_hierarchy_headers : add_headers)(&printer,
+										       out);
+	return tacho_rows_text(&(struct tacho_rows_text){ report, table, opts, printer.row_count,
+							  add_line, &printer },
+			       out);
 }
 
 void tacho_table_summary(const struct tacho_report *report, const struct tacho_report_table *table,
