@@ -108,6 +108,12 @@ static int open_with_fallbacks(struct tacho_live_event *event, struct tacho_plac
 		event->user_only = true;
 		result = open_leniently(event, place);
 	}
+	/* Linux 7.3 takes kernel frames for a privilege, even of an event that cannot have any. */
+	if (is_denied(result) && attr->exclude_kernel &&
+	    attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_kernel) {
+		attr->exclude_callchain_kernel = 1;
+		result = open_leniently(event, place);
+	}
 	if ((is_absent(result) || result == -EOPNOTSUPP) && event->or_clock && is_cycles(attr)) {
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_CPU_CLOCK;
@@ -126,7 +132,9 @@ static enum tacho_paranoia paranoia_for(const struct perf_event_attr *attr,
 		return TACHO_PARANOIA_RAW_TRACEPOINTS;
 	if (place.tid < 0)
 		return TACHO_PARANOIA_CPUS;
-	return attr->exclude_kernel ? TACHO_PARANOIA_OWN_PROGRAMS : TACHO_PARANOIA_KERNEL;
+	return attr->exclude_kernel && !(attr->sample_type & PERF_SAMPLE_PHYS_ADDR)
+		       ? TACHO_PARANOIA_OWN_PROGRAMS
+		       : TACHO_PARANOIA_KERNEL;
 }
 
 static struct tacho_error *explain_denial(const struct perf_event_attr *attr,
