@@ -85,6 +85,7 @@ static const char *name_for_unnamed(Dwarf_Die *die)
 	case DW_TAG_class_type:
 	case DW_TAG_structure_type:
 	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
 		return "{unnamed type}";
 	default:
 		return "[unknown]";

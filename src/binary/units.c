@@ -30,6 +30,7 @@ static const uint8_t roles[] = {
 	[DW_TAG_class_type] = HOLDS_ENTRIES | IS_SCOPE,
 	[DW_TAG_structure_type] = HOLDS_ENTRIES | IS_SCOPE,
 	[DW_TAG_union_type] = HOLDS_ENTRIES | IS_SCOPE,
+	[DW_TAG_enumeration_type] = HOLDS_ENTRIES | IS_SCOPE, /* Rust's have methods */
 	[DW_TAG_subprogram] = HOLDS_ENTRIES | IS_SCOPE | IS_FUNCTION,
 	[DW_TAG_inlined_subroutine] = HOLDS_ENTRIES | IS_INLINED,
 	[DW_TAG_lexical_block] = HOLDS_ENTRIES,

@@ -69,6 +69,12 @@ def test_rust_agrees_with_llvm_symbolizer(program):
     assert check_against_llvm(program("inlining.rs", "-O"), 10000) == 10000
 
 
+def test_the_systems_rust_does_too():
+    """Debian 12's puts the methods of a plain enum inside its entry."""
+    run(need("/usr/bin/rustc"), "-g", "-O", "-o", "inlining", PROGRAMS / "inlining.rs")
+    assert check_against_llvm(Path("inlining").resolve(), 10000) == 10000
+
+
 @pytest.mark.parametrize(
     "compiler, flags",
     [
