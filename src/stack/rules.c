@@ -145,8 +145,12 @@ static enum tacho_frame_shape shape_at(const struct tacho_cpu *cpu, const struct
 {
 	const struct tacho_symbol *symbol = tacho_image_symbol(image, offset);
 
-	/* V8 compiles its built-in functions ahead of time, by the conventions of its JIT. */
-	if (symbol && tacho_starts_with(symbol->linker_name, "Builtins_"))
+	/*
+	 * V8 compiles its built-in functions ahead of time, by the conventions of its JIT. In the
+	 * stripped library that distributions ship, they are the code that has no table.
+	 */
+	if (symbol ? tacho_starts_with(symbol->linker_name, "Builtins_")
+		   : tacho_starts_with(image->name, "libnode.so"))
 		return TACHO_SHAPE_FRAME_POINTER;
 	if (!symbol)
 		return TACHO_SHAPE_UNKNOWN;
