@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from harness import need, run, tacho
+from harness import need, need_whole_cpus, run, tacho
 
 X86 = {"edge": "config:18", "inv": "config:23", "cmask": "config:24-31", "umask": "config:8-15"}
 INTEL = {
@@ -117,5 +117,6 @@ def attrs_in_log(log):
 
 def perf_stat_attrs(events, *options, wrap=(), env=None):
     """What perf stat tries to open, retries included."""
+    need_whole_cpus()  # or it changes the events, and stops at the first that it may not open
     command = (need("perf"), "stat", "-vv", *options, "-e", events, "true")
     return attrs_in_log(run(*wrap, *command, status=None, env=env).stderr)

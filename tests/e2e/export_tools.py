@@ -74,7 +74,7 @@ def record_awkward_names(program):
     copy.write_bytes(program("named_threads.c", "-fno-omit-frame-pointer").read_bytes())
     copy.chmod(0o755)
     names = [name.decode(errors="surrogateescape") for name in AWKWARD_NAMES]
-    tacho("record", "-qN", "-e", "cpu-clock", "-g", "--", copy, *names)
+    tacho("record", "-qN", "-e", "cpu-clock/name=cpu-clock/u", "-g", "--", copy, *names)
 
 
 def unescape(name):
@@ -133,7 +133,7 @@ def read_speedscope(path):
 def read_firefox(path):
     file, weights = json.loads(Path(path).read_bytes()), Counter()
     for thread in file["threads"]:
-        name, event = re.fullmatch(r"(?s)(.*?)(?: \(([\w-]+)\))?", thread["name"]).groups()
+        name, event = re.fullmatch(r"(?s)(.*?)(?: \(([\w:-]+)\))?", thread["name"]).groups()
         for table in (value for value in thread.values() if isinstance(value, dict)):
             assert {len(c) for c in table.values() if isinstance(c, list)} == {table["length"]}
         samples, stacks = thread["samples"], {None: ()}

@@ -12,6 +12,12 @@ BUILD = ROOT / os.environ.get("TACHO_BUILD", "build")
 TACHO = BUILD / "tacho"
 PROGRAMS = ROOT / "tests" / "programs"
 SHARED = ROOT.parent / "shared"
+IS_ROOT = os.geteuid() == 0
+PARANOIA = -1 if IS_ROOT else int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+USER_ONLY = PARANOIA > 1
+U = ":u" if USER_ONLY else ""  # what an event's name gains when the kernel has to be left out
+# Linux 7.3 then refuses stacks that could have kernel frames, and perf 6.1 gives up.
+OWN_FRAMES = ("--user-callchains",) if USER_ONLY else ()
 
 
 def run(*args, status=0, env=None, text=True, timeout=120, **options):
@@ -49,13 +55,15 @@ def need(program):
 
 def perf(*args, **options):
     """Run Linux perf. It exits with 0 after many failures, so check what it prints."""
+    if args[0] == "record":
+        args = ("record", *OWN_FRAMES, *args[1:])
     return run(need("perf"), *args, **options)
 
 
 def perf_record(*args, **options):
     """perf record, without the second that it spends on BPF programs."""
     # Copies of the stack fill its default buffer in 16 ms. Only root may lock a larger one.
-    roomy = os.geteuid() == 0 and any("dwarf" in str(arg) for arg in args)
+    roomy = IS_ROOT and any("dwarf" in str(arg) for arg in args)
     buffer = ("--mmap-pages=16M",) if roomy else ()
     return perf("record", "--no-bpf-event", "--no-buildid-cache", *buffer, *args, **options)
 
@@ -73,8 +81,18 @@ def linux_events():
 
 
 def need_root():
-    if os.geteuid() != 0:
+    if not IS_ROOT:
         pytest.skip("needs root")
+
+
+def need_kernel():
+    if USER_ONLY:
+        pytest.skip("this user may not measure the kernel")
+
+
+def need_whole_cpus():
+    if PARANOIA > 0:
+        pytest.skip("this user may not measure whole CPUs")
 
 
 def with_tracefs(*args):

@@ -4,7 +4,7 @@ import random
 import re
 from pathlib import Path
 
-from harness import need, perf, run, shared, tacho, with_tracefs
+from harness import OWN_FRAMES, need, perf, run, shared, tacho, with_tracefs
 from stack_tools import BASE, functions, sample, words, write_recording
 
 ADDR, BRANCH_STACK, DATA_SRC, WEIGHT_STRUCT = 1 << 3, 1 << 11, 1 << 15, 1 << 24
@@ -23,7 +23,7 @@ def corpus():
 
 
 def record(path, *args, tracefs=False):
-    command = (need("perf"), "record", "-q", "--no-bpf-event", "-N", "-o", path, *args)
+    command = (need("perf"), "record", *OWN_FRAMES, "-q", "--no-bpf-event", "-N", "-o", path, *args)
     for _ in range(20):
         run(*(with_tracefs(*command) if tracefs else command))
         # A switch names the next thread, which may be another test's, with a name that perf

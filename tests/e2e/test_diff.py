@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import PROGRAMS, need, perf, perf_record, refusal, run, tacho
+from harness import PROGRAMS, need, need_kernel, perf, perf_record, refusal, run, tacho
 from stack_tools import functions, sample, write_recording
 
 FLAGS = ("-O0", "-fno-omit-frame-pointer")
@@ -215,6 +215,7 @@ def test_events_are_matched_by_what_they_count(program):
     assert "some events are left out" in tacho("diff", first, record("c", *command)).stderr
     other = record("d", *command, how=("-e", "task-clock:u"))
     assert "compare: c has cpu-clock:u; d has task-clock:u" in refusal("diff", "c", other)
+    need_kernel()
     with_kernel = record("e", *command, how=("-e", "cpu-clock"))
     assert "cover the kernel and user space differently" in tacho("diff", "c", with_kernel).stderr
 

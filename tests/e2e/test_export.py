@@ -49,8 +49,8 @@ def test_filters(spin, options, keeps):
 
 
 def test_a_real_recording_has_the_totals_of_its_report_on_any_number_of_threads(program):
-    tacho("record", "-qN", "-e", "cpu-clock,page-faults", "--call-graph", "dwarf",
-          program("spin.c"), "0.1")
+    tacho("record", "-qN", "-e", "cpu-clock/name=cpu-clock/u,page-faults:u",
+          "--call-graph", "dwarf", program("spin.c"), "0.1")
     report = report_totals()
     assert len(report) == 2
     for format in FORMATS:

@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
+import tempfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import TACHO, need, need_root, perf, refusal, run, tacho
+from harness import IS_ROOT, TACHO, U, need, need_root, perf, refusal, run, tacho
 from record_tools import CLOCK, TICKS, Recorder, callers, perf_lines, read, record, samples
 
 
@@ -92,7 +93,7 @@ def test_a_mistake_is_named_and_costs_nothing(args, message):
 def test_a_frequency_above_the_limit_is_lowered():
     limit = Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text().strip()
     assert f"limit of {limit} Hz" in record(*CLOCK, "-F", "99999999", "true").stderr
-    assert "warning" not in record(*CLOCK, "-F", "max", "-N", "true").stderr.split("wrote")[0]
+    assert "warning" not in record("-e", "cpu-clock:u", "-Fmax", "true").stderr.split("wrote")[0]
     assert f"sample_freq }}: {limit}," in perf("evlist", "-v", "-i", "perf.data").stdout
 
 
@@ -131,22 +132,37 @@ def test_a_probe_sees_only_the_target(recorded, kind, name):
     assert "tick" in refusal("record", "-e", f"{kind}:{recorded}:tock", "true")
 
 
+@pytest.mark.parametrize("event", ["cpu-clock", "cpu-clock:u"])
+@pytest.mark.parametrize("how", ["fp", "dwarf"])
+def test_any_user_gets_stacks(program, event, how):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("only root may measure here")
+    user = {"user": 65534, "group": 65534, "extra_groups": ()} if IS_ROOT else {}
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        copies = [shutil.copy(path, folder) for path in (TACHO, program("spin.c", "-O0"))]
+        flags = ("-e", event, "--call-graph", how, "-No", f"{folder}/out")
+        run(copies[0], "record", *flags, copies[1], 0.05, cwd=folder, env={"HOME": folder}, **user)
+        text = tacho("script", "-f", "-F", "ip,sym", "-i", f"{folder}/out").stdout
+    assert re.search(r"heavy\n.*work\n.*main\n", text)
+
+
 def test_events_are_kept_apart(spin):
     record("-e", "cpu-clock,page-faults/period=1/", "-e", "{task-clock,cs}", spin, 0.1)
     ours = Counter(sample["event"] for sample in samples())
-    assert ours["cpu-clock"] > 300 and ours["task-clock"] > 300
-    assert ours["page-faults/period=1/"] > 20
+    assert ours["cpu-clock" + U] > 300 and ours["task-clock" + U] > 300
+    assert ours["page-faults/period=1/" + U[1:]] > 20
     assert Counter(line.strip()[:-1] for line in perf_lines("event")) == ours
-    assert "{task-clock,cs}" in perf("evlist", "-g", "-i", "perf.data").stdout
+    assert f"{{task-clock{U},cs{U}}}" in perf("evlist", "-g", "-i", "perf.data").stdout
 
 
 @pytest.mark.parametrize("flags", [(), ("--call-graph", "dwarf")])
 def test_a_leader_samples_for_its_group(spin, flags):
     record("-e", "{cpu-clock,task-clock}:S", *flags, spin, 0.1)
-    total = sum(sample["period"] for sample in samples() if sample["event"] == "task-clock")
+    total = sum(sample["period"] for sample in samples() if sample["event"] == "task-clock" + U)
     assert 0.08e9 < total < 0.2e9
     theirs = [line.split() for line in perf_lines("period,event")]
-    assert total == sum(int(period) for period, event in theirs if event == "task-clock:")
+    assert total == sum(int(period) for period, event in theirs if event == f"task-clock{U}:")
 
 
 @pytest.mark.parametrize("flag, in_kernel", [("--all-user", False), ("--all-kernel", True)])

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import TACHO, need_root, run
+from harness import TACHO, need_kernel, need_root, run
 from record_tools import (
     CLOCK,
     TICKS,
@@ -179,6 +179,7 @@ def test_each_file_of_a_series_stands_alone(recorded):
 
 @pytest.mark.parametrize("when", ["100ms", "1B"])
 def test_only_the_newest_files_are_kept(recorded, when):
+    need_kernel()
     flags = (f"--switch-output={when}", "--switch-max-files", 2)
     written = record("-e", "cs", "-z", *flags, recorded, "nap", 700).stderr.splitlines()
     paths = [line.split()[2][:-1] for line in written if "wrote" in line]

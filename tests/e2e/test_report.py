@@ -8,7 +8,7 @@ import socket
 from collections import Counter
 
 import pytest
-from harness import BUILD, perf, perf_record, refusal, run, tacho
+from harness import BUILD, U, perf, perf_record, refusal, run, tacho
 from name_tools import BASE, FRAME_POINTERS, Recording
 from report_tools import FLAT, assert_same_totals, body, rows, totals
 
@@ -168,7 +168,7 @@ def test_separated_and_nested_text_equals_perfs(mixed):
 def test_a_recorded_group_is_side_by_side(record, callers):
     path = record(perf, "-e", "{cpu-clock,task-clock}:S", callers, "0.1")
     both = ("-i", path, "-s", "comm", "-n", "--show-total-period")
-    assert "anon group { cpu-clock, task-clock }" in body(tacho, *both)[5]
+    assert f"anon group {{ cpu-clock{U}, task-clock{U} }}" in body(tacho, *both)[5]
     assert body(tacho, *both) == body(perf, *both)
 
 

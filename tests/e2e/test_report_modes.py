@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from harness import perf, refusal, shared, tacho
+from harness import need_kernel, perf, refusal, shared, tacho
 from script_tools import (
     ELSEWHERE, TRACEPOINTS, assert_same_lines, both, branch_recording, memory_recording, record,
 )
@@ -142,6 +142,7 @@ def test_accesses_fall_into_cache_lines(program):
 
 
 def test_page_faults_name_their_variables(program):
+    need_kernel()
     details = ("-d", "--data-page-size", "--code-page-size", "--phys-data")
     record("perf.data", "-e", "page-faults:u", "-c", "1", *details, program("pages.c"))
     touched = [row for row in rows("perf.data", "--mem-mode") if "pages+" in row["symbol_daddr"]]

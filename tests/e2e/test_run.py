@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, TACHO, need, perf, refusal, run, tacho
+from harness import ROOT, TACHO, need, need_kernel, perf, refusal, run, tacho
 from record_tools import wait_until
 from report_tools import rows
 from terminal import Terminal
@@ -43,11 +43,13 @@ def test_one_screen_and_two_files(program):
 
 
 def test_a_clean_run_has_no_warning(program):
+    need_kernel()
     done = tacho("run", "-F", "1000", program(ROOT / "examples/demo/words.c"))
     assert done.stdout.startswith("600000 words") and "warning" not in done.stderr
 
 
 def test_wall_clock_time(program):
+    need_kernel()
     screen = tacho("run", "--wall", program("watched.c"), "waits").stderr
     (long, first), (short, second) = section(screen, "Longest waits")[:2]
     assert re.fullmatch(r"long_wait +sleeping in \w*poll", first) and "short_wait" in second

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TACHO, perf, refusal, run, shared, tacho
+from harness import TACHO, need_root, perf, refusal, run, shared, tacho
 from name_tools import Recording
 from script_tools import (
     ELSEWHERE, FRAME_POINTERS, TRACEPOINTS, assert_same_lines, assert_same_samples, both,
@@ -44,6 +44,8 @@ def recorded(tmp_path_factory, program):
     }
 
     def get(kind):
+        if kind == "faults":
+            need_root()  # for its namespaces and physical addresses
         if not (folder / kind).exists():
             record(folder / kind, *kinds[kind], tracefs=kind.startswith("trace"))
         return folder / kind
@@ -250,6 +252,17 @@ def test_a_closed_pipe_ends_it_quietly(handling):
         child.stdout.readline()
         child.stdout.close()
         assert child.stderr.read() == b"" and child.wait() in (0, -signal.SIGPIPE)
+
+
+def test_a_long_text_is_the_same_on_any_number_of_threads(program):
+    """Long enough to be filled in and written in many batches."""
+    spin = program("spin.c")
+    known = functions(spin)
+    names = random.Random(1).choices(("heavy", "light", "work"), k=60000)
+    write_recording(spin, [sample(known[name][i % 7]) for i, name in enumerate(names)])
+    one, three = (tacho("script", "--jobs", jobs).stdout for jobs in (1, 3))
+    assert one == three and re.findall(r" (\w+)\+0x\w+ \(.*\)\n", three) == names
+    assert "No space" in run("sh", "-c", '"$0" script >/dev/full', TACHO, status=1).stderr
 
 
 def test_a_full_disk_is_an_error():

@@ -5,10 +5,11 @@ import functools
 import os
 import platform
 import re
+import shutil
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, need, perf, perf_record, run, tacho
+from harness import IS_ROOT, PROGRAMS, need, perf, perf_record, run, tacho
 from stack_tools import BASE, PID, build_id_record, functions, read_stacks, record, sample
 from stack_tools import words, write_recording
 
@@ -22,8 +23,8 @@ def unwound(request):
     recorder = perf_record if request.param == "perf" else functools.partial(tacho, "record")
 
     def stacks_of(*command, copy=16384, rate=999):
-        how = ("-e", "cpu-clock:u", "-F", rate, "--call-graph", f"dwarf,{copy}", "-m", 2048)
-        recorder(*how, "-o", "perf.data", "--", *command)
+        how = ("-e", "cpu-clock:u", "-F", rate, "--call-graph", f"dwarf,{copy}")
+        recorder(*how, "-m", 2048 if IS_ROOT else 256, "-o", "perf.data", "--", *command)
         return read_stacks()[0]
 
     return stacks_of
@@ -137,6 +138,14 @@ def test_jit_code_is_left_by_its_frame_pointers(unwound):
     Path(f"/tmp/perf-{inner[0].tid}.map").unlink()
     whole = [s for s in inner if s.end == "whole" and any("outer" in name for name in s.names)]
     assert len(whole) >= 0.9 * len(inner)
+
+
+@pytest.mark.parametrize("name, end", [("libnode.so.108", "whole"), ("libother.so", "no rule")])
+def test_only_nodes_stripped_code_is_left_by_frame_pointers(program, name, end):
+    bare = program("spin.c", "-O0", "-g0", "-s", "-fno-asynchronous-unwind-tables")
+    tacho("record", "-e", "cpu-clock:u", "--call-graph=dwarf", shutil.copy(bare, f"./{name}"), 0.05)
+    ends = [stack.end for stack in read_stacks()[0] if stack.frames[0].image == name]
+    assert ends.count(end) > 0.9 * len(ends)
 
 
 @pytest.mark.parametrize("flags", ["", "-s -w"])

@@ -33,7 +33,8 @@ def test_perfs_fields_in_perfs_order(form, options):
 
 def test_the_default_events_are_perfs():
     ours, theirs = (tool("stat", "-x,", "--log-fd", 1, "-ddd", "true").stdout for tool in TOOLS)
-    names = [re.findall(r"(?m)^.*?,.*?,([\w/:-]+),", text) for text in (ours, theirs)]
+    # Without privilege, perf also adds :u to the events that the machine lacks.
+    names = [re.findall(r"(?m)^.*?,.*?,([\w/:-]+?)(?::u|(?<=/)u)?,", t) for t in (ours, theirs)]
     assert names[0] == [name for name in names[1] if not re.search("(?i)slots|topdown", name)]
     assert len(names[0]) >= 20
 

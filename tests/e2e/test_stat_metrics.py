@@ -6,7 +6,7 @@ import re
 
 import pytest
 from event_tools import MACHINES, machine, objects
-from harness import linux_events, refusal, shared, tacho
+from harness import linux_events, need_whole_cpus, refusal, shared, tacho
 from stat_tools import figures, made_up, rows
 
 ZEN_4 = "AuthenticAMD-25-11-0"
@@ -139,6 +139,7 @@ def test_every_ice_lake_metric():
 
 
 def test_every_zen_4_metric():
+    need_whole_cpus()
     tables = linux_events()
     metrics = vendor_metrics(*sorted((tables / "x86/amdzen4").glob("*.json")))
     assert len(metrics) > 70

@@ -115,7 +115,7 @@ def test_zooming(recording):
 def test_sorting_and_events(recording):
     line = rows(*recording[1:], "--no-children", "-s", "srcline,symbol")[0]
     with Terminal(*recording, "--no-children") as terminal:
-        terminal.shows(r"cpu-clock \(1 of 2\)")
+        terminal.shows(r"cpu-clock(:u)? \(1 of 2\)")
         terminal.press("s", "t").shows(r"Tid:Command\n.*\d+:first")
         terminal.press("s", "l").shows(
             rf"Source:Line.*\n.* {line['overhead']:.2f}% +{line['srcline']} .*early"
@@ -123,7 +123,7 @@ def test_sorting_and_events(recording):
         terminal.press("s", "k", "dsso", "Enter").shows("unknown column 'dsso'")
         terminal.press("s", "k", "comm,dso", "Enter", "H").shows("Command / Shared Object")
         terminal.press("Enter").shows(r"first\n.*watched")
-        terminal.press("Tab").shows(r"page-faults \(2 of 2\)")
+        terminal.press("Tab").shows(r"page-faults(:u)? \(2 of 2\)")
         terminal.press("i").shows("os release")
 
 

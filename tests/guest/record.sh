@@ -66,6 +66,14 @@ test_the_whole_system_is_recorded() {
 	has shown 'dd .*clear_user.*kernel'
 }
 
+test_the_last_of_everything_is_kept() {
+	tacho record -a -g -z --switch-output=200ms --switch-max-files 2 -o part -- sleep 1
+	set -- part.*
+	test $# = 2
+	tacho evlist -i "$1" >events
+	has events cycles
+}
+
 test_with_nothing_named_it_records_the_system() {
 	recorded nap 10000 &
 	tacho record -e cs -c 1 --duration 50ms
