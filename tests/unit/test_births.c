@@ -17,7 +17,7 @@ static struct tacho_target start_child(bool busy)
 	while (!pid)
 		if (!busy)
 			pause();
-	assert_null(tacho_target_set_child(&target, pid));
+	assert_ok(tacho_target_set_child(&target, pid));
 	return target;
 }
 
@@ -37,14 +37,14 @@ static uint64_t cpu_ns_of(const struct tacho_target *target)
 	return (uint64_t)used.tv_sec * TACHO_NS_PER_S + (uint64_t)used.tv_nsec;
 }
 
-static void test_a_busy_thread_runs_on_first(void **state)
+TEST(a_busy_thread_runs_on_first)
 {
 	TACHO_LOCAL(tacho_target) target = start_child(true);
 	const uint64_t first_ns = cpu_ns_of(&target);
 
-	assert_null(tacho_births_await(&target, 0, NEVER));
+	assert_ok(tacho_births_await(&target, 0, NEVER));
 	const uint64_t second_ns = cpu_ns_of(&target);
-	assert_null(tacho_births_await_all(&target, NEVER));
+	assert_ok(tacho_births_await_all(&target, NEVER));
 	const uint64_t third_ns = cpu_ns_of(&target);
 
 	end_child(&target);
@@ -52,22 +52,22 @@ static void test_a_busy_thread_runs_on_first(void **state)
 	assert_true(third_ns - second_ns >= TACHO_NS_PER_MS);
 }
 
-static void test_sleeping_and_ended_threads_hold_nothing_up(void **state)
+TEST(sleeping_and_ended_threads_hold_nothing_up)
 {
 	TACHO_LOCAL(tacho_target) target = start_child(false);
 	const uint64_t until_ns = tacho_clock_ns() + 60 * TACHO_NS_PER_S;
 
-	assert_null(tacho_births_await_all(&target, until_ns));
+	assert_ok(tacho_births_await_all(&target, until_ns));
 	end_child(&target);
-	assert_null(tacho_births_await(&target, 0, until_ns));
+	assert_ok(tacho_births_await(&target, 0, until_ns));
 	assert_true(tacho_clock_ns() < until_ns);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_a_busy_thread_runs_on_first),
-		cmocka_unit_test(test_sleeping_and_ended_threads_hold_nothing_up),
+		cmocka_unit_test(a_busy_thread_runs_on_first),
+		cmocka_unit_test(sleeping_and_ended_threads_hold_nothing_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
