@@ -16,6 +16,7 @@ struct image_uses {
 	const struct tacho_image *image; /* NULL: nothing was mapped */
 	struct tacho_keyed *uses;
 	size_t count;
+	size_t first_piece;
 };
 
 /* What holds for a run of sorted uses. */
@@ -121,12 +122,10 @@ static struct tacho_error *prepare_image(void *context, size_t job, unsigned wor
 	return NULL;
 }
 
-/* An image's DWARF serves one thread at a time, so there is no gain in cutting that work up. */
-static bool cut_into_pieces(struct naming *naming)
+static bool cut_into_pieces(struct naming *naming, bool whole)
 {
-	const bool whole = naming->profile->opts.needs & (TACHO_NEED_INLINE | TACHO_NEED_LINES);
-
 	tacho_vec_each(of, &naming->images) {
+		of->first_piece = naming->pieces.count;
 		for (size_t start = 0, end; start < of->count; start = end) {
 			end = whole ? of->count : TACHO_MIN(start + OFFSETS_PER_JOB, of->count);
 			while (end < of->count && of->uses[end].key == of->uses[end - 1].key)
@@ -196,6 +195,31 @@ static struct tacho_error *name_piece(void *context, size_t job, unsigned worker
 			return tacho_error_no_memory();
 	}
 	return NULL;
+}
+
+static struct tacho_error *name_image(void *context, size_t job, unsigned worker)
+{
+	const struct naming *naming = context;
+	const struct image_uses *of = naming->slowest_first.items[job];
+
+	if (!tacho_radix_sort(of->uses, of->count))
+		return tacho_error_no_memory();
+	return name_piece(context, of->first_piece, worker);
+}
+
+/* An image's DWARF serves one thread at a time, so that work is not cut up, and waits for none. */
+static struct tacho_error *name_pieces(struct naming *naming, struct tacho_pool *pool)
+{
+	const bool whole = naming->profile->opts.needs & (TACHO_NEED_INLINE | TACHO_NEED_LINES);
+	const size_t images = naming->slowest_first.count;
+
+	tacho_vec_sort(&naming->slowest_first, by_likely_cost);
+	if (!whole)
+		TACHO_TRY(tacho_pool_run(pool, 2 * images, prepare_image, naming));
+	if (!cut_into_pieces(naming, whole))
+		return tacho_error_no_memory();
+	return whole ? tacho_pool_run(pool, images, name_image, naming)
+		     : tacho_pool_run(pool, naming->pieces.count, name_piece, naming);
 }
 
 static uint32_t add_frames(struct naming *naming, struct tacho_function holder,
@@ -284,12 +308,7 @@ struct tacho_error *tacho_name_sites(struct tacho_profile *profile, struct tacho
 
 	if (!group_by_image(&naming, stream->images, list_count))
 		return tacho_error_no_memory();
-	tacho_vec_sort(&naming.slowest_first, by_likely_cost);
-	TACHO_TRY(tacho_pool_run(stream->pool, 2 * naming.slowest_first.count, prepare_image,
-				 &naming));
-	if (!cut_into_pieces(&naming))
-		return tacho_error_no_memory();
-	TACHO_TRY(tacho_pool_run(stream->pool, naming.pieces.count, name_piece, &naming));
+	TACHO_TRY(name_pieces(&naming, stream->pool));
 	if (!make_room(&naming))
 		return tacho_error_no_memory();
 	tacho_vec_each(piece, &naming.pieces)
