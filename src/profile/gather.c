@@ -2,12 +2,17 @@
 #include "base/pairs.h"
 #include "profile/report.h"
 
+/* A part, less its tally: each of the first member's comes in turn, and starts as a whole. */
+struct loose_part {
+	uint32_t row, position;
+};
+
 struct gathering {
 	const struct tacho_report *report;
 	struct tacho_report_table *table;
 	struct tacho_pairs index;	/* of classes, numbered as the rows are */
 	TACHO_VEC(uint32_t) last_tally; /* by row, plus 1: so that recursion counts once */
-	TACHO_VEC(struct tacho_keyed) parts;
+	TACHO_VEC(struct loose_part) parts;
 	bool with_children, with_parts, caller_first, detailed;
 	/* By place: its row in the last class of tallies that had it. */
 	struct recent_row {
@@ -106,9 +111,7 @@ static TACHO_HOT_INLINE bool add_part(struct gathering *gathering, struct tacho_
 	if (!gathering->with_parts)
 		return true;
 	row->part_count++;
-	return tacho_vec_push(
-		&gathering->parts,
-		(struct tacho_keyed){ index, (uint64_t)part.position << 32 | part.tally });
+	return tacho_vec_push(&gathering->parts, (struct loose_part){ index, part.position });
 }
 
 static bool add_tally(struct gathering *gathering, uint32_t id, unsigned member)
@@ -136,10 +139,10 @@ static bool add_tally(struct gathering *gathering, uint32_t id, unsigned member)
 	return true;
 }
 
-static bool file_parts(const struct gathering *gathering)
+static bool file_parts(const struct gathering *gathering, const struct tacho_keyed *tallies)
 {
 	struct tacho_report_table *table = gathering->table;
-	uint32_t first = 0;
+	uint32_t first = 0, tally = 0;
 
 	table->parts = calloc(gathering->parts.count + 1, sizeof(*table->parts));
 	if (!table->parts)
@@ -150,10 +153,12 @@ static bool file_parts(const struct gathering *gathering)
 		row->part_count = 0;
 	}
 	tacho_vec_each(part, &gathering->parts) {
-		struct tacho_row *row = &table->rows.items[part->key];
+		struct tacho_row *row = &table->rows.items[part->row];
 
+		if (part->position == TACHO_WHOLE_TALLY)
+			tally = (uint32_t)tallies++->value;
 		table->parts[row->first_part + row->part_count++] =
-			(struct tacho_part){ (uint32_t)part->value, (uint32_t)(part->value >> 32) };
+			(struct tacho_part){ tally, part->position };
 	}
 	return true;
 }
@@ -171,7 +176,7 @@ struct tacho_error *tacho_table_gather(const struct tacho_report *report,
 		      .caller_first = opts->graph.order == TACHO_CALLER_FIRST,
 		      .detailed = table->figure_words > TACHO_FIGURE_CHILDREN + 1,
 		      .recent = tacho_zeros(report->keys.places.count, sizeof(struct recent_row)) };
-	const size_t likely_rows = TACHO_MIN(count, report->keys.places.count) + 1;
+	const size_t likely_rows = TACHO_MIN(count, 2 * report->keys.places.count) + 1;
 
 	if (!gathering.recent || !tacho_pairs_init(&gathering.index, report->keys.places.count) ||
 	    !tacho_vec_reserve(&gathering.last_tally, likely_rows) ||
@@ -182,5 +187,5 @@ struct tacho_error *tacho_table_gather(const struct tacho_report *report,
 	for (size_t i = 0; i < count; i++)
 		if (!add_tally(&gathering, (uint32_t)tallies[i].value, (uint32_t)tallies[i].key))
 			return tacho_error_no_memory();
-	return file_parts(&gathering) ? NULL : tacho_error_no_memory();
+	return file_parts(&gathering, tallies) ? NULL : tacho_error_no_memory();
 }

@@ -142,7 +142,7 @@ void tacho_table_title(const struct tacho_report *report, const struct tacho_rep
 
 void tacho_report_fini(struct tacho_report *report);
 
-/** Fill a table that has its members, from the ids of its tallies. */
+/** Fill a table that has its members, from the ids of its tallies, sorted by member. */
 TACHO_MUST_CHECK struct tacho_error *tacho_table_gather(const struct tacho_report *report,
 							struct tacho_report_table *table,
 							const struct tacho_keyed *tallies,
