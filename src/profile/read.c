@@ -1,5 +1,6 @@
 /* Reading a stream into a profile: workers count, and their tables are named and merged. */
 #include "profile/events.h"
+#include "profile/lineup.h"
 #include "profile/naming.h"
 
 #define MERGED_TOGETHER 32
@@ -179,23 +180,6 @@ static struct tacho_error *merge_entries(struct tacho_profile_reader *reader,
 	return NULL;
 }
 
-/* With tallies in the order of their frames, all later passes read memory in order. */
-static uint32_t *entries_by_frame(const struct tacho_site_list *list, uint32_t count, size_t frames)
-{
-	TACHO_AUTOFREE uint32_t *starts = tacho_zeros(frames + 1, sizeof(*starts));
-	uint32_t *order = starts ? calloc(count + 1, sizeof(*order)) : NULL;
-
-	if (!order)
-		return NULL;
-	for (uint32_t i = 0; i < list->count; i++)
-		starts[list->out_frames[i] + 1]++;
-	for (size_t i = 1; i < frames; i++)
-		starts[i] += starts[i - 1];
-	for (uint32_t i = 0; i < count; i++)
-		order[starts[i < list->count ? list->out_frames[i] : 0]++] = i;
-	return order;
-}
-
 static struct tacho_error *merge_moments(struct tacho_profile *profile,
 					 const struct translation *ids)
 {
@@ -211,26 +195,63 @@ static struct tacho_error *merge_moments(struct tacho_profile *profile,
 
 static struct tacho_error *merge_counter(struct tacho_profile_reader *reader,
 					 struct tacho_counter *counter,
-					 const struct tacho_site_list lists[2])
+					 const struct tacho_site_list lists[2],
+					 const struct tacho_lineup *lineup)
 {
 	TACHO_AUTOFREE uint32_t *stacks = calloc(counter->stacks.list.count, sizeof(*stacks));
 	TACHO_AUTOFREE uint32_t *tallies =
 		counter->moments.count ? calloc(counter->table.count, sizeof(*tallies)) : NULL;
 	const struct translation ids = { counter, lists[0].out_frames, lists[1].out_frames, stacks,
 					 tallies };
-	const uint32_t count = counter->table.count;
-	TACHO_AUTOFREE uint32_t *order =
-		entries_by_frame(&lists[0], count, reader->profile->frames.count);
 
-	if (!stacks || !order || (counter->moments.count && !tallies) ||
-	    !translate_stacks(reader, &ids))
+	if (!stacks || (counter->moments.count && !tallies) || !translate_stacks(reader, &ids))
 		return tacho_error_no_memory();
-	for (uint32_t i = 0; i < count; i += MERGED_TOGETHER)
-		TACHO_TRY(merge_entries(reader, &ids, order + i,
-					TACHO_MIN(count - i, MERGED_TOGETHER)));
+	for (size_t i = 0; i < lineup->count; i += MERGED_TOGETHER)
+		TACHO_TRY(merge_entries(reader, &ids, lineup->items + i,
+					TACHO_MIN(lineup->count - i, MERGED_TOGETHER)));
 	if (tallies)
 		TACHO_TRY(merge_moments(reader->profile, &ids));
 	return tacho_counter_clear(counter);
+}
+
+struct merging {
+	struct tacho_profile_reader *reader;
+	const struct tacho_site_list *lists; /* two for each counter */
+	struct tacho_lineup lineups[TACHO_MAX_WORKERS];
+};
+
+static void merging_fini(struct merging *merging)
+{
+	for (unsigned i = 0; i < merging->reader->counter_count; i++)
+		tacho_vec_fini(&merging->lineups[i]);
+}
+
+static struct tacho_error *line_up(void *context, size_t job, unsigned worker)
+{
+	struct merging *merging = context;
+
+	(void)worker;
+	return tacho_line_up(merging->reader->counters[job], &merging->lists[2 * job],
+			     merging->reader->profile->frames.count, &merging->lineups[job]);
+}
+
+static struct tacho_error *merge_counters(struct tacho_profile_reader *reader,
+					  const struct tacho_site_list *lists)
+{
+	struct tacho_profile *profile = reader->profile;
+	TACHO_LOCAL(merging) merging = { .reader = reader, .lists = lists };
+	size_t entries = 0;
+
+	TACHO_TRY(tacho_pool_run(reader->stream->pool, reader->counter_count, line_up, &merging));
+	for (unsigned i = 0; i < reader->counter_count; i++)
+		entries += merging.lineups[i].count;
+	if (!tacho_vec_reserve(&profile->tallies.words, entries * profile->tallies.entry_words) ||
+	    !tacho_hash_reserve(&profile->tallies.index, TACHO_MIN(entries, profile->frames.count)))
+		return tacho_error_no_memory();
+	for (size_t i = 0; i < reader->counter_count; i++)
+		TACHO_TRY(merge_counter(reader, reader->counters[i], &lists[2 * i],
+					&merging.lineups[i]));
+	return NULL;
 }
 
 static struct tacho_site site_of_entry(const void *table, uint32_t index)
@@ -274,11 +295,7 @@ struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
 	for (size_t i = 0, at = 0; i < list_count; at += lists[i++].count)
 		lists[i].out_frames = frames + at;
 	TACHO_TRY(tacho_name_sites(profile, reader->stream, lists, list_count));
-	if (!tacho_vec_reserve(&profile->tallies.words, entries * profile->tallies.entry_words) ||
-	    !tacho_hash_reserve(&profile->tallies.index, TACHO_MIN(entries, profile->frames.count)))
-		return tacho_error_no_memory();
-	for (size_t i = 0; i < list_count; i += 2)
-		TACHO_TRY(merge_counter(reader, reader->counters[i / 2], &lists[i]));
+	TACHO_TRY(merge_counters(reader, lists));
 	tacho_table_fini(&reader->names);
 	return NULL;
 }
