@@ -131,8 +131,9 @@ static bool cut_into_pieces(struct naming *naming, bool whole)
 			while (end < of->count && of->uses[end].key == of->uses[end - 1].key)
 				end++;
 			if (!tacho_vec_push(&naming->pieces,
-					    (struct piece){ .of = { of->image, of->uses + start,
-								    end - start } }))
+					    (struct piece){ .of = { .image = of->image,
+								    .uses = of->uses + start,
+								    .count = end - start } }))
 				return false;
 		}
 	}

@@ -14,9 +14,10 @@ static struct tacho_target start_child(bool busy)
 	const pid_t pid = fork();
 
 	assert_true(pid >= 0);
-	while (!pid)
-		if (!busy)
-			pause();
+	if (!pid)
+		for (;;)
+			if (!busy)
+				pause();
 	assert_ok(tacho_target_set_child(&target, pid));
 	return target;
 }
