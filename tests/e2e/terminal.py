@@ -29,8 +29,9 @@ class Terminal:
         self.folder = tempfile.TemporaryDirectory()
         command = shlex.join(map(str, (TACHO, *args)))
         Path("script").write_text(script or SCRIPT.format(before=before, command=command))
-        shell = "env -u NO_COLOR TERM=screen-256color bash script"
-        self.tmux("new-session", "-d", "-x", width, "-y", height, "-c", Path.cwd(), shell)
+        # As separate words, tmux runs it without the login shell, which may be nologin.
+        shell = ["env", "-u", "NO_COLOR", "TERM=screen-256color", "bash", "script"]
+        self.tmux("new-session", "-d", "-x", width, "-y", height, "-c", Path.cwd(), *shell)
 
     def __enter__(self):
         return self
