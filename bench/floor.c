@@ -9,7 +9,7 @@
 #include "base/hash.h"
 
 #define DATA_SECTION_WORD 5
-#define MOST_HASHED 512 /* raw stacks need only be paged in */
+#define MAX_HASHED 512 /* raw stacks need only be paged in */
 #define BUCKETS (1 << 20)
 
 int main(int argc, char **argv)
@@ -34,7 +34,7 @@ int main(int argc, char **argv)
 		memcpy(&header, at, sizeof(header));
 		if (header.type == PERF_RECORD_SAMPLE)
 			distinct +=
-				!counts[tacho_hash_bytes(at, TACHO_MIN(header.size, MOST_HASHED)) %
+				!counts[tacho_hash_bytes(at, TACHO_MIN(header.size, MAX_HASHED)) %
 					BUCKETS]++;
 	}
 	printf("%" PRIu64 " buckets used\n", distinct);

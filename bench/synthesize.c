@@ -14,7 +14,7 @@
 #define STACKS 2000
 #define RUN 100	    /* samples of one thread in a row */
 #define ROUND 20000 /* samples */
-#define MOST_DEPTH 8000
+#define MAX_DEPTH 8000
 #define PERIOD 1000
 
 static void put(uint32_t type, const uint64_t *words, size_t count)
@@ -61,14 +61,14 @@ static uint64_t name(const char *prefix, uint64_t number)
 
 int main(int argc, char **argv)
 {
-	uint64_t size[5] = { 0 }, words[MOST_DEPTH + 4], time_ns = 1;
+	uint64_t size[5] = { 0 }, words[MAX_DEPTH + 4], time_ns = 1;
 
 	for (int i = 1; i < argc && i <= 5; i++)
 		size[i - 1] = strtoull(argv[i], NULL, 10);
 
 	const uint64_t samples = size[0], processes = size[1], threads = size[2],
 		       mappings = size[3], depth = size[4];
-	if (argc != 6 || !processes || !threads || !mappings || depth > MOST_DEPTH) {
+	if (argc != 6 || !processes || !threads || !mappings || depth > MAX_DEPTH) {
 		fputs("usage: synthesize SAMPLES PROCESSES THREADS_EACH MAPPINGS_EACH DEPTH\n",
 		      stderr);
 		return 2;

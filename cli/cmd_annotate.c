@@ -6,10 +6,10 @@
 #include "listing.h"
 #include "report_options.h"
 
-struct settings {
+struct annotate_settings {
 	struct cli_input input;
 	struct tacho_profile_opts profile;
-	struct tacho_source_places places;
+	struct tacho_source_paths source_paths;
 	struct tacho_annotation_opts annotation;
 	struct cli_listing_style style;
 	const char *symbol;
@@ -18,12 +18,12 @@ struct settings {
 	bool source, source_only, quiet, stdio;
 };
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct annotate_settings, member)
 
-static void settings_fini(struct settings *settings)
+static void annotate_settings_fini(struct annotate_settings *settings)
 {
 	cli_input_fini(&settings->input);
-	tacho_vec_fini(&settings->places.folders);
+	tacho_vec_fini(&settings->source_paths.directories);
 	tacho_sources_free(settings->annotation.sources);
 }
 
@@ -109,19 +109,20 @@ static const struct cli_option view_options[] = {
 };
 
 static const struct cli_option source_options[] = {
-	{ 0, "source-dir", CLI_CALL, AT(places), "[OLD=]DIR",
+	{ 0, "source-dir", CLI_CALL, AT(source_paths), "[OLD=]DIR",
 	  "look for sources under DIR, or put DIR for OLD in their paths; may be repeated",
-	  .call = cli_add_source_folder },
-	{ 0, "prefix", CLI_STRING, AT(places.prefix), "DIR",
+	  .call = cli_add_source_directory },
+	{ 0, "prefix", CLI_STRING, AT(source_paths.prefix), "DIR",
 	  .help = "put DIR before absolute source paths" },
-	{ 0, "prefix-strip", CLI_UNSIGNED, AT(places.prefix_strip), "N",
+	{ 0, "prefix-strip", CLI_UNSIGNED, AT(source_paths.prefix_strip), "N",
 	  .help = "with --prefix, first take off N parts" },
 	{ 0 },
 };
 
 /* The events that are shown beside one: its group, or all. */
-static void find_neighbours(const struct settings *settings, const struct tacho_profile *profile,
-			    uint32_t event, uint32_t *out_first, uint32_t *out_count)
+static void find_neighbours(const struct annotate_settings *settings,
+			    const struct tacho_profile *profile, uint32_t event,
+			    uint32_t *out_first, uint32_t *out_count)
 {
 	if (settings->group == TACHO_AUTO) {
 		*out_first = profile->events.items[event].leader;
@@ -132,7 +133,8 @@ static void find_neighbours(const struct settings *settings, const struct tacho_
 	}
 }
 
-static bool is_worth_listing(const struct settings *settings, const struct tacho_profile *profile,
+static bool is_worth_listing(const struct annotate_settings *settings,
+			     const struct tacho_profile *profile,
 			     const struct tacho_hot_function *function)
 {
 	return 100.0 * (double)function->total.period >=
@@ -140,7 +142,7 @@ static bool is_worth_listing(const struct settings *settings, const struct tacho
 }
 
 /* Leaves the listing without columns if the function came under an earlier event. */
-static struct tacho_error *add_columns(const struct settings *settings,
+static struct tacho_error *add_columns(const struct annotate_settings *settings,
 				       const struct tacho_profile *profile,
 				       const struct tacho_hot_functions *hot,
 				       const struct tacho_hot_function *function,
@@ -154,7 +156,7 @@ static struct tacho_error *add_columns(const struct settings *settings,
 			event == function->event
 				? function
 				: tacho_hot_functions_find(hot, event, function->module,
-							   function->spots->offset);
+							   function->addresses->offset);
 		struct cli_listing_column column = { &profile->events.items[event],
 						     .function = *function };
 
@@ -164,15 +166,15 @@ static struct tacho_error *add_columns(const struct settings *settings,
 			return NULL;
 		}
 		column.function.total = found ? found->total : (struct tacho_total){ 0 };
-		column.function.spots = found ? found->spots : NULL;
-		column.function.spot_count = found ? found->spot_count : 0;
+		column.function.addresses = found ? found->addresses : NULL;
+		column.function.address_hits_count = found ? found->address_hits_count : 0;
 		if (column.event->all.count && !tacho_vec_push(&listing->columns, column))
 			return tacho_error_no_memory();
 	}
 	return NULL;
 }
 
-static struct tacho_error *summarise(const struct settings *settings,
+static struct tacho_error *summarise(const struct annotate_settings *settings,
 				     const struct cli_listing *listing)
 {
 	TACHO_LOCAL(tacho_annotation) lines = { 0 };
@@ -184,19 +186,20 @@ static struct tacho_error *summarise(const struct settings *settings,
 	return NULL;
 }
 
-static struct tacho_error *list_function(const struct settings *settings, struct tacho_notes *notes,
+static struct tacho_error *list_function(const struct annotate_settings *settings,
+					 struct tacho_diagnostics *diagnostics,
 					 struct cli_listing *listing)
 {
 	tacho_vec_each(column, &listing->columns)
 		TACHO_TRY(tacho_annotate(&column->function, &settings->annotation,
 					 &column->annotation));
 	if (settings->style.line_numbers)
-		tacho_notes_take(notes, summarise(settings, listing));
+		tacho_diagnostics_take(diagnostics, summarise(settings, listing));
 	cli_listing_print(listing, settings->annotation.view);
 	return NULL;
 }
 
-static struct tacho_error *list_functions(const struct settings *settings,
+static struct tacho_error *list_functions(const struct annotate_settings *settings,
 					  struct tacho_profile *profile,
 					  const struct tacho_hot_functions *hot)
 {
@@ -211,12 +214,12 @@ static struct tacho_error *list_functions(const struct settings *settings,
 		if (!listing.columns.count)
 			continue;
 
-		struct tacho_error *err = list_function(settings, &profile->notes, &listing);
+		struct tacho_error *err = list_function(settings, &profile->diagnostics, &listing);
 
 		if (err && (hot->list.count == 1 || tacho_error_code(err) == TACHO_ERR_NO_MEMORY))
 			return err;
 		listed += !err;
-		tacho_notes_take(&profile->notes, err);
+		tacho_diagnostics_take(&profile->diagnostics, err);
 		TACHO_TRY(cli_flush_if_full(&out));
 	}
 	if (!listed)
@@ -226,26 +229,29 @@ static struct tacho_error *list_functions(const struct settings *settings,
 	return cli_flush(&out);
 }
 
-static struct tacho_error *annotate(struct settings *settings, struct tacho_profile *profile)
+static struct tacho_error *annotate(struct annotate_settings *settings,
+				    struct tacho_profile *profile)
 {
 	TACHO_LOCAL(tacho_hot_functions) hot = { 0 };
 
-	settings->annotation.sources = tacho_sources_new(&settings->places, &profile->notes);
+	settings->annotation.sources =
+		tacho_sources_new(&settings->source_paths, &profile->diagnostics);
 	if (!settings->annotation.sources)
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_hot_functions_init(&hot, profile));
 	if (settings->symbol)
-		TACHO_TRY(tacho_hot_functions_keep(&hot, settings->symbol, &profile->notes));
+		TACHO_TRY(tacho_hot_functions_keep(&hot, settings->symbol, &profile->diagnostics));
 	return list_functions(settings, profile, &hot);
 }
 
-static struct tacho_error *settle(struct settings *settings, const struct cli_operands *operands)
+static struct tacho_error *settle(struct annotate_settings *settings,
+				  const struct cli_operands *operands)
 {
 	if (operands->count + !!settings->symbol > 1)
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "put quotes around a name that has spaces in it",
 				       "give one symbol, or none for all");
-	if (settings->places.prefix_strip && !settings->places.prefix)
+	if (settings->source_paths.prefix_strip && !settings->source_paths.prefix)
 		return tacho_error_new(TACHO_ERR_INVALID, NULL, "--prefix-strip needs --prefix");
 	if (settings->source_only && (!settings->source || settings->style.raw_code))
 		return tacho_error_new(TACHO_ERR_INVALID, NULL,
@@ -263,7 +269,8 @@ static struct tacho_error *settle(struct settings *settings, const struct cli_op
 static int run(int argc, char **argv)
 {
 	TACHO_SCOPED(tacho_profile) profile = NULL;
-	TACHO_LOCAL(settings) settings = { .profile.needs = TACHO_NEED_SYMBOL, .source = true };
+	TACHO_LOCAL(annotate_settings)
+	settings = { .profile.needs = TACHO_NEED_SYMBOL, .source = true };
 	struct cli_operands operands;
 
 	cli_parse(&cli_command_annotate, argc, argv, &settings, &operands);
@@ -276,9 +283,9 @@ static int run(int argc, char **argv)
 	if (err)
 		return cli_fail(err);
 	err = annotate(&settings, profile);
-	tacho_profile_review(profile);
+	tacho_profile_diagnose(profile);
 	if (!settings.quiet)
-		cli_warn_notes(&profile->notes);
+		cli_show_diagnostics(&profile->diagnostics);
 	return cli_fail(err);
 }
 

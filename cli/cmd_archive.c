@@ -4,24 +4,24 @@
 #include "base/file.h"
 #include "commands.h"
 #include "input.h"
-#include "stream/bundle.h"
+#include "stream/write_archive.h"
 
-struct settings {
+struct archive_settings {
 	const char *output;
 	bool quiet;
 	struct cli_input input;
 };
 
 static const struct cli_option options[] = {
-	{ 'o', "output", CLI_STRING, offsetof(struct settings, output), "FILE",
+	{ 'o', "output", CLI_STRING, offsetof(struct archive_settings, output), "FILE",
 	  .help = "where to write; - is standard output (default: RECORDING.tar.zst)" },
-	{ 'q', "quiet", CLI_FLAG, offsetof(struct settings, quiet),
+	{ 'q', "quiet", CLI_FLAG, offsetof(struct archive_settings, quiet),
 	  .help = "do not say what was written" },
 	{ 0 },
 };
 
 static struct tacho_error *write_file(struct tacho_stream *stream, const char *path,
-				      struct tacho_bundle_totals *out)
+				      struct tacho_archive_totals *out)
 {
 	TACHO_LOCAL(tacho_draft) draft = { 0 };
 	struct stat input, output;
@@ -31,11 +31,11 @@ static struct tacho_error *write_file(struct tacho_stream *stream, const char *p
 		return tacho_error_new(TACHO_ERR_INVALID, "name another file with -o",
 				       "%s is the recording itself", path);
 	TACHO_TRY(tacho_draft_init(&draft, path, 0600));
-	TACHO_TRY(tacho_stream_bundle(stream, draft.fd, path, out));
+	TACHO_TRY(tacho_stream_write_archive(stream, draft.fd, path, out));
 	return tacho_draft_commit(&draft);
 }
 
-static const char *output_path(const struct settings *settings, struct tacho_text *scratch)
+static const char *output_path(const struct archive_settings *settings, struct tacho_text *scratch)
 {
 	if (settings->output)
 		return settings->output;
@@ -46,12 +46,12 @@ static const char *output_path(const struct settings *settings, struct tacho_tex
 	return tacho_text_string(scratch);
 }
 
-static struct tacho_error *archive(struct settings *settings)
+static struct tacho_error *archive(struct archive_settings *settings)
 {
 	TACHO_SCOPED(tacho_stream) stream = NULL;
 	TACHO_LOCAL(tacho_text) scratch = { 0 };
 	TACHO_LOCAL(tacho_text) summary = { 0 };
-	struct tacho_bundle_totals totals = { 0 };
+	struct tacho_archive_totals totals = { 0 };
 	const char *path = output_path(settings, &scratch);
 	const bool piped = strcmp(path, "-") == 0;
 
@@ -61,10 +61,11 @@ static struct tacho_error *archive(struct settings *settings)
 				       "pipe it somewhere, or name a file with -o",
 				       "standard output is a terminal");
 	TACHO_TRY(cli_input_open_one(&settings->input, &stream));
-	TACHO_TRY(piped ? tacho_stream_bundle(stream, STDOUT_FILENO, "standard output", &totals)
+	TACHO_TRY(piped ? tacho_stream_write_archive(stream, STDOUT_FILENO, "standard output",
+						     &totals)
 			: write_file(stream, path, &totals));
 	cli_input_done(&settings->input);
-	cli_warn_notes(&stream->notes);
+	cli_show_diagnostics(&stream->diagnostics);
 	if (settings->quiet || piped)
 		return NULL;
 	tacho_text_add(&summary, "Wrote ");
@@ -76,7 +77,7 @@ static struct tacho_error *archive(struct settings *settings)
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { 0 };
+	struct archive_settings settings = { 0 };
 	struct cli_operands operands;
 
 	cli_parse(&cli_command_archive, argc, argv, &settings, &operands);
@@ -103,8 +104,8 @@ const struct cli_command cli_command_archive = {
 	.groups =
 		(const struct cli_group[]){
 			{ "Options", options, 0 },
-			{ "Input", cli_input_options, offsetof(struct settings, input) },
-			{ "Names", cli_names_options, offsetof(struct settings, input) },
+			{ "Input", cli_input_options, offsetof(struct archive_settings, input) },
+			{ "Names", cli_names_options, offsetof(struct archive_settings, input) },
 			{ 0 },
 		},
 	.run = run,

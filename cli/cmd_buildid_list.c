@@ -7,12 +7,12 @@
 #include "inspect/inspect.h"
 #include "stream/resolver.h"
 
-struct settings {
+struct buildid_list_settings {
 	struct cli_input input;
 	bool with_hits, kernel;
 };
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct buildid_list_settings, member)
 
 static const struct cli_option options[] = {
 	{ 'H', "with-hits", CLI_FLAG, AT(with_hits), .help = "only files that have samples" },
@@ -24,21 +24,21 @@ static const struct cli_option options[] = {
 };
 
 /* Each line once, in the order in which they first come. */
-struct listing {
+struct buildid_list_listing {
 	struct tacho_strings lines;
 	struct tacho_text line;
 	TACHO_VEC(bool) hit; /* by image */
 };
 
-static void listing_fini(struct listing *listing)
+static void buildid_list_listing_fini(struct buildid_list_listing *listing)
 {
 	tacho_strings_fini(&listing->lines);
 	tacho_text_fini(&listing->line);
 	tacho_vec_fini(&listing->hit);
 }
 
-static struct tacho_error *add_line(struct listing *listing, const struct tacho_build_id *id,
-				    const char *path)
+static struct tacho_error *add_line(struct buildid_list_listing *listing,
+				    const struct tacho_build_id *id, const char *path)
 {
 	struct tacho_text *line = &listing->line;
 
@@ -57,8 +57,8 @@ static struct tacho_error *mark_hit(void *state, const struct tacho_sample *samp
 				    const struct tacho_machine *machine)
 {
 	const struct tacho_image *image =
-		tacho_sample_place(sample, tacho_sample_view(sample, machine)).image;
-	struct listing *listing = state;
+		tacho_sample_location(sample, tacho_sample_view(sample, machine)).image;
+	struct buildid_list_listing *listing = state;
 
 	(void)event;
 	if (!image)
@@ -70,7 +70,8 @@ static struct tacho_error *mark_hit(void *state, const struct tacho_sample *samp
 	return NULL;
 }
 
-static struct tacho_error *add_sampled(struct listing *listing, struct tacho_stream *stream)
+static struct tacho_error *add_sampled(struct buildid_list_listing *listing,
+				       struct tacho_stream *stream)
 {
 	TACHO_TRY(tacho_stream_run(
 		stream,
@@ -86,10 +87,11 @@ static struct tacho_error *add_sampled(struct listing *listing, struct tacho_str
 	return NULL;
 }
 
-static struct tacho_error *list_recording(struct settings *settings, struct tacho_text *out)
+static struct tacho_error *list_recording(struct buildid_list_settings *settings,
+					  struct tacho_text *out)
 {
 	TACHO_SCOPED(tacho_stream) stream = NULL;
-	TACHO_LOCAL(listing) listing = { 0 };
+	TACHO_LOCAL(buildid_list_listing) listing = { 0 };
 
 	TACHO_TRY(cli_input_open_one(&settings->input, &stream));
 
@@ -107,7 +109,7 @@ static struct tacho_error *list_recording(struct settings *settings, struct tach
 	return NULL;
 }
 
-static struct tacho_error *list(struct settings *settings, struct tacho_text *out)
+static struct tacho_error *list(struct buildid_list_settings *settings, struct tacho_text *out)
 {
 	const struct tacho_build_id id =
 		settings->kernel ? tacho_build_id_of_kernel()
@@ -125,7 +127,7 @@ static struct tacho_error *list(struct settings *settings, struct tacho_text *ou
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { 0 };
+	struct buildid_list_settings settings = { 0 };
 	struct tacho_text out = { 0 };
 
 	cli_parse(&cli_command_buildid_list, argc, argv, &settings, NULL);

@@ -3,11 +3,11 @@
 
 #include "commands.h"
 #include "export/export.h"
-#include "profile/difference.h"
-#include "profile/pairing.h"
+#include "report/diff/diff.h"
+#include "report/diff/pairing.h"
 #include "report_options.h"
 
-struct settings {
+struct diff_settings {
 	struct cli_input input;
 	struct tacho_difference_opts difference;
 	struct cli_table_style style;
@@ -17,14 +17,14 @@ struct settings {
 };
 
 /* What a run holds, in the order in which it must be freed. */
-struct comparison {
-	const struct settings *settings;
+struct diff_command {
+	const struct diff_settings *settings;
 	struct tacho_pairings pairings;
 	struct tacho_difference *difference;
 	struct tacho_profile *profile;
 };
 
-static void comparison_fini(struct comparison *comparison)
+static void diff_command_fini(struct diff_command *comparison)
 {
 	tacho_vec_fini(&comparison->pairings);
 	tacho_difference_free(comparison->difference);
@@ -59,7 +59,7 @@ static struct tacho_error *set_comparison(void *member, const char *value)
 		if (length != strlen(names[i]) || strncasecmp(value, names[i], length) != 0 ||
 		    (value[length] && i != TACHO_WDIFF))
 			continue;
-		opts->comparison = (enum tacho_comparison)i;
+		opts->comparison = (enum tacho_diff_compute)i;
 		return i == TACHO_WDIFF
 			       ? parse_weights(value + length + !!value[length], opts->weights)
 			       : NULL;
@@ -69,7 +69,7 @@ static struct tacho_error *set_comparison(void *member, const char *value)
 			       "cannot compute '%s'", value);
 }
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct diff_settings, member)
 #define FILTER(member) AT(difference.layout.profile.filter.member)
 
 static const struct cli_option comparison_options[] = {
@@ -130,7 +130,8 @@ static struct tacho_error *settle_time(struct tacho_difference_opts *opts)
 	return NULL;
 }
 
-static struct tacho_error *settle(struct settings *settings, const struct cli_operands *operands)
+static struct tacho_error *settle(struct diff_settings *settings,
+				  const struct cli_operands *operands)
 {
 	static const char *const usual[] = { "perf.data.old", "perf.data" };
 	struct tacho_difference_opts *opts = &settings->difference;
@@ -158,8 +159,8 @@ static struct tacho_error *settle(struct settings *settings, const struct cli_op
 static struct tacho_error *make_profile(void *context, const struct tacho_recording *recording,
 					struct tacho_profile **out)
 {
-	struct comparison *comparison = context;
-	const struct settings *settings = comparison->settings;
+	struct diff_command *comparison = context;
+	const struct diff_settings *settings = comparison->settings;
 
 	TACHO_TRY(tacho_difference_new(&settings->difference, recording, &comparison->difference));
 
@@ -173,13 +174,13 @@ static struct tacho_error *make_profile(void *context, const struct tacho_record
 	return tacho_profile_new(&opts, out);
 }
 
-static void add_input_name(const struct comparison *comparison, size_t input,
+static void add_input_name(const struct diff_command *comparison, size_t input,
 			   struct tacho_text *out)
 {
 	tacho_text_name(out, comparison->profile->inputs.items[input].name);
 }
 
-static void add_preamble(const struct comparison *comparison,
+static void add_preamble(const struct diff_command *comparison,
 			 const struct tacho_report_table *table, struct tacho_text *out)
 {
 	const unsigned inputs = comparison->difference->opts.inputs;
@@ -211,7 +212,7 @@ static void add_preamble(const struct comparison *comparison,
 	tacho_text_add(out, "#\n");
 }
 
-static struct tacho_error *print(const struct comparison *comparison,
+static struct tacho_error *print(const struct diff_command *comparison,
 				 const struct tacho_text_opts *opts, struct tacho_text *out)
 {
 	const struct tacho_report *report = comparison->difference->report;
@@ -229,9 +230,9 @@ static struct tacho_error *print(const struct comparison *comparison,
 	return NULL;
 }
 
-static struct tacho_error *show(struct comparison *comparison, const struct tacho_text_opts *opts)
+static struct tacho_error *show(struct diff_command *comparison, const struct tacho_text_opts *opts)
 {
-	const struct settings *settings = comparison->settings;
+	const struct diff_settings *settings = comparison->settings;
 	struct tacho_profile *profile = comparison->profile;
 	TACHO_LOCAL(tacho_text) out = { 0 };
 
@@ -246,9 +247,10 @@ static struct tacho_error *show(struct comparison *comparison, const struct tach
 	return cli_flush(&out);
 }
 
-static struct tacho_error *compare(struct settings *settings, const struct tacho_text_opts *opts)
+static struct tacho_error *compare(struct diff_settings *settings,
+				   const struct tacho_text_opts *opts)
 {
-	TACHO_LOCAL(comparison) comparison = { .settings = settings };
+	TACHO_LOCAL(diff_command) comparison = { .settings = settings };
 	const struct cli_profile_maker maker = { make_profile, &comparison };
 
 	TACHO_TRY(cli_profile_make(&settings->input, &maker, &comparison.profile));
@@ -256,13 +258,13 @@ static struct tacho_error *compare(struct settings *settings, const struct tacho
 	struct tacho_error *err = show(&comparison, opts);
 
 	if (err || !settings->style.quiet)
-		cli_warn_notes(&comparison.profile->notes);
+		cli_show_diagnostics(&comparison.profile->diagnostics);
 	return err;
 }
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .difference = { .order = 1 }, .pair = true };
+	struct diff_settings settings = { .difference = { .order = 1 }, .pair = true };
 	struct cli_operands operands;
 	struct tacho_text_opts opts;
 

@@ -23,8 +23,8 @@ static const struct perf_event_attr user_clock = { .size = sizeof(user_clock),
 static struct tacho_error *try_open(const char *name, struct perf_event_attr attr, bool whole_cpu)
 {
 	struct tacho_live_event event = { attr, name, .opened = true };
-	const struct tacho_place place = { whole_cpu ? -1 : getpid(),
-					   whole_cpu ? sched_getcpu() : -1, -1, -1 };
+	const struct tacho_event_scope place = { whole_cpu ? -1 : getpid(),
+						 whole_cpu ? sched_getcpu() : -1, -1, -1 };
 	TACHO_AUTOCLOSE int fd = -1;
 
 	return tacho_live_event_open(&event, place, NULL, NULL, &fd);
@@ -137,7 +137,7 @@ static void add_detail(struct tacho_text *out, const char *label, const char *wo
 static int run(int argc, char **argv)
 {
 	const bool colour = cli_has_colour(STDOUT_FILENO);
-	TACHO_LOCAL(tacho_notes) told = { 0 };
+	TACHO_LOCAL(tacho_diagnostics) told = { 0 };
 	struct tacho_text out = { 0 };
 	bool usable = true;
 
@@ -152,7 +152,7 @@ static int run(int argc, char **argv)
 				  obstacle ? "no" : "yes", colour ? "\033[0m" : "",
 				  checks[i].ability);
 		usable = i > 0 || !obstacle;
-		tacho_notes_take(&told, obstacle);
+		tacho_diagnostics_take(&told, obstacle);
 		if (told.list.count > before) {
 			add_detail(&out, "why", tacho_error_cause(obstacle));
 			add_detail(&out, "fix", tacho_error_remedy(obstacle));

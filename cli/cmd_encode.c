@@ -10,26 +10,26 @@
 
 #define LABEL_WIDTH 16
 
-struct settings {
+struct encode_settings {
 	struct cli_event_settings events;
 	bool json, counting;
 };
 
 static const struct cli_option options[] = {
-	{ 0, "json", CLI_FLAG, offsetof(struct settings, json),
+	{ 0, "json", CLI_FLAG, offsetof(struct encode_settings, json),
 	  .help = "print one JSON object a line for each event" },
-	{ 0, "counting", CLI_FLAG, offsetof(struct settings, counting),
+	{ 0, "counting", CLI_FLAG, offsetof(struct encode_settings, counting),
 	  .help = "read OProfile strings as stat does, without a count" },
 	{ 0 },
 };
 
 /* Labelled lines, or the members of a JSON object. */
-struct printer {
+struct encode_printer {
 	struct tacho_text *out;
 	bool json;
 };
 
-static void begin(const struct printer *printer, const char *key)
+static void begin(const struct encode_printer *printer, const char *key)
 {
 	if (printer->json)
 		tacho_text_printf(printer->out, ",\"%s\":", key);
@@ -37,12 +37,12 @@ static void begin(const struct printer *printer, const char *key)
 		tacho_text_printf(printer->out, "  %-*s", LABEL_WIDTH, key);
 }
 
-static void end(const struct printer *printer)
+static void end(const struct encode_printer *printer)
 {
 	tacho_text_add(printer->out, printer->json ? "" : "\n");
 }
 
-static void put_text(const struct printer *printer, const char *key, const char *value)
+static void put_text(const struct encode_printer *printer, const char *key, const char *value)
 {
 	if (!value)
 		return;
@@ -56,7 +56,7 @@ enum style {
 	ALWAYS = 1 << 1, /* in text too, even if it is 0 */
 };
 
-static void put_number(const struct printer *printer, const char *key, uint64_t value,
+static void put_number(const struct encode_printer *printer, const char *key, uint64_t value,
 		       unsigned style)
 {
 	if (!value && !printer->json && !(style & ALWAYS))
@@ -67,7 +67,7 @@ static void put_number(const struct printer *printer, const char *key, uint64_t 
 	end(printer);
 }
 
-static void put_type(const struct printer *printer, uint32_t type)
+static void put_type(const struct encode_printer *printer, uint32_t type)
 {
 	static const char *const names[] = { "hardware", "software", "tracepoint",
 					     "cache",	 "raw",	     "breakpoint" };
@@ -83,7 +83,7 @@ static void put_type(const struct printer *printer, uint32_t type)
 	end(printer);
 }
 
-static void put_attr(const struct printer *printer, const struct perf_event_attr *attr)
+static void put_attr(const struct encode_printer *printer, const struct perf_event_attr *attr)
 {
 #define PUT(member, style) put_number(printer, #member, attr->member, style)
 	put_type(printer, attr->type);
@@ -115,7 +115,7 @@ static void put_attr(const struct printer *printer, const struct perf_event_attr
 #undef PUT
 }
 
-static void put_spellings(const struct printer *printer, const struct tacho_parsed *parsed)
+static void put_spellings(const struct encode_printer *printer, const struct tacho_parsed *parsed)
 {
 	TACHO_LOCAL(tacho_text) text = { 0 };
 
@@ -128,7 +128,7 @@ static void put_spellings(const struct printer *printer, const struct tacho_pars
 	printer->out->failed |= text.failed;
 }
 
-static void put_origin(const struct printer *printer, const struct tacho_parsed *parsed)
+static void put_origin(const struct encode_printer *printer, const struct tacho_parsed *parsed)
 {
 	const struct tacho_event *event = &parsed->event;
 
@@ -148,7 +148,7 @@ static void put_origin(const struct printer *printer, const struct tacho_parsed 
 		put_number(printer, "default_period", event->default_period, 0);
 }
 
-static void put_register(const struct printer *printer, const struct tacho_register *reg,
+static void put_register(const struct encode_printer *printer, const struct tacho_register *reg,
 			 int counter, bool first)
 {
 	if (!printer->json) {
@@ -169,7 +169,7 @@ static void put_register(const struct printer *printer, const struct tacho_regis
 }
 
 /* Without a counter of its own: the first that can count it, or both where the value differs. */
-static void put_registers(const struct printer *printer, const struct tacho_parsed *parsed,
+static void put_registers(const struct encode_printer *printer, const struct tacho_parsed *parsed,
 			  int assigned)
 {
 	struct tacho_register registers[TACHO_MAX_REGISTERS];
@@ -191,7 +191,7 @@ static void put_registers(const struct printer *printer, const struct tacho_pars
 	tacho_text_add(printer->out, shown && printer->json ? "]" : "");
 }
 
-static void put_place(const struct printer *printer, int counter,
+static void put_place(const struct encode_printer *printer, int counter,
 		      const struct tacho_error *obstacle)
 {
 	bool fixed = counter >= TACHO_FIRST_FIXED_COUNTER;
@@ -206,8 +206,8 @@ static void put_place(const struct printer *printer, int counter,
 			   (uint64_t)counter % TACHO_FIRST_FIXED_COUNTER, ALWAYS);
 }
 
-static void put_event(const struct printer *printer, const struct tacho_event *event, int counter,
-		      const struct tacho_error *obstacle)
+static void put_event(const struct encode_printer *printer, const struct tacho_event *event,
+		      int counter, const struct tacho_error *obstacle)
 {
 	const struct tacho_parsed *parsed = tacho_event_parsed(event);
 
@@ -234,7 +234,8 @@ static void put_event(const struct printer *printer, const struct tacho_event *e
 }
 
 /* That a group cannot be counted is an answer, not a failure. */
-static struct tacho_error *put_group(const struct printer *printer, struct tacho_catalog *catalog,
+static struct tacho_error *put_group(const struct encode_printer *printer,
+				     struct tacho_catalog *catalog,
 				     const struct tacho_event_list *list,
 				     const struct tacho_event *leader)
 {
@@ -257,13 +258,13 @@ static struct tacho_error *put_group(const struct printer *printer, struct tacho
 	return NULL;
 }
 
-static struct tacho_error *encode(const struct settings *settings, char **texts,
+static struct tacho_error *encode(const struct encode_settings *settings, char **texts,
 				  struct tacho_text *out)
 {
 	unsigned flags = TACHO_PARSE_DRIVERLESS | (settings->counting ? TACHO_PARSE_COUNTING : 0);
 	TACHO_SCOPED(tacho_event_list) list = tacho_event_list_new();
 	TACHO_SCOPED(tacho_catalog) catalog = NULL;
-	const struct printer printer = { out, settings->json };
+	const struct encode_printer printer = { out, settings->json };
 	const struct tacho_event *event;
 
 	if (!list)
@@ -283,7 +284,7 @@ static struct tacho_error *encode(const struct settings *settings, char **texts,
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { 0 };
+	struct encode_settings settings = { 0 };
 	struct cli_operands operands;
 	struct tacho_text out = { 0 };
 
@@ -307,7 +308,7 @@ const struct cli_command cli_command_encode = {
 		    "  tacho encode --cpu p3 '{L2_LD:u,FLOPS}'\n",
 	.groups = (const struct cli_group[]){ { "Options", options, 0 },
 					      { "Event tables", cli_event_set_options,
-						offsetof(struct settings, events) },
+						offsetof(struct encode_settings, events) },
 					      { 0 } },
 	.run = run,
 };

@@ -4,12 +4,12 @@
 #include "inspect/inspect.h"
 #include "stream/tracepoints.h"
 
-struct settings {
+struct evlist_settings {
 	struct cli_input input;
 	bool verbose, frequency, groups, trace_fields;
 };
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct evlist_settings, member)
 
 static const struct cli_option options[] = {
 	{ 'v', "verbose", CLI_FLAG, AT(verbose),
@@ -37,7 +37,7 @@ static void add_trace_fields(struct tacho_tracepoints *points,
 	}
 }
 
-static void add_event(const struct settings *settings, struct tacho_tracepoints *points,
+static void add_event(const struct evlist_settings *settings, struct tacho_tracepoints *points,
 		      const struct tacho_recorded_event *event, struct tacho_text *out)
 {
 	tacho_text_name(out, event->name);
@@ -55,7 +55,7 @@ static void add_event(const struct settings *settings, struct tacho_tracepoints 
 	tacho_text_char(out, '\n');
 }
 
-static struct tacho_error *list(struct settings *settings, struct tacho_text *out)
+static struct tacho_error *list(struct evlist_settings *settings, struct tacho_text *out)
 {
 	TACHO_SCOPED(tacho_stream) stream = NULL;
 	TACHO_SCOPED(tacho_tracepoints) points = NULL;
@@ -80,7 +80,7 @@ static struct tacho_error *list(struct settings *settings, struct tacho_text *ou
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { 0 };
+	struct evlist_settings settings = { 0 };
 	struct tacho_text out = { 0 };
 
 	cli_parse(&cli_command_evlist, argc, argv, &settings, NULL);

@@ -7,9 +7,9 @@
 #include "profile_options.h"
 #include "record_options.h"
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct export_settings, member)
 
-struct settings {
+struct export_settings {
 	const struct tacho_export_format *format;
 	const char *output;
 	uint64_t quantum_ns;
@@ -40,7 +40,7 @@ static const struct cli_option options[] = {
 	  .call = cli_parse_duration },
 	{ 0, "source-dir", CLI_CALL, AT(export.sources), "[OLD=]DIR",
 	  "html: look for sources under DIR, or put DIR for OLD in their paths",
-	  .call = cli_add_source_folder },
+	  .call = cli_add_source_directory },
 	{ 0, "no-source", CLI_FLAG, AT(export.no_source),
 	  .help = "html: leave the text of source files out of the page" },
 	{ 0 },
@@ -70,7 +70,7 @@ static bool is_an_input(const struct cli_input *input, const char *path)
 	return false;
 }
 
-static struct tacho_error *refuse_unused(const struct settings *settings)
+static struct tacho_error *refuse_unused(const struct export_settings *settings)
 {
 	const struct {
 		const char *name;
@@ -79,7 +79,8 @@ static struct tacho_error *refuse_unused(const struct settings *settings)
 	} choices[] = {
 		{ "title", settings->export.title != NULL, TACHO_TAKES_TITLE },
 		{ "time-quantum", settings->quantum_ns != 0, TACHO_TAKES_QUANTUM },
-		{ "source-dir", settings->export.sources.folders.count != 0, TACHO_TAKES_SOURCE },
+		{ "source-dir", settings->export.sources.directories.count != 0,
+		  TACHO_TAKES_SOURCE },
 		{ "no-source", settings->export.no_source, TACHO_TAKES_SOURCE },
 	};
 
@@ -91,7 +92,7 @@ static struct tacho_error *refuse_unused(const struct settings *settings)
 	return NULL;
 }
 
-static struct tacho_error *settle(struct settings *settings)
+static struct tacho_error *settle(struct export_settings *settings)
 {
 	const bool to_stdout = strcmp(settings->output, "-") == 0;
 
@@ -120,7 +121,8 @@ static struct tacho_error *settle(struct settings *settings)
 	settings->profile.needs = format->needs | (settings->no_inline ? 0 : TACHO_NEED_INLINE);
 	if (settings->quantum_ns)
 		settings->profile.needs =
-			(settings->profile.needs & ~(unsigned)TACHO_NEED_MOMENTS) | TACHO_NEED_TIME;
+			(settings->profile.needs & ~(unsigned)TACHO_NEED_TIMED_SAMPLES) |
+			TACHO_NEED_TIME;
 	settings->profile.time_quantum_ns =
 		settings->quantum_ns ? settings->quantum_ns : format->quantum_ns;
 	settings->profile.time_steps = format->time_steps;
@@ -136,7 +138,7 @@ static size_t sampled_events(const struct tacho_profile *profile)
 	return count;
 }
 
-static struct tacho_error *export(struct settings *settings)
+static struct tacho_error *export(struct export_settings *settings)
 {
 	TACHO_SCOPED(tacho_profile) profile = NULL;
 
@@ -144,27 +146,27 @@ static struct tacho_error *export(struct settings *settings)
 
 	const size_t events = sampled_events(profile);
 	if (settings->format == &tacho_export_folded && events > 1 && !settings->export.event)
-		tacho_notes_add(&profile->notes, "for other programs, choose one with -e",
-				"there are %zu events: each line starts with its event and unit",
-				events);
+		tacho_warn(&profile->diagnostics, "for other programs, choose one with -e",
+			   "there are %zu events: each line starts with its event and unit",
+			   events);
 
 	struct tacho_error *err =
 		events ? tacho_export(settings->format, profile, &settings->export,
 				      settings->output)
 		       : tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "no sample passes the filters");
-	cli_warn_notes(&profile->notes);
+	cli_show_diagnostics(&profile->diagnostics);
 	return err;
 }
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .output = "-" };
+	struct export_settings settings = { .output = "-" };
 
 	cli_parse(&cli_command_export, argc, argv, &settings, NULL);
 
 	struct tacho_error *mistake = settle(&settings), *err = mistake ? NULL : export(&settings);
 	cli_input_fini(&settings.input);
-	tacho_vec_fini(&settings.export.sources.folders);
+	tacho_vec_fini(&settings.export.sources.directories);
 	return mistake ? cli_misuse("export", mistake) : cli_fail(err);
 }
 

@@ -2,14 +2,14 @@
 #include "commands.h"
 #include "completion.h"
 
-struct settings {
+struct help_settings {
 	bool manual, complete;
 };
 
 static const struct cli_option options[] = {
-	{ 0, "man", CLI_FLAG, offsetof(struct settings, manual),
+	{ 0, "man", CLI_FLAG, offsetof(struct help_settings, manual),
 	  .help = "write a manual page, in roff" },
-	{ 0, "complete", CLI_FLAG, offsetof(struct settings, complete),
+	{ 0, "complete", CLI_FLAG, offsetof(struct help_settings, complete),
 	  .help = "for shells: list what the last of the words could be" },
 	{ 0 },
 };
@@ -28,7 +28,7 @@ static void add_overview(struct tacho_text *out)
 static int run(int argc, char **argv)
 {
 	const struct cli_command *command = NULL;
-	struct settings settings = { 0 };
+	struct help_settings settings = { 0 };
 	struct tacho_text out = { 0 };
 	struct cli_operands words;
 

@@ -12,13 +12,13 @@
 #define METRICS KIND(TACHO_ITEM_TABLE + 1)
 #define EVERYTHING (2 * METRICS - 1)
 
-struct settings {
+struct list_settings {
 	struct cli_event_settings events;
 	struct cli_event_listing listing;
 	bool sets, available_only;
 };
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct list_settings, member)
 
 static const struct cli_option options[] = {
 	{ 0, "cpus", CLI_FLAG, AT(sets), .help = "list the event sets instead" },
@@ -53,8 +53,8 @@ static const struct {
 	{ "metricgroup", "metricgroups", METRICS },
 };
 
-struct search {
-	struct settings *settings;
+struct list_search {
+	struct list_settings *settings;
 	struct tacho_catalog *catalog, *host;
 	unsigned whole_kinds; /* listed whatever the patterns are */
 	TACHO_VEC(const char *) patterns;
@@ -62,7 +62,7 @@ struct search {
 	size_t shown;
 };
 
-static void search_fini(struct search *search)
+static void list_search_fini(struct list_search *search)
 {
 	if (search->host != search->catalog)
 		tacho_catalog_free(search->host);
@@ -70,7 +70,7 @@ static void search_fini(struct search *search)
 	tacho_vec_fini(&search->patterns);
 }
 
-static struct tacho_error *read_patterns(struct search *search, char **words)
+static struct tacho_error *read_patterns(struct list_search *search, char **words)
 {
 	search->whole_kinds = *words ? 0 : EVERYTHING;
 	for (; *words; words++) {
@@ -90,13 +90,13 @@ static struct tacho_error *read_patterns(struct search *search, char **words)
 	return NULL;
 }
 
-static bool wants(const struct search *search, unsigned kind)
+static bool wants(const struct list_search *search, unsigned kind)
 {
 	return search->patterns.count || search->whole_kinds & kind;
 }
 
 /* A pattern with wildcards is for the whole text; any other is for a part. */
-static bool matches(const struct search *search, const char *text)
+static bool matches(const struct list_search *search, const char *text)
 {
 	tacho_vec_each(pattern, &search->patterns)
 		if (text && (strpbrk(*pattern, "*?[") ? fnmatch(*pattern, text, FNM_CASEFOLD) == 0
@@ -105,7 +105,7 @@ static bool matches(const struct search *search, const char *text)
 	return false;
 }
 
-static bool item_matches(const struct search *search, const struct tacho_item *item)
+static bool item_matches(const struct list_search *search, const struct tacho_item *item)
 {
 	const struct tacho_catalog_event *event = item->event;
 
@@ -119,7 +119,7 @@ static bool item_matches(const struct search *search, const struct tacho_item *i
 
 static struct tacho_error *show_item(void *state, const struct tacho_item *item)
 {
-	struct search *search = state;
+	struct list_search *search = state;
 	const char *obstacle;
 
 	if (!(search->whole_kinds & KIND(item->kind)) && !item_matches(search, item)) {
@@ -135,7 +135,7 @@ static struct tacho_error *show_item(void *state, const struct tacho_item *item)
 	return cli_flush_if_full(&search->settings->listing.out);
 }
 
-static struct tacho_error *show_kind(struct search *search, enum tacho_item_kind kind)
+static struct tacho_error *show_kind(struct list_search *search, enum tacho_item_kind kind)
 {
 	struct tacho_error *err =
 		wants(search, KIND(kind))
@@ -151,7 +151,7 @@ static struct tacho_error *show_kind(struct search *search, enum tacho_item_kind
 	return NULL;
 }
 
-static void show_metric(struct search *search, const struct tacho_catalog_metric *metric,
+static void show_metric(struct list_search *search, const struct tacho_catalog_metric *metric,
 			bool built_in)
 {
 	if (!(search->whole_kinds & METRICS) && !matches(search, metric->name) &&
@@ -161,7 +161,7 @@ static void show_metric(struct search *search, const struct tacho_catalog_metric
 	cli_list_metric(&search->settings->listing, metric, built_in);
 }
 
-static struct tacho_error *show_metrics(struct search *search)
+static struct tacho_error *show_metrics(struct list_search *search)
 {
 	TACHO_AUTOFREE tacho_metric_table table = { 0 };
 
@@ -177,7 +177,7 @@ static struct tacho_error *show_metrics(struct search *search)
 	return NULL;
 }
 
-static struct tacho_error *show_events(struct search *search)
+static struct tacho_error *show_events(struct list_search *search)
 {
 	TACHO_LOCAL(tacho_event_sets) sets = { 0 };
 
@@ -193,7 +193,7 @@ static struct tacho_error *show_events(struct search *search)
 	return wants(search, METRICS) ? show_metrics(search) : NULL;
 }
 
-static struct tacho_error *show_sets(struct search *search)
+static struct tacho_error *show_sets(struct list_search *search)
 {
 	TACHO_LOCAL(tacho_event_sets) sets = { 0 };
 	bool own;
@@ -213,9 +213,9 @@ static struct tacho_error *show_sets(struct search *search)
 	return NULL;
 }
 
-static struct tacho_error *list(struct settings *settings, char **words)
+static struct tacho_error *list(struct list_settings *settings, char **words)
 {
-	TACHO_LOCAL(search) search = { .settings = settings };
+	TACHO_LOCAL(list_search) search = { .settings = settings };
 	struct cli_event_settings host = settings->events;
 
 	host.cpu = NULL;
@@ -238,7 +238,7 @@ static struct tacho_error *list(struct settings *settings, char **words)
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .listing.width = cli_terminal_width(STDOUT_FILENO) };
+	struct list_settings settings = { .listing.width = cli_terminal_width(STDOUT_FILENO) };
 	struct cli_operands operands;
 
 	cli_parse(&cli_command_list, argc, argv, &settings, &operands);

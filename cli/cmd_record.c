@@ -10,19 +10,19 @@
 #include "kernel/signals.h"
 #include "record_options.h"
 
-struct settings {
+struct record_settings {
 	struct cli_record_settings record;
 	bool quiet, dry_run, switch_on_signal;
 	unsigned verbose;
 };
 
-#define OWN(member) offsetof(struct settings, member)
+#define OWN(member) offsetof(struct record_settings, member)
 #define AT(member) OWN(record.recorder.member)
 
 /* As in perf, letter case matters here: 1M is a size, and 1m a time. */
 static struct tacho_error *set_switching(void *member, const char *text)
 {
-	struct settings *settings = member;
+	struct record_settings *settings = member;
 	struct tacho_recorder_opts *recorder = &settings->record.recorder;
 	const char *unit = text ? text + strspn(text, "0123456789. ") : "";
 
@@ -44,7 +44,7 @@ static const struct cli_option output_options[] = {
 	{ 0, "switch-output", CLI_CALL, 0, "WHEN",
 	  "start a new file on SIGUSR2 (default), or after a size (100M) or a time (10m)",
 	  set_switching, CLI_VALUE_ATTACHED },
-	{ 0, "switch-max-files", CLI_UNSIGNED, AT(output.most_files), "N",
+	{ 0, "switch-max-files", CLI_UNSIGNED, AT(output.max_files), "N",
 	  .help = "keep only the newest N of those files" },
 	{ 0, "timestamp-filename", CLI_FLAG, AT(output.timestamped),
 	  .help = "add the date and time to the finished file's name" },
@@ -60,7 +60,7 @@ static struct tacho_error *choose_output(struct tacho_recorder_opts *recorder)
 {
 	struct tacho_output_opts *output = &recorder->output;
 
-	if (output->most_files && !output->timestamped)
+	if (output->max_files && !output->timestamped)
 		return tacho_error_new(TACHO_ERR_INVALID, "add --switch-output",
 				       "--switch-max-files needs a series of files");
 	if (!output->writer.path)
@@ -77,7 +77,7 @@ static struct tacho_error *choose_output(struct tacho_recorder_opts *recorder)
 	return NULL;
 }
 
-static struct tacho_error *catch_signals(struct settings *settings)
+static struct tacho_error *catch_signals(struct record_settings *settings)
 {
 	struct tacho_recorder_opts *recorder = &settings->record.recorder;
 	sigset_t set;
@@ -124,7 +124,8 @@ static int open_if_fifo(const char *path)
 		       : -1;
 }
 
-static struct tacho_error *record(struct settings *settings, struct tacho_notes *notes,
+static struct tacho_error *record(struct record_settings *settings,
+				  struct tacho_diagnostics *diagnostics,
 				  struct tacho_recorder_outcome *out)
 {
 	struct tacho_recorder_opts *opts = &settings->record.recorder;
@@ -133,9 +134,9 @@ static struct tacho_error *record(struct settings *settings, struct tacho_notes 
 
 	opts->finished = settings->quiet ? NULL : cli_record_summary;
 	TACHO_TRY(catch_signals(settings));
-	TACHO_TRY(tacho_recorder_open(opts, notes, &recorder));
+	TACHO_TRY(tacho_recorder_open(opts, diagnostics, &recorder));
 	if (!settings->quiet)
-		cli_warn_notes(notes);
+		cli_show_diagnostics(diagnostics);
 	if (settings->verbose)
 		show_events(recorder);
 	if (!settings->quiet && !opts->command && !opts->duration_ns && isatty(STDERR_FILENO))
@@ -143,9 +144,9 @@ static struct tacho_error *record(struct settings *settings, struct tacho_notes 
 	return tacho_recorder_run(recorder, out);
 }
 
-static int run_with(struct settings *settings, char **command, char **argv)
+static int run_with(struct record_settings *settings, char **command, char **argv)
 {
-	TACHO_LOCAL(tacho_notes) notes = { 0 };
+	TACHO_LOCAL(tacho_diagnostics) diagnostics = { 0 };
 	struct tacho_recorder_outcome outcome = { 0 };
 	struct tacho_error *err = choose_output(&settings->record.recorder);
 
@@ -154,9 +155,9 @@ static int run_with(struct settings *settings, char **command, char **argv)
 	if (err)
 		return cli_misuse("record", err);
 	if (!settings->dry_run)
-		err = record(settings, &notes, &outcome);
+		err = record(settings, &diagnostics, &outcome);
 	if (!settings->quiet)
-		cli_warn_notes(&notes);
+		cli_show_diagnostics(&diagnostics);
 	if (err)
 		return cli_fail(err);
 	if (outcome.signal)
@@ -166,7 +167,7 @@ static int run_with(struct settings *settings, char **command, char **argv)
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .record = CLI_RECORD_SETTINGS };
+	struct record_settings settings = { .record = CLI_RECORD_SETTINGS };
 	struct cli_operands command;
 
 	cli_parse(&cli_command_record, argc, argv, &settings, &command);

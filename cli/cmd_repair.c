@@ -33,7 +33,7 @@ static void sum_up(const struct tacho_repair_opts *opts, const struct tacho_repa
 
 static int run(int argc, char **argv)
 {
-	TACHO_LOCAL(tacho_notes) notes = { 0 };
+	TACHO_LOCAL(tacho_diagnostics) diagnostics = { 0 };
 	struct tacho_repair_opts opts = { 0 };
 	struct tacho_repair_result result;
 	struct cli_operands files;
@@ -50,8 +50,8 @@ static int run(int argc, char **argv)
 	if (!opts.input)
 		opts.input = files.count ? files.words[0] : "perf.data";
 
-	struct tacho_error *err = tacho_repair(&opts, &notes, &result);
-	cli_warn_notes(&notes);
+	struct tacho_error *err = tacho_repair(&opts, &diagnostics, &result);
+	cli_show_diagnostics(&diagnostics);
 	if (!err)
 		sum_up(&opts, &result);
 	return cli_fail(err);

@@ -9,12 +9,12 @@
 #include "report_options.h"
 #include "tui/browser.h"
 
-struct settings {
+struct report_settings {
 	struct cli_input input;
 	struct tacho_layout_opts layout;
 	struct cli_table_style style;
 	struct cli_inspection inspection;
-	struct tacho_source_places sources;
+	struct tacho_source_paths sources;
 	bool stdio, tui;
 };
 
@@ -123,11 +123,12 @@ static const struct cli_option row_filters[] = {
 };
 
 static const struct cli_option output_options[] = {
-	{ 0, "tui", CLI_FLAG, offsetof(struct settings, tui),
+	{ 0, "tui", CLI_FLAG, offsetof(struct report_settings, tui),
 	  .help = "open the browser, where ? lists the keys (default, on a terminal)" },
-	{ 0, "source-dir", CLI_CALL, offsetof(struct settings, sources), "[OLD=]DIR",
-	  "where the browser looks for source files", .call = cli_add_source_folder },
-	{ 0, "stdio", CLI_FLAG, offsetof(struct settings, stdio), .help = "print the report" },
+	{ 0, "source-dir", CLI_CALL, offsetof(struct report_settings, sources), "[OLD=]DIR",
+	  "where the browser looks for source files", .call = cli_add_source_directory },
+	{ 0, "stdio", CLI_FLAG, offsetof(struct report_settings, stdio),
+	  .help = "print the report" },
 	{ 0 },
 };
 
@@ -189,12 +190,13 @@ static void add_preamble(const struct tacho_report *report, struct tacho_text *o
 	tacho_text_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", lost);
 }
 
-static bool wants_header(const struct settings *settings)
+static bool wants_header(const struct report_settings *settings)
 {
 	return settings->inspection.header || settings->inspection.full_header;
 }
 
-static struct tacho_error *print(const struct settings *settings, const struct tacho_report *report,
+static struct tacho_error *print(const struct report_settings *settings,
+				 const struct tacho_report *report,
 				 const struct tacho_text_opts *opts, struct tacho_text *out)
 {
 	if (settings->style.json)
@@ -220,7 +222,7 @@ static struct tacho_error *print(const struct settings *settings, const struct t
 	return NULL;
 }
 
-static struct tacho_error *inspect(struct settings *settings)
+static struct tacho_error *inspect(struct report_settings *settings)
 {
 	for (size_t i = 0; i < cli_input_count(&settings->input); i++) {
 		TACHO_SCOPED(tacho_stream) stream = NULL;
@@ -235,7 +237,7 @@ static struct tacho_error *inspect(struct settings *settings)
 }
 
 /* These mean nothing to the browser. */
-static bool wants_text(const struct settings *settings)
+static bool wants_text(const struct report_settings *settings)
 {
 	const struct cli_table_style *style = &settings->style;
 	const struct tacho_graph_opts *graph = &settings->layout.graph;
@@ -246,7 +248,7 @@ static bool wants_text(const struct settings *settings)
 	       graph->form == TACHO_FOLDED || graph->print_limit;
 }
 
-static struct tacho_error *browse(struct settings *settings, struct tacho_layout *layout,
+static struct tacho_error *browse(struct report_settings *settings, struct tacho_layout *layout,
 				  struct tacho_profile *profile)
 {
 	TACHO_LOCAL(tacho_text) title = { 0 };
@@ -257,7 +259,7 @@ static struct tacho_error *browse(struct settings *settings, struct tacho_layout
 						      layout, profile, &settings->sources, NULL });
 }
 
-static struct tacho_error *report(struct settings *settings, struct tacho_text *out)
+static struct tacho_error *report(struct report_settings *settings, struct tacho_text *out)
 {
 	TACHO_SCOPED(tacho_layout) layout = NULL;
 	TACHO_SCOPED(tacho_profile) profile = NULL;
@@ -283,7 +285,7 @@ static struct tacho_error *report(struct settings *settings, struct tacho_text *
 
 	struct tacho_error *err = tacho_report_check_filters(rows);
 	if (err) {
-		cli_warn_notes(&profile->notes);
+		cli_show_diagnostics(&profile->diagnostics);
 		return err;
 	}
 	if (settings->tui) {
@@ -296,13 +298,13 @@ static struct tacho_error *report(struct settings *settings, struct tacho_text *
 	TACHO_TRY(cli_flush(out));
 	/* Last, where they are seen. */
 	if (!settings->style.quiet)
-		cli_warn_notes(&profile->notes);
+		cli_show_diagnostics(&profile->diagnostics);
 	return NULL;
 }
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { 0 };
+	struct report_settings settings = { 0 };
 	struct tacho_text out = { 0 };
 	struct cli_operands operands;
 
@@ -320,11 +322,11 @@ static int run(int argc, char **argv)
 
 	struct tacho_error *err = report(&settings, &out);
 	cli_input_fini(&settings.input);
-	tacho_vec_fini(&settings.sources.folders);
+	tacho_vec_fini(&settings.sources.directories);
 	return cli_finish(&out, err);
 }
 
-#define IN(member) offsetof(struct settings, member)
+#define IN(member) offsetof(struct report_settings, member)
 
 const struct cli_command cli_command_report = {
 	.name = "report",

@@ -18,13 +18,13 @@
 /* A program that waits for longer than this, and for most of its time, is told of --wall. */
 #define LONG_WAIT_NS (200 * TACHO_NS_PER_MS)
 
-struct settings {
+struct run_settings {
 	struct cli_record_settings record;
 	const char *page;
 	bool no_page, no_jit_maps, quiet;
 };
 
-#define OWN(member) offsetof(struct settings, member)
+#define OWN(member) offsetof(struct run_settings, member)
 #define ONE_FILE "use 'tacho record' for a series of files"
 
 static const struct cli_option run_options[] = {
@@ -42,8 +42,8 @@ static const struct cli_option run_options[] = {
 
 /* One run, from its start to its summary. */
 struct session {
-	struct settings *settings;
-	struct tacho_notes notes;
+	struct run_settings *settings;
+	struct tacho_diagnostics diagnostics;
 	struct tacho_recorder_outcome outcome;
 	struct tacho_child child;
 	struct tacho_text title, ending, page;
@@ -52,7 +52,7 @@ struct session {
 
 static void session_fini(struct session *session)
 {
-	tacho_notes_fini(&session->notes);
+	tacho_diagnostics_fini(&session->diagnostics);
 	tacho_text_fini(&session->title);
 	tacho_text_fini(&session->ending);
 	tacho_text_fini(&session->page);
@@ -76,7 +76,7 @@ static struct tacho_error *keep_page_apart(const struct run_summary *summary)
 
 static struct tacho_error *choose_files(struct session *session)
 {
-	struct settings *settings = session->settings;
+	struct run_settings *settings = session->settings;
 	const char **path = &settings->record.recorder.output.writer.path;
 	struct stat status;
 
@@ -149,10 +149,11 @@ static void take_size(void *summary, const struct tacho_recorded_file *file)
 }
 
 /* The profile is worth having without the totals. */
-static void note_uncounted(struct session *session, struct tacho_error *err)
+static void warn_uncounted(struct session *session, struct tacho_error *err)
 {
 	if (err)
-		tacho_notes_take(&session->notes, tacho_error_within(err, "no totals are shown"));
+		tacho_diagnostics_take(&session->diagnostics,
+				       tacho_error_within(err, "no totals are shown"));
 }
 
 static struct tacho_error *record(struct session *session)
@@ -169,15 +170,15 @@ static struct tacho_error *record(struct session *session)
 	opts->finished = take_size;
 	opts->context = &session->summary;
 	TACHO_TRY(tacho_signals_open(&opts->signal_fd));
-	TACHO_TRY(tacho_recorder_open(opts, &session->notes, &recorder));
-	note_uncounted(session, run_counters_open(opts->catalog, &settings->target,
+	TACHO_TRY(tacho_recorder_open(opts, &session->diagnostics, &recorder));
+	warn_uncounted(session, run_counters_open(opts->catalog, &settings->target,
 						  tacho_recorder_child(recorder)->pid,
 						  !opts->sampling.no_inherit, &counters));
 	if (!session->settings->quiet && !opts->command && !opts->duration_ns)
 		fputs("tacho: recording; press Ctrl-C to stop\n", stderr);
 	TACHO_TRY(tacho_recorder_run(recorder, &session->outcome));
 	if (counters)
-		note_uncounted(session, run_counters_read(counters, &session->summary.totals));
+		warn_uncounted(session, run_counters_read(counters, &session->summary.totals));
 	session->child = *tacho_recorder_child(recorder);
 
 	/* The recording is safe now, so a second Ctrl-C may end what is left. */
@@ -226,19 +227,19 @@ static void add_advice(const struct session *session, struct tacho_profile *prof
 		samples += event->all.count;
 	if (by_time && !wall && !only_preempted && summary->totals.known[RUN_CPU_NS] &&
 	    summary->elapsed_ns > LONG_WAIT_NS + cpu_ns && summary->elapsed_ns > 4 * cpu_ns)
-		tacho_notes_add(
-			&profile->notes, "run it again with --wall, to see where it waits",
+		tacho_warn(
+			&profile->diagnostics, "run it again with --wall, to see where it waits",
 			"it was off the CPU for %.0f%% of the time, which is not shown here",
 			TACHO_MIN(100 - 100.0 * (double)cpu_ns / (double)summary->elapsed_ns, 99));
 	else if (!samples)
-		tacho_notes_add(&profile->notes,
-				by_time ? "give it more work, or sample more often with -F max"
-					: "'tacho stat' tells whether the event happens at all",
-				"no samples were taken");
+		tacho_warn(&profile->diagnostics,
+			   by_time ? "give it more work, or sample more often with -F max"
+				   : "'tacho stat' tells whether the event happens at all",
+			   "no samples were taken");
 	else if (by_time && !wall && samples < ENOUGH_SAMPLES)
-		tacho_notes_add(&profile->notes,
-				"give it more work, or sample more often with -F max",
-				"with so few samples, the shares are rough");
+		tacho_warn(&profile->diagnostics,
+			   "give it more work, or sample more often with -F max",
+			   "with so few samples, the shares are rough");
 }
 
 static struct tacho_error *read_profile(struct session *session, struct tacho_profile **out)
@@ -251,14 +252,14 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 
 	TACHO_TRY(tacho_profile_new(&opts, out));
 	TACHO_TRY(cli_profile_add(*out, &input, session->summary.recording));
-	tacho_vec_each(note, &session->notes.list) {
-		if (cli_record_is_routine(&session->settings->record, *note))
-			tacho_error_free(*note);
+	tacho_vec_each(warning, &session->diagnostics.list) {
+		if (cli_record_is_routine(&session->settings->record, *warning))
+			tacho_error_free(*warning);
 		else
-			tacho_notes_take(&(*out)->notes, *note);
+			tacho_diagnostics_take(&(*out)->diagnostics, *warning);
 	}
-	session->notes.list.count = 0;
-	tacho_profile_review(*out);
+	session->diagnostics.list.count = 0;
+	tacho_profile_diagnose(*out);
 	add_advice(session, *out);
 	return NULL;
 }
@@ -293,7 +294,7 @@ static struct tacho_error *show(struct session *session)
 
 static struct tacho_error *record_and_show(struct session *session)
 {
-	const struct settings *settings = session->settings;
+	const struct run_settings *settings = session->settings;
 	struct stat status;
 
 	/* Better to learn now, than after a long run, that the page cannot be written. */
@@ -311,7 +312,7 @@ static struct tacho_error *record_and_show(struct session *session)
 	return show(session);
 }
 
-static int run_with(struct settings *settings, char **command, char **argv)
+static int run_with(struct run_settings *settings, char **command, char **argv)
 {
 	TACHO_LOCAL(session) session = { .settings = settings };
 	struct tacho_error *err = prepare(&session, command, argv);
@@ -328,7 +329,7 @@ static int run_with(struct settings *settings, char **command, char **argv)
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .record = CLI_RECORD_SETTINGS };
+	struct run_settings settings = { .record = CLI_RECORD_SETTINGS };
 	struct cli_operands command;
 
 	settings.record.recorder.sampling.stacks.bytes = NOT_CHOSEN;

@@ -8,14 +8,14 @@
 #include "inspect/inspect.h"
 #include "script/script.h"
 
-struct settings {
+struct script_settings {
 	struct cli_input input;
 	struct script_options script;
 	struct cli_inspection inspection;
 	bool no_itrace;
 };
 
-#define AT(member) offsetof(struct settings, member)
+#define AT(member) offsetof(struct script_settings, member)
 #define NO_SCRIPTS "pipe 'tacho script --json' into your program"
 #define NO_TRACES "hardware traces are not decoded: use perf for them"
 #define NO_GUESTS "a guest's samples are shown without symbols"
@@ -104,7 +104,7 @@ static const struct cli_option record_options[] = {
 	{ 0 },
 };
 
-static struct tacho_error *print(struct settings *settings)
+static struct tacho_error *print(struct script_settings *settings)
 {
 	TACHO_SCOPED(tacho_stream) stream = NULL;
 
@@ -119,7 +119,8 @@ static struct tacho_error *print(struct settings *settings)
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .script = { .max_stack = UINT_MAX, .inline_frames = true } };
+	struct script_settings settings = { .script = { .max_stack = UINT_MAX,
+							.inline_frames = true } };
 
 	cli_parse(&cli_command_script, argc, argv, &settings, NULL);
 

@@ -37,9 +37,9 @@ static struct tacho_error *print(struct stat_session *session, char *const *argv
 	if (!settings->interval_ms || settings->shown.summary)
 		TACHO_TRY(stat_print_whole(&view, tacho_text_string(&title), runs_ns));
 	if (argv && session->result.signal && session->result.signal != SIGINT)
-		tacho_notes_add(&view.output->notes, NULL, "%s was ended by a signal: %s", argv[0],
-				strsignal(session->result.signal));
-	tacho_tally_fini(&session->tally);
+		tacho_warn(&view.output->diagnostics, NULL, "%s was ended by a signal: %s", argv[0],
+			   strsignal(session->result.signal));
+	tacho_aggregate_fini(&session->aggregate);
 	return stat_output_flush(view.output);
 }
 
@@ -54,7 +54,7 @@ static struct tacho_error *repeat(struct stat_session *session, char *const *arg
 		struct tacho_error *err = stat_session_run(session, argv);
 
 		/* Whatever went wrong, the runs that were counted are not lost. */
-		if (err && session->tally.elapsed_ns.count)
+		if (err && session->aggregate.elapsed_ns.count)
 			tacho_error_free(print(session, argv, NULL));
 		TACHO_TRY(err);
 		status = session->result.exit_status ? session->result.exit_status : status;

@@ -24,7 +24,7 @@ static const struct cli_option view_options[] = {
 	{ 'E', "entries", CLI_UNSIGNED, AT(entries), "N",
 	  .help = "print N rows, as --stdio does (default: what fits, or 20)" },
 	{ 0, "source-dir", CLI_CALL, AT(sources), "[OLD=]DIR",
-	  "where the browser looks for source files", .call = cli_add_source_folder },
+	  "where the browser looks for source files", .call = cli_add_source_directory },
 	{ 0 },
 };
 
@@ -127,7 +127,7 @@ static int run(int argc, char **argv)
 	struct tacho_error *err = prepare(&settings, argv);
 	const int status = err ? cli_misuse("top", err) : cli_fail(top_watch(&settings, &signal));
 	cli_record_settings_fini(&settings.record);
-	tacho_vec_fini(&settings.sources.folders);
+	tacho_vec_fini(&settings.sources.directories);
 	/* Ctrl-C is the usual way out. */
 	if (signal && signal != SIGINT)
 		cli_die_of(signal);

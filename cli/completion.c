@@ -1,7 +1,7 @@
 #include "completion.h"
 
 #include "commands.h"
-#include "profile/layout.h"
+#include "report/layout.h"
 
 static bool is_typed(const struct cli_option *option, const char *word)
 {

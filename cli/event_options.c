@@ -34,13 +34,13 @@ const struct cli_option cli_event_set_options[] = {
 
 void cli_event_warn(const struct tacho_event_list *events)
 {
-	struct tacho_notes notes = { 0 };
+	struct tacho_diagnostics diagnostics = { 0 };
 	const struct tacho_event *event;
 
 	for (size_t i = 0; (event = tacho_event_list_at(events, i)); i++)
 		if (event->warning)
-			tacho_notes_add(&notes, NULL, "%s", event->warning);
-	cli_warn_notes(&notes);
+			tacho_warn(&diagnostics, NULL, "%s", event->warning);
+	cli_show_diagnostics(&diagnostics);
 }
 
 struct tacho_error *cli_event_catalog(const struct cli_event_settings *settings,

@@ -2,7 +2,7 @@
 #ifndef TACHO_CLI_LISTING_H
 #define TACHO_CLI_LISTING_H
 
-#include "profile/annotation.h"
+#include "annotate/annotation.h"
 
 struct cli_listing_style {
 	bool global, by_hits;	     /* what percentages are of */

@@ -22,14 +22,14 @@ struct binding {
 	bool negated;
 };
 
-struct parser {
+struct options_parser {
 	TACHO_VEC(struct binding) bindings;
 	TACHO_VEC(struct option) longs;
 	struct tacho_text letters;
 	struct tacho_arena names;
 };
 
-static void parser_fini(struct parser *parser)
+static void options_parser_fini(struct options_parser *parser)
 {
 	tacho_vec_fini(&parser->bindings);
 	tacho_vec_fini(&parser->longs);
@@ -46,7 +46,7 @@ static int has_arg(const struct cli_option *option)
 	return option->takes == CLI_VALUE_REQUIRED ? required_argument : optional_argument;
 }
 
-static bool bind(struct parser *parser, struct binding binding)
+static bool bind(struct options_parser *parser, struct binding binding)
 {
 	struct option entry = { binding.name, has_arg(binding.option), NULL,
 				FIRST_BINDING + (int)parser->bindings.count };
@@ -55,7 +55,7 @@ static bool bind(struct parser *parser, struct binding binding)
 	       (!binding.name || tacho_vec_push(&parser->longs, entry));
 }
 
-static bool add_option(struct parser *parser, const struct cli_option *option, void *member)
+static bool add_option(struct options_parser *parser, const struct cli_option *option, void *member)
 {
 	if (option->letter)
 		tacho_text_printf(&parser->letters, "%c%.*s", option->letter, has_arg(option),
@@ -71,7 +71,8 @@ static bool add_option(struct parser *parser, const struct cli_option *option, v
 	return opposite && bind(parser, (struct binding){ option, member, opposite, true });
 }
 
-static bool parser_init(struct parser *parser, const struct cli_command *command, char *settings)
+static bool parser_init(struct options_parser *parser, const struct cli_command *command,
+			char *settings)
 {
 	tacho_text_add(&parser->letters, command->runs_command ? "+:h" : ":h");
 	if (!bind(parser, (struct binding){ .name = "help" }))
@@ -83,7 +84,7 @@ static bool parser_init(struct parser *parser, const struct cli_command *command
 	return tacho_vec_add(&parser->longs) && !parser->letters.failed;
 }
 
-static const struct binding *binding_for(const struct parser *parser, int code)
+static const struct binding *binding_for(const struct options_parser *parser, int code)
 {
 	if (code >= FIRST_BINDING)
 		return &parser->bindings.items[code - FIRST_BINDING];
@@ -147,7 +148,7 @@ static struct tacho_error *apply(const struct binding *binding, const char *give
 	return NULL;
 }
 
-static struct tacho_error *unknown_option(const struct parser *parser, const char *word)
+static struct tacho_error *unknown_option(const struct options_parser *parser, const char *word)
 {
 	if (optopt)
 		return tacho_error_new(TACHO_ERR_INVALID, NULL, "unknown option -%c", optopt);
@@ -188,7 +189,7 @@ static struct tacho_error *take_option(const struct binding *binding, int code, 
 static struct tacho_error *parse(const struct cli_command *command, int argc, char **argv,
 				 void *settings, bool *out_help)
 {
-	TACHO_LOCAL(parser) parser = { 0 };
+	TACHO_LOCAL(options_parser) parser = { 0 };
 	int code;
 
 	if (!parser_init(&parser, command, settings))

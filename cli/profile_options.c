@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <strings.h>
 
+#include "annotate/sources.h"
 #include "profile/folded.h"
-#include "profile/sources.h"
 #include "terminal.h"
 
 #define AT(member) offsetof(struct tacho_profile_opts, member)
@@ -39,15 +39,15 @@ const struct cli_option cli_profile_options[] = {
 	{ 0 },
 };
 
-struct tacho_error *cli_add_source_folder(void *member, const char *value)
+struct tacho_error *cli_add_source_directory(void *member, const char *value)
 {
-	struct tacho_source_places *places = member;
+	struct tacho_source_paths *places = member;
 	const char *equals = strchr(value, '=');
 
 	if (access(value, F_OK) != 0 && (!equals || access(equals + 1, F_OK) != 0))
 		return tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "there is no folder %s",
 				       equals ? equals + 1 : value);
-	return tacho_vec_push(&places->folders, value) ? NULL : tacho_error_no_memory();
+	return tacho_vec_push(&places->directories, value) ? NULL : tacho_error_no_memory();
 }
 
 /* With a `maker`, there is no profile so far. */
@@ -78,11 +78,11 @@ struct tacho_error *cli_profile_add(struct tacho_profile *profile, struct cli_in
 struct tacho_error *cli_profile_finish(struct tacho_profile *profile, struct cli_input *input)
 {
 	cli_input_done(input);
-	tacho_profile_review(profile);
+	tacho_profile_diagnose(profile);
 	tacho_vec_each(event, &profile->events)
 		if (event->all.count)
 			return NULL;
-	cli_warn_notes(&profile->notes);
+	cli_show_diagnostics(&profile->diagnostics);
 
 	const struct tacho_profile_opts *opts = &profile->opts;
 	if (opts->filter.time || opts->filter.cpus || opts->hide_unnamed ||

@@ -11,7 +11,7 @@
 #include "kernel/registers.h"
 #include "kernel/signals.h"
 #include "terminal.h"
-#include "wording.h"
+#include "units.h"
 
 #define AT(member) offsetof(struct cli_record_settings, recorder.member)
 #define KIB 1024.0
@@ -282,7 +282,7 @@ const struct cli_option cli_record_file_options[] = {
 	{ 'z', "compression-level", CLI_CALL, AT(output.writer.compression), "LEVEL",
 	  "compress with zstd, at a level from 1 (default) to 22", set_compression,
 	  CLI_VALUE_ATTACHED },
-	{ 0, "max-size", CLI_CALL, AT(most_bytes), "SIZE",
+	{ 0, "max-size", CLI_CALL, AT(max_bytes), "SIZE",
 	  "stop once this much is written, such as 200M", .call = cli_parse_bytes },
 	{ 'N', "no-buildid-cache", CLI_FLAG, AT(keeping.no_copies),
 	  .help = "keep no copies of sampled programs in the cache" },
@@ -423,45 +423,45 @@ void cli_record_name_target(const struct cli_record_settings *record, struct tac
 }
 
 bool cli_record_is_routine(const struct cli_record_settings *settings,
-			   const struct tacho_error *note)
+			   const struct tacho_error *warning)
 {
-	return settings->default_event && strstr(tacho_error_cause(note), "in place of cycles");
+	return settings->default_event && strstr(tacho_error_cause(warning), "in place of cycles");
 }
 
-static void warn(struct tacho_error *note)
+static void warn(struct tacho_error *warning)
 {
-	cli_warn(note);
-	tacho_error_free(note);
+	cli_warn(warning);
+	tacho_error_free(warning);
 }
 
 void cli_record_summary(void *unused, const struct tacho_recorded_file *file)
 {
-	const struct tacho_file_tally *tally = &file->tally;
+	const struct tacho_file_totals *totals = &file->totals;
 	const double lost_percent =
-		100.0 * (double)tally->lost / (double)(tally->lost + tally->samples);
+		100.0 * (double)totals->lost / (double)(totals->lost + totals->samples);
 	const bool large = file->bytes >= 1000000;
 	TACHO_LOCAL(tacho_text) line = { 0 };
 
 	(void)unused;
 	tacho_text_add(&line, "tacho: wrote ");
 	tacho_text_name(&line, file->path ? file->path : "-");
-	tacho_text_printf(&line, ": %" PRIu64 " sample%s, %.1f %s, ", tally->samples,
-			  tally->samples == 1 ? "" : "s", (double)file->bytes / (large ? 1e6 : 1e3),
-			  large ? "MB" : "kB");
-	if (tally->lost)
-		tacho_text_printf(&line, "%" PRIu64 " lost (%.2f%%)\n", tally->lost, lost_percent);
+	tacho_text_printf(&line, ": %" PRIu64 " sample%s, %.1f %s, ", totals->samples,
+			  totals->samples == 1 ? "" : "s",
+			  (double)file->bytes / (large ? 1e6 : 1e3), large ? "MB" : "kB");
+	if (totals->lost)
+		tacho_text_printf(&line, "%" PRIu64 " lost (%.2f%%)\n", totals->lost, lost_percent);
 	else
 		tacho_text_add(&line, "0 lost\n");
 	fputs(tacho_text_string(&line), stderr);
-	if (tally->lost)
+	if (totals->lost)
 		warn(tacho_error_new(TACHO_ERR_LIMIT,
 				     "record with a larger buffer (-m) or a lower frequency (-F)",
 				     "the kernel dropped %" PRIu64
 				     " records: a buffer was full, or samples came too fast",
-				     tally->lost));
-	if (tally->throttles)
+				     totals->lost));
+	if (totals->throttles)
 		warn(tacho_error_new(TACHO_ERR_LIMIT,
 				     "record with a lower frequency (-F) or a longer period (-c)",
 				     "the kernel throttled sampling %" PRIu64 " times",
-				     tally->throttles));
+				     totals->throttles));
 }

@@ -2,8 +2,8 @@
 #ifndef TACHO_CLI_REPORT_OPTIONS_H
 #define TACHO_CLI_REPORT_OPTIONS_H
 
-#include "profile/report_text.h"
 #include "profile_options.h"
+#include "report/report_text.h"
 
 /* For a struct tacho_layout_opts. Tables are small, as perf's commands use letters differently. */
 

@@ -51,16 +51,16 @@ int cli_misuse(const char *command, struct tacho_error *err)
 	return CLI_EXIT_USAGE;
 }
 
-void cli_warn(const struct tacho_error *note)
+void cli_warn(const struct tacho_error *warning)
 {
-	show("warning", "33", note);
+	show("warning", "33", warning);
 }
 
-void cli_warn_notes(struct tacho_notes *notes)
+void cli_show_diagnostics(struct tacho_diagnostics *diagnostics)
 {
-	tacho_vec_each(note, &notes->list)
-		cli_warn(*note);
-	tacho_notes_fini(notes);
+	tacho_vec_each(warning, &diagnostics->list)
+		cli_warn(*warning);
+	tacho_diagnostics_fini(diagnostics);
 }
 
 struct tacho_error *cli_flush(struct tacho_text *out)

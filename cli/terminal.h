@@ -2,7 +2,7 @@
 #ifndef TACHO_CLI_TERMINAL_H
 #define TACHO_CLI_TERMINAL_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "base/text.h"
 
 #define CLI_EXIT_FAILURE 1
@@ -15,10 +15,10 @@ int cli_fail(struct tacho_error *err);
 int cli_misuse(const char *command, struct tacho_error *err);
 
 /** Show a warning on stderr. */
-void cli_warn(const struct tacho_error *note);
+void cli_warn(const struct tacho_error *warning);
 
-/** Show the notes as warnings, and empty the list. */
-void cli_warn_notes(struct tacho_notes *notes);
+/** Show the diagnostics as warnings, and empty the list. */
+void cli_show_diagnostics(struct tacho_diagnostics *diagnostics);
 
 /** Write to stdout and empty the text. */
 TACHO_MUST_CHECK struct tacho_error *cli_flush(struct tacho_text *out);

@@ -23,7 +23,7 @@ target_compile_definitions(test_support PUBLIC TACHO_SOURCE_DIR="${PROJECT_SOURC
 target_link_libraries(test_support PUBLIC tacho_static PkgConfig::CMOCKA)
 
 tacho_programs(tests/unit/test_*.c unit test_support)
-target_link_options(unit_test_hardship PRIVATE
+target_link_options(unit_test_fault_injection PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=strdup,--wrap=strndup)
 tacho_programs(examples/*.c examples tacho_shared)
 tacho_programs(bench/*.c bench tacho_static)

@@ -26,7 +26,7 @@ static const char flags[] =
 	"aux_output cgroup text_poke build_id inherit_thread remove_on_exec sigtrap defer_callchain "
 	"defer_output";
 
-struct printer {
+struct attr_printer {
 	struct tacho_text *out;
 	const char *equals;
 };
@@ -39,12 +39,13 @@ static const char *word_at(const char *words, unsigned index)
 	return words;
 }
 
-static void add_name(const struct printer *printer, const char *name, size_t length)
+static void add_name(const struct attr_printer *printer, const char *name, size_t length)
 {
 	tacho_text_printf(printer->out, ", %.*s%s", (int)length, name, printer->equals);
 }
 
-static void add_number(const struct printer *printer, const char *name, uint64_t value, bool hex)
+static void add_number(const struct attr_printer *printer, const char *name, uint64_t value,
+		       bool hex)
 {
 	if (!value)
 		return;
@@ -52,7 +53,7 @@ static void add_number(const struct printer *printer, const char *name, uint64_t
 	tacho_text_printf(printer->out, hex ? "%#" PRIx64 : "%" PRIu64, value);
 }
 
-static void add_bits(const struct printer *printer, const char *name, uint64_t bits,
+static void add_bits(const struct attr_printer *printer, const char *name, uint64_t bits,
 		     const char *words)
 {
 	const char *separator = "";
@@ -76,7 +77,7 @@ static void add_bits(const struct printer *printer, const char *name, uint64_t b
 	}
 }
 
-static void add_flags(const struct printer *printer, const struct tacho_recorded_event *event)
+static void add_flags(const struct attr_printer *printer, const struct tacho_recorded_event *event)
 {
 	const char *word;
 
@@ -96,7 +97,7 @@ static void add_flags(const struct printer *printer, const struct tacho_recorded
 void cli_print_attr(const struct tacho_recorded_event *event, const char *equals,
 		    struct tacho_text *out)
 {
-	const struct printer printer = { out, equals };
+	const struct attr_printer printer = { out, equals };
 	const struct perf_event_attr *attr = &event->attr;
 
 	add_number(&printer, "type", attr->type, false);

@@ -3,42 +3,42 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "format/data_source.h"
 #include "format/describe.h"
 #include "format/features.h"
-#include "format/memory.h"
 #include "inspect/inspect.h"
 
-struct section {
+struct header_section {
 	const struct tacho_recording *recording;
 	struct tacho_cursor cur;
 	struct tacho_text *out;
 };
 
 /* Whether to read another of a list's items: a count from the file may outrun its bytes. */
-static bool has_more(const struct section *section, uint64_t index, uint64_t count)
+static bool has_more(const struct header_section *section, uint64_t index, uint64_t count)
 {
 	return index < count && !section->cur.overrun;
 }
 
-static uint32_t u32(struct section *section)
+static uint32_t u32(struct header_section *section)
 {
 	return tacho_cursor_u32(&section->cur);
 }
 
-static uint64_t u64(struct section *section)
+static uint64_t u64(struct header_section *section)
 {
 	return tacho_cursor_u64(&section->cur);
 }
 
 /* The next string, between two fixed ones. */
-static void add_string(struct section *section, const char *before, const char *after)
+static void add_string(struct header_section *section, const char *before, const char *after)
 {
 	tacho_text_add(section->out, before);
 	tacho_text_name(section->out, tacho_feature_string(&section->cur));
 	tacho_text_add(section->out, after);
 }
 
-static void print_cpu_counts(struct section *section)
+static void print_cpu_counts(struct header_section *section)
 {
 	const uint32_t available = u32(section);
 
@@ -46,12 +46,12 @@ static void print_cpu_counts(struct section *section)
 			  available);
 }
 
-static void print_memory(struct section *section)
+static void print_memory(struct header_section *section)
 {
 	tacho_text_printf(section->out, "# total memory : %" PRIu64 " kB\n", u64(section));
 }
 
-static void print_command(struct section *section)
+static void print_command(struct header_section *section)
 {
 	tacho_text_add(section->out, "# cmdline : ");
 	for (uint64_t i = 0, items = u32(section); has_more(section, i, items); i++) {
@@ -66,7 +66,7 @@ static void print_command(struct section *section)
 	tacho_text_char(section->out, '\n');
 }
 
-static void print_events(struct section *section)
+static void print_events(struct header_section *section)
 {
 	struct tacho_text *out = section->out;
 
@@ -85,20 +85,20 @@ static void print_events(struct section *section)
 	}
 }
 
-static void print_siblings(struct section *section, const char *label)
+static void print_siblings(struct header_section *section, const char *label)
 {
 	for (uint64_t i = 0, items = u32(section); has_more(section, i, items); i++)
 		add_string(section, label, "\n");
 }
 
-static void skip_strings(struct section *section, uint64_t count)
+static void skip_strings(struct header_section *section, uint64_t count)
 {
 	for (uint64_t i = 0; has_more(section, i, count); i++)
 		tacho_feature_string(&section->cur);
 }
 
 /* Newer writers add each CPU's core and socket, and newer ones still the dies. */
-static void print_topology(struct section *section)
+static void print_topology(struct header_section *section)
 {
 	struct tacho_cursor counts =
 		tacho_recording_feature(section->recording, TACHO_FEATURE_NR_CPUS);
@@ -106,10 +106,10 @@ static void print_topology(struct section *section)
 
 	print_siblings(section, "# sibling sockets : ");
 
-	struct section threads = *section;
+	struct header_section threads = *section;
 	skip_strings(section, u32(section));
 
-	struct section places = *section;
+	struct header_section places = *section;
 	tacho_cursor_take(&section->cur, places.cur.left ? cpus : 0, 2 * sizeof(uint32_t));
 
 	const bool has_dies = section->cur.left;
@@ -129,7 +129,7 @@ static void print_topology(struct section *section)
 	}
 }
 
-static void print_nodes(struct section *section)
+static void print_nodes(struct header_section *section)
 {
 	for (uint64_t i = 0, items = u32(section); has_more(section, i, items); i++) {
 		const uint32_t node = u32(section);
@@ -143,7 +143,7 @@ static void print_nodes(struct section *section)
 	}
 }
 
-static void print_pmus(struct section *section)
+static void print_pmus(struct header_section *section)
 {
 	const uint32_t count = u32(section);
 
@@ -157,7 +157,7 @@ static void print_pmus(struct section *section)
 	tacho_text_char(section->out, '\n');
 }
 
-static void print_groups(struct section *section)
+static void print_groups(struct header_section *section)
 {
 	struct tacho_recorded_event *const *events = section->recording->events.items;
 
@@ -170,7 +170,7 @@ static void print_groups(struct section *section)
 	}
 }
 
-static void print_caches(struct section *section)
+static void print_caches(struct header_section *section)
 {
 	u32(section); /* version */
 	tacho_text_add(section->out, "# CPU cache info:\n");
@@ -193,7 +193,7 @@ static void add_seconds(struct tacho_text *out, const char *label, uint64_t time
 			  time_ns % TACHO_NS_PER_S / 1000);
 }
 
-static void print_sample_times(struct section *section)
+static void print_sample_times(struct header_section *section)
 {
 	const uint64_t first_ns = u64(section), last_ns = u64(section);
 
@@ -203,7 +203,7 @@ static void print_sample_times(struct section *section)
 			  (double)(last_ns - first_ns) / TACHO_NS_PER_MS);
 }
 
-static void print_memory_node(struct section *section, uint64_t block_bytes)
+static void print_memory_node(struct header_section *section, uint64_t block_bytes)
 {
 	TACHO_LOCAL_VEC(int32_t) blocks = { 0 };
 	const uint64_t node = u64(section);
@@ -223,7 +223,7 @@ static void print_memory_node(struct section *section, uint64_t block_bytes)
 	tacho_text_char(section->out, '\n');
 }
 
-static void print_memory_nodes(struct section *section)
+static void print_memory_nodes(struct header_section *section)
 {
 	u64(section); /* version */
 
@@ -235,18 +235,18 @@ static void print_memory_nodes(struct section *section)
 		print_memory_node(section, block_bytes);
 }
 
-static void print_clock_resolution(struct section *section)
+static void print_clock_resolution(struct header_section *section)
 {
 	tacho_text_printf(section->out, "# clockid frequency: %" PRIu64 " MHz\n",
 			  u64(section) * 1000);
 }
 
-static void print_directory(struct section *section)
+static void print_directory(struct header_section *section)
 {
 	tacho_text_printf(section->out, "# directory data version : %" PRIu64 "\n", u64(section));
 }
 
-static void print_compression(struct section *section)
+static void print_compression(struct header_section *section)
 {
 	u32(section); /* version */
 
@@ -255,7 +255,7 @@ static void print_compression(struct section *section)
 			  type == 1 ? "Zstd" : "Unknown", level, u32(section));
 }
 
-static void add_capabilities(struct section *section, uint32_t count)
+static void add_capabilities(struct header_section *section, uint32_t count)
 {
 	tacho_text_add(section->out,
 		       count ? " pmu capabilities: " : " pmu capabilities: not available");
@@ -266,18 +266,18 @@ static void add_capabilities(struct section *section, uint32_t count)
 	tacho_text_char(section->out, '\n');
 }
 
-static void print_cpu_capabilities(struct section *section)
+static void print_cpu_capabilities(struct header_section *section)
 {
 	tacho_text_add(section->out, "# cpu");
 	add_capabilities(section, u32(section));
 }
 
 /* Each PMU's name comes after its capabilities. */
-static void print_pmu_capabilities(struct section *section)
+static void print_pmu_capabilities(struct header_section *section)
 {
 	for (uint64_t pmu = 0, items = u32(section); has_more(section, pmu, items); pmu++) {
 		const uint32_t count = u32(section);
-		struct section capabilities = *section;
+		struct header_section capabilities = *section;
 
 		skip_strings(section, 2 * (uint64_t)count);
 		add_string(section, "# ", "");
@@ -285,7 +285,7 @@ static void print_pmu_capabilities(struct section *section)
 	}
 }
 
-static void print_clock(struct section *section)
+static void print_clock(struct header_section *section)
 {
 	static const char *const names[] = { [CLOCK_REALTIME] = "realtime",
 					     [CLOCK_MONOTONIC] = "monotonic",
@@ -310,7 +310,7 @@ static void print_clock(struct section *section)
 			  clock_ns / TACHO_NS_PER_S, clock_ns % TACHO_NS_PER_S, name);
 }
 
-static void print_hybrid(struct section *section)
+static void print_hybrid(struct header_section *section)
 {
 	tacho_text_add(section->out, "# hybrid cpu system:\n");
 	for (uint64_t i = 0, items = u32(section); has_more(section, i, items); i++) {
@@ -320,10 +320,10 @@ static void print_hybrid(struct section *section)
 }
 
 /* Set one of the first three. */
-static const struct printer {
+static const struct header_printer {
 	const char *label; /* of its one string */
 	const char *line;
-	void (*print)(struct section *section);
+	void (*print)(struct header_section *section);
 	bool only_in_full;
 } printers[TACHO_FEATURE_KNOWN] = {
 	[TACHO_FEATURE_HOSTNAME] = { .label = "# hostname : " },
@@ -358,8 +358,9 @@ static const struct printer {
 static void print_feature(const struct tacho_recording *recording, unsigned feature, bool full,
 			  struct tacho_text *out)
 {
-	const struct printer *printer = &printers[feature];
-	struct section section = { recording, tacho_recording_feature(recording, feature), out };
+	const struct header_printer *printer = &printers[feature];
+	struct header_section section = { recording, tacho_recording_feature(recording, feature),
+					  out };
 	const size_t start = out->length;
 	const bool is_empty = !section.cur.left;
 

@@ -39,6 +39,6 @@ struct tacho_error *cli_inspect(const struct cli_inspection *asked, struct tacho
 
 void cli_warn_stream(struct tacho_stream *stream)
 {
-	tacho_notes_sort(&stream->notes);
-	cli_warn_notes(&stream->notes);
+	tacho_diagnostics_sort(&stream->diagnostics);
+	cli_show_diagnostics(&stream->diagnostics);
 }

@@ -31,7 +31,7 @@ TACHO_MUST_CHECK struct tacho_error *cli_print_stats(struct tacho_stream *stream
 /** Run the stream, and write each record's bytes and fields, then the stats, to standard output. */
 TACHO_MUST_CHECK struct tacho_error *cli_dump_records(struct tacho_stream *stream);
 
-/** Show the stream's notes as warnings. */
+/** Show the stream's diagnostics as warnings. */
 void cli_warn_stream(struct tacho_stream *stream);
 
 /** Append ", NAME: VALUE" for each member that is not 0, with `equals` for the colon and space. */

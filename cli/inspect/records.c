@@ -1,8 +1,8 @@
 /* Counting a recording's records, and dumping them. */
 #include <inttypes.h>
 
+#include "format/data_source.h"
 #include "format/describe.h"
-#include "format/memory.h"
 #include "inspect/inspect.h"
 #include "stream/resolver.h"
 #include "terminal.h"
@@ -174,7 +174,7 @@ static void dump_names(struct tacho_text *out, const struct tacho_sample *sample
 		       const struct tacho_machine *machine)
 {
 	const struct tacho_image *image =
-		tacho_sample_place(sample, tacho_sample_view(sample, machine)).image;
+		tacho_sample_location(sample, tacho_sample_view(sample, machine)).image;
 
 	tacho_text_add(out, " ... thread: ");
 	tacho_text_name(out, tacho_sample_thread(sample)->name);

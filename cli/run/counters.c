@@ -5,8 +5,8 @@
 struct run_counters {
 	struct tacho_target target;
 	struct tacho_counts counts;
-	struct tacho_notes notes; /* never shown: the recorder says the same */
-	size_t ends[RUN_COUNTS];  /* of each one's counters; a hybrid CPU has several */
+	struct tacho_diagnostics diagnostics; /* never shown: the recorder says the same */
+	size_t ends[RUN_COUNTS];	      /* of each one's counters; a hybrid CPU has several */
 };
 
 void run_counters_close(struct run_counters *counters)
@@ -15,7 +15,7 @@ void run_counters_close(struct run_counters *counters)
 		return;
 	tacho_counts_fini(&counters->counts);
 	tacho_target_fini(&counters->target);
-	tacho_notes_fini(&counters->notes);
+	tacho_diagnostics_fini(&counters->diagnostics);
 	free(counters);
 }
 
@@ -31,7 +31,7 @@ struct tacho_error *run_counters_open(struct tacho_catalog *catalog,
 
 	if (!counters)
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_target_init(&counters->target, target, &counters->notes));
+	TACHO_TRY(tacho_target_init(&counters->target, target, &counters->diagnostics));
 	if (counters->target.kind == TACHO_TARGET_COMMAND) {
 		TACHO_TRY(tacho_target_set_child(&counters->target, child));
 		flags |= TACHO_OPEN_ON_EXEC;
@@ -42,7 +42,8 @@ struct tacho_error *run_counters_open(struct tacho_catalog *catalog,
 			TACHO_TRY(tacho_counts_parse(&counters->counts, catalog, events[i], NULL));
 		counters->ends[i] = counters->counts.counters.count;
 	}
-	TACHO_TRY(tacho_counts_open(&counters->counts, &counters->target, flags, &counters->notes));
+	TACHO_TRY(tacho_counts_open(&counters->counts, &counters->target, flags,
+				    &counters->diagnostics));
 	if (!(flags & TACHO_OPEN_ON_EXEC))
 		TACHO_TRY(tacho_counts_switch(&counters->counts, true));
 	*out = TACHO_STEAL(counters);
@@ -63,7 +64,7 @@ struct tacho_error *run_counters_read(struct run_counters *counters, struct run_
 			    (which == RUN_SWITCHES && counter->live.user_only))
 				continue;
 			out->known[which] = true;
-			for (size_t cell = 0; cell < counter->cells.count; cell++)
+			for (size_t cell = 0; cell < counter->instances.count; cell++)
 				out->counts[which] += tacho_reading_scaled(
 					tacho_counter_reading(counts, counter, cell, false));
 		}

@@ -2,16 +2,16 @@
 
 #include <inttypes.h>
 
+#include "annotate/sources.h"
 #include "export/spelling.h"
-#include "profile/report.h"
-#include "profile/sources.h"
+#include "report/report.h"
 
 /* Less than this, in percent, is not worth a line. */
 #define LEAST_SHARE 0.5
 /* A path ends where it would go on with less than one part in so many. */
 #define PATH_FADES 10
 
-struct search {
+struct findings_search {
 	const struct tacho_profile *profile;
 	struct run_findings *findings;
 	uint32_t event;
@@ -19,7 +19,7 @@ struct search {
 	bool failed;
 };
 
-static void search_fini(struct search *search)
+static void findings_search_fini(struct findings_search *search)
 {
 	tacho_text_fini(&search->text);
 	tacho_text_fini(&search->scratch);
@@ -35,7 +35,7 @@ void run_findings_fini(struct run_findings *findings)
 }
 
 /* Empties the search's text. */
-static const char *take_text(struct search *search)
+static const char *take_text(struct findings_search *search)
 {
 	const char *copy =
 		tacho_arena_strdup(&search->findings->arena, tacho_text_string(&search->text));
@@ -45,14 +45,14 @@ static const char *take_text(struct search *search)
 	return copy ? copy : "";
 }
 
-static void add_short_name(struct search *search, const char *name)
+static void add_short_name(struct findings_search *search, const char *name)
 {
 	search->scratch.length = 0;
 	tacho_text_short_name(&search->scratch, name);
 	tacho_text_name(&search->text, tacho_text_string(&search->scratch));
 }
 
-static void add_frame_name(struct search *search, uint32_t frame)
+static void add_frame_name(struct findings_search *search, uint32_t frame)
 {
 	const struct tacho_profile *profile = search->profile;
 	const struct tacho_function *function = tacho_profile_function(profile, frame);
@@ -67,12 +67,13 @@ static void add_frame_name(struct search *search, uint32_t frame)
 				  profile->frames.items[frame].extent);
 }
 
-static double share_of(const struct search *search, uint64_t period)
+static double share_of(const struct findings_search *search, uint64_t period)
 {
 	return tacho_percent(period, search->findings->event->all.period);
 }
 
-static void add_finding(struct search *search, struct run_list *list, struct run_finding finding)
+static void add_finding(struct findings_search *search, struct run_list *list,
+			struct run_finding finding)
 {
 	finding.share = share_of(search, finding.period);
 	search->failed |= !tacho_vec_push(list, finding);
@@ -80,20 +81,20 @@ static void add_finding(struct search *search, struct run_list *list, struct run
 
 static bool has_room(const struct run_list *list, uint64_t period, uint64_t whole)
 {
-	return list->count < RUN_MOST_FINDINGS && period &&
+	return list->count < RUN_MAX_FINDINGS && period &&
 	       tacho_percent(period, whole) >= LEAST_SHARE;
 }
 
 /* Functions and lines are the rows of `tacho report`, so that the numbers agree. */
 
 static bool is_running(const void *context, const struct tacho_profile *profile,
-		       const struct tacho_tally *tally)
+		       const struct tacho_entry *entry)
 {
 	(void)profile;
-	return tally->key.event == *(const uint32_t *)context && tally->key.state == TACHO_ON_CPU;
+	return entry->key.event == *(const uint32_t *)context && entry->key.state == TACHO_ON_CPU;
 }
 
-static void add_function(struct search *search, uint32_t frame, const uint64_t *figures)
+static void add_function(struct findings_search *search, uint32_t frame, const uint64_t *figures)
 {
 	const struct tacho_profile *profile = search->profile;
 	struct run_finding finding = {
@@ -114,7 +115,7 @@ static void add_function(struct search *search, uint32_t frame, const uint64_t *
 }
 
 /* With its text if the file is here, and else with its function. */
-static struct tacho_error *add_line(struct search *search, struct tacho_sources *sources,
+static struct tacho_error *add_line(struct findings_search *search, struct tacho_sources *sources,
 				    uint32_t holder, uint64_t period)
 {
 	const struct tacho_profile *profile = search->profile;
@@ -138,7 +139,7 @@ static struct tacho_error *add_line(struct search *search, struct tacho_sources 
 	return NULL;
 }
 
-static struct tacho_error *find_rows(struct search *search, bool of_lines)
+static struct tacho_error *find_rows(struct findings_search *search, bool of_lines)
 {
 	const struct tacho_profile *profile = search->profile;
 	const struct tacho_layout_opts opts = {
@@ -153,7 +154,7 @@ static struct tacho_error *find_rows(struct search *search, bool of_lines)
 	const struct run_list *list =
 		of_lines ? &search->findings->lines : &search->findings->functions;
 	/* A missing source file is no news to someone who did not ask for it. */
-	TACHO_LOCAL(tacho_notes) unheard = { 0 };
+	TACHO_LOCAL(tacho_diagnostics) unheard = { 0 };
 	TACHO_SCOPED(tacho_sources) sources = tacho_sources_new(NULL, &unheard);
 	TACHO_SCOPED(tacho_layout) layout = NULL;
 	TACHO_SCOPED(tacho_report) report = NULL;
@@ -184,15 +185,16 @@ static struct tacho_error *find_rows(struct search *search, bool of_lines)
 
 /* Waits and the path come from the page's tree. */
 
-static const struct tacho_outline_site *site_of(const struct tacho_outline *outline, uint32_t node)
+static const struct tacho_stack_table_site *site_of(const struct tacho_stack_table *stack_table,
+						    uint32_t node)
 {
-	return &outline->sites.items[outline->nodes.items[node].site];
+	return &stack_table->sites.items[stack_table->nodes.items[node].site];
 }
 
-static uint32_t leave_kernel(const struct tacho_outline *outline, uint32_t node)
+static uint32_t leave_kernel(const struct tacho_stack_table *stack_table, uint32_t node)
 {
-	while (node && site_of(outline, node)->kind == TACHO_SITE_KERNEL)
-		node = outline->nodes.items[node].parent;
+	while (node && site_of(stack_table, node)->kind == TACHO_SITE_KERNEL)
+		node = stack_table->nodes.items[node].parent;
 	return node;
 }
 
@@ -205,22 +207,22 @@ struct wait {
 };
 
 /* All waits end in the scheduler: what tells them apart is the program's call to a library. */
-static struct wait_key wait_at(const struct tacho_outline *outline,
-			       const struct tacho_outline_sample *sample)
+static struct wait_key wait_at(const struct tacho_stack_table *stack_table,
+			       const struct tacho_stack_table_sample *sample)
 {
-	const struct tacho_outline_node *nodes = outline->nodes.items;
-	const uint32_t last = leave_kernel(outline, sample->node);
+	const struct tacho_stack_table_node *nodes = stack_table->nodes.items;
+	const uint32_t last = leave_kernel(stack_table, sample->node);
 	uint32_t caller = last, callee = 0;
 
-	while (caller && site_of(outline, caller)->kind == TACHO_SITE_LIBRARY) {
+	while (caller && site_of(stack_table, caller)->kind == TACHO_SITE_LIBRARY) {
 		callee = caller;
 		caller = nodes[caller].parent;
 	}
-	if (!caller || site_of(outline, caller)->kind > TACHO_SITE_KERNEL) {
+	if (!caller || site_of(stack_table, caller)->kind > TACHO_SITE_KERNEL) {
 		caller = last;
 		callee = 0;
 	}
-	if (!caller || site_of(outline, caller)->kind == TACHO_SITE_UNKNOWN)
+	if (!caller || site_of(stack_table, caller)->kind == TACHO_SITE_UNKNOWN)
 		return (struct wait_key){ .state = sample->state };
 	return (struct wait_key){ nodes[caller].site + 1,
 				  callee && sample->state == TACHO_SLEEPING ? nodes[callee].site + 1
@@ -233,10 +235,10 @@ static int by_falling_period(const void *a, const void *b)
 	return TACHO_CMP(((const struct wait *)b)->period, ((const struct wait *)a)->period);
 }
 
-static void add_waits(struct search *search, const struct tacho_outline *outline,
+static void add_waits(struct findings_search *search, const struct tacho_stack_table *stack_table,
 		      struct tacho_table *waits)
 {
-	const struct tacho_outline_site *sites = outline->sites.items;
+	const struct tacho_stack_table_site *sites = stack_table->sites.items;
 
 	if (waits->count)
 		qsort(waits->words.items, waits->count, sizeof(struct wait), by_falling_period);
@@ -261,10 +263,10 @@ static void add_waits(struct search *search, const struct tacho_outline *outline
 }
 
 /* The node's heaviest child, or 0 if the node itself has more of its own. */
-static uint32_t next_on_path(const struct tacho_outline *outline, const uint64_t *periods,
+static uint32_t next_on_path(const struct tacho_stack_table *stack_table, const uint64_t *periods,
 			     uint32_t node)
 {
-	const struct tacho_outline_node *nodes = outline->nodes.items;
+	const struct tacho_stack_table_node *nodes = stack_table->nodes.items;
 	uint64_t own = periods[node];
 	uint32_t best = 0;
 
@@ -286,17 +288,18 @@ static bool starts_the_program(const char *name)
 	return false;
 }
 
-static void add_path(struct search *search, const struct tacho_outline *outline, uint64_t *periods)
+static void add_path(struct findings_search *search, const struct tacho_stack_table *stack_table,
+		     uint64_t *periods)
 {
 	struct run_list *path = &search->findings->path;
 	const char *previous = "";
 	unsigned repeats = 0;
 	bool restart = false;
 
-	for (size_t node = outline->nodes.count; --node;)
-		periods[outline->nodes.items[node].parent] += periods[node];
-	for (uint32_t node = 0; (node = next_on_path(outline, periods, node));) {
-		const char *name = site_of(outline, node)->name;
+	for (size_t node = stack_table->nodes.count; --node;)
+		periods[stack_table->nodes.items[node].parent] += periods[node];
+	for (uint32_t node = 0; (node = next_on_path(stack_table, periods, node));) {
+		const char *name = site_of(stack_table, node)->name;
 
 		repeats = name == previous ? repeats + 1 : 1;
 		previous = name;
@@ -322,44 +325,45 @@ static void add_path(struct search *search, const struct tacho_outline *outline,
 	}
 }
 
-static struct tacho_error *find_in_tree(struct search *search)
+static struct tacho_error *find_in_tree(struct findings_search *search)
 {
 	struct run_findings *findings = search->findings;
 	TACHO_LOCAL(tacho_table) waits = TACHO_TABLE(struct wait_key, struct wait);
-	TACHO_LOCAL(tacho_outline) outline = { 0 };
+	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
 
-	TACHO_TRY(tacho_outline_init(&outline, search->profile,
-				     &(struct tacho_outline_opts){ .grain = TACHO_GRAIN_FUNCTION,
-								   .event = findings->event->name,
-								   .by_state = true }));
+	TACHO_TRY(tacho_stack_table_init(
+		&stack_table, search->profile,
+		&(struct tacho_stack_table_opts){ .granularity = TACHO_GRANULARITY_FUNCTION,
+						  .event = findings->event->name,
+						  .by_state = true }));
 
-	TACHO_AUTOFREE uint64_t *periods = calloc(outline.nodes.count, sizeof(*periods));
+	TACHO_AUTOFREE uint64_t *periods = calloc(stack_table.nodes.count, sizeof(*periods));
 	if (!periods)
 		return tacho_error_no_memory();
-	tacho_vec_each(sample, &outline.samples) {
+	tacho_vec_each(sample, &stack_table.samples) {
 		findings->by_state[sample->state] += sample->period;
 		if (sample->state == TACHO_ON_CPU) {
 			periods[sample->node] += sample->period;
 			continue;
 		}
 
-		const struct wait_key key = wait_at(&outline, sample);
+		const struct wait_key key = wait_at(&stack_table, sample);
 		struct wait *wait = tacho_table_get(&waits, &key);
 		if (!wait)
 			return tacho_error_no_memory();
 		wait->period += sample->period;
-		periods[leave_kernel(&outline, sample->node)] += sample->period;
+		periods[leave_kernel(&stack_table, sample->node)] += sample->period;
 	}
-	add_waits(search, &outline, &waits);
+	add_waits(search, &stack_table, &waits);
 	if (findings->has_stacks)
-		add_path(search, &outline, periods);
+		add_path(search, &stack_table, periods);
 	return NULL;
 }
 
 struct tacho_error *run_findings_init(struct run_findings *findings,
 				      const struct tacho_profile *profile)
 {
-	TACHO_LOCAL(search) search = { .profile = profile, .findings = findings };
+	TACHO_LOCAL(findings_search) search = { .profile = profile, .findings = findings };
 
 	while (search.event < profile->events.count &&
 	       !profile->events.items[search.event].kept.count)

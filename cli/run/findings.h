@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 
-#define RUN_MOST_FINDINGS 10
+#define RUN_MAX_FINDINGS 10
 
 /** The strings are fit for a terminal, and never NULL. */
 struct run_finding {

@@ -4,16 +4,16 @@
 
 #include "base/clock.h"
 #include "terminal.h"
-#include "wording.h"
+#include "units.h"
 
 #define USUAL_WIDTH 90
 #define USUAL_HEIGHT 40
 #define LEAST_WIDTH 40
 #define ROOMY_WIDTH 70
-#define MOST_WIDTH 110
+#define MAX_WIDTH 110
 #define PROMPT_LINES 2
 #define LEAST_ROWS 2
-#define MOST_PATH_ROWS 8
+#define MAX_PATH_ROWS 8
 #define BAR_CELLS 10
 #define WITH_CALLEES " with callees"
 /* Shares that are this close, in percent, are not told apart. */
@@ -26,7 +26,7 @@
 #define ORANGE "33"
 #define CYAN "36"
 
-enum section {
+enum summary_section {
 	FUNCTIONS,
 	LINES,
 	WAITS,
@@ -34,7 +34,7 @@ enum section {
 	SECTIONS
 };
 
-struct printer {
+struct summary_printer {
 	const struct run_summary *summary;
 	struct tacho_text *out;
 	size_t width, column;
@@ -49,7 +49,7 @@ static size_t width_of(const char *text)
 }
 
 /* Text that is fit for a terminal, whole. */
-static void put(struct printer *printer, const char *style, const char *text)
+static void put(struct summary_printer *printer, const char *style, const char *text)
 {
 	if (printer->colour && style && *text)
 		tacho_text_printf(printer->out, "\033[%sm%s\033[m", style, text);
@@ -58,33 +58,34 @@ static void put(struct printer *printer, const char *style, const char *text)
 	printer->column += width_of(text);
 }
 
-static void put_scratch(struct printer *printer, const char *style)
+static void put_scratch(struct summary_printer *printer, const char *style)
 {
 	put(printer, style, tacho_text_string(&printer->scratch));
 	printer->scratch.length = 0;
 }
 
-static void put_clipped(struct printer *printer, const char *style, const char *text, size_t end)
+static void put_clipped(struct summary_printer *printer, const char *style, const char *text,
+			size_t end)
 {
 	tacho_text_add(&printer->scratch, text);
 	cli_clip(&printer->scratch, 0, end - TACHO_MIN(end, printer->column));
 	put_scratch(printer, style);
 }
 
-static void pad(struct printer *printer, size_t column)
+static void pad(struct summary_printer *printer, size_t column)
 {
 	tacho_text_repeat(printer->out, ' ', (ptrdiff_t)column - (ptrdiff_t)printer->column);
 	printer->column = TACHO_MAX(printer->column, column);
 }
 
-static void end_line(struct printer *printer)
+static void end_line(struct summary_printer *printer)
 {
 	tacho_text_char(printer->out, '\n');
 	printer->column = 0;
 }
 
 /* The scratch text, as one of a list that takes as many lines as it needs. */
-static void put_fact(struct printer *printer, const char *style)
+static void put_fact(struct summary_printer *printer, const char *style)
 {
 	const char *between = printer->unicode ? " · " : " | ";
 
@@ -98,14 +99,16 @@ static void put_fact(struct printer *printer, const char *style)
 	put_scratch(printer, style);
 }
 
-static void put_time(struct printer *printer, const char *style, uint64_t ns, const char *what)
+static void put_time(struct summary_printer *printer, const char *style, uint64_t ns,
+		     const char *what)
 {
 	cli_add_time(&printer->scratch, ns);
 	tacho_text_add(&printer->scratch, what);
 	put_fact(printer, style);
 }
 
-static void put_count(struct printer *printer, uint64_t count, const char *one, const char *many)
+static void put_count(struct summary_printer *printer, uint64_t count, const char *one,
+		      const char *many)
 {
 	cli_add_counted(&printer->scratch, count, one, many);
 	put_fact(printer, NULL);
@@ -116,7 +119,7 @@ static double seconds(struct timeval time)
 	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
-static void add_times(struct printer *printer)
+static void add_times(struct summary_printer *printer)
 {
 	const struct run_summary *summary = printer->summary;
 	const struct rusage *usage = summary->usage;
@@ -147,7 +150,7 @@ static void add_times(struct printer *printer)
 	end_line(printer);
 }
 
-static void add_counters(struct printer *printer)
+static void add_counters(struct summary_printer *printer)
 {
 	const struct run_summary *summary = printer->summary;
 	const uint64_t *counts = summary->totals.counts;
@@ -181,7 +184,7 @@ static void add_counters(struct printer *printer)
 		end_line(printer);
 }
 
-static void add_title(struct printer *printer)
+static void add_title(struct summary_printer *printer)
 {
 	const struct run_summary *summary = printer->summary;
 	const size_t ending = printer->width - width_of(summary->ending);
@@ -198,7 +201,7 @@ static void add_title(struct printer *printer)
 	end_line(printer);
 }
 
-static void add_heading(struct printer *printer, const char *heading, const char *aside)
+static void add_heading(struct summary_printer *printer, const char *heading, const char *aside)
 {
 	end_line(printer);
 	put(printer, BOLD, heading);
@@ -209,13 +212,13 @@ static void add_heading(struct printer *printer, const char *heading, const char
 	end_line(printer);
 }
 
-static void put_share(struct printer *printer, const char *style, double share)
+static void put_share(struct summary_printer *printer, const char *style, double share)
 {
 	tacho_text_printf(&printer->scratch, " %5.1f%%", share);
 	put_scratch(printer, style);
 }
 
-static void put_bar(struct printer *printer, double share)
+static void put_bar(struct summary_printer *printer, double share)
 {
 	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
 	const size_t end = printer->column + 1 + BAR_CELLS + 1;
@@ -235,7 +238,8 @@ static bool calls_much(const struct run_finding *function)
 	return function->with_callees >= function->share + SAME_SHARE;
 }
 
-static void add_list(struct printer *printer, const struct run_list *list, enum section section)
+static void add_list(struct summary_printer *printer, const struct run_list *list,
+		     enum summary_section section)
 {
 	const size_t count = TACHO_MIN(list->count, printer->rows[section]);
 	size_t names = 0, details = 0, aside = 0;
@@ -296,8 +300,8 @@ static size_t path_rows(const struct run_list *path)
 }
 
 /* If the frames do not all fit, the first and as many of the last as do. */
-static void put_frames(struct printer *printer, const struct run_finding *frames, size_t count,
-		       bool ends_path)
+static void put_frames(struct summary_printer *printer, const struct run_finding *frames,
+		       size_t count, bool ends_path)
 {
 	const char *arrow = printer->unicode ? " › " : " > ";
 	const char *gap = printer->unicode ? " › …" : " > ...";
@@ -322,7 +326,7 @@ static void put_frames(struct printer *printer, const struct run_finding *frames
 }
 
 /* With too many rows, the second takes in those that follow it. */
-static void add_path(struct printer *printer)
+static void add_path(struct summary_printer *printer)
 {
 	const struct run_list *path = &printer->summary->findings->path;
 	size_t surplus = path_rows(path) - TACHO_MIN(path_rows(path), printer->rows[PATH]);
@@ -341,7 +345,7 @@ static void add_path(struct printer *printer)
 }
 
 /* The scratch text, broken between words. */
-static void put_wrapped(struct printer *printer, const char *style)
+static void put_wrapped(struct summary_printer *printer, const char *style)
 {
 	TACHO_LOCAL(tacho_text) text = printer->scratch;
 	const size_t indent = printer->column;
@@ -358,8 +362,8 @@ static void put_wrapped(struct printer *printer, const char *style)
 	}
 }
 
-static void add_note(struct printer *printer, const char *label, const char *style,
-		     const char *message)
+static void add_warning(struct summary_printer *printer, const char *label, const char *style,
+			const char *message)
 {
 	put(printer, style, label);
 	pad(printer, strlen("warning: "));
@@ -367,14 +371,14 @@ static void add_note(struct printer *printer, const char *label, const char *sty
 	put_wrapped(printer, NULL);
 }
 
-static void add_notes(struct printer *printer)
+static void add_diagnostics(struct summary_printer *printer)
 {
-	if (printer->summary->profile->notes.list.count)
+	if (printer->summary->profile->diagnostics.list.count)
 		end_line(printer);
-	tacho_vec_each(note, &printer->summary->profile->notes.list) {
-		add_note(printer, "warning:", YELLOW, tacho_error_cause(*note));
-		if (tacho_error_remedy(*note))
-			add_note(printer, "   hint:", DIM, tacho_error_remedy(*note));
+	tacho_vec_each(warning, &printer->summary->profile->diagnostics.list) {
+		add_warning(printer, "warning:", YELLOW, tacho_error_cause(*warning));
+		if (tacho_error_remedy(*warning))
+			add_warning(printer, "   hint:", DIM, tacho_error_remedy(*warning));
 	}
 }
 
@@ -388,7 +392,7 @@ static void add_quoted(struct tacho_text *out, const char *word)
 	out->failed |= quoted.failed;
 }
 
-static void add_files(struct printer *printer)
+static void add_files(struct summary_printer *printer)
 {
 	const struct run_summary *summary = printer->summary;
 	const size_t indent = strlen("Recording  ");
@@ -419,7 +423,7 @@ static void add_files(struct printer *printer)
 	end_line(printer);
 }
 
-static void add_all(struct printer *printer)
+static void add_all(struct summary_printer *printer)
 {
 	const struct run_findings *findings = printer->summary->findings;
 
@@ -443,12 +447,12 @@ static void add_all(struct printer *printer)
 		add_heading(printer, findings->event->wall ? "Longest path" : "Hottest path", NULL);
 		add_path(printer);
 	}
-	add_notes(printer);
+	add_diagnostics(printer);
 	add_files(printer);
 }
 
 /* Take a row from the longest section; false if all are as short as they can be. */
-static bool shorten(struct printer *printer)
+static bool shorten(struct summary_printer *printer)
 {
 	size_t *longest = printer->rows;
 
@@ -468,17 +472,17 @@ void run_summary_text(const struct run_summary *summary, int fd, struct tacho_te
 	const struct run_findings *findings = summary->findings;
 	const size_t width = cli_terminal_width(fd), height = cli_terminal_height(fd);
 	const size_t start = out->length;
-	struct printer printer = {
+	struct summary_printer printer = {
 		.summary = summary,
 		.out = out,
-		.width = width ? TACHO_MAX(TACHO_MIN(width - 1, MOST_WIDTH), LEAST_WIDTH)
+		.width = width ? TACHO_MAX(TACHO_MIN(width - 1, MAX_WIDTH), LEAST_WIDTH)
 			       : USUAL_WIDTH,
 		.colour = cli_has_colour(fd),
 		.unicode = cli_has_unicode(),
 		.rows = { [FUNCTIONS] = findings->functions.count,
-			  [LINES] = TACHO_MIN(findings->lines.count, RUN_MOST_FINDINGS / 2),
-			  [WAITS] = TACHO_MIN(findings->waits.count, RUN_MOST_FINDINGS / 2),
-			  [PATH] = TACHO_MIN(path_rows(&findings->path), MOST_PATH_ROWS) },
+			  [LINES] = TACHO_MIN(findings->lines.count, RUN_MAX_FINDINGS / 2),
+			  [WAITS] = TACHO_MIN(findings->waits.count, RUN_MAX_FINDINGS / 2),
+			  [PATH] = TACHO_MIN(path_rows(&findings->path), MAX_PATH_ROWS) },
 	};
 	size_t lines;
 

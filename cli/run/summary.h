@@ -18,7 +18,7 @@ struct run_summary {
 	uint64_t recording_bytes;
 };
 
-/** Append it, with the profile's notes, to suit the terminal on `fd` if that is one. */
+/** Append it, with the profile's diagnostics, to suit the terminal on `fd` if that is one. */
 void run_summary_text(const struct run_summary *summary, int fd, struct tacho_text *out);
 
 #endif

@@ -34,7 +34,7 @@ enum script_field {
 	FIELD_CODE_PAGE_SIZE = 1 << 25,
 };
 
-#define FIELDS_OF_PLACE (FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_SRCLINE)
+#define FIELDS_OF_LOCATION (FIELD_SYM | FIELD_SYMOFF | FIELD_DSO | FIELD_SRCLINE)
 
 /** One for each of the kernel's fixed types of event, and one for all others. */
 #define SCRIPT_KINDS (PERF_TYPE_MAX + 1)

@@ -3,8 +3,8 @@
  *
  * Every value is written with a comma after it, which closing its list or object takes back.
  */
+#include "format/data_source.h"
 #include "format/describe.h"
-#include "format/memory.h"
 #include "script/script.h"
 
 static void add_key(struct tacho_text *out, const char *key)
@@ -67,19 +67,20 @@ static void add_flag(struct tacho_text *out, const char *key, bool value)
 }
 
 static void add_frame(const struct script_options *options, const struct script_plan *plan,
-		      enum script_role role, const struct tacho_place *place,
+		      enum script_role role, const struct tacho_location *location,
 		      const struct tacho_frame *frame, struct tacho_text *out)
 {
 	if (role == ROLE_FRAME) {
 		begin(out, NULL, '{');
-		add_address(out, "offset", script_frame_address(place));
+		add_address(out, "offset", script_frame_address(location));
 	}
 	if (plan->fields & FIELD_SYM || role == ROLE_BRANCH)
 		add_string(out, "sym", frame->symbol);
 	if ((plan->fields & FIELD_SYMOFF || role == ROLE_BRANCH) && frame->symbol)
 		add_number(out, "symoff", frame->symbol_offset);
 	if (plan->fields & FIELD_DSO)
-		add_string(out, "dso", place->image ? script_image_name(options, place) : NULL);
+		add_string(out, "dso",
+			   location->image ? script_image_name(options, location) : NULL);
 	if (frame->file) {
 		add_string(out, "file", frame->file);
 		add_number(out, "line", frame->line);
@@ -184,11 +185,11 @@ static void add_named_address(struct script *script, const struct script_line *l
 	begin(&script->out, key, '{');
 	add_address(&script->out, "address", address);
 	if (named) {
-		const struct tacho_place place =
-			tacho_place_anywhere(line->view, address, line->record->time_ns);
+		const struct tacho_location location =
+			tacho_location_anywhere(line->view, address, line->record->time_ns);
 
-		script_add_place(script, line->plan,
-				 strcmp(key, "addr") == 0 ? ROLE_DATA : ROLE_BRANCH, &place);
+		script_add_location(script, line->plan,
+				    strcmp(key, "addr") == 0 ? ROLE_DATA : ROLE_BRANCH, &location);
 	}
 	end(&script->out, "},");
 }
@@ -239,10 +240,10 @@ static void add_code(struct script *script, const struct script_line *line,
 	static const char *const ends[TACHO_STACK_ENDS] = { "unchecked", "whole",    "copy ended",
 							    "no rule",	 "no image", "bad frame",
 							    "too deep" };
-	const struct tacho_place place = tacho_sample_place(sample, line->view);
+	const struct tacho_location location = tacho_sample_location(sample, line->view);
 
 	add_address(&script->out, "ip", sample->ip);
-	script_add_place(script, line->plan, ROLE_LEAF, &place);
+	script_add_location(script, line->plan, ROLE_LEAF, &location);
 	if (!line->plan->stacks)
 		return;
 	begin(&script->out, "stack", '[');

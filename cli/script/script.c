@@ -2,7 +2,7 @@
 #include "script/script.h"
 
 #include "profile/profile.h"
-#include "script/outlet.h"
+#include "script/writer_thread.h"
 #include "terminal.h"
 
 /* Enough that handing it to another thread costs little. */
@@ -10,7 +10,7 @@
 
 static void script_fini(struct script *script)
 {
-	script_outlet_free(script->outlet);
+	script_writer_thread_free(script->writer_thread);
 	tacho_filter_free(script->filter);
 	tacho_vec_fini(&script->plans);
 	tacho_arena_fini(&script->labels);
@@ -19,7 +19,7 @@ static void script_fini(struct script *script)
 	tacho_text_fini(&script->event_text);
 	tacho_error_free(script->failure);
 	script_namer_fini(&script->namer);
-	tacho_vec_fini(&script->holes);
+	tacho_vec_fini(&script->deferred);
 	for (size_t i = 0; i < SCRIPT_HEADS; i++)
 		tacho_text_fini(&script->heads[i].text);
 	tacho_vec_fini(&script->cpus);
@@ -90,7 +90,8 @@ static struct tacho_error *make_plan(struct script *script,
 static struct tacho_error *pass_on(struct script *script, bool and_wait)
 {
 	script->has_printed |= script->out.length != 0;
-	return script_outlet_take(script->outlet, &script->out, &script->holes, and_wait);
+	return script_writer_thread_take(script->writer_thread, &script->out, &script->deferred,
+					 and_wait);
 }
 
 static struct tacho_error *flush(struct script *script)
@@ -332,8 +333,8 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 		.stream = stream,
 	};
 
-	script.outlet = script_outlet_new(&script);
-	if (!script.outlet || !script_namer_init(&script.namer, &script))
+	script.writer_thread = script_writer_thread_new(&script);
+	if (!script.writer_thread || !script_namer_init(&script.namer, &script))
 		return tacho_error_no_memory();
 	TACHO_TRY(script_check_choice(&options->choice, &stream->recording));
 	TACHO_TRY(tacho_filter_new(&options->filter, &script.filter));
@@ -342,11 +343,11 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	stream->after_batch_context = &script;
 	script_fail(&script, tacho_stream_run(stream, &tool, &script));
 	script_fail(&script, flush(&script));
-	tacho_note_cut_stacks(script.stack_ends, &stream->notes);
-	tacho_filter_explain(script.filter, &stream->notes);
+	tacho_warn_truncated_stacks(script.stack_ends, &stream->diagnostics);
+	tacho_filter_explain(script.filter, &stream->diagnostics);
 	if (script.failure || script.has_printed)
 		return TACHO_STEAL(script.failure);
-	cli_warn_notes(&stream->notes);
+	cli_show_diagnostics(&stream->diagnostics);
 	return tacho_error_new(TACHO_ERR_NOT_FOUND, "'tacho report --stats' lists what is there",
 			       "%s has no samples to show", stream->name);
 }

@@ -51,7 +51,7 @@ struct script_format {
 		       const struct tacho_decoder *decoded);
 	/** One frame of a place: all that does not depend on the sample. */
 	void (*frame)(const struct script_options *options, const struct script_plan *plan,
-		      enum script_role role, const struct tacho_place *place,
+		      enum script_role role, const struct tacho_location *location,
 		      const struct tacho_frame *frame, struct tacho_text *out);
 	void (*count)(struct script *script, const struct tacho_stat *count, int32_t cpu,
 		      int64_t tid, uint64_t time_ns);
@@ -62,13 +62,13 @@ extern const struct script_format script_text, script_json;
 #define SCRIPT_HEADS 64
 
 /** A sample's own place, which has yet to be put into the text. */
-struct script_hole {
+struct script_deferred_symbol {
 	size_t at;
 	const struct script_plan *plan;
-	struct tacho_place place;
+	struct tacho_location location;
 };
 
-typedef TACHO_VEC(struct script_hole) script_holes;
+typedef TACHO_VEC(struct script_deferred_symbol) script_deferred_symbols;
 
 /** Makes the text of places, and keeps it: naming is slow, and they come again. For one thread. */
 struct script_namer {
@@ -95,8 +95,8 @@ struct script {
 	uint64_t stack_ends[TACHO_STACK_ENDS];
 
 	struct script_namer namer;
-	script_holes holes; /* of `out` */
-	struct script_outlet *outlet;
+	script_deferred_symbols deferred; /* of `out` */
+	struct script_writer_thread *writer_thread;
 
 	/* The start of a line up to its whole seconds, for the threads that were seen last. */
 	struct script_head {
@@ -132,15 +132,17 @@ void script_namer_fini(struct script_namer *namer);
 
 /** Append the part of `text` from `start` to the last of the holes, and fill those. */
 void script_namer_fill(struct script_namer *namer, const char *text, size_t start,
-		       const struct script_hole *holes, size_t count, struct tacho_text *out);
+		       const struct script_deferred_symbol *deferred, size_t count,
+		       struct tacho_text *out);
 
 /** Append a place in the output's format; false if the stack is to end with it. */
-bool script_add_place(struct script *script, const struct script_plan *plan, enum script_role role,
-		      const struct tacho_place *place);
+bool script_add_location(struct script *script, const struct script_plan *plan,
+			 enum script_role role, const struct tacho_location *location);
 
-/** As script_add_place for a sample's own place, but it may leave a hole for the outlet to fill. */
+/** As script_add_location for a sample's own place, but it may leave a hole for the writer thread
+ * to fill. */
 void script_add_leaf(struct script *script, const struct script_plan *plan,
-		     const struct tacho_place *place);
+		     const struct tacho_location *location);
 
 /** Append the frames of a sample's stack, and return why it ends. */
 enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
@@ -148,10 +150,10 @@ enum tacho_stack_end script_add_stack(struct script *script, const struct script
 
 /** The name that perf gives the image of a place. */
 const char *script_image_name(const struct script_options *options,
-			      const struct tacho_place *place);
+			      const struct tacho_location *location);
 
 /** What perf shows for a frame: the offset in its file, or the address of kernel and JIT code. */
-uint64_t script_frame_address(const struct tacho_place *place);
+uint64_t script_frame_address(const struct tacho_location *location);
 
 /** What a tracepoint's sample says, unescaped, until `scratch` is next used. */
 const char *script_trace(struct script *script, const struct script_line *line,

@@ -3,8 +3,8 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "format/data_source.h"
 #include "format/describe.h"
-#include "format/memory.h"
 #include "script/script.h"
 
 #define RARE_BEFORE_IP (FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT)
@@ -12,11 +12,11 @@
 	(FIELD_IREGS | FIELD_UREGS | FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_PHYS_ADDR |          \
 	 FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE)
 
-static void add_image(const struct script_options *options, const struct tacho_place *place,
+static void add_image(const struct script_options *options, const struct tacho_location *location,
 		      struct tacho_text *out)
 {
 	tacho_text_char(out, '(');
-	tacho_text_name(out, script_image_name(options, place));
+	tacho_text_name(out, script_image_name(options, location));
 	tacho_text_char(out, ')');
 }
 
@@ -29,8 +29,9 @@ static void add_symbol(const struct tacho_frame *frame, bool with_offset, struct
 	}
 }
 
-static void add_source_line(const struct script_options *options, const struct tacho_place *place,
-			    const struct tacho_frame *frame, struct tacho_text *out)
+static void add_source_line(const struct script_options *options,
+			    const struct tacho_location *location, const struct tacho_frame *frame,
+			    struct tacho_text *out)
 {
 	uint64_t address;
 
@@ -41,15 +42,15 @@ static void add_source_line(const struct script_options *options, const struct t
 		tacho_text_printf(out, ":%u", frame->line);
 		return;
 	}
-	if (place->image->spec.kind != TACHO_IMAGE_ELF ||
-	    !tacho_image_elf_addr(place->image, place->offset, &address))
-		address = place->offset;
-	tacho_text_name(out, place->image->name);
+	if (location->image->spec.kind != TACHO_IMAGE_ELF ||
+	    !tacho_image_elf_addr(location->image, location->offset, &address))
+		address = location->offset;
+	tacho_text_name(out, location->image->name);
 	tacho_text_printf(out, "[%" PRIx64 "]", address);
 }
 
 static void add_frame(const struct script_options *options, const struct script_plan *plan,
-		      enum script_role role, const struct tacho_place *place,
+		      enum script_role role, const struct tacho_location *location,
 		      const struct tacho_frame *frame, struct tacho_text *out)
 {
 	if (role == ROLE_BRANCH) {
@@ -58,7 +59,7 @@ static void add_frame(const struct script_options *options, const struct script_
 	}
 	if (role == ROLE_FRAME) {
 		tacho_text_char(out, '\t');
-		tacho_text_hex(out, script_frame_address(place), 16, ' ');
+		tacho_text_hex(out, script_frame_address(location), 16, ' ');
 	}
 	if (plan->fields & FIELD_SYM) {
 		tacho_text_char(out, ' ');
@@ -66,10 +67,10 @@ static void add_frame(const struct script_options *options, const struct script_
 	}
 	if (plan->fields & FIELD_DSO && !frame->inlined) {
 		tacho_text_char(out, ' ');
-		add_image(options, place, out);
+		add_image(options, location, out);
 	}
-	if (plan->fields & FIELD_SRCLINE && role != ROLE_DATA && place->image)
-		add_source_line(options, place, frame, out);
+	if (plan->fields & FIELD_SRCLINE && role != ROLE_DATA && location->image)
+		add_source_line(options, location, frame, out);
 	if (role == ROLE_FRAME)
 		tacho_text_add(out, frame->inlined ? " (inlined)\n" : "\n");
 }
@@ -220,10 +221,10 @@ static __attribute__((noinline)) void add_before_ip(struct script *script,
 	if (fields & FIELD_ADDR)
 		tacho_text_hex(out, sample->addr, 16, ' ');
 	if (fields & FIELD_ADDR && line->plan->names_data) {
-		const struct tacho_place place =
-			tacho_place_anywhere(line->view, sample->addr, sample->record->time_ns);
+		const struct tacho_location location =
+			tacho_location_anywhere(line->view, sample->addr, sample->record->time_ns);
 
-		script_add_place(script, line->plan, ROLE_DATA, &place);
+		script_add_location(script, line->plan, ROLE_DATA, &location);
 	}
 	if (fields & FIELD_DATA_SRC)
 		add_data_source(script, sample->data_src);
@@ -257,13 +258,13 @@ static void add_branch_end(struct script *script, const struct script_line *line
 		tacho_text_hex(&script->out, address, 0, ' ');
 	}
 	if (!(fields & FIELD_BRSTACK) || fields & FIELD_DSO) {
-		const struct tacho_place place =
-			tacho_place_anywhere(line->view, address, line->record->time_ns);
+		const struct tacho_location location =
+			tacho_location_anywhere(line->view, address, line->record->time_ns);
 
 		if (!(fields & FIELD_BRSTACK))
-			script_add_place(script, line->plan, ROLE_BRANCH, &place);
+			script_add_location(script, line->plan, ROLE_BRANCH, &location);
 		if (fields & FIELD_DSO)
-			add_image(script->options, &place, &script->out);
+			add_image(script->options, &location, &script->out);
 	}
 	tacho_text_char(&script->out, '/');
 }
@@ -348,11 +349,11 @@ static void add_sample(struct script *script, const struct script_line *line,
 		tacho_text_char(out, '\n');
 		script_add_stack(script, line, sample);
 	} else if (plan->fields & FIELD_IP) {
-		const struct tacho_place place = tacho_sample_place(sample, line->view);
+		const struct tacho_location location = tacho_sample_location(sample, line->view);
 
 		tacho_text_hex(out, sample->ip, 17, ' ');
-		if (plan->fields & FIELDS_OF_PLACE)
-			script_add_leaf(script, plan, &place);
+		if (plan->fields & FIELDS_OF_LOCATION)
+			script_add_leaf(script, plan, &location);
 	}
 	if (plan->fields & RARE_AFTER_IP)
 		add_after_ip(script, line, sample);

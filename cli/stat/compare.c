@@ -158,15 +158,16 @@ struct tacho_error *stat_compare(struct stat_session *session, char *const *comm
 	while (comparison.runs < 2 * session->settings->runs) {
 		const unsigned side = tacho_comparison_side(&comparison);
 
-		tacho_tally_fini(&session->tally);
+		tacho_aggregate_fini(&session->aggregate);
 		TACHO_TRY(stat_session_run(session, side ? after.items : before.items));
 		status = session->result.exit_status ? session->result.exit_status : status;
 		if (session->result.interrupted)
 			break;
 		if (session->result.exit_status)
-			tacho_notes_add(&output->notes, "a run that fails may have done less work",
-					"'%s' ended with status %d", commands[side], status);
-		TACHO_TRY(tacho_comparison_add(&comparison, &session->tally, &session->metrics));
+			tacho_warn(&output->diagnostics, "a run that fails may have done less work",
+				   "'%s' ended with status %d", commands[side], status);
+		TACHO_TRY(
+			tacho_comparison_add(&comparison, &session->aggregate, &session->metrics));
 	}
 	session->result.exit_status = status;
 	print(output, &comparison, commands);

@@ -87,22 +87,22 @@ void stat_output_fini(struct stat_output *output)
 	if (output->locale)
 		freelocale(output->locale);
 	tacho_text_fini(&output->text);
-	tacho_notes_fini(&output->notes);
+	tacho_diagnostics_fini(&output->diagnostics);
 }
 
 /* Among lines that a program will parse, a warning is one more line of that form. */
-static void add_note(struct stat_output *output, const struct tacho_error *note)
+static void add_warning(struct stat_output *output, const struct tacho_error *warning)
 {
-	const char *remedy = tacho_error_remedy(note);
+	const char *remedy = tacho_error_remedy(warning);
 
 	if (output->json) {
 		stat_output_field(output, "warning");
-		tacho_text_json(&output->text, tacho_error_cause(note));
+		tacho_text_json(&output->text, tacho_error_cause(warning));
 		stat_output_field(output, "hint");
 		tacho_text_json(&output->text, remedy ? remedy : "");
 	} else {
 		tacho_text_add(&output->text, "# warning: ");
-		tacho_text_name(&output->text, tacho_error_cause(note));
+		tacho_text_name(&output->text, tacho_error_cause(warning));
 		tacho_text_add(&output->text, remedy ? "\n# hint: " : "");
 		tacho_text_name(&output->text, remedy ? remedy : "");
 	}
@@ -118,11 +118,11 @@ struct tacho_error *stat_output_flush(struct stat_output *output)
 		output->text.length = 0;
 		return NULL;
 	}
-	while (among_fields && output->notes_shown < output->notes.list.count)
-		add_note(output, output->notes.list.items[output->notes_shown++]);
+	while (among_fields && output->diagnostics_shown < output->diagnostics.list.count)
+		add_warning(output, output->diagnostics.list.items[output->diagnostics_shown++]);
 	TACHO_TRY(tacho_text_flush(&output->text, (int)output->fd, name));
-	while (output->notes_shown < output->notes.list.count)
-		cli_warn(output->notes.list.items[output->notes_shown++]);
+	while (output->diagnostics_shown < output->diagnostics.list.count)
+		cli_warn(output->diagnostics.list.items[output->diagnostics_shown++]);
 	return NULL;
 }
 

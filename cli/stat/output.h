@@ -14,8 +14,8 @@ struct stat_output {
 	bool json, append, quiet, big_numbers, metrics_only, clear, plain_summary, show_threads;
 
 	struct tacho_text text;
-	struct tacho_notes notes;
-	size_t notes_shown;
+	struct tacho_diagnostics diagnostics;
+	size_t diagnostics_shown;
 	unsigned intervals; /* that have been printed */
 	bool owns_fd, within_line;
 	locale_t locale;
@@ -41,7 +41,7 @@ static inline bool stat_output_is_table(const struct stat_output *output)
 	return !output->json && !output->separator;
 }
 
-/** Write the text, and then the notes that are new. */
+/** Write the text, and then the diagnostics that are new. */
 TACHO_MUST_CHECK struct tacho_error *stat_output_flush(struct stat_output *output);
 
 /** Append a name, so that it stays one field in this form. In JSON it gets its quotes. */

@@ -42,15 +42,17 @@ static void add_title(const struct tacho_recording *recording, struct tacho_text
 
 static struct tacho_error *print(struct report *report, enum stat_span span)
 {
-	TACHO_LOCAL(tacho_tally)
-	tally = { .counts = &report->counts,
-		  .by = report->shown.by_given ? report->shown.by : report->config.by,
-		  .unscaled = report->shown.no_scale || report->config.unscaled };
-	const struct stat_view view = { &report->output, &tally, &report->metrics, .span = span };
+	TACHO_LOCAL(tacho_aggregate)
+	aggregate = { .counts = &report->counts,
+		      .by = report->shown.by_given ? report->shown.by : report->config.by,
+		      .unscaled = report->shown.no_scale || report->config.unscaled };
+	const struct stat_view view = { &report->output, &aggregate, &report->metrics,
+					.span = span };
 	TACHO_LOCAL(tacho_text) title = { 0 };
 
 	cli_input_done(&report->input);
-	TACHO_TRY(tacho_tally_add(&tally, span == STAT_INTERVAL, &report->output.notes));
+	TACHO_TRY(tacho_aggregate_add(&aggregate, span == STAT_INTERVAL,
+				      &report->output.diagnostics));
 	if (span != STAT_INTERVAL)
 		add_title(&report->stream->recording, &title);
 	TACHO_TRY(span == STAT_INTERVAL ? stat_print_rows(&view)
@@ -82,7 +84,7 @@ static struct tacho_error *replay(struct report *report)
 	TACHO_TRY(cli_event_catalog(&report->tables, &report->catalog));
 	report->metrics.inputs = (struct tacho_inputs){ .counts = &report->counts,
 							.catalog = report->catalog,
-							.notes = &report->output.notes,
+							.diagnostics = &report->output.diagnostics,
 							.replay = true };
 	TACHO_TRY(stat_shown_define(&report->shown, &report->metrics));
 	TACHO_TRY(cli_input_open_one(&report->input, &report->stream));
@@ -92,8 +94,8 @@ static struct tacho_error *replay(struct report *report)
 
 	const struct tacho_error *warning;
 	for (size_t i = 0; (warning = tacho_stream_warning(report->stream, i)); i++)
-		tacho_notes_add(&report->output.notes, tacho_error_remedy(warning), "%s",
-				tacho_error_cause(warning));
+		tacho_warn(&report->output.diagnostics, tacho_error_remedy(warning), "%s",
+			   tacho_error_cause(warning));
 	return stat_output_flush(&report->output);
 }
 

@@ -16,7 +16,7 @@ struct row {
 	const struct stat_view *view;
 	size_t slot, index;
 	const struct tacho_counter *counter;
-	const struct tacho_figure *figure;
+	const struct tacho_aggregate_value *figure;
 	const char *name;
 	int unit_width;
 };
@@ -28,15 +28,15 @@ bool stat_next_figure(const struct stat_view *view, size_t slot, size_t counter,
 
 	if (*cursor == 0) {
 		++*cursor;
-		if (!view->tally->counts->counters.items[counter].for_metric &&
-		    tacho_tally_derive(view->tally, slot, counter, out))
+		if (!view->aggregate->counts->counters.items[counter].for_metric &&
+		    tacho_aggregate_derive(view->aggregate, slot, counter, out))
 			return true;
 	}
 	while (*cursor <= metrics->shown.count) {
 		const struct tacho_metric *metric = &metrics->shown.items[(*cursor)++ - 1];
 
 		if (metric->host == counter) {
-			double value = tacho_metric_value(metrics, metric, view->tally, slot);
+			double value = tacho_metric_value(metrics, metric, view->aggregate, slot);
 
 			*out = (struct tacho_derived){ value, metric->label, stat_decimals(value),
 						       "" };
@@ -71,7 +71,7 @@ static void print_count(const struct row *row, int width)
 				   output->json ? 6 : decimals);
 }
 
-static double percent_running(const struct tacho_figure *figure)
+static double percent_running(const struct tacho_aggregate_value *figure)
 {
 	return figure->running_ns < figure->enabled_ns
 		       ? 100 * (double)figure->running_ns / (double)figure->enabled_ns
@@ -101,7 +101,7 @@ static void print_table_row(const struct row *row)
 	struct tacho_derived figure;
 	size_t cursor = 0;
 
-	stat_print_place(view, row->slot, row->index);
+	stat_print_line_prefix(view, row->slot, row->index);
 
 	const size_t start = text->length;
 	print_count(row, COUNT_WIDTH);
@@ -133,7 +133,7 @@ static void print_table_row(const struct row *row)
 	}
 	while (stat_next_figure(view, row->slot, row->index, &cursor, &figure)) {
 		stat_output_end_line(output);
-		stat_print_place(view, row->slot, row->index);
+		stat_print_line_prefix(view, row->slot, row->index);
 		tacho_text_repeat(text, ' ', (ptrdiff_t)width);
 		print_figure(output, &figure);
 	}
@@ -174,7 +174,7 @@ static void print_count_fields(const struct row *row)
 	}
 	stat_output_field(output, "event-runtime");
 	tacho_text_printf(text, "%" PRIu64,
-			  row->figure->running_ns / row->view->tally->elapsed_ns.count);
+			  row->figure->running_ns / row->view->aggregate->elapsed_ns.count);
 	stat_output_field(output, "pcnt-running");
 	tacho_text_printf(text, "%.2f", percent_running(row->figure));
 }
@@ -192,7 +192,7 @@ static void print_field_row(const struct row *row)
 	for (bool first = true;
 	     first || stat_next_figure(row->view, row->slot, row->index, &cursor, &figure);
 	     first = false) {
-		stat_print_place(row->view, row->slot, row->index);
+		stat_print_line_prefix(row->view, row->slot, row->index);
 		if (first)
 			print_count_fields(row);
 		for (int i = 0; !first && output->separator && i < count_fields; i++)
@@ -208,25 +208,26 @@ static void print_field_row(const struct row *row)
 static struct tacho_error *print_row(const struct stat_view *view, size_t slot, size_t index,
 				     int unit_width)
 {
-	const struct tacho_tally *tally = view->tally;
-	const struct tacho_counter *counter = &tally->counts->counters.items[index];
-	const size_t source =
-		view->output->show_threads ? tacho_tally_slot_for(tally, slot, index) : slot;
+	const struct tacho_aggregate *aggregate = view->aggregate;
+	const struct tacho_counter *counter = &aggregate->counts->counters.items[index];
+	const size_t source = view->output->show_threads
+				      ? tacho_aggregate_slot_for(aggregate, slot, index)
+				      : slot;
 	struct row row = { view,
 			   slot,
 			   index,
 			   counter,
-			   tacho_tally_figure(tally, source, index),
+			   tacho_aggregate_figure(aggregate, source, index),
 			   counter->live.name,
 			   unit_width };
-	const bool per_place = tally->by == TACHO_BY_CPU || tally->by == TACHO_BY_THREAD;
+	const bool per_place = aggregate->by == TACHO_BY_CPU || aggregate->by == TACHO_BY_THREAD;
 	TACHO_LOCAL(tacho_text) name = { 0 };
 
-	if (!tacho_tally_shows(tally, index) ||
-	    (per_place && !row.figure->cells && counter->cells.count) ||
+	if (!tacho_aggregate_shows(aggregate, index) ||
+	    (per_place && !row.figure->instances && counter->instances.count) ||
 	    (view->busy_only && !row.figure->count.mean))
 		return NULL;
-	if (tally->unmerged && counter->flags & TACHO_EVENT_UNCORE &&
+	if (aggregate->unmerged && counter->flags & TACHO_EVENT_UNCORE &&
 	    !tacho_starts_with(row.name, counter->event->pmu)) {
 		tacho_text_printf(&name, "%s [%s]", row.name, counter->event->pmu);
 		row.name = tacho_text_string(&name);
@@ -239,7 +240,7 @@ static struct tacho_error *print_row(const struct stat_view *view, size_t slot, 
 }
 
 struct ranking {
-	const struct tacho_tally *tally;
+	const struct tacho_aggregate *aggregate;
 	size_t counter;
 };
 
@@ -247,25 +248,25 @@ static int by_falling_count(const void *a, const void *b, void *context)
 {
 	const struct ranking *ranking = context;
 	const size_t x = *(const size_t *)a, y = *(const size_t *)b;
-	const int order =
-		TACHO_CMP(tacho_tally_figure(ranking->tally, y, ranking->counter)->count.mean,
-			  tacho_tally_figure(ranking->tally, x, ranking->counter)->count.mean);
+	const int order = TACHO_CMP(
+		tacho_aggregate_figure(ranking->aggregate, y, ranking->counter)->count.mean,
+		tacho_aggregate_figure(ranking->aggregate, x, ranking->counter)->count.mean);
 
 	return order ? order : TACHO_CMP(x, y);
 }
 
 static struct tacho_error *print_by_counter(const struct stat_view *view, int unit_width)
 {
-	const struct tacho_tally *tally = view->tally;
+	const struct tacho_aggregate *aggregate = view->aggregate;
 	TACHO_LOCAL_VEC(size_t) order = { 0 };
 
-	for (size_t slot = 0; slot < tally->slots.count; slot++)
+	for (size_t slot = 0; slot < aggregate->slots.count; slot++)
 		if (!tacho_vec_push(&order, slot))
 			return tacho_error_no_memory();
-	for (size_t counter = 0; counter < tally->counts->counters.count; counter++) {
-		if (tally->by == TACHO_BY_THREAD)
+	for (size_t counter = 0; counter < aggregate->counts->counters.count; counter++) {
+		if (aggregate->by == TACHO_BY_THREAD)
 			tacho_vec_sort_with(&order, by_falling_count,
-					    &((struct ranking){ tally, counter }));
+					    &((struct ranking){ aggregate, counter }));
 		tacho_vec_each(slot, &order)
 			TACHO_TRY(print_row(view, *slot, counter, unit_width));
 	}
@@ -274,7 +275,7 @@ static struct tacho_error *print_by_counter(const struct stat_view *view, int un
 
 struct tacho_error *stat_print_rows(const struct stat_view *view)
 {
-	const struct tacho_tally *tally = view->tally;
+	const struct tacho_aggregate *aggregate = view->aggregate;
 	struct stat_output *output = view->output;
 	const bool in_table = view->span == STAT_INTERVAL && stat_output_is_table(output);
 	int unit_width = (int)strlen("unit");
@@ -283,17 +284,17 @@ struct tacho_error *stat_print_rows(const struct stat_view *view)
 		tacho_text_add(&output->text, "\033[H\033[2J");
 	if (output->metrics_only)
 		return stat_print_figures_only(view);
-	tacho_vec_each(counter, &tally->counts->counters)
+	tacho_vec_each(counter, &aggregate->counts->counters)
 		unit_width = TACHO_MAX(unit_width, (int)strlen(counter->unit));
 	if (in_table && (output->intervals++ % ROWS_UNDER_A_HEADING == 0 || output->clear)) {
-		stat_print_place_heading(view);
+		stat_print_prefix_heading(view);
 		tacho_text_printf(&output->text, "%*s %*s events\n", COUNT_WIDTH, "counts",
 				  unit_width, "unit");
 	}
-	if (tally->by == TACHO_BY_CPU || tally->by == TACHO_BY_THREAD)
+	if (aggregate->by == TACHO_BY_CPU || aggregate->by == TACHO_BY_THREAD)
 		return print_by_counter(view, unit_width);
-	for (size_t slot = 0; slot < tally->slots.count; slot++)
-		for (size_t counter = 0; counter < tally->counts->counters.count; counter++)
+	for (size_t slot = 0; slot < aggregate->slots.count; slot++)
+		for (size_t counter = 0; counter < aggregate->counts->counters.count; counter++)
 			TACHO_TRY(print_row(view, slot, counter, unit_width));
 	return NULL;
 }

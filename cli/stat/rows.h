@@ -14,7 +14,7 @@ enum stat_span {
 
 struct stat_view {
 	struct stat_output *output;
-	const struct tacho_tally *tally;
+	const struct tacho_aggregate *aggregate;
 	const struct tacho_metrics *metrics;
 	enum stat_span span;
 	bool repeated;	 /* show how much the runs vary */
@@ -32,9 +32,9 @@ TACHO_MUST_CHECK struct tacho_error *stat_print_whole(const struct stat_view *vi
 /* For the files that print. */
 
 /** Append what begins a line: the time, and the slot as it is for that counter. */
-void stat_print_place(const struct stat_view *view, size_t slot, size_t counter);
+void stat_print_line_prefix(const struct stat_view *view, size_t slot, size_t counter);
 /** The names of those columns. */
-void stat_print_place_heading(const struct stat_view *view);
+void stat_print_prefix_heading(const struct stat_view *view);
 
 /** A counter's next metric or derived figure; false past the last. *cursor starts at 0. */
 bool stat_next_figure(const struct stat_view *view, size_t slot, size_t counter, size_t *cursor,

@@ -11,7 +11,7 @@ void stat_session_fini(struct stat_session *session)
 		close(session->signal_fd);
 	tacho_control_fini(&session->control);
 	tacho_count_store_fini(&session->store);
-	tacho_tally_fini(&session->tally);
+	tacho_aggregate_fini(&session->aggregate);
 	tacho_metrics_fini(&session->metrics);
 	tacho_counts_fini(&session->counts);
 	tacho_target_fini(&session->target);
@@ -22,12 +22,14 @@ struct tacho_error *stat_session_prepare(struct stat_session *session)
 {
 	struct stat_settings *settings = session->settings;
 
-	session->tally = (struct tacho_tally){ .counts = &session->counts,
-					       .by = settings->shown.by_given ? settings->shown.by
-									      : TACHO_BY_NOTHING,
-					       .unscaled = settings->shown.no_scale,
-					       .unmerged = settings->unmerged };
-	TACHO_TRY(tacho_target_init(&session->target, &settings->target, &settings->output.notes));
+	session->aggregate =
+		(struct tacho_aggregate){ .counts = &session->counts,
+					  .by = settings->shown.by_given ? settings->shown.by
+									 : TACHO_BY_NOTHING,
+					  .unscaled = settings->shown.no_scale,
+					  .unmerged = settings->unmerged };
+	TACHO_TRY(tacho_target_init(&session->target, &settings->target,
+				    &settings->output.diagnostics));
 	if (session->target.cgroups.count > TACHO_MAX(session->counts.counters.count, 1))
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "to count every event in each, use --for-each-cgroup",
@@ -45,7 +47,7 @@ struct stat_view stat_session_view(struct stat_session *session)
 
 	return (struct stat_view){
 		.output = &settings->output,
-		.tally = &session->tally,
+		.aggregate = &session->aggregate,
 		.metrics = &session->metrics,
 		.span = settings->interval_ms ? STAT_SUMMARY : STAT_WHOLE,
 		.repeated = settings->runs > 1,
@@ -62,8 +64,8 @@ static bool records_to_stdout(const struct stat_settings *settings)
 static struct tacho_error *open_store(struct stat_session *session)
 {
 	const struct stat_settings *settings = session->settings;
-	const struct tacho_count_config config = { session->tally.by, settings->interval_ms,
-						   session->tally.unscaled };
+	const struct tacho_count_config config = { session->aggregate.by, settings->interval_ms,
+						   session->aggregate.unscaled };
 	const struct tacho_writer_opts output = { .path = records_to_stdout(settings)
 								  ? NULL
 								  : settings->recording,
@@ -79,17 +81,17 @@ static struct tacho_error *open_store(struct stat_session *session)
 
 static struct tacho_error *print_interval(struct stat_session *session)
 {
-	const struct tacho_tally *whole = &session->tally;
-	TACHO_LOCAL(tacho_tally)
-	tally = { .counts = whole->counts,
-		  .by = whole->by,
-		  .unscaled = whole->unscaled,
-		  .unmerged = whole->unmerged };
+	const struct tacho_aggregate *whole = &session->aggregate;
+	TACHO_LOCAL(tacho_aggregate)
+	aggregate = { .counts = whole->counts,
+		      .by = whole->by,
+		      .unscaled = whole->unscaled,
+		      .unmerged = whole->unmerged };
 	struct stat_view view = stat_session_view(session);
 
-	view.tally = &tally;
+	view.aggregate = &aggregate;
 	view.span = STAT_INTERVAL;
-	TACHO_TRY(tacho_tally_add(&tally, true, &view.output->notes));
+	TACHO_TRY(tacho_aggregate_add(&aggregate, true, &view.output->diagnostics));
 	return stat_print_rows(&view);
 }
 
@@ -130,7 +132,7 @@ static struct tacho_error *run_hook(const char *option, const char *command, int
 static void print_readings(const struct tacho_counts *counts)
 {
 	tacho_vec_each(counter, &counts->counters)
-		tacho_vec_each(cell, &counter->cells)
+		tacho_vec_each(cell, &counter->instances)
 			fprintf(stderr, "%s: %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
 				counter->live.name, cell->now.value, cell->now.enabled_ns,
 				cell->now.running_ns);
@@ -143,7 +145,7 @@ struct tacho_error *stat_session_run(struct stat_session *session, char *const *
 		.argv = argv,
 		.stdout_fd = records_to_stdout(settings) ? STDERR_FILENO : -1,
 		.open_flags = (settings->no_inherit ? 0 : TACHO_OPEN_INHERIT) |
-			      (session->tally.by == TACHO_BY_THREAD || settings->recording
+			      (session->aggregate.by == TACHO_BY_THREAD || settings->recording
 				       ? TACHO_OPEN_THREAD_NAMES
 				       : 0),
 		.delay_ms = settings->delay_ms,
@@ -160,13 +162,13 @@ struct tacho_error *stat_session_run(struct stat_session *session, char *const *
 	if (settings->sync)
 		sync();
 	TACHO_TRY(tacho_counts_run(&session->counts, &session->target, &opts,
-				   &settings->output.notes, &session->result));
+				   &settings->output.diagnostics, &session->result));
 	if (settings->verbosity)
 		print_readings(&session->counts);
 	if (settings->recording && !settings->interval_ms)
 		TACHO_TRY(tacho_count_store_round(&session->store, &session->counts, true));
 	if (settings->recording)
 		TACHO_TRY(tacho_writer_finish(session->store.writer));
-	TACHO_TRY(tacho_tally_add(&session->tally, false, &settings->output.notes));
+	TACHO_TRY(tacho_aggregate_add(&session->aggregate, false, &settings->output.diagnostics));
 	return run_hook("--post", settings->after, opts.stdout_fd);
 }

@@ -16,7 +16,7 @@ struct stat_session {
 	struct tacho_target target;
 	struct tacho_counts counts;
 	struct tacho_metrics metrics;
-	struct tacho_tally tally; /* of the runs so far */
+	struct tacho_aggregate aggregate; /* of the runs so far */
 	struct tacho_count_store store;
 	struct tacho_control control;
 	int signal_fd;
@@ -31,7 +31,7 @@ TACHO_MUST_CHECK struct tacho_error *stat_session_choose(struct stat_session *se
 /** Find the target, and open the control and the output. */
 TACHO_MUST_CHECK struct tacho_error *stat_session_prepare(struct stat_session *session);
 
-/** Run once, printing any intervals, and add the run to the tally. `argv` may be NULL. */
+/** Run once, printing any intervals, and add the run to the aggregate. `argv` may be NULL. */
 TACHO_MUST_CHECK struct tacho_error *stat_session_run(struct stat_session *session,
 						      char *const *argv);
 

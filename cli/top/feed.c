@@ -17,7 +17,7 @@ static void *record(void *context)
 
 static struct tacho_error *start(struct top_feed *feed, const struct tacho_recorder_opts *opts)
 {
-	TACHO_TRY(tacho_recorder_open(opts, &feed->notes, &feed->recorder));
+	TACHO_TRY(tacho_recorder_open(opts, &feed->diagnostics, &feed->recorder));
 
 	const int errnum = pthread_create(&feed->thread, NULL, record, feed);
 	feed->running = !errnum;
@@ -62,5 +62,5 @@ struct tacho_error *top_feed_stop(struct top_feed *feed)
 void top_feed_fini(struct top_feed *feed)
 {
 	tacho_error_free(top_feed_stop(feed));
-	tacho_notes_fini(&feed->notes);
+	tacho_diagnostics_fini(&feed->diagnostics);
 }

@@ -6,8 +6,8 @@
 
 /** Start with TOP_FEED. */
 struct top_feed {
-	int fd;			  /* to read the records from */
-	struct tacho_notes notes; /* other threads add to it: hold its lock */
+	int fd;				      /* to read the records from */
+	struct tacho_diagnostics diagnostics; /* other threads add to it: hold its lock */
 	struct tacho_recorder_outcome outcome;
 
 	struct tacho_recorder *recorder;

@@ -4,18 +4,18 @@
 
 #include "base/clock.h"
 #include "kernel/signals.h"
-#include "profile/report_text.h"
+#include "report/report_text.h"
 #include "terminal.h"
 #include "top/feed.h"
 #include "tui/browser.h"
-#include "wording.h"
+#include "units.h"
 
 /* Each refresh keeps so many eighths of the samples before it, as perf's does. */
 #define EIGHTHS_KEPT 7
 #define FIRST_REFRESH_NS (500 * TACHO_NS_PER_MS)
 #define USUAL_ENTRIES 20
 #define LINES_AROUND_ROWS 6
-#define MOST_LASTING_NOTES 20
+#define MAX_LASTING_DIAGNOSTICS 20
 
 struct watch {
 	struct top_settings *settings;
@@ -26,7 +26,8 @@ struct watch {
 	struct tacho_stream *stream; /* the profile's */
 	struct tui_browser *browser; /* NULL for text */
 	struct tui_live live;
-	struct tacho_notes lasting; /* the recorder's and the stream's; the rest are made anew */
+	struct tacho_diagnostics
+		lasting; /* the recorder's and the stream's; the rest are made anew */
 	uint64_t started_ns, refreshed_ns, due_ns;
 	uint64_t arrived;     /* samples, since the start */
 	uint64_t old_samples; /* that the profile had before the latest came */
@@ -39,7 +40,7 @@ static void watch_fini(struct watch *watch)
 	top_feed_fini(&watch->feed);
 	tacho_profile_free(watch->profile);
 	tacho_layout_free(watch->layout);
-	tacho_notes_fini(&watch->lasting);
+	tacho_diagnostics_fini(&watch->lasting);
 	tacho_text_fini(&watch->title);
 }
 
@@ -52,38 +53,39 @@ static uint64_t samples_in(const struct tacho_profile *profile)
 	return samples;
 }
 
-static void keep_notes(struct watch *watch, struct tacho_notes *notes)
+static void keep_diagnostics(struct watch *watch, struct tacho_diagnostics *diagnostics)
 {
-	pthread_mutex_lock(&notes->lock);
-	tacho_vec_each(note, &notes->list) {
-		if (watch->lasting.list.count < MOST_LASTING_NOTES &&
-		    !cli_record_is_routine(&watch->settings->record, *note))
-			tacho_notes_take(&watch->lasting, *note);
+	pthread_mutex_lock(&diagnostics->lock);
+	tacho_vec_each(warning, &diagnostics->list) {
+		if (watch->lasting.list.count < MAX_LASTING_DIAGNOSTICS &&
+		    !cli_record_is_routine(&watch->settings->record, *warning))
+			tacho_diagnostics_take(&watch->lasting, *warning);
 		else
-			tacho_error_free(*note);
+			tacho_error_free(*warning);
 	}
-	notes->list.count = 0;
-	pthread_mutex_unlock(&notes->lock);
+	diagnostics->list.count = 0;
+	pthread_mutex_unlock(&diagnostics->lock);
 }
 
 static void review(struct watch *watch)
 {
-	struct tacho_notes *notes = &watch->profile->notes;
+	struct tacho_diagnostics *diagnostics = &watch->profile->diagnostics;
 
-	keep_notes(watch, &watch->feed.notes);
-	keep_notes(watch, &watch->stream->notes);
-	tacho_notes_fini(notes);
-	tacho_vec_each(note, &watch->lasting.list)
-		tacho_notes_add(notes, tacho_error_remedy(*note), "%s", tacho_error_cause(*note));
+	keep_diagnostics(watch, &watch->feed.diagnostics);
+	keep_diagnostics(watch, &watch->stream->diagnostics);
+	tacho_diagnostics_fini(diagnostics);
+	tacho_vec_each(warning, &watch->lasting.list)
+		tacho_warn(diagnostics, tacho_error_remedy(*warning), "%s",
+			   tacho_error_cause(*warning));
 	if (watch->live.lost && !watch->live.ended)
-		tacho_notes_add(notes, "use a larger buffer (-m) or a lower frequency (-F)",
-				"samples were lost: a buffer was full, or they came too fast");
-	tacho_profile_review(watch->profile);
+		tacho_warn(diagnostics, "use a larger buffer (-m) or a lower frequency (-F)",
+			   "samples were lost: a buffer was full, or they came too fast");
+	tacho_profile_diagnose(watch->profile);
 }
 
 static struct tacho_error *age(struct watch *watch)
 {
-	TACHO_TRY(tacho_profile_fade(watch->profile, watch->live.zero ? 0 : EIGHTHS_KEPT));
+	TACHO_TRY(tacho_profile_decay(watch->profile, watch->live.zero ? 0 : EIGHTHS_KEPT));
 	watch->old_samples = samples_in(watch->profile);
 	return NULL;
 }
@@ -283,6 +285,6 @@ struct tacho_error *top_watch(struct top_settings *settings, int *out_signal)
 	if (watch.browser)
 		tui_browser_has_ended(watch.browser, out_signal);
 	else
-		cli_warn_notes(&watch.profile->notes);
+		cli_show_diagnostics(&watch.profile->diagnostics);
 	return NULL;
 }

@@ -1,17 +1,17 @@
-/* The live view: a profile of what a recorder sends, shown at intervals as it fades. */
+/* The live view: a profile of what a recorder sends, shown at intervals as it decays. */
 #ifndef TACHO_CLI_TOP_WATCH_H
 #define TACHO_CLI_TOP_WATCH_H
 
+#include "annotate/sources.h"
 #include "input.h"
-#include "profile/layout.h"
-#include "profile/sources.h"
 #include "record_options.h"
+#include "report/layout.h"
 
 struct top_settings {
 	struct cli_record_settings record;
 	struct cli_input names;
 	struct tacho_layout_opts layout;
-	struct tacho_source_places sources;
+	struct tacho_source_paths sources;
 	uint64_t delay_ns;
 	unsigned entries; /* rows that are printed; 0: as many as fit */
 	bool zero, stdio, tui;

@@ -1,6 +1,6 @@
 /* The lines above and below every view: what is shown, and what can be done. */
 #include "tui/state.h"
-#include "wording.h"
+#include "units.h"
 
 #define LEAST_NAME 12
 
@@ -130,17 +130,18 @@ static void put_hints(struct tui_browser *browser, const struct tui_binding *bin
 static void put_all_hints(struct tui_browser *browser)
 {
 	struct tui_screen *screen = &browser->screen;
-	const size_t notes = browser->profile->notes.list.count + browser->notes.list.count;
+	const size_t diagnostics =
+		browser->profile->diagnostics.list.count + browser->diagnostics.list.count;
 	const char *leave = browser->view == &tui_table_view ? "q quit" : "q back";
 	struct tacho_text *warnings = tui_scratch(browser);
 
-	if (notes) {
+	if (diagnostics) {
 		tacho_text_add(warnings, "w ");
-		cli_add_counted(warnings, notes, "warning", "warnings");
+		cli_add_counted(warnings, diagnostics, "warning", "warnings");
 	}
 
 	const int end = TACHO_MAX(screen->width - (int)strlen(" ? help  q quit ") -
-					  (notes ? (int)warnings->length + 2 : 0),
+					  (diagnostics ? (int)warnings->length + 2 : 0),
 				  0);
 	if (browser->report->tables.count > 1 && browser->view->subject)
 		put_hint(browser, "Tab event", TUI_PLAIN, end);
@@ -148,7 +149,7 @@ static void put_all_hints(struct tui_browser *browser)
 	if (browser->view->subject)
 		put_hints(browser, tui_report_bindings, end);
 	tui_fill(screen, TUI_PLAIN, " ", end);
-	if (notes)
+	if (diagnostics)
 		put_hint(browser, tacho_text_string(warnings), TUI_WARNING, screen->width);
 	put_hint(browser, "? help", TUI_PLAIN, screen->width);
 	put_hint(browser, leave, TUI_PLAIN, screen->width);

@@ -275,7 +275,7 @@ void tui_browser_close(struct tui_browser *browser)
 	tacho_text_fini(&browser->search);
 	tacho_text_fini(&browser->message);
 	tacho_text_fini(&browser->scratch);
-	tacho_notes_fini(&browser->notes);
+	tacho_diagnostics_fini(&browser->diagnostics);
 	free(browser);
 }
 

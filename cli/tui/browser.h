@@ -2,8 +2,8 @@
 #ifndef TACHO_CLI_TUI_BROWSER_H
 #define TACHO_CLI_TUI_BROWSER_H
 
-#include "profile/layout.h"
-#include "profile/sources.h"
+#include "annotate/sources.h"
+#include "report/layout.h"
 
 /** What the keys of a live view ask for, and what it says about itself. */
 struct tui_live {
@@ -16,8 +16,8 @@ struct tui_browser_opts {
 	const struct tacho_layout_opts *asked; /* what the layout was made from */
 	struct tacho_layout *layout;
 	struct tacho_profile *profile;
-	const struct tacho_source_places *sources; /* may be NULL */
-	struct tui_live *live;			   /* NULL for a recording */
+	const struct tacho_source_paths *sources; /* may be NULL */
+	struct tui_live *live;			  /* NULL for a recording */
 };
 
 /** Whether it can be opened here. */

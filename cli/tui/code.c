@@ -1,11 +1,11 @@
 /* The code view: one function's samples, by instruction or by source line. */
 #include <inttypes.h>
 
+#include "annotate/annotation.h"
 #include "binary/build_id.h"
-#include "binary/lines.h"
-#include "profile/annotation.h"
+#include "binary/dwarf/lines.h"
 #include "tui/state.h"
-#include "wording.h"
+#include "units.h"
 
 #define VALUE_WIDTH 8
 #define SHIFT_STEP 16
@@ -27,14 +27,15 @@ static const struct tui_binding bindings[] = {
 };
 
 /* Images outlast changes of the profile, so they say which function this is. */
-struct visit {
+struct tui_code_visit {
 	const struct tacho_image *image;
 	uint64_t start, end;
 	struct tui_scroll scroll;
 };
 
 struct tui_code {
-	TACHO_VEC(struct visit) visits; /* the last is shown; calls led there from the others */
+	TACHO_VEC(struct tui_code_visit)
+		visits; /* the last is shown; calls led there from the others */
 	const struct tui_view *origin;
 	struct tacho_text origins_search;
 	struct tacho_annotation_opts opts;
@@ -76,12 +77,12 @@ static bool is_same_image(const struct tacho_image *a, const struct tacho_image 
 
 static int by_offset(const void *a, const void *b)
 {
-	return TACHO_CMP(((const struct tacho_spot *)a)->offset,
-			 ((const struct tacho_spot *)b)->offset);
+	return TACHO_CMP(((const struct tacho_address_hits *)a)->offset,
+			 ((const struct tacho_address_hits *)b)->offset);
 }
 
 /* If it fails, what was shown stays. */
-static struct tacho_error *annotate(struct tui_browser *browser, const struct visit *visit,
+static struct tacho_error *annotate(struct tui_browser *browser, const struct tui_code_visit *visit,
 				    struct tacho_annotation_opts opts)
 {
 	const struct tacho_profile *profile = browser->profile;
@@ -90,34 +91,34 @@ static struct tacho_error *annotate(struct tui_browser *browser, const struct vi
 	struct tacho_hot_function function = { .image = visit->image,
 					       .start = visit->start,
 					       .end = visit->end };
-	TACHO_LOCAL_VEC(struct tacho_spot) spots = { 0 };
+	TACHO_LOCAL_VEC(struct tacho_address_hits) addresses = { 0 };
 	TACHO_LOCAL(tacho_annotation) made = { 0 };
 	TACHO_LOCAL(tacho_text) name = { 0 };
 
-	for (uint32_t i = 0; i < profile->tallies.count; i++) {
-		const struct tacho_tally *tally = tacho_profile_tally(profile, i);
-		const struct tacho_spot spot = {
-			.offset = profile->frames.items[tally->key.frame].offset,
-			.function = tacho_profile_function(profile, tally->key.frame),
-			.hits = { tally->period, tally->count },
+	for (uint32_t i = 0; i < profile->entries.count; i++) {
+		const struct tacho_entry *entry = tacho_profile_entry(profile, i);
+		const struct tacho_address_hits address_hits = {
+			.offset = profile->frames.items[entry->key.frame].offset,
+			.function = tacho_profile_function(profile, entry->key.frame),
+			.hits = { entry->period, entry->count },
 		};
 
-		if (spot.offset < visit->start || spot.offset >= visit->end ||
-		    !is_same_image(spot.function->image, visit->image) ||
-		    !tui_is_shown(browser, tally))
+		if (address_hits.offset < visit->start || address_hits.offset >= visit->end ||
+		    !is_same_image(address_hits.function->image, visit->image) ||
+		    !tui_is_shown(browser, entry))
 			continue;
-		tacho_total_add(&function.total, spot.hits);
-		if (!tacho_vec_push(&spots, spot))
+		tacho_total_add(&function.total, address_hits.hits);
+		if (!tacho_vec_push(&addresses, address_hits))
 			return tacho_error_no_memory();
 	}
-	tacho_vec_sort(&spots, by_offset);
+	tacho_vec_sort(&addresses, by_offset);
 	if (symbol)
 		tacho_text_add(&name, tacho_symbol_name(visit->image, symbol));
 	else
 		tacho_text_printf(&name, "%s+0x%" PRIx64, visit->image->name, visit->start);
 	function.name = tacho_text_string(&name);
-	function.spots = spots.items;
-	function.spot_count = spots.count;
+	function.addresses = addresses.items;
+	function.address_hits_count = addresses.count;
 	TACHO_TRY(tacho_annotate(&function, &opts, &made));
 
 	tacho_annotation_fini(&code->annotation);
@@ -173,7 +174,7 @@ static struct tacho_error *visit(struct tui_browser *browser, const struct tacho
 	struct tui_code *code = browser->code;
 	const struct tacho_symbol *symbol = image ? tacho_image_symbol(image, offset) : NULL;
 	struct tacho_annotation_opts opts = code->opts;
-	struct visit next = { .image = image };
+	struct tui_code_visit next = { .image = image };
 
 	if (symbol) {
 		next.start = symbol->start;
@@ -212,7 +213,7 @@ struct tacho_error *tui_annotate(struct tui_browser *browser, uint32_t frame)
 	if (!browser->code) {
 		browser->code = calloc(1, sizeof(*browser->code));
 		if (!browser->code || !(browser->code->opts.sources = tacho_sources_new(
-						browser->opts.sources, &browser->notes)))
+						browser->opts.sources, &browser->diagnostics)))
 			return tacho_error_no_memory();
 	}
 	TACHO_TRY(visit(browser, tacho_profile_function(browser->profile, frame)->image,

@@ -3,7 +3,7 @@
 
 #include "export/spelling.h"
 #include "tui/state.h"
-#include "wording.h"
+#include "units.h"
 
 static const struct tui_binding bindings[] = {
 	{ "Arrows", "move from box to box", NULL },
@@ -17,7 +17,7 @@ static const struct tui_binding bindings[] = {
 	{ 0 },
 };
 
-struct box {
+struct tui_flame_box {
 	uint32_t node, depth;
 	int left, right;
 };
@@ -29,7 +29,7 @@ struct tui_flame {
 	struct tui_tree tree;
 	uint32_t focus, chosen; /* nodes */
 	bool reversed;
-	TACHO_VEC(struct box) boxes; /* each is followed by those below it */
+	TACHO_VEC(struct tui_flame_box) boxes; /* each is followed by those below it */
 	uint32_t depth;
 	struct tui_scroll scroll;
 	uint64_t found; /* the period under what the search finds */
@@ -90,11 +90,11 @@ static bool grow_root(struct tui_browser *browser)
 	flame->tree.report = browser->report;
 	if (tui_tree_add_root(&flame->tree, 0, flame->reversed) == TACHO_NO_ID)
 		return false;
-	for (uint32_t i = 0; i < profile->tallies.count; i++) {
-		const struct tacho_tally *tally = tacho_profile_tally(profile, i);
-		const int32_t top = tui_tally_top(profile, tally) + (tally->key.comm != 0);
+	for (uint32_t i = 0; i < profile->entries.count; i++) {
+		const struct tacho_entry *entry = tacho_profile_entry(profile, i);
+		const int32_t top = tui_entry_top(profile, entry) + (entry->key.comm != 0);
 
-		if (tui_is_shown(browser, tally) &&
+		if (tui_is_shown(browser, entry) &&
 		    !tui_tree_add_chain(&flame->tree, i, flame->reversed ? 0 : top))
 			return false;
 	}
@@ -126,14 +126,14 @@ static struct tacho_error *add_up_found(struct tui_browser *browser)
 	for (uint32_t frame = 0; frame < profile->frames.count; frame++)
 		found[frame] = is_found(browser, &(struct tui_node){ .frame = frame });
 	tacho_vec_each(chain, &flame->tree.chains) {
-		const struct tacho_tally *tally =
-			tacho_profile_tally(profile, tui_chain_tally(chain));
+		const struct tacho_entry *entry =
+			tacho_profile_entry(profile, tui_chain_entry(chain));
 		size_t depth;
-		const uint32_t *frames = tui_tally_frames(profile, tally, &depth);
+		const uint32_t *frames = tui_entry_frames(profile, entry, &depth);
 
 		while (depth && !found[frames[depth - 1]])
 			depth--;
-		flame->found += depth ? tally->period : 0;
+		flame->found += depth ? entry->period : 0;
 	}
 	return NULL;
 }
@@ -161,7 +161,8 @@ static struct tacho_error *load(struct tui_browser *browser)
 static bool add_box(struct tui_flame *flame, uint32_t id, uint32_t depth, double left, double scale)
 {
 	const double width = (double)node_at(flame, id)->total.period * scale;
-	const struct box box = { id, depth, (int)lround(left), (int)lround(left + width) };
+	const struct tui_flame_box box = { id, depth, (int)lround(left),
+					   (int)lround(left + width) };
 
 	if (box.left == box.right)
 		return true;
@@ -181,7 +182,7 @@ static bool add_box(struct tui_flame *flame, uint32_t id, uint32_t depth, double
 	return true;
 }
 
-static const struct box *box_of(const struct tui_flame *flame, uint32_t node)
+static const struct tui_flame_box *box_of(const struct tui_flame *flame, uint32_t node)
 {
 	tacho_vec_each(box, &flame->boxes)
 		if (box->node == node)
@@ -190,7 +191,7 @@ static const struct box *box_of(const struct tui_flame *flame, uint32_t node)
 }
 
 /* The cursor climbs to a box that can be seen. Gives NULL in `out` if there is none. */
-static struct tacho_error *lay_out(struct tui_browser *browser, const struct box **out)
+static struct tacho_error *lay_out(struct tui_browser *browser, const struct tui_flame_box **out)
 {
 	struct tui_flame *flame = browser->flame;
 	const uint64_t period = node_at(flame, flame->focus)->total.period;
@@ -204,7 +205,7 @@ static struct tacho_error *lay_out(struct tui_browser *browser, const struct box
 	flame->boxes.count = flame->depth;
 	for (uint32_t depth = flame->depth, node = flame->focus; depth--;) {
 		node = node_at(flame, node)->parent;
-		flame->boxes.items[depth] = (struct box){ node, depth, 0, width };
+		flame->boxes.items[depth] = (struct tui_flame_box){ node, depth, 0, width };
 	}
 	if (period && !add_box(flame, flame->focus, flame->depth, 0, width / (double)period))
 		return tacho_error_no_memory();
@@ -247,7 +248,7 @@ static const char *fit_name(const char *name, int width)
 	return name;
 }
 
-static void draw_box(struct tui_browser *browser, const struct box *box)
+static void draw_box(struct tui_browser *browser, const struct tui_flame_box *box)
 {
 	struct tui_screen *screen = &browser->screen;
 	struct tui_flame *flame = browser->flame;
@@ -309,7 +310,7 @@ static struct tacho_error *draw(struct tui_browser *browser)
 {
 	struct tui_flame *flame = browser->flame;
 	const int rows = tui_body_rows(browser);
-	const struct box *chosen;
+	const struct tui_flame_box *chosen;
 
 	TACHO_TRY(lay_out(browser, &chosen));
 	if (!chosen || !browser->table) {
@@ -335,7 +336,7 @@ static struct tui_subject subject(const struct tui_browser *browser)
 	return (struct tui_subject){ frame, frame != TACHO_NO_ID, NULL };
 }
 
-static void go_sideways(struct tui_flame *flame, const struct box *from, ptrdiff_t step)
+static void go_sideways(struct tui_flame *flame, const struct tui_flame_box *from, ptrdiff_t step)
 {
 	for (ptrdiff_t i = from - flame->boxes.items + step;
 	     i >= 0 && (size_t)i < flame->boxes.count; i += step) {
@@ -356,7 +357,7 @@ static uint64_t own_period(const struct tui_flame *flame, uint32_t id)
 	return period;
 }
 
-static void go_down(struct tui_flame *flame, const struct box *from, uint32_t levels)
+static void go_down(struct tui_flame *flame, const struct tui_flame_box *from, uint32_t levels)
 {
 	const bool to_end = levels == UINT32_MAX;
 
@@ -377,8 +378,8 @@ static void go_up(struct tui_flame *flame, uint32_t levels)
 		flame->chosen = node_at(flame, flame->chosen)->parent;
 }
 
-static struct tacho_error *go_to_found(struct tui_browser *browser, const struct box *from,
-				       bool forward)
+static struct tacho_error *go_to_found(struct tui_browser *browser,
+				       const struct tui_flame_box *from, bool forward)
 {
 	struct tui_flame *flame = browser->flame;
 	const size_t count = flame->boxes.count, start = (size_t)(from - flame->boxes.items);
@@ -400,7 +401,7 @@ static struct tacho_error *press(struct tui_browser *browser, int key)
 {
 	struct tui_flame *flame = browser->flame;
 	const uint32_t page = (uint32_t)TACHO_MAX(tui_body_rows(browser) - 1, 1);
-	const struct box *box;
+	const struct tui_flame_box *box;
 
 	if (key == 'q')
 		return tui_show(browser, &tui_table_view);

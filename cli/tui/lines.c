@@ -111,10 +111,10 @@ static int32_t position_of(const struct tacho_profile *profile, struct tacho_par
 			   bool own_only)
 {
 	size_t depth;
-	const struct tacho_tally *tally = tacho_profile_tally(profile, part.tally);
-	const uint32_t *frames = tui_tally_frames(profile, tally, &depth);
-	const uint64_t function = tui_function_of(profile, part.position == TACHO_WHOLE_TALLY
-								   ? tally->key.frame
+	const struct tacho_entry *entry = tacho_profile_entry(profile, part.entry);
+	const uint32_t *frames = tui_entry_frames(profile, entry, &depth);
+	const uint64_t function = tui_function_of(profile, part.position == TACHO_WHOLE_ENTRY
+								   ? entry->key.frame
 								   : frames[part.position]);
 	int32_t found = -1;
 
@@ -136,14 +136,14 @@ static uint32_t add_root(struct tui_browser *browser, uint32_t index, bool to_ca
 
 	for (uint32_t i = 0; root != TACHO_NO_ID && i < row->part_count; i++) {
 		const struct tacho_part part = browser->table->parts[row->first_part + i];
-		const struct tacho_tally *tally = tacho_profile_tally(browser->profile, part.tally);
+		const struct tacho_entry *entry = tacho_profile_entry(browser->profile, part.entry);
 		const int32_t at = position_of(browser->profile, part, own_only);
 		const int32_t start =
-			!is_function ? (to_callers ? 0 : tui_tally_top(browser->profile, tally))
+			!is_function ? (to_callers ? 0 : tui_entry_top(browser->profile, entry))
 			: to_callers ? at + 1
 				     : at - 1;
 
-		if ((to_callers || start >= 0) && !tui_tree_add_chain(tree, part.tally, start))
+		if ((to_callers || start >= 0) && !tui_tree_add_chain(tree, part.entry, start))
 			return TACHO_NO_ID;
 	}
 	return root;

@@ -30,22 +30,23 @@ static void add_message(struct tui_browser *browser, const char *label, const ch
 	tui_popup_add(browser, label, tacho_text_string(text), 0);
 }
 
-static void add_notes(struct tui_browser *browser, const struct tacho_notes *notes)
+static void add_diagnostics(struct tui_browser *browser,
+			    const struct tacho_diagnostics *diagnostics)
 {
-	tacho_vec_each(note, &notes->list) {
+	tacho_vec_each(warning, &diagnostics->list) {
 		if (browser->popup.items.count)
 			tui_popup_add(browser, "", "", 0);
-		add_message(browser, "warning", tacho_error_cause(*note));
-		if (tacho_error_remedy(*note))
-			add_message(browser, "hint", tacho_error_remedy(*note));
+		add_message(browser, "warning", tacho_error_cause(*warning));
+		if (tacho_error_remedy(*warning))
+			add_message(browser, "hint", tacho_error_remedy(*warning));
 	}
 }
 
 void tui_open_warnings(struct tui_browser *browser)
 {
 	tui_popup_open(browser, "Warnings", NULL);
-	add_notes(browser, &browser->profile->notes);
-	add_notes(browser, &browser->notes);
+	add_diagnostics(browser, &browser->profile->diagnostics);
+	add_diagnostics(browser, &browser->diagnostics);
 	if (!browser->popup.items.count)
 		add_message(browser, "", "There are none.");
 }

@@ -1,8 +1,8 @@
 /* Boxes and prompts, which take the keys while they are open. The view goes on beneath them. */
 #include "tui/state.h"
-#include "wording.h"
+#include "units.h"
 
-#define MOST_WIDTH 100
+#define MAX_WIDTH 100
 #define GAP 2
 #define CLEAR_LINE ('U' - '@')
 
@@ -29,14 +29,15 @@ void tui_popup_add(struct tui_browser *browser, const char *label, const char *t
 	popup->failed |= !item.label || !item.text || !tacho_vec_push(&popup->items, item);
 }
 
-struct box {
+struct tui_popup_box {
 	int x, y, width, rows; /* inside the frame */
 	int indent;	       /* of the items' text */
 	size_t lines;
 };
 
 /* A menu has a line for each item; text takes as many as it needs. */
-static size_t line_length(const struct tui_popup *popup, const struct box *box, const char *text)
+static size_t line_length(const struct tui_popup *popup, const struct tui_popup_box *box,
+			  const char *text)
 {
 	return popup->choose ? strlen(text)
 			     : cli_wrap(text, (size_t)TACHO_MAX(box->width - box->indent, 0));
@@ -47,18 +48,18 @@ static const char *next_line(const char *text, size_t length)
 	return text + length + strspn(text + length, " ");
 }
 
-static struct box measure(const struct tui_browser *browser)
+static struct tui_popup_box measure(const struct tui_browser *browser)
 {
 	const struct tui_popup *popup = &browser->popup;
 	const struct tui_screen *screen = &browser->screen;
-	struct box box = { 0 };
+	struct tui_popup_box box = { 0 };
 
 	tacho_vec_each(item, &popup->items) {
 		box.indent = TACHO_MAX(box.indent, *item->label ? tui_width(item->label) + GAP : 0);
 		box.width = TACHO_MAX(box.width, tui_width(item->text));
 	}
 	box.width = TACHO_MAX(box.width + box.indent, tui_width(popup->title) + GAP);
-	box.width = TACHO_MAX(TACHO_MIN(box.width, TACHO_MIN(screen->width - 4, MOST_WIDTH)), 1);
+	box.width = TACHO_MAX(TACHO_MIN(box.width, TACHO_MIN(screen->width - 4, MAX_WIDTH)), 1);
 	tacho_vec_each(item, &popup->items) {
 		const char *text = item->text;
 
@@ -72,7 +73,8 @@ static struct box measure(const struct tui_browser *browser)
 	return box;
 }
 
-static void draw_edge(struct tui_screen *screen, const struct box *box, bool top, const char *words)
+static void draw_edge(struct tui_screen *screen, const struct tui_popup_box *box, bool top,
+		      const char *words)
 {
 	const int end = box->x + box->width + 1;
 
@@ -87,7 +89,7 @@ static void draw_edge(struct tui_screen *screen, const struct box *box, bool top
 	tui_put(screen, TUI_DIM, tui_glyph(screen, top ? "┐" : "┘", "+"));
 }
 
-static void draw_line(struct tui_browser *browser, const struct box *box, size_t line,
+static void draw_line(struct tui_browser *browser, const struct tui_popup_box *box, size_t line,
 		      const char *label, const char *text)
 {
 	struct tui_screen *screen = &browser->screen;
@@ -107,7 +109,7 @@ static void draw_line(struct tui_browser *browser, const struct box *box, size_t
 }
 
 /* Text has no cursor of its own: the window itself moves. */
-static void scroll_by(struct tui_popup *popup, const struct box *box, int key)
+static void scroll_by(struct tui_popup *popup, const struct tui_popup_box *box, int key)
 {
 	const size_t count = popup->choose ? box->lines : box->lines - (size_t)box->rows + 1;
 
@@ -120,7 +122,7 @@ static void scroll_by(struct tui_popup *popup, const struct box *box, int key)
 struct tacho_error *tui_popup_draw(struct tui_browser *browser)
 {
 	struct tui_popup *popup = &browser->popup;
-	const struct box box = measure(browser);
+	const struct tui_popup_box box = measure(browser);
 	size_t line = 0;
 
 	if (popup->failed)
@@ -151,7 +153,7 @@ struct tacho_error *tui_popup_draw(struct tui_browser *browser)
 
 struct tacho_error *tui_popup_key(struct tui_browser *browser, int key)
 {
-	const struct box box = measure(browser);
+	const struct tui_popup_box box = measure(browser);
 	const struct tui_item *chosen = NULL;
 
 	if (browser->popup.choose && (key == TUI_ENTER || key == TUI_RIGHT) && box.lines)

@@ -11,7 +11,7 @@
 
 #include "base/dynlib.h"
 #include "terminal.h"
-#include "wording.h"
+#include "units.h"
 
 #define ESCAPE 27
 #define ESCAPE_WAIT_MS 50

@@ -19,7 +19,7 @@ struct tui_binding {
 struct tui_subject {
 	uint32_t frame;			 /* TACHO_NO_ID if no one image is */
 	bool is_function;		 /* the frame stands for a function, not just its image */
-	const struct tacho_tally *tally; /* one of the row's; may be NULL */
+	const struct tacho_entry *entry; /* one of the row's; may be NULL */
 };
 
 struct tui_view {
@@ -103,7 +103,7 @@ struct tui_browser {
 	struct tui_popup popup;
 	struct tui_prompt prompt;
 	struct tacho_text search, message, scratch;
-	struct tacho_notes notes; /* its own, beside the profile's */
+	struct tacho_diagnostics diagnostics; /* its own, beside the profile's */
 	bool stale, ended;
 };
 
@@ -163,15 +163,15 @@ void tui_zoom_fini(struct tui_zoom *zoom);
 bool tui_zoom_bind(struct tui_zoom *zoom, const struct tacho_profile *profile,
 		   bool through_callers);
 bool tui_zoom_keeps(const void *zoom, const struct tacho_profile *profile,
-		    const struct tacho_tally *tally);
+		    const struct tacho_entry *entry);
 
 static inline bool tui_zoom_has_image(const struct tui_zoom *zoom)
 {
 	return zoom->kernel || zoom->image.length;
 }
 
-/** Whether a tally is of the event that is shown, and passes the zoom and the report's filters. */
-bool tui_is_shown(const struct tui_browser *browser, const struct tacho_tally *tally);
+/** Whether a entry is of the event that is shown, and passes the zoom and the report's filters. */
+bool tui_is_shown(const struct tui_browser *browser, const struct tacho_entry *entry);
 
 /* Each undoes its own zoom, if there is one. */
 TACHO_MUST_CHECK struct tacho_error *tui_zoom_task(struct tui_browser *browser);

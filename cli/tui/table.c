@@ -309,7 +309,7 @@ static struct tui_subject subject(const struct tui_browser *browser)
 	const struct tacho_row *row = &browser->table->rows.items[line->row];
 	if (!browser->layout->opts.hierarchy || row->level + 1 == browser->layout->key_count ||
 	    !tui_row_has_frame(browser->layout, row, false))
-		found.tally = tacho_profile_tally(browser->profile, row->tally);
+		found.entry = tacho_profile_entry(browser->profile, row->entry);
 	if (line->node != TACHO_NO_ID)
 		found.frame = browser->rows->tree.nodes.items[line->node].frame;
 	found.is_function =

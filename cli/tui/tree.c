@@ -1,9 +1,9 @@
 #include "tui/tree.h"
 
-#include "profile/call_tree.h"
+#include "report/call_tree.h"
 
-/* A chain's value is its tally and its next position. Its key is the kind of what is there. */
-#define CHAIN(tally, position) ((uint64_t)(tally) << 32 | (uint32_t)(position))
+/* A chain's value is its entry and its next position. Its key is the kind of what is there. */
+#define CHAIN(entry, position) ((uint64_t)(entry) << 32 | (uint32_t)(position))
 #define ENDED 0
 #define CUT_KIND UINT32_MAX
 #define THREAD_KIND (UINT64_C(1) << 32)
@@ -72,24 +72,25 @@ static uint64_t kind_of(const struct tui_tree *tree, uint32_t id)
 	       HASHED_KIND;
 }
 
-struct step {
-	const struct tacho_tally *tally;
+struct tui_tree_step {
+	const struct tacho_entry *entry;
 	const uint32_t *frame; /* NULL: none is there */
 	bool at_cut, at_thread;
 };
 
-static struct step step_at(const struct tui_tree *tree, uint64_t chain, bool to_callers)
+static struct tui_tree_step step_at(const struct tui_tree *tree, uint64_t chain, bool to_callers)
 {
 	const struct tacho_profile *profile = tree->report->profile;
-	struct step step = { .tally = tacho_profile_tally(profile, (uint32_t)(chain >> 32)) };
+	struct tui_tree_step step = { .entry = tacho_profile_entry(profile,
+								   (uint32_t)(chain >> 32)) };
 	size_t depth;
-	const uint32_t *frames = tui_tally_frames(profile, step.tally, &depth);
+	const uint32_t *frames = tui_entry_frames(profile, step.entry, &depth);
 
 	step.frame = (uint32_t)chain < depth ? &frames[(uint32_t)chain] : NULL;
 	if (step.frame)
 		return step;
 
-	const int32_t top = tui_tally_top(profile, step.tally);
+	const int32_t top = tui_entry_top(profile, step.entry);
 	step.at_cut = (int32_t)chain == top;
 	step.at_thread = (int32_t)chain == top + 1 && !to_callers;
 	return step;
@@ -97,10 +98,10 @@ static struct step step_at(const struct tui_tree *tree, uint64_t chain, bool to_
 
 static void take_chain(const struct tui_tree *tree, struct tui_node *node, uint64_t chain)
 {
-	const struct step step = step_at(tree, chain, node->to_callers);
+	const struct tui_tree_step step = step_at(tree, chain, node->to_callers);
 
 	tacho_total_add(&node->total,
-			(struct tacho_total){ step.tally->period, step.tally->count });
+			(struct tacho_total){ step.entry->period, step.entry->count });
 	node->goes_on |= step.frame || step.at_cut || step.at_thread;
 	node->chain_count++;
 }
@@ -116,11 +117,11 @@ uint32_t tui_tree_add_root(struct tui_tree *tree, uint64_t hash, bool to_callers
 	return tacho_vec_push(&tree->nodes, root) ? (uint32_t)tree->nodes.count - 1 : TACHO_NO_ID;
 }
 
-bool tui_tree_add_chain(struct tui_tree *tree, uint32_t tally, int32_t position)
+bool tui_tree_add_chain(struct tui_tree *tree, uint32_t entry, int32_t position)
 {
-	if (!tacho_vec_push(&tree->chains, (struct tacho_keyed){ 0, CHAIN(tally, position) }))
+	if (!tacho_vec_push(&tree->chains, (struct tacho_keyed){ 0, CHAIN(entry, position) }))
 		return false;
-	take_chain(tree, tacho_vec_last(&tree->nodes), CHAIN(tally, position));
+	take_chain(tree, tacho_vec_last(&tree->nodes), CHAIN(entry, position));
 	return true;
 }
 
@@ -130,9 +131,9 @@ static struct tui_node make_child(struct tui_tree *tree, uint32_t parent_id, uin
 	const struct tacho_profile *profile = tree->report->profile;
 	const struct tui_node *parent = &tree->nodes.items[parent_id];
 	struct tacho_keyed *chains = tree->chains.items;
-	const struct step step = step_at(tree, chains[first].value, parent->to_callers);
+	const struct tui_tree_step step = step_at(tree, chains[first].value, parent->to_callers);
 	struct tui_node child = { .frame = step.frame ? *step.frame : TACHO_NO_ID,
-				  .comm = step.at_thread ? step.tally->key.comm : TACHO_NO_ID,
+				  .comm = step.at_thread ? step.entry->key.comm : TACHO_NO_ID,
 				  .parent = parent_id,
 				  .first_chain = first,
 				  .to_callers = parent->to_callers };
@@ -178,11 +179,11 @@ bool tui_tree_split(struct tui_tree *tree, uint32_t id)
 	struct tacho_keyed *chains = tree->chains.items + node.first_chain;
 	bool alike = true;
 	for (uint32_t i = 0; i < node.chain_count; i++) {
-		const struct step step = step_at(tree, chains[i].value, node.to_callers);
+		const struct tui_tree_step step = step_at(tree, chains[i].value, node.to_callers);
 
 		chains[i].key = step.frame	 ? kind_of(tree, *step.frame)
 				: step.at_cut	 ? CUT_KIND
-				: step.at_thread ? THREAD_KIND | step.tally->key.comm
+				: step.at_thread ? THREAD_KIND | step.entry->key.comm
 						 : ENDED;
 		alike &= chains[i].key == chains[0].key;
 	}

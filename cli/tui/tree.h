@@ -2,7 +2,7 @@
 #ifndef TACHO_CLI_TUI_TREE_H
 #define TACHO_CLI_TUI_TREE_H
 
-#include "profile/report.h"
+#include "report/report.h"
 
 struct tui_node {
 	struct tacho_total total;
@@ -26,28 +26,28 @@ struct tui_tree {
 
 void tui_tree_fini(struct tui_tree *tree);
 
-/** A tally's frames, the leaf first. One without a stack has its own frame. */
-static inline const uint32_t *tui_tally_frames(const struct tacho_profile *profile,
-					       const struct tacho_tally *tally, size_t *out_depth)
+/** A entry's frames, the leaf first. One without a stack has its own frame. */
+static inline const uint32_t *tui_entry_frames(const struct tacho_profile *profile,
+					       const struct tacho_entry *entry, size_t *out_depth)
 {
 	*out_depth = 1;
-	return tally->key.stack ? tacho_profile_stack(profile, tally->key.stack, out_depth)
-				: &tally->key.frame;
+	return entry->key.stack ? tacho_profile_stack(profile, entry->key.stack, out_depth)
+				: &entry->key.frame;
 }
 
-static inline uint32_t tui_chain_tally(const struct tacho_keyed *chain)
+static inline uint32_t tui_chain_entry(const struct tacho_keyed *chain)
 {
 	return (uint32_t)(chain->value >> 32);
 }
 
 /** The position of its outermost frame; or past that, of the mark that its stack was cut short. */
-static inline int32_t tui_tally_top(const struct tacho_profile *profile,
-				    const struct tacho_tally *tally)
+static inline int32_t tui_entry_top(const struct tacho_profile *profile,
+				    const struct tacho_entry *entry)
 {
 	size_t depth;
 
-	tui_tally_frames(profile, tally, &depth);
-	return (int32_t)depth - (tally->key.stack_end <= TACHO_STACK_WHOLE);
+	tui_entry_frames(profile, entry, &depth);
+	return (int32_t)depth - (entry->key.stack_end <= TACHO_STACK_WHOLE);
 }
 
 /* These give TACHO_NO_ID, or false, without memory. */
@@ -55,10 +55,10 @@ static inline int32_t tui_tally_top(const struct tacho_profile *profile,
 uint32_t tui_tree_add_root(struct tui_tree *tree, uint64_t hash, bool to_callers);
 
 /**
- * Add a tally to the newest root. Its chain starts with the frame at `position`, if there is one.
+ * Add a entry to the newest root. Its chain starts with the frame at `position`, if there is one.
  * Going to callees, the position just past the top is the thread's name.
  */
-bool tui_tree_add_chain(struct tui_tree *tree, uint32_t tally, int32_t position);
+bool tui_tree_add_chain(struct tui_tree *tree, uint32_t entry, int32_t position);
 
 /** Make a node's children, unless it has them. Nodes move. */
 bool tui_tree_split(struct tui_tree *tree, uint32_t node);

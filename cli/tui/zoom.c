@@ -32,7 +32,7 @@ bool tui_zoom_bind(struct tui_zoom *zoom, const struct tacho_profile *profile, b
 	return !zoom->comm.failed && !zoom->image.failed;
 }
 
-static bool keeps_task(const struct tui_zoom *zoom, const struct tacho_tally_key *key)
+static bool keeps_task(const struct tui_zoom *zoom, const struct tacho_entry_key *key)
 {
 	if (zoom->task == TUI_ANY_TASK || zoom->task == TUI_COMM)
 		return zoom->task == TUI_ANY_TASK || key->comm == zoom->comm_id;
@@ -41,16 +41,16 @@ static bool keeps_task(const struct tui_zoom *zoom, const struct tacho_tally_key
 }
 
 bool tui_zoom_keeps(const void *context, const struct tacho_profile *profile,
-		    const struct tacho_tally *tally)
+		    const struct tacho_entry *entry)
 {
 	const struct tui_zoom *zoom = context;
 	size_t depth;
-	const uint32_t *frames = tacho_profile_stack(profile, tally->key.stack, &depth);
+	const uint32_t *frames = tacho_profile_stack(profile, entry->key.stack, &depth);
 
-	if (!keeps_task(zoom, &tally->key))
+	if (!keeps_task(zoom, &entry->key))
 		return false;
 	if (!zoom->modules.count ||
-	    zoom->modules.items[tacho_profile_function(profile, tally->key.frame)->module])
+	    zoom->modules.items[tacho_profile_function(profile, entry->key.frame)->module])
 		return true;
 	for (size_t i = 0; zoom->through_callers && i < depth; i++)
 		if (zoom->modules.items[tacho_profile_function(profile, frames[i])->module])
@@ -58,11 +58,11 @@ bool tui_zoom_keeps(const void *context, const struct tacho_profile *profile,
 	return false;
 }
 
-bool tui_is_shown(const struct tui_browser *browser, const struct tacho_tally *tally)
+bool tui_is_shown(const struct tui_browser *browser, const struct tacho_entry *entry)
 {
-	return tally->key.event == browser->event &&
+	return entry->key.event == browser->event &&
 	       tacho_report_wants(browser->report,
-				  &(struct tacho_zoom){ tui_zoom_keeps, &browser->zoom }, tally);
+				  &(struct tacho_zoom){ tui_zoom_keeps, &browser->zoom }, entry);
 }
 
 static struct tacho_error *zoom_into(struct tui_browser *browser, enum tui_task task, int32_t id,
@@ -99,18 +99,18 @@ static enum tui_task task_of_rows(const struct tacho_layout *layout)
 
 struct tacho_error *tui_zoom_task(struct tui_browser *browser)
 {
-	const struct tacho_tally *tally = browser->view->subject(browser).tally;
+	const struct tacho_entry *entry = browser->view->subject(browser).entry;
 	const enum tui_task task = task_of_rows(browser->layout);
 
 	if (browser->zoom.task)
 		return zoom_into(browser, TUI_ANY_TASK, 0, 0, "");
-	if (!tally || !task)
+	if (!entry || !task)
 		return tui_choose_thread(browser);
 	return zoom_into(
-		browser, task, task == TUI_THREAD ? tally->key.tid : tally->key.pid,
-		tally->key.input,
+		browser, task, task == TUI_THREAD ? entry->key.tid : entry->key.pid,
+		entry->key.input,
 		tacho_strings_at(&browser->profile->strings,
-				 task == TUI_COMM ? tally->key.comm : tally->key.thread_name));
+				 task == TUI_COMM ? entry->key.comm : entry->key.thread_name));
 }
 
 struct tacho_error *tui_zoom_image(struct tui_browser *browser, bool kernel)
@@ -146,7 +146,7 @@ struct tacho_error *tui_zoom_out(struct tui_browser *browser)
 	return zoom->task ? tui_zoom_task(browser) : NULL;
 }
 
-struct thread {
+struct tui_zoom_thread {
 	int64_t id; /* its input, and its tid */
 	uint64_t period;
 	uint32_t name;
@@ -154,7 +154,7 @@ struct thread {
 
 static int by_falling_period(const void *left, const void *right)
 {
-	const struct thread *a = left, *b = right;
+	const struct tui_zoom_thread *a = left, *b = right;
 
 	return a->period != b->period ? TACHO_CMP(b->period, a->period) : TACHO_CMP(a->id, b->id);
 }
@@ -169,28 +169,29 @@ static struct tacho_error *take_thread(struct tui_browser *browser, const struct
 struct tacho_error *tui_choose_thread(struct tui_browser *browser)
 {
 	const struct tacho_profile *profile = browser->profile;
-	TACHO_LOCAL(tacho_table) threads = TACHO_TABLE(int64_t, struct thread);
+	TACHO_LOCAL(tacho_table) threads = TACHO_TABLE(int64_t, struct tui_zoom_thread);
 	TACHO_LOCAL(tacho_text) share = { 0 };
 
-	for (uint32_t i = 0; i < profile->tallies.count; i++) {
-		const struct tacho_tally *tally = tacho_profile_tally(profile, i);
-		const int64_t id = (int64_t)tally->key.input << 32 | (uint32_t)tally->key.tid;
+	for (uint32_t i = 0; i < profile->entries.count; i++) {
+		const struct tacho_entry *entry = tacho_profile_entry(profile, i);
+		const int64_t id = (int64_t)entry->key.input << 32 | (uint32_t)entry->key.tid;
 
-		if (tally->key.event != browser->event || !profile->inputs.items[id >> 32].stream)
+		if (entry->key.event != browser->event || !profile->inputs.items[id >> 32].stream)
 			continue;
 
-		struct thread *thread = tacho_table_get(&threads, &id);
+		struct tui_zoom_thread *thread = tacho_table_get(&threads, &id);
 		if (!thread)
 			return tacho_error_no_memory();
-		thread->period += tally->period;
-		thread->name = tally->key.thread_name;
+		thread->period += entry->period;
+		thread->name = entry->key.thread_name;
 	}
 	if (!threads.count)
 		return tui_refuse("there are no threads to choose from");
-	qsort(threads.words.items, threads.count, sizeof(struct thread), by_falling_period);
+	qsort(threads.words.items, threads.count, sizeof(struct tui_zoom_thread),
+	      by_falling_period);
 	tui_popup_open(browser, "Zoom into a thread", take_thread);
 	for (uint32_t i = 0; i < threads.count; i++) {
-		const struct thread *thread = tacho_table_at(&threads, i);
+		const struct tui_zoom_thread *thread = tacho_table_at(&threads, i);
 		struct tacho_text *text = tui_scratch(browser);
 
 		share.length = 0;

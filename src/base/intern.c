@@ -1,6 +1,6 @@
 #include "base/intern.h"
 
-struct query {
+struct intern_query {
 	const struct tacho_strings *strings;
 	const void *bytes;
 	size_t length;
@@ -15,7 +15,7 @@ void tacho_strings_fini(struct tacho_strings *strings)
 
 static bool match(const void *wanted, uint32_t id)
 {
-	const struct query *query = wanted;
+	const struct intern_query *query = wanted;
 	const struct tacho_string *string = &query->strings->list.items[id];
 
 	return string->length == query->length &&
@@ -24,7 +24,7 @@ static bool match(const void *wanted, uint32_t id)
 
 uint32_t tacho_strings_find(const struct tacho_strings *strings, const void *bytes, size_t length)
 {
-	struct query query = { strings, bytes, length };
+	struct intern_query query = { strings, bytes, length };
 
 	return tacho_hash_find(&strings->index, (uint32_t)tacho_hash_bytes(bytes, length), match,
 			       &query);
@@ -39,7 +39,7 @@ uint32_t tacho_strings_add(struct tacho_strings *strings, const void *bytes, siz
 uint32_t tacho_strings_add_hashed(struct tacho_strings *strings, const void *bytes, size_t length,
 				  uint32_t hash)
 {
-	struct query query = { strings, bytes, length };
+	struct intern_query query = { strings, bytes, length };
 	uint32_t id = tacho_hash_find(&strings->index, hash, match, &query);
 
 	if (id != TACHO_NO_ID)

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#define MOST_DEFAULT_WORKERS 16
+#define MAX_DEFAULT_WORKERS 16
 
 struct worker {
 	struct tacho_pool *pool;
@@ -39,8 +39,8 @@ struct tacho_pool *tacho_pool_new(unsigned workers)
 	cpu_set_t cpus;
 
 	if (!workers && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		workers = (unsigned)TACHO_MIN(CPU_COUNT(&cpus), MOST_DEFAULT_WORKERS);
-	workers = workers ? TACHO_MIN(workers, TACHO_MAX_WORKERS) : MOST_DEFAULT_WORKERS;
+		workers = (unsigned)TACHO_MIN(CPU_COUNT(&cpus), MAX_DEFAULT_WORKERS);
+	workers = workers ? TACHO_MIN(workers, TACHO_MAX_WORKERS) : MAX_DEFAULT_WORKERS;
 
 	struct tacho_pool *pool = calloc(1, sizeof(*pool) + workers * sizeof(pool->workers[0]));
 	if (!pool)

@@ -12,7 +12,7 @@
 
 static size_t significant_size(const struct tacho_build_id *id)
 {
-	size_t size = TACHO_MIN(id->size, TACHO_BUILD_ID_MOST);
+	size_t size = TACHO_MIN(id->size, TACHO_BUILD_ID_MAX);
 
 	while (size && !id->bytes[size - 1])
 		size--;
@@ -34,7 +34,7 @@ bool tacho_build_id_equal(const struct tacho_build_id *a, const struct tacho_bui
 char *tacho_build_id_text(const struct tacho_build_id *id, char out[TACHO_BUILD_ID_TEXT])
 {
 	/* Linkers make ids of 8, 16 or 20 bytes. */
-	size_t size = TACHO_MIN(id->size, TACHO_BUILD_ID_MOST);
+	size_t size = TACHO_MIN(id->size, TACHO_BUILD_ID_MAX);
 
 	size = TACHO_MIN(size, TACHO_ALIGN(significant_size(id), 8));
 	out[0] = '\0';
@@ -45,7 +45,7 @@ char *tacho_build_id_text(const struct tacho_build_id *id, char out[TACHO_BUILD_
 
 static struct tacho_build_id from_bytes(const void *bytes, size_t size)
 {
-	struct tacho_build_id id = { .size = TACHO_MIN(size, TACHO_BUILD_ID_MOST) };
+	struct tacho_build_id id = { .size = TACHO_MIN(size, TACHO_BUILD_ID_MAX) };
 
 	memcpy(id.bytes, bytes, id.size);
 	return id;

@@ -7,8 +7,8 @@
 #include "base/macros.h"
 
 /** Recordings hold no more bytes than this, so longer ids are cut. */
-#define TACHO_BUILD_ID_MOST 20
-#define TACHO_BUILD_ID_TEXT (2 * TACHO_BUILD_ID_MOST + 1)
+#define TACHO_BUILD_ID_MAX 20
+#define TACHO_BUILD_ID_TEXT (2 * TACHO_BUILD_ID_MAX + 1)
 
 /** Whether it has a byte that is not zero. */
 bool tacho_build_id_is_set(const struct tacho_build_id *id);

@@ -1,8 +1,8 @@
 #include "binary/code.h"
 
-#include "binary/elf_file.h"
-#include "binary/jit.h"
-#include "binary/kcore.h"
+#include "binary/elf/elf_file.h"
+#include "binary/jit/jit.h"
+#include "binary/kernel/kcore.h"
 
 static Elf *runtime_file(const struct tacho_image *image)
 {

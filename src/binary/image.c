@@ -8,7 +8,7 @@
 #include <sys/utsname.h>
 
 #include "binary/build_id.h"
-#include "binary/state.h"
+#include "binary/image_state.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define GUEST_KERNEL_PREFIX "[guest.kernel"
@@ -30,7 +30,7 @@ struct listed_id {
 	bool vmlinux;
 };
 
-struct jitdump {
+struct image_jitdump {
 	uint64_t pid;
 	const char *path;
 };
@@ -45,7 +45,7 @@ struct tacho_images *tacho_images_new(const struct tacho_images_opts *opts)
 	images->opts = *opts;
 	images->by_spec = TACHO_TABLE(struct image_key, struct image_key);
 	images->listed_ids = TACHO_TABLE(struct listing_key, struct listed_id);
-	images->jitdumps = TACHO_TABLE(uint64_t, struct jitdump);
+	images->jitdumps = TACHO_TABLE(uint64_t, struct image_jitdump);
 	return images;
 }
 
@@ -71,9 +71,9 @@ void tacho_images_free(struct tacho_images *images)
 	tacho_table_fini(&images->by_spec);
 	tacho_table_fini(&images->listed_ids);
 	tacho_table_fini(&images->jitdumps);
-	for (size_t i = 0; i < TACHO_MOST_LISTINGS; i++)
+	for (size_t i = 0; i < TACHO_MAX_LISTINGS; i++)
 		tacho_text_fini(&images->module_lines[i]);
-	tacho_troubles_fini(&images->troubles);
+	tacho_symbol_failures_fini(&images->failures);
 	tacho_strings_fini(&images->strings);
 	tacho_arena_fini(&images->arena);
 	free(images);
@@ -99,9 +99,9 @@ void tacho_images_set_end(struct tacho_images *images, struct timespec wall_time
 	images->end = wall_time;
 }
 
-void tacho_images_set_bundle(struct tacho_images *images, const struct tacho_archive *archive)
+void tacho_images_set_archive(struct tacho_images *images, const struct tacho_archive *archive)
 {
-	images->bundle = archive;
+	images->archive = archive;
 }
 
 /* Where ".ko" starts in "a-b.ko" or "a-b.ko.xz"; NULL for a name that is not a module's. */
@@ -189,7 +189,7 @@ struct tacho_error *tacho_images_add_jitdump(struct tacho_images *images, int32_
 {
 	uint64_t key = (uint32_t)pid;
 	const char *kept = tacho_strings_intern(&images->strings, path);
-	struct jitdump *dump = kept ? tacho_table_get(&images->jitdumps, &key) : NULL;
+	struct image_jitdump *dump = kept ? tacho_table_get(&images->jitdumps, &key) : NULL;
 
 	if (!dump)
 		return tacho_error_no_memory();
@@ -221,7 +221,7 @@ static void recall(const struct tacho_images *images, struct tacho_image *image)
 	uint64_t pid = (uint32_t)image->spec.pid;
 	const uint32_t hash = (uint32_t)tacho_hash_bytes(&key, sizeof(key));
 	const struct listed_id *listed = tacho_table_find_hashed(&images->listed_ids, &key, hash);
-	const struct jitdump *dump = tacho_table_find(&images->jitdumps, &pid);
+	const struct image_jitdump *dump = tacho_table_find(&images->jitdumps, &pid);
 
 	if (listed)
 		apply_listing(image, listed);
@@ -261,7 +261,7 @@ static struct image_key key_of(const struct tacho_image_spec *spec)
 	if (spec->kind == TACHO_IMAGE_JIT) {
 		key.pid = (uint32_t)spec->pid;
 	} else if (spec->build_id.size) {
-		key.build_id.size = TACHO_MIN(spec->build_id.size, TACHO_BUILD_ID_MOST);
+		key.build_id.size = TACHO_MIN(spec->build_id.size, TACHO_BUILD_ID_MAX);
 		memcpy(key.build_id.bytes, spec->build_id.bytes, key.build_id.size);
 	} else {
 		key.device = (uint64_t)spec->major << 32 | spec->minor;
@@ -337,7 +337,7 @@ void *tacho_image_part(const struct tacho_image *image, const struct tacho_image
 		slot->value = part->load(image);
 		/* This also hears of it from libelf and libdw. */
 		if (errno == ENOMEM)
-			tacho_image_note(image, tacho_error_no_memory());
+			tacho_image_warn(image, tacho_error_no_memory());
 		slot->free = part->free;
 		slot->loaded = true;
 	}

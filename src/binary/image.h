@@ -6,7 +6,7 @@
  *
  * Nothing is read from disk until a name is asked for. Any thread may ask, and different images
  * load in parallel. An image that is missing, damaged or not the one that ran gives no names and
- * leaves one note, with a remedy.
+ * leaves one warning, with a remedy.
  */
 #ifndef TACHO_BINARY_IMAGE_H
 #define TACHO_BINARY_IMAGE_H
@@ -15,7 +15,7 @@
 
 #include <tacho/records.h>
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "base/text.h"
 
 enum tacho_image_kind {
@@ -60,7 +60,7 @@ typedef void tacho_download_progress(void *context, const char *what, uint64_t d
 struct tacho_images_opts {
 	const char *symfs, *kallsyms, *vmlinux; /* NULL: none */
 	bool force, no_demangle, debuginfod;
-	struct tacho_notes *notes;
+	struct tacho_diagnostics *diagnostics;
 };
 
 /** The images of one recording. One thread at a time changes the set, while none asks for names. */
@@ -81,7 +81,7 @@ void tacho_images_set_end(struct tacho_images *images, struct timespec wall_time
 struct tacho_archive;
 
 /** Look first in an archive, which must last. */
-void tacho_images_set_bundle(struct tacho_images *images, const struct tacho_archive *archive);
+void tacho_images_set_archive(struct tacho_images *images, const struct tacho_archive *archive);
 
 /**
  * Take in an entry of the recording's build-id table, for images without an id of their own.

@@ -1,14 +1,14 @@
 /* An image's symbols, from whichever sources its kind has. */
 #include <stdatomic.h>
 
-#include "binary/files.h"
-#include "binary/go.h"
-#include "binary/jit.h"
-#include "binary/kallsyms.h"
-#include "binary/lines.h"
-#include "binary/mini_debug.h"
-#include "binary/plt.h"
-#include "binary/state.h"
+#include "binary/dwarf/lines.h"
+#include "binary/elf/gopclntab.h"
+#include "binary/elf/minidebuginfo.h"
+#include "binary/elf/plt.h"
+#include "binary/image_state.h"
+#include "binary/jit/jit.h"
+#include "binary/kernel/kallsyms.h"
+#include "binary/locate/files.h"
 
 struct symbols {
 	struct tacho_symtab table, stubs;
@@ -19,7 +19,7 @@ struct symbols {
 
 static void settle(const struct tacho_image *image, struct tacho_symtab *table)
 {
-	tacho_symtab_settle(table, !tacho_image_opts(image)->no_demangle);
+	tacho_symtab_normalize(table, !tacho_image_opts(image)->no_demangle);
 }
 
 /* Each section is settled before the next is added, which is how perf picks among aliases. */
@@ -29,7 +29,7 @@ static void add_section(const struct tacho_image *image, const struct tacho_elf_
 	size_t before = table->symbols.count;
 
 	if (!tacho_elf_add_symbols(file, name, &tacho_image_found_files(image)->segments, table))
-		tacho_image_complain(image, TACHO_TROUBLE_DAMAGED, image->spec.path);
+		tacho_image_report_failure(image, TACHO_FAILURE_DAMAGED, image->spec.path);
 	if (table->symbols.count > before)
 		settle(image, table);
 }
@@ -41,7 +41,7 @@ static void add_remains(const struct tacho_image *image, const struct tacho_elf_
 	struct tacho_error *err = tacho_mini_debug_open(file, &symbols->mini_debug);
 
 	if (err)
-		tacho_image_complain(image, tacho_trouble_of(err), image->spec.path);
+		tacho_image_report_failure(image, tacho_symbol_failure_of(err), image->spec.path);
 	if (symbols->mini_debug.elf)
 		add_section(image, &symbols->mini_debug, ".symtab", &symbols->table);
 	tacho_go_add_symbols(image, &symbols->table);
@@ -85,16 +85,16 @@ static void load_kernel_side(const struct tacho_image *image, struct symbols *sy
 {
 	bool file_first =
 		image->spec.kind == TACHO_IMAGE_KERNEL && tacho_image_opts(image)->vmlinux;
-	enum tacho_trouble trouble = TACHO_TROUBLE_NONE;
+	enum tacho_symbol_failure failure = TACHO_FAILURE_NONE;
 
 	if (file_first)
 		load_from_files(image, symbols);
 	if (!symbols->table.symbols.count)
-		trouble = tacho_kallsyms_load(image, &symbols->table, &symbols->stored);
-	if (trouble && !file_first)
+		failure = tacho_kallsyms_load(image, &symbols->table, &symbols->stored);
+	if (failure && !file_first)
 		load_from_files(image, symbols);
 	if (!symbols->table.symbols.count)
-		tacho_image_complain(image, trouble, image->name);
+		tacho_image_report_failure(image, failure, image->name);
 }
 
 static void load_ksymbol(const struct tacho_image *image, struct symbols *symbols)
@@ -132,7 +132,7 @@ static void *load_symbols(const struct tacho_image *image)
 	loaders[image->spec.kind](image, symbols);
 	if (tacho_symtab_seal(&symbols->table) && tacho_symtab_seal(&symbols->stubs))
 		return symbols;
-	tacho_image_note(image, tacho_error_no_memory());
+	tacho_image_warn(image, tacho_error_no_memory());
 	free_symbols(symbols);
 	return NULL;
 }
@@ -199,14 +199,14 @@ static const char *make_name(const struct tacho_image *image, const struct tacho
 		tacho_text_append(&text, name, demangled ? 0 : strcspn(name, "@"));
 		tacho_text_add(&text, "@plt");
 	}
-	tacho_image_note(image, tacho_text_check(&text));
+	tacho_image_warn(image, tacho_text_check(&text));
 	if (!text.length || text.failed)
 		return name;
 	tacho_image_lock(image);
 
 	const char *kept = tacho_arena_strdup(&image->state->arena, tacho_text_string(&text));
 	tacho_image_unlock(image);
-	tacho_image_note(image, kept ? NULL : tacho_error_no_memory());
+	tacho_image_warn(image, kept ? NULL : tacho_error_no_memory());
 	return kept ? kept : name;
 }
 

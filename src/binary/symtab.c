@@ -6,7 +6,7 @@
 #define DIGIT_BITS 11
 #define DIGITS (1U << DIGIT_BITS)
 /* Bounds the time of a look-up among symbols that overlap. */
-#define MOST_STEPS_BACK 4096
+#define MAX_STEPS_BACK 4096
 
 void tacho_symtab_fini(struct tacho_symtab *table)
 {
@@ -169,7 +169,7 @@ static bool is_better_alias(const struct tacho_symbol *later, const struct tacho
 	return true;
 }
 
-void tacho_symtab_settle(struct tacho_symtab *table, bool demangle)
+void tacho_symtab_normalize(struct tacho_symtab *table, bool demangle)
 {
 	TACHO_LOCAL(tacho_text) scratch = { 0 };
 	uint64_t best_merit = 0;
@@ -216,7 +216,7 @@ bool tacho_symtab_seal(struct tacho_symtab *table)
 static const struct tacho_symbol *find_back(const struct tacho_symtab *table, size_t count,
 					    uint64_t offset)
 {
-	size_t steps = table->reach ? MOST_STEPS_BACK : 1;
+	size_t steps = table->reach ? MAX_STEPS_BACK : 1;
 
 	while (count-- && steps--) {
 		if (table->symbols.items[count].end > offset)

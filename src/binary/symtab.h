@@ -30,7 +30,7 @@ char *tacho_symtab_trim_line(char *line, size_t length);
 void tacho_symtab_sort(struct tacho_symtab *table);
 
 /** Sort, stretch `sizeless` symbols up to the next, and keep the best of each set of aliases. */
-void tacho_symtab_settle(struct tacho_symtab *table, bool demangle);
+void tacho_symtab_normalize(struct tacho_symtab *table, bool demangle);
 
 /** Make a sorted table ready for look-ups; false without memory. */
 bool tacho_symtab_seal(struct tacho_symtab *table);

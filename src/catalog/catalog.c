@@ -12,7 +12,7 @@ static const char *setting(const char *given, const char *variable)
 	return value && *value ? value : NULL;
 }
 
-/* Search each folder of a list such as PATH, or what lies at `below` under it. */
+/* Search each directory of a list such as PATH, or what lies at `below` under it. */
 static struct tacho_error *add_dirs(struct tacho_catalog *catalog, const char *list,
 				    const char *below)
 {

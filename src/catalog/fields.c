@@ -74,7 +74,7 @@ static const struct tacho_pmu_field amd_df[] = { { "event", 0, BITS(0, 7) | BITS
 static const struct tacho_pmu_field amd_umc[] = { { "event", 0, BITS(0, 7) },
 						  { "rdwrmask", 0, BITS(8, 9) } };
 
-static const struct shape {
+static const struct fields_shape {
 	const char *prefix; /* of an uncore PMU's name */
 	const struct tacho_pmu_field *fields;
 	size_t count;
@@ -110,7 +110,7 @@ bool tacho_pmu_can_be_assumed(const char *name)
 
 void tacho_pmu_assume_fields(struct tacho_pmu *pmu, enum tacho_register_layout layout)
 {
-	const struct shape *shape = pmu->core ? &cores[layout] : NULL;
+	const struct fields_shape *shape = pmu->core ? &cores[layout] : NULL;
 
 	for (size_t i = 0; !shape && i < TACHO_COUNT(uncores); i++)
 		if (tacho_starts_with(pmu->name, uncores[i].prefix))

@@ -1,9 +1,10 @@
 /* Finding a CPU's JSON files through mapfile.csv, in intel/perfmon's layout or in Linux's. */
 #include "catalog/sources.h"
 
-#define MAX_DEPTH 2 /* so that Linux's pmu-events, arch and x86 folders all serve as the top */
+#define MAX_DEPTH 2 /* so that Linux's pmu-events, arch and x86 directories all serve as the top   \
+		     */
 
-enum column {
+enum mapfile_column {
 	IDS,
 	VERSION,
 	FILENAME,
@@ -88,14 +89,14 @@ static struct tacho_error *add_file(struct mapfile *map, const char *name, const
 			   : tacho_error_no_memory();
 }
 
-/* Linux: the row names a folder, and every file in it counts. */
+/* Linux: the row names a directory, and every file in it counts. */
 static struct tacho_error *add_linux_row(struct mapfile *map, const char *name,
 					 const char *const *row)
 {
 	struct tacho_arena *arena = &map->catalog->arena;
 	struct tacho_names files;
 
-	TACHO_TRY(tacho_scan_folder(arena, &files, "%s/%s", map->top, name));
+	TACHO_TRY(tacho_scan_directory(arena, &files, "%s/%s", map->top, name));
 	tacho_vec_each(file, &files)
 		if (tacho_ends_with(*file, ".json") && strcmp(*file, "metricgroups.json") != 0)
 			TACHO_TRY(add_file(
@@ -104,7 +105,7 @@ static struct tacho_error *add_linux_row(struct mapfile *map, const char *name,
 	return NULL;
 }
 
-/* Intel: the row names a file. Metrics are also there in perf's form, in a folder beside it. */
+/* Intel: the row names a file. Metrics are also there in perf's form, in a directory beside it. */
 static struct tacho_error *add_intel_row(struct mapfile *map, const char *name,
 					 const char *const *row)
 {
@@ -190,7 +191,7 @@ static struct tacho_error *search(struct mapfile map, unsigned depth)
 		return read_mapfile(&map);
 	if (depth == MAX_DEPTH)
 		return NULL;
-	TACHO_TRY(tacho_scan_folder(arena, &names, "%s", top));
+	TACHO_TRY(tacho_scan_directory(arena, &names, "%s", top));
 	tacho_vec_each(name, &names) {
 		map.top = tacho_arena_printf(arena, "%s/%s", top, *name);
 		TACHO_TRY(map.top ? search(map, depth + 1) : tacho_error_no_memory());

@@ -1,4 +1,4 @@
-/* OProfile's folders of `events` and `unit_masks` files, which the built-in sets use too. */
+/* OProfile's directories of `events` and `unit_masks` files, which the built-in sets use too. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,29 +9,29 @@
 #define MAX_INCLUDE_DEPTH 32
 
 /* A file that is being read, or has been. */
-struct visit {
+struct oprofile_visit {
 	const char *path;
 	bool open;
 };
 
-struct loader {
+struct oprofile_loader {
 	struct tacho_catalog *catalog;
 	struct tacho_arena *arena;
 	const char *top;
 	unsigned depth;
-	TACHO_VEC(struct visit) visits;
+	TACHO_VEC(struct oprofile_visit) visits;
 	TACHO_VEC(const struct tacho_unit_mask *) masks;
 };
 
-static void loader_fini(struct loader *loader)
+static void oprofile_loader_fini(struct oprofile_loader *loader)
 {
 	tacho_vec_fini(&loader->visits);
 	tacho_vec_fini(&loader->masks);
 }
 
 /* The state of one file. */
-struct reader {
-	struct loader *loader;
+struct oprofile_reader {
+	struct oprofile_loader *loader;
 	struct tacho_table_file file;
 	struct tacho_event_set *set;  /* NULL in a file of masks */
 	struct tacho_unit_mask *mask; /* whose values come next */
@@ -39,7 +39,7 @@ struct reader {
 	TACHO_VEC(struct tacho_mask_value) values;
 };
 
-static void reader_fini(struct reader *reader)
+static void oprofile_reader_fini(struct oprofile_reader *reader)
 {
 	tacho_table_file_fini(&reader->file);
 	tacho_vec_fini(&reader->values);
@@ -74,7 +74,7 @@ static char *take_value(struct tacho_arena *arena, char **rest)
 }
 
 /* Step over KEY:VALUE. *key is NULL at the end, or at the colon that comes before a description. */
-static struct tacho_error *take_pair(struct reader *reader, char **rest, const char **key,
+static struct tacho_error *take_pair(struct oprofile_reader *reader, char **rest, const char **key,
 				     char **value)
 {
 	char *start = *rest + strspn(*rest, SPACES), *colon = strchr(start, ':');
@@ -94,14 +94,15 @@ static struct tacho_error *take_pair(struct reader *reader, char **rest, const c
 	return **value ? NULL : refuse(reader, NULL, "'%s' has no value", *key);
 }
 
-static struct tacho_error *require_valid(struct reader *reader, bool valid, const char *key,
-					 const char *value)
+static struct tacho_error *require_valid(struct oprofile_reader *reader, bool valid,
+					 const char *key, const char *value)
 {
 	return valid ? NULL
 		     : refuse(reader, NULL, "'%s' is not a valid value for '%s'", value, key);
 }
 
-static struct tacho_error *keep_description(struct reader *reader, char *rest, const char **out)
+static struct tacho_error *keep_description(struct oprofile_reader *reader, char *rest,
+					    const char **out)
 {
 	rest = tacho_scan_trim(rest);
 	*out = *rest ? rest : NULL;
@@ -110,7 +111,7 @@ static struct tacho_error *keep_description(struct reader *reader, char *rest, c
 
 /* Unit masks */
 
-static struct tacho_error *finish_mask(struct reader *reader)
+static struct tacho_error *finish_mask(struct oprofile_reader *reader)
 {
 	struct tacho_unit_mask *mask = TACHO_STEAL(reader->mask);
 	struct tacho_table_file head = { .path = reader->file.path, .line = reader->mask_line };
@@ -138,7 +139,8 @@ static struct tacho_error *finish_mask(struct reader *reader)
 	return NULL;
 }
 
-static struct tacho_error *set_mask_key(struct reader *reader, const char *key, const char *value)
+static struct tacho_error *set_mask_key(struct oprofile_reader *reader, const char *key,
+					const char *value)
 {
 	static const char *const kinds[] = { [TACHO_MASK_FIXED] = "mandatory",
 					     [TACHO_MASK_EXCLUSIVE] = "exclusive",
@@ -163,7 +165,7 @@ static struct tacho_error *set_mask_key(struct reader *reader, const char *key, 
 		      value);
 }
 
-static struct tacho_error *read_mask_head(struct reader *reader, char *line)
+static struct tacho_error *read_mask_head(struct oprofile_reader *reader, char *line)
 {
 	const char *key;
 	char *value;
@@ -184,7 +186,7 @@ static struct tacho_error *read_mask_head(struct reader *reader, char *line)
 }
 
 /* Turn "cmask=a,inv,pebs" into the terms of a PMU. */
-static struct tacho_error *read_extras(struct reader *reader, char *extras,
+static struct tacho_error *read_extras(struct oprofile_reader *reader, char *extras,
 				       struct tacho_mask_value *out)
 {
 	TACHO_LOCAL(tacho_text) terms = { 0 };
@@ -210,7 +212,7 @@ static struct tacho_error *read_extras(struct reader *reader, char *extras,
 								   : tacho_error_no_memory();
 }
 
-static struct tacho_error *read_mask_value(struct reader *reader, char *line)
+static struct tacho_error *read_mask_value(struct oprofile_reader *reader, char *line)
 {
 	struct tacho_mask_value value = { 0 };
 	const char *number = take_word(&line);
@@ -257,7 +259,7 @@ static struct tacho_error *merge_masks(struct tacho_arena *arena,
 	return NULL;
 }
 
-static struct tacho_error *attach_masks(struct reader *reader, char *names,
+static struct tacho_error *attach_masks(struct oprofile_reader *reader, char *names,
 					struct tacho_catalog_event *event)
 {
 	for (const char *name; (name = strsep(&names, ","));) {
@@ -300,8 +302,8 @@ static bool read_escr(char *text, struct tacho_escr *escr)
 	return true;
 }
 
-static struct tacho_error *set_event_key(struct reader *reader, const char *key, char *value,
-					 struct tacho_catalog_event *event)
+static struct tacho_error *set_event_key(struct oprofile_reader *reader, const char *key,
+					 char *value, struct tacho_catalog_event *event)
 {
 	bool valid = true;
 
@@ -324,7 +326,7 @@ static struct tacho_error *set_event_key(struct reader *reader, const char *key,
 	return require_valid(reader, valid, key, value);
 }
 
-static struct tacho_error *read_event(struct reader *reader, char *line)
+static struct tacho_error *read_event(struct oprofile_reader *reader, char *line)
 {
 	struct tacho_catalog_event event = { .code = UINT64_MAX };
 	const char *key;
@@ -345,22 +347,23 @@ static struct tacho_error *read_event(struct reader *reader, char *line)
 
 /* Files */
 
-static struct tacho_error *read_file(struct loader *loader, const struct reader *includer,
-				     const char *folder, struct tacho_event_set *set);
+static struct tacho_error *read_file(struct oprofile_loader *loader,
+				     const struct oprofile_reader *includer, const char *directory,
+				     struct tacho_event_set *set);
 
-static struct tacho_error *read_include(struct reader *reader, const char *folder)
+static struct tacho_error *read_include(struct oprofile_reader *reader, const char *directory)
 {
 	struct tacho_event_set *set = reader->set;
 
 	if (!set)
-		return read_file(reader->loader, reader, folder, NULL);
+		return read_file(reader->loader, reader, directory, NULL);
 	TACHO_TRY(tacho_catalog_add_set(reader->loader->catalog,
-					&(struct tacho_event_set){ .name = folder },
+					&(struct tacho_event_set){ .name = directory },
 					&set->includes));
-	return read_file(reader->loader, reader, folder, *tacho_vec_last(&set->includes));
+	return read_file(reader->loader, reader, directory, *tacho_vec_last(&set->includes));
 }
 
-static struct tacho_error *read_lines(struct reader *reader)
+static struct tacho_error *read_lines(struct oprofile_reader *reader)
 {
 	for (char *line; (line = tacho_table_file_line(&reader->file));) {
 		if (strncasecmp(line, "include:", strlen("include:")) == 0) {
@@ -385,14 +388,15 @@ static const char *embedded(const char *path)
 	return table->content;
 }
 
-/* Read a folder's events into a set, after its masks; or, without a set, just the masks. */
-static struct tacho_error *read_file(struct loader *loader, const struct reader *includer,
-				     const char *folder, struct tacho_event_set *set)
+/* Read a directory's events into a set, after its masks; or, without a set, just the masks. */
+static struct tacho_error *read_file(struct oprofile_loader *loader,
+				     const struct oprofile_reader *includer, const char *directory,
+				     struct tacho_event_set *set)
 {
-	const char *path =
-		tacho_arena_printf(loader->arena, "%s%s%s/%s", loader->top ? loader->top : "",
-				   loader->top ? "/" : "", folder, set ? "events" : "unit_masks");
-	TACHO_LOCAL(reader) reader = { .loader = loader, .set = set };
+	const char *path = tacho_arena_printf(
+		loader->arena, "%s%s%s/%s", loader->top ? loader->top : "", loader->top ? "/" : "",
+		directory, set ? "events" : "unit_masks");
+	TACHO_LOCAL(oprofile_reader) reader = { .loader = loader, .set = set };
 
 	if (!path)
 		return tacho_error_no_memory();
@@ -413,10 +417,10 @@ static struct tacho_error *read_file(struct loader *loader, const struct reader 
 					 "cannot include %s: there is no such file", path)
 				: NULL;
 	if (set)
-		TACHO_TRY(read_file(loader, NULL, folder, NULL));
+		TACHO_TRY(read_file(loader, NULL, directory, NULL));
 
 	size_t index = loader->visits.count;
-	if (!tacho_vec_push(&loader->visits, (struct visit){ path, true }))
+	if (!tacho_vec_push(&loader->visits, (struct oprofile_visit){ path, true }))
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_table_file_init(&reader.file, path, content));
 	loader->depth++;
@@ -430,20 +434,20 @@ struct tacho_error *tacho_oprofile_load(struct tacho_catalog *catalog, struct ta
 					const char *wanted)
 {
 	const struct tacho_oprofile_origin *origin = set->origin;
-	TACHO_LOCAL(loader)
+	TACHO_LOCAL(oprofile_loader)
 	loader = { .catalog = catalog, .arena = &catalog->arena, .top = origin->top };
 
 	(void)wanted;
-	TACHO_TRY(read_file(&loader, NULL, origin->folder, set));
+	TACHO_TRY(read_file(&loader, NULL, origin->directory, set));
 	set->load = NULL;
 	return NULL;
 }
 
-static enum tacho_register_layout layout_of(const char *folder)
+static enum tacho_register_layout layout_of(const char *directory)
 {
-	if (tacho_starts_with(folder, "x86-64/") || strcmp(folder, "i386/athlon") == 0)
+	if (tacho_starts_with(directory, "x86-64/") || strcmp(directory, "i386/athlon") == 0)
 		return TACHO_LAYOUT_AMD;
-	return tacho_starts_with(folder, "i386/") ? TACHO_LAYOUT_INTEL : TACHO_LAYOUT_PLAIN;
+	return tacho_starts_with(directory, "i386/") ? TACHO_LAYOUT_INTEL : TACHO_LAYOUT_PLAIN;
 }
 
 /* Add the sets at and under TOP/FOLDER, to `depth` more levels. */
@@ -453,27 +457,27 @@ static struct tacho_error *find_sets(struct tacho_catalog *catalog, const struct
 {
 	struct tacho_names names;
 
-	TACHO_TRY(tacho_scan_folder(&catalog->arena, &names, "%s/%s", at.top, at.folder));
+	TACHO_TRY(tacho_scan_directory(&catalog->arena, &names, "%s/%s", at.top, at.directory));
 	tacho_vec_each(name, &names) {
 		struct tacho_oprofile_origin below = {
-			at.top, tacho_arena_printf(&catalog->arena, "%s%s%s", at.folder,
-						   *at.folder ? "/" : "", *name)
+			at.top, tacho_arena_printf(&catalog->arena, "%s%s%s", at.directory,
+						   *at.directory ? "/" : "", *name)
 		};
 
-		if (!below.folder)
+		if (!below.directory)
 			return tacho_error_no_memory();
 		if (depth)
 			TACHO_TRY(find_sets(catalog, cpu, below, depth - 1, out));
-		/* Intel's trees have folders that are called "events". */
-		if ((cpu && !tacho_cpu_is_named(cpu, below.folder)) ||
-		    !tacho_scan_exists("%s/%s/events", at.top, below.folder) ||
-		    tacho_scan_exists("%s/%s/events/.", at.top, below.folder))
+		/* Intel's trees have directories that are called "events". */
+		if ((cpu && !tacho_cpu_is_named(cpu, below.directory)) ||
+		    !tacho_scan_exists("%s/%s/events", at.top, below.directory) ||
+		    tacho_scan_exists("%s/%s/events/.", at.top, below.directory))
 			continue;
 
 		struct tacho_event_set set = {
-			.name = below.folder,
+			.name = below.directory,
 			.source = TACHO_SOURCE_OPROFILE,
-			.layout = layout_of(below.folder),
+			.layout = layout_of(below.directory),
 			.load = tacho_oprofile_load,
 			.origin = tacho_arena_copy(&catalog->arena, &below, sizeof(below)),
 		};

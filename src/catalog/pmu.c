@@ -29,7 +29,7 @@ struct tacho_error *tacho_pmus_list(struct tacho_arena *arena, const char *sysfs
 {
 	struct tacho_names names;
 
-	TACHO_TRY(tacho_scan_folder(arena, &names, "%s/bus/event_source/devices", sysfs));
+	TACHO_TRY(tacho_scan_directory(arena, &names, "%s/bus/event_source/devices", sysfs));
 	struct tacho_pmu *pmus = tacho_arena_alloc(arena, names.count + 1, sizeof(*pmus));
 	if (!pmus)
 		return tacho_error_no_memory();
@@ -80,7 +80,7 @@ static struct tacho_error *read_fields(struct tacho_arena *arena, struct tacho_p
 	struct tacho_names names;
 	char line[LINE_BYTES];
 
-	TACHO_TRY(tacho_scan_folder(arena, &names, "%s/format", pmu->path));
+	TACHO_TRY(tacho_scan_directory(arena, &names, "%s/format", pmu->path));
 	struct tacho_pmu_field *fields = tacho_arena_alloc(arena, names.count + 1, sizeof(*fields));
 	if (!fields)
 		return tacho_error_no_memory();
@@ -128,7 +128,7 @@ struct tacho_error *tacho_pmu_list_aliases(struct tacho_arena *arena, struct tac
 
 	if (pmu->aliases_listed || !pmu->path)
 		return NULL;
-	TACHO_TRY(tacho_scan_folder(arena, &names, "%s/events", pmu->path));
+	TACHO_TRY(tacho_scan_directory(arena, &names, "%s/events", pmu->path));
 	pmu->aliases = (struct tacho_names){ names.items, 0 };
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
@@ -186,7 +186,7 @@ const struct tacho_pmu_field *tacho_pmu_field(const struct tacho_pmu *pmu, const
 	return strcmp(name, "cmask") == 0 ? tacho_pmu_field(pmu, "thresh") : NULL;
 }
 
-uint64_t tacho_pmu_field_most(const struct tacho_pmu_field *field)
+uint64_t tacho_pmu_field_max(const struct tacho_pmu_field *field)
 {
 	return tacho_pmu_field_unpack(field, UINT64_MAX);
 }

@@ -63,7 +63,7 @@ void tacho_pmu_assume_fields(struct tacho_pmu *pmu, enum tacho_register_layout l
 const struct tacho_pmu_field *tacho_pmu_field(const struct tacho_pmu *pmu, const char *name);
 
 /** The largest value that the field holds. */
-uint64_t tacho_pmu_field_most(const struct tacho_pmu_field *field);
+uint64_t tacho_pmu_field_max(const struct tacho_pmu_field *field);
 
 /** Spread a value over the field's bits, lowest first; and gather it again. */
 uint64_t tacho_pmu_field_pack(const struct tacho_pmu_field *field, uint64_t value);

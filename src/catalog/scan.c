@@ -17,19 +17,19 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.';
 }
 
-struct tacho_error *tacho_scan_folder(struct tacho_arena *arena, struct tacho_names *out,
-				      const char *path, ...)
+struct tacho_error *tacho_scan_directory(struct tacho_arena *arena, struct tacho_names *out,
+					 const char *path, ...)
 {
 	TACHO_AUTOFREE struct dirent **entries = NULL;
-	char folder[PATH_MAX];
+	char directory[PATH_MAX];
 	va_list args;
 
 	va_start(args, path);
-	vsnprintf(folder, sizeof(folder), path, args);
+	vsnprintf(directory, sizeof(directory), path, args);
 	va_end(args);
 
 	*out = (struct tacho_names){ 0 };
-	int count = scandir(folder, &entries, is_visible, versionsort);
+	int count = scandir(directory, &entries, is_visible, versionsort);
 	if (count <= 0)
 		return count < 0 && errno == ENOMEM ? tacho_error_no_memory() : NULL;
 

@@ -1,4 +1,4 @@
-/* Reading what the sources are made of: folders, lines and numbers. */
+/* Reading what the sources are made of: directories, lines and numbers. */
 #ifndef TACHO_CATALOG_SCAN_H
 #define TACHO_CATALOG_SCAN_H
 
@@ -10,9 +10,11 @@ struct tacho_names {
 	size_t count;
 };
 
-/** The sorted names in the folder at a formatted path, but hidden ones. None if it is unreadable.
+/** The sorted names in the directory at a formatted path, but hidden ones. None if it is
+ * unreadable.
  */
-TACHO_MUST_CHECK TACHO_PRINTF(3, 4) struct tacho_error *tacho_scan_folder(struct tacho_arena *arena,
+TACHO_MUST_CHECK TACHO_PRINTF(3,
+			      4) struct tacho_error *tacho_scan_directory(struct tacho_arena *arena,
 									  struct tacho_names *out,
 									  const char *path, ...);
 

@@ -24,7 +24,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_catalog_add_excerpt(struct tacho_cata
 /** Where a set in OProfile's format is: TOP/FOLDER/events. */
 struct tacho_oprofile_origin {
 	const char *top; /* NULL: among the built-in files */
-	const char *folder;
+	const char *directory;
 };
 
 /** The `load` of a set whose origin is a tacho_oprofile_origin. */
@@ -34,8 +34,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_oprofile_load(struct tacho_catalog *c
 
 struct tacho_vendor_origin {
 	const char *path; /* of one JSON file */
-	const char *top;  /* the folder of the mapfile, which has the architecture's own events */
-	const char *pmu;  /* the kind of core that the whole file is for, or NULL */
+	const char *top; /* the directory of the mapfile, which has the architecture's own events */
+	const char *pmu; /* the kind of core that the whole file is for, or NULL */
 };
 
 /** The `load` of a set whose origin is a tacho_vendor_origin. */

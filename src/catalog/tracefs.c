@@ -16,7 +16,7 @@ static int mount_privately(void)
 	return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 }
 
-/* A mode alone would open only the top folder; a group goes to every file. */
+/* A mode alone would open only the top directory; a group goes to every file. */
 static struct tacho_error *advise_mount(struct tacho_error *err, bool mounted, const char *path)
 {
 	return tacho_error_advise(err, "run as root, or 'sudo mount %sgid=%u,mode=750 %s%s'",
@@ -68,8 +68,8 @@ static struct tacho_error *visit_system(struct tacho_catalog *catalog, const cha
 	char line[32];
 	uint64_t id;
 
-	TACHO_TRY(tacho_scan_folder(&catalog->arena, &names, "%s/events/%s", catalog->tracefs,
-				    system));
+	TACHO_TRY(tacho_scan_directory(&catalog->arena, &names, "%s/events/%s", catalog->tracefs,
+				       system));
 	tacho_vec_each(name, &names) {
 		if (fnmatch(pattern, *name, 0) != 0)
 			continue;
@@ -95,7 +95,7 @@ struct tacho_error *tacho_catalog_tracepoints(struct tacho_catalog *catalog, con
 	const char *tracefs;
 
 	TACHO_TRY(tacho_catalog_tracefs(catalog, &tracefs));
-	TACHO_TRY(tacho_scan_folder(&catalog->arena, &all, "%s/events", tracefs));
+	TACHO_TRY(tacho_scan_directory(&catalog->arena, &all, "%s/events", tracefs));
 	tacho_vec_each(system, &all)
 		if (fnmatch(systems, *system, 0) == 0)
 			TACHO_TRY(visit_system(catalog, *system, names, visit, state));

@@ -24,7 +24,7 @@ static void document_fini(struct document *document)
 	json_decref(document->root);
 }
 
-struct reader {
+struct vendor_reader {
 	struct tacho_arena *arena;
 	struct tacho_event_set *set;
 	const struct tacho_vendor_origin *origin;
@@ -37,7 +37,7 @@ struct reader {
 	bool no_memory;
 };
 
-static void reader_fini(struct reader *reader)
+static void vendor_reader_fini(struct vendor_reader *reader)
 {
 	document_fini(&reader->document);
 	json_decref(reader->standard);
@@ -64,7 +64,7 @@ static struct tacho_error *parse(struct document *document)
 }
 
 /* The value of a key of the current entry; "" if it has none. */
-static const char *text_of(const struct reader *reader, const char *key)
+static const char *text_of(const struct vendor_reader *reader, const char *key)
 {
 	const char *text = json_string_value(json_object_get(reader->entry, key));
 
@@ -91,14 +91,14 @@ static void find_line(struct tacho_table_file *file, const char *string)
 		file->line += at[-1] == '\n';
 }
 
-static const char *keep(struct reader *reader, const char *text)
+static const char *keep(struct vendor_reader *reader, const char *text)
 {
 	reader->no_memory |= !tacho_scan_keep(reader->arena, &text);
 	return text;
 }
 
 /* A number, or the first of several: an offcore event has one for each of its registers. */
-static uint64_t number_of(struct reader *reader, const char *key)
+static uint64_t number_of(struct vendor_reader *reader, const char *key)
 {
 	const json_t *value = json_object_get(reader->entry, key);
 	const char *text = text_of(reader, key);
@@ -115,19 +115,19 @@ static uint64_t number_of(struct reader *reader, const char *key)
 	return number;
 }
 
-static void add_term(struct reader *reader, const char *term, uint64_t value)
+static void add_term(struct vendor_reader *reader, const char *term, uint64_t value)
 {
 	if (value)
 		tacho_text_printf(&reader->terms, "%s%s=%#" PRIx64, reader->terms.length ? "," : "",
 				  term, value);
 }
 
-static void add_text_term(struct reader *reader, const char *term)
+static void add_text_term(struct vendor_reader *reader, const char *term)
 {
 	tacho_text_printf(&reader->terms, "%s%s", reader->terms.length ? "," : "", term);
 }
 
-static void add_plain_terms(struct reader *reader)
+static void add_plain_terms(struct vendor_reader *reader)
 {
 	static const char *const terms[][2] = {
 		{ "CounterMask", "cmask" },
@@ -152,7 +152,7 @@ static void add_plain_terms(struct reader *reader)
 }
 
 /* What goes into a second register. */
-static void add_filter_terms(struct reader *reader)
+static void add_filter_terms(struct vendor_reader *reader)
 {
 	uint64_t msr = number_of(reader, "MSRIndex");
 	const char *filter = text_of(reader, "Filter");
@@ -170,7 +170,7 @@ static void add_filter_terms(struct reader *reader)
 			 number_of(reader, "FILTER_VALUE") << (filter[6] == '1' ? 32 : 0));
 }
 
-static uint64_t umask_of(struct reader *reader)
+static uint64_t umask_of(struct vendor_reader *reader)
 {
 	/* For I/O events, the extension only repeats the port and flow masks. */
 	bool repeats = number_of(reader, "PortMask") || number_of(reader, "FCMask");
@@ -178,7 +178,7 @@ static uint64_t umask_of(struct reader *reader)
 	return number_of(reader, "UMask") | (repeats ? 0 : number_of(reader, "UMaskExt") << 8);
 }
 
-static const char *pmu_of(struct reader *reader, const char *suffix)
+static const char *pmu_of(struct vendor_reader *reader, const char *suffix)
 {
 	static const char *const renamed[][2] = {
 		{ "CBO", "uncore_cbox" },
@@ -212,7 +212,7 @@ static const char *pmu_of(struct reader *reader, const char *suffix)
 	return name;
 }
 
-static uint64_t counters_of(const struct reader *reader)
+static uint64_t counters_of(const struct vendor_reader *reader)
 {
 	const char *text = text_of(reader, "Counter"), *fixed = "Fixed counter ";
 	uint64_t counters;
@@ -227,7 +227,7 @@ static uint64_t counters_of(const struct reader *reader)
 }
 
 /* Linux knows the fixed counters by the codes of the general events that count the same. */
-static bool rename_fixed_event(struct tacho_catalog_event *event, struct reader *reader)
+static bool rename_fixed_event(struct tacho_catalog_event *event, struct vendor_reader *reader)
 {
 	static const struct {
 		const char *name;
@@ -254,7 +254,7 @@ static bool rename_fixed_event(struct tacho_catalog_event *event, struct reader 
 }
 
 /* Linux picks a free-running counter by its kind, in the mask's upper half, and its index. */
-static void read_free_running(struct tacho_catalog_event *event, struct reader *reader)
+static void read_free_running(struct tacho_catalog_event *event, struct vendor_reader *reader)
 {
 	uint64_t counter = number_of(reader, "Counter");
 
@@ -268,7 +268,7 @@ static void read_free_running(struct tacho_catalog_event *event, struct reader *
 		add_text_term(reader, "umask=?");
 }
 
-static void read_encoding(struct tacho_catalog_event *event, struct reader *reader)
+static void read_encoding(struct tacho_catalog_event *event, struct vendor_reader *reader)
 {
 	const char *counter_type = text_of(reader, "CounterType");
 
@@ -287,14 +287,14 @@ static void read_encoding(struct tacho_catalog_event *event, struct reader *read
 	event->terms = keep(reader, tacho_text_string(&reader->terms));
 }
 
-static const char *description_of(struct reader *reader)
+static const char *description_of(struct vendor_reader *reader)
 {
 	const char *brief = text_of(reader, "BriefDescription");
 
 	return keep(reader, *brief ? brief : text_of(reader, "PublicDescription"));
 }
 
-static void read_event(struct reader *reader)
+static void read_event(struct vendor_reader *reader)
 {
 	struct tacho_catalog_event event = {
 		.name = keep(reader, text_of(reader, "EventName")),
@@ -313,7 +313,7 @@ static void read_event(struct reader *reader)
 	reader->no_memory |= !tacho_vec_push(&reader->set->events, event);
 }
 
-static void read_metric(struct reader *reader)
+static void read_metric(struct vendor_reader *reader)
 {
 	const char *pmu = pmu_of(reader, "");
 	struct tacho_catalog_metric metric = {
@@ -328,7 +328,7 @@ static void read_metric(struct reader *reader)
 	reader->no_memory |= !tacho_vec_push(&reader->set->metrics, metric);
 }
 
-static struct tacho_error *read_standard_file(struct reader *reader, const char *name)
+static struct tacho_error *read_standard_file(struct vendor_reader *reader, const char *name)
 {
 	const char *path = tacho_arena_printf(reader->arena, "%s/%s", reader->origin->top, name);
 	TACHO_LOCAL(document) document = { 0 };
@@ -340,14 +340,14 @@ static struct tacho_error *read_standard_file(struct reader *reader, const char 
 								     : NULL;
 }
 
-static struct tacho_error *read_standard(struct reader *reader)
+static struct tacho_error *read_standard(struct vendor_reader *reader)
 {
 	struct tacho_names names;
 
 	reader->standard = json_array();
 	if (!reader->standard)
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_scan_folder(reader->arena, &names, "%s", reader->origin->top));
+	TACHO_TRY(tacho_scan_directory(reader->arena, &names, "%s", reader->origin->top));
 	tacho_vec_each(name, &names)
 		if (tacho_ends_with(*name, ".json"))
 			TACHO_TRY(read_standard_file(reader, *name));
@@ -355,7 +355,7 @@ static struct tacho_error *read_standard(struct reader *reader)
 }
 
 /* Fill in what an entry leaves to the architecture's event or metric of this name. */
-static struct tacho_error *inherit(struct reader *reader, const char *name)
+static struct tacho_error *inherit(struct vendor_reader *reader, const char *name)
 {
 	if (!reader->standard)
 		TACHO_TRY(read_standard(reader));
@@ -376,7 +376,7 @@ static struct tacho_error *inherit(struct reader *reader, const char *name)
 				       "the architecture has no event '%s'", name);
 }
 
-static struct tacho_error *read_entry(struct reader *reader)
+static struct tacho_error *read_entry(struct vendor_reader *reader)
 {
 	if (*text_of(reader, "ArchStdEvent"))
 		TACHO_TRY(inherit(reader, text_of(reader, "ArchStdEvent")));
@@ -431,7 +431,7 @@ static bool parse_excerpt(struct document *document, const char *name)
 	return document->root;
 }
 
-static bool is_called(const struct reader *reader, const char *name)
+static bool is_called(const struct vendor_reader *reader, const char *name)
 {
 	const char *own = text_of(reader, "EventName");
 
@@ -441,7 +441,7 @@ static bool is_called(const struct reader *reader, const char *name)
 struct tacho_error *tacho_vendor_load(struct tacho_catalog *catalog, struct tacho_event_set *set,
 				      const char *wanted)
 {
-	TACHO_LOCAL(reader)
+	TACHO_LOCAL(vendor_reader)
 	reader = { .arena = &catalog->arena, .set = set, .origin = set->origin };
 	struct document *document = &reader.document;
 

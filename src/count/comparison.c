@@ -30,28 +30,28 @@ static struct tacho_error *take(struct tacho_comparison *comparison, size_t *ind
 }
 
 struct tacho_error *tacho_comparison_add(struct tacho_comparison *comparison,
-					 const struct tacho_tally *tally,
+					 const struct tacho_aggregate *aggregate,
 					 const struct tacho_metrics *metrics)
 {
 	const double ms_per_ns = 1e-6;
 	size_t index = 0;
 
-	for (size_t i = 0; i < tally->counts->counters.count; i++) {
-		const struct tacho_counter *counter = &tally->counts->counters.items[i];
+	for (size_t i = 0; i < aggregate->counts->counters.count; i++) {
+		const struct tacho_counter *counter = &aggregate->counts->counters.items[i];
 
-		if (tacho_tally_shows(tally, i))
+		if (tacho_aggregate_shows(aggregate, i))
 			TACHO_TRY(take(comparison, &index,
 				       (struct tacho_quantity){ counter->live.name, counter->unit,
 								counter, .step = counter->scale },
-				       tacho_tally_count(tally, 0, i) * counter->scale));
+				       tacho_aggregate_count(aggregate, 0, i) * counter->scale));
 	}
 	tacho_vec_each(metric, &metrics->shown)
 		TACHO_TRY(take(comparison, &index,
 			       (struct tacho_quantity){ metric->label, .unit = "" },
-			       tacho_metric_value(metrics, metric, tally, 0)));
+			       tacho_metric_value(metrics, metric, aggregate, 0)));
 	TACHO_TRY(take(comparison, &index,
 		       (struct tacho_quantity){ "elapsed", "msec", .step = ms_per_ns },
-		       tally->elapsed_ns.mean * ms_per_ns));
+		       aggregate->elapsed_ns.mean * ms_per_ns));
 	comparison->runs++;
 	return NULL;
 }

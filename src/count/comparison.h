@@ -35,9 +35,9 @@ static inline unsigned tacho_comparison_side(const struct tacho_comparison *comp
 	return (comparison->runs + 1) / 2 % 2;
 }
 
-/** Add a run of that command, from a tally of it alone. */
+/** Add a run of that command, from a aggregate of it alone. */
 TACHO_MUST_CHECK struct tacho_error *tacho_comparison_add(struct tacho_comparison *comparison,
-							  const struct tacho_tally *tally,
+							  const struct tacho_aggregate *aggregate,
 							  const struct tacho_metrics *metrics);
 
 struct tacho_change {

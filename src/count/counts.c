@@ -5,9 +5,9 @@
 void tacho_counts_close(struct tacho_counts *counts)
 {
 	tacho_vec_each(counter, &counts->counters) {
-		tacho_vec_each(cell, &counter->cells)
-			tacho_autoclose(&cell->fd);
-		tacho_vec_fini(&counter->cells);
+		tacho_vec_each(instance, &counter->instances)
+			tacho_autoclose(&instance->fd);
+		tacho_vec_fini(&counter->instances);
 	}
 	tacho_vec_fini(&counts->leaders);
 	counts->elapsed_ns = counts->mark_ns = 0;
@@ -87,7 +87,7 @@ static void join_kin(struct tacho_counts *counts, size_t from, struct tacho_coun
 }
 
 struct tacho_error *tacho_counts_parse(struct tacho_counts *counts, struct tacho_catalog *catalog,
-				       const char *text, struct tacho_notes *notes)
+				       const char *text, struct tacho_diagnostics *diagnostics)
 {
 	const size_t from = counts->counters.count;
 	const struct tacho_event *event;
@@ -102,7 +102,7 @@ struct tacho_error *tacho_counts_parse(struct tacho_counts *counts, struct tacho
 			return tacho_error_no_memory();
 		join_kin(counts, from, tacho_vec_last(&counts->counters));
 		if (event->warning)
-			tacho_notes_add(notes, NULL, "%s", event->warning);
+			tacho_warn(diagnostics, NULL, "%s", event->warning);
 	}
 	return NULL;
 }
@@ -110,8 +110,8 @@ struct tacho_error *tacho_counts_parse(struct tacho_counts *counts, struct tacho
 void tacho_counts_mark(struct tacho_counts *counts)
 {
 	tacho_vec_each(counter, &counts->counters)
-		tacho_vec_each(cell, &counter->cells)
-			cell->at_mark = cell->now;
+		tacho_vec_each(instance, &counter->instances)
+			instance->at_mark = instance->now;
 	counts->mark_ns = counts->elapsed_ns;
 }
 
@@ -130,29 +130,29 @@ static bool is_blind(const struct tacho_counter *counter)
 	return attr->type == PERF_TYPE_SOFTWARE && kernel_only >> attr->config % 64 & 1;
 }
 
-static struct tacho_reading read_cell(const struct tacho_counter *counter, size_t cell,
-				      bool since_mark)
+static struct tacho_reading read_instance(const struct tacho_counter *counter, size_t instance,
+					  bool since_mark)
 {
-	return since_mark ? tacho_cell_span(counter, &counter->cells.items[cell])
-			  : counter->cells.items[cell].now;
+	return since_mark ? tacho_instance_span(counter, &counter->instances.items[instance])
+			  : counter->instances.items[instance].now;
 }
 
 struct tacho_reading tacho_counter_reading(const struct tacho_counts *counts,
-					   const struct tacho_counter *counter, size_t cell,
+					   const struct tacho_counter *counter, size_t instance,
 					   bool since_mark)
 {
-	struct tacho_reading reading = read_cell(counter, cell, since_mark);
+	struct tacho_reading reading = read_instance(counter, instance, since_mark);
 	const struct tacho_counter *kin = &counts->counters.items[counter->first_kin];
 
 	if (!reading.value && is_blind(counter))
 		return (struct tacho_reading){ 0 };
-	if (counter->cells.items[cell].cpu >= 0 || !kin->next_kin)
+	if (counter->instances.items[instance].cpu >= 0 || !kin->next_kin)
 		return reading;
 
-	uint64_t running_ns = read_cell(kin, cell, since_mark).running_ns;
+	uint64_t running_ns = read_instance(kin, instance, since_mark).running_ns;
 	while (kin->next_kin) {
 		kin = &counts->counters.items[kin->next_kin];
-		running_ns += read_cell(kin, cell, since_mark).running_ns;
+		running_ns += read_instance(kin, instance, since_mark).running_ns;
 	}
 	reading.running_ns = TACHO_MIN(running_ns, reading.enabled_ns);
 	return reading;

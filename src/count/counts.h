@@ -12,12 +12,12 @@ struct tacho_reading {
 };
 
 /** One counter in one place. */
-struct tacho_cell {
+struct tacho_counter_instance {
 	int cpu;	 /* -1: any */
 	uint32_t thread; /* an index into the threads */
 	int fd;		 /* -1: not open */
 	struct tacho_reading now, at_mark;
-	struct tacho_cell *next_in_group;
+	struct tacho_counter_instance *next_in_group;
 };
 
 struct tacho_counter {
@@ -32,11 +32,11 @@ struct tacho_counter {
 	size_t first_kin, next_kin; /* indices; next_kin is 0 for none */
 	const char *cgroup;	    /* NULL unless some counter has one */
 	const char *filter;	    /* of a tracepoint, or NULL */
-	bool by_default;	    /* nobody asked for it, so its absence needs no note */
+	bool by_default;	    /* nobody asked for it, so its absence needs no warning */
 	bool for_metric;	    /* only a metric asked for it */
 	bool per_core;		    /* the term percore: a core's threads add up */
 	bool unsupported;
-	TACHO_VEC(struct tacho_cell) cells;
+	TACHO_VEC(struct tacho_counter_instance) instances;
 };
 
 /** All zeros is empty. */
@@ -48,7 +48,7 @@ struct tacho_counts {
 	bool has_usage; /* a command ran to its end */
 	uint64_t user_ns, system_ns;
 
-	TACHO_VEC(struct tacho_cell *) leaders; /* of the open groups */
+	TACHO_VEC(struct tacho_counter_instance *) leaders; /* of the open groups */
 	TACHO_VEC(uint64_t) read_buffer;
 	struct tacho_event_list *events;
 	struct tacho_arena arena;
@@ -56,11 +56,11 @@ struct tacho_counts {
 
 void tacho_counts_fini(struct tacho_counts *counts);
 
-/** Append a counter for each event of a string. The parser's warnings become notes. */
+/** Append a counter for each event of a string. The parser's warnings become diagnostics. */
 TACHO_MUST_CHECK struct tacho_error *tacho_counts_parse(struct tacho_counts *counts,
 							struct tacho_catalog *catalog,
 							const char *text,
-							struct tacho_notes *notes);
+							struct tacho_diagnostics *diagnostics);
 
 /** Append perf's default events; and those of its -d, given so many times. */
 TACHO_MUST_CHECK struct tacho_error *tacho_counts_add_usual(struct tacho_counts *counts,
@@ -94,24 +94,24 @@ static inline bool tacho_counter_is_clock(const struct tacho_counter *counter)
 /** Whether the cores' own counters serve a parsed event, so that it may have to take turns. */
 bool tacho_event_is_on_core(const struct tacho_event *event);
 
-/** What a cell has counted since the mark. */
-static inline struct tacho_reading tacho_cell_span(const struct tacho_counter *counter,
-						   const struct tacho_cell *cell)
+/** What a instance has counted since the mark. */
+static inline struct tacho_reading tacho_instance_span(
+	const struct tacho_counter *counter, const struct tacho_counter_instance *instance)
 {
-	uint64_t base = counter->flags & TACHO_EVENT_SNAPSHOT ? 0 : cell->at_mark.value;
+	uint64_t base = counter->flags & TACHO_EVENT_SNAPSHOT ? 0 : instance->at_mark.value;
 
-	return (struct tacho_reading){ cell->now.value - base,
-				       cell->now.enabled_ns - cell->at_mark.enabled_ns,
-				       cell->now.running_ns - cell->at_mark.running_ns };
+	return (struct tacho_reading){ instance->now.value - base,
+				       instance->now.enabled_ns - instance->at_mark.enabled_ns,
+				       instance->now.running_ns - instance->at_mark.running_ns };
 }
 
 /**
- * A cell's reading, ready to scale. One that could not have seen its events never ran.
+ * A instance's reading, ready to scale. One that could not have seen its events never ran.
  *
  * While a thread is on another kind of core there is nothing to count, so that time is not missed.
  */
 struct tacho_reading tacho_counter_reading(const struct tacho_counts *counts,
-					   const struct tacho_counter *counter, size_t cell,
+					   const struct tacho_counter *counter, size_t instance,
 					   bool since_mark);
 
 /** The count that it would have reached, had it run for all the time that it was enabled. */

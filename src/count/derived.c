@@ -99,13 +99,13 @@ static const struct tacho_counter *find_whole(const struct tacho_counts *counts,
 	return found;
 }
 
-static double whole_count(const struct tacho_tally *tally, size_t slot,
+static double whole_count(const struct tacho_aggregate *aggregate, size_t slot,
 			  const struct tacho_counter *part, const struct generic *whole)
 {
-	const struct tacho_counter *found = find_whole(tally->counts, part, whole);
+	const struct tacho_counter *found = find_whole(aggregate->counts, part, whole);
 
-	return found ? tacho_tally_count(tally, slot,
-					 (size_t)(found - tally->counts->counters.items))
+	return found ? tacho_aggregate_count(aggregate, slot,
+					     (size_t)(found - aggregate->counts->counters.items))
 		     : NAN;
 }
 
@@ -144,17 +144,17 @@ static struct tacho_derived rate(double per_second)
 	return (struct tacho_derived){ per_second, units[unit], 3, "" };
 }
 
-static struct tacho_derived derive(const struct tacho_tally *tally, size_t slot,
+static struct tacho_derived derive(const struct tacho_aggregate *aggregate, size_t slot,
 				   const struct tacho_counter *counter, double count)
 {
 	const struct ratio *ratio = ratio_for(counter);
 
 	if (tacho_counter_is_clock(counter))
-		return (struct tacho_derived){ count / tally->elapsed_ns.mean, "CPUs utilized", 3,
-					       "" };
+		return (struct tacho_derived){ count / aggregate->elapsed_ns.mean, "CPUs utilized",
+					       3, "" };
 
 	const double share =
-		count / whole_count(tally, slot, counter, ratio ? &ratio->whole : NULL);
+		count / whole_count(aggregate, slot, counter, ratio ? &ratio->whole : NULL);
 	if (ratio)
 		return (struct tacho_derived){ ratio->factor * share, ratio->unit, ratio->decimals,
 					       ratio->suffix };
@@ -162,13 +162,13 @@ static struct tacho_derived derive(const struct tacho_tally *tally, size_t slot,
 				  : rate(share * 1e9);
 }
 
-bool tacho_tally_derive(const struct tacho_tally *tally, size_t slot, size_t counter,
-			struct tacho_derived *out)
+bool tacho_aggregate_derive(const struct tacho_aggregate *aggregate, size_t slot, size_t counter,
+			    struct tacho_derived *out)
 {
-	const struct tacho_counter *own = &tally->counts->counters.items[counter];
+	const struct tacho_counter *own = &aggregate->counts->counters.items[counter];
 
-	*out = derive(tally, slot, own,
-		      tacho_tally_count(tally, slot, counter) *
+	*out = derive(aggregate, slot, own,
+		      tacho_aggregate_count(aggregate, slot, counter) *
 			      (tacho_counter_is_clock(own) ? 1 : own->scale));
 	return isfinite(out->value) && !tacho_counter_is_timer(own);
 }

@@ -2,7 +2,7 @@
 #ifndef TACHO_COUNT_DERIVED_H
 #define TACHO_COUNT_DERIVED_H
 
-#include "count/tally.h"
+#include "count/aggregate.h"
 
 struct tacho_derived {
 	double value; /* NAN: no number */
@@ -12,8 +12,8 @@ struct tacho_derived {
 };
 
 /** False if the counter has none, or what it needs was not counted. */
-bool tacho_tally_derive(const struct tacho_tally *tally, size_t slot, size_t counter,
-			struct tacho_derived *out);
+bool tacho_aggregate_derive(const struct tacho_aggregate *aggregate, size_t slot, size_t counter,
+			    struct tacho_derived *out);
 
 /** The unit of the counter's figure, if that is a ratio of two that can be counted; else NULL. */
 const char *tacho_counter_ratio_unit(const struct tacho_counts *counts, size_t counter);

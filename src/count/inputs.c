@@ -141,7 +141,7 @@ static struct tacho_error *add_counters(struct tacho_inputs *inputs, const char 
 {
 	size_t from = inputs->counts->counters.count;
 
-	TACHO_TRY(tacho_counts_parse(inputs->counts, inputs->catalog, text, inputs->notes));
+	TACHO_TRY(tacho_counts_parse(inputs->counts, inputs->catalog, text, inputs->diagnostics));
 	while (from < inputs->counts->counters.count)
 		inputs->counts->counters.items[from++].for_metric = true;
 	return NULL;
@@ -221,7 +221,7 @@ static struct tacho_error *settle_alone(struct tacho_inputs *inputs, struct tach
 	return NULL;
 }
 
-struct tacho_error *tacho_inputs_settle(struct tacho_inputs *inputs, size_t *out_host)
+struct tacho_error *tacho_inputs_finish(struct tacho_inputs *inputs, size_t *out_host)
 {
 	*out_host = 0;
 	if (inputs->metric_start == inputs->list.count)
@@ -245,7 +245,7 @@ size_t tacho_input_sources(const struct tacho_input *input)
 	return TACHO_MAX(tacho_event_list_count(input->events), input->counters.count);
 }
 
-double tacho_input_value(const struct tacho_input *input, const struct tacho_tally *tally,
+double tacho_input_value(const struct tacho_input *input, const struct tacho_aggregate *aggregate,
 			 size_t slot)
 {
 	double sum = 0;
@@ -253,12 +253,12 @@ double tacho_input_value(const struct tacho_input *input, const struct tacho_tal
 
 	/* Unlike its counter, the time holds for every slot. */
 	if (strcasecmp(input->name, "duration_time") == 0)
-		return tally->elapsed_ns.mean / (double)TACHO_NS_PER_S;
+		return aggregate->elapsed_ns.mean / (double)TACHO_NS_PER_S;
 	tacho_vec_each(index, &input->counters) {
-		const struct tacho_counter *counter = &tally->counts->counters.items[*index];
+		const struct tacho_counter *counter = &aggregate->counts->counters.items[*index];
 
-		if (tacho_tally_figure(tally, slot, *index)->cells) {
-			sum += tacho_tally_count(tally, slot, *index) *
+		if (tacho_aggregate_figure(aggregate, slot, *index)->instances) {
+			sum += tacho_aggregate_count(aggregate, slot, *index) *
 			       (tacho_counter_is_timer(counter) ? 1e-9 : counter->scale);
 			present = true;
 		}

@@ -2,7 +2,7 @@
 #ifndef TACHO_COUNT_INPUTS_H
 #define TACHO_COUNT_INPUTS_H
 
-#include "count/tally.h"
+#include "count/aggregate.h"
 
 /** One name in one metric. */
 struct tacho_input {
@@ -20,7 +20,7 @@ struct tacho_inputs {
 	/* The caller's: */
 	struct tacho_counts *counts;
 	struct tacho_catalog *catalog;
-	struct tacho_notes *notes;
+	struct tacho_diagnostics *diagnostics;
 	bool replay;	/* the counters are a recording's, so none can be added */
 	bool ungrouped; /* a metric's events need not have their turns together */
 	bool unshared;	/* each metric gets groups of its own */
@@ -44,14 +44,14 @@ TACHO_MUST_CHECK struct tacho_error *tacho_inputs_want(struct tacho_inputs *inpu
 bool tacho_inputs_exists(struct tacho_inputs *inputs, const char *name);
 
 /** End the current metric: find or add its counters. *out_host is the first input's. */
-TACHO_MUST_CHECK struct tacho_error *tacho_inputs_settle(struct tacho_inputs *inputs,
+TACHO_MUST_CHECK struct tacho_error *tacho_inputs_finish(struct tacho_inputs *inputs,
 							 size_t *out_host);
 
 /** How many PMUs count it. */
 size_t tacho_input_sources(const struct tacho_input *input);
 
 /** In the event's unit, but times in seconds; NAN if it was not counted. */
-double tacho_input_value(const struct tacho_input *input, const struct tacho_tally *tally,
+double tacho_input_value(const struct tacho_input *input, const struct tacho_aggregate *aggregate,
 			 size_t slot);
 
 #endif

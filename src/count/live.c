@@ -5,14 +5,14 @@
 #include <sys/ioctl.h>
 
 #include "base/file.h"
-#include "binary/probe.h"
+#include "capture/probe.h"
 #include "kernel/access.h"
 
 struct opener {
 	struct tacho_counts *counts;
 	const struct tacho_target *target;
 	unsigned flags;
-	struct tacho_notes *notes;
+	struct tacho_diagnostics *diagnostics;
 };
 
 /* The name may have newlines of its own. One that has ended keeps none. */
@@ -42,24 +42,27 @@ static struct tacho_error *list_threads(const struct opener *opener)
 	return NULL;
 }
 
-static struct tacho_error *add_cell(struct tacho_counter *counter, int cpu, size_t thread)
+static struct tacho_error *add_instance(struct tacho_counter *counter, int cpu, size_t thread)
 {
-	struct tacho_cell cell = { .cpu = cpu, .thread = (uint32_t)thread, .fd = -1 };
+	struct tacho_counter_instance instance = { .cpu = cpu,
+						   .thread = (uint32_t)thread,
+						   .fd = -1 };
 
-	return tacho_vec_push(&counter->cells, cell) ? NULL : tacho_error_no_memory();
+	return tacho_vec_push(&counter->instances, instance) ? NULL : tacho_error_no_memory();
 }
 
-static bool has_cell_in_package(const struct tacho_counter *counter, const tacho_topology *topology,
-				int cpu)
+static bool has_instance_in_package(const struct tacho_counter *counter,
+				    const tacho_topology *topology, int cpu)
 {
-	tacho_vec_each(cell, &counter->cells)
-		if (tacho_topology_place(topology, cell->cpu).socket ==
-		    tacho_topology_place(topology, cpu).socket)
+	tacho_vec_each(instance, &counter->instances)
+		if (tacho_topology_position(topology, instance->cpu).socket ==
+		    tacho_topology_position(topology, cpu).socket)
 			return true;
 	return false;
 }
 
-static struct tacho_error *add_cpu_cells(const struct opener *opener, struct tacho_counter *counter)
+static struct tacho_error *add_cpu_instances(const struct opener *opener,
+					     struct tacho_counter *counter)
 {
 	TACHO_AUTOFREE tacho_ids served = { 0 };
 	tacho_topology *topology = &opener->counts->topology;
@@ -71,22 +74,22 @@ static struct tacho_error *add_cpu_cells(const struct opener *opener, struct tac
 		TACHO_TRY(tacho_topology_read(topology));
 	tacho_vec_each(cpu, &opener->target->cpus)
 		if ((!served.count || tacho_ids_has(&served, *cpu)) &&
-		    !(per_package && has_cell_in_package(counter, topology, *cpu)))
-			TACHO_TRY(add_cell(counter, *cpu, 0));
+		    !(per_package && has_instance_in_package(counter, topology, *cpu)))
+			TACHO_TRY(add_instance(counter, *cpu, 0));
 	return NULL;
 }
 
-static struct tacho_error *add_cells(const struct opener *opener, struct tacho_counter *counter)
+static struct tacho_error *add_instances(const struct opener *opener, struct tacho_counter *counter)
 {
 	const struct tacho_target *target = opener->target;
 	bool whole_cpus = target->kind == TACHO_TARGET_CPUS;
 
 	if (tacho_counter_is_timer(counter))
-		return add_cell(counter, whole_cpus ? target->cpus.items[0] : -1, 0);
+		return add_instance(counter, whole_cpus ? target->cpus.items[0] : -1, 0);
 	if (whole_cpus || counter->flags & TACHO_EVENT_UNCORE)
-		return add_cpu_cells(opener, counter);
+		return add_cpu_instances(opener, counter);
 	for (size_t i = 0; i < target->threads.count; i++)
-		TACHO_TRY(add_cell(counter, -1, i));
+		TACHO_TRY(add_instance(counter, -1, i));
 	return NULL;
 }
 
@@ -101,24 +104,26 @@ static void configure(struct perf_event_attr *attr, unsigned flags, bool leads, 
 	attr->enable_on_exec = leads && on_thread && flags & TACHO_OPEN_ON_EXEC;
 }
 
-static struct tacho_error *join_group(struct tacho_counts *counts, struct tacho_cell *cell,
-				      struct tacho_cell *leader)
+static struct tacho_error *join_group(struct tacho_counts *counts,
+				      struct tacho_counter_instance *instance,
+				      struct tacho_counter_instance *leader)
 {
 	if (!leader)
-		return tacho_vec_push(&counts->leaders, cell) ? NULL : tacho_error_no_memory();
+		return tacho_vec_push(&counts->leaders, instance) ? NULL : tacho_error_no_memory();
 	while (leader->next_in_group)
 		leader = leader->next_in_group;
-	leader->next_in_group = cell;
+	leader->next_in_group = instance;
 	return NULL;
 }
 
-static struct tacho_error *open_cell(const struct opener *opener, struct tacho_counter *counter,
-				     struct tacho_cell *cell, struct tacho_cell *leader)
+static struct tacho_error *open_instance(const struct opener *opener, struct tacho_counter *counter,
+					 struct tacho_counter_instance *instance,
+					 struct tacho_counter_instance *leader)
 {
 	struct tacho_counts *counts = opener->counts;
-	struct tacho_place place = {
-		.tid = cell->cpu < 0 ? (pid_t)counts->threads.items[cell->thread].tid : -1,
-		.cpu = cell->cpu,
+	struct tacho_event_scope scope = {
+		.tid = instance->cpu < 0 ? (pid_t)counts->threads.items[instance->thread].tid : -1,
+		.cpu = instance->cpu,
 		.cgroup_fd = tacho_target_cgroup(opener->target, counter->event->index).fd,
 		.leader_fd = leader ? leader->fd : -1,
 	};
@@ -127,26 +132,27 @@ static struct tacho_error *open_cell(const struct opener *opener, struct tacho_c
 		return NULL;
 	configure(&counter->live.attr,
 		  opener->flags & ~(counter->event->function ? TACHO_OPEN_INHERIT : 0), !leader,
-		  place.tid >= 0);
-	TACHO_TRY(tacho_live_event_open(&counter->live, place, &counts->arena, opener->notes,
-					&cell->fd));
-	if (cell->fd < 0)
+		  scope.tid >= 0);
+	TACHO_TRY(tacho_live_event_open(&counter->live, scope, &counts->arena, opener->diagnostics,
+					&instance->fd));
+	if (instance->fd < 0)
 		return NULL;
-	if (counter->filter && ioctl(cell->fd, PERF_EVENT_IOC_SET_FILTER, counter->filter) != 0)
+	if (counter->filter && ioctl(instance->fd, PERF_EVENT_IOC_SET_FILTER, counter->filter) != 0)
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "compare the fields of its format file in tracefs, as in "
 				       "'fd == 1 && count > 0'",
 				       "the kernel refuses the filter '%s' for %s", counter->filter,
 				       counter->live.name);
-	return join_group(counts, cell, leader);
+	return join_group(counts, instance, leader);
 }
 
-static struct tacho_error *open_cells(const struct opener *opener, struct tacho_counter *counter,
-				      struct tacho_counter *leader)
+static struct tacho_error *open_instances(const struct opener *opener,
+					  struct tacho_counter *counter,
+					  struct tacho_counter *leader)
 {
-	for (size_t i = 0; i < counter->cells.count; i++)
-		TACHO_TRY(open_cell(opener, counter, &counter->cells.items[i],
-				    leader ? &leader->cells.items[i] : NULL));
+	for (size_t i = 0; i < counter->instances.count; i++)
+		TACHO_TRY(open_instance(opener, counter, &counter->instances.items[i],
+					leader ? &leader->instances.items[i] : NULL));
 	return NULL;
 }
 
@@ -158,8 +164,8 @@ static void give_up(const struct opener *opener, struct tacho_counter *counter,
 		tacho_attr_is_hardware(&counter->live.attr) ? tacho_access_check_pmu() : NULL;
 
 	counter->unsupported = true;
-	tacho_notes_take(opener->notes, no_pmu);
-	tacho_notes_take(no_pmu || counter->by_default ? NULL : opener->notes, reason);
+	tacho_diagnostics_take(opener->diagnostics, no_pmu);
+	tacho_diagnostics_take(no_pmu || counter->by_default ? NULL : opener->diagnostics, reason);
 }
 
 /* *leader heads the group so far, or is NULL. A counter that cannot join may replace it. */
@@ -167,16 +173,16 @@ static struct tacho_error *open_counter(const struct opener *opener, struct tach
 					struct tacho_counter **leader)
 {
 	if (*leader &&
-	    ((*leader)->cells.count != counter->cells.count || (*leader)->event->function))
+	    ((*leader)->instances.count != counter->instances.count || (*leader)->event->function))
 		*leader = NULL;
 
-	struct tacho_error *err = open_cells(opener, counter, *leader);
+	struct tacho_error *err = open_instances(opener, counter, *leader);
 	if (err && counter->event->function)
 		return tacho_probe_explain(counter->event, err);
 	if (!err && !*leader)
 		*leader = counter;
 	if (!err || tacho_error_code(err) != TACHO_ERR_UNSUPPORTED ||
-	    (counter->cells.count > 1 && counter->cells.items[0].fd >= 0))
+	    (counter->instances.count > 1 && counter->instances.items[0].fd >= 0))
 		return err;
 
 	if (*leader && counter->flags & TACHO_EVENT_WEAK) {
@@ -191,33 +197,33 @@ static struct tacho_error *open_counter(const struct opener *opener, struct tach
 }
 
 /* At each fork the kernel would read an inherited probe's name again, and make the fork fail. */
-static struct tacho_error *place_probes(const struct opener *opener)
+static struct tacho_error *resolve_probes(const struct opener *opener)
 {
 	struct tacho_counts *counts = opener->counts;
 
 	tacho_vec_each(counter, &counts->counters) {
 		if (!counter->event->function || counter->live.opened)
 			continue;
-		TACHO_TRY(tacho_probe_place(counter->event, &counts->arena, &counter->live.attr));
+		TACHO_TRY(tacho_probe_resolve(counter->event, &counts->arena, &counter->live.attr));
 		counter->leader = counter->event->index;
 		if (opener->flags & TACHO_OPEN_INHERIT && opener->target->kind != TACHO_TARGET_CPUS)
-			tacho_notes_add(opener->notes, "-a counts it everywhere",
-					"%s is not counted in new threads and processes",
-					counter->live.name);
+			tacho_warn(opener->diagnostics, "-a counts it everywhere",
+				   "%s is not counted in new threads and processes",
+				   counter->live.name);
 	}
 	return NULL;
 }
 
 struct tacho_error *tacho_counts_open(struct tacho_counts *counts,
 				      const struct tacho_target *target, unsigned flags,
-				      struct tacho_notes *notes)
+				      struct tacho_diagnostics *diagnostics)
 {
-	struct opener opener = { counts, target, flags, notes };
+	struct opener opener = { counts, target, flags, diagnostics };
 	struct tacho_counter *leader = NULL;
 
 	tacho_counts_close(counts);
 	TACHO_TRY(list_threads(&opener));
-	TACHO_TRY(place_probes(&opener));
+	TACHO_TRY(resolve_probes(&opener));
 	if (!tacho_vec_reserve(&counts->read_buffer, TACHO_READ_VALUES + counts->counters.count))
 		return tacho_error_no_memory();
 	tacho_vec_each(counter, &counts->counters) {
@@ -225,17 +231,17 @@ struct tacho_error *tacho_counts_open(struct tacho_counts *counts,
 			leader = NULL;
 		if (target->cgroups.count)
 			counter->cgroup = tacho_target_cgroup(target, counter->event->index).name;
-		TACHO_TRY(add_cells(&opener, counter));
+		TACHO_TRY(add_instances(&opener, counter));
 		if (!counter->unsupported && !tacho_counter_is_timer(counter))
 			TACHO_TRY(open_counter(&opener, counter, &leader));
 	}
 	return NULL;
 }
 
-static struct tacho_error *switch_cell(const struct tacho_cell *cell, bool on)
+static struct tacho_error *switch_instance(const struct tacho_counter_instance *instance, bool on)
 {
-	if (cell->fd < 0 ||
-	    ioctl(cell->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0)
+	if (instance->fd < 0 ||
+	    ioctl(instance->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0)
 		return NULL;
 	return tacho_error_os(errno, "cannot %s a counter", on ? "start" : "stop");
 }
@@ -243,14 +249,14 @@ static struct tacho_error *switch_cell(const struct tacho_cell *cell, bool on)
 struct tacho_error *tacho_counts_switch(struct tacho_counts *counts, bool on)
 {
 	tacho_vec_each(leader, &counts->leaders)
-		TACHO_TRY(switch_cell(*leader, on));
+		TACHO_TRY(switch_instance(*leader, on));
 	return NULL;
 }
 
 struct tacho_error *tacho_counter_switch(struct tacho_counter *counter, bool on)
 {
-	tacho_vec_each(cell, &counter->cells)
-		TACHO_TRY(switch_cell(cell, on));
+	tacho_vec_each(instance, &counter->instances)
+		TACHO_TRY(switch_instance(instance, on));
 	return NULL;
 }
 
@@ -289,6 +295,6 @@ struct tacho_error *tacho_counts_read(struct tacho_counts *counts)
 		TACHO_TRY(tacho_counts_read_group(counts, *leader));
 	tacho_vec_each(counter, &counts->counters)
 		if (tacho_counter_is_timer(counter))
-			counter->cells.items[0].now = read_timer(counts, counter->kind);
+			counter->instances.items[0].now = read_timer(counts, counter->kind);
 	return NULL;
 }

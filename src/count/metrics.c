@@ -104,9 +104,9 @@ static struct tacho_error *find_constant(struct tacho_metrics *metrics, const ch
 	if (!metrics->inputs.replay)
 		TACHO_TRY(tacho_topology_read(topology));
 	else if (!core_wide && strncasecmp(name, "num_", 4) != 0 && strcasecmp(name, "smt_on") != 0)
-		tacho_notes_add(metrics->inputs.notes,
-				"on another machine, write its value in a --metric",
-				"#%s is this machine's: a recording does not store it", name);
+		tacho_warn(metrics->inputs.diagnostics,
+			   "on another machine, write its value in a --metric",
+			   "#%s is this machine's: a recording does not store it", name);
 	if (!topology->count)
 		return tacho_error_new(TACHO_ERR_NOT_FOUND,
 				       "write the constant's value in a --metric",
@@ -211,7 +211,7 @@ static struct tacho_error *show(struct tacho_metrics *metrics,
 	TACHO_TRY(label(&metric, &metrics->arena));
 	TACHO_TRY(write_out(&(struct binder){ .metrics = metrics },
 			    &(struct scope){ .entry = entry }, metric.formula));
-	TACHO_TRY(tacho_inputs_settle(&metrics->inputs, &metric.host));
+	TACHO_TRY(tacho_inputs_finish(&metrics->inputs, &metric.host));
 	return tacho_vec_push(&metrics->shown, metric) ? NULL : tacho_error_no_memory();
 }
 
@@ -276,18 +276,18 @@ struct tacho_error *tacho_metrics_add(struct tacho_metrics *metrics, const char 
 	return NULL;
 }
 
-struct evaluation {
+struct metrics_evaluation {
 	const struct tacho_inputs *inputs;
-	const struct tacho_tally *tally;
+	const struct tacho_aggregate *aggregate;
 	size_t slot;
 	const char *missing;
 };
 
 static double read_input(void *context, const struct tacho_formula *named)
 {
-	struct evaluation *evaluation = context;
+	struct metrics_evaluation *evaluation = context;
 	double value = tacho_input_value(&evaluation->inputs->list.items[named->binding],
-					 evaluation->tally, evaluation->slot);
+					 evaluation->aggregate, evaluation->slot);
 
 	if (isnan(value))
 		evaluation->missing = named->name;
@@ -295,9 +295,9 @@ static double read_input(void *context, const struct tacho_formula *named)
 }
 
 double tacho_metric_value(const struct tacho_metrics *metrics, const struct tacho_metric *metric,
-			  const struct tacho_tally *tally, size_t slot)
+			  const struct tacho_aggregate *aggregate, size_t slot)
 {
-	struct evaluation evaluation = { &metrics->inputs, tally, slot, NULL };
+	struct metrics_evaluation evaluation = { &metrics->inputs, aggregate, slot, NULL };
 	double value =
 		metric->scale * tacho_formula_value(metric->formula, read_input, &evaluation);
 	const char *name = metric->entry->metric.name;
@@ -305,11 +305,10 @@ double tacho_metric_value(const struct tacho_metrics *metrics, const struct tach
 	if (isfinite(value))
 		return value;
 	if (evaluation.missing)
-		tacho_notes_add(metrics->inputs.notes, NULL,
-				"metric %s has no value: %s was not counted", name,
-				evaluation.missing);
+		tacho_warn(metrics->inputs.diagnostics, NULL,
+			   "metric %s has no value: %s was not counted", name, evaluation.missing);
 	else
-		tacho_notes_add(metrics->inputs.notes, NULL,
-				"metric %s has no value: it divides by zero, or overflows", name);
+		tacho_warn(metrics->inputs.diagnostics, NULL,
+			   "metric %s has no value: it divides by zero, or overflows", name);
 	return NAN;
 }

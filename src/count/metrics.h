@@ -2,9 +2,9 @@
 #ifndef TACHO_COUNT_METRICS_H
 #define TACHO_COUNT_METRICS_H
 
+#include "count/aggregate.h"
 #include "count/inputs.h"
 #include "count/metric_table.h"
-#include "count/tally.h"
 #include "event/formula.h"
 
 /* Once the metrics that a formula names are written out in it. */
@@ -42,8 +42,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_metrics_define(struct tacho_metrics *
 TACHO_MUST_CHECK struct tacho_error *tacho_metrics_add(struct tacho_metrics *metrics,
 						       const char *names, size_t first_counter);
 
-/** NAN, with a note, if it has none. */
+/** NAN, with a warning, if it has none. */
 double tacho_metric_value(const struct tacho_metrics *metrics, const struct tacho_metric *metric,
-			  const struct tacho_tally *tally, size_t slot);
+			  const struct tacho_aggregate *aggregate, size_t slot);
 
 #endif

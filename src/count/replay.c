@@ -5,14 +5,14 @@
 
 #include "event/generic.h"
 
-struct cell_key {
+struct instance_key {
 	uint64_t counter;
 	int32_t cpu;
 	uint32_t thread;
 };
 
-struct cell_entry {
-	struct cell_key key;
+struct instance_entry {
+	struct instance_key key;
 	size_t index;
 };
 
@@ -23,14 +23,14 @@ struct replay {
 	void *context;
 	struct tacho_count_config config;
 	TACHO_VEC(int32_t) cpus;
-	struct tacho_table cells;
+	struct tacho_table instances;
 	bool cpus_by_index, has_rounds;
 };
 
 static void replay_fini(struct replay *replay)
 {
 	tacho_vec_fini(&replay->cpus);
-	tacho_table_fini(&replay->cells);
+	tacho_table_fini(&replay->instances);
 }
 
 static struct tacho_error *damaged(const struct replay *replay, const char *what)
@@ -125,7 +125,7 @@ static struct tacho_error *take_config(void *state, const struct tacho_stat_conf
 /* Before 5.19, perf wrote an index; then the first count's is 0, whatever the first CPU is. */
 static int cpu_of(struct replay *replay, uint32_t stored)
 {
-	if (!replay->cells.count)
+	if (!replay->instances.count)
 		replay->cpus_by_index =
 			replay->cpus.count && stored == 0 && replay->cpus.items[0] > 0;
 	return replay->cpus_by_index && stored < replay->cpus.count ? replay->cpus.items[stored]
@@ -145,19 +145,19 @@ static struct tacho_error *take_count(void *state, const struct tacho_stat *stat
 		return damaged(replay, "a count is for an unknown thread");
 
 	struct tacho_counter *counter = &counts->counters.items[stat->event->index];
-	struct cell_key key = { stat->event->index, cpu_of(replay, stat->cpu_index),
-				stat->thread_index };
-	struct cell_entry *entry = tacho_table_find(&replay->cells, &key);
+	struct instance_key key = { stat->event->index, cpu_of(replay, stat->cpu_index),
+				    stat->thread_index };
+	struct instance_entry *entry = tacho_table_find(&replay->instances, &key);
 	if (!entry) {
-		entry = tacho_table_get(&replay->cells, &key);
+		entry = tacho_table_get(&replay->instances, &key);
 		if (!entry ||
-		    !tacho_vec_push(
-			    &counter->cells,
-			    (struct tacho_cell){ .cpu = key.cpu, .thread = key.thread, .fd = -1 }))
+		    !tacho_vec_push(&counter->instances,
+				    (struct tacho_counter_instance){
+					    .cpu = key.cpu, .thread = key.thread, .fd = -1 }))
 			return tacho_error_no_memory();
-		entry->index = counter->cells.count - 1;
+		entry->index = counter->instances.count - 1;
 	}
-	counter->cells.items[entry->index].now =
+	counter->instances.items[entry->index].now =
 		(struct tacho_reading){ stat->value, stat->enabled_ns, stat->running_ns };
 	counter->unsupported = false;
 	return NULL;
@@ -191,7 +191,7 @@ struct tacho_error *tacho_counts_replay(struct tacho_counts *counts, struct tach
 		   round,
 		   context,
 		   .config.by = TACHO_BY_NOTHING,
-		   .cells = TACHO_TABLE(struct cell_key, struct cell_entry) };
+		   .instances = TACHO_TABLE(struct instance_key, struct instance_entry) };
 
 	TACHO_TRY(tacho_stream_run(stream, &tool, &replay));
 	if (replay.has_rounds)

@@ -12,11 +12,11 @@
 /* How often to see whether processes that are not our children have ended. */
 #define TARGET_CHECK_NS (20 * TACHO_NS_PER_MS)
 
-struct run {
+struct count_run {
 	struct tacho_counts *counts;
 	struct tacho_target *target;
 	const struct tacho_run_opts *opts;
-	struct tacho_notes *notes;
+	struct tacho_diagnostics *diagnostics;
 	struct tacho_run_result *result;
 	struct tacho_child child;
 	uint64_t start_ns;
@@ -25,7 +25,7 @@ struct run {
 	bool cut_short;
 };
 
-static struct tacho_error *tell(const struct run *run, enum tacho_run_news news)
+static struct tacho_error *tell(const struct count_run *run, enum tacho_run_news news)
 {
 	return run->opts->tell(run->opts->context, news);
 }
@@ -35,14 +35,14 @@ static uint64_t after(uint64_t time_ns, uint64_t ms)
 	return ms ? time_ns + ms * TACHO_NS_PER_MS : NEVER;
 }
 
-static void start_clock(struct run *run)
+static void start_clock(struct count_run *run)
 {
 	run->start_ns = tacho_clock_ns();
 	run->interval_ns = after(run->start_ns, run->opts->interval_ms);
 	run->timeout_ns = after(run->start_ns, run->opts->timeout_ms);
 }
 
-static struct tacho_error *switch_named(struct run *run, const char *name, bool on)
+static struct tacho_error *switch_named(struct count_run *run, const char *name, bool on)
 {
 	bool found = false;
 
@@ -53,14 +53,14 @@ static struct tacho_error *switch_named(struct run *run, const char *name, bool 
 		}
 	}
 	if (!found)
-		tacho_notes_add(run->notes, "name it as -e does",
-				"a control command names '%s', which is not being counted", name);
+		tacho_warn(run->diagnostics, "name it as -e does",
+			   "a control command names '%s', which is not being counted", name);
 	return NULL;
 }
 
 static struct tacho_error *obey(void *context, enum tacho_control_verb verb, const char *event)
 {
-	struct run *run = context;
+	struct count_run *run = context;
 	bool on = verb == TACHO_CONTROL_ENABLE;
 
 	if (verb == TACHO_CONTROL_STOP) {
@@ -74,7 +74,7 @@ static struct tacho_error *obey(void *context, enum tacho_control_verb verb, con
 }
 
 /* Counters that follow the command start at its exec; others must be running before that. */
-static struct tacho_error *start_unless_on_exec(struct run *run, unsigned flags)
+static struct tacho_error *start_unless_on_exec(struct count_run *run, unsigned flags)
 {
 	if (!(flags & TACHO_OPEN_ON_EXEC))
 		return tacho_counts_switch(run->counts, true);
@@ -84,7 +84,7 @@ static struct tacho_error *start_unless_on_exec(struct run *run, unsigned flags)
 	return NULL;
 }
 
-static struct tacho_error *start(struct run *run)
+static struct tacho_error *start(struct count_run *run)
 {
 	const struct tacho_run_opts *opts = run->opts;
 	unsigned flags = opts->open_flags;
@@ -95,7 +95,7 @@ static struct tacho_error *start(struct run *run)
 		TACHO_TRY(tacho_target_set_child(run->target, run->child.pid));
 		flags |= opts->delay_ms ? 0 : TACHO_OPEN_ON_EXEC;
 	}
-	TACHO_TRY(tacho_counts_open(run->counts, run->target, flags, run->notes));
+	TACHO_TRY(tacho_counts_open(run->counts, run->target, flags, run->diagnostics));
 	TACHO_TRY(tell(run, TACHO_RUN_OPENED));
 	TACHO_TRY(opts->delay_ms ? tell(run, TACHO_RUN_DISABLED)
 				 : start_unless_on_exec(run, flags));
@@ -110,7 +110,7 @@ static struct tacho_error *start(struct run *run)
 	return err;
 }
 
-static struct tacho_error *end_interval(struct run *run)
+static struct tacho_error *end_interval(struct count_run *run)
 {
 	TACHO_TRY(tacho_counts_read(run->counts));
 	TACHO_TRY(tell(run, TACHO_RUN_INTERVAL));
@@ -122,12 +122,12 @@ static struct tacho_error *end_interval(struct run *run)
 	return NULL;
 }
 
-static bool has_all_intervals(const struct run *run)
+static bool has_all_intervals(const struct count_run *run)
 {
 	return run->opts->interval_count && run->intervals >= run->opts->interval_count;
 }
 
-static struct tacho_error *do_what_is_due(struct run *run)
+static struct tacho_error *do_what_is_due(struct count_run *run)
 {
 	uint64_t now = tacho_clock_ns();
 
@@ -145,7 +145,7 @@ static struct tacho_error *do_what_is_due(struct run *run)
 }
 
 /* The command has the first signal to act on as it likes; a second ends the run regardless. */
-static void take_signals(struct run *run)
+static void take_signals(struct count_run *run)
 {
 	if (!tacho_signals_pass_on(run->opts->signal_fd, &run->child))
 		return;
@@ -153,7 +153,7 @@ static void take_signals(struct run *run)
 	run->result->interrupted = true;
 }
 
-static struct tacho_error *wait_for_news(struct run *run)
+static struct tacho_error *wait_for_news(struct count_run *run)
 {
 	struct pollfd inputs[] = { { run->opts->signal_fd, POLLIN, 0 },
 				   { run->opts->control->fd, POLLIN, 0 } };
@@ -168,10 +168,10 @@ static struct tacho_error *wait_for_news(struct run *run)
 		return tacho_error_os(errno, "cannot wait");
 	if (inputs[0].revents)
 		take_signals(run);
-	return tacho_control_serve(run->opts->control, obey, run, run->notes);
+	return tacho_control_serve(run->opts->control, obey, run, run->diagnostics);
 }
 
-static bool has_ended(struct run *run)
+static bool has_ended(struct count_run *run)
 {
 	return run->child.pid ? tacho_child_has_ended(&run->child)
 			      : tacho_target_has_ended(run->target);
@@ -183,7 +183,7 @@ static uint64_t to_ns(struct timeval time)
 }
 
 /* One that ignores SIGTERM is killed, after a time or at the next signal to us. */
-static void end_command(struct run *run)
+static void end_command(struct count_run *run)
 {
 	const int patience_ms = 2000;
 	struct pollfd signals = { run->opts->signal_fd, POLLIN, 0 };
@@ -196,7 +196,7 @@ static void end_command(struct run *run)
 			tacho_child_signal(&run->child, SIGKILL);
 }
 
-static struct tacho_error *finish(struct run *run)
+static struct tacho_error *finish(struct count_run *run)
 {
 	const struct tacho_child *child = &run->child;
 	struct tacho_counts *counts = run->counts;
@@ -215,7 +215,7 @@ static struct tacho_error *finish(struct run *run)
 	return run->opts->interval_ms ? end_interval(run) : tacho_counts_read(counts);
 }
 
-static struct tacho_error *measure(struct run *run)
+static struct tacho_error *measure(struct count_run *run)
 {
 	TACHO_TRY(start(run));
 	while (!run->cut_short && !has_ended(run)) {
@@ -227,10 +227,11 @@ static struct tacho_error *measure(struct run *run)
 }
 
 struct tacho_error *tacho_counts_run(struct tacho_counts *counts, struct tacho_target *target,
-				     const struct tacho_run_opts *opts, struct tacho_notes *notes,
+				     const struct tacho_run_opts *opts,
+				     struct tacho_diagnostics *diagnostics,
 				     struct tacho_run_result *out)
 {
-	struct run run = { counts, target, opts, notes, .result = out };
+	struct count_run run = { counts, target, opts, diagnostics, .result = out };
 
 	*out = (struct tacho_run_result){ 0 };
 

@@ -6,7 +6,7 @@
 #include "kernel/control.h"
 
 enum tacho_run_news {
-	TACHO_RUN_OPENED, /* the counters have their final names and cells */
+	TACHO_RUN_OPENED, /* the counters have their final names and instances */
 	TACHO_RUN_ENABLED,
 	TACHO_RUN_DISABLED,
 	TACHO_RUN_INTERVAL, /* the counts are up to date, and their mark is at the interval's start
@@ -40,7 +40,7 @@ struct tacho_run_result {
 TACHO_MUST_CHECK struct tacho_error *tacho_counts_run(struct tacho_counts *counts,
 						      struct tacho_target *target,
 						      const struct tacho_run_opts *opts,
-						      struct tacho_notes *notes,
+						      struct tacho_diagnostics *diagnostics,
 						      struct tacho_run_result *out);
 
 #endif

@@ -10,7 +10,7 @@
 
 struct tacho_counter_set {
 	struct tacho_counts counts;
-	struct tacho_notes notes;
+	struct tacho_diagnostics diagnostics;
 	TACHO_VEC(const char *) names;
 	/** One for each counter; there are none if no group allows reads from user space. */
 	TACHO_VEC(struct perf_event_mmap_page *) pages;
@@ -32,7 +32,7 @@ void tacho_counter_set_close(struct tacho_counter_set *set)
 	tacho_vec_fini(&set->pages);
 	tacho_vec_fini(&set->names);
 	tacho_counts_fini(&set->counts);
-	tacho_notes_fini(&set->notes);
+	tacho_diagnostics_fini(&set->diagnostics);
 	free(set);
 }
 
@@ -86,8 +86,8 @@ static struct tacho_error *find_stuck_group(struct tacho_counts *counts, size_t 
 		struct tacho_counter *first = next;
 		size_t size = 0;
 
-		for (const struct tacho_cell *cell = *leader; cell;
-		     cell = cell->next_in_group, next++)
+		for (const struct tacho_counter_instance *instance = *leader; instance;
+		     instance = instance->next_in_group, next++)
 			size += tacho_event_is_on_core(next->event) && !next->event->cpus;
 		if (size < 2 || first->flags & TACHO_EVENT_GROUPED)
 			continue;
@@ -109,7 +109,7 @@ static struct tacho_error *open_groups(struct tacho_counter_set *set, bool inher
 	TACHO_TRY(tacho_target_set_child(&self, gettid()));
 	for (size_t too_many = SIZE_MAX; too_many;) {
 		form_groups(&set->counts, too_many - 1);
-		TACHO_TRY(tacho_counts_open(&set->counts, &self, flags, &set->notes));
+		TACHO_TRY(tacho_counts_open(&set->counts, &self, flags, &set->diagnostics));
 		TACHO_TRY(find_stuck_group(&set->counts, &too_many));
 	}
 	return NULL;
@@ -162,7 +162,7 @@ static struct tacho_error *map_pages(struct tacho_counter_set *set)
 	*owner = pthread_self();
 	tacho_vec_each(counter, &set->counts.counters)
 		set->pages.items[set->pages.count++] =
-			tacho_user_read_map(counter->cells.items[0].fd);
+			tacho_user_read_map(counter->instances.items[0].fd);
 	return NULL;
 }
 
@@ -185,7 +185,8 @@ struct tacho_error *tacho_counter_set_open(const char *events,
 	const bool user_reads = !given.flags; /* inherited counts are not all in this thread */
 	if (!set)
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_counts_parse(&set->counts, own ? own : given.catalog, events, &set->notes));
+	TACHO_TRY(tacho_counts_parse(&set->counts, own ? own : given.catalog, events,
+				     &set->diagnostics));
 	TACHO_TRY(prepare(&set->counts, user_reads));
 	TACHO_TRY(open_groups(set, given.flags & TACHO_COUNTER_SET_INHERIT));
 	TACHO_TRY(name_counts(set, events));
@@ -208,7 +209,7 @@ const char *tacho_counter_set_name(const struct tacho_counter_set *set, size_t i
 const struct tacho_error *tacho_counter_set_warning(const struct tacho_counter_set *set,
 						    size_t index)
 {
-	return index < set->notes.list.count ? set->notes.list.items[index] : NULL;
+	return index < set->diagnostics.list.count ? set->diagnostics.list.items[index] : NULL;
 }
 
 struct tacho_error *tacho_counter_set_start(struct tacho_counter_set *set)
@@ -222,14 +223,15 @@ struct tacho_error *tacho_counter_set_stop(struct tacho_counter_set *set)
 }
 
 /* A group's counters are next to each other; *index moves past them. */
-static bool read_in_user_space(struct tacho_counter_set *set, struct tacho_cell *leader,
+static bool read_in_user_space(struct tacho_counter_set *set, struct tacho_counter_instance *leader,
 			       size_t *index)
 {
 	bool read = true;
 
-	for (struct tacho_cell *cell = leader; cell; cell = cell->next_in_group, ++*index)
+	for (struct tacho_counter_instance *instance = leader; instance;
+	     instance = instance->next_in_group, ++*index)
 		read = read && set->pages.items[*index] &&
-		       tacho_user_read(set->pages.items[*index], &cell->now);
+		       tacho_user_read(set->pages.items[*index], &instance->now);
 	return read;
 }
 
@@ -258,7 +260,7 @@ static struct tacho_reading sum_kin(const struct tacho_counts *counts,
 
 	while (counter->next_kin) {
 		counter = &counts->counters.items[counter->next_kin];
-		sum.value += tacho_cell_span(counter, counter->cells.items).value;
+		sum.value += tacho_instance_span(counter, counter->instances.items).value;
 	}
 	return sum;
 }
@@ -281,8 +283,9 @@ struct tacho_error *tacho_counter_set_read(struct tacho_counter_set *set, struct
 		if (counter->first_kin != i)
 			continue;
 
-		struct tacho_reading span = plain ? tacho_cell_span(counter, counter->cells.items)
-						  : sum_kin(counts, counter);
+		struct tacho_reading span =
+			plain ? tacho_instance_span(counter, counter->instances.items)
+			      : sum_kin(counts, counter);
 		*out++ = (struct tacho_count){ tacho_reading_scaled(span), span.value,
 					       span.enabled_ns, span.running_ns };
 	}

@@ -28,14 +28,14 @@ static struct tacho_error *add_event(struct tacho_recording *recording,
 static void add_own_cpus(struct tacho_text *out, const struct tacho_counts *counts,
 			 const struct tacho_counter *counter)
 {
-	const uint16_t list_header[] = { 0 /* a plain list */, (uint16_t)counter->cells.count };
+	const uint16_t list_header[] = { 0 /* a plain list */, (uint16_t)counter->instances.count };
 	size_t start = tacho_encode_begin(out, TACHO_RECORD_EVENT_UPDATE, 0);
 
 	tacho_encode_u64(out, TACHO_UPDATE_CPUS);
 	tacho_encode_u64(out, id_of(counts, counter));
 	tacho_text_append(out, list_header, sizeof(list_header));
-	tacho_vec_each(cell, &counter->cells)
-		tacho_text_append(out, &(uint16_t){ (uint16_t)cell->cpu }, sizeof(uint16_t));
+	tacho_vec_each(instance, &counter->instances)
+		tacho_text_append(out, &(uint16_t){ (uint16_t)instance->cpu }, sizeof(uint16_t));
 	tacho_encode_end(out, start);
 }
 
@@ -59,7 +59,7 @@ static struct tacho_error *add_preamble(struct tacho_count_store *store,
 		const struct tacho_counter *counter = &counts->counters.items[i];
 
 		tacho_encode_event_updates(out, store->recording.events.items[i]);
-		if (counter->cells.count && counter->cells.items[0].cpu >= 0 &&
+		if (counter->instances.count && counter->instances.items[0].cpu >= 0 &&
 		    counter->event->cpus)
 			add_own_cpus(out, counts, counter);
 	}
@@ -104,17 +104,18 @@ struct tacho_error *tacho_count_store_round(struct tacho_count_store *store,
 	struct tacho_text *out = tacho_writer_records(store->writer);
 
 	tacho_vec_each(counter, &counts->counters) {
-		for (size_t i = 0; !counter->unsupported && i < counter->cells.count; i++) {
-			const struct tacho_cell *cell = &counter->cells.items[i];
+		for (size_t i = 0; !counter->unsupported && i < counter->instances.count; i++) {
+			const struct tacho_counter_instance *instance =
+				&counter->instances.items[i];
 			struct tacho_reading now = tacho_counter_reading(counts, counter, i, false);
 
-			tacho_encode_stat(out,
-					  &(struct tacho_stat){ .id = id_of(counts, counter),
-								.cpu_index = (uint32_t)cell->cpu,
-								.thread_index = cell->thread,
-								.value = now.value,
-								.enabled_ns = now.enabled_ns,
-								.running_ns = now.running_ns });
+			tacho_encode_stat(
+				out, &(struct tacho_stat){ .id = id_of(counts, counter),
+							   .cpu_index = (uint32_t)instance->cpu,
+							   .thread_index = instance->thread,
+							   .value = now.value,
+							   .enabled_ns = now.enabled_ns,
+							   .running_ns = now.running_ns });
 		}
 	}
 	tacho_encode_stat_round(

@@ -2,7 +2,7 @@
 #ifndef TACHO_COUNT_STORED_H
 #define TACHO_COUNT_STORED_H
 
-#include "count/tally.h"
+#include "count/aggregate.h"
 #include "format/writer.h"
 #include "kernel/target.h"
 #include "stream/stream.h"

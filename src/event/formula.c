@@ -8,7 +8,7 @@
 /* How much of a long formula an error shows on each side of the mark. */
 #define SHOWN_BYTES 45
 
-struct parser {
+struct formula_parser {
 	const char *text, *at;
 	tacho_formula_knows *knows;
 	void *context;
@@ -53,12 +53,12 @@ struct tacho_error *tacho_formula_point(struct tacho_error *err, const char *tex
 			       (int)(offset - skipped) + 1, "^");
 }
 
-static struct tacho_error *complain(const struct parser *parser, struct tacho_error *err)
+static struct tacho_error *complain(const struct formula_parser *parser, struct tacho_error *err)
 {
 	return tacho_formula_point(err, parser->text, (size_t)(parser->at - parser->text));
 }
 
-static struct tacho_error *expected(const struct parser *parser, const char *what)
+static struct tacho_error *expected(const struct formula_parser *parser, const char *what)
 {
 	return complain(parser,
 			tacho_error_new(TACHO_ERR_INVALID,
@@ -68,14 +68,14 @@ static struct tacho_error *expected(const struct parser *parser, const char *wha
 					"expected %s", what));
 }
 
-static char peek(struct parser *parser)
+static char peek(struct formula_parser *parser)
 {
 	while (isspace((unsigned char)*parser->at))
 		parser->at++;
 	return *parser->at;
 }
 
-static bool accept(struct parser *parser, char symbol)
+static bool accept(struct formula_parser *parser, char symbol)
 {
 	bool found = peek(parser) == symbol;
 
@@ -83,7 +83,7 @@ static bool accept(struct parser *parser, char symbol)
 	return found;
 }
 
-static struct tacho_error *insist(struct parser *parser, char symbol)
+static struct tacho_error *insist(struct formula_parser *parser, char symbol)
 {
 	return accept(parser, symbol) ? NULL : expected(parser, (char[]){ '\'', symbol, '\'', 0 });
 }
@@ -102,7 +102,7 @@ static const char *end_of_word(const char *at)
 	}
 }
 
-static bool accept_word(struct parser *parser, const char *word)
+static bool accept_word(struct formula_parser *parser, const char *word)
 {
 	peek(parser);
 
@@ -113,7 +113,7 @@ static bool accept_word(struct parser *parser, const char *word)
 	return true;
 }
 
-static char *unescape(struct parser *parser, const char *end)
+static char *unescape(struct formula_parser *parser, const char *end)
 {
 	char *name = tacho_arena_alloc(parser->arena, (size_t)(end - parser->at) + 1, 1);
 	char *to = name;
@@ -128,7 +128,7 @@ static char *unescape(struct parser *parser, const char *end)
 }
 
 /* The longest run of words and hyphens that is an event, or else the first word. */
-static const char *end_of_name(struct parser *parser)
+static const char *end_of_name(struct formula_parser *parser)
 {
 	const unsigned most_hyphens = 8;
 	const char *best = end_of_word(parser->at), *end = best;
@@ -145,14 +145,14 @@ static const char *end_of_name(struct parser *parser)
 	return best;
 }
 
-static struct tacho_error *make(struct parser *parser, struct tacho_formula node,
+static struct tacho_error *make(struct formula_parser *parser, struct tacho_formula node,
 				struct tacho_formula **out)
 {
 	*out = tacho_arena_copy(parser->arena, &node, sizeof(node));
 	return *out ? NULL : tacho_error_no_memory();
 }
 
-static struct tacho_error *parse_name(struct parser *parser, enum tacho_formula_op op,
+static struct tacho_error *parse_name(struct formula_parser *parser, enum tacho_formula_op op,
 				      struct tacho_formula **out)
 {
 	peek(parser);
@@ -166,10 +166,11 @@ static struct tacho_error *parse_name(struct parser *parser, enum tacho_formula_
 	return node.name ? make(parser, node, out) : tacho_error_no_memory();
 }
 
-static struct tacho_error *parse_conditional(struct parser *parser, struct tacho_formula **out);
+static struct tacho_error *parse_conditional(struct formula_parser *parser,
+					     struct tacho_formula **out);
 
-static struct tacho_error *parse_call(struct parser *parser, const struct function *function,
-				      struct tacho_formula **out)
+static struct tacho_error *parse_call(struct formula_parser *parser,
+				      const struct function *function, struct tacho_formula **out)
 {
 	struct tacho_formula node = { .op = function->op };
 
@@ -185,7 +186,7 @@ static struct tacho_error *parse_call(struct parser *parser, const struct functi
 	return insist(parser, ')');
 }
 
-static struct tacho_error *parse_primary(struct parser *parser, struct tacho_formula **out)
+static struct tacho_error *parse_primary(struct formula_parser *parser, struct tacho_formula **out)
 {
 	if (accept(parser, '(')) {
 		TACHO_TRY(parse_conditional(parser, out));
@@ -209,7 +210,7 @@ static struct tacho_error *parse_primary(struct parser *parser, struct tacho_for
 	return parse_name(parser, TACHO_OP_NAME, out);
 }
 
-static struct tacho_error *parse_signed(struct parser *parser, struct tacho_formula **out)
+static struct tacho_error *parse_signed(struct formula_parser *parser, struct tacho_formula **out)
 {
 	struct tacho_formula negation = { .op = TACHO_OP_SUBTRACT };
 	bool negative = false;
@@ -224,7 +225,7 @@ static struct tacho_error *parse_signed(struct parser *parser, struct tacho_form
 	return make(parser, negation, out);
 }
 
-static const struct binary *accept_binary(struct parser *parser, int above)
+static const struct binary *accept_binary(struct formula_parser *parser, int above)
 {
 	for (size_t i = 0; i < TACHO_COUNT(binaries); i++)
 		if (binaries[i].precedence > above && accept(parser, binaries[i].symbol))
@@ -232,7 +233,7 @@ static const struct binary *accept_binary(struct parser *parser, int above)
 	return NULL;
 }
 
-static struct tacho_error *parse_binaries(struct parser *parser, int above,
+static struct tacho_error *parse_binaries(struct formula_parser *parser, int above,
 					  struct tacho_formula **out)
 {
 	TACHO_TRY(parse_signed(parser, out));
@@ -245,7 +246,8 @@ static struct tacho_error *parse_binaries(struct parser *parser, int above,
 	return NULL;
 }
 
-static struct tacho_error *parse_conditional(struct parser *parser, struct tacho_formula **out)
+static struct tacho_error *parse_conditional(struct formula_parser *parser,
+					     struct tacho_formula **out)
 {
 	if (++parser->nesting > TACHO_FORMULA_MAX_NESTING)
 		return complain(parser, tacho_error_new(TACHO_ERR_LIMIT, "name a part as a metric",
@@ -268,7 +270,7 @@ static struct tacho_error *parse_conditional(struct parser *parser, struct tacho
 struct tacho_error *tacho_formula_parse(const char *text, tacho_formula_knows *knows, void *context,
 					struct tacho_arena *arena, struct tacho_formula **out)
 {
-	struct parser parser = { text, text, knows, context, arena, 0 };
+	struct formula_parser parser = { text, text, knows, context, arena, 0 };
 
 	TACHO_TRY(parse_conditional(&parser, out));
 	return peek(&parser) ? expected(&parser, "an operator, or the end") : NULL;

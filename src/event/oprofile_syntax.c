@@ -4,7 +4,7 @@
 #define SAMPLING_FORM "write NAME:COUNT[:UNIT_MASK[:KERNEL[:USER]]], such as cpu-clock:100000:0:0:1"
 #define COUNTING_FORM                                                                              \
 	"when counting, write NAME[:UNIT_MASK[:KERNEL[:USER]]], such as cpu-clock:0:0:1"
-#define MOST_FIELDS 5
+#define MAX_FIELDS 5
 
 static bool is_decimal(const char *text)
 {
@@ -49,7 +49,7 @@ static struct tacho_error *take_apart(struct tacho_parser *parser, const struct 
 				      bool counting, struct tacho_oprofile_event *out)
 {
 	const struct tacho_word *mask = &spec->fields[counting ? 1 : 2];
-	size_t most = MOST_FIELDS - counting;
+	size_t most = MAX_FIELDS - counting;
 
 	*out = (struct tacho_oprofile_event){ .name = parser->text + spec->fields[0].at,
 					      .name_length = strlen(spec->fields[0].text) };
@@ -156,7 +156,7 @@ static struct tacho_error *apply(struct tacho_parser *parser, const struct tacho
 struct tacho_error *tacho_read_oprofile(struct tacho_parser *parser, const struct tacho_spec *spec)
 {
 	/* With every field there, one of them can only be a count. */
-	bool counting = parser->flags & TACHO_PARSE_COUNTING && spec->field_count != MOST_FIELDS;
+	bool counting = parser->flags & TACHO_PARSE_COUNTING && spec->field_count != MAX_FIELDS;
 	struct tacho_oprofile_event event;
 	struct tacho_query query;
 

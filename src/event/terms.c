@@ -93,12 +93,12 @@ struct tacho_error *tacho_set_field(struct tacho_parsed *parsed, const char *nam
 
 	if (!field)
 		return unknown_term(parsed->pmu, name);
-	if (value > tacho_pmu_field_most(field))
+	if (value > tacho_pmu_field_max(field))
 		return tacho_error_advise(
 			tacho_error_new(TACHO_ERR_INVALID, NULL,
 					"%#" PRIx64 " is too wide for the field '%s'", value, name),
-			"its maximum is %#" PRIx64 " (%" PRIu64 ")", tacho_pmu_field_most(field),
-			tacho_pmu_field_most(field));
+			"its maximum is %#" PRIx64 " (%" PRIu64 ")", tacho_pmu_field_max(field),
+			tacho_pmu_field_max(field));
 
 	__u64 *word = tacho_attr_word(&parsed->attr, field->word);
 	if (replace)

@@ -6,20 +6,20 @@
 #define SEE_LIST                                                                                   \
 	"'tacho list' shows the events, and --event-dir adds a vendor's or OProfile's tables"
 
-struct search {
+struct unknown_search {
 	struct tacho_suggest plain;  /* for the name alone */
 	struct tacho_suggest dotted; /* for NAME.MASK, as vendors write it */
 	struct tacho_text masks;     /* of the vendor's events that are called NAME.MASK */
 };
 
-static void search_fini(struct search *search)
+static void unknown_search_fini(struct unknown_search *search)
 {
 	tacho_text_fini(&search->masks);
 }
 
 static struct tacho_error *offer(void *state, const struct tacho_item *item)
 {
-	struct search *search = state;
+	struct unknown_search *search = state;
 	const char *name = item->event->name;
 	size_t length = strlen(search->plain.wanted);
 
@@ -95,7 +95,7 @@ static struct tacho_error *unknown_modifier(struct tacho_parser *parser,
 
 /* A vendor's EVENT.MASK that lacks its mask, or has a wrong one. */
 static struct tacho_error *unknown_mask(struct tacho_parser *parser, struct tacho_word name,
-					struct tacho_word mask, struct search *search)
+					struct tacho_word mask, struct unknown_search *search)
 {
 	struct tacho_error *err =
 		mask.text ? tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "%s has no unit mask '%s'",
@@ -124,7 +124,7 @@ static struct tacho_error *among_tracepoints(struct tacho_parser *parser,
 	if (!name.text)
 		return tacho_error_no_memory();
 
-	TACHO_LOCAL(search) search = { .plain.wanted = name.text };
+	TACHO_LOCAL(unknown_search) search = { .plain.wanted = name.text };
 	TACHO_SCOPED(tacho_error) unreadable =
 		tacho_inventory_visit(parser->catalog, TACHO_ITEM_TRACEPOINT, offer, &search);
 	if (unreadable && halves)
@@ -140,7 +140,8 @@ static struct tacho_error *among_tracepoints(struct tacho_parser *parser,
 }
 
 static struct tacho_error *search_sources(struct tacho_parser *parser,
-					  const struct tacho_query *query, struct search *search)
+					  const struct tacho_query *query,
+					  struct unknown_search *search)
 {
 	TACHO_LOCAL(tacho_event_sets) sets = { 0 };
 
@@ -180,7 +181,7 @@ struct tacho_error *tacho_explain_unknown(struct tacho_parser *parser,
 	if (tacho_parser_found(parser))
 		return unknown_modifier(parser, spec);
 
-	TACHO_LOCAL(search) search = { .plain.wanted = query.name.text };
+	TACHO_LOCAL(unknown_search) search = { .plain.wanted = query.name.text };
 	query.fields[0] = mask;
 	search.dotted.wanted = mask.text ? tacho_query_dotted(parser, &query, 1) : NULL;
 	TACHO_TRY(search_sources(parser, &query, &search));

@@ -1,8 +1,8 @@
 #include "export/excerpts.h"
 
 #define CONTEXT_LINES 3
-#define MOST_LINE_WIDTH 240
-#define MOST_BYTES (1 << 20) /* of all files; the costliest come first */
+#define MAX_LINE_WIDTH 240
+#define MAX_BYTES (1 << 20) /* of all files; the costliest come first */
 
 struct excerpt_line {
 	const char *file;
@@ -39,41 +39,41 @@ static int compare_files(const void *left, const void *right)
 }
 
 static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
-					const struct tacho_outline *outline)
+					const struct tacho_stack_table *stack_table)
 {
-	TACHO_AUTOFREE double *of_node = calloc(outline->nodes.count, sizeof(*of_node));
-	TACHO_AUTOFREE double *of_site = calloc(outline->sites.count + 1, sizeof(*of_site));
+	TACHO_AUTOFREE double *of_node = calloc(stack_table->nodes.count, sizeof(*of_node));
+	TACHO_AUTOFREE double *of_site = calloc(stack_table->sites.count + 1, sizeof(*of_site));
 
-	if (!of_node || !of_site || !tacho_vec_reserve(&excerpts->lines, outline->sites.count))
+	if (!of_node || !of_site || !tacho_vec_reserve(&excerpts->lines, stack_table->sites.count))
 		return tacho_error_no_memory();
-	tacho_vec_each(track, &outline->tracks) {
-		const uint64_t total = outline->events.items[track->event].totals[0].period;
+	tacho_vec_each(track, &stack_table->tracks) {
+		const uint64_t total = stack_table->events.items[track->event].totals[0].period;
 
-		tacho_track_each(sample, outline, track)
+		tacho_track_each(sample, stack_table, track)
 			of_node[sample->node] +=
 				(double)sample->period / (double)TACHO_MAX(total, 1);
 	}
-	for (size_t id = outline->nodes.count - 1; id > 0; id--) {
-		of_node[outline->nodes.items[id].parent] += of_node[id];
-		of_site[outline->nodes.items[id].site] += of_node[id];
+	for (size_t id = stack_table->nodes.count - 1; id > 0; id--) {
+		of_node[stack_table->nodes.items[id].parent] += of_node[id];
+		of_site[stack_table->nodes.items[id].site] += of_node[id];
 	}
-	tacho_vec_each(site, &outline->sites)
+	tacho_vec_each(site, &stack_table->sites)
 		if (site->file && site->module)
 			excerpts->lines.items[excerpts->lines.count++] =
 				(struct excerpt_line){ site->file, site->module, site->line,
-						       of_site[site - outline->sites.items] };
+						       of_site[site - stack_table->sites.items] };
 	tacho_vec_sort(&excerpts->lines, compare_lines);
 	return NULL;
 }
 
 struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
-					const struct tacho_outline *outline)
+					const struct tacho_stack_table *stack_table)
 {
 	TACHO_LOCAL_VEC(struct excerpt_file) files = { 0 };
 
 	*excerpts =
 		(struct tacho_excerpts){ .files = TACHO_TABLE(const char *, struct excerpt_file) };
-	TACHO_TRY(gather_lines(excerpts, outline));
+	TACHO_TRY(gather_lines(excerpts, stack_table));
 	tacho_vec_each(line, &excerpts->lines) {
 		if ((!files.count || tacho_vec_last(&files)->path != line->file) &&
 		    !tacho_vec_push(&files, (struct excerpt_file){ line->file, line, 0, 0 }))
@@ -120,7 +120,7 @@ static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sou
 						   file->path, (uint32_t)number, &text);
 			out->failed |= err != NULL;
 			any |= text.length != 0;
-			text.length = tacho_text_fit(text.bytes, text.length, MOST_LINE_WIDTH);
+			text.length = tacho_text_fit(text.bytes, text.length, MAX_LINE_WIDTH);
 			tacho_text_printf(out, "\"%u\":", (unsigned)number);
 			tacho_text_json(out, tacho_text_string(&text));
 			tacho_text_char(out, ',');
@@ -129,11 +129,12 @@ static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sou
 	return any;
 }
 
-static void add_contents(const struct excerpt_file *file, const struct tacho_source_places *places,
-			 size_t end_length, struct tacho_text *out)
+static void add_contents(const struct excerpt_file *file,
+			 const struct tacho_source_paths *source_paths, size_t end_length,
+			 struct tacho_text *out)
 {
-	TACHO_LOCAL(tacho_notes) notes = { 0 };
-	TACHO_SCOPED(tacho_sources) sources = tacho_sources_new(places, &notes);
+	TACHO_LOCAL(tacho_diagnostics) diagnostics = { 0 };
+	TACHO_SCOPED(tacho_sources) sources = tacho_sources_new(source_paths, &diagnostics);
 	const size_t start = out->length;
 
 	out->failed |= !sources;
@@ -143,15 +144,16 @@ static void add_contents(const struct excerpt_file *file, const struct tacho_sou
 		return;
 	}
 	out->bytes[out->length - 1] = '}';
-	/* Of a file that was found, the one thing to note is that it is newer than the program. */
-	if (notes.list.count)
+	/* Of a file that was found, the one thing to warning is that it is newer than the program.
+	 */
+	if (diagnostics.list.count)
 		tacho_text_add(out, ",\"changed\":true");
 }
 
 void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
-			     const struct tacho_source_places *places, struct tacho_text *out)
+			     const struct tacho_source_paths *source_paths, struct tacho_text *out)
 {
-	const size_t end_length = places ? out->length + MOST_BYTES : 0;
+	const size_t end_length = source_paths ? out->length + MAX_BYTES : 0;
 
 	tacho_text_char(out, '[');
 	for (uint32_t id = 0; id < excerpts->files.count; id++) {
@@ -160,7 +162,7 @@ void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
 		tacho_text_add(out, id ? ",\n{\"path\":" : "\n{\"path\":");
 		tacho_text_json(out, file->path);
 		if (out->length < end_length)
-			add_contents(file, places, end_length, out);
+			add_contents(file, source_paths, end_length, out);
 		tacho_text_char(out, '}');
 	}
 	tacho_text_char(out, ']');

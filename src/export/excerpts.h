@@ -2,8 +2,8 @@
 #ifndef TACHO_EXPORT_EXCERPTS_H
 #define TACHO_EXPORT_EXCERPTS_H
 
-#include "export/outline.h"
-#include "profile/sources.h"
+#include "annotate/sources.h"
+#include "profile/stack_table.h"
 
 /** All zeros is none. */
 struct tacho_excerpts {
@@ -11,8 +11,8 @@ struct tacho_excerpts {
 	TACHO_VEC(struct excerpt_line) lines;
 };
 
-TACHO_MUST_CHECK struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
-							 const struct tacho_outline *outline);
+TACHO_MUST_CHECK struct tacho_error *tacho_excerpts_init(
+	struct tacho_excerpts *excerpts, const struct tacho_stack_table *stack_table);
 void tacho_excerpts_fini(struct tacho_excerpts *excerpts);
 
 /** A site's file as an index into the JSON array; TACHO_NO_ID for NULL. */
@@ -20,6 +20,6 @@ uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *
 
 /** An array of {path, changed, lines: {number: text}}. With no places, no file has lines. */
 void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
-			     const struct tacho_source_places *places, struct tacho_text *out);
+			     const struct tacho_source_paths *source_paths, struct tacho_text *out);
 
 #endif

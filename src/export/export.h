@@ -2,9 +2,9 @@
 #ifndef TACHO_EXPORT_EXPORT_H
 #define TACHO_EXPORT_EXPORT_H
 
+#include "annotate/sources.h"
 #include "base/clock.h"
 #include "profile/profile.h"
-#include "profile/sources.h"
 
 /* What a profile must be built with. TACHO_NEED_INLINE is the caller's choice. */
 #define TACHO_FLAME_NEEDS                                                                          \
@@ -20,7 +20,7 @@
 struct tacho_export_opts {
 	const char *title; /* NULL: the inputs' names */
 	const char *event; /* NULL: all */
-	struct tacho_source_places sources;
+	struct tacho_source_paths sources;
 	bool no_source;
 	bool gzip;
 };
@@ -65,7 +65,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_export(const struct tacho_export_form
 						  const struct tacho_export_opts *opts,
 						  const char *path);
 
-/** The page, with the profile's notes on it. `title` may be NULL. */
+/** The page, with the profile's diagnostics on it. `title` may be NULL. */
 TACHO_MUST_CHECK struct tacho_error *tacho_export_page(const struct tacho_profile *profile,
 						       const char *title, const char *path);
 

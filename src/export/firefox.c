@@ -12,8 +12,8 @@ struct subset {
 	uint32_t count;
 };
 
-struct writer {
-	struct tacho_outline outline;
+struct firefox_writer {
+	struct tacho_stack_table stack_table;
 	struct tacho_sink *sink;
 	struct tacho_strings strings;
 	struct subset nodes, sites, functions, modules;
@@ -22,19 +22,19 @@ struct writer {
 	struct tacho_arena arena;
 };
 
-static void writer_fini(struct writer *writer)
+static void firefox_writer_fini(struct firefox_writer *writer)
 {
-	tacho_outline_fini(&writer->outline);
+	tacho_stack_table_fini(&writer->stack_table);
 	tacho_strings_fini(&writer->strings);
 	tacho_arena_fini(&writer->arena);
 }
 
-static uint32_t *new_ids(struct writer *writer, size_t count)
+static uint32_t *new_ids(struct firefox_writer *writer, size_t count)
 {
 	return tacho_arena_alloc(&writer->arena, count + 1, sizeof(uint32_t));
 }
 
-static bool subset_init(struct subset *subset, struct writer *writer, size_t count)
+static bool subset_init(struct subset *subset, struct firefox_writer *writer, size_t count)
 {
 	subset->number = new_ids(writer, count);
 	subset->ids = new_ids(writer, count);
@@ -57,29 +57,30 @@ static void subset_clear(struct subset *subset)
 		subset->number[subset->ids[--subset->count]] = 0;
 }
 
-static uint32_t module_id(const struct writer *writer, const struct tacho_outline_site *site)
+static uint32_t module_id(const struct firefox_writer *writer,
+			  const struct tacho_stack_table_site *site)
 {
 	return (uint32_t)(site->module - writer->profile->modules.items);
 }
 
-static void choose_rows(struct writer *writer, const struct tacho_track *track)
+static void choose_rows(struct firefox_writer *writer, const struct tacho_track *track)
 {
-	const struct tacho_outline *outline = &writer->outline;
+	const struct tacho_stack_table *stack_table = &writer->stack_table;
 
 	subset_clear(&writer->nodes);
 	subset_clear(&writer->sites);
 	subset_clear(&writer->functions);
 	subset_clear(&writer->modules);
-	tacho_track_each(sample, outline, track) {
+	tacho_track_each(sample, stack_table, track) {
 		size_t missing = 0;
 
 		for (uint32_t node = sample->node; node && !writer->nodes.number[node];
-		     node = outline->nodes.items[node].parent)
+		     node = stack_table->nodes.items[node].parent)
 			writer->path[missing++] = node;
 		/* A stack must come after its prefix. */
 		while (missing--) {
-			const uint32_t id = outline->nodes.items[writer->path[missing]].site;
-			const struct tacho_outline_site *site = &outline->sites.items[id];
+			const uint32_t id = stack_table->nodes.items[writer->path[missing]].site;
+			const struct tacho_stack_table_site *site = &stack_table->sites.items[id];
 
 			subset_add(&writer->nodes, writer->path[missing]);
 			subset_add(&writer->sites, id);
@@ -137,7 +138,7 @@ static void end_table(struct tacho_text *out, size_t rows)
 	tacho_text_printf(out, "\"length\":%zu},\n", rows);
 }
 
-static uint32_t string_id(struct writer *writer, const char *string)
+static uint32_t string_id(struct firefox_writer *writer, const char *string)
 {
 	const uint32_t id =
 		string ? tacho_strings_add(&writer->strings, string, strlen(string)) : TACHO_NO_ID;
@@ -148,23 +149,24 @@ static uint32_t string_id(struct writer *writer, const char *string)
 
 /* Tables. */
 
-static struct tacho_error *write_samples(struct writer *writer, const struct tacho_track *track)
+static struct tacho_error *write_samples(struct firefox_writer *writer,
+					 const struct tacho_track *track)
 {
-	const struct tacho_outline *outline = &writer->outline;
-	const bool time = outline->events.items[track->event].of->nanoseconds;
+	const struct tacho_stack_table *stack_table = &writer->stack_table;
+	const bool time = stack_table->events.items[track->event].of->nanoseconds;
 	struct tacho_text *out = &writer->sink->text;
 	uint64_t last_ns = 0;
 
 	tacho_text_printf(out, "\"samples\":{\"weightType\":\"%s\",",
 			  time ? "tracing-ms" : "samples");
 	begin_column(out, "stack");
-	tacho_track_each(sample, outline, track) {
+	tacho_track_each(sample, stack_table, track) {
 		TACHO_TRY(tacho_sink_drain(writer->sink));
 		add_cell(out, writer->nodes.number[sample->node] - 1);
 	}
 	end_column(out, track->count);
 	begin_column(out, "timeDeltas");
-	tacho_track_each(sample, outline, track) {
+	tacho_track_each(sample, stack_table, track) {
 		TACHO_TRY(tacho_sink_drain(writer->sink));
 		tacho_text_fixed(out, sample->time_ns - last_ns, MS_PLACES);
 		tacho_text_char(out, ',');
@@ -172,7 +174,7 @@ static struct tacho_error *write_samples(struct writer *writer, const struct tac
 	}
 	end_column(out, track->count);
 	begin_column(out, "weight");
-	tacho_track_each(sample, outline, track) {
+	tacho_track_each(sample, stack_table, track) {
 		TACHO_TRY(tacho_sink_drain(writer->sink));
 		tacho_text_fixed(out, sample->period, time ? MS_PLACES : 0);
 		tacho_text_char(out, ',');
@@ -182,9 +184,9 @@ static struct tacho_error *write_samples(struct writer *writer, const struct tac
 	return NULL;
 }
 
-static void add_stacks(struct writer *writer, struct tacho_text *out)
+static void add_stacks(struct firefox_writer *writer, struct tacho_text *out)
 {
-	const struct tacho_outline_node *nodes = writer->outline.nodes.items;
+	const struct tacho_stack_table_node *nodes = writer->stack_table.nodes.items;
 	const uint32_t *ids = writer->nodes.ids, rows = writer->nodes.count;
 
 	tacho_text_add(out, "\"stackTable\":{");
@@ -193,9 +195,9 @@ static void add_stacks(struct writer *writer, struct tacho_text *out)
 	end_table(out, rows);
 }
 
-static void add_frames(struct writer *writer, struct tacho_text *out)
+static void add_frames(struct firefox_writer *writer, struct tacho_text *out)
 {
-	const struct tacho_outline_site *sites = writer->outline.sites.items;
+	const struct tacho_stack_table_site *sites = writer->stack_table.sites.items;
 	const uint32_t *ids = writer->sites.ids, rows = writer->sites.count;
 
 	tacho_text_add(out, "\"frameTable\":{");
@@ -211,12 +213,14 @@ static void add_frames(struct writer *writer, struct tacho_text *out)
 	end_table(out, rows);
 }
 
-static const struct tacho_outline_site *function_at(const struct writer *writer, size_t row)
+static const struct tacho_stack_table_site *function_at(const struct firefox_writer *writer,
+							size_t row)
 {
-	return &writer->outline.sites.items[writer->site_of_function[writer->functions.ids[row]]];
+	return &writer->stack_table.sites
+			.items[writer->site_of_function[writer->functions.ids[row]]];
 }
 
-static void add_functions(struct writer *writer, struct tacho_text *out)
+static void add_functions(struct firefox_writer *writer, struct tacho_text *out)
 {
 	const uint32_t rows = writer->functions.count;
 
@@ -225,7 +229,7 @@ static void add_functions(struct writer *writer, struct tacho_text *out)
 	COLUMN(out, "fileName", rows, i, string_id(writer, function_at(writer, i)->file));
 	begin_column(out, "resource");
 	for (size_t i = 0; i < rows; i++) {
-		const struct tacho_outline_site *site = function_at(writer, i);
+		const struct tacho_stack_table_site *site = function_at(writer, i);
 
 		if (site->module)
 			add_cell(out, writer->modules.number[module_id(writer, site)] - 1);
@@ -240,7 +244,7 @@ static void add_functions(struct writer *writer, struct tacho_text *out)
 	end_table(out, rows);
 }
 
-static void add_resources(struct writer *writer, struct tacho_text *out)
+static void add_resources(struct firefox_writer *writer, struct tacho_text *out)
 {
 	const struct tacho_module *modules = writer->profile->modules.items;
 	const uint32_t rows = writer->modules.count;
@@ -254,25 +258,26 @@ static void add_resources(struct writer *writer, struct tacho_text *out)
 }
 
 /* `first` is the first track of its process, which is the main thread's if that was sampled. */
-static struct tacho_error *write_thread(struct writer *writer, const struct tacho_track *track,
+static struct tacho_error *write_thread(struct firefox_writer *writer,
+					const struct tacho_track *track,
 					const struct tacho_track *first)
 {
-	const struct tacho_outline *outline = &writer->outline;
-	const struct tacho_profile_event *event = outline->events.items[track->event].of;
+	const struct tacho_stack_table *stack_table = &writer->stack_table;
+	const struct tacho_profile_event *event = stack_table->events.items[track->event].of;
 	const ptrdiff_t input = track->input - writer->profile->inputs.items;
 	struct tacho_text *out = &writer->sink->text;
 	TACHO_LOCAL(tacho_text) name = { 0 }, copy = { 0 };
 
 	/* The viewer knows no events, and wants unique ids: each event has processes of its own. */
-	if (track->event != outline->tracks.items[0].event || input)
+	if (track->event != stack_table->tracks.items[0].event || input)
 		tacho_text_printf(&copy, ".%zu",
-				  (size_t)input * outline->events.count + track->event);
+				  (size_t)input * stack_table->events.count + track->event);
 	for (int process = 0; process < 2; process++) {
 		name.length = 0;
 		tacho_text_add(&name, !track->input->stream ? track->input->name
 				      : process		    ? first->name
 							    : track->name);
-		if (outline->sampled_events > 1)
+		if (stack_table->sampled_events > 1)
 			tacho_text_printf(&name, " (%s)", event->name);
 		tacho_text_add(out, process ? ",\"processName\":" : "{\"name\":");
 		tacho_text_json(out, tacho_text_string(&name));
@@ -299,16 +304,17 @@ static struct tacho_error *write_thread(struct writer *writer, const struct tach
 }
 
 /* How far apart samples are: as a timed event says, or else a guess that only affects drawing. */
-static uint64_t interval_ns(const struct tacho_outline *outline)
+static uint64_t interval_ns(const struct tacho_stack_table *stack_table)
 {
-	tacho_vec_each(event, &outline->events)
+	tacho_vec_each(event, &stack_table->events)
 		if (event->of->nanoseconds && event->totals[0].count)
 			return TACHO_MAX(event->totals[0].period / event->totals[0].count,
-					 TACHO_MAX(outline->quantum_ns, 1));
-	return TACHO_MAX(outline->quantum_ns, TACHO_NS_PER_MS);
+					 TACHO_MAX(stack_table->quantum_ns, 1));
+	return TACHO_MAX(stack_table->quantum_ns, TACHO_NS_PER_MS);
 }
 
-static void add_meta(const struct tacho_outline *outline, const char *title, struct tacho_text *out)
+static void add_meta(const struct tacho_stack_table *stack_table, const char *title,
+		     struct tacho_text *out)
 {
 	/* By tacho_site_kind. The viewer needs a grey one. */
 	static const char *const categories[][2] = { { "Program", "orange" },
@@ -321,7 +327,7 @@ static void add_meta(const struct tacho_outline *outline, const char *title, str
 			    "\"importedFrom\":\"tacho " TACHO_VERSION "\",\"product\":");
 	tacho_text_json(out, title);
 	tacho_text_add(out, ",\"interval\":");
-	tacho_text_fixed(out, interval_ns(outline), MS_PLACES);
+	tacho_text_fixed(out, interval_ns(stack_table), MS_PLACES);
 	tacho_text_add(out, ",\"startTime\":0,\"processType\":0,\"stackwalk\":1,"
 			    "\"symbolicated\":true,\"symbolicationNotSupported\":true,"
 			    "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
@@ -337,28 +343,28 @@ static struct tacho_error *write_firefox(const struct tacho_profile *profile,
 					 const struct tacho_export_opts *opts,
 					 struct tacho_sink *sink)
 {
-	const struct tacho_outline_opts wanted = { .grain = TACHO_GRAIN_LINE,
-						   .event = opts->event,
-						   .by_thread = true,
-						   .by_time = true,
-						   .from_zero = true };
-	TACHO_LOCAL(writer) writer = { .sink = sink, .profile = profile };
-	const struct tacho_outline *outline = &writer.outline;
+	const struct tacho_stack_table_opts wanted = { .granularity = TACHO_GRANULARITY_LINE,
+						       .event = opts->event,
+						       .by_thread = true,
+						       .by_time = true,
+						       .from_zero = true };
+	TACHO_LOCAL(firefox_writer) writer = { .sink = sink, .profile = profile };
+	const struct tacho_stack_table *stack_table = &writer.stack_table;
 	const struct tacho_track *first = NULL;
 	struct tacho_text *out = &sink->text;
 
-	TACHO_TRY(tacho_outline_init(&writer.outline, profile, &wanted));
-	writer.site_of_function = new_ids(&writer, outline->sites.count);
-	writer.path = new_ids(&writer, outline->depth);
+	TACHO_TRY(tacho_stack_table_init(&writer.stack_table, profile, &wanted));
+	writer.site_of_function = new_ids(&writer, stack_table->sites.count);
+	writer.path = new_ids(&writer, stack_table->depth);
 	if (!writer.site_of_function || !writer.path ||
-	    !subset_init(&writer.nodes, &writer, outline->nodes.count) ||
-	    !subset_init(&writer.sites, &writer, outline->sites.count) ||
-	    !subset_init(&writer.functions, &writer, outline->sites.count) ||
+	    !subset_init(&writer.nodes, &writer, stack_table->nodes.count) ||
+	    !subset_init(&writer.sites, &writer, stack_table->sites.count) ||
+	    !subset_init(&writer.functions, &writer, stack_table->sites.count) ||
 	    !subset_init(&writer.modules, &writer, profile->modules.count))
 		return tacho_error_no_memory();
 
-	add_meta(outline, opts->title, out);
-	tacho_vec_each(track, &outline->tracks) {
+	add_meta(stack_table, opts->title, out);
+	tacho_vec_each(track, &stack_table->tracks) {
 		if (first)
 			tacho_text_add(out, ",\n");
 		if (!first || first->event != track->event || first->input != track->input ||
@@ -380,7 +386,8 @@ const struct tacho_export_format tacho_export_firefox = {
 	.name = "firefox",
 	.summary = "for the Firefox Profiler, with each sample's time",
 	.extensions = { ".json" },
-	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_THREAD | TACHO_NEED_MOMENTS | TACHO_NEED_LINES,
+	.needs =
+		TACHO_FLAME_NEEDS | TACHO_NEED_THREAD | TACHO_NEED_TIMED_SAMPLES | TACHO_NEED_LINES,
 	.takes = TACHO_TAKES_TITLE | TACHO_TAKES_QUANTUM,
 	.write = write_firefox,
 };

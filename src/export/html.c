@@ -8,11 +8,12 @@
 #include "export/spelling.h"
 #include "export/web.h"
 
-static void add_events(const struct tacho_outline *outline, struct tacho_text *out)
+static void add_events(const struct tacho_stack_table *stack_table, struct tacho_text *out)
 {
 	tacho_text_add(out, ",\n\"events\":[");
-	tacho_vec_each(event, &outline->events) {
-		tacho_text_add(out, event == outline->events.items ? "{\"name\":" : ",{\"name\":");
+	tacho_vec_each(event, &stack_table->events) {
+		tacho_text_add(out,
+			       event == stack_table->events.items ? "{\"name\":" : ",{\"name\":");
 		tacho_text_json(out, event->of->name);
 		tacho_text_printf(out,
 				  ",\"nanoseconds\":%s,\"weight\":%" PRIu64 ",\"samples\":%" PRIu64
@@ -30,29 +31,30 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 }
 
 /* Clocks give every sample the same period, so weights are stored as multiples of this. */
-static uint64_t weight_unit(const struct tacho_outline *outline, const struct tacho_track *track)
+static uint64_t weight_unit(const struct tacho_stack_table *stack_table,
+			    const struct tacho_track *track)
 {
 	uint64_t unit = 0;
 
-	tacho_track_each(sample, outline, track)
+	tacho_track_each(sample, stack_table, track)
 		if (sample->period != unit && unit != 1)
 			unit = common_divisor(sample->period, unit);
 	return TACHO_MAX(unit, 1);
 }
 
-static void add_tracks(const struct tacho_profile *profile, const struct tacho_outline *outline,
-		       struct tacho_text *out)
+static void add_tracks(const struct tacho_profile *profile,
+		       const struct tacho_stack_table *stack_table, struct tacho_text *out)
 {
 	TACHO_LOCAL(tacho_text) name = { 0 };
 
 	tacho_text_add(out, ",\n\"tracks\":[");
-	tacho_vec_each(track, &outline->tracks) {
+	tacho_vec_each(track, &stack_table->tracks) {
 		name.length = 0;
 		tacho_text_track(&name, track);
 		if (profile->inputs.count > 1 && track->input->stream)
 			tacho_text_printf(&name, " in %s", track->input->name);
 		tacho_text_printf(out, "%s{\"event\":%u,\"count\":%zu,\"name\":",
-				  track == outline->tracks.items ? "" : ",", track->event,
+				  track == stack_table->tracks.items ? "" : ",", track->event,
 				  track->count);
 		tacho_text_json(out, tacho_text_string(&name));
 		tacho_text_char(out, '}');
@@ -61,14 +63,14 @@ static void add_tracks(const struct tacho_profile *profile, const struct tacho_o
 	out->failed |= name.failed;
 }
 
-static void add_notes(const struct tacho_profile *profile, struct tacho_text *out)
+static void add_diagnostics(const struct tacho_profile *profile, struct tacho_text *out)
 {
 	tacho_text_add(out, ",\n\"notes\":[");
-	tacho_vec_each(note, &profile->notes.list) {
-		const char *remedy = tacho_error_remedy(*note);
+	tacho_vec_each(warning, &profile->diagnostics.list) {
+		const char *remedy = tacho_error_remedy(*warning);
 
-		tacho_text_add(out, note == profile->notes.list.items ? "[" : ",[");
-		tacho_text_json(out, tacho_error_cause(*note));
+		tacho_text_add(out, warning == profile->diagnostics.list.items ? "[" : ",[");
+		tacho_text_json(out, tacho_error_cause(*warning));
 		tacho_text_char(out, ',');
 		tacho_text_json(out, remedy ? remedy : "");
 		tacho_text_char(out, ']');
@@ -77,13 +79,13 @@ static void add_notes(const struct tacho_profile *profile, struct tacho_text *ou
 }
 
 /* Each is [name, short name or "", image, kind]. */
-static void add_functions(const struct tacho_outline *outline, struct tacho_text *out)
+static void add_functions(const struct tacho_stack_table *stack_table, struct tacho_text *out)
 {
 	TACHO_LOCAL(tacho_text) brief = { 0 };
 
 	tacho_text_add(out, ",\n\"functions\":[");
-	tacho_vec_each(site, &outline->sites) {
-		if (site != outline->sites.items && site->function == site[-1].function)
+	tacho_vec_each(site, &stack_table->sites) {
+		if (site != stack_table->sites.items && site->function == site[-1].function)
 			continue;
 		brief.length = 0;
 		if (site->kind < TACHO_SITE_MARK)
@@ -102,31 +104,31 @@ static void add_functions(const struct tacho_outline *outline, struct tacho_text
 }
 
 /* The bulk, as varints. Like numbers stand together, where they compress best. */
-static void add_numbers(const struct tacho_outline *outline, const struct tacho_excerpts *excerpts,
-			struct tacho_text *out)
+static void add_numbers(const struct tacho_stack_table *stack_table,
+			const struct tacho_excerpts *excerpts, struct tacho_text *out)
 {
-	const struct tacho_outline_node *nodes = outline->nodes.items;
+	const struct tacho_stack_table_node *nodes = stack_table->nodes.items;
 
-	tacho_text_varint(out, outline->sites.count);
-	tacho_vec_each(site, &outline->sites) {
+	tacho_text_varint(out, stack_table->sites.count);
+	tacho_vec_each(site, &stack_table->sites) {
 		tacho_text_varint(out, site->function);
 		tacho_text_varint(out, tacho_excerpts_file(excerpts, site->file) + 1);
 		tacho_text_varint(out, (uint64_t)site->line << 1 | site->inlined);
 	}
-	tacho_text_varint(out, outline->nodes.count);
-	for (size_t node = 1; node < outline->nodes.count; node++) {
+	tacho_text_varint(out, stack_table->nodes.count);
+	for (size_t node = 1; node < stack_table->nodes.count; node++) {
 		const uint32_t climb = nodes[node - 1].depth + 1 - nodes[node].depth;
 
 		tacho_text_varint(out, (uint64_t)nodes[node].site << 1 | (climb != 0));
 		if (climb)
 			tacho_text_varint(out, climb);
 	}
-	tacho_vec_each(track, &outline->tracks) {
-		const uint64_t unit = weight_unit(outline, track);
-		struct tacho_outline_sample last = { 0 };
+	tacho_vec_each(track, &stack_table->tracks) {
+		const uint64_t unit = weight_unit(stack_table, track);
+		struct tacho_stack_table_sample last = { 0 };
 
 		tacho_text_varint(out, unit);
-		tacho_track_each(sample, outline, track) {
+		tacho_track_each(sample, stack_table, track) {
 			/* Most are a lone running sample of one unit, in the step of the last. */
 			const bool usual = sample->time_ns == last.time_ns && sample->count == 1 &&
 					   sample->period == unit && sample->state == TACHO_ON_CPU;
@@ -135,7 +137,7 @@ static void add_numbers(const struct tacho_outline *outline, const struct tacho_
 			tacho_text_varint(out, (uint64_t)(sample->node - from) << 1 | !usual);
 			if (!usual) {
 				tacho_text_varint(out, (sample->time_ns - last.time_ns) /
-								       outline->quantum_ns * 4 +
+								       stack_table->quantum_ns * 4 +
 							       sample->state);
 				tacho_text_varint(out, sample->count);
 				tacho_text_varint(out, sample->period / unit);
@@ -161,12 +163,12 @@ static void add_base64(struct tacho_text *out, const unsigned char *bytes, size_
 	}
 }
 
-static struct tacho_error *add_packed(const struct tacho_outline *outline,
+static struct tacho_error *add_packed(const struct tacho_stack_table *stack_table,
 				      const struct tacho_excerpts *excerpts, struct tacho_text *out)
 {
 	TACHO_LOCAL(tacho_text) numbers = { 0 };
 
-	add_numbers(outline, excerpts, &numbers);
+	add_numbers(stack_table, excerpts, &numbers);
 	TACHO_TRY(tacho_text_check(&numbers));
 
 	uLongf size = compressBound(numbers.length);
@@ -182,33 +184,33 @@ static struct tacho_error *add_packed(const struct tacho_outline *outline,
 static struct tacho_error *write_html(const struct tacho_profile *profile,
 				      const struct tacho_export_opts *opts, struct tacho_sink *sink)
 {
-	const struct tacho_outline_opts wanted = { .grain = TACHO_GRAIN_LINE,
-						   .event = opts->event,
-						   .comm_roots = true,
-						   .by_thread = true,
-						   .by_state = true,
-						   .by_time = true,
-						   .from_zero = true,
-						   .most_steps = TACHO_PAGE_STEPS };
-	TACHO_LOCAL(tacho_outline) outline = { 0 };
+	const struct tacho_stack_table_opts wanted = { .granularity = TACHO_GRANULARITY_LINE,
+						       .event = opts->event,
+						       .comm_roots = true,
+						       .by_thread = true,
+						       .by_state = true,
+						       .by_time = true,
+						       .from_zero = true,
+						       .most_steps = TACHO_PAGE_STEPS };
+	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
 	TACHO_LOCAL(tacho_excerpts) excerpts = { 0 };
 	struct tacho_text *out = &sink->text;
 
-	TACHO_TRY(tacho_outline_init(&outline, profile, &wanted));
-	TACHO_TRY(tacho_excerpts_init(&excerpts, &outline));
+	TACHO_TRY(tacho_stack_table_init(&stack_table, profile, &wanted));
+	TACHO_TRY(tacho_excerpts_init(&excerpts, &stack_table));
 	tacho_text_add(out, tacho_web_page_head);
 	tacho_text_xml(out, opts->title);
 	tacho_text_add(out, tacho_web_page_body);
 	tacho_text_add(out, "{\"title\":");
 	tacho_text_json(out, opts->title);
-	tacho_text_printf(out, ",\"stepNs\":%" PRIu64, outline.quantum_ns);
-	add_events(&outline, out);
-	add_tracks(profile, &outline, out);
-	add_notes(profile, out);
-	add_functions(&outline, out);
+	tacho_text_printf(out, ",\"stepNs\":%" PRIu64, stack_table.quantum_ns);
+	add_events(&stack_table, out);
+	add_tracks(profile, &stack_table, out);
+	add_diagnostics(profile, out);
+	add_functions(&stack_table, out);
 	tacho_text_add(out, ",\n\"files\":");
 	tacho_excerpts_add_json(&excerpts, opts->no_source ? NULL : &opts->sources, out);
-	TACHO_TRY(add_packed(&outline, &excerpts, out));
+	TACHO_TRY(add_packed(&stack_table, &excerpts, out));
 	tacho_text_char(out, '}');
 	tacho_text_add(out, tacho_web_page_tail);
 	return NULL;

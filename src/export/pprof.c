@@ -69,26 +69,26 @@ struct function_key {
 };
 
 /* A node that starts a location, which its inlined calls share with it. */
-struct step {
+struct pprof_step {
 	uint32_t location; /* 0: not known yet */
 	uint32_t caller;   /* the node at which the next location ends */
 };
 
-struct writer {
+struct pprof_writer {
 	const struct tacho_profile *profile;
-	struct tacho_outline outline;
+	struct tacho_stack_table stack_table;
 	struct tacho_text *out;
 	struct tacho_text message, part, name, labels;
 	struct tacho_strings strings, locations;
 	struct tacho_table functions;
 	struct mapping *mappings; /* by module */
-	struct step *steps;	  /* by node */
+	struct pprof_step *steps; /* by node */
 	uint32_t *path;
 };
 
-static void writer_fini(struct writer *writer)
+static void pprof_writer_fini(struct pprof_writer *writer)
 {
-	tacho_outline_fini(&writer->outline);
+	tacho_stack_table_fini(&writer->stack_table);
 	tacho_text_fini(&writer->message);
 	tacho_text_fini(&writer->part);
 	tacho_text_fini(&writer->name);
@@ -125,7 +125,7 @@ static void put_message(struct tacho_text *out, unsigned field, struct tacho_tex
 }
 
 /* pprof prints names as they are, and protobuf wants UTF-8. */
-static uint32_t string_id(struct writer *writer, const char *string)
+static uint32_t string_id(struct pprof_writer *writer, const char *string)
 {
 	struct tacho_text *name = &writer->name;
 
@@ -140,24 +140,25 @@ static uint32_t string_id(struct writer *writer, const char *string)
 
 /* Sample types. */
 
-static void put_type(struct writer *writer, unsigned field, const char *name, const char *unit)
+static void put_type(struct pprof_writer *writer, unsigned field, const char *name,
+		     const char *unit)
 {
 	put_number(&writer->message, TYPE_NAME, string_id(writer, name));
 	put_number(&writer->message, TYPE_UNIT, string_id(writer, unit));
 	put_message(writer->out, field, &writer->message);
 }
 
-static void put_types(struct writer *writer)
+static void put_types(struct pprof_writer *writer)
 {
-	const struct tacho_outline *outline = &writer->outline;
-	const bool alone = outline->sampled_events == 1;
+	const struct tacho_stack_table *stack_table = &writer->stack_table;
+	const bool alone = stack_table->sampled_events == 1;
 	TACHO_LOCAL(tacho_text) samples = { 0 };
 	bool first = true;
 
-	for (uint32_t id = 0; id < outline->events.count; id++) {
-		const struct tacho_outline_event *event = &outline->events.items[id];
+	for (uint32_t id = 0; id < stack_table->events.count; id++) {
+		const struct tacho_stack_table_event *event = &stack_table->events.items[id];
 		const struct tacho_total *total = &event->totals[0];
-		const char *name = event->of->name, *unit = tacho_outline_unit(outline, id);
+		const char *name = event->of->name, *unit = tacho_stack_table_unit(stack_table, id);
 
 		if (!total->count)
 			continue;
@@ -184,7 +185,7 @@ static void put_types(struct writer *writer)
 	writer->out->failed |= samples.failed;
 }
 
-static void put_description(struct writer *writer)
+static void put_description(struct pprof_writer *writer)
 {
 	uint64_t longest_ns = 0;
 
@@ -194,15 +195,15 @@ static void put_description(struct writer *writer)
 					       tacho_recording_span_ns(&input->stream->recording));
 	if (!writer->profile->opts.filter.time)
 		put_number(writer->out, PROFILE_DURATION, longest_ns);
-	tacho_vec_each(note, &writer->profile->notes.list)
+	tacho_vec_each(warning, &writer->profile->diagnostics.list)
 		put_number(writer->out, PROFILE_COMMENT,
-			   string_id(writer, tacho_error_cause(*note)));
+			   string_id(writer, tacho_error_cause(*warning)));
 }
 
 /* Mappings. */
 
-static struct mapping *mapping_of(const struct writer *writer,
-				  const struct tacho_outline_site *site)
+static struct mapping *mapping_of(const struct pprof_writer *writer,
+				  const struct tacho_stack_table_site *site)
 {
 	return &writer->mappings[site->module ? site->module - writer->profile->modules.items : 0];
 }
@@ -218,7 +219,7 @@ static int compare_mappings(const void *left, const void *right)
 	return order ? order : TACHO_CMP(a->first_site, b->first_site);
 }
 
-static void put_mapping(struct writer *writer, struct mapping *mapping)
+static void put_mapping(struct pprof_writer *writer, struct mapping *mapping)
 {
 	const struct tacho_image *image = mapping->module->image;
 	const struct tacho_build_id build_id = tacho_image_build_id(image);
@@ -245,11 +246,11 @@ static void put_mapping(struct writer *writer, struct mapping *mapping)
 	put_message(writer->out, PROFILE_MAPPING, message);
 }
 
-static struct tacho_error *put_mappings(struct writer *writer)
+static struct tacho_error *put_mappings(struct pprof_writer *writer)
 {
 	TACHO_LOCAL_VEC(struct mapping *) used = { 0 };
 
-	tacho_vec_each(site, &writer->outline.sites) {
+	tacho_vec_each(site, &writer->stack_table.sites) {
 		struct mapping *mapping = mapping_of(writer, site);
 
 		if (!site->module)
@@ -257,7 +258,7 @@ static struct tacho_error *put_mappings(struct writer *writer)
 		if (!mapping->sites++) {
 			mapping->module = site->module;
 			mapping->lowest = site->offset;
-			mapping->first_site = (uint32_t)(site - writer->outline.sites.items);
+			mapping->first_site = (uint32_t)(site - writer->stack_table.sites.items);
 			if (!tacho_vec_push(&used, mapping))
 				return tacho_error_no_memory();
 		}
@@ -276,7 +277,7 @@ static struct tacho_error *put_mappings(struct writer *writer)
 
 /* Functions and locations, each written when it is first needed. Their ids start at 1. */
 
-static uint32_t function_id(struct writer *writer, const struct tacho_outline_site *site)
+static uint32_t function_id(struct pprof_writer *writer, const struct tacho_stack_table_site *site)
 {
 	const uint32_t known = writer->functions.count;
 	const void *entry = tacho_table_get(&writer->functions,
@@ -294,9 +295,9 @@ static uint32_t function_id(struct writer *writer, const struct tacho_outline_si
 }
 
 /* `ids` are sites at one address, the innermost first. */
-static uint32_t location_id(struct writer *writer, const uint32_t *ids, size_t count)
+static uint32_t location_id(struct pprof_writer *writer, const uint32_t *ids, size_t count)
 {
-	const struct tacho_outline_site *sites = writer->outline.sites.items;
+	const struct tacho_stack_table_site *sites = writer->stack_table.sites.items;
 	const struct mapping *mapping = mapping_of(writer, &sites[ids[0]]);
 	const size_t known = writer->locations.list.count;
 	const uint32_t id = tacho_strings_add(&writer->locations, ids, count * sizeof(*ids));
@@ -317,26 +318,26 @@ static uint32_t location_id(struct writer *writer, const uint32_t *ids, size_t c
 	return id + 1;
 }
 
-static void put_locations(struct writer *writer, uint32_t leaf)
+static void put_locations(struct pprof_writer *writer, uint32_t leaf)
 {
-	const struct tacho_outline_node *nodes = writer->outline.nodes.items;
-	const struct tacho_outline_site *sites = writer->outline.sites.items;
+	const struct tacho_stack_table_node *nodes = writer->stack_table.nodes.items;
+	const struct tacho_stack_table_site *sites = writer->stack_table.sites.items;
 
 	for (uint32_t node = leaf; node && !writer->steps[node].location;) {
-		struct step *step = &writer->steps[node];
+		struct pprof_step *step = &writer->steps[node];
 		size_t count = 0;
 
 		do {
 			writer->path[count++] = nodes[node].site;
 			node = nodes[node].parent;
 		} while (node && sites[writer->path[count - 1]].inlined);
-		*step = (struct step){ location_id(writer, writer->path, count), node };
+		*step = (struct pprof_step){ location_id(writer, writer->path, count), node };
 	}
 }
 
 /* Samples. */
 
-static void put_label(struct writer *writer, struct tacho_text *out, const char *key,
+static void put_label(struct pprof_writer *writer, struct tacho_text *out, const char *key,
 		      const char *value)
 {
 	if (!value || !*value)
@@ -346,7 +347,7 @@ static void put_label(struct writer *writer, struct tacho_text *out, const char 
 	put_message(out, SAMPLE_LABEL, &writer->part);
 }
 
-static void put_id_label(struct writer *writer, const char *key, int32_t id)
+static void put_id_label(struct pprof_writer *writer, const char *key, int32_t id)
 {
 	TACHO_LOCAL(tacho_text) value = { 0 };
 
@@ -355,18 +356,18 @@ static void put_id_label(struct writer *writer, const char *key, int32_t id)
 	put_label(writer, &writer->labels, key, tacho_text_string(&value));
 }
 
-static void put_sample(struct writer *writer, const struct tacho_track *track,
-		       const struct tacho_outline_sample *sample)
+static void put_sample(struct pprof_writer *writer, const struct tacho_track *track,
+		       const struct tacho_stack_table_sample *sample)
 {
-	const struct tacho_outline *outline = &writer->outline;
-	const struct tacho_outline_event *own = &outline->events.items[track->event];
+	const struct tacho_stack_table *stack_table = &writer->stack_table;
+	const struct tacho_stack_table_event *own = &stack_table->events.items[track->event];
 	struct tacho_text *message = &writer->message, *part = &writer->part;
 
 	put_locations(writer, sample->node);
 	for (uint32_t node = sample->node; node; node = writer->steps[node].caller)
 		tacho_text_varint(part, writer->steps[node].location);
 	put_message(message, SAMPLE_LOCATIONS, part);
-	tacho_vec_each(event, &outline->events) {
+	tacho_vec_each(event, &stack_table->events) {
 		if (!event->totals[0].count)
 			continue;
 		if (event->of->recorded)
@@ -384,26 +385,26 @@ static struct tacho_error *write_pprof(const struct tacho_profile *profile,
 				       const struct tacho_export_opts *opts,
 				       struct tacho_sink *sink)
 {
-	const struct tacho_outline_opts wanted = { .grain = TACHO_GRAIN_ADDRESS,
-						   .event = opts->event,
-						   .by_comm = true,
-						   .by_thread = true,
-						   .by_state = true };
-	TACHO_LOCAL(writer) writer = { .profile = profile, .out = &sink->text };
-	const struct tacho_outline *outline = &writer.outline;
+	const struct tacho_stack_table_opts wanted = { .granularity = TACHO_GRANULARITY_ADDRESS,
+						       .event = opts->event,
+						       .by_comm = true,
+						       .by_thread = true,
+						       .by_state = true };
+	TACHO_LOCAL(pprof_writer) writer = { .profile = profile, .out = &sink->text };
+	const struct tacho_stack_table *stack_table = &writer.stack_table;
 
 	writer.functions = TACHO_TABLE(struct function_key, struct function_key);
-	TACHO_TRY(tacho_outline_init(&writer.outline, profile, &wanted));
+	TACHO_TRY(tacho_stack_table_init(&writer.stack_table, profile, &wanted));
 	writer.mappings = calloc(profile->modules.count, sizeof(*writer.mappings));
-	writer.steps = calloc(outline->nodes.count, sizeof(*writer.steps));
-	writer.path = calloc(outline->depth + 1, sizeof(*writer.path));
+	writer.steps = calloc(stack_table->nodes.count, sizeof(*writer.steps));
+	writer.path = calloc(stack_table->depth + 1, sizeof(*writer.path));
 	if (!writer.mappings || !writer.steps || !writer.path || string_id(&writer, "") != 0)
 		return tacho_error_no_memory();
 
 	put_types(&writer);
 	put_description(&writer);
 	TACHO_TRY(put_mappings(&writer));
-	tacho_vec_each(track, &outline->tracks) {
+	tacho_vec_each(track, &stack_table->tracks) {
 		writer.labels.length = 0;
 		put_label(&writer, &writer.labels, "host", track->input->host);
 		put_label(&writer, &writer.labels, "thread", track->name);
@@ -412,7 +413,7 @@ static struct tacho_error *write_pprof(const struct tacho_profile *profile,
 			put_id_label(&writer, "tid", track->tid);
 		}
 		TACHO_TRY(tacho_text_check(&writer.labels));
-		tacho_track_each(sample, outline, track) {
+		tacho_track_each(sample, stack_table, track) {
 			put_sample(&writer, track, sample);
 			TACHO_TRY(tacho_sink_drain(sink));
 		}

@@ -95,15 +95,15 @@ void tacho_text_short_name(struct tacho_text *out, const char *name)
 	}
 }
 
-void tacho_text_fixed(struct tacho_text *out, uint64_t value, int places)
+void tacho_text_fixed(struct tacho_text *out, uint64_t value, int source_paths)
 {
 	char digits[24], *const end = digits + sizeof(digits), *at = end;
 
-	for (; places > 0 && value % 10 == 0; places--)
+	for (; source_paths > 0 && value % 10 == 0; source_paths--)
 		value /= 10;
-	for (; places > 0; value /= 10) {
+	for (; source_paths > 0; value /= 10) {
 		*--at = (char)('0' + value % 10);
-		if (--places == 0)
+		if (--source_paths == 0)
 			*--at = '.';
 	}
 	do
@@ -121,20 +121,20 @@ void tacho_text_track(struct tacho_text *out, const struct tacho_track *track)
 }
 
 struct tacho_error *tacho_spelling_init(struct tacho_spelling *spelling,
-					const struct tacho_outline *outline, tacho_speller *spell,
-					char separator)
+					const struct tacho_stack_table *stack_table,
+					tacho_speller *spell, char separator)
 {
 	*spelling = (struct tacho_spelling){
-		.outline = outline,
-		.starts = calloc(outline->sites.count + 1, sizeof(*spelling->starts)),
-		.path = calloc(outline->depth + 1, sizeof(*spelling->path)),
+		.stack_table = stack_table,
+		.starts = calloc(stack_table->sites.count + 1, sizeof(*spelling->starts)),
+		.path = calloc(stack_table->depth + 1, sizeof(*spelling->path)),
 	};
 	if (!spelling->starts || !spelling->path)
 		return tacho_error_no_memory();
-	for (size_t site = 0; site < outline->sites.count; site++) {
+	for (size_t site = 0; site < stack_table->sites.count; site++) {
 		tacho_text_char(&spelling->pieces, separator);
 		if (spell)
-			spell(&spelling->pieces, outline->sites.items[site].name);
+			spell(&spelling->pieces, stack_table->sites.items[site].name);
 		else
 			tacho_text_decimal(&spelling->pieces, site, 0, 0);
 		spelling->starts[site + 1] = spelling->pieces.length;
@@ -152,7 +152,7 @@ void tacho_spelling_fini(struct tacho_spelling *spelling)
 void tacho_spelling_add(const struct tacho_spelling *spelling, uint32_t node,
 			struct tacho_text *out)
 {
-	const size_t depth = tacho_outline_path(spelling->outline, node, spelling->path);
+	const size_t depth = tacho_stack_table_path(spelling->stack_table, node, spelling->path);
 
 	for (size_t i = 0; i < depth; i++) {
 		const size_t *start = &spelling->starts[spelling->path[i]];

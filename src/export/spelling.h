@@ -2,7 +2,7 @@
 #ifndef TACHO_EXPORT_SPELLING_H
 #define TACHO_EXPORT_SPELLING_H
 
-#include "export/outline.h"
+#include "profile/stack_table.h"
 
 typedef void tacho_speller(struct tacho_text *out, const char *name);
 
@@ -13,7 +13,7 @@ void tacho_text_xml(struct tacho_text *out, const char *name);
 void tacho_text_short_name(struct tacho_text *out, const char *name);
 
 /** value / 10^places, exactly, with no zeros at the end of a fraction. */
-void tacho_text_fixed(struct tacho_text *out, uint64_t value, int places);
+void tacho_text_fixed(struct tacho_text *out, uint64_t value, int source_paths);
 
 /** Seven bits a byte, the lowest first, as in protobuf. */
 static inline void tacho_text_varint(struct tacho_text *out, uint64_t value)
@@ -28,16 +28,16 @@ void tacho_text_track(struct tacho_text *out, const struct tacho_track *track);
 
 /** Stacks as text, from pieces that are made once for each site. All zeros is none. */
 struct tacho_spelling {
-	const struct tacho_outline *outline;
+	const struct tacho_stack_table *stack_table;
 	struct tacho_text pieces;
 	size_t *starts;
 	uint32_t *path;
 };
 
 /** With no speller, a site's piece is its number. */
-TACHO_MUST_CHECK struct tacho_error *tacho_spelling_init(struct tacho_spelling *spelling,
-							 const struct tacho_outline *outline,
-							 tacho_speller *spell, char separator);
+TACHO_MUST_CHECK struct tacho_error *tacho_spelling_init(
+	struct tacho_spelling *spelling, const struct tacho_stack_table *stack_table,
+	tacho_speller *spell, char separator);
 void tacho_spelling_fini(struct tacho_spelling *spelling);
 
 /** Append a node's stack, the root first. */

@@ -19,27 +19,27 @@
 #define NARROWEST 0.1
 #define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-struct box {
+struct svg_box {
 	uint32_t node;
 	double x, width;
 	uint64_t totals[2];
 };
 
 struct graph {
-	const struct tacho_outline_event *event;
+	const struct tacho_stack_table_event *event;
 	size_t first, count; /* of the boxes */
 	uint32_t rows;
 };
 
-struct drawing {
-	const struct tacho_outline *outline;
+struct svg_drawing {
+	const struct tacho_stack_table *stack_table;
 	bool differential;
-	TACHO_VEC(struct box) boxes;
+	TACHO_VEC(struct svg_box) boxes;
 	TACHO_VEC(struct graph) graphs;
 	struct tacho_text scratch, label;
 };
 
-static void drawing_fini(struct drawing *drawing)
+static void svg_drawing_fini(struct svg_drawing *drawing)
 {
 	tacho_vec_fini(&drawing->boxes);
 	tacho_vec_fini(&drawing->graphs);
@@ -49,40 +49,42 @@ static void drawing_fini(struct drawing *drawing)
 
 /* Layout. */
 
-static void add_up(const struct tacho_outline *outline, uint32_t event, uint64_t (*totals)[2])
+static void add_up(const struct tacho_stack_table *stack_table, uint32_t event,
+		   uint64_t (*totals)[2])
 {
-	tacho_vec_each(track, &outline->tracks)
+	tacho_vec_each(track, &stack_table->tracks)
 		if (track->event == event)
-			tacho_track_each(sample, outline, track)
+			tacho_track_each(sample, stack_table, track)
 				totals[sample->node][track->side] += sample->period;
-	for (size_t node = outline->nodes.count - 1; node > 0; node--)
+	for (size_t node = stack_table->nodes.count - 1; node > 0; node--)
 		for (size_t side = 0; side < 2; side++)
-			totals[outline->nodes.items[node].parent][side] += totals[node][side];
+			totals[stack_table->nodes.items[node].parent][side] += totals[node][side];
 }
 
 /* A box is as wide as both sides together, so that code which has gone is still there to see. */
-static struct tacho_error *lay_out(struct drawing *drawing, uint32_t event)
+static struct tacho_error *lay_out(struct svg_drawing *drawing, uint32_t event)
 {
-	const struct tacho_outline *outline = drawing->outline;
-	const struct tacho_outline_node *nodes = outline->nodes.items;
-	TACHO_AUTOFREE uint64_t(*totals)[2] = calloc(outline->nodes.count, sizeof(*totals));
-	TACHO_AUTOFREE double *next_x = calloc(outline->depth + 2, sizeof(*next_x)); /* by depth */
-	struct graph graph = { &outline->events.items[event], drawing->boxes.count, 0, 1 };
+	const struct tacho_stack_table *stack_table = drawing->stack_table;
+	const struct tacho_stack_table_node *nodes = stack_table->nodes.items;
+	TACHO_AUTOFREE uint64_t(*totals)[2] = calloc(stack_table->nodes.count, sizeof(*totals));
+	TACHO_AUTOFREE double *next_x =
+		calloc(stack_table->depth + 2, sizeof(*next_x)); /* by depth */
+	struct graph graph = { &stack_table->events.items[event], drawing->boxes.count, 0, 1 };
 
 	if (!totals || !next_x)
 		return tacho_error_no_memory();
-	add_up(outline, event, totals);
+	add_up(stack_table, event, totals);
 
 	const double scale =
 		(WIDTH - 2 * MARGIN) / fmax((double)totals[0][0] + (double)totals[0][1], 1);
 	next_x[0] = MARGIN;
-	for (uint32_t node = 0; node < outline->nodes.count;) {
+	for (uint32_t node = 0; node < stack_table->nodes.count;) {
 		const uint32_t depth = nodes[node].depth;
-		const struct box box = { node,
-					 next_x[depth],
-					 ((double)totals[node][0] + (double)totals[node][1]) *
-						 scale,
-					 { totals[node][0], totals[node][1] } };
+		const struct svg_box box = { node,
+					     next_x[depth],
+					     ((double)totals[node][0] + (double)totals[node][1]) *
+						     scale,
+					     { totals[node][0], totals[node][1] } };
 
 		next_x[depth] += box.width;
 		next_x[depth + 1] = box.x;
@@ -101,9 +103,10 @@ static struct tacho_error *lay_out(struct drawing *drawing, uint32_t event)
 
 /* Words and colours. Numbers avoid printf's %f, which follows the locale. */
 
-static void add_real(struct tacho_text *out, double value, int places)
+static void add_real(struct tacho_text *out, double value, int source_paths)
 {
-	tacho_text_fixed(out, (uint64_t)fmin(round(value * exp10(places)), 1e18), places);
+	tacho_text_fixed(out, (uint64_t)fmin(round(value * exp10(source_paths)), 1e18),
+			 source_paths);
 }
 
 static void add_weight(struct tacho_text *out, const struct graph *graph, uint64_t weight)
@@ -140,7 +143,7 @@ static void add_change_colour(struct tacho_text *out, const uint64_t totals[2])
 			  (int)(90 * sqrt(strength)), (int)(89 - 21 * strength));
 }
 
-static void add_site_colour(struct tacho_text *out, const struct tacho_outline_site *site)
+static void add_site_colour(struct tacho_text *out, const struct tacho_stack_table_site *site)
 {
 	/* Hue, its range, and saturation. */
 	static const unsigned shades[TACHO_SITE_KINDS][3] = {
@@ -156,7 +159,7 @@ static void add_site_colour(struct tacho_text *out, const struct tacho_outline_s
 			  70 + (hash >> 16) % 10);
 }
 
-static void add_label(struct drawing *drawing, double width, struct tacho_text *out)
+static void add_label(struct svg_drawing *drawing, double width, struct tacho_text *out)
 {
 	struct tacho_text *label = &drawing->label;
 	const double room = floor((width - 2 * PADDING) / CHARACTER);
@@ -180,12 +183,12 @@ static void add_label(struct drawing *drawing, double width, struct tacho_text *
 	tacho_text_add(out, whole ? "" : "…");
 }
 
-static void add_box(struct drawing *drawing, const struct graph *graph, const struct box *box,
-		    struct tacho_text *out)
+static void add_box(struct svg_drawing *drawing, const struct graph *graph,
+		    const struct svg_box *box, struct tacho_text *out)
 {
-	const struct tacho_outline_node *node = &drawing->outline->nodes.items[box->node];
-	const struct tacho_outline_site *site =
-		box->node ? &drawing->outline->sites.items[node->site] : NULL;
+	const struct tacho_stack_table_node *node = &drawing->stack_table->nodes.items[box->node];
+	const struct tacho_stack_table_site *site =
+		box->node ? &drawing->stack_table->sites.items[node->site] : NULL;
 	const char *name = site ? site->name : "all";
 
 	drawing->scratch.length = drawing->label.length = 0;
@@ -225,10 +228,10 @@ static void add_box(struct drawing *drawing, const struct graph *graph, const st
 	tacho_text_add(out, "</text></g>\n");
 }
 
-static void add_caption(const struct drawing *drawing, const struct graph *graph,
+static void add_caption(const struct svg_drawing *drawing, const struct graph *graph,
 			struct tacho_text *out)
 {
-	const struct tacho_outline_event *event = graph->event;
+	const struct tacho_stack_table_event *event = graph->event;
 
 	tacho_text_printf(out, "<text class=\"caption\" x=\"%d\" y=\"-8\">", MARGIN);
 	tacho_text_xml(out, event->of->name);
@@ -247,13 +250,13 @@ static void add_caption(const struct drawing *drawing, const struct graph *graph
 	tacho_text_add(out, "</text>\n");
 }
 
-static struct tacho_error *write_graphs(struct drawing *drawing, size_t top,
+static struct tacho_error *write_graphs(struct svg_drawing *drawing, size_t top,
 					struct tacho_sink *sink)
 {
 	struct tacho_text *out = &sink->text;
 
 	tacho_vec_each(graph, &drawing->graphs) {
-		const struct tacho_outline_event *event = graph->event;
+		const struct tacho_stack_table_event *event = graph->event;
 
 		top += CAPTION;
 		tacho_text_printf(out,
@@ -277,19 +280,20 @@ static struct tacho_error *write_graphs(struct drawing *drawing, size_t top,
 }
 
 static struct tacho_error *write_drawing(const struct tacho_profile *profile,
-					 const struct tacho_outline_opts *wanted, const char *title,
-					 struct tacho_sink *sink)
+					 const struct tacho_stack_table_opts *wanted,
+					 const char *title, struct tacho_sink *sink)
 {
-	TACHO_LOCAL(tacho_outline) outline = { 0 };
-	TACHO_LOCAL(drawing) drawing = { .outline = &outline, .differential = wanted->by_side };
-	const struct tacho_notes *notes = &profile->notes;
-	const size_t top = HEADER + notes->list.count * ROW;
+	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
+	TACHO_LOCAL(svg_drawing)
+	drawing = { .stack_table = &stack_table, .differential = wanted->by_side };
+	const struct tacho_diagnostics *diagnostics = &profile->diagnostics;
+	const size_t top = HEADER + diagnostics->list.count * ROW;
 	struct tacho_text *out = &sink->text;
 	size_t height = top + MARGIN;
 
-	TACHO_TRY(tacho_outline_init(&outline, profile, wanted));
-	for (uint32_t event = 0; event < outline.events.count; event++) {
-		const struct tacho_total *totals = outline.events.items[event].totals;
+	TACHO_TRY(tacho_stack_table_init(&stack_table, profile, wanted));
+	for (uint32_t event = 0; event < stack_table.events.count; event++) {
+		const struct tacho_total *totals = stack_table.events.items[event].totals;
 
 		if (!totals[0].count || (drawing.differential && !totals[1].count))
 			continue;
@@ -311,10 +315,10 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 		WIDTH, height, WIDTH, height, tacho_web_svg_style, WIDTH - MARGIN, MARGIN);
 	tacho_text_xml(out, title);
 	tacho_text_add(out, "</text>\n");
-	for (size_t i = 0; i < notes->list.count; i++) {
+	for (size_t i = 0; i < diagnostics->list.count; i++) {
 		tacho_text_printf(out, "<text class=\"note\" x=\"%d\" y=\"%zu\">Warning: ", MARGIN,
 				  HEADER + i * ROW + 8);
-		tacho_text_xml(out, tacho_error_cause(notes->list.items[i]));
+		tacho_text_xml(out, tacho_error_cause(diagnostics->list.items[i]));
 		tacho_text_add(out, "</text>\n");
 	}
 	TACHO_TRY(write_graphs(&drawing, top, sink));
@@ -326,7 +330,8 @@ static struct tacho_error *write_svg(const struct tacho_profile *profile,
 				     const struct tacho_export_opts *opts, struct tacho_sink *sink)
 {
 	return write_drawing(
-		profile, &(struct tacho_outline_opts){ .event = opts->event, .comm_roots = true },
+		profile,
+		&(struct tacho_stack_table_opts){ .event = opts->event, .comm_roots = true },
 		opts->title, sink);
 }
 
@@ -350,7 +355,7 @@ struct tacho_error *tacho_export_diff(const struct tacho_profile *profile, const
 	TACHO_TRY(tacho_text_check(&title));
 	TACHO_TRY(tacho_sink_init(&sink, path, tacho_export_path_is_gzip(path)));
 	/* Threads' names are left out: a program's next build often has another. */
-	TACHO_TRY(write_drawing(profile, &(struct tacho_outline_opts){ .by_side = true },
+	TACHO_TRY(write_drawing(profile, &(struct tacho_stack_table_opts){ .by_side = true },
 				tacho_text_string(&title), &sink));
 	return tacho_sink_commit(&sink);
 }

@@ -13,8 +13,8 @@
 #include "format/block.h"
 #include "format/tar.h"
 
-#define MOST_MEMBERS 1000000
-#define MOST_BYTES (UINT64_C(256) << 30)
+#define MAX_MEMBERS 1000000
+#define MAX_BYTES (UINT64_C(256) << 30)
 #define CHUNK_BYTES (128 << 10)
 #define SPOOL "a temporary file"
 
@@ -30,7 +30,7 @@ struct tacho_archive {
 	struct timespec end;
 };
 
-struct reader {
+struct archive_reader {
 	int fd;
 	const char *name;
 	ZSTD_DStream *zstd; /* NULL if it is not compressed */
@@ -40,13 +40,13 @@ struct reader {
 	unsigned char packed[CHUNK_BYTES], chunk[CHUNK_BYTES];
 };
 
-static void reader_free(struct reader *reader)
+static void reader_free(struct archive_reader *reader)
 {
 	if (reader)
 		ZSTD_freeDStream(reader->zstd);
 	free(reader);
 }
-TACHO_DEFINE_SCOPED(reader, reader_free)
+TACHO_DEFINE_SCOPED(archive_reader, reader_free)
 
 void tacho_archive_close(struct tacho_archive *archive)
 {
@@ -72,7 +72,7 @@ static void peek(int fd, unsigned char *out, size_t size)
 	close(copy[1]);
 }
 
-static struct tacho_error *damaged(const struct reader *reader, const char *how)
+static struct tacho_error *damaged(const struct archive_reader *reader, const char *how)
 {
 	return tacho_error_new(TACHO_ERR_FORMAT, "copy the archive again, or make it again",
 			       "%s is damaged: %s", reader->name, how);
@@ -84,7 +84,7 @@ static struct tacho_error *foreign(const char *name)
 			       "%s is packed, but 'tacho archive' did not make it", name);
 }
 
-static struct tacho_error *unpack(struct reader *reader, ZSTD_outBuffer *output)
+static struct tacho_error *unpack(struct archive_reader *reader, ZSTD_outBuffer *output)
 {
 	ZSTD_inBuffer *input = &reader->input;
 
@@ -103,7 +103,7 @@ static struct tacho_error *unpack(struct reader *reader, ZSTD_outBuffer *output)
 }
 
 /* Fill the chunk with `size` bytes, or as many as there are. */
-static struct tacho_error *fill(struct reader *reader, size_t size, size_t *out_size)
+static struct tacho_error *fill(struct archive_reader *reader, size_t size, size_t *out_size)
 {
 	ZSTD_outBuffer output = { reader->chunk, size, 0 };
 
@@ -129,7 +129,7 @@ static struct tacho_error *fill(struct reader *reader, size_t size, size_t *out_
 							 : NULL;
 }
 
-static struct tacho_error *fill_all(struct reader *reader, size_t size)
+static struct tacho_error *fill_all(struct archive_reader *reader, size_t size)
 {
 	size_t got = 0;
 
@@ -137,11 +137,11 @@ static struct tacho_error *fill_all(struct reader *reader, size_t size)
 	return got < size ? damaged(reader, "it is cut short") : NULL;
 }
 
-static struct tacho_error *check_room(const struct reader *reader, uint64_t size, int fd)
+static struct tacho_error *check_room(const struct archive_reader *reader, uint64_t size, int fd)
 {
 	struct statvfs disk;
 
-	if (size > MOST_BYTES || reader->unpacked + size > MOST_BYTES)
+	if (size > MAX_BYTES || reader->unpacked + size > MAX_BYTES)
 		return tacho_error_new(TACHO_ERR_LIMIT,
 				       "unpack it with tar, and read its perf.data",
 				       "%s holds more than the limit of 256 GiB", reader->name);
@@ -151,7 +151,7 @@ static struct tacho_error *check_room(const struct reader *reader, uint64_t size
 	return NULL;
 }
 
-static struct tacho_error *copy_member(struct reader *reader, uint64_t size, int fd)
+static struct tacho_error *copy_member(struct archive_reader *reader, uint64_t size, int fd)
 {
 	TACHO_TRY(check_room(reader, size, fd));
 	for (uint64_t done = 0; done < size; done += CHUNK_BYTES) {
@@ -163,7 +163,7 @@ static struct tacho_error *copy_member(struct reader *reader, uint64_t size, int
 	return NULL;
 }
 
-static struct tacho_error *take_member(struct tacho_archive *archive, struct reader *reader,
+static struct tacho_error *take_member(struct tacho_archive *archive, struct archive_reader *reader,
 				       const struct tacho_tar_member *member)
 {
 	const struct extent extent = { archive->spooled, member->size };
@@ -186,7 +186,7 @@ static struct tacho_error *take_member(struct tacho_archive *archive, struct rea
 }
 
 /* zstd's checksum comes after tar's end, which is padded by as much as the writer likes. */
-static struct tacho_error *read_end(struct reader *reader)
+static struct tacho_error *read_end(struct archive_reader *reader)
 {
 	size_t got = CHUNK_BYTES;
 
@@ -198,7 +198,8 @@ static struct tacho_error *read_end(struct reader *reader)
 	return NULL;
 }
 
-static struct tacho_error *read_members(struct tacho_archive *archive, struct reader *reader)
+static struct tacho_error *read_members(struct tacho_archive *archive,
+					struct archive_reader *reader)
 {
 	static const unsigned char end[TACHO_TAR_BLOCK];
 	struct tacho_tar_member member;
@@ -207,7 +208,7 @@ static struct tacho_error *read_members(struct tacho_archive *archive, struct re
 	TACHO_TRY(fill(reader, TACHO_TAR_BLOCK, &got));
 	if (got < TACHO_TAR_BLOCK || !tacho_tar_decode(reader->chunk, &member))
 		return foreign(reader->name);
-	for (size_t count = 0; count < MOST_MEMBERS; count++) {
+	for (size_t count = 0; count < MAX_MEMBERS; count++) {
 		TACHO_TRY(take_member(archive, reader, &member));
 		TACHO_TRY(fill_all(reader, TACHO_TAR_BLOCK));
 		if (memcmp(reader->chunk, end, sizeof(end)) == 0)
@@ -267,7 +268,7 @@ struct tacho_error *tacho_archive_open(int fd, const char *name, struct tacho_ar
 	lseek(fd, 0, SEEK_SET);
 
 	TACHO_SCOPED(tacho_archive) archive = malloc(sizeof(*archive));
-	TACHO_SCOPED(reader) reader = calloc(1, sizeof(*reader));
+	TACHO_SCOPED(archive_reader) reader = calloc(1, sizeof(*reader));
 	if (archive)
 		*archive = (struct tacho_archive){ .recording_fd = -1, .spool_fd = -1 };
 	if (reader && compressed)

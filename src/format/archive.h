@@ -3,7 +3,7 @@
  *
  *	tacho-archive		"version 1", and "ended SECONDS.NANOSECONDS"
  *	perf.data		or perf.data/data and perf.data/data.N
- *	images/ID.SUFFIX	see binary/belongings.h
+ *	images/ID.SUFFIX	see binary/symbol files.h
  *
  * Members are unpacked into files without names, so that no name in an archive can lead a write
  * anywhere, and nothing is left behind.

@@ -8,7 +8,7 @@
 
 #define HEAP_BLOCK_BYTES ((size_t)1 << 20)
 #define SPOOL_BLOCK_BYTES ((size_t)8 << 20)
-#define MOST_HEAP_BYTES ((size_t)96 << 20)
+#define MAX_HEAP_BYTES ((size_t)96 << 20)
 
 #define SPOOL_REMEDY "set TMPDIR to a folder with room for the uncompressed recording"
 
@@ -21,15 +21,16 @@ void tacho_block_store_fini(struct tacho_block_store *store)
 
 struct tacho_error *tacho_spool_open(int *out_fd)
 {
-	const char *folder = secure_getenv("TMPDIR");
+	const char *directory = secure_getenv("TMPDIR");
 
-	if (!folder || !*folder)
-		folder = "/var/tmp";
-	*out_fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	if (!directory || !*directory)
+		directory = "/var/tmp";
+	*out_fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	if (*out_fd >= 0)
 		return NULL;
 	return tacho_error_advise(
-		tacho_error_os(errno, "cannot make a temporary file in %s", folder), SPOOL_REMEDY);
+		tacho_error_os(errno, "cannot make a temporary file in %s", directory),
+		SPOOL_REMEDY);
 }
 
 static struct tacho_error *spool(struct tacho_block_store *store, struct tacho_block *block)
@@ -61,7 +62,7 @@ struct tacho_error *tacho_block_new(struct tacho_block_store *store, size_t size
 	if (!block)
 		return tacho_error_no_memory();
 	*block = (struct tacho_block){ .size = TACHO_MAX(size, HEAP_BLOCK_BYTES), .references = 1 };
-	if (store->heap_bytes >= MOST_HEAP_BYTES) {
+	if (store->heap_bytes >= MAX_HEAP_BYTES) {
 		TACHO_TRY(spool(store, block));
 	} else {
 		block->bytes = malloc(block->size);

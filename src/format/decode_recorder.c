@@ -2,7 +2,7 @@
 #include "format/fields.h"
 
 #define THREAD_NAME_BYTES 16
-#define MOST_CPUS 32768
+#define MAX_CPUS 32768
 
 enum {
 	CPUS_AS_LIST,
@@ -17,7 +17,7 @@ struct cpu_list {
 
 static void add_cpu(struct cpu_list *list, struct tacho_cursor *cur, int32_t cpu)
 {
-	if (!list->cpus || list->count == MOST_CPUS)
+	if (!list->cpus || list->count == MAX_CPUS)
 		cur->overrun = true;
 	if (!cur->overrun)
 		list->cpus[list->count++] = cpu;
@@ -39,7 +39,7 @@ static void decode_cpu_mask(struct tacho_cursor *cur, struct cpu_list *list)
 static const int32_t *decode_cpus(struct tacho_decoder *decoder, struct tacho_cursor *cur,
 				  size_t *out_count)
 {
-	struct cpu_list list = { tacho_decoder_room(decoder, cur, MOST_CPUS, sizeof(int32_t)), 0 };
+	struct cpu_list list = { tacho_decoder_room(decoder, cur, MAX_CPUS, sizeof(int32_t)), 0 };
 
 	switch (tacho_cursor_u16(cur)) {
 	case CPUS_AS_LIST:

@@ -158,12 +158,12 @@ static void take_topology(struct tacho_recording *recording, struct tacho_cursor
 		for (uint32_t count = tacho_cursor_u32(cur); count && !cur->overrun; count--)
 			(void)tacho_feature_string(cur);
 	if (!cur->overrun)
-		recording->cpu_places = (struct tacho_bytes){ cur->pos, cur->left };
+		recording->cpu_positions = (struct tacho_bytes){ cur->pos, cur->left };
 }
 
 int32_t tacho_feature_socket(const struct tacho_recording *recording, int32_t cpu)
 {
-	struct tacho_cursor cur = { recording->cpu_places.data, recording->cpu_places.size,
+	struct tacho_cursor cur = { recording->cpu_positions.data, recording->cpu_positions.size,
 				    recording->swapped, cpu < 0 };
 
 	(void)tacho_cursor_take(&cur, (uint64_t)cpu * 2 + 1, sizeof(uint32_t));
@@ -204,7 +204,8 @@ static struct tacho_error *act_on(struct tacho_recording *recording, unsigned fe
 }
 
 struct tacho_error *tacho_feature_take(struct tacho_recording *recording, uint64_t feature,
-				       struct tacho_bytes bytes, struct tacho_notes *notes)
+				       struct tacho_bytes bytes,
+				       struct tacho_diagnostics *diagnostics)
 {
 	/* A pipe ends its features with an empty one, numbered after the last that its writer knew.
 	 */
@@ -221,9 +222,9 @@ struct tacho_error *tacho_feature_take(struct tacho_recording *recording, uint64
 	struct tacho_cursor cur = tacho_recording_feature(recording, (unsigned)feature);
 	TACHO_TRY(act_on(recording, (unsigned)feature, &cur));
 	if (cur.overrun)
-		tacho_notes_add(notes, "copy or record the file again",
-				"the recording's %s section is damaged, and is used only in part",
-				tacho_feature_name((unsigned)feature));
+		tacho_warn(diagnostics, "copy or record the file again",
+			   "the recording's %s section is damaged, and is used only in part",
+			   tacho_feature_name((unsigned)feature));
 	return NULL;
 }
 
@@ -268,7 +269,7 @@ static struct tacho_error *take_update(struct tacho_recording *recording,
 
 struct tacho_error *tacho_feature_take_record(struct tacho_recording *recording,
 					      const struct tacho_decoder *decoded,
-					      struct tacho_notes *notes)
+					      struct tacho_diagnostics *diagnostics)
 {
 	const struct tacho_record *record = &decoded->record;
 	struct tacho_cursor cur = { record->bytes, record->size, record->swapped, false };
@@ -284,13 +285,13 @@ struct tacho_error *tacho_feature_take_record(struct tacho_recording *recording,
 		return add_build_id(recording, &decoded->as.build_id, record->misc);
 	case TACHO_RECORD_TRACING_DATA:
 		return tacho_feature_take(recording, TACHO_FEATURE_TRACING_DATA,
-					  decoded->as.tracing_data.data, notes);
+					  decoded->as.tracing_data.data, diagnostics);
 	case TACHO_RECORD_FEATURE:
 		feature = tacho_cursor_u64(&cur);
 		return cur.overrun ? NULL
 				   : tacho_feature_take(recording, feature,
 							(struct tacho_bytes){ cur.pos, cur.left },
-							notes);
+							diagnostics);
 	default:
 		return NULL;
 	}

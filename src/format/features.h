@@ -2,21 +2,21 @@
 #ifndef TACHO_FORMAT_FEATURES_H
 #define TACHO_FORMAT_FEATURES_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "format/decode.h"
 
 /** Step over a length and that many bytes, which hold a string; "" on overrun. */
 const char *tacho_feature_string(struct tacho_cursor *cur);
 
-/** Keep a copy of a feature and act on it. A damaged one costs only a note. */
+/** Keep a copy of a feature and act on it. A damaged one costs only a warning. */
 TACHO_MUST_CHECK struct tacho_error *tacho_feature_take(struct tacho_recording *recording,
 							uint64_t feature, struct tacho_bytes bytes,
-							struct tacho_notes *notes);
+							struct tacho_diagnostics *diagnostics);
 
 /** Act on a decoded record of the recorder's, if it describes the recording. */
-TACHO_MUST_CHECK struct tacho_error *tacho_feature_take_record(struct tacho_recording *recording,
-							       const struct tacho_decoder *decoded,
-							       struct tacho_notes *notes);
+TACHO_MUST_CHECK struct tacho_error *tacho_feature_take_record(
+	struct tacho_recording *recording, const struct tacho_decoder *decoded,
+	struct tacho_diagnostics *diagnostics);
 
 /** The socket that a CPU was in; -1 if the recording does not say. */
 int32_t tacho_feature_socket(const struct tacho_recording *recording, int32_t cpu);

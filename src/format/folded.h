@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-#define TACHO_FOLDED_MOST_LINE_BYTES (64 << 20)
+#define TACHO_FOLDED_MAX_LINE_BYTES (64 << 20)
 
 /** Append a name so that it is read back as one frame, and as it was. */
 void tacho_folded_add_name(struct tacho_text *out, const char *name);

@@ -30,11 +30,11 @@ struct tacho_error *tacho_header_identify(struct tacho_recording *recording,
 	return NULL;
 }
 
-struct reader {
+struct header_reader {
 	struct tacho_recording *recording;
 	struct tacho_bytes file;
 	const char *name;
-	struct tacho_notes *notes;
+	struct tacho_diagnostics *diagnostics;
 };
 
 static struct tacho_section take_section(struct tacho_cursor *cur)
@@ -44,7 +44,8 @@ static struct tacho_section take_section(struct tacho_cursor *cur)
 	return (struct tacho_section){ offset, tacho_cursor_u64(cur) };
 }
 
-static struct tacho_cursor cursor_at(const struct reader *reader, struct tacho_section section)
+static struct tacho_cursor cursor_at(const struct header_reader *reader,
+				     struct tacho_section section)
 {
 	struct tacho_cursor cur = { reader->file.data, reader->file.size,
 				    reader->recording->swapped, false };
@@ -53,21 +54,20 @@ static struct tacho_cursor cursor_at(const struct reader *reader, struct tacho_s
 	return tacho_cursor_slice(&cur, section.size);
 }
 
-static struct tacho_error *unreadable(const struct reader *reader, const char *part)
+static struct tacho_error *unreadable(const struct header_reader *reader, const char *part)
 {
 	return tacho_error_new(TACHO_ERR_FORMAT, "copy or record the file again",
 			       "%s is cut or damaged within its %s", reader->name, part);
 }
 
-static void note_unfinished(const struct reader *reader)
+static void warn_unfinished(const struct header_reader *reader)
 {
 	reader->recording->incomplete = true;
-	tacho_notes_add(reader->notes, "'tacho repair' makes a whole file of it",
-			"%s is unfinished: its recorder is still running, or was killed",
-			reader->name);
+	tacho_warn(reader->diagnostics, "'tacho repair' makes a whole file of it",
+		   "%s is unfinished: its recorder is still running, or was killed", reader->name);
 }
 
-static struct tacho_error *read_events(const struct reader *reader,
+static struct tacho_error *read_events(const struct header_reader *reader,
 				       const struct tacho_file_header *header)
 {
 	struct tacho_cursor table = cursor_at(reader, header->attrs);
@@ -114,7 +114,7 @@ static void read_feature_bits(struct tacho_cursor *cur, uint64_t *bits)
 		memcpy(bits, halves_swapped, sizeof(halves_swapped));
 }
 
-static struct tacho_error *read_features(const struct reader *reader,
+static struct tacho_error *read_features(const struct header_reader *reader,
 					 const struct tacho_file_header *header)
 {
 	const uint64_t table_offset = header->data.offset + header->data.size;
@@ -133,21 +133,21 @@ static struct tacho_error *read_features(const struct reader *reader,
 		else
 			TACHO_TRY(tacho_feature_take(reader->recording, feature,
 						     (struct tacho_bytes){ cur.pos, cur.left },
-						     reader->notes));
+						     reader->diagnostics));
 	}
 	if (missing)
-		tacho_notes_add(
-			reader->notes, "copy the whole file again",
+		tacho_warn(
+			reader->diagnostics, "copy the whole file again",
 			"%s is cut short after its records: %u of its %u header sections are missing",
 			reader->name, missing, present);
 	if (!present && tacho_recorded_event_is_ours(reader->recording->events.items[0]))
-		note_unfinished(reader);
+		warn_unfinished(reader);
 	return NULL;
 }
 
 /* Where the records would be, a finished file that has none holds the offset of its first feature.
  */
-static bool starts_with_features(const struct reader *reader, uint64_t data_offset)
+static bool starts_with_features(const struct header_reader *reader, uint64_t data_offset)
 {
 	struct tacho_cursor cur =
 		cursor_at(reader, (struct tacho_section){ data_offset, sizeof(uint64_t) });
@@ -158,9 +158,9 @@ static bool starts_with_features(const struct reader *reader, uint64_t data_offs
 }
 
 struct tacho_error *tacho_header_read(struct tacho_recording *recording, struct tacho_bytes file,
-				      const char *name, struct tacho_notes *notes)
+				      const char *name, struct tacho_diagnostics *diagnostics)
 {
-	const struct reader reader = { recording, file, name, notes };
+	const struct header_reader reader = { recording, file, name, diagnostics };
 	struct tacho_cursor cur = { file.data, file.size, recording->swapped, false };
 	struct tacho_file_header header = { .magic = tacho_cursor_u64(&cur) };
 
@@ -183,12 +183,12 @@ struct tacho_error *tacho_header_read(struct tacho_recording *recording, struct 
 	if (!header.data.size && room && !has_directory &&
 	    !starts_with_features(&reader, header.data.offset)) {
 		/* perf sets the feature bits at the start, and the size only at the end. */
-		note_unfinished(&reader);
+		warn_unfinished(&reader);
 	} else if (header.data.size > room) {
-		tacho_notes_add(notes, "copy the whole file again, or use 'tacho repair' on it",
-				"%s is cut short: it has %" PRIu64 " of its %" PRIu64
-				" bytes of records",
-				name, room, header.data.size);
+		tacho_warn(diagnostics, "copy the whole file again, or use 'tacho repair' on it",
+			   "%s is cut short: it has %" PRIu64 " of its %" PRIu64
+			   " bytes of records",
+			   name, room, header.data.size);
 	} else {
 		return read_features(&reader, &header);
 	}

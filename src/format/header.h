@@ -2,7 +2,7 @@
 #ifndef TACHO_FORMAT_HEADER_H
 #define TACHO_FORMAT_HEADER_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "format/recording.h"
 
 /** From the first 16 bytes: whether it is perf.data, in which byte order, and in which form. */
@@ -14,10 +14,10 @@ TACHO_MUST_CHECK struct tacho_error *tacho_header_identify(struct tacho_recordin
  * Read the file form's events and features, and set `recording->data` to the records that are
  * there.
  *
- * A file that is cut or unfinished leaves a note.
+ * A file that is cut or unfinished leaves a warning.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_header_read(struct tacho_recording *recording,
 						       struct tacho_bytes file, const char *name,
-						       struct tacho_notes *notes);
+						       struct tacho_diagnostics *diagnostics);
 
 #endif

@@ -53,7 +53,7 @@ struct tacho_recording {
 	 */
 	struct tacho_bytes features[TACHO_FEATURE_BITS];
 	const char *hostname, *os_release, *arch; /* NULL: unknown */
-	struct tacho_bytes cpu_places;		  /* for each CPU, its core and its socket */
+	struct tacho_bytes cpu_positions;	  /* for each CPU, its core and its socket */
 	TACHO_VEC(struct tacho_known_build_id) build_ids;
 
 	struct tacho_arena arena;

@@ -12,24 +12,24 @@
 #include "format/window.h"
 
 /* Small enough to stay in a core's cache and to share out evenly, large enough to be a job. */
-#define SPAN_BYTES ((size_t)256 << 10)
-/* With more than this waiting to be delivered, spans leave memory until their turn. */
-#define MOST_RESIDENT_BYTES ((size_t)48 << 20)
+#define CHUNK_BYTES ((size_t)256 << 10)
+/* With more than this waiting to be delivered, chunks leave memory until their turn. */
+#define MAX_RESIDENT_BYTES ((size_t)48 << 20)
 #define FAULT_REACH ((size_t)2 << 20)
 #define HEADER_BYTES sizeof(struct perf_event_header)
 
 /* How far ahead the walk asks for bytes, in records; the processor stops at each page. */
 #define FETCH_AHEAD 24
 
-struct early_span {
-	struct tacho_span span;
+struct early_chunk {
+	struct tacho_chunk chunk;
 	size_t side_band_count;
 };
 
 struct tacho_source {
 	char *name;
 	struct tacho_recording *recording;
-	struct tacho_notes *notes;
+	struct tacho_diagnostics *diagnostics;
 	struct tacho_decoder *decoder;
 	struct tacho_block_store store;
 
@@ -40,10 +40,10 @@ struct tacho_source {
 
 	uint64_t position;
 	size_t held_bytes;
-	struct tacho_span spent; /* released spans, end to end, that may still be in memory */
-	/* Spans that were read ahead; and the side-band offsets of the last one given, and theirs.
+	struct tacho_chunk spent; /* released chunks, end to end, that may still be in memory */
+	/* Chunks that were read ahead; and the side-band offsets of the last one given, and theirs.
 	 */
-	TACHO_VEC(struct early_span) early;
+	TACHO_VEC(struct early_chunk) early;
 	size_t next_early;
 	TACHO_VEC(uint32_t) side_band;
 	size_t side_band_first, side_band_count;
@@ -53,7 +53,7 @@ struct tacho_source {
 /* In one step, as each step interrupts all other threads' CPUs. */
 static void let_spent_go(struct tacho_source *source)
 {
-	const struct tacho_span spent = source->spent;
+	const struct tacho_chunk spent = source->spent;
 
 	if (!spent.block)
 		return;
@@ -62,7 +62,7 @@ static void let_spent_go(struct tacho_source *source)
 	const size_t before = TACHO_MIN((size_t)(spent.bytes - spent.block->bytes), FAULT_REACH);
 	tacho_block_evict(spent.block, spent.bytes - before, before + spent.size);
 	tacho_block_release(spent.block);
-	source->spent = (struct tacho_span){ 0 };
+	source->spent = (struct tacho_chunk){ 0 };
 }
 
 void tacho_source_close(struct tacho_source *source)
@@ -70,7 +70,7 @@ void tacho_source_close(struct tacho_source *source)
 	if (!source)
 		return;
 	for (size_t i = source->next_early; i < source->early.count; i++)
-		tacho_source_release(source, &source->early.items[i].span);
+		tacho_source_release(source, &source->early.items[i].chunk);
 	tacho_block_release(source->spent.block);
 	tacho_vec_fini(&source->early);
 	tacho_window_fini(&source->plain);
@@ -138,16 +138,17 @@ static struct tacho_error *read_header(struct tacho_source *source)
 	}
 	if (plain->from_fd)
 		TACHO_TRY(spool_pipe(source));
-	TACHO_TRY(tacho_header_read(recording, window_bytes(plain), source->name, source->notes));
+	TACHO_TRY(tacho_header_read(recording, window_bytes(plain), source->name,
+				    source->diagnostics));
 	tacho_window_skip(plain, recording->data.offset);
 	plain->end = plain->pos + recording->data.size;
 	return NULL;
 }
 
-static struct tacho_error *map_part(struct tacho_source *source, int folder, const char *file,
+static struct tacho_error *map_part(struct tacho_source *source, int directory, const char *file,
 				    struct tacho_window *out)
 {
-	TACHO_AUTOCLOSE int fd = openat(folder, file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	TACHO_AUTOCLOSE int fd = openat(directory, file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (!out)
 		return tacho_error_no_memory();
@@ -173,19 +174,19 @@ struct tacho_error *tacho_source_add_part(struct tacho_source *source, int fd)
 	return part ? map_window(source, fd, part) : tacho_error_no_memory();
 }
 
-static struct tacho_error *map_folder(struct tacho_source *source, int folder)
+static struct tacho_error *map_directory(struct tacho_source *source, int directory)
 {
 	TACHO_AUTOFREE struct dirent **entries = NULL;
 	struct tacho_error *err = NULL;
 
-	TACHO_TRY(map_part(source, folder, "data", &source->plain));
+	TACHO_TRY(map_part(source, directory, "data", &source->plain));
 
-	int count = scandirat(folder, ".", &entries, NULL, versionsort);
+	int count = scandirat(directory, ".", &entries, NULL, versionsort);
 	if (count < 0)
 		return tacho_error_os(errno, "cannot list %s", source->name);
 	for (int i = 0; i < count; i++) {
 		if (!err && tacho_source_is_part(entries[i]->d_name))
-			err = map_part(source, folder, entries[i]->d_name,
+			err = map_part(source, directory, entries[i]->d_name,
 				       tacho_vec_add(&source->parts));
 		free(entries[i]);
 	}
@@ -193,7 +194,8 @@ static struct tacho_error *map_folder(struct tacho_source *source, int folder)
 }
 
 struct tacho_error *tacho_source_open(int fd, const char *name, struct tacho_recording *recording,
-				      struct tacho_notes *notes, struct tacho_source **out)
+				      struct tacho_diagnostics *diagnostics,
+				      struct tacho_source **out)
 {
 	TACHO_SCOPED(tacho_source) source = malloc(sizeof(*source));
 	struct stat status;
@@ -202,7 +204,7 @@ struct tacho_error *tacho_source_open(int fd, const char *name, struct tacho_rec
 		return tacho_error_no_memory();
 	*source = (struct tacho_source){ .name = strdup(name),
 					 .recording = recording,
-					 .notes = notes,
+					 .diagnostics = diagnostics,
 					 .decoder = tacho_decoder_new(recording),
 					 .store = TACHO_BLOCK_STORE };
 	if (!source->name || !source->decoder)
@@ -210,7 +212,7 @@ struct tacho_error *tacho_source_open(int fd, const char *name, struct tacho_rec
 	if (fstat(fd, &status) != 0)
 		return tacho_error_os(errno, "cannot read %s", name);
 	if (S_ISDIR(status.st_mode))
-		TACHO_TRY(map_folder(source, fd));
+		TACHO_TRY(map_directory(source, fd));
 	else if (S_ISREG(status.st_mode))
 		TACHO_TRY(map_window(source, fd, &source->plain));
 	else
@@ -233,10 +235,10 @@ static void next_input(struct tacho_source *source)
 /* There is no telling where the next record starts, so the rest of this input is given up. */
 static void give_up_input(struct tacho_source *source, const char *reason)
 {
-	tacho_notes_add(source->notes,
-			"copy or record the file again; the records before this are used",
-			"%s is damaged at byte %" PRIu64 ": %s", source->name, source->plain.offset,
-			reason);
+	tacho_warn(source->diagnostics,
+		   "copy or record the file again; the records before this are used",
+		   "%s is damaged at byte %" PRIu64 ": %s", source->name, source->plain.offset,
+		   reason);
 	source->recording->incomplete = true;
 	next_input(source);
 }
@@ -276,17 +278,17 @@ static void count_record(struct tacho_source *source, uint32_t type)
 	source->totals.records[tacho_record_type_name(type) ? type : 0]++;
 }
 
-/* Take as many whole records of the kernel's as make a span. This is all that runs serially for a
+/* Take as many whole records of the kernel's as make a chunk. This is all that runs serially for a
  * sample. */
 static bool gather(struct tacho_source *source, const struct tacho_window *window,
-		   struct tacho_span *span)
+		   struct tacho_chunk *chunk)
 {
 	const struct tacho_recording *recording = source->recording;
 	const size_t available = tacho_window_size(window);
 	uint64_t newest = 0, samples = 0;
 	size_t at = 0;
 
-	while (at < SPAN_BYTES && available - at >= HEADER_BYTES) {
+	while (at < CHUNK_BYTES && available - at >= HEADER_BYTES) {
 		const unsigned char *record = window->pos + at;
 		const struct perf_event_header header =
 			tacho_peek_header(record, recording->swapped);
@@ -310,8 +312,8 @@ static bool gather(struct tacho_source *source, const struct tacho_window *windo
 		at += header.size;
 	}
 	source->totals.records[PERF_RECORD_SAMPLE] += samples;
-	span->size = at;
-	span->newest_ns = newest;
+	chunk->size = at;
+	chunk->newest_ns = newest;
 	return true;
 }
 
@@ -329,34 +331,34 @@ static struct tacho_error *start_inflating(struct tacho_source *source, struct t
 	return tacho_window_inflate(&source->inflated, cur.pos, cur.left);
 }
 
-/* Leaves the span empty if the record was compressed, and only fed the other window. */
+/* Leaves the chunk empty if the record was compressed, and only fed the other window. */
 static struct tacho_error *take(struct tacho_source *source, struct tacho_window *window,
-				size_t size, struct tacho_span *out)
+				size_t size, struct tacho_chunk *out)
 {
 	const struct perf_event_header header =
 		tacho_peek_header(window->pos, source->recording->swapped);
-	struct tacho_span span = { window->pos, size, window->block, source->position, 0, 0 };
+	struct tacho_chunk chunk = { window->pos, size, window->block, source->position, 0, 0 };
 
 	if (header.type < TACHO_RECORD_ATTR) {
-		if (!gather(source, window, &span))
+		if (!gather(source, window, &chunk))
 			return tacho_error_no_memory();
 	} else {
-		span.recorder_type = header.type;
+		chunk.recorder_type = header.type;
 		count_record(source, header.type);
 		if (header.type == TACHO_RECORD_COMPRESSED ||
 		    header.type == TACHO_RECORD_COMPRESSED2)
 			return start_inflating(source, window, header);
-		if (tacho_decode(source->decoder, span.bytes, span.position) == TACHO_DECODED)
+		if (tacho_decode(source->decoder, chunk.bytes, chunk.position) == TACHO_DECODED)
 			TACHO_TRY(tacho_feature_take_record(source->recording, source->decoder,
-							    source->notes));
+							    source->diagnostics));
 	}
-	tacho_window_skip(window, span.size);
-	source->position += span.size;
-	source->held_bytes += span.size;
-	if (source->held_bytes > MOST_RESIDENT_BYTES)
-		tacho_block_evict(span.block, span.bytes, span.size);
-	tacho_block_keep(span.block);
-	*out = span;
+	tacho_window_skip(window, chunk.size);
+	source->position += chunk.size;
+	source->held_bytes += chunk.size;
+	if (source->held_bytes > MAX_RESIDENT_BYTES)
+		tacho_block_evict(chunk.block, chunk.bytes, chunk.size);
+	tacho_block_keep(chunk.block);
+	*out = chunk;
 	return NULL;
 }
 
@@ -366,10 +368,10 @@ static void end_input(struct tacho_source *source)
 		tacho_window_size(&source->plain) + tacho_window_size(&source->inflated);
 
 	if (left && !source->recording->incomplete)
-		tacho_notes_add(
-			source->notes,
-			"its recorder was killed, or it was cut; all whole records are used",
-			"%s ends with %zu bytes that are not a whole record", source->name, left);
+		tacho_warn(source->diagnostics,
+			   "its recorder was killed, or it was cut; all whole records are used",
+			   "%s ends with %zu bytes that are not a whole record", source->name,
+			   left);
 	source->recording->incomplete |= left != 0;
 	next_input(source);
 }
@@ -384,7 +386,7 @@ static bool is_plain(const struct tacho_source *source, const struct tacho_windo
 }
 
 /* With `stopped`, set that rather than take a record that changes the recording. */
-static struct tacho_error *step(struct tacho_source *source, bool *stopped, struct tacho_span *out)
+static struct tacho_error *step(struct tacho_source *source, bool *stopped, struct tacho_chunk *out)
 {
 	struct tacho_window *window = &source->inflated;
 	size_t size;
@@ -406,16 +408,16 @@ static struct tacho_error *step(struct tacho_source *source, bool *stopped, stru
 	const uint64_t before = source->plain.offset;
 	TACHO_TRY(take(source, window, size, out));
 	source->totals.bytes_read += source->plain.offset - before;
-	/* Compressed bytes are in no span, so nobody else lets them go. */
+	/* Compressed bytes are in no chunk, so nobody else lets them go. */
 	if (!out->size)
 		tacho_block_evict(source->plain.block, source->plain.pos - size, size);
 	return NULL;
 }
 
-static struct tacho_error *read_span(struct tacho_source *source, bool *stopped,
-				     struct tacho_span *out)
+static struct tacho_error *read_chunk(struct tacho_source *source, bool *stopped,
+				      struct tacho_chunk *out)
 {
-	*out = (struct tacho_span){ 0 };
+	*out = (struct tacho_chunk){ 0 };
 	while (!out->size && !(stopped && *stopped) &&
 	       (source->plain.block || source->next_part < source->parts.count)) {
 		TACHO_SCOPED(tacho_error) err = step(source, stopped, out);
@@ -457,32 +459,32 @@ struct tacho_error *tacho_source_read_ahead(struct tacho_source *source, size_t 
 	forget_given(source);
 	for (size_t taken = 0; taken < bytes && !input_is_empty(source);) {
 		const size_t before = source->side_band.count;
-		struct tacho_span span;
+		struct tacho_chunk chunk;
 
 		if (!tacho_vec_reserve(&source->early, 1))
 			return tacho_error_no_memory();
-		TACHO_TRY(read_span(source, &stopped, &span));
-		if (!span.size)
+		TACHO_TRY(read_chunk(source, &stopped, &chunk));
+		if (!chunk.size)
 			break;
 		source->early.items[source->early.count++] =
-			(struct early_span){ span, source->side_band.count - before };
-		taken += span.size;
+			(struct early_chunk){ chunk, source->side_band.count - before };
+		taken += chunk.size;
 	}
 	return NULL;
 }
 
-struct tacho_error *tacho_source_next(struct tacho_source *source, struct tacho_span *out)
+struct tacho_error *tacho_source_next(struct tacho_source *source, struct tacho_chunk *out)
 {
 	if (has_early(source)) {
-		const struct early_span *early = &source->early.items[source->next_early++];
+		const struct early_chunk *early = &source->early.items[source->next_early++];
 
 		source->side_band_first += source->side_band_count;
 		source->side_band_count = early->side_band_count;
-		*out = early->span;
+		*out = early->chunk;
 		return NULL;
 	}
 	forget_given(source);
-	TACHO_TRY(read_span(source, NULL, out));
+	TACHO_TRY(read_chunk(source, NULL, out));
 	source->side_band_count = source->side_band.count;
 	return NULL;
 }
@@ -493,18 +495,18 @@ const uint32_t *tacho_source_side_band(const struct tacho_source *source, size_t
 	return *out_count ? source->side_band.items + source->side_band_first : NULL;
 }
 
-void tacho_source_release(struct tacho_source *source, const struct tacho_span *span)
+void tacho_source_release(struct tacho_source *source, const struct tacho_chunk *chunk)
 {
-	struct tacho_span *spent = &source->spent;
+	struct tacho_chunk *spent = &source->spent;
 
-	source->held_bytes -= span->size;
-	if (spent->block == span->block && spent->size < TACHO_MOST_SPENT_BYTES) {
-		spent->size = (size_t)(span->bytes + span->size - spent->bytes);
-		tacho_block_release(span->block);
+	source->held_bytes -= chunk->size;
+	if (spent->block == chunk->block && spent->size < TACHO_MAX_SPENT_BYTES) {
+		spent->size = (size_t)(chunk->bytes + chunk->size - spent->bytes);
+		tacho_block_release(chunk->block);
 		return;
 	}
 	let_spent_go(source);
-	*spent = *span;
+	*spent = *chunk;
 }
 
 bool tacho_source_would_wait(const struct tacho_source *source)

@@ -1,8 +1,8 @@
-/* A recording in any form, as a series of spans of whole, uncompressed records. */
+/* A recording in any form, as a series of chunks of whole, uncompressed records. */
 #ifndef TACHO_FORMAT_SOURCE_H
 #define TACHO_FORMAT_SOURCE_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "format/block.h"
 #include "format/recording.h"
 
@@ -10,7 +10,7 @@
 #define TACHO_COUNTED_TYPES 128
 
 /** Records of the kernel's, or one record of the recorder's with its payload. */
-struct tacho_span {
+struct tacho_chunk {
 	const unsigned char *bytes;
 	size_t size; /* 0: the end of the recording */
 	struct tacho_block *block;
@@ -25,8 +25,8 @@ struct tacho_source_totals {
 	uint64_t bytes_read, bytes_in_all;     /* of the input; the whole is 0 for a pipe */
 };
 
-/** Released spans leave memory when reading ahead starts, or when there are this many bytes. */
-#define TACHO_MOST_SPENT_BYTES ((size_t)12 << 20)
+/** Released chunks leave memory when reading ahead starts, or when there are this many bytes. */
+#define TACHO_MAX_SPENT_BYTES ((size_t)12 << 20)
 
 struct tacho_source;
 
@@ -37,33 +37,33 @@ struct tacho_source;
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_source_open(int fd, const char *name,
 						       struct tacho_recording *recording,
-						       struct tacho_notes *notes,
+						       struct tacho_diagnostics *diagnostics,
 						       struct tacho_source **out);
-/** After all its spans have been released. */
+/** After all its chunks have been released. */
 void tacho_source_close(struct tacho_source *source);
 TACHO_DEFINE_SCOPED(tacho_source, tacho_source_close)
 
 /** Whether a file of this name holds records of a recording in directory form. */
 bool tacho_source_is_part(const char *file);
 
-/** Add such a file, before any span is read, if the source was opened on the header alone. */
+/** Add such a file, before any chunk is read, if the source was opened on the header alone. */
 TACHO_MUST_CHECK struct tacho_error *tacho_source_add_part(struct tacho_source *source, int fd);
 
-/** The next span. Damage ends the input that it is in, with a note. */
+/** The next chunk. Damage ends the input that it is in, with a warning. */
 TACHO_MUST_CHECK struct tacho_error *tacho_source_next(struct tacho_source *source,
-						       struct tacho_span *out);
+						       struct tacho_chunk *out);
 
 /**
- * Read about this many bytes of the spans to come, unless some are waiting already. It changes no
+ * Read about this many bytes of the chunks to come, unless some are waiting already. It changes no
  * event or feature of the recording, so other threads may decode meanwhile.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_source_read_ahead(struct tacho_source *source,
 							     size_t bytes);
 
-/** The offsets in the last span of its records other than samples. */
+/** The offsets in the last chunk of its records other than samples. */
 const uint32_t *tacho_source_side_band(const struct tacho_source *source, size_t *out_count);
 
-void tacho_source_release(struct tacho_source *source, const struct tacho_span *span);
+void tacho_source_release(struct tacho_source *source, const struct tacho_chunk *chunk);
 
 /** Whether tacho_source_next might have to wait for a writer. */
 bool tacho_source_would_wait(const struct tacho_source *source);

@@ -4,13 +4,13 @@
 
 #define BINARY_NUMBER 0x80
 
-struct header {
+struct tar_header {
 	char name[TACHO_TAR_NAME];
 	unsigned char mode[8], uid[8], gid[8], size[12], time[12], checksum[8];
 	char type, link[100], magic[6], version[2], user[32], group[32], major[8], minor[8];
 	char prefix[155], unused[12];
 };
-static_assert(sizeof(struct header) == TACHO_TAR_BLOCK, "a header is one block");
+static_assert(sizeof(struct tar_header) == TACHO_TAR_BLOCK, "a header is one block");
 
 static void put_number(unsigned char *field, size_t size, uint64_t value)
 {
@@ -42,7 +42,7 @@ static uint64_t get_number(const unsigned char *field, size_t size)
 	return value;
 }
 
-static uint64_t checksum(struct header header)
+static uint64_t checksum(struct tar_header header)
 {
 	uint64_t sum = 0;
 
@@ -55,12 +55,12 @@ static uint64_t checksum(struct header header)
 void tacho_tar_encode(const char *name, uint64_t size, uint64_t time_s,
 		      unsigned char out[TACHO_TAR_BLOCK])
 {
-	struct header header = { .mode = "0000600",
-				 .uid = "0000000",
-				 .gid = "0000000",
-				 .type = REGTYPE,
-				 .magic = TMAGIC,
-				 .version = { '0', '0' } };
+	struct tar_header header = { .mode = "0000600",
+				     .uid = "0000000",
+				     .gid = "0000000",
+				     .type = REGTYPE,
+				     .magic = TMAGIC,
+				     .version = { '0', '0' } };
 
 	memcpy(header.name, name, strnlen(name, sizeof(header.name)));
 	put_number(header.size, sizeof(header.size), size);
@@ -71,7 +71,7 @@ void tacho_tar_encode(const char *name, uint64_t size, uint64_t time_s,
 
 bool tacho_tar_decode(const unsigned char block[TACHO_TAR_BLOCK], struct tacho_tar_member *out)
 {
-	struct header header;
+	struct tar_header header;
 
 	memcpy(&header, block, sizeof(header));
 

@@ -2,7 +2,7 @@
 
 /* perf 6.1 refuses a larger attr, and the fields after these say nothing about the records. */
 #define ATTR_SIZE 128
-#define MOST_PIPE_IDS ((TACHO_MAX_RECORD_SIZE - sizeof(struct perf_event_header) - ATTR_SIZE) / 8)
+#define MAX_PIPE_IDS ((TACHO_MAX_RECORD_SIZE - sizeof(struct perf_event_header) - ATTR_SIZE) / 8)
 
 static void add_attr(struct tacho_text *out, const struct tacho_recorded_event *event)
 {
@@ -24,15 +24,15 @@ struct tacho_error *tacho_write_pipe_events(struct tacho_text *out,
 	tacho_encode_u64(out, TACHO_PIPE_HEADER_SIZE);
 	tacho_vec_each(event, &recording->events) {
 		/* A lone event owns every id, listed or not. */
-		if ((*event)->ids.count > MOST_PIPE_IDS && recording->events.count > 1)
+		if ((*event)->ids.count > MAX_PIPE_IDS && recording->events.count > 1)
 			return tacho_error_new(
 				TACHO_ERR_LIMIT, "write to a file, or choose fewer threads or CPUs",
 				"%s is open %zu times, and a pipe can describe only %zu",
-				(*event)->name, (*event)->ids.count, MOST_PIPE_IDS);
+				(*event)->name, (*event)->ids.count, MAX_PIPE_IDS);
 
 		size_t start = tacho_encode_begin(out, TACHO_RECORD_ATTR, 0);
 		add_attr(out, *event);
-		add_ids(out, *event, MOST_PIPE_IDS);
+		add_ids(out, *event, MAX_PIPE_IDS);
 		tacho_encode_end(out, start);
 	}
 	return NULL;

@@ -92,7 +92,7 @@ static bool read_line(struct tacho_control *control)
 }
 
 static struct tacho_error *dispatch(const char *verb, const char *event, tacho_control_obey *obey,
-				    void *context, struct tacho_notes *notes)
+				    void *context, struct tacho_diagnostics *diagnostics)
 {
 	static const char *const verbs[] = {
 		[TACHO_CONTROL_ENABLE] = "enable",
@@ -104,13 +104,13 @@ static struct tacho_error *dispatch(const char *verb, const char *event, tacho_c
 		if (strcasecmp(verb, verbs[i]) == 0)
 			return obey(context, (enum tacho_control_verb)i, event);
 	if (strcasecmp(verb, "ping") != 0)
-		tacho_notes_add(notes, "the commands are enable, disable, ping and stop",
-				"ignored the control command '%s'", verb);
+		tacho_warn(diagnostics, "the commands are enable, disable, ping and stop",
+			   "ignored the control command '%s'", verb);
 	return NULL;
 }
 
 struct tacho_error *tacho_control_serve(struct tacho_control *control, tacho_control_obey *obey,
-					void *context, struct tacho_notes *notes)
+					void *context, struct tacho_diagnostics *diagnostics)
 {
 	/* perf sends the NUL too, and C programs that compare what they read rely on it. */
 	static const char ack[] = "ack\n";
@@ -121,7 +121,8 @@ struct tacho_error *tacho_control_serve(struct tacho_control *control, tacho_con
 
 		if (!verb)
 			continue;
-		TACHO_TRY(dispatch(verb, strtok_r(NULL, blanks, &rest), obey, context, notes));
+		TACHO_TRY(
+			dispatch(verb, strtok_r(NULL, blanks, &rest), obey, context, diagnostics));
 		if (control->ack_fd >= 0)
 			TACHO_TRY(tacho_file_write(control->ack_fd, ack, sizeof(ack),
 						   "the control acknowledgement"));

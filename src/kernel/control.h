@@ -2,7 +2,7 @@
 #ifndef TACHO_KERNEL_CONTROL_H
 #define TACHO_KERNEL_CONTROL_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 
 enum tacho_control_verb {
 	TACHO_CONTROL_ENABLE,
@@ -27,9 +27,10 @@ TACHO_MUST_CHECK struct tacho_error *tacho_control_init(struct tacho_control *co
 							const char *spec);
 void tacho_control_fini(struct tacho_control *control);
 
-/** Obey and acknowledge the commands that have come; never waits. Unknown ones become notes. */
+/** Obey and acknowledge the commands that have come; never waits. Unknown ones become diagnostics.
+ */
 TACHO_MUST_CHECK struct tacho_error *tacho_control_serve(struct tacho_control *control,
 							 tacho_control_obey *obey, void *context,
-							 struct tacho_notes *notes);
+							 struct tacho_diagnostics *diagnostics);
 
 #endif

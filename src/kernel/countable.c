@@ -19,7 +19,7 @@ static struct tacho_error *try_to_open(struct tacho_catalog *host, const char *n
 	event.attr.disabled = 1;
 
 	TACHO_SCOPED(tacho_error) refusal = tacho_live_event_open(
-		&event, (struct tacho_place){ 0, -1, -1, -1 }, &names, NULL, &fd);
+		&event, (struct tacho_event_scope){ 0, -1, -1, -1 }, &names, NULL, &fd);
 	if (refusal)
 		*out = tacho_error_code(refusal) == TACHO_ERR_DENIED ? "not permitted"
 								     : "not supported here";

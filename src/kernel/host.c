@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "format/encode.h"
 
-#define PMU_FOLDER "/sys/bus/event_source/devices"
+#define PMU_DIRECTORY "/sys/bus/event_source/devices"
 
 /* Takes the bytes, leaving the text empty. */
 static struct tacho_error *set(struct tacho_recording *recording, enum tacho_feature feature,
@@ -33,21 +33,21 @@ static void add_command_line(struct tacho_text *out, char *const *words)
 
 static void add_pmus(struct tacho_text *out)
 {
-	DIR *folder = opendir(PMU_FOLDER);
+	DIR *directory = opendir(PMU_DIRECTORY);
 	uint32_t count = 0;
 	char type[16];
 
 	tacho_encode_u32(out, count);
-	if (!folder)
+	if (!directory)
 		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		if (tacho_file_line(type, sizeof(type), PMU_FOLDER "/%s/type", entry->d_name)) {
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		if (tacho_file_line(type, sizeof(type), PMU_DIRECTORY "/%s/type", entry->d_name)) {
 			tacho_encode_u32(out, (uint32_t)strtoul(type, NULL, 10));
 			tacho_encode_string(out, entry->d_name);
 			count++;
 		}
 	}
-	closedir(folder);
+	closedir(directory);
 	if (!out->failed)
 		memcpy(out->bytes, &count, sizeof(count));
 }

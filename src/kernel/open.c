@@ -19,16 +19,16 @@ static bool raise_file_limit(void)
 }
 
 /* This and the next few return a descriptor, or minus the errno. */
-static int open_exactly(const struct perf_event_attr *attr, struct tacho_place place)
+static int open_exactly(const struct perf_event_attr *attr, struct tacho_event_scope scope)
 {
-	bool in_cgroup = place.cgroup_fd >= 0;
+	bool in_cgroup = scope.cgroup_fd >= 0;
 	struct perf_event_attr copy = *attr; /* the kernel may write to its size */
-	long fd = syscall(SYS_perf_event_open, &copy, in_cgroup ? place.cgroup_fd : place.tid,
-			  place.cpu, place.leader_fd,
+	long fd = syscall(SYS_perf_event_open, &copy, in_cgroup ? scope.cgroup_fd : scope.tid,
+			  scope.cpu, scope.leader_fd,
 			  PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 	int result = fd < 0 ? -errno : (int)fd;
 
-	return result == -EMFILE && raise_file_limit() ? open_exactly(attr, place) : result;
+	return result == -EMFILE && raise_file_limit() ? open_exactly(attr, scope) : result;
 }
 
 /* Clear the next bit that an event can do without; false if none is left. */
@@ -61,34 +61,34 @@ static bool is_denied(int result)
 }
 
 static int open_at_best_precision(struct perf_event_attr *attr, bool may_lower,
-				  struct tacho_place place)
+				  struct tacho_event_scope scope)
 {
 	if (may_lower)
 		attr->precise_ip = MOST_PRECISE;
 	for (;; attr->precise_ip--) {
-		int result = open_exactly(attr, place);
+		int result = open_exactly(attr, scope);
 
 		if (result >= 0 || !may_lower || !attr->precise_ip)
 			return result;
 	}
 }
 
-static int open_leniently(struct tacho_live_event *event, struct tacho_place place)
+static int open_leniently(struct tacho_live_event *event, struct tacho_event_scope scope)
 {
 	struct perf_event_attr attr = event->attr;
 	int result;
 
 	do
-		result = open_at_best_precision(&attr, event->most_precise, place);
+		result = open_at_best_precision(&attr, event->most_precise, scope);
 	while (is_rejected(result) && drop_optional(&attr));
 	if (result >= 0)
 		event->attr = attr;
 	return result;
 }
 
-static bool may_leave_kernel_out(const struct perf_event_attr *attr, struct tacho_place place)
+static bool may_leave_kernel_out(const struct perf_event_attr *attr, struct tacho_event_scope scope)
 {
-	return !attr->exclude_kernel && !attr->exclude_user && place.tid >= 0 &&
+	return !attr->exclude_kernel && !attr->exclude_user && scope.tid >= 0 &&
 	       tacho_sysctl("perf_event_paranoid", 0) > TACHO_PARANOIA_KERNEL;
 }
 
@@ -98,39 +98,39 @@ static bool is_cycles(const struct perf_event_attr *attr)
 	       (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
 }
 
-static int open_with_fallbacks(struct tacho_live_event *event, struct tacho_place place)
+static int open_with_fallbacks(struct tacho_live_event *event, struct tacho_event_scope scope)
 {
 	struct perf_event_attr *attr = &event->attr;
-	int result = open_leniently(event, place);
+	int result = open_leniently(event, scope);
 
-	if (is_denied(result) && may_leave_kernel_out(attr, place)) {
+	if (is_denied(result) && may_leave_kernel_out(attr, scope)) {
 		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 		event->user_only = true;
-		result = open_leniently(event, place);
+		result = open_leniently(event, scope);
 	}
 	/* Linux 7.3 takes kernel frames for a privilege, even of an event that cannot have any. */
 	if (is_denied(result) && attr->exclude_kernel &&
 	    attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_kernel) {
 		attr->exclude_callchain_kernel = 1;
-		result = open_leniently(event, place);
+		result = open_leniently(event, scope);
 	}
 	if ((is_absent(result) || result == -EOPNOTSUPP) && event->or_clock && is_cycles(attr)) {
 		attr->type = PERF_TYPE_SOFTWARE;
 		attr->config = PERF_COUNT_SW_CPU_CLOCK;
 		attr->precise_ip = 0;
 		event->most_precise = false;
-		result = open_leniently(event, place);
+		result = open_leniently(event, scope);
 	}
 	return result;
 }
 
 static enum tacho_paranoia paranoia_for(const struct perf_event_attr *attr,
-					struct tacho_place place)
+					struct tacho_event_scope scope)
 {
-	if (place.tid < 0 && attr->type == PERF_TYPE_TRACEPOINT &&
+	if (scope.tid < 0 && attr->type == PERF_TYPE_TRACEPOINT &&
 	    attr->sample_type & PERF_SAMPLE_RAW)
 		return TACHO_PARANOIA_RAW_TRACEPOINTS;
-	if (place.tid < 0)
+	if (scope.tid < 0)
 		return TACHO_PARANOIA_CPUS;
 	return attr->exclude_kernel && !(attr->sample_type & PERF_SAMPLE_PHYS_ADDR)
 		       ? TACHO_PARANOIA_OWN_PROGRAMS
@@ -138,16 +138,16 @@ static enum tacho_paranoia paranoia_for(const struct perf_event_attr *attr,
 }
 
 static struct tacho_error *explain_denial(const struct perf_event_attr *attr,
-					  struct tacho_place place)
+					  struct tacho_event_scope scope)
 {
 	TACHO_TRY(tacho_access_check_syscall());
-	TACHO_TRY(tacho_access_check_paranoia(paranoia_for(attr, place)));
+	TACHO_TRY(tacho_access_check_paranoia(paranoia_for(attr, scope)));
 	if (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW)
 		TACHO_TRY(tacho_access_check_paranoia(TACHO_PARANOIA_RAW_TRACEPOINTS));
-	if (place.tid > 0 && !tacho_access_privileged())
+	if (scope.tid > 0 && !tacho_access_privileged())
 		return tacho_error_new(TACHO_ERR_DENIED, "run as its owner, or as root",
 				       "thread %d is another user's, or may not be traced",
-				       place.tid);
+				       scope.tid);
 	return tacho_error_new(
 		TACHO_ERR_DENIED,
 		"run as root, with CAP_SYS_ADMIN; failing that, see whether SELinux, "
@@ -156,7 +156,7 @@ static struct tacho_error *explain_denial(const struct perf_event_attr *attr,
 }
 
 static struct tacho_error *explain_rejection(const struct perf_event_attr *attr,
-					     struct tacho_place place)
+					     struct tacho_event_scope scope)
 {
 	const struct {
 		bool applies;
@@ -173,9 +173,9 @@ static struct tacho_error *explain_rejection(const struct perf_event_attr *attr,
 		  "use fewer 'p' modifiers, or 'P' for the most that works" },
 		{ attr->type == PERF_TYPE_BREAKPOINT, "the CPU cannot watch this address so",
 		  "use an aligned address, a length of 1, 2, 4 or 8, and :w, :rw or :x" },
-		{ place.leader_fd >= 0, "it does not fit in its group",
+		{ scope.leader_fd >= 0, "it does not fit in its group",
 		  "make the group smaller, or add the modifier :W to let it split" },
-		{ attr->type >= PERF_TYPE_MAX && place.tid >= 0, "its PMU refuses these settings",
+		{ attr->type >= PERF_TYPE_MAX && scope.tid >= 0, "its PMU refuses these settings",
 		  "many PMUs only count whole CPUs, and without modifiers: try 'stat -a'" },
 		{ true, "the kernel refuses these settings",
 		  "try it without modifiers, or with 'stat', as some events cannot be sampled" },
@@ -188,21 +188,21 @@ static struct tacho_error *explain_rejection(const struct perf_event_attr *attr,
 }
 
 /* Linux gives its cgroups the perf_event controller only once some other one has been enabled. */
-static bool lacks_controller(struct tacho_place place)
+static bool lacks_controller(struct tacho_event_scope scope)
 {
 	const struct perf_event_attr dummy = { .size = sizeof(dummy),
 					       .type = PERF_TYPE_SOFTWARE,
 					       .config = PERF_COUNT_SW_DUMMY,
 					       .exclude_kernel = 1 };
 
-	place.leader_fd = -1;
+	scope.leader_fd = -1;
 
-	TACHO_AUTOCLOSE int fd = open_exactly(&dummy, place);
+	TACHO_AUTOCLOSE int fd = open_exactly(&dummy, scope);
 	return fd == -ENOENT;
 }
 
-static struct tacho_error *explain(const struct perf_event_attr *attr, struct tacho_place place,
-				   int result)
+static struct tacho_error *explain(const struct perf_event_attr *attr,
+				   struct tacho_event_scope scope, int result)
 {
 	static const struct {
 		int errnum;
@@ -219,8 +219,8 @@ static struct tacho_error *explain(const struct perf_event_attr *attr, struct ta
 	};
 
 	if (is_denied(result) || result == -ENOSYS)
-		return explain_denial(attr, place);
-	if (result == -ENOENT && place.cgroup_fd >= 0 && lacks_controller(place))
+		return explain_denial(attr, scope);
+	if (result == -ENOENT && scope.cgroup_fd >= 0 && lacks_controller(scope))
 		return tacho_error_new(
 			TACHO_ERR_NOT_FOUND,
 			"enabling any controller brings it: echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
@@ -232,7 +232,7 @@ static struct tacho_error *explain(const struct perf_event_attr *attr, struct ta
 				       "'tacho list' shows what it can count",
 				       "this machine does not have it");
 	if (is_rejected(result))
-		return explain_rejection(attr, place);
+		return explain_rejection(attr, scope);
 	for (size_t i = 0; i < TACHO_COUNT(known); i++)
 		if (result == -known[i].errnum)
 			return tacho_error_new(TACHO_ERR_LIMIT, known[i].remedy, "%s",
@@ -240,12 +240,12 @@ static struct tacho_error *explain(const struct perf_event_attr *attr, struct ta
 	return tacho_error_os(-result, "perf_event_open");
 }
 
-static void note_because(struct tacho_notes *notes, struct tacho_error *obstacle,
+static void warn_because(struct tacho_diagnostics *diagnostics, struct tacho_error *obstacle,
 			 const char *outcome)
 {
-	tacho_notes_take(notes,
-			 obstacle ? tacho_error_within(obstacle, "%s", outcome)
-				  : tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL, "%s", outcome));
+	tacho_diagnostics_take(diagnostics, obstacle ? tacho_error_within(obstacle, "%s", outcome)
+						     : tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL,
+								       "%s", outcome));
 }
 
 /* What joins a name and one more modifier: nothing after "pmu/.../" or other modifiers. */
@@ -259,7 +259,8 @@ static const char *modifier_joint(const char *name)
 }
 
 static struct tacho_error *announce(struct tacho_live_event *event, bool became_clock,
-				    struct tacho_arena *names, struct tacho_notes *notes)
+				    struct tacho_arena *names,
+				    struct tacho_diagnostics *diagnostics)
 {
 	const char *name = event->name;
 
@@ -267,11 +268,12 @@ static struct tacho_error *announce(struct tacho_live_event *event, bool became_
 		name = "cpu-clock";
 		if (!event->user_only && event->attr.exclude_kernel != event->attr.exclude_user)
 			name = event->attr.exclude_kernel ? "cpu-clock:u" : "cpu-clock:k";
-		note_because(notes, tacho_access_check_pmu(), "using cpu-clock in place of cycles");
+		warn_because(diagnostics, tacho_access_check_pmu(),
+			     "using cpu-clock in place of cycles");
 	}
 	if (event->user_only) {
 		name = tacho_arena_printf(names, "%s%su", name, modifier_joint(name));
-		note_because(notes, tacho_access_check_paranoia(TACHO_PARANOIA_KERNEL),
+		warn_because(diagnostics, tacho_access_check_paranoia(TACHO_PARANOIA_KERNEL),
 			     "what happens in the kernel is missing");
 	}
 	if (!name)
@@ -280,26 +282,27 @@ static struct tacho_error *announce(struct tacho_live_event *event, bool became_
 	return NULL;
 }
 
-struct tacho_error *tacho_live_event_open(struct tacho_live_event *event, struct tacho_place place,
-					  struct tacho_arena *names, struct tacho_notes *notes,
-					  int *out_fd)
+struct tacho_error *tacho_live_event_open(struct tacho_live_event *event,
+					  struct tacho_event_scope scope, struct tacho_arena *names,
+					  struct tacho_diagnostics *diagnostics, int *out_fd)
 {
 	struct tacho_live_event tried = *event;
-	TACHO_AUTOCLOSE int fd = event->opened ? open_exactly(&tried.attr, place)
-					       : open_with_fallbacks(&tried, place);
+	TACHO_AUTOCLOSE int fd = event->opened ? open_exactly(&tried.attr, scope)
+					       : open_with_fallbacks(&tried, scope);
 
 	*out_fd = -1;
 	if (fd == -ESRCH)
 		return NULL;
 	/* Some PMUs cannot leave the kernel out; then the real obstacle is the permission. */
 	if (is_rejected(fd) && tried.user_only && tried.attr.type >= PERF_TYPE_MAX)
-		return tacho_error_within(explain_denial(&event->attr, place), "cannot open %s",
+		return tacho_error_within(explain_denial(&event->attr, scope), "cannot open %s",
 					  event->name);
 	if (fd < 0)
-		return tacho_error_within(explain(&tried.attr, place, fd), "cannot open %s",
+		return tacho_error_within(explain(&tried.attr, scope, fd), "cannot open %s",
 					  event->name);
 	if (!event->opened)
-		TACHO_TRY(announce(&tried, tried.attr.type != event->attr.type, names, notes));
+		TACHO_TRY(
+			announce(&tried, tried.attr.type != event->attr.type, names, diagnostics));
 	*event = tried;
 	event->opened = true;
 	*out_fd = fd;

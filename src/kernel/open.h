@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/arena.h"
-#include "base/notes.h"
+#include "base/diagnostics.h"
 
 /** An event to open, in one place or many. Fallbacks change `attr` and `name` to what is opened. */
 struct tacho_live_event {
@@ -20,7 +20,7 @@ struct tacho_live_event {
 };
 
 /** Where to open it. Any member may be -1, for none or any. */
-struct tacho_place {
+struct tacho_event_scope {
 	pid_t tid;
 	int cpu;
 	int cgroup_fd;
@@ -30,14 +30,15 @@ struct tacho_place {
 /**
  * Open the event, close-on-exec. *out_fd is -1, with no error, if the thread has ended.
  *
- * A fallback adds a note, and its new name lives in `names`. Optional attr bits that the kernel
+ * A fallback adds a warning, and its new name lives in `names`. Optional attr bits that the kernel
  * lacks are cleared: exclude_guest, PERF_FORMAT_LOST and build_id. The error is
  * TACHO_ERR_UNSUPPORTED if this machine cannot count the event, whoever asks.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_live_event_open(struct tacho_live_event *event,
-							   struct tacho_place place,
+							   struct tacho_event_scope scope,
 							   struct tacho_arena *names,
-							   struct tacho_notes *notes, int *out_fd);
+							   struct tacho_diagnostics *diagnostics,
+							   int *out_fd);
 
 /** Whether the CPU's own counters serve this event. */
 static inline bool tacho_attr_is_hardware(const struct perf_event_attr *attr)

@@ -22,7 +22,8 @@ static struct tacho_error *open_owner(const struct tacho_ring_opts *opts, int *o
 		.opened = true, /* it needs no fallbacks */
 	};
 
-	return tacho_live_event_open(&owner, (struct tacho_place){ getpid(), opts->cpu, -1, -1 },
+	return tacho_live_event_open(&owner,
+				     (struct tacho_event_scope){ getpid(), opts->cpu, -1, -1 },
 				     NULL, NULL, out_fd);
 }
 

@@ -73,15 +73,15 @@ struct tacho_error *tacho_ids_parse(const char *list, tacho_ids *out)
 	return NULL;
 }
 
-struct tacho_error *tacho_ids_list(const char *folder, tacho_ids *out)
+struct tacho_error *tacho_ids_list(const char *directory, tacho_ids *out)
 {
-	DIR *dir = opendir(folder);
+	DIR *dir = opendir(directory);
 	bool fits = true;
 
 	if (!dir)
 		return errno == ENOENT || errno == ESRCH
 			       ? NULL
-			       : tacho_error_os(errno, "cannot read %s", folder);
+			       : tacho_error_os(errno, "cannot read %s", directory);
 	for (struct dirent *entry; fits && (entry = readdir(dir));)
 		if (isdigit((unsigned char)entry->d_name[0]))
 			fits = tacho_vec_push(out, (int)strtol(entry->d_name, NULL, 10));
@@ -203,7 +203,7 @@ static struct tacho_error *choose_cgroups(struct tacho_target *target, const cha
 
 static struct tacho_error *choose_kind(struct tacho_target *target,
 				       const struct tacho_target_opts *opts,
-				       struct tacho_notes *notes)
+				       struct tacho_diagnostics *diagnostics)
 {
 	const struct {
 		bool given;
@@ -219,8 +219,8 @@ static struct tacho_error *choose_kind(struct tacho_target *target,
 
 	for (size_t i = 0; i < TACHO_COUNT(choices); i++) {
 		if (choices[i].given && winner) {
-			tacho_notes_add(notes, "give only one of them", "%s overrides %s", winner,
-					choices[i].flag);
+			tacho_warn(diagnostics, "give only one of them", "%s overrides %s", winner,
+				   choices[i].flag);
 		} else if (choices[i].given) {
 			winner = choices[i].flag;
 			target->kind = choices[i].kind;
@@ -256,10 +256,10 @@ static struct tacho_error *add_process(struct tacho_target *target, const tacho_
 				       pid_t pid)
 {
 	TACHO_AUTOFREE tacho_ids tids = { 0 };
-	char folder[32];
+	char directory[32];
 
-	snprintf(folder, sizeof(folder), "/proc/%d/task", pid);
-	TACHO_TRY(tacho_ids_list(folder, &tids));
+	snprintf(directory, sizeof(directory), "/proc/%d/task", pid);
+	TACHO_TRY(tacho_ids_list(directory, &tids));
 	tacho_vec_each(tid, &tids)
 		TACHO_TRY(add_thread(target, known, pid, *tid));
 	return NULL;
@@ -269,13 +269,13 @@ static struct tacho_error *add_user(struct tacho_target *target, const tacho_ids
 {
 	TACHO_AUTOFREE tacho_ids pids = { 0 };
 	struct stat status;
-	char folder[32];
+	char directory[32];
 
 	TACHO_TRY(tacho_ids_list("/proc", &pids));
 	tacho_vec_each(pid, &pids) {
-		snprintf(folder, sizeof(folder), "/proc/%d", *pid);
+		snprintf(directory, sizeof(directory), "/proc/%d", *pid);
 		if (target->uid == EVERY_USER ||
-		    (stat(folder, &status) == 0 && status.st_uid == target->uid))
+		    (stat(directory, &status) == 0 && status.st_uid == target->uid))
 			TACHO_TRY(add_process(target, known, *pid));
 	}
 	if (!target->threads.count)
@@ -309,10 +309,10 @@ struct tacho_error *tacho_target_scan(struct tacho_target *target)
 }
 
 struct tacho_error *tacho_target_init(struct tacho_target *target, struct tacho_target_opts *opts,
-				      struct tacho_notes *notes)
+				      struct tacho_diagnostics *diagnostics)
 {
 	*target = (struct tacho_target){ 0 };
-	TACHO_TRY(choose_kind(target, opts, notes));
+	TACHO_TRY(choose_kind(target, opts, diagnostics));
 	TACHO_TRY(
 		choose_cpus(target->kind == TACHO_TARGET_CPUS ? opts->cpus : NULL, &target->cpus));
 	if (opts->cgroups.length)

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "base/arena.h"
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "base/text.h"
 
 typedef TACHO_VEC(int) tacho_ids;
@@ -53,10 +53,10 @@ struct tacho_target {
 	struct tacho_arena names;
 };
 
-/** As in perf, -p and -t override -u, and all three override -a and -C; a note says so. */
+/** As in perf, -p and -t override -u, and all three override -a and -C; a warning says so. */
 TACHO_MUST_CHECK struct tacho_error *tacho_target_init(struct tacho_target *target,
 						       struct tacho_target_opts *opts,
-						       struct tacho_notes *notes);
+						       struct tacho_diagnostics *diagnostics);
 void tacho_target_fini(struct tacho_target *target);
 
 /** Make a command's process the only thread of a TACHO_TARGET_COMMAND. */
@@ -71,8 +71,8 @@ bool tacho_target_has_ended(const struct tacho_target *target);
 /** The cgroup of the event with this index. A lone name is for every event. */
 struct tacho_cgroup_dir tacho_target_cgroup(const struct tacho_target *target, size_t event);
 
-/** Append the numeric entries of a folder of /proc; none if it has gone. */
-TACHO_MUST_CHECK struct tacho_error *tacho_ids_list(const char *folder, tacho_ids *out);
+/** Append the numeric entries of a directory of /proc; none if it has gone. */
+TACHO_MUST_CHECK struct tacho_error *tacho_ids_list(const char *directory, tacho_ids *out);
 
 /** Where the cgroups that events know are mounted; false if nowhere. */
 bool tacho_cgroup_root(char *out, size_t size);

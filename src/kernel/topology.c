@@ -11,13 +11,13 @@
 #include "format/encode.h"
 #include "kernel/target.h"
 
-#define CPU_FOLDER "/sys/devices/system/cpu/cpu%d"
+#define CPU_DIRECTORY "/sys/devices/system/cpu/cpu%d"
 
 static int read_id(int cpu, const char *name)
 {
 	char id[16];
 
-	if (!tacho_file_line(id, sizeof(id), CPU_FOLDER "/topology/%s", cpu, name))
+	if (!tacho_file_line(id, sizeof(id), CPU_DIRECTORY "/topology/%s", cpu, name))
 		return -1;
 	return TACHO_MAX((int)strtol(id, NULL, 10), 0);
 }
@@ -38,7 +38,7 @@ static int read_node(int cpu)
 {
 	char path[96];
 
-	snprintf(path, sizeof(path), CPU_FOLDER "/node[0-9]*", cpu);
+	snprintf(path, sizeof(path), CPU_DIRECTORY "/node[0-9]*", cpu);
 	if (!find_path(path, path, sizeof(path)))
 		return 0;
 	return (int)strtol(strrchr(path, '/') + strlen("/node"), NULL, 10);
@@ -48,9 +48,9 @@ struct tacho_error *tacho_topology_read(tacho_topology *topology)
 {
 	for (int cpu = (int)topology->count, cpus = get_nprocs_conf(); cpu < cpus; cpu++) {
 		int die = read_id(cpu, "die_id");
-		struct tacho_cpu_place place = { read_id(cpu, "physical_package_id"),
-						 TACHO_MAX(die, 0), read_id(cpu, "core_id"),
-						 read_node(cpu) };
+		struct tacho_cpu_position place = { read_id(cpu, "physical_package_id"),
+						    TACHO_MAX(die, 0), read_id(cpu, "core_id"),
+						    read_node(cpu) };
 
 		if (!tacho_vec_push(topology, place))
 			return tacho_error_no_memory();
@@ -58,10 +58,10 @@ struct tacho_error *tacho_topology_read(tacho_topology *topology)
 	return NULL;
 }
 
-struct tacho_cpu_place tacho_topology_place(const tacho_topology *topology, int cpu)
+struct tacho_cpu_position tacho_topology_position(const tacho_topology *topology, int cpu)
 {
 	return (size_t)cpu < topology->count ? topology->items[cpu]
-					     : (struct tacho_cpu_place){ -1, -1, -1, -1 };
+					     : (struct tacho_cpu_position){ -1, -1, -1, -1 };
 }
 
 /* For each node: its number, its total and free memory, which we leave 0, and its CPUs. */
@@ -142,7 +142,7 @@ struct tacho_error *tacho_topology_load(const struct tacho_recording *recording,
 	skip_siblings(&cur);
 	skip_siblings(&cur);
 	for (uint32_t left = tacho_cursor_u32(&cpus); left; left--) {
-		struct tacho_cpu_place place = { .node = -1 };
+		struct tacho_cpu_position place = { .node = -1 };
 
 		place.core = (int)tacho_cursor_u32(&cur);
 		place.socket = (int)tacho_cursor_u32(&cur);
@@ -164,7 +164,7 @@ static double count_distinct(const tacho_topology *topology, size_t depth)
 	size_t count = 0;
 
 	tacho_vec_each(place, topology) {
-		const struct tacho_cpu_place *first = topology->items;
+		const struct tacho_cpu_position *first = topology->items;
 
 		while (memcmp(first, place, depth * sizeof(int)) != 0)
 			first++;
@@ -271,7 +271,7 @@ bool tacho_cpu_has_midr(uint64_t midr)
 	const uint64_t revision = 0xf0000f; /* the variant, and the revision within it */
 	char text[32];
 
-	if (!tacho_file_line(text, sizeof(text), CPU_FOLDER "/regs/identification/midr_el1", 0))
+	if (!tacho_file_line(text, sizeof(text), CPU_DIRECTORY "/regs/identification/midr_el1", 0))
 		return false;
 
 	uint64_t ours = strtoull(text, NULL, 16);

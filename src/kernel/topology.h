@@ -4,17 +4,17 @@
 
 #include "format/recording.h"
 
-struct tacho_cpu_place {
+struct tacho_cpu_position {
 	int socket, die, core, node; /* -1: unknown */
 };
 
 /** By CPU number. */
-typedef TACHO_VEC(struct tacho_cpu_place) tacho_topology;
+typedef TACHO_VEC(struct tacho_cpu_position) tacho_topology;
 
 /** This machine's. Does nothing if `topology` is filled already. */
 TACHO_MUST_CHECK struct tacho_error *tacho_topology_read(tacho_topology *topology);
 
-struct tacho_cpu_place tacho_topology_place(const tacho_topology *topology, int cpu);
+struct tacho_cpu_position tacho_topology_position(const tacho_topology *topology, int cpu);
 
 /** Set a recording's features; or read them, leaving nothing if they are absent. */
 TACHO_MUST_CHECK struct tacho_error *tacho_topology_store(const tacho_topology *topology,

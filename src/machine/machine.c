@@ -13,7 +13,7 @@
 #define EXIT_GRACE_NS (10 * TACHO_NS_PER_S)
 #define RETIRED_WORTH_FORGETTING 4096
 
-struct thread {
+struct machine_thread {
 	int64_t tid;
 	struct tacho_history *history; /* NULL once it is retired */
 	uint32_t first_comm, last_comm;
@@ -44,7 +44,7 @@ struct chores {
 };
 
 /* An entry of a table from a number to something else. */
-struct pair {
+struct machine_pair {
 	int64_t key;
 	void *value;
 };
@@ -70,7 +70,7 @@ static uint32_t comm_on_demand(int32_t tid)
 
 static struct tacho_machine *get_machine(struct tacho_machines *machines, int32_t pid)
 {
-	struct pair *entry = tacho_table_get(&machines->by_pid, &(int64_t){ pid });
+	struct machine_pair *entry = tacho_table_get(&machines->by_pid, &(int64_t){ pid });
 
 	if (!entry || entry->value)
 		return entry ? entry->value : NULL;
@@ -80,7 +80,7 @@ static struct tacho_machine *get_machine(struct tacho_machines *machines, int32_
 		return NULL;
 	*machine = (struct tacho_machine){ .all = machines,
 					   .pid = pid,
-					   .threads = TACHO_TABLE(int64_t, struct thread),
+					   .threads = TACHO_TABLE(int64_t, struct machine_thread),
 					   .kernel = tacho_history_new(true) };
 	if (!machine->kernel)
 		free(TACHO_STEAL(machine));
@@ -94,7 +94,7 @@ static void machine_free(struct tacho_machine *machine)
 		return;
 	for (uint32_t i = 0; i < machine->threads.count; i++)
 		tacho_history_release(
-			((struct thread *)tacho_table_at(&machine->threads, i))->history);
+			((struct machine_thread *)tacho_table_at(&machine->threads, i))->history);
 	tacho_table_fini(&machine->threads);
 	tacho_history_release(machine->kernel);
 	tacho_vec_fini(&machine->modules);
@@ -108,7 +108,7 @@ struct tacho_machines *tacho_machines_new(struct tacho_images *images)
 	if (!machines)
 		return NULL;
 	machines->images = images;
-	machines->by_pid = machines->cgroups = TACHO_TABLE(int64_t, struct pair);
+	machines->by_pid = machines->cgroups = TACHO_TABLE(int64_t, struct machine_pair);
 	machines->host = get_machine(machines, HOST_PID);
 	machines->unknown_guest = get_machine(machines, 0);
 	if (!machines->host || !machines->unknown_guest ||
@@ -117,14 +117,14 @@ struct tacho_machines *tacho_machines_new(struct tacho_images *images)
 	return TACHO_STEAL(machines);
 }
 
-static struct thread *find_thread(const struct tacho_machine *machine, int32_t tid)
+static struct machine_thread *find_thread(const struct tacho_machine *machine, int32_t tid)
 {
 	return tacho_table_find(&machine->threads, &(int64_t){ tid });
 }
 
 static struct tacho_history *thread_history(const struct tacho_machine *machine, int32_t tid)
 {
-	const struct thread *thread = find_thread(machine, tid);
+	const struct machine_thread *thread = find_thread(machine, tid);
 
 	return thread ? thread->history : NULL;
 }
@@ -138,7 +138,7 @@ static void do_chore(const struct chore *chore, tacho_moment moment)
 	}
 
 	/* Unless its id has been used again since. */
-	struct thread *thread = find_thread(chore->machine, chore->tid);
+	struct machine_thread *thread = find_thread(chore->machine, chore->tid);
 	if (thread && thread->exit_position == (uint64_t)chore->moment) {
 		tacho_history_release(TACHO_STEAL(thread->history));
 		chore->machine->retired++;
@@ -170,13 +170,14 @@ void tacho_machines_retire(struct tacho_machines *machines, tacho_moment moment)
 void tacho_machines_forget_retired(struct tacho_machines *machines)
 {
 	struct tacho_machine *host = machines->host;
-	TACHO_LOCAL(tacho_table) living = TACHO_TABLE(int64_t, struct thread);
+	TACHO_LOCAL(tacho_table) living = TACHO_TABLE(int64_t, struct machine_thread);
 
 	if (host->retired < RETIRED_WORTH_FORGETTING || host->retired < host->threads.count / 2)
 		return;
 	for (uint32_t i = 0; i < host->threads.count; i++) {
-		const struct thread *thread = tacho_table_at(&host->threads, i);
-		struct thread *copy = thread->history ? tacho_table_get(&living, thread) : NULL;
+		const struct machine_thread *thread = tacho_table_at(&host->threads, i);
+		struct machine_thread *copy =
+			thread->history ? tacho_table_get(&living, thread) : NULL;
 
 		if (copy)
 			*copy = *thread;
@@ -197,7 +198,7 @@ void tacho_machines_free(struct tacho_machines *machines)
 	tacho_vec_fini(&machines->changes.list);
 	tacho_vec_fini(&machines->exits.list);
 	for (uint32_t i = 0; i < machines->by_pid.count; i++)
-		machine_free(((struct pair *)tacho_table_at(&machines->by_pid, i))->value);
+		machine_free(((struct machine_pair *)tacho_table_at(&machines->by_pid, i))->value);
 	tacho_table_fini(&machines->by_pid);
 	tacho_table_fini(&machines->cgroups);
 	tacho_strings_fini(&machines->names);
@@ -228,7 +229,8 @@ static bool add_state(const struct change *change, struct tacho_history *history
 static bool set_thread(const struct change *change, int32_t tid, struct tacho_state state)
 {
 	uint32_t known = change->machine->threads.count;
-	struct thread *thread = tacho_table_get(&change->machine->threads, &(int64_t){ tid });
+	struct machine_thread *thread =
+		tacho_table_get(&change->machine->threads, &(int64_t){ tid });
 
 	if (!thread)
 		return false;
@@ -296,7 +298,7 @@ static bool apply_comm(const struct change *change, const struct tacho_comm *com
 	if (name == TACHO_NO_ID || !get_thread(change, comm->pid, comm->tid, &state))
 		return false;
 
-	struct thread *thread = find_thread(change->machine, comm->tid);
+	struct machine_thread *thread = find_thread(change->machine, comm->tid);
 	if (state.comm & thread->first_comm & TACHO_COMM_UNNAMED)
 		thread->first_comm = name;
 	state.comm = name;
@@ -318,9 +320,9 @@ static bool apply_fork(const struct change *change, const struct tacho_task *tas
 		return start_thread(change, task->pid, task->tid, comm);
 
 	/* A fork that was made up from /proc is followed by the child's own mappings. */
-	bool made_up = task->record->misc & PERF_RECORD_MISC_FORK_EXEC;
+	bool synthetic = task->record->misc & PERF_RECORD_MISC_FORK_EXEC;
 	return start_process(change, task->tid, child,
-			     made_up ? NULL : tacho_history_latest(parent.space));
+			     synthetic ? NULL : tacho_history_latest(parent.space));
 }
 
 static bool apply_exit(const struct change *change, int32_t tid)
@@ -328,7 +330,7 @@ static bool apply_exit(const struct change *change, int32_t tid)
 	const struct chore chore = { .moment = change->moment,
 				     .machine = change->machine,
 				     .tid = tid };
-	struct thread *thread = find_thread(change->machine, tid);
+	struct machine_thread *thread = find_thread(change->machine, tid);
 	const struct tacho_state *latest = thread ? tacho_history_latest(thread->history) : NULL;
 
 	/* One that comes late may be about an earlier owner of the id. */
@@ -406,7 +408,7 @@ static struct tacho_error *apply_ksymbol(const struct change *change,
 
 static bool apply_cgroup(struct tacho_machines *machines, const struct tacho_cgroup *cgroup)
 {
-	struct pair *entry = tacho_table_get(&machines->cgroups, &cgroup->id);
+	struct machine_pair *entry = tacho_table_get(&machines->cgroups, &cgroup->id);
 
 	if (entry)
 		entry->value = (void *)tacho_strings_intern(&machines->names, cgroup->path);
@@ -459,7 +461,7 @@ const struct tacho_machine *tacho_machines_find(const struct tacho_machines *mac
 	if (!tacho_is_guest_mode(tacho_cpumode(misc)))
 		return machines->host;
 
-	const struct pair *entry =
+	const struct machine_pair *entry =
 		tacho_table_find(&machines->by_pid, &(int64_t){ TACHO_MAX(pid, 0) });
 	return entry && entry->value ? entry->value : machines->unknown_guest;
 }
@@ -505,7 +507,7 @@ void tacho_machines_each_thread(const struct tacho_machines *machines,
 				void *context)
 {
 	for (uint32_t i = 0; i < machines->host->threads.count; i++) {
-		const struct thread *thread = tacho_table_at(&machines->host->threads, i);
+		const struct machine_thread *thread = tacho_table_at(&machines->host->threads, i);
 		const struct tacho_state *latest = tacho_history_latest(thread->history);
 		struct tacho_view view;
 
@@ -528,21 +530,21 @@ const char *tacho_machines_comm(const struct tacho_machines *machines, uint32_t 
 
 uint32_t tacho_machines_first_comm(const struct tacho_machines *machines, int32_t tid)
 {
-	const struct thread *thread = find_thread(machines->host, tid);
+	const struct machine_thread *thread = find_thread(machines->host, tid);
 
 	return thread ? thread->first_comm : comm_on_demand(tid);
 }
 
 uint32_t tacho_machines_last_comm(const struct tacho_machines *machines, int32_t tid)
 {
-	const struct thread *thread = find_thread(machines->host, tid);
+	const struct machine_thread *thread = find_thread(machines->host, tid);
 
 	return thread ? thread->last_comm : comm_on_demand(tid);
 }
 
 const char *tacho_machines_cgroup(const struct tacho_machines *machines, uint64_t id)
 {
-	const struct pair *entry = tacho_table_find(&machines->cgroups, &id);
+	const struct machine_pair *entry = tacho_table_find(&machines->cgroups, &id);
 
 	return entry ? entry->value : NULL;
 }

@@ -75,11 +75,11 @@ static size_t find_same_counter(struct tacho_profile *profile,
 			continue;
 		if (event->recorded->attr.exclude_kernel != recorded->attr.exclude_kernel ||
 		    event->recorded->attr.exclude_user != recorded->attr.exclude_user)
-			tacho_notes_add(
-				&profile->notes, "record each with the same -e, as the same user",
-				"%s is compared with %s, but they cover the kernel and user "
-				"space differently",
-				event->name, recorded->name);
+			tacho_warn(&profile->diagnostics,
+				   "record each with the same -e, as the same user",
+				   "%s is compared with %s, but they cover the kernel and user "
+				   "space differently",
+				   event->name, recorded->name);
 		return i;
 	}
 	return profile->events.count;

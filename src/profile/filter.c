@@ -234,7 +234,7 @@ static bool has_bytes(struct list *list, const void *bytes, size_t size)
 {
 	if (!list->wanted.list.count)
 		return true;
-	/* Without memory for this, only the notes suffer. */
+	/* Without memory for this, only the diagnostics suffer. */
 	tacho_strings_add(&list->seen, bytes, size);
 	return tacho_strings_find(&list->wanted, bytes, size) != TACHO_NO_ID;
 }
@@ -295,16 +295,16 @@ static struct tacho_error *explain_value(const struct list *list, const struct l
 							      kind->option, kind->noun, value));
 }
 
-void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_notes *notes)
+void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_diagnostics *diagnostics)
 {
 	bool explained = false;
 
 	if (filter && filter->asked && !filter->covered)
-		tacho_notes_add(notes, "'tacho script' shows when and where they were taken",
-				"no sample is within %s",
-				!filter->cpus.count    ? "--time"
-				: !filter->times.count ? "--cpu"
-						       : "both --time and --cpu");
+		tacho_warn(diagnostics, "'tacho script' shows when and where they were taken",
+			   "no sample is within %s",
+			   !filter->cpus.count	  ? "--time"
+			   : !filter->times.count ? "--cpu"
+						  : "both --time and --cpu");
 	if (!filter || !filter->judged)
 		return;
 	for (size_t i = 0; i < LISTS; i++) {
@@ -314,11 +314,12 @@ void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_notes 
 			if (tacho_strings_find(&list->seen, value->text, value->length) !=
 			    TACHO_NO_ID)
 				continue;
-			tacho_notes_take(notes, explain_value(list, &kinds[i], value->text));
+			tacho_diagnostics_take(diagnostics,
+					       explain_value(list, &kinds[i], value->text));
 			explained = true;
 		}
 	}
 	if (!explained && !filter->kept)
-		tacho_notes_add(notes, "leave one of them out",
-				"each filter matches some sample, but no sample matches them all");
+		tacho_warn(diagnostics, "leave one of them out",
+			   "each filter matches some sample, but no sample matches them all");
 }

@@ -2,7 +2,7 @@
 #ifndef TACHO_PROFILE_FILTER_H
 #define TACHO_PROFILE_FILTER_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "binary/image.h"
 #include "format/recording.h"
 
@@ -48,7 +48,7 @@ struct tacho_filter_subject {
 /** By thread and by name. It remembers what it has seen, so one thread at a time. */
 bool tacho_filter_keeps(struct tacho_filter *filter, const struct tacho_filter_subject *subject);
 
-/** Afterwards: a note, with near names, for each value that matched nothing. */
-void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_notes *notes);
+/** Afterwards: a warning, with near names, for each value that matched nothing. */
+void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_diagnostics *diagnostics);
 
 #endif

@@ -24,7 +24,7 @@ bool tacho_holds_text(int fd)
 	return size > 0 && tacho_folded_is_text(start, (size_t)size);
 }
 
-struct reader {
+struct folded_reader {
 	struct tacho_profile *profile;
 	const char *name;
 	uint16_t input;
@@ -36,7 +36,7 @@ struct reader {
 	struct tacho_text text;
 };
 
-static void reader_fini(struct reader *reader)
+static void folded_reader_fini(struct folded_reader *reader)
 {
 	tacho_vec_fini(&reader->line.frames);
 	tacho_strings_fini(&reader->names);
@@ -45,7 +45,7 @@ static void reader_fini(struct reader *reader)
 	tacho_text_fini(&reader->text);
 }
 
-static struct tacho_error *find_event(struct reader *reader, uint16_t *out)
+static struct tacho_error *find_event(struct folded_reader *reader, uint16_t *out)
 {
 	struct tacho_profile *profile = reader->profile;
 	const char *name = tacho_strings_intern(
@@ -72,7 +72,7 @@ static struct tacho_error *find_event(struct reader *reader, uint16_t *out)
 	return NULL;
 }
 
-static uint32_t frame_of(struct reader *reader, const char *name)
+static uint32_t frame_of(struct folded_reader *reader, const char *name)
 {
 	const uint32_t id = tacho_strings_add(&reader->names, name, strlen(name));
 	struct tacho_profile_frame frame = { .cpumode = PERF_RECORD_MISC_USER };
@@ -95,11 +95,11 @@ static bool ends_with_number(const char *name)
 	return last && !last[1 + strspn(last + 1, "0123456789")];
 }
 
-static struct tacho_error *add_line(struct reader *reader, char *text)
+static struct tacho_error *add_line(struct folded_reader *reader, char *text)
 {
 	struct tacho_profile *profile = reader->profile;
 	const struct tacho_folded_line *line = &reader->line;
-	struct tacho_tally_key key = { .input = reader->input, .cpumode = PERF_RECORD_MISC_USER };
+	struct tacho_entry_key key = { .input = reader->input, .cpumode = PERF_RECORD_MISC_USER };
 
 	TACHO_TRY(tacho_folded_parse(text, &reader->line));
 	if (!line->frames.count)
@@ -128,12 +128,12 @@ static struct tacho_error *add_line(struct reader *reader, char *text)
 					      reader->stack.count * sizeof(uint32_t));
 	if (key.stack == TACHO_NO_ID)
 		return tacho_error_no_memory();
-	return tacho_profile_add_tally(profile, &key,
+	return tacho_profile_add_entry(profile, &key,
 				       (struct tacho_total){ line->weight, line->weight }, NULL);
 }
 
 /* Take the whole lines from the text; the bytes before `fresh` hold no line's end. */
-static struct tacho_error *add_lines(struct reader *reader, size_t fresh)
+static struct tacho_error *add_lines(struct folded_reader *reader, size_t fresh)
 {
 	struct tacho_text *text = &reader->text;
 	char *line = text->bytes, *const end = line + text->length;
@@ -158,14 +158,14 @@ static struct tacho_error *add_lines(struct reader *reader, size_t fresh)
 	}
 	text->length = (size_t)(end - line);
 	memmove(text->bytes, line, text->length);
-	if (text->length > TACHO_FOLDED_MOST_LINE_BYTES)
+	if (text->length > TACHO_FOLDED_MAX_LINE_BYTES)
 		return tacho_error_new(TACHO_ERR_LIMIT, "folded text has one stack on each line",
 				       "%s, line %zu: it is longer than %d MiB", reader->name,
-				       reader->line_number + 1, TACHO_FOLDED_MOST_LINE_BYTES >> 20);
+				       reader->line_number + 1, TACHO_FOLDED_MAX_LINE_BYTES >> 20);
 	return NULL;
 }
 
-static struct tacho_error *add_input(struct reader *reader)
+static struct tacho_error *add_input(struct folded_reader *reader)
 {
 	struct tacho_profile *profile = reader->profile;
 	const struct tacho_filter_spec *filter = &profile->opts.filter;
@@ -190,7 +190,7 @@ static struct tacho_error *add_input(struct reader *reader)
 struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile, int fd,
 					      const char *name)
 {
-	TACHO_LOCAL(reader) reader = { .profile = profile, .name = name };
+	TACHO_LOCAL(folded_reader) reader = { .profile = profile, .name = name };
 
 	TACHO_TRY(add_input(&reader));
 	for (ssize_t size = 1; size;) {
@@ -208,8 +208,8 @@ struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile, int
 		TACHO_TRY(add_lines(&reader, kept));
 	}
 	if (reader.stacks > 1 && reader.stacks_with_two_weights == reader.stacks)
-		tacho_notes_add(
-			&profile->notes, "if it compares two profiles, give those to 'tacho diff'",
-			"every line of %s ends with two numbers; the last is its weight", name);
+		tacho_warn(&profile->diagnostics,
+			   "if it compares two profiles, give those to 'tacho diff'",
+			   "every line of %s ends with two numbers; the last is its weight", name);
 	return NULL;
 }

@@ -22,7 +22,7 @@ struct place_key {
 /* False for an id that is not found by its place. */
 typedef bool place_of(const struct tacho_profile *profile, uint32_t id, struct place_key *out);
 
-struct query {
+struct frames_query {
 	const struct tacho_profile *profile;
 	place_of *place;
 	struct place_key key;
@@ -30,7 +30,7 @@ struct query {
 
 static bool match(const void *wanted, uint32_t id)
 {
-	const struct query *query = wanted;
+	const struct frames_query *query = wanted;
 	struct place_key key;
 
 	return query->place(query->profile, id, &key) &&
@@ -43,7 +43,7 @@ static uint32_t hash_of(const struct place_key *key)
 }
 
 /* Among `count` ids. Gives `count` if it is not there, and TACHO_NO_ID without memory. */
-static uint32_t find(struct tacho_late_index *index, size_t count, const struct query *query)
+static uint32_t find(struct tacho_late_index *index, size_t count, const struct frames_query *query)
 {
 	if (count && match(query, (uint32_t)count - 1))
 		return (uint32_t)count - 1;
@@ -70,9 +70,10 @@ static bool place_of_unnamed(const struct tacho_profile *profile, uint32_t id,
 static uint32_t add_unnamed(struct tacho_profile *profile, const struct tacho_function *function)
 {
 	uint64_t *highest = &profile->modules.items[function->module].highest_unnamed;
-	const struct query query = { profile,
-				     place_of_unnamed,
-				     { function->offset, function->module, 0, function->inlined } };
+	const struct frames_query query = { profile,
+					    place_of_unnamed,
+					    { function->offset, function->module, 0,
+					      function->inlined } };
 	const uint32_t count = (uint32_t)profile->functions.count;
 	const uint32_t id =
 		function->offset > *highest ? count : find(&profile->unnamed_ids, count, &query);
@@ -131,7 +132,7 @@ uint32_t tacho_profile_add_frames(struct tacho_profile *profile,
 	uint64_t *highest =
 		&profile->modules.items[profile->functions.items[holder->function].module]
 			 .highest_frame;
-	const struct query query = {
+	const struct frames_query query = {
 		profile,
 		place_of_holder,
 		{ holder->offset, holder->function, holder->cpumode, (uint16_t)count },

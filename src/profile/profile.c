@@ -58,9 +58,9 @@ struct tacho_error *tacho_profile_new(const struct tacho_profile_opts *opts,
 		return tacho_error_no_memory();
 	profile->opts = *opts;
 	profile->opts.needs = all_needs(opts);
-	profile->tallies = TACHO_TABLE(struct tacho_tally_key, struct tacho_tally);
+	profile->entries = TACHO_TABLE(struct tacho_entry_key, struct tacho_entry);
 	for (unsigned i = 0; i < opts->slot_count; i++)
-		profile->tallies.entry_words += opts->slots[i].summed;
+		profile->entries.entry_words += opts->slots[i].summed;
 	profile->totals = TACHO_TABLE(struct total_key, struct total_entry);
 	tacho_profile_init_frames(profile);
 	profile->module_ids = TACHO_TABLE(struct module_key, struct module_entry);
@@ -85,15 +85,15 @@ void tacho_profile_free(struct tacho_profile *profile)
 	tacho_strings_fini(&profile->stacks);
 	tacho_strings_fini(&profile->values);
 	tacho_strings_fini(&profile->strings);
-	tacho_table_fini(&profile->tallies);
-	tacho_vec_fini(&profile->moments);
+	tacho_table_fini(&profile->entries);
+	tacho_vec_fini(&profile->timed_samples);
 	tacho_table_fini(&profile->totals);
 	tacho_table_fini(&profile->namesakes);
 	tacho_table_fini(&profile->module_ids);
 	tacho_table_fini(&profile->named_ids);
 	tacho_hash_fini(&profile->unnamed_ids.hash);
 	tacho_hash_fini(&profile->frame_ids.hash);
-	tacho_notes_fini(&profile->notes);
+	tacho_diagnostics_fini(&profile->diagnostics);
 	tacho_filter_free(profile->filter);
 	free(profile);
 }
@@ -132,7 +132,7 @@ uint32_t tacho_profile_add_module(struct tacho_profile *profile, const struct ta
 	return entry->id_plus_1 - 1;
 }
 
-static bool passes_filter(struct tacho_profile *profile, const struct tacho_tally_key *key)
+static bool passes_filter(struct tacho_profile *profile, const struct tacho_entry_key *key)
 {
 	const struct tacho_function *function = tacho_profile_function(profile, key->frame);
 	const struct tacho_module *module = &profile->modules.items[function->module];
@@ -154,8 +154,8 @@ static bool is_shown(enum tacho_wall wall, enum tacho_thread_state state)
 	return wall == TACHO_WALL_BOTH || (wall == TACHO_WALL_ON) == (state == TACHO_ON_CPU);
 }
 
-struct tacho_error *tacho_profile_add_tally(struct tacho_profile *profile,
-					    const struct tacho_tally_key *key,
+struct tacho_error *tacho_profile_add_entry(struct tacho_profile *profile,
+					    const struct tacho_entry_key *key,
 					    struct tacho_total total, const uint64_t *sums)
 {
 	const struct tacho_profile_opts *opts = &profile->opts;
@@ -180,13 +180,13 @@ struct tacho_error *tacho_profile_add_tally(struct tacho_profile *profile,
 		return NULL;
 	tacho_total_add(&event->kept, total);
 
-	struct tacho_tally *tally = tacho_table_get(&profile->tallies, key);
-	if (!tally)
+	struct tacho_entry *entry = tacho_table_get(&profile->entries, key);
+	if (!entry)
 		return tacho_error_no_memory();
-	tally->period += total.period;
-	tally->count += total.count;
+	entry->period += total.period;
+	entry->count += total.count;
 	for (size_t i = 0; sums && i < tacho_profile_sum_count(profile); i++)
-		tally->sums[i] += sums[i];
+		entry->sums[i] += sums[i];
 	return NULL;
 }
 

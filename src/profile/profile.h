@@ -25,12 +25,12 @@ enum tacho_need {
 	TACHO_NEED_BOUNDS = 1 << 9, /* unnamed code gets `extent`, from the unwind tables */
 	/** A saving: a named function that has no inlined calls gets one frame, at its start. */
 	TACHO_NEED_NO_OFFSETS = 1 << 10,
-	/** Each sample's exact time, in `moments`: far cheaper than a tally for each. */
-	TACHO_NEED_MOMENTS = 1 << 11,
+	/** Each sample's exact time, in `moments`: far cheaper than a entry for each. */
+	TACHO_NEED_TIMED_SAMPLES = 1 << 11,
 };
 
 /** One sample, or one branch of it, on a worker thread. */
-struct tacho_reading {
+struct tacho_sample_context {
 	const struct tacho_sample *sample;
 	const struct tacho_view *view;
 	const struct perf_branch_entry *branch; /* NULL unless the profile is of branches */
@@ -41,13 +41,14 @@ struct tacho_reading {
 /** Something more to take from each sample. Set one of the functions. */
 struct tacho_slot {
 	/** Into the key, or with `summed`, into a total. */
-	uint64_t (*number)(const struct tacho_slot *slot, const struct tacho_reading *reading);
-	/** Into the key; the tally has an id in the profile's strings. */
-	void (*text)(const struct tacho_slot *slot, const struct tacho_reading *reading,
+	uint64_t (*number)(const struct tacho_slot *slot,
+			   const struct tacho_sample_context *sample_ctx);
+	/** Into the key; the entry has an id in the profile's strings. */
+	void (*text)(const struct tacho_slot *slot, const struct tacho_sample_context *sample_ctx,
 		     struct tacho_text *out);
-	/** Into the key; the tally has a frame's id. */
-	struct tacho_place (*place)(const struct tacho_slot *slot,
-				    const struct tacho_reading *reading);
+	/** Into the key; the entry has a frame's id. */
+	struct tacho_location (*location)(const struct tacho_slot *slot,
+					  const struct tacho_sample_context *sample_ctx);
 	bool summed;
 	const void *data; /* for the functions */
 };
@@ -120,8 +121,8 @@ enum tacho_thread_state {
 };
 
 /** The samples that are alike in all that was asked for. */
-struct tacho_tally {
-	struct tacho_tally_key {
+struct tacho_entry {
+	struct tacho_entry_key {
 		uint64_t time_ns;
 		uint32_t frame;		    /* where it was taken; never an inlined one */
 		uint32_t stack;		    /* 0, the empty stack, if the sample has none */
@@ -137,9 +138,9 @@ struct tacho_tally {
 };
 
 /** One sample of a recording. tacho_profile_sort makes these useless. */
-struct tacho_moment {
+struct tacho_timed_sample {
 	uint64_t time_ns, period;
-	uint32_t tally;
+	uint32_t entry;
 };
 
 struct tacho_total {
@@ -157,7 +158,7 @@ struct tacho_profile_event {
 	const struct tacho_recorded_event *recorded; /* the first of them; NULL for folded text */
 	uint32_t leader, members;		     /* as in tacho_recorded_event */
 	bool nanoseconds;			     /* its periods are time */
-	bool wall;				     /* its tallies have states */
+	bool wall;				     /* its entries have states */
 	struct tacho_total all;			     /* before the filters on threads and names */
 	struct tacho_total kept;
 };
@@ -178,9 +179,9 @@ struct tacho_profile {
 	struct tacho_strings values;		      /* arrays of the slots' keys */
 	struct tacho_strings strings;		      /* string 0 is "" */
 	/** Their order, and the ids in the three sets above, depend on the threads. */
-	struct tacho_table tallies;
-	TACHO_VEC(struct tacho_moment) moments; /* in no order */
-	struct tacho_notes notes;
+	struct tacho_table entries;
+	TACHO_VEC(struct tacho_timed_sample) timed_samples; /* in no order */
+	struct tacho_diagnostics diagnostics;
 
 	struct tacho_filter *filter;
 	struct tacho_table totals; /* see tacho_profile_total */
@@ -216,31 +217,32 @@ TACHO_MUST_CHECK struct tacho_error *tacho_profile_skip(struct tacho_profile *pr
  * For a live view of one stream: keep so many eighths of the samples, evenly, and free all that
  * only the others used. Every id changes but those of events; the totals by input are lost.
  */
-TACHO_MUST_CHECK struct tacho_error *tacho_profile_fade(struct tacho_profile *profile,
-							unsigned eighths);
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_decay(struct tacho_profile *profile,
+							 unsigned eighths);
 
 /** Make it as if it had been read with TACHO_NEED_LINES. It must have symbols and offsets. */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_lines(struct tacho_profile *profile);
 
-/** After the last input: gather in `notes` all that its user should be told. */
-void tacho_profile_review(struct tacho_profile *profile);
+/** After the last input: gather in `diagnostics` all that its user should be told. */
+void tacho_profile_diagnose(struct tacho_profile *profile);
 
 /** One part of that, given how many stacks ended in each way. */
-void tacho_note_cut_stacks(const uint64_t ends[TACHO_STACK_ENDS], struct tacho_notes *notes);
+void tacho_warn_truncated_stacks(const uint64_t ends[TACHO_STACK_ENDS],
+				 struct tacho_diagnostics *diagnostics);
 
 /** One input's part of an event's `all`. */
 struct tacho_total tacho_profile_total(const struct tacho_profile *profile, uint32_t event,
 				       uint32_t input);
 
-static inline struct tacho_tally *tacho_profile_tally(const struct tacho_profile *profile,
+static inline struct tacho_entry *tacho_profile_entry(const struct tacho_profile *profile,
 						      uint32_t id)
 {
-	return tacho_table_at(&profile->tallies, id);
+	return tacho_table_at(&profile->entries, id);
 }
 
 static inline size_t tacho_profile_sum_count(const struct tacho_profile *profile)
 {
-	return profile->tallies.entry_words - sizeof(struct tacho_tally) / sizeof(uint64_t);
+	return profile->entries.entry_words - sizeof(struct tacho_entry) / sizeof(uint64_t);
 }
 
 /** A stack's frames, the leaf first. */
@@ -251,11 +253,11 @@ static inline const uint32_t *tacho_profile_stack(const struct tacho_profile *pr
 	return (const void *)profile->stacks.list.items[id].text;
 }
 
-/** A tally's key from each slot, by the slot's index; 0 for a summed one. */
+/** A entry's key from each slot, by the slot's index; 0 for a summed one. */
 static inline const uint64_t *tacho_profile_values(const struct tacho_profile *profile,
-						   const struct tacho_tally *tally)
+						   const struct tacho_entry *entry)
 {
-	return (const void *)tacho_strings_at(&profile->values, tally->key.values);
+	return (const void *)tacho_strings_at(&profile->values, entry->key.values);
 }
 
 static inline const struct tacho_function *tacho_profile_function(
@@ -280,13 +282,13 @@ uint32_t tacho_profile_add_function(struct tacho_profile *profile,
 uint32_t tacho_profile_add_frames(struct tacho_profile *profile,
 				  const struct tacho_profile_frame *frames, size_t count);
 
-/** Add to a tally and to its event's totals, as the filters allow. `sums` may be NULL. */
-TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_tally(struct tacho_profile *profile,
-							     const struct tacho_tally_key *key,
+/** Add to a entry and to its event's totals, as the filters allow. `sums` may be NULL. */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_entry(struct tacho_profile *profile,
+							     const struct tacho_entry_key *key,
 							     struct tacho_total total,
 							     const uint64_t *sums);
 
-/** Put the tallies in an order that depends only on the samples, as the ids of frames do. */
+/** Put the entries in an order that depends only on the samples, as the ids of frames do. */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_sort(struct tacho_profile *profile);
 
 #endif

@@ -1,7 +1,7 @@
 /* Reading a stream into a profile: workers count, and their tables are named and merged. */
 #include "profile/events.h"
-#include "profile/lineup.h"
-#include "profile/naming.h"
+#include "profile/merge_order.h"
+#include "profile/symbolize.h"
 
 #define MERGED_TOGETHER 32
 
@@ -9,8 +9,8 @@ struct tacho_profile_reader {
 	struct tacho_profile *profile;
 	struct tacho_stream *stream;
 	uint16_t input;
-	struct tacho_counter *counters[TACHO_MAX_WORKERS];
-	unsigned counter_count;
+	struct tacho_aggregator *aggregators[TACHO_MAX_WORKERS];
+	unsigned aggregator_count;
 	struct tacho_event_links links;
 	/* From the machine's ids to the profile's strings. */
 	struct tacho_table names;
@@ -20,8 +20,8 @@ struct tacho_profile_reader {
 static void tacho_profile_reader_fini(struct tacho_profile_reader *reader)
 {
 	reader->profile->reader = NULL;
-	for (unsigned i = 0; i < reader->counter_count; i++)
-		tacho_counter_free(reader->counters[i]);
+	for (unsigned i = 0; i < reader->aggregator_count; i++)
+		tacho_aggregator_free(reader->aggregators[i]);
 	tacho_vec_fini(&reader->links);
 	tacho_vec_fini(&reader->stack);
 	tacho_table_fini(&reader->names);
@@ -50,18 +50,18 @@ static uint32_t string_of(struct tacho_profile_reader *reader, uint32_t comm)
 	return entry ? entry->string_plus_1 - 1 : TACHO_NO_ID;
 }
 
-/* One counter's ids, as the profile's. */
+/* One aggregator's ids, as the profile's. */
 struct translation {
-	const struct tacho_counter *counter;
+	const struct tacho_aggregator *aggregator;
 	const uint32_t *entry_frames, *site_frames;
 	uint32_t *stacks;
-	uint32_t *tallies; /* NULL without moments; TACHO_NO_ID for what the filters refused */
+	uint32_t *entries; /* NULL without moments; TACHO_NO_ID for what the filters refused */
 };
 
 static bool translate_stacks(struct tacho_profile_reader *reader, const struct translation *ids)
 {
 	struct tacho_profile *profile = reader->profile;
-	const struct tacho_strings *stacks = &ids->counter->stacks;
+	const struct tacho_strings *stacks = &ids->aggregator->stacks;
 
 	for (size_t i = 1; i < stacks->list.count; i++) {
 		const uint32_t *sites = (const void *)stacks->list.items[i].text;
@@ -92,11 +92,11 @@ static uint32_t translate_values(struct tacho_profile *profile, const struct tra
 		const struct tacho_slot *slot = &profile->opts.slots[i];
 
 		values[i] = slot->summed ? 0 : *words++;
-		if (slot->place) {
+		if (slot->location) {
 			values[i] = ids->site_frames[values[i]];
 		} else if (slot->text) {
 			const struct tacho_string *text =
-				&ids->counter->texts.list.items[values[i]];
+				&ids->aggregator->texts.list.items[values[i]];
 
 			values[i] = tacho_strings_add(&profile->strings, text->text, text->length);
 			if (values[i] == TACHO_NO_ID)
@@ -108,26 +108,26 @@ static uint32_t translate_values(struct tacho_profile *profile, const struct tra
 }
 
 static bool translate_key(struct tacho_profile_reader *reader, const struct translation *ids,
-			  uint32_t index, struct tacho_tally_key *out)
+			  uint32_t index, struct tacho_entry_key *out)
 {
 	struct tacho_profile *profile = reader->profile;
 	const unsigned needs = profile->opts.needs;
-	const struct tacho_counted *counted = tacho_table_at(&ids->counter->table, index);
-	const void *rest = counted + 1;
-	const struct tacho_event_link link = reader->links.items[counted->event];
-	struct tacho_tally_key key = {
+	const struct tacho_aggregated *aggregated = tacho_table_at(&ids->aggregator->table, index);
+	const void *rest = aggregated + 1;
+	const struct tacho_event_link link = reader->links.items[aggregated->event];
+	struct tacho_entry_key key = {
 		.frame = needs & TACHO_NEED_IMAGE ? ids->entry_frames[index] : 0,
-		.stack = ids->stacks[counted->stack],
-		.comm = needs & TACHO_NEED_COMM ? string_of(reader, counted->comm) : 0,
+		.stack = ids->stacks[aggregated->stack],
+		.comm = needs & TACHO_NEED_COMM ? string_of(reader, aggregated->comm) : 0,
 		.event = link.event,
 		.input = reader->input,
-		.cpumode = counted->cpumode,
+		.cpumode = aggregated->cpumode,
 		.state = link.state,
-		.stack_end = counted->stack_end,
+		.stack_end = aggregated->stack_end,
 	};
 
 	if (needs & TACHO_NEED_THREAD_WORDS) {
-		const struct tacho_counted_thread *thread = rest;
+		const struct tacho_aggregated_thread *thread = rest;
 
 		key.time_ns = thread->time_ns;
 		key.pid = thread->pid;
@@ -150,116 +150,124 @@ static struct tacho_error *merge_entries(struct tacho_profile_reader *reader,
 					 const struct translation *ids, const uint32_t *indexes,
 					 size_t count)
 {
-	const struct tacho_table *entries = &ids->counter->table,
-				 *tallies = &reader->profile->tallies;
-	struct tacho_tally_key keys[MERGED_TOGETHER];
+	const struct tacho_table *merge_entries = &ids->aggregator->table,
+				 *entries = &reader->profile->entries;
+	struct tacho_entry_key keys[MERGED_TOGETHER];
 
 	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(tacho_table_at(entries, indexes[i]));
-		__builtin_prefetch((uint64_t *)tacho_table_at(entries, indexes[i] + 1) - 1);
+		__builtin_prefetch(tacho_table_at(merge_entries, indexes[i]));
+		__builtin_prefetch((uint64_t *)tacho_table_at(merge_entries, indexes[i] + 1) - 1);
 		__builtin_prefetch(&ids->entry_frames[indexes[i]]);
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (!translate_key(reader, ids, indexes[i], &keys[i]))
 			return tacho_error_no_memory();
-		tacho_hash_prefetch(&tallies->index, tacho_table_hash(tallies, &keys[i]));
+		tacho_hash_prefetch(&entries->index, tacho_table_hash(entries, &keys[i]));
 	}
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t *figures =
-			(const uint64_t *)tacho_table_at(entries, indexes[i]) + entries->key_words;
+			(const uint64_t *)tacho_table_at(merge_entries, indexes[i]) +
+			merge_entries->key_words;
 
-		TACHO_TRY(tacho_profile_add_tally(reader->profile, &keys[i],
+		TACHO_TRY(tacho_profile_add_entry(reader->profile, &keys[i],
 						  (struct tacho_total){ figures[0], figures[1] },
 						  figures + 2));
-		if (ids->tallies)
-			ids->tallies[indexes[i]] = tacho_hash_find(
-				&tallies->index, tacho_table_hash(tallies, &keys[i]),
+		if (ids->entries)
+			ids->entries[indexes[i]] = tacho_hash_find(
+				&entries->index, tacho_table_hash(entries, &keys[i]),
 				tacho_table_match,
-				&(struct tacho_table_query){ tallies, &keys[i] });
+				&(struct tacho_table_query){ entries, &keys[i] });
 	}
 	return NULL;
 }
 
-static struct tacho_error *merge_moments(struct tacho_profile *profile,
-					 const struct translation *ids)
+static struct tacho_error *merge_timed_samples(struct tacho_profile *profile,
+					       const struct translation *ids)
 {
-	if (!tacho_vec_reserve(&profile->moments, ids->counter->moments.count))
+	if (!tacho_vec_reserve(&profile->timed_samples, ids->aggregator->timed_samples.count))
 		return tacho_error_no_memory();
-	tacho_vec_each(moment, &ids->counter->moments)
-		if (ids->tallies[moment->tally] != TACHO_NO_ID)
-			profile->moments.items[profile->moments.count++] =
-				(struct tacho_moment){ moment->time_ns, moment->period,
-						       ids->tallies[moment->tally] };
+	tacho_vec_each(timed_sample, &ids->aggregator->timed_samples)
+		if (ids->entries[timed_sample->entry] != TACHO_NO_ID)
+			profile->timed_samples.items[profile->timed_samples.count++] =
+				(struct tacho_timed_sample){ timed_sample->time_ns,
+							     timed_sample->period,
+							     ids->entries[timed_sample->entry] };
 	return NULL;
 }
 
-static struct tacho_error *merge_counter(struct tacho_profile_reader *reader,
-					 struct tacho_counter *counter,
-					 const struct tacho_site_list lists[2],
-					 const struct tacho_lineup *lineup)
+static struct tacho_error *merge_aggregator(struct tacho_profile_reader *reader,
+					    struct tacho_aggregator *aggregator,
+					    const struct tacho_site_list lists[2],
+					    const struct tacho_merge_order *merge_order)
 {
-	TACHO_AUTOFREE uint32_t *stacks = calloc(counter->stacks.list.count, sizeof(*stacks));
-	TACHO_AUTOFREE uint32_t *tallies =
-		counter->moments.count ? calloc(counter->table.count, sizeof(*tallies)) : NULL;
-	const struct translation ids = { counter, lists[0].out_frames, lists[1].out_frames, stacks,
-					 tallies };
+	TACHO_AUTOFREE uint32_t *stacks = calloc(aggregator->stacks.list.count, sizeof(*stacks));
+	TACHO_AUTOFREE uint32_t *entries =
+		aggregator->timed_samples.count ? calloc(aggregator->table.count, sizeof(*entries))
+						: NULL;
+	const struct translation ids = { aggregator, lists[0].out_frames, lists[1].out_frames,
+					 stacks, entries };
 
-	if (!stacks || (counter->moments.count && !tallies) || !translate_stacks(reader, &ids))
+	if (!stacks || (aggregator->timed_samples.count && !entries) ||
+	    !translate_stacks(reader, &ids))
 		return tacho_error_no_memory();
-	for (size_t i = 0; i < lineup->count; i += MERGED_TOGETHER)
-		TACHO_TRY(merge_entries(reader, &ids, lineup->items + i,
-					TACHO_MIN(lineup->count - i, MERGED_TOGETHER)));
-	if (tallies)
-		TACHO_TRY(merge_moments(reader->profile, &ids));
-	return tacho_counter_clear(counter);
+	for (size_t i = 0; i < merge_order->count; i += MERGED_TOGETHER)
+		TACHO_TRY(merge_entries(reader, &ids, merge_order->items + i,
+					TACHO_MIN(merge_order->count - i, MERGED_TOGETHER)));
+	if (entries)
+		TACHO_TRY(merge_timed_samples(reader->profile, &ids));
+	return tacho_aggregator_clear(aggregator);
 }
 
 struct merging {
 	struct tacho_profile_reader *reader;
-	const struct tacho_site_list *lists; /* two for each counter */
-	struct tacho_lineup lineups[TACHO_MAX_WORKERS];
+	const struct tacho_site_list *lists; /* two for each aggregator */
+	struct tacho_merge_order merge_orders[TACHO_MAX_WORKERS];
 };
 
 static void merging_fini(struct merging *merging)
 {
-	for (unsigned i = 0; i < merging->reader->counter_count; i++)
-		tacho_vec_fini(&merging->lineups[i]);
+	for (unsigned i = 0; i < merging->reader->aggregator_count; i++)
+		tacho_vec_fini(&merging->merge_orders[i]);
 }
 
-static struct tacho_error *line_up(void *context, size_t job, unsigned worker)
+static struct tacho_error *order_for_merge(void *context, size_t job, unsigned worker)
 {
 	struct merging *merging = context;
 
 	(void)worker;
-	return tacho_line_up(merging->reader->counters[job], &merging->lists[2 * job],
-			     merging->reader->profile->frames.count, &merging->lineups[job]);
+	return tacho_order_for_merge(merging->reader->aggregators[job], &merging->lists[2 * job],
+				     merging->reader->profile->frames.count,
+				     &merging->merge_orders[job]);
 }
 
-static struct tacho_error *merge_counters(struct tacho_profile_reader *reader,
-					  const struct tacho_site_list *lists)
+static struct tacho_error *merge_aggregators(struct tacho_profile_reader *reader,
+					     const struct tacho_site_list *lists)
 {
 	struct tacho_profile *profile = reader->profile;
 	TACHO_LOCAL(merging) merging = { .reader = reader, .lists = lists };
-	size_t entries = 0;
+	size_t merge_entries = 0;
 
-	TACHO_TRY(tacho_pool_run(reader->stream->pool, reader->counter_count, line_up, &merging));
-	for (unsigned i = 0; i < reader->counter_count; i++)
-		entries += merging.lineups[i].count;
-	if (!tacho_vec_reserve(&profile->tallies.words, entries * profile->tallies.entry_words) ||
-	    !tacho_hash_reserve(&profile->tallies.index, TACHO_MIN(entries, profile->frames.count)))
+	TACHO_TRY(tacho_pool_run(reader->stream->pool, reader->aggregator_count, order_for_merge,
+				 &merging));
+	for (unsigned i = 0; i < reader->aggregator_count; i++)
+		merge_entries += merging.merge_orders[i].count;
+	if (!tacho_vec_reserve(&profile->entries.words,
+			       merge_entries * profile->entries.entry_words) ||
+	    !tacho_hash_reserve(&profile->entries.index,
+				TACHO_MIN(merge_entries, profile->frames.count)))
 		return tacho_error_no_memory();
-	for (size_t i = 0; i < reader->counter_count; i++)
-		TACHO_TRY(merge_counter(reader, reader->counters[i], &lists[2 * i],
-					&merging.lineups[i]));
+	for (size_t i = 0; i < reader->aggregator_count; i++)
+		TACHO_TRY(merge_aggregator(reader, reader->aggregators[i], &lists[2 * i],
+					   &merging.merge_orders[i]));
 	return NULL;
 }
 
 static struct tacho_site site_of_entry(const void *table, uint32_t index)
 {
-	const struct tacho_counted *counted = tacho_table_at(table, index);
+	const struct tacho_aggregated *aggregated = tacho_table_at(table, index);
 
-	return (struct tacho_site){ counted->offset, counted->image_plus_1, counted->cpumode, false,
-				    0 };
+	return (struct tacho_site){ aggregated->offset, aggregated->image_plus_1,
+				    aggregated->cpumode, false, 0 };
 }
 
 static struct tacho_site site_at(const void *table, uint32_t index)
@@ -271,58 +279,58 @@ struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
 {
 	struct tacho_profile_reader *reader = profile->reader;
 	struct tacho_site_list lists[2 * TACHO_MAX_WORKERS];
-	size_t list_count = 0, entries = 0, sites = 0;
+	size_t list_count = 0, merge_entries = 0, sites = 0;
 
 	TACHO_TRY(tacho_link_events(profile, &reader->stream->recording, &reader->links));
-	for (unsigned i = 0; i < reader->counter_count; i++) {
-		struct tacho_counter *counter = reader->counters[i];
+	for (unsigned i = 0; i < reader->aggregator_count; i++) {
+		struct tacho_aggregator *aggregator = reader->aggregators[i];
 
-		TACHO_TRY(tacho_counter_settle(counter));
-		tacho_hash_fini(&counter->table.index); /* its memory serves the profile */
+		TACHO_TRY(tacho_aggregator_flush(aggregator));
+		tacho_hash_fini(&aggregator->table.index); /* its memory serves the profile */
 		lists[list_count++] = (struct tacho_site_list){
-			site_of_entry, &counter->table,
-			profile->opts.needs & TACHO_NEED_IMAGE ? counter->table.count : 0, NULL
+			site_of_entry, &aggregator->table,
+			profile->opts.needs & TACHO_NEED_IMAGE ? aggregator->table.count : 0, NULL
 		};
-		lists[list_count++] = (struct tacho_site_list){ site_at, &counter->sites,
-								counter->sites.count, NULL };
-		entries += counter->table.count;
-		sites += counter->sites.count;
+		lists[list_count++] = (struct tacho_site_list){ site_at, &aggregator->sites,
+								aggregator->sites.count, NULL };
+		merge_entries += aggregator->table.count;
+		sites += aggregator->sites.count;
 	}
 
-	TACHO_AUTOFREE uint32_t *frames = calloc(entries + sites + 1, sizeof(*frames));
+	TACHO_AUTOFREE uint32_t *frames = calloc(merge_entries + sites + 1, sizeof(*frames));
 	if (!frames)
 		return tacho_error_no_memory();
 	for (size_t i = 0, at = 0; i < list_count; at += lists[i++].count)
 		lists[i].out_frames = frames + at;
-	TACHO_TRY(tacho_name_sites(profile, reader->stream, lists, list_count));
-	TACHO_TRY(merge_counters(reader, lists));
+	TACHO_TRY(tacho_symbolize_sites(profile, reader->stream, lists, list_count));
+	TACHO_TRY(merge_aggregators(reader, lists));
 	tacho_table_fini(&reader->names);
 	return NULL;
 }
 
 struct tacho_error *tacho_profile_skip(struct tacho_profile *profile)
 {
-	for (unsigned i = 0; i < profile->reader->counter_count; i++) {
-		TACHO_TRY(tacho_counter_settle(profile->reader->counters[i]));
-		TACHO_TRY(tacho_counter_clear(profile->reader->counters[i]));
+	for (unsigned i = 0; i < profile->reader->aggregator_count; i++) {
+		TACHO_TRY(tacho_aggregator_flush(profile->reader->aggregators[i]));
+		TACHO_TRY(tacho_aggregator_clear(profile->reader->aggregators[i]));
 	}
 	return NULL;
 }
 
-static struct tacho_error *add_counter(void *state, void **out_worker)
+static struct tacho_error *add_aggregator(void *state, void **out_worker)
 {
 	struct tacho_profile_reader *reader = state;
-	struct tacho_counter *counter =
-		tacho_counter_new(reader->profile, reader->input, reader->counter_count);
+	struct tacho_aggregator *aggregator =
+		tacho_aggregator_new(reader->profile, reader->input, reader->aggregator_count);
 
-	if (!counter)
+	if (!aggregator)
 		return tacho_error_no_memory();
-	*out_worker = reader->counters[reader->counter_count++] = counter;
+	*out_worker = reader->aggregators[reader->aggregator_count++] = aggregator;
 	return NULL;
 }
 
-/* The counters are merged all at once, so that a site that they share is named once. */
-static struct tacho_error *keep_counter(void *state, void *worker)
+/* The aggregators are merged all at once, so that a site that they share is named once. */
+static struct tacho_error *keep_aggregator(void *state, void *worker)
 {
 	(void)state;
 	(void)worker;
@@ -339,9 +347,9 @@ static void widen_quantum(struct tacho_profile_opts *opts, uint64_t span_ns)
 struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tacho_stream *stream)
 {
 	static const struct tacho_tool tool = { .size = sizeof(tool),
-						.sample = tacho_counter_sample,
-						.worker_new = add_counter,
-						.worker_merge = keep_counter };
+						.sample = tacho_aggregator_sample,
+						.worker_new = add_aggregator,
+						.worker_merge = keep_aggregator };
 	const size_t input = profile->inputs.count;
 
 	if (input > UINT16_MAX ||

@@ -8,7 +8,7 @@
 #include "kernel/host.h"
 #include "kernel/topology.h"
 #include "kernel/tracing.h"
-#include "record/session.h"
+#include "record/recorder_state.h"
 
 void tacho_recorder_close(struct tacho_recorder *recorder)
 {
@@ -17,9 +17,9 @@ void tacho_recorder_close(struct tacho_recorder *recorder)
 	tacho_child_fini(&recorder->child);
 	tacho_output_fini(&recorder->output);
 	tacho_drain_close(recorder->drain);
-	tacho_taps_fini(&recorder->taps);
+	tacho_descriptors_fini(&recorder->descriptors);
 	tacho_rings_fini(&recorder->rings);
-	tacho_refinery_free(recorder->refinery);
+	tacho_rewriter_free(recorder->rewriter);
 	tacho_schema_fini(&recorder->schema);
 	tacho_plan_fini(&recorder->plan);
 	tacho_target_fini(&recorder->processes);
@@ -42,7 +42,7 @@ static struct tacho_error *choose_processes(struct tacho_recorder *recorder)
 		TACHO_TRY(tacho_text_check(&pids));
 		opts.pids = pids.length ? tacho_text_string(&pids) : recorder->opts.target->tids;
 	}
-	return tacho_target_init(&recorder->processes, &opts, recorder->notes);
+	return tacho_target_init(&recorder->processes, &opts, recorder->diagnostics);
 }
 
 static struct tacho_error *fork_command(struct tacho_recorder *recorder)
@@ -73,19 +73,20 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 		.size_given = opts->ring_size,
 	};
 
-	TACHO_TRY(tacho_rings_init(&recorder->rings, &rings, recorder->notes));
-	TACHO_TRY(tacho_plan_fit(&recorder->plan, recorder->rings.sample_size, recorder->notes));
-	recorder->taps = (struct tacho_taps){
+	TACHO_TRY(tacho_rings_init(&recorder->rings, &rings, recorder->diagnostics));
+	TACHO_TRY(tacho_plan_fit(&recorder->plan, recorder->rings.sample_size,
+				 recorder->diagnostics));
+	recorder->descriptors = (struct tacho_descriptors){
 		.plan = &recorder->plan,
 		.rings = &recorder->rings,
 		.sampled = sampled,
 		.tracked = sampled->kind == TACHO_TARGET_THREADS ? &recorder->processes : sampled,
-		.notes = recorder->notes,
+		.diagnostics = recorder->diagnostics,
 	};
-	return tacho_taps_open(&recorder->taps);
+	return tacho_descriptors_open(&recorder->descriptors);
 }
 
-static void note_what_is_missing(const struct tacho_recorder *recorder)
+static void warn_of_limits(const struct tacho_recorder *recorder)
 {
 	const bool wants_children = !recorder->opts.sampling.no_inherit &&
 				    recorder->sampled.kind != TACHO_TARGET_CPUS &&
@@ -96,18 +97,17 @@ static void note_what_is_missing(const struct tacho_recorder *recorder)
 		const struct perf_event_attr *attr = &event->live.attr;
 
 		in_kernel |= !attr->exclude_kernel;
-		if (event->duty == TACHO_DUTY_SWITCHES && attr->exclude_kernel)
-			tacho_notes_add(
-				recorder->notes,
-				"sudo sysctl kernel.perf_event_paranoid=1, or run as root",
-				"time off the CPU is only totalled for each thread: its stacks "
-				"are taken in the kernel, which this user may not sample");
+		if (event->role == TACHO_ROLE_SWITCHES && attr->exclude_kernel)
+			tacho_warn(recorder->diagnostics,
+				   "sudo sysctl kernel.perf_event_paranoid=1, or run as root",
+				   "time off the CPU is only totalled for each thread: its stacks "
+				   "are taken in the kernel, which this user may not sample");
 		if (wants_children && attr->sample_type & PERF_SAMPLE_READ)
-			tacho_notes_add(recorder->notes, "use -a to cover them",
-					"events with :S do not follow new threads and processes");
+			tacho_warn(recorder->diagnostics, "use -a to cover them",
+				   "events with :S do not follow new threads and processes");
 	}
 	if (in_kernel)
-		tacho_notes_take(recorder->notes, tacho_access_check_kernel_names());
+		tacho_diagnostics_take(recorder->diagnostics, tacho_access_check_kernel_names());
 }
 
 static struct tacho_error *describe_tracepoints(struct tacho_recorder *recorder)
@@ -161,26 +161,27 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 	const struct tacho_recorder_opts *opts = &recorder->opts;
 
 	TACHO_TRY(tacho_control_init(&recorder->control, opts->control));
-	TACHO_TRY(tacho_target_init(&recorder->sampled, opts->target, recorder->notes));
+	TACHO_TRY(tacho_target_init(&recorder->sampled, opts->target, recorder->diagnostics));
 	TACHO_TRY(choose_processes(recorder));
 
 	const struct tacho_plan_opts plan = { opts->events, opts->filters, &opts->sampling,
 					      recorder->sampled.kind, opts->delay_ns };
-	TACHO_TRY(tacho_plan_init(&recorder->plan, &plan, recorder->notes));
+	TACHO_TRY(tacho_plan_init(&recorder->plan, &plan, recorder->diagnostics));
 	TACHO_TRY(fork_command(recorder));
 	TACHO_TRY(open_events(recorder));
-	note_what_is_missing(recorder);
+	warn_of_limits(recorder);
 
-	TACHO_TRY(tacho_schema_init(&recorder->schema, &recorder->taps, &opts->sampling));
+	TACHO_TRY(tacho_schema_init(&recorder->schema, &recorder->descriptors, &opts->sampling));
 	TACHO_TRY(tacho_drain_open(&recorder->rings, &recorder->schema.live, &recorder->drain));
-	TACHO_TRY(tacho_refinery_new(&recorder->schema, &opts->keeping, recorder->notes,
-				     &recorder->refinery));
+	TACHO_TRY(tacho_rewriter_new(&recorder->schema, &opts->keeping, recorder->diagnostics,
+				     &recorder->rewriter));
 	TACHO_TRY(describe(recorder));
 	return tacho_output_begin(&recorder->output);
 }
 
 struct tacho_error *tacho_recorder_open(const struct tacho_recorder_opts *opts,
-					struct tacho_notes *notes, struct tacho_recorder **out)
+					struct tacho_diagnostics *diagnostics,
+					struct tacho_recorder **out)
 {
 	TACHO_SCOPED(tacho_recorder) recorder = malloc(sizeof(*recorder));
 
@@ -188,7 +189,7 @@ struct tacho_error *tacho_recorder_open(const struct tacho_recorder_opts *opts,
 		return tacho_error_no_memory();
 	*recorder = (struct tacho_recorder){
 		.opts = *opts,
-		.notes = notes,
+		.diagnostics = diagnostics,
 		.stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.child_fd = -1,
 		.output = { .opts = opts->output, .recording = &recorder->schema.stored },

@@ -58,9 +58,9 @@ static struct tacho_error *set_aside(struct tacho_output *output)
 	output->finished.items[output->finished.count++] = name;
 	if (rename(path, name) != 0)
 		return tacho_error_os(errno, "cannot rename %s to %s", path, name);
-	if (output->finished.count <= TACHO_MAX(output->opts.most_files, 1))
+	if (output->finished.count <= TACHO_MAX(output->opts.max_files, 1))
 		return NULL;
-	if (output->opts.most_files)
+	if (output->opts.max_files)
 		unlink(output->finished.items[0]);
 	free(output->finished.items[0]);
 	memmove(output->finished.items, output->finished.items + 1,

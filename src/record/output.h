@@ -7,8 +7,8 @@
 
 struct tacho_output_opts {
 	struct tacho_writer_opts writer;
-	bool timestamped;    /* a finished file becomes PATH.YYYYMMDDHHMMSSCC */
-	unsigned most_files; /* of those, remove all but the newest so many; 0: none */
+	bool timestamped;   /* a finished file becomes PATH.YYYYMMDDHHMMSSCC */
+	unsigned max_files; /* of those, remove all but the newest so many; 0: none */
 };
 
 /** Set `opts` and `recording`, and leave the rest zero. */

@@ -4,19 +4,19 @@
 
 #include <tacho/event.h>
 
+#include "capture/sampling.h"
 #include "kernel/child.h"
 #include "kernel/target.h"
-#include "record/keeper.h"
+#include "record/cache_writer.h"
 #include "record/output.h"
-#include "record/sampling.h"
-#include "record/tally.h"
+#include "record/totals.h"
 
 #define TACHO_DELAY_FOREVER UINT64_MAX /* until the control channel says "enable" */
 
 struct tacho_recorded_file {
 	const char *path; /* NULL for a descriptor */
 	uint64_t bytes;
-	struct tacho_file_tally tally;
+	struct tacho_file_totals totals;
 };
 
 /** All that it points to must outlive the recorder. */
@@ -33,12 +33,12 @@ struct tacho_recorder_opts {
 	int command_stdout; /* -1: ours */
 
 	struct tacho_output_opts output;
-	struct tacho_keeper_opts keeping;
+	struct tacho_cache_writer_opts keeping;
 	char *const *command_line; /* for the header; ends with NULL */
 
 	/* 0 is none, for each of these. */
 	uint64_t delay_ns, duration_ns; /* the duration starts after the delay */
-	uint64_t most_bytes;
+	uint64_t max_bytes;
 	uint64_t switch_bytes, switch_ns; /* start a new file after so much */
 
 	const char *control; /* see kernel/control.h; may be NULL */
@@ -63,10 +63,10 @@ struct tacho_recorder;
  * Open the events and write the header, of which a pipe that nobody reads yet may take only 64 KiB.
  * The command is forked, but does not run yet.
  *
- * Fallbacks are in `notes` when it returns. Threads add more from then until it is closed.
+ * Fallbacks are in `diagnostics` when it returns. Threads add more from then until it is closed.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_recorder_open(const struct tacho_recorder_opts *opts,
-							 struct tacho_notes *notes,
+							 struct tacho_diagnostics *diagnostics,
 							 struct tacho_recorder **out);
 /** Not while it runs. Ends the command, and waits for the copies of sampled images. */
 void tacho_recorder_close(struct tacho_recorder *recorder);

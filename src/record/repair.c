@@ -14,7 +14,7 @@
 
 struct repair {
 	const struct tacho_repair_opts *opts;
-	struct tacho_notes *notes;
+	struct tacho_diagnostics *diagnostics;
 	int fd;
 	struct stat status;
 	struct tacho_recording recording;
@@ -52,8 +52,8 @@ static struct tacho_error *open_input(struct repair *repair)
 	if (!opts->output && (is_stdin || !S_ISREG(status->st_mode)))
 		return tacho_error_new(TACHO_ERR_INVALID, "name the new file with -o",
 				       "only a file can be repaired in place");
-	TACHO_TRY(tacho_source_open(repair->fd, opts->input, &repair->recording, repair->notes,
-				    &repair->source));
+	TACHO_TRY(tacho_source_open(repair->fd, opts->input, &repair->recording,
+				    repair->diagnostics, &repair->source));
 	if (repair->recording.swapped)
 		return tacho_error_new(
 			TACHO_ERR_UNSUPPORTED,
@@ -61,9 +61,10 @@ static struct tacho_error *open_input(struct repair *repair)
 			"the one that made it",
 			"%s is in the other byte order", opts->input);
 	/* So far they can only say that it needs repair. */
-	repair->recording.incomplete |= repair->notes->list.count != 0;
-	while (repair->notes->list.count)
-		tacho_error_free(repair->notes->list.items[--repair->notes->list.count]);
+	repair->recording.incomplete |= repair->diagnostics->list.count != 0;
+	while (repair->diagnostics->list.count)
+		tacho_error_free(
+			repair->diagnostics->list.items[--repair->diagnostics->list.count]);
 	return NULL;
 }
 
@@ -104,12 +105,13 @@ static struct tacho_error *recover_formats(struct repair *repair)
 				       "this kernel does not have them");
 	TACHO_TRY(tacho_tracing_describe(recording, root, repair->tracepoints.items,
 					 repair->tracepoints.count));
-	tacho_notes_add(repair->notes, "they are right only if this kernel made the recording",
-			"%s lacks the names and formats of its tracepoints, so the running "
-			"kernel's are used",
-			repair->opts->input);
+	tacho_warn(repair->diagnostics, "they are right only if this kernel made the recording",
+		   "%s lacks the names and formats of its tracepoints, so the running "
+		   "kernel's are used",
+		   repair->opts->input);
 	return tacho_feature_take(recording, TACHO_FEATURE_TRACING_DATA,
-				  recording->features[TACHO_FEATURE_TRACING_DATA], repair->notes);
+				  recording->features[TACHO_FEATURE_TRACING_DATA],
+				  repair->diagnostics);
 }
 
 static struct tacho_error *open_output(struct repair *repair)
@@ -150,46 +152,47 @@ static bool is_description(uint32_t type)
 	       type == TACHO_RECORD_EVENT_TYPE;
 }
 
-static struct tacho_error *copy_span(struct repair *repair, const struct tacho_span *span)
+static struct tacho_error *copy_chunk(struct repair *repair, const struct tacho_chunk *chunk)
 {
-	const uint32_t type = span->recorder_type;
+	const uint32_t type = chunk->recorder_type;
 
 	if (is_description(type) || type > TACHO_RECORD_FINISHED_INIT ||
 	    (type == TACHO_RECORD_FINISHED_ROUND && !tacho_source_has_one_input(repair->source)))
 		return NULL;
 	/* A pipe may have other records before its last event. */
 	if (!repair->writer && type) {
-		tacho_text_append(&repair->early, span->bytes, span->size);
+		tacho_text_append(&repair->early, chunk->bytes, chunk->size);
 		return tacho_text_check(&repair->early);
 	}
 	if (!repair->writer)
 		TACHO_TRY(open_output(repair));
 
 	struct tacho_text *records = tacho_writer_records(repair->writer);
-	tacho_text_append(records, span->bytes, span->size);
+	tacho_text_append(records, chunk->bytes, chunk->size);
 	return records->length < FLUSH_BYTES ? NULL : tacho_writer_flush(repair->writer);
 }
 
 static struct tacho_error *copy_records(struct repair *repair)
 {
 	for (;;) {
-		struct tacho_span span;
+		struct tacho_chunk chunk;
 
-		TACHO_TRY(tacho_source_next(repair->source, &span));
-		if (!span.size)
+		TACHO_TRY(tacho_source_next(repair->source, &chunk));
+		if (!chunk.size)
 			return repair->writer ? NULL : open_output(repair);
 
-		struct tacho_error *err = copy_span(repair, &span);
-		tacho_block_evict(span.block, span.bytes, span.size);
-		tacho_source_release(repair->source, &span);
+		struct tacho_error *err = copy_chunk(repair, &chunk);
+		tacho_block_evict(chunk.block, chunk.bytes, chunk.size);
+		tacho_source_release(repair->source, &chunk);
 		TACHO_TRY(err);
 	}
 }
 
-struct tacho_error *tacho_repair(const struct tacho_repair_opts *opts, struct tacho_notes *notes,
+struct tacho_error *tacho_repair(const struct tacho_repair_opts *opts,
+				 struct tacho_diagnostics *diagnostics,
 				 struct tacho_repair_result *out)
 {
-	TACHO_LOCAL(repair) repair = { .opts = opts, .notes = notes, .fd = -1 };
+	TACHO_LOCAL(repair) repair = { .opts = opts, .diagnostics = diagnostics, .fd = -1 };
 
 	*out = (struct tacho_repair_result){ 0 };
 	tacho_recording_init(&repair.recording);

@@ -2,7 +2,7 @@
 #ifndef TACHO_RECORD_REPAIR_H
 #define TACHO_RECORD_REPAIR_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 
 #define TACHO_UNREPAIRED_SUFFIX ".unrepaired"
 
@@ -19,7 +19,7 @@ struct tacho_repair_result {
 
 /** Copy all whole records, uncompressed. A failure leaves every file as it was. */
 TACHO_MUST_CHECK struct tacho_error *tacho_repair(const struct tacho_repair_opts *opts,
-						  struct tacho_notes *notes,
+						  struct tacho_diagnostics *diagnostics,
 						  struct tacho_repair_result *out);
 
 #endif

@@ -8,14 +8,14 @@
 
 #include "base/clock.h"
 #include "kernel/signals.h"
-#include "record/session.h"
+#include "record/recorder_state.h"
 
 #define NEVER UINT64_MAX
 /* How long a command that is told to end has: to write its JIT names, and then to live. */
 #define NAMES_GRACE_MS 1000
 #define LIFE_GRACE_MS 4000
 
-struct run {
+struct record_run {
 	struct tacho_recorder *recorder;
 	struct tacho_recorder_outcome outcome;
 	uint64_t start_ns, enable_ns, stop_ns;
@@ -27,37 +27,38 @@ void tacho_recorder_stop(struct tacho_recorder *recorder)
 	eventfd_write(recorder->stop_fd, 1);
 }
 
-static struct tacho_error *set_sampling(struct run *run, bool on)
+static struct tacho_error *set_sampling(struct record_run *run, bool on)
 {
 	struct tacho_recorder *recorder = run->recorder;
 	const bool changes = run->sampling != on;
 
 	/* Threads that started while it was off must be known before their waits can begin. */
 	if (changes && on && recorder->schema.sleeping)
-		TACHO_TRY(tacho_flow_catch_up(recorder));
+		TACHO_TRY(tacho_pipeline_catch_up(recorder));
 
-	const uint64_t now_ns = tacho_flow_now(recorder);
-	tacho_taps_switch(&recorder->taps, on, NULL);
+	const uint64_t now_ns = tacho_pipeline_now(recorder);
+	tacho_descriptors_switch(&recorder->descriptors, on, NULL);
 	run->sampling = on;
 	run->enable_ns = NEVER;
 	if (changes)
-		TACHO_TRY(tacho_flow_switched(recorder, on, now_ns));
-	return tacho_taps_confirm(&recorder->taps, run->stop_ns);
+		TACHO_TRY(tacho_pipeline_switched(recorder, on, now_ns));
+	return tacho_descriptors_confirm(&recorder->descriptors, run->stop_ns);
 }
 
 static struct tacho_error *obey(void *context, enum tacho_control_verb verb, const char *event)
 {
-	struct run *run = context;
+	struct record_run *run = context;
 
 	if (verb == TACHO_CONTROL_STOP)
 		run->stopping = true;
 	else if (!event)
 		return set_sampling(run, verb == TACHO_CONTROL_ENABLE);
-	else if (!tacho_taps_switch(&run->recorder->taps, verb == TACHO_CONTROL_ENABLE, event))
-		tacho_notes_add(run->recorder->notes, "name it as it was given to -e",
-				"ignored a control command for '%s', which is not being recorded",
-				event);
-	return tacho_taps_confirm(&run->recorder->taps, run->stop_ns);
+	else if (!tacho_descriptors_switch(&run->recorder->descriptors,
+					   verb == TACHO_CONTROL_ENABLE, event))
+		tacho_warn(run->recorder->diagnostics, "name it as it was given to -e",
+			   "ignored a control command for '%s', which is not being recorded",
+			   event);
+	return tacho_descriptors_confirm(&run->recorder->descriptors, run->stop_ns);
 }
 
 static uint64_t after(uint64_t time_ns, uint64_t wait_ns)
@@ -65,20 +66,20 @@ static uint64_t after(uint64_t time_ns, uint64_t wait_ns)
 	return wait_ns && wait_ns < NEVER - time_ns ? time_ns + wait_ns : NEVER;
 }
 
-static struct tacho_error *start(struct run *run)
+static struct tacho_error *start(struct record_run *run)
 {
 	struct tacho_recorder *recorder = run->recorder;
 	const struct tacho_recorder_opts *opts = &recorder->opts;
 
 	/* The command was forked before this, so it keeps its own priority. */
 	setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
-	TACHO_TRY(tacho_flow_start(recorder));
+	TACHO_TRY(tacho_pipeline_start(recorder));
 	if (!opts->delay_ns) {
-		const uint64_t now_ns = tacho_flow_now(recorder);
+		const uint64_t now_ns = tacho_pipeline_now(recorder);
 
-		tacho_taps_start(&recorder->taps);
+		tacho_descriptors_start(&recorder->descriptors);
 		run->sampling = true;
-		TACHO_TRY(tacho_flow_switched(recorder, true, now_ns));
+		TACHO_TRY(tacho_pipeline_switched(recorder, true, now_ns));
 	}
 	run->start_ns = tacho_clock_ns();
 	if (recorder->child.pid)
@@ -88,7 +89,7 @@ static struct tacho_error *start(struct run *run)
 	run->enable_ns = after(now_ns, opts->delay_ns);
 	run->stop_ns = after(run->enable_ns == NEVER ? now_ns : run->enable_ns, opts->duration_ns);
 	TACHO_TRY(tacho_writer_install(recorder->output.writer));
-	return tacho_taps_confirm(&recorder->taps, run->stop_ns);
+	return tacho_descriptors_confirm(&recorder->descriptors, run->stop_ns);
 }
 
 static int take_signal(const struct tacho_recorder *recorder)
@@ -104,7 +105,7 @@ static int ms_until(uint64_t time_ns)
 }
 
 /* Returns whether a new file has been asked for. */
-static bool wait_for_news(struct run *run)
+static bool wait_for_news(struct record_run *run)
 {
 	struct tacho_recorder *recorder = run->recorder;
 	enum {
@@ -130,7 +131,7 @@ static bool wait_for_news(struct run *run)
 	return fds[SWITCH].revents && read(fds[SWITCH].fd, &request, sizeof(request)) > 0;
 }
 
-static bool is_over(struct run *run)
+static bool is_over(struct record_run *run)
 {
 	struct tacho_recorder *recorder = run->recorder;
 	const uint64_t bytes =
@@ -142,9 +143,9 @@ static bool is_over(struct run *run)
 		run->outcome.exit_status = recorder->child.exit_status;
 		return true;
 	}
-	if (recorder->opts.most_bytes && bytes >= recorder->opts.most_bytes) {
-		tacho_notes_add(recorder->notes, "raise --max-size, or compress with -z",
-				"recording stopped early, at its limit of size");
+	if (recorder->opts.max_bytes && bytes >= recorder->opts.max_bytes) {
+		tacho_warn(recorder->diagnostics, "raise --max-size, or compress with -z",
+			   "recording stopped early, at its limit of size");
 		return true;
 	}
 	return tacho_target_has_ended(&recorder->sampled);
@@ -159,7 +160,7 @@ static bool file_is_full(const struct tacho_recorder *recorder)
 	       tacho_clock_ns() >= after(recorder->file_begun_ns, recorder->opts.switch_ns);
 }
 
-static struct tacho_error *record(struct run *run)
+static struct tacho_error *record(struct record_run *run)
 {
 	struct tacho_recorder *recorder = run->recorder;
 
@@ -167,19 +168,20 @@ static struct tacho_error *record(struct run *run)
 	for (bool asked = false; !is_over(run); asked = wait_for_news(run)) {
 		if (tacho_clock_ns() >= run->enable_ns)
 			TACHO_TRY(set_sampling(run, true));
-		TACHO_TRY(tacho_flow_step(recorder));
+		TACHO_TRY(tacho_pipeline_step(recorder));
 		if (asked || file_is_full(recorder))
-			TACHO_TRY(tacho_flow_end_file(recorder, false));
-		TACHO_TRY(tacho_control_serve(&recorder->control, obey, run, recorder->notes));
+			TACHO_TRY(tacho_pipeline_end_file(recorder, false));
+		TACHO_TRY(
+			tacho_control_serve(&recorder->control, obey, run, recorder->diagnostics));
 		if (run->stopping)
 			break;
 	}
 
-	const uint64_t now_ns = tacho_flow_now(recorder);
+	const uint64_t now_ns = tacho_pipeline_now(recorder);
 	run->outcome.elapsed_ns = tacho_clock_ns() - run->start_ns;
-	tacho_taps_stop(&recorder->taps);
-	TACHO_TRY(tacho_flow_switched(recorder, false, now_ns));
-	return tacho_flow_catch_up(recorder);
+	tacho_descriptors_stop(&recorder->descriptors);
+	TACHO_TRY(tacho_pipeline_switched(recorder, false, now_ns));
+	return tacho_pipeline_catch_up(recorder);
 }
 
 /* False if it still runs after this long. */
@@ -207,13 +209,13 @@ static bool is_out_of_room(const struct tacho_error *err)
 struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
 				       struct tacho_recorder_outcome *out)
 {
-	struct run run = { .recorder = recorder };
+	struct record_run run = { .recorder = recorder };
 	struct tacho_error *err = record(&run);
 
 	tacho_child_signal(&recorder->child, SIGTERM);
 	await_command(recorder, NAMES_GRACE_MS);
 	if (!err)
-		err = tacho_flow_end_file(recorder, true);
+		err = tacho_pipeline_end_file(recorder, true);
 	if (err && recorder->opts.output.writer.path && is_out_of_room(err))
 		err = tacho_error_advise(
 			err, "what fitted can be read, and 'tacho repair' finishes it; "
@@ -221,11 +223,10 @@ struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
 	tacho_writer_close(TACHO_STEAL(recorder->output.writer));
 	if (!await_command(recorder, LIFE_GRACE_MS)) {
 		tacho_child_signal(&recorder->child, SIGKILL);
-		tacho_notes_add(
-			recorder->notes,
-			"to leave a program running, start it yourself and record it with -p",
-			"%s did not end within %d s of SIGTERM, and was killed",
-			recorder->child.program, (NAMES_GRACE_MS + LIFE_GRACE_MS) / 1000);
+		tacho_warn(recorder->diagnostics,
+			   "to leave a program running, start it yourself and record it with -p",
+			   "%s did not end within %d s of SIGTERM, and was killed",
+			   recorder->child.program, (NAMES_GRACE_MS + LIFE_GRACE_MS) / 1000);
 	}
 	*out = run.outcome;
 	return err;

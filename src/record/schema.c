@@ -1,6 +1,6 @@
 #include "record/schema.h"
 
-#include "record/taps.h"
+#include "capture/descriptors.h"
 
 #define WORD sizeof(uint64_t)
 #define TRAILER_FIELDS                                                                             \
@@ -95,57 +95,60 @@ static struct tacho_error *add_off_cpu(struct tacho_schema *schema,
 }
 
 static struct tacho_error *add_route(struct tacho_schema *schema, const struct tacho_plan *plan,
-				     const struct tacho_tap *tap)
+				     const struct tacho_descriptor *descriptor)
 {
-	const struct tacho_planned_event *event = &plan->events.items[tap->event];
-	const bool tracks = event->duty == TACHO_DUTY_TRACKING;
-	struct tacho_recorded_event *stored = schema->stored.events.items[tracks ? 0 : tap->event];
+	const struct tacho_planned_event *event = &plan->events.items[descriptor->event];
+	const bool tracks = event->role == TACHO_ROLE_TRACKING;
+	struct tacho_recorded_event *stored =
+		schema->stored.events.items[tracks ? 0 : descriptor->event];
 	const bool own_id = !tracks && stored->attr.sample_type & PERF_SAMPLE_READ;
-	struct tacho_route *route = tacho_table_get(&schema->routes, &tap->id);
+	struct tacho_route *route = tacho_table_get(&schema->routes, &descriptor->id);
 
 	if (!route)
 		return tacho_error_no_memory();
 	if (own_id || !stored->ids.count)
-		TACHO_TRY(tacho_recording_add_id(&schema->stored, stored, tap->id));
+		TACHO_TRY(tacho_recording_add_id(&schema->stored, stored, descriptor->id));
 	*route = (struct tacho_route){
-		.id = tap->id,
+		.id = descriptor->id,
 		.stored = stored,
-		.stored_id = own_id ? tap->id : stored->ids.items[0],
-		.lane = (uint32_t)(tap->cpu * plan->events.count + tap->event),
+		.stored_id = own_id ? descriptor->id : stored->ids.items[0],
+		.lane = (uint32_t)(descriptor->cpu * plan->events.count + descriptor->event),
 		.tracks = tracks,
-		.switches = event->duty == TACHO_DUTY_SWITCHES,
+		.switches = event->role == TACHO_ROLE_SWITCHES,
 		.unwinds = event->unwinds,
 		.overheard = event->overheard,
 	};
-	return tacho_recording_add_id(&schema->live, schema->live.events.items[tap->event],
-				      tap->id);
+	return tacho_recording_add_id(&schema->live, schema->live.events.items[descriptor->event],
+				      descriptor->id);
 }
 
-static struct tacho_error *add_routes(struct tacho_schema *schema, const struct tacho_taps *taps)
+static struct tacho_error *add_routes(struct tacho_schema *schema,
+				      const struct tacho_descriptors *descriptors)
 {
 	uint64_t last_id = 0;
 
-	tacho_vec_each(tap, &taps->list) {
-		TACHO_TRY(add_route(schema, taps->plan, tap));
-		last_id = TACHO_MAX(last_id, tap->id);
+	tacho_vec_each(descriptor, &descriptors->list) {
+		TACHO_TRY(add_route(schema, descriptors->plan, descriptor));
+		last_id = TACHO_MAX(last_id, descriptor->id);
 	}
 	tacho_vec_each(event, &schema->stored.events)
 		if (!(*event)->ids.count)
 			TACHO_TRY(tacho_recording_add_id(&schema->stored, *event, ++last_id));
-	schema->made_up =
+	schema->synthetic =
 		(struct tacho_route){ .stored = schema->stored.events.items[0], .tracks = true };
 	return NULL;
 }
 
-struct tacho_error *tacho_schema_init(struct tacho_schema *schema, const struct tacho_taps *taps,
+struct tacho_error *tacho_schema_init(struct tacho_schema *schema,
+				      const struct tacho_descriptors *descriptors,
 				      const struct tacho_sampling *sampling)
 {
-	const struct tacho_plan *plan = taps->plan;
+	const struct tacho_plan *plan = descriptors->plan;
 
 	*schema = (struct tacho_schema){
 		.routes = TACHO_TABLE(uint64_t, struct tacho_route),
 		.has_ids = plan->chosen > 1 || sampling->wall,
-		.may_repeat = taps->tracked->threads.count > taps->first_late_thread,
+		.may_repeat = descriptors->tracked->threads.count > descriptors->first_late_thread,
 	};
 	tacho_recording_init(&schema->live);
 	tacho_recording_init(&schema->stored);
@@ -157,7 +160,7 @@ struct tacho_error *tacho_schema_init(struct tacho_schema *schema, const struct 
 		TACHO_TRY(add_chosen(schema, plan, i, sampling));
 	if (sampling->wall)
 		TACHO_TRY(add_off_cpu(schema, &plan->events.items[plan->chosen], sampling));
-	return add_routes(schema, taps);
+	return add_routes(schema, descriptors);
 }
 
 void tacho_schema_copy(const struct tacho_schema *schema, const struct tacho_route *route,

@@ -7,33 +7,33 @@
 #ifndef TACHO_RECORD_SCHEMA_H
 #define TACHO_RECORD_SCHEMA_H
 
+#include "capture/sampling.h"
 #include "format/encode.h"
-#include "record/sampling.h"
 
 /** What becomes of the records that have one id. */
 struct tacho_route {
 	uint64_t id;
 	const struct tacho_recorded_event *stored;
 	uint64_t stored_id;
-	uint32_t lane; /* the same for taps of the same event and CPU */
+	uint32_t lane; /* the same for descriptors of the same event and CPU */
 	bool tracks, switches, unwinds, overheard;
 };
 
 struct tacho_schema {
 	struct tacho_recording live, stored;
 	struct tacho_table routes;
-	struct tacho_route made_up; /* for what does not come from the kernel, and has id 0 */
+	struct tacho_route synthetic; /* for what does not come from the kernel, and has id 0 */
 	const struct tacho_recorded_event *tracking;		 /* a live one */
 	const struct tacho_recorded_event *sleeping, *preempted; /* stored; NULL without `wall` */
 	bool has_ids;						 /* the stored records do */
-	bool may_repeat; /* a thread may have two taps in one lane */
+	bool may_repeat; /* a thread may have two descriptors in one lane */
 };
 
-struct tacho_taps;
+struct tacho_descriptors;
 
 /** Call tacho_schema_fini even if it fails. */
 TACHO_MUST_CHECK struct tacho_error *tacho_schema_init(struct tacho_schema *schema,
-						       const struct tacho_taps *taps,
+						       const struct tacho_descriptors *descriptors,
 						       const struct tacho_sampling *sampling);
 void tacho_schema_fini(struct tacho_schema *schema);
 
@@ -42,7 +42,7 @@ static inline const struct tacho_route *tacho_schema_route(const struct tacho_sc
 {
 	const struct tacho_route *route = tacho_table_find(&schema->routes, &id);
 
-	return route ? route : &schema->made_up;
+	return route ? route : &schema->synthetic;
 }
 
 /** Append a record of the kernel's as the file has it, given that only its id differs. */

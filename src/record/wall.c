@@ -31,8 +31,8 @@ static void forget_place(struct tacho_wall_thread *thread)
 	thread->since_ns = thread->ip = thread->chain.count = 0;
 }
 
-struct tacho_error *tacho_wall_clock_place(struct tacho_wall_clock *wall,
-					   const struct tacho_sample *sample)
+struct tacho_error *tacho_wall_clock_set_stack(struct tacho_wall_clock *wall,
+					       const struct tacho_sample *sample)
 {
 	const struct tacho_record *record = sample->record;
 	struct tacho_wall_thread *thread = get_thread(wall, record->pid, record->tid);
@@ -67,7 +67,7 @@ static void write_span(struct tacho_wall_clock *wall, struct tacho_wall_thread *
 	record.tid = (int32_t)thread->tid;
 	record.cpu = thread->cpu;
 	if (tacho_encode_sample(out, event, &sample))
-		tacho_tally_sample(wall->tally, until_ns);
+		tacho_file_totals_add(wall->totals, until_ns);
 	thread->since_ns = until_ns;
 }
 

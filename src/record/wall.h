@@ -3,7 +3,7 @@
 #define TACHO_RECORD_WALL_H
 
 #include "record/schema.h"
-#include "record/tally.h"
+#include "record/totals.h"
 #include "stack/unwind.h"
 
 struct tacho_wall_thread {
@@ -23,19 +23,19 @@ struct tacho_wall_clock {
 	const struct tacho_schema *schema;
 	struct tacho_table threads;
 	uint32_t exited;
-	struct tacho_file_tally *tally;
+	struct tacho_file_totals *totals;
 };
 
 #define TACHO_WALL_CLOCK(of, into)                                                                 \
 	((struct tacho_wall_clock){ .schema = (of),                                                \
-				    .tally = (into),                                               \
+				    .totals = (into),                                              \
 				    .threads = TACHO_TABLE(int64_t, struct tacho_wall_thread) })
 
 void tacho_wall_clock_fini(struct tacho_wall_clock *wall);
 
-/** Note where a thread is about to leave the CPU. */
-TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_place(struct tacho_wall_clock *wall,
-							    const struct tacho_sample *sample);
+/** Warning where a thread is about to leave the CPU. */
+TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_set_stack(struct tacho_wall_clock *wall,
+								const struct tacho_sample *sample);
 
 /** A switch out starts a span, and a switch in appends it to `out`. */
 TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_switch(struct tacho_wall_clock *wall,

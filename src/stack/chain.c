@@ -145,20 +145,21 @@ struct tacho_error *tacho_chain_build(struct tacho_chain_builder *builder,
 	return NULL;
 }
 
-struct tacho_place tacho_place_anywhere(const struct tacho_view *view, uint64_t address,
-					uint64_t time_ns)
+struct tacho_location tacho_location_anywhere(const struct tacho_view *view, uint64_t address,
+					      uint64_t time_ns)
 {
-	struct tacho_place place = tacho_place_at(view, PERF_RECORD_MISC_USER, address, time_ns);
+	struct tacho_location location =
+		tacho_location_at(view, PERF_RECORD_MISC_USER, address, time_ns);
 
-	if (!place.image)
-		place = tacho_place_at(view, PERF_RECORD_MISC_KERNEL, address, time_ns);
-	if (!place.image)
-		place.cpumode = PERF_RECORD_MISC_CPUMODE_UNKNOWN;
-	return place;
+	if (!location.image)
+		location = tacho_location_at(view, PERF_RECORD_MISC_KERNEL, address, time_ns);
+	if (!location.image)
+		location.cpumode = PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+	return location;
 }
 
-bool tacho_chain_places(const struct tacho_chain *chain, const struct tacho_view *view,
-			uint64_t time_ns, struct tacho_places *out)
+bool tacho_chain_locations(const struct tacho_chain *chain, const struct tacho_view *view,
+			   uint64_t time_ns, struct tacho_locations *out)
 {
 	struct tacho_chain_walk walk =
 		tacho_chain_walk(chain, tacho_machine_is_guest(view->machine));
@@ -167,7 +168,8 @@ bool tacho_chain_places(const struct tacho_chain *chain, const struct tacho_view
 	if (!tacho_vec_reserve(out, chain->count))
 		return false;
 	while (tacho_chain_step(&walk)) {
-		out->items[out->count] = tacho_place_at(view, walk.cpumode, walk.address, time_ns);
+		out->items[out->count] =
+			tacho_location_at(view, walk.cpumode, walk.address, time_ns);
 		out->items[out->count++].is_return = walk.is_return;
 	}
 	return true;

@@ -85,7 +85,7 @@ static TACHO_HOT_INLINE bool tacho_chain_step(struct tacho_chain_walk *walk)
 	return false;
 }
 
-struct tacho_place {
+struct tacho_location {
 	const struct tacho_image *image; /* NULL if nothing was mapped there */
 	uint64_t offset;		 /* in the image; without one, the address */
 	uint64_t address;
@@ -105,40 +105,42 @@ static inline const struct tacho_map *tacho_map_at(const struct tacho_view *view
 	return tacho_is_kernel_mode(cpumode) ? tacho_maps_find(view->kernel, address) : NULL;
 }
 
-static inline struct tacho_place tacho_place_at(const struct tacho_view *view, unsigned cpumode,
-						uint64_t address, uint64_t time_ns)
+static inline struct tacho_location tacho_location_at(const struct tacho_view *view,
+						      unsigned cpumode, uint64_t address,
+						      uint64_t time_ns)
 {
 	const struct tacho_map *map = tacho_map_at(view, cpumode, address);
-	struct tacho_place place = { NULL, address, address, (uint8_t)cpumode, false };
+	struct tacho_location location = { NULL, address, address, (uint8_t)cpumode, false };
 
 	if (map) {
-		place.image = map->image;
-		place.offset = TACHO_UNLIKELY(map->image->spec.kind == TACHO_IMAGE_JIT)
-				       ? tacho_image_jit_offset(map->image, address, time_ns)
-				       : address - map->bias;
+		location.image = map->image;
+		location.offset = TACHO_UNLIKELY(map->image->spec.kind == TACHO_IMAGE_JIT)
+					  ? tacho_image_jit_offset(map->image, address, time_ns)
+					  : address - map->bias;
 	}
-	return place;
+	return location;
 }
 
-/** As tacho_place_at, for an address that may be the kernel's or the process's, such as a branch's.
+/** As tacho_location_at, for an address that may be the kernel's or the process's, such as a
+ * branch's.
  */
-struct tacho_place tacho_place_anywhere(const struct tacho_view *view, uint64_t address,
-					uint64_t time_ns);
+struct tacho_location tacho_location_anywhere(const struct tacho_view *view, uint64_t address,
+					      uint64_t time_ns);
 
 /** The offset at which to look for a place's names. */
-static inline uint64_t tacho_place_code(const struct tacho_place *place)
+static inline uint64_t tacho_location_code(const struct tacho_location *location)
 {
-	return place->offset - (place->is_return && place->offset);
+	return location->offset - (location->is_return && location->offset);
 }
 
 /** A vector. */
-struct tacho_places {
-	struct tacho_place *items;
+struct tacho_locations {
+	struct tacho_location *items;
 	size_t count, capacity;
 };
 
 /** Replace `out` with the chain's frames, leaf first. False without memory. */
-bool tacho_chain_places(const struct tacho_chain *chain, const struct tacho_view *view,
-			uint64_t time_ns, struct tacho_places *out);
+bool tacho_chain_locations(const struct tacho_chain *chain, const struct tacho_view *view,
+			   uint64_t time_ns, struct tacho_locations *out);
 
 #endif

@@ -6,45 +6,45 @@
 #define MAX_VALUES 32
 #define MAX_STEPS 1000
 
-struct evaluation {
+struct frame_evaluation {
 	const struct tacho_frame_state *frame;
 	uint64_t values[MAX_VALUES];
 	size_t depth;
 	enum tacho_stack_end end; /* the first failure sticks */
 };
 
-static void check(struct evaluation *eval, enum tacho_stack_end end)
+static void check(struct frame_evaluation *eval, enum tacho_stack_end end)
 {
 	if (eval->end == TACHO_STACK_GOES_ON)
 		eval->end = end;
 }
 
-static bool insist(struct evaluation *eval, bool condition)
+static bool insist(struct frame_evaluation *eval, bool condition)
 {
 	if (!condition)
 		check(eval, TACHO_STACK_BAD_FRAME);
 	return condition;
 }
 
-static void push(struct evaluation *eval, uint64_t value)
+static void push(struct frame_evaluation *eval, uint64_t value)
 {
 	if (insist(eval, eval->depth < MAX_VALUES))
 		eval->values[eval->depth++] = value;
 }
 
-static uint64_t pop(struct evaluation *eval)
+static uint64_t pop(struct frame_evaluation *eval)
 {
 	return insist(eval, eval->depth > 0) ? eval->values[--eval->depth] : 0;
 }
 
-static void push_copy(struct evaluation *eval, uint64_t below_top)
+static void push_copy(struct frame_evaluation *eval, uint64_t below_top)
 {
 	if (insist(eval, below_top < eval->depth))
 		push(eval, eval->values[eval->depth - 1 - below_top]);
 }
 
 /* Put the top value under the next `count`. */
-static void sink_top(struct evaluation *eval, size_t count)
+static void sink_top(struct frame_evaluation *eval, size_t count)
 {
 	if (!insist(eval, count < eval->depth))
 		return;
@@ -55,7 +55,7 @@ static void sink_top(struct evaluation *eval, size_t count)
 	*to = top;
 }
 
-static void push_value(struct evaluation *eval, unsigned number, uint64_t offset)
+static void push_value(struct frame_evaluation *eval, unsigned number, uint64_t offset)
 {
 	uint64_t value;
 
@@ -63,7 +63,7 @@ static void push_value(struct evaluation *eval, unsigned number, uint64_t offset
 	push(eval, value + offset);
 }
 
-static void push_register(struct evaluation *eval, uint64_t number, uint64_t offset)
+static void push_register(struct frame_evaluation *eval, uint64_t number, uint64_t offset)
 {
 	if (number == eval->frame->cpu->pc)
 		push_value(eval, TACHO_CFI_PC, offset);
@@ -71,7 +71,7 @@ static void push_register(struct evaluation *eval, uint64_t number, uint64_t off
 		push_value(eval, (unsigned)number, offset);
 }
 
-static void dereference(struct evaluation *eval, uint64_t size)
+static void dereference(struct frame_evaluation *eval, uint64_t size)
 {
 	uint64_t value = 0;
 
@@ -79,7 +79,7 @@ static void dereference(struct evaluation *eval, uint64_t size)
 	push(eval, size < sizeof(value) ? value & ((UINT64_C(1) << size * 8) - 1) : value);
 }
 
-static uint64_t combine(struct evaluation *eval, uint8_t atom, uint64_t a, uint64_t b)
+static uint64_t combine(struct frame_evaluation *eval, uint8_t atom, uint64_t a, uint64_t b)
 {
 	switch (atom) {
 	case DW_OP_plus:
@@ -122,7 +122,7 @@ static uint64_t combine(struct evaluation *eval, uint8_t atom, uint64_t a, uint6
 }
 
 /* Any operation but a jump. */
-static void apply(struct evaluation *eval, const Dwarf_Op *op)
+static void apply(struct frame_evaluation *eval, const Dwarf_Op *op)
 {
 	uint64_t top;
 
@@ -202,7 +202,7 @@ static size_t jump_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *jum
 enum tacho_stack_end tacho_frame_evaluate(const struct tacho_frame_state *frame,
 					  const Dwarf_Op *ops, size_t count, uint64_t *out)
 {
-	struct evaluation eval = { .frame = frame };
+	struct frame_evaluation eval = { .frame = frame };
 
 	for (size_t at = 0, steps = 0; at < count && insist(&eval, steps < MAX_STEPS); steps++) {
 		const Dwarf_Op *op = &ops[at++];

@@ -4,10 +4,10 @@
 
 #include <tacho/stream.h>
 
-#include "stack/cpu.h"
+#include "stack/arch.h"
 
 struct tacho_frame_state {
-	const struct tacho_cpu *cpu;
+	const struct tacho_arch *cpu;
 	struct tacho_bytes stack;
 	uint64_t stack_addr; /* of the first byte that was copied */
 	uint64_t known;	     /* a bit for each of `values` */

@@ -4,8 +4,8 @@
 #include <elf.h>
 
 #include "binary/code.h"
-#include "binary/go.h"
-#include "binary/lines.h"
+#include "binary/dwarf/lines.h"
+#include "binary/elf/gopclntab.h"
 
 /* How much code without rules, from a program's entry point on, counts as its start. */
 #define START_CODE_BYTES 128
@@ -17,7 +17,7 @@ static void add_rule(struct tacho_cfi_row *row, uint8_t target, uint8_t base, in
 }
 
 /* For code that has touched nothing but the stack pointer since it was called. */
-static void use_call_state(const struct tacho_cpu *cpu, int32_t pushed, struct tacho_cfi_row *row)
+static void use_call_state(const struct tacho_arch *cpu, int32_t pushed, struct tacho_cfi_row *row)
 {
 	if (cpu->link == TACHO_CFI_PC) {
 		add_rule(row, TACHO_CFI_CFA, cpu->sp, pushed + 8, false);
@@ -28,7 +28,7 @@ static void use_call_state(const struct tacho_cpu *cpu, int32_t pushed, struct t
 	}
 }
 
-static void use_frame_pointer(const struct tacho_cpu *cpu, struct tacho_rules *out)
+static void use_frame_pointer(const struct tacho_arch *cpu, struct tacho_rules *out)
 {
 	out->by_frame_pointer = true;
 	add_rule(&out->row, TACHO_CFI_CFA, cpu->fp, 16, false);
@@ -36,7 +36,7 @@ static void use_frame_pointer(const struct tacho_cpu *cpu, struct tacho_rules *o
 	add_rule(&out->row, cpu->fp, TACHO_CFI_CFA, -16, true);
 }
 
-static void use_signal_context(const struct tacho_cpu *cpu, struct tacho_cfi_row *row)
+static void use_signal_context(const struct tacho_arch *cpu, struct tacho_cfi_row *row)
 {
 	row->signal = true;
 	add_rule(row, TACHO_CFI_CFA, cpu->sp, cpu->context_offset, false);
@@ -46,7 +46,7 @@ static void use_signal_context(const struct tacho_cpu *cpu, struct tacho_cfi_row
 }
 
 /* musl and Arm's vDSO have no rules for it. As a return address it is looked up one byte early. */
-static bool is_sigreturn(const struct tacho_cpu *cpu, const struct tacho_image *image,
+static bool is_sigreturn(const struct tacho_arch *cpu, const struct tacho_image *image,
 			 uint64_t offset)
 {
 	size_t size = cpu->sigreturn.size;
@@ -56,7 +56,7 @@ static bool is_sigreturn(const struct tacho_cpu *cpu, const struct tacho_image *
 }
 
 /* glibc for x86-64 has no rules from that system call to the return, as they differ by thread. */
-static bool follows_clone(const struct tacho_cpu *cpu, const struct tacho_image *image,
+static bool follows_clone(const struct tacho_arch *cpu, const struct tacho_image *image,
 			  uint64_t offset)
 {
 	/* syscall; test %rax,%rax; jl ERROR; je CHILD; ret */
@@ -74,7 +74,7 @@ static bool follows_clone(const struct tacho_cpu *cpu, const struct tacho_image 
 }
 
 /* The parent is as it was called. The child, whose result is 0, has no caller. */
-static void use_clone_state(const struct tacho_cpu *cpu, struct tacho_cfi_row *row)
+static void use_clone_state(const struct tacho_arch *cpu, struct tacho_cfi_row *row)
 {
 	static const Dwarf_Op return_address[] = {
 		{ DW_OP_breg0, .offset = 0 }, { DW_OP_bra, .number = 4, .offset = 2 },
@@ -89,7 +89,7 @@ static void use_clone_state(const struct tacho_cpu *cpu, struct tacho_cfi_row *r
 }
 
 /* Go's own table is exact and outlasts stripping, but its runtime also switches stacks. */
-static bool find_in_go(const struct tacho_cpu *cpu, const struct tacho_image *image,
+static bool find_in_go(const struct tacho_arch *cpu, const struct tacho_image *image,
 		       uint64_t offset, struct tacho_rules *out)
 {
 	static const struct {
@@ -140,8 +140,8 @@ static bool is_start_code(const struct tacho_image *image, uint64_t offset)
 	return !symbol || strstr(symbol->linker_name, "_start");
 }
 
-static enum tacho_frame_shape shape_at(const struct tacho_cpu *cpu, const struct tacho_image *image,
-				       uint64_t offset)
+static enum tacho_frame_shape shape_at(const struct tacho_arch *cpu,
+				       const struct tacho_image *image, uint64_t offset)
 {
 	const struct tacho_symbol *symbol = tacho_image_symbol(image, offset);
 
@@ -158,7 +158,7 @@ static enum tacho_frame_shape shape_at(const struct tacho_cpu *cpu, const struct
 				offset - symbol->start);
 }
 
-static void find_without_table(const struct tacho_cpu *cpu, const struct tacho_image *image,
+static void find_without_table(const struct tacho_arch *cpu, const struct tacho_image *image,
 			       uint64_t offset, struct tacho_rules *out)
 {
 	enum tacho_frame_shape shape = shape_at(cpu, image, offset);
@@ -184,7 +184,7 @@ static void find_without_table(const struct tacho_cpu *cpu, const struct tacho_i
  * A link register is saved below the frame's address. The rules of glibc's lazy binder for AArch64
  * have it above, as they leave out the pair of words that the PLT pushed.
  */
-static void count_pushed_pair(const struct tacho_cpu *cpu, struct tacho_cfi_row *row)
+static void count_pushed_pair(const struct tacho_arch *cpu, struct tacho_cfi_row *row)
 {
 	const int32_t pair = 16;
 	struct tacho_cfi_rule *cfa = &row->rules[0], *pc = &row->rules[1];
@@ -198,7 +198,7 @@ static void count_pushed_pair(const struct tacho_cpu *cpu, struct tacho_cfi_row 
 	cfa->offset = (int32_t)((int64_t)cfa->offset + pair);
 }
 
-static void find_in_file(const struct tacho_cpu *cpu, const struct tacho_image *image,
+static void find_in_file(const struct tacho_arch *cpu, const struct tacho_image *image,
 			 uint64_t offset, struct tacho_rules *out)
 {
 	const struct tacho_image_files *files = tacho_image_files(image);
@@ -222,8 +222,8 @@ static void find_in_file(const struct tacho_cpu *cpu, const struct tacho_image *
 	}
 }
 
-void tacho_rules_find(const struct tacho_cpu *cpu, const struct tacho_image *image, uint64_t offset,
-		      struct tacho_rules *out)
+void tacho_rules_find(const struct tacho_arch *cpu, const struct tacho_image *image,
+		      uint64_t offset, struct tacho_rules *out)
 {
 	memset(out, 0, sizeof(*out));
 	if (image->spec.kind == TACHO_IMAGE_JIT)
@@ -235,7 +235,7 @@ void tacho_rules_find(const struct tacho_cpu *cpu, const struct tacho_image *ima
 }
 
 /* A prologue that sets a frame pointer has pushed only that before it does. */
-static bool has_frame_without_pointer(const struct tacho_cpu *cpu, const struct tacho_cfi_row *row)
+static bool has_frame_without_pointer(const struct tacho_arch *cpu, const struct tacho_cfi_row *row)
 {
 	const struct tacho_cfi_rule *cfa = &row->rules[0];
 	int32_t allowed = sizeof(uint64_t);
@@ -258,7 +258,7 @@ bool tacho_rules_lack_frame_pointer(const struct tacho_image *image, uint64_t st
 		return false;
 	for (unsigned i = 1; i < probes; i++)
 		if (tacho_image_cfi_row(image, start + (end - start) / probes * i, &row) &&
-		    has_frame_without_pointer(tacho_cpu_find("x86_64"), &row))
+		    has_frame_without_pointer(tacho_arch_find("x86_64"), &row))
 			return true;
 	return false;
 }

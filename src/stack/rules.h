@@ -11,8 +11,8 @@ struct tacho_rules {
 };
 
 /** Every byte of `out` is set, so that equal rules compare equal. */
-void tacho_rules_find(const struct tacho_cpu *cpu, const struct tacho_image *image, uint64_t offset,
-		      struct tacho_rules *out);
+void tacho_rules_find(const struct tacho_arch *cpu, const struct tacho_image *image,
+		      uint64_t offset, struct tacho_rules *out);
 
 /** Whether the rules show that the function between two offsets has a frame, but no pointer to it.
  */

@@ -12,17 +12,17 @@
 #define FETCH_AHEAD_BYTES 1024
 #define CACHE_LINE_BYTES 64
 
-struct place {
+struct location {
 	uint64_t image_id, offset;
 };
 
 struct cached_rules {
-	struct place place;
+	struct location location;
 	const struct tacho_rules *rules;
 };
 
 struct tacho_unwinder {
-	const struct tacho_cpu *cpu;
+	const struct tacho_arch *cpu;
 	struct tacho_table cache;
 	struct tacho_strings distinct_rules; /* few, so they stay in the CPU's cache */
 };
@@ -35,18 +35,18 @@ struct walk {
 	bool interrupted;	     /* the frame is at an instruction to come, not after a call */
 };
 
-static const struct tacho_cpu *find_cpu(const char *arch)
+static const struct tacho_arch *find_cpu(const char *arch)
 {
 	struct utsname host;
 
 	if (arch)
-		return tacho_cpu_find(arch);
-	return uname(&host) == 0 ? tacho_cpu_find(host.machine) : NULL;
+		return tacho_arch_find(arch);
+	return uname(&host) == 0 ? tacho_arch_find(host.machine) : NULL;
 }
 
 struct tacho_error *tacho_unwinder_new(const char *arch, struct tacho_unwinder **out)
 {
-	const struct tacho_cpu *cpu = find_cpu(arch);
+	const struct tacho_arch *cpu = find_cpu(arch);
 
 	if (!cpu)
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
@@ -57,7 +57,7 @@ struct tacho_error *tacho_unwinder_new(const char *arch, struct tacho_unwinder *
 	if (!*out)
 		return tacho_error_no_memory();
 	(*out)->cpu = cpu;
-	(*out)->cache = TACHO_TABLE(struct place, struct cached_rules);
+	(*out)->cache = TACHO_TABLE(struct location, struct cached_rules);
 	return NULL;
 }
 
@@ -72,7 +72,7 @@ void tacho_unwinder_free(struct tacho_unwinder *unwinder)
 
 uint64_t tacho_unwind_registers(void)
 {
-	const struct tacho_cpu *cpu = find_cpu(NULL);
+	const struct tacho_arch *cpu = find_cpu(NULL);
 	uint64_t mask = 0;
 
 	for (size_t i = 0; cpu && i < cpu->register_count; i++)
@@ -82,16 +82,16 @@ uint64_t tacho_unwind_registers(void)
 
 static const struct tacho_rules *learn_rules(struct tacho_unwinder *unwinder,
 					     const struct tacho_image *image,
-					     const struct place *place)
+					     const struct location *location)
 {
 	struct tacho_rules rules;
 
-	tacho_rules_find(unwinder->cpu, image, place->offset, &rules);
+	tacho_rules_find(unwinder->cpu, image, location->offset, &rules);
 
 	uint32_t id =
 		tacho_strings_add(&unwinder->distinct_rules, &rules, tacho_rules_size(&rules));
 	struct cached_rules *entry =
-		id == TACHO_NO_ID ? NULL : tacho_table_get(&unwinder->cache, place);
+		id == TACHO_NO_ID ? NULL : tacho_table_get(&unwinder->cache, location);
 
 	if (!entry)
 		return NULL;
@@ -104,10 +104,10 @@ static const struct tacho_rules *rules_at(struct tacho_unwinder *unwinder,
 					  const struct tacho_map *map, uint64_t address)
 {
 	bool all_alike = map->image->spec.kind == TACHO_IMAGE_JIT;
-	struct place place = { map->image->id, all_alike ? 0 : address - map->bias };
-	const struct cached_rules *entry = tacho_table_find(&unwinder->cache, &place);
+	struct location location = { map->image->id, all_alike ? 0 : address - map->bias };
+	const struct cached_rules *entry = tacho_table_find(&unwinder->cache, &location);
 
-	return TACHO_LIKELY(entry) ? entry->rules : learn_rules(unwinder, map->image, &place);
+	return TACHO_LIKELY(entry) ? entry->rules : learn_rules(unwinder, map->image, &location);
 }
 
 static void load_registers(struct tacho_frame_state *frame, const struct tacho_registers *regs)
@@ -118,7 +118,7 @@ static void load_registers(struct tacho_frame_state *frame, const struct tacho_r
 	for (uint64_t left = regs->mask; left; left &= left - 1)
 		by_bit[__builtin_ctzll(left)] = *value++;
 	for (size_t i = 0; i < frame->cpu->register_count; i++) {
-		const struct tacho_cpu_register *reg = &frame->cpu->registers[i];
+		const struct tacho_arch_register *reg = &frame->cpu->registers[i];
 
 		if (regs->mask >> reg->sample_bit & 1) {
 			frame->values[reg->number] = by_bit[reg->sample_bit];
@@ -233,7 +233,7 @@ static enum tacho_stack_end step_by_row(struct walk *walk, const struct tacho_cf
 static enum tacho_stack_end step_by_frame_pointer(struct walk *walk,
 						  const struct tacho_cfi_row *row)
 {
-	const struct tacho_cpu *cpu = walk->frame.cpu;
+	const struct tacho_arch *cpu = walk->frame.cpu;
 	uint64_t fp = walk->frame.values[cpu->fp];
 
 	if (fp % 8 || fp - walk->frame.values[cpu->sp] > MAX_FRAME_BYTES)

@@ -32,7 +32,7 @@ void tacho_stream_close(struct tacho_stream *stream)
 	tacho_images_free(stream->images);
 	tacho_archive_close(stream->archive);
 	tacho_recording_fini(&stream->recording);
-	tacho_notes_fini(&stream->notes);
+	tacho_diagnostics_fini(&stream->diagnostics);
 	if (stream->own_fd >= 0)
 		close(stream->own_fd);
 	free(stream->name);
@@ -41,14 +41,14 @@ void tacho_stream_close(struct tacho_stream *stream)
 
 static struct tacho_error *add_archived_parts(struct tacho_stream *stream)
 {
-	static const char folder[] = TACHO_ARCHIVE_RECORDING "/";
+	static const char directory[] = TACHO_ARCHIVE_RECORDING "/";
 	const char *member;
 
 	for (size_t i = 0; (member = tacho_archive_member(stream->archive, i)); i++) {
 		TACHO_AUTOCLOSE int fd = -1;
 
-		if (!tacho_starts_with(member, folder) ||
-		    !tacho_source_is_part(member + strlen(folder)))
+		if (!tacho_starts_with(member, directory) ||
+		    !tacho_source_is_part(member + strlen(directory)))
 			continue;
 		TACHO_TRY(tacho_archive_extract(stream->archive, member, &fd));
 		TACHO_TRY(tacho_source_add_part(stream->source, fd));
@@ -71,7 +71,8 @@ static struct tacho_error *open_source(struct tacho_stream *stream, int fd, cons
 	} else if (S_ISDIR(status.st_mode) && fstatat(fd, "data", &header, 0) == 0) {
 		stream->end = header.st_mtim;
 	}
-	TACHO_TRY(tacho_source_open(fd, name, &stream->recording, &stream->notes, &stream->source));
+	TACHO_TRY(tacho_source_open(fd, name, &stream->recording, &stream->diagnostics,
+				    &stream->source));
 	if (stream->archive)
 		TACHO_TRY(add_archived_parts(stream));
 	if (stream->recording.features[TACHO_FEATURE_DIR_FORMAT].data && !S_ISDIR(status.st_mode) &&
@@ -107,13 +108,13 @@ struct tacho_error *tacho_stream_open_fd(int fd, const char *name,
 		.force = opts.flags & TACHO_STREAM_FORCE,
 		.no_demangle = opts.flags & TACHO_STREAM_NO_DEMANGLE,
 		.debuginfod = opts.flags & TACHO_STREAM_DEBUGINFOD,
-		.notes = &stream->notes,
+		.diagnostics = &stream->diagnostics,
 	});
 	stream->machines = stream->images ? tacho_machines_new(stream->images) : NULL;
 	if (!stream->name || !stream->pool || !stream->machines)
 		return tacho_error_no_memory();
 	tacho_images_set_end(stream->images, stream->end);
-	tacho_images_set_bundle(stream->images, stream->archive);
+	tacho_images_set_archive(stream->images, stream->archive);
 	TACHO_TRY(tacho_queue_open(stream, &stream->queue));
 	if (!stream->recording.events.count)
 		return tacho_error_new(TACHO_ERR_FORMAT,
@@ -170,7 +171,8 @@ struct tacho_error *tacho_stream_open(const char *path, const struct tacho_strea
 
 const struct tacho_error *tacho_stream_warning(struct tacho_stream *stream, size_t index)
 {
-	return index < stream->notes.list.count ? stream->notes.list.items[index] : NULL;
+	return index < stream->diagnostics.list.count ? stream->diagnostics.list.items[index]
+						      : NULL;
 }
 
 const struct tacho_recorded_event *tacho_stream_event(const struct tacho_stream *stream,

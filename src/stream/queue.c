@@ -6,20 +6,20 @@
  */
 #define LATENESS_NS (50 * TACHO_NS_PER_MS)
 
-struct tacho_change {
+struct tacho_sideband {
 	tacho_moment moment;
-	void *record; /* a copy, as its span may leave memory for a long time */
+	void *record; /* a copy, as its chunk may leave memory for a long time */
 };
 
 void tacho_queue_free(struct tacho_queue *queue)
 {
 	if (!queue)
 		return;
-	tacho_vec_each(queued, &queue->spans)
-		tacho_source_release(queue->stream->source, &queued->span);
+	tacho_vec_each(queued, &queue->chunks)
+		tacho_source_release(queue->stream->source, &queued->chunk);
 	tacho_vec_each(change, &queue->changes)
 		free(change->record);
-	tacho_vec_fini(&queue->spans);
+	tacho_vec_fini(&queue->chunks);
 	tacho_vec_fini(&queue->changes);
 	free(queue->decoder);
 	free(queue);
@@ -51,13 +51,13 @@ static struct tacho_error *apply(struct tacho_queue *queue, const void *record, 
 
 static int by_moment(const void *a, const void *b)
 {
-	return TACHO_CMP(((const struct tacho_change *)a)->moment,
-			 ((const struct tacho_change *)b)->moment);
+	return TACHO_CMP(((const struct tacho_sideband *)a)->moment,
+			 ((const struct tacho_sideband *)b)->moment);
 }
 
 static struct tacho_error *apply_until(struct tacho_queue *queue, uint64_t time_ns)
 {
-	struct tacho_change *changes = queue->changes.items;
+	struct tacho_sideband *changes = queue->changes.items;
 	const tacho_moment last = tacho_moment_at(time_ns, UINT64_MAX);
 	size_t done = 0;
 
@@ -73,26 +73,27 @@ static struct tacho_error *apply_until(struct tacho_queue *queue, uint64_t time_
 	return NULL;
 }
 
-static struct tacho_error *take_side_band(struct tacho_queue *queue, const struct tacho_span *span)
+static struct tacho_error *take_side_band(struct tacho_queue *queue,
+					  const struct tacho_chunk *chunk)
 {
 	const struct tacho_recording *recording = &queue->stream->recording;
 	size_t count;
 	const uint32_t *offsets = tacho_source_side_band(queue->stream->source, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		const void *record = span->bytes + offsets[i];
+		const void *record = chunk->bytes + offsets[i];
 		const struct perf_event_header header =
 			tacho_peek_header(record, recording->swapped);
 		const uint64_t time_ns = tacho_peek_time(recording, record, header);
 		const tacho_moment moment = tacho_queue_moment(queue, queue->watermark_ns, time_ns,
-							       span->position + offsets[i]);
+							       chunk->position + offsets[i]);
 
 		if (!queue->timed || !time_ns || !tacho_machines_use(header.type)) {
 			TACHO_TRY(apply(queue, record, moment));
 			continue;
 		}
 
-		struct tacho_change *change = tacho_vec_add(&queue->changes);
+		struct tacho_sideband *change = tacho_vec_add(&queue->changes);
 		if (!change || !(change->record = malloc(header.size)))
 			return tacho_error_no_memory();
 		change->moment = moment;
@@ -104,12 +105,12 @@ static struct tacho_error *take_side_band(struct tacho_queue *queue, const struc
 static void make_ready(struct tacho_queue *queue, size_t count)
 {
 	while (queue->ready < count)
-		queue->ready_bytes += queue->spans.items[queue->ready++].span.size;
+		queue->ready_bytes += queue->chunks.items[queue->ready++].chunk.size;
 }
 
 void tacho_queue_ready_all(struct tacho_queue *queue)
 {
-	make_ready(queue, queue->spans.count);
+	make_ready(queue, queue->chunks.count);
 }
 
 static struct tacho_error *end_round(struct tacho_queue *queue)
@@ -122,7 +123,7 @@ static struct tacho_error *end_round(struct tacho_queue *queue)
 		queue->newest_ns = 0;
 
 	make_ready(queue, queue->last_round);
-	queue->last_round = queue->spans.count;
+	queue->last_round = queue->chunks.count;
 	return apply_until(queue, queue->watermark_ns);
 }
 
@@ -159,10 +160,10 @@ struct tacho_error *tacho_queue_read(struct tacho_queue *queue)
 	const size_t events = stream->recording.events.count;
 	struct tacho_queued queued = { .watermark_ns = queue->watermark_ns };
 
-	if (!tacho_vec_reserve(&queue->spans, 1))
+	if (!tacho_vec_reserve(&queue->chunks, 1))
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_source_next(stream->source, &queued.span));
-	if (!queued.span.size) {
+	TACHO_TRY(tacho_source_next(stream->source, &queued.chunk));
+	if (!queued.chunk.size) {
 		queue->ended = true;
 		queue->watermark_ns = UINT64_MAX;
 		tacho_queue_ready_all(queue);
@@ -172,14 +173,14 @@ struct tacho_error *tacho_queue_read(struct tacho_queue *queue)
 		queued.defines = *tacho_vec_last(&stream->recording.events);
 		queue->timed |= queued.defines->trailer_size && queued.defines->time_offset;
 	}
-	queue->spans.items[queue->spans.count++] = queued;
+	queue->chunks.items[queue->chunks.count++] = queued;
 
-	if (queued.span.recorder_type == TACHO_RECORD_FINISHED_ROUND)
+	if (queued.chunk.recorder_type == TACHO_RECORD_FINISHED_ROUND)
 		return tacho_source_has_one_input(stream->source) ? end_round(queue) : NULL;
-	if (queued.span.recorder_type)
+	if (queued.chunk.recorder_type)
 		return follow_recording(queue);
-	queue->newest_ns = TACHO_MAX(queue->newest_ns, queued.span.newest_ns);
-	return take_side_band(queue, &queued.span);
+	queue->newest_ns = TACHO_MAX(queue->newest_ns, queued.chunk.newest_ns);
+	return take_side_band(queue, &queued.chunk);
 }
 
 struct tacho_error *tacho_queue_open(struct tacho_stream *stream, struct tacho_queue **out)
@@ -196,7 +197,7 @@ struct tacho_error *tacho_queue_open(struct tacho_stream *stream, struct tacho_q
 
 		/* Counts and rounds may go on for ever without any record of the kernel's. */
 		const uint32_t type =
-			queue->ended ? 0 : tacho_vec_last(&queue->spans)->span.recorder_type;
+			queue->ended ? 0 : tacho_vec_last(&queue->chunks)->chunk.recorder_type;
 		if (!type || type == TACHO_RECORD_FINISHED_ROUND || type == TACHO_RECORD_STAT)
 			return NULL;
 	}
@@ -204,23 +205,23 @@ struct tacho_error *tacho_queue_open(struct tacho_stream *stream, struct tacho_q
 
 void tacho_queue_drop(struct tacho_queue *queue, size_t count)
 {
-	struct tacho_queued *spans = queue->spans.items;
+	struct tacho_queued *chunks = queue->chunks.items;
 
 	if (!count)
 		return;
 
-	const struct tacho_queued last = spans[count - 1];
+	const struct tacho_queued last = chunks[count - 1];
 	for (size_t i = 0; i < count; i++) {
-		queue->ready_bytes -= spans[i].span.size;
-		tacho_source_release(queue->stream->source, &spans[i].span);
+		queue->ready_bytes -= chunks[i].chunk.size;
+		tacho_source_release(queue->stream->source, &chunks[i].chunk);
 	}
-	queue->spans.count -= count;
+	queue->chunks.count -= count;
 	queue->ready -= count;
 	queue->last_round -= TACHO_MIN(queue->last_round, count);
-	memmove(spans, spans + count, queue->spans.count * sizeof(*spans));
+	memmove(chunks, chunks + count, queue->chunks.count * sizeof(*chunks));
 
 	if (!queue->timed)
-		tacho_machines_retire(queue->stream->machines, last.span.position);
+		tacho_machines_retire(queue->stream->machines, last.chunk.position);
 	else if (last.watermark_ns > LATENESS_NS && last.watermark_ns <= queue->watermark_ns)
 		tacho_machines_retire(queue->stream->machines,
 				      tacho_moment_at(last.watermark_ns - LATENESS_NS, 0));

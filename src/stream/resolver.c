@@ -24,7 +24,7 @@ void tacho_resolver_free(struct tacho_resolver *resolver)
 	if (!resolver)
 		return;
 	tacho_chain_builder_fini(&resolver->chains);
-	tacho_vec_fini(&resolver->places);
+	tacho_vec_fini(&resolver->locations);
 	tacho_vec_fini(&resolver->source_frames);
 	tacho_vec_fini(&resolver->frames);
 	tacho_vec_fini(&resolver->frame_pointers);
@@ -50,43 +50,43 @@ const struct tacho_thread *tacho_sample_thread(const struct tacho_sample *sample
 	return &resolver->thread;
 }
 
-static struct tacho_frame name_place(const struct tacho_place *place)
+static struct tacho_frame name_location(const struct tacho_location *location)
 {
-	struct tacho_frame frame = { .address = place->address,
-				     .offset = place->offset,
-				     .kernel = tacho_is_kernel_mode(place->cpumode) };
+	struct tacho_frame frame = { .address = location->address,
+				     .offset = location->offset,
+				     .kernel = tacho_is_kernel_mode(location->cpumode) };
 
-	if (!place->image)
+	if (!location->image)
 		return frame;
 
 	const struct tacho_symbol *symbol =
-		tacho_image_symbol(place->image, tacho_place_code(place));
-	frame.image = place->image->name;
-	frame.image_path = place->image->spec.path;
+		tacho_image_symbol(location->image, tacho_location_code(location));
+	frame.image = location->image->name;
+	frame.image_path = location->image->spec.path;
 	if (symbol) {
-		frame.symbol = tacho_symbol_name(place->image, symbol);
-		frame.symbol_offset = place->offset - symbol->start;
+		frame.symbol = tacho_symbol_name(location->image, symbol);
+		frame.symbol_offset = location->offset - symbol->start;
 	}
 	return frame;
 }
 
 const struct tacho_frame *tacho_sample_frame(const struct tacho_sample *sample)
 {
-	const struct tacho_place place = tacho_sample_place(sample, view_of(sample));
+	const struct tacho_location location = tacho_sample_location(sample, view_of(sample));
 
-	sample->resolver->frame = name_place(&place);
+	sample->resolver->frame = name_location(&location);
 	return &sample->resolver->frame;
 }
 
 struct tacho_error *tacho_resolver_add_frames(struct tacho_resolver *resolver,
-					      const struct tacho_place *place, unsigned flags)
+					      const struct tacho_location *location, unsigned flags)
 {
 	struct tacho_source_frames *source = &resolver->source_frames;
-	const struct tacho_frame named = name_place(place);
+	const struct tacho_frame named = name_location(location);
 
 	source->count = 0;
-	if (flags && place->image)
-		TACHO_TRY(tacho_image_frames(place->image, tacho_place_code(place),
+	if (flags && location->image)
+		TACHO_TRY(tacho_image_frames(location->image, tacho_location_code(location),
 					     flags & TACHO_FRAMES_LINES, source));
 
 	const size_t count = flags & TACHO_FRAMES_INLINE ? TACHO_MAX(source->count, 1) : 1;
@@ -117,14 +117,14 @@ struct tacho_error *tacho_sample_stack(const struct tacho_sample *sample, unsign
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "use a newer libtacho",
 				       "unknown frame flags 0x%x", flags);
 	TACHO_TRY(tacho_chain_build(&resolver->chains, sample, view, &chain));
-	if (!tacho_chain_places(&chain, view, sample->record->time_ns, &resolver->places) ||
-	    (!resolver->places.count &&
-	     !tacho_vec_push(&resolver->places, tacho_sample_place(sample, view))))
+	if (!tacho_chain_locations(&chain, view, sample->record->time_ns, &resolver->locations) ||
+	    (!resolver->locations.count &&
+	     !tacho_vec_push(&resolver->locations, tacho_sample_location(sample, view))))
 		return tacho_error_no_memory();
 
 	resolver->frames.count = resolver->frame_pointers.count = 0;
-	tacho_vec_each(place, &resolver->places)
-		TACHO_TRY(tacho_resolver_add_frames(resolver, place, flags));
+	tacho_vec_each(location, &resolver->locations)
+		TACHO_TRY(tacho_resolver_add_frames(resolver, location, flags));
 	tacho_vec_each(frame, &resolver->frames)
 		if (!tacho_vec_push(&resolver->frame_pointers, frame))
 			return tacho_error_no_memory();

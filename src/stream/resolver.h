@@ -2,7 +2,7 @@
 #ifndef TACHO_STREAM_RESOLVER_H
 #define TACHO_STREAM_RESOLVER_H
 
-#include "binary/lines.h"
+#include "binary/dwarf/lines.h"
 #include "stack/chain.h"
 #include "stream/stream.h"
 
@@ -23,7 +23,7 @@ struct tacho_resolver {
 	char thread_name[TACHO_COMM_BUFFER];
 	struct tacho_frame frame;
 	struct tacho_stack stack;
-	struct tacho_places places;
+	struct tacho_locations locations;
 	struct tacho_source_frames source_frames;
 	TACHO_VEC(struct tacho_frame) frames;
 	TACHO_VEC(const struct tacho_frame *) frame_pointers;
@@ -34,9 +34,8 @@ struct tacho_resolver *tacho_resolver_new(struct tacho_stream *stream, void *sta
 void tacho_resolver_free(struct tacho_resolver *resolver);
 
 /** Append to `frames` those of a place. `flags` are TACHO_FRAMES_*. */
-TACHO_MUST_CHECK struct tacho_error *tacho_resolver_add_frames(struct tacho_resolver *resolver,
-							       const struct tacho_place *place,
-							       unsigned flags);
+TACHO_MUST_CHECK struct tacho_error *tacho_resolver_add_frames(
+	struct tacho_resolver *resolver, const struct tacho_location *location, unsigned flags);
 
 /** Say that an image's symbols will be needed. The kernel's are slow, and start loading at once. */
 void tacho_resolver_expect(struct tacho_resolver *resolver, const struct tacho_image *image);
@@ -76,11 +75,11 @@ static inline const struct tacho_view *tacho_sample_view(const struct tacho_samp
 				   sample->record->tid);
 }
 
-static inline struct tacho_place tacho_sample_place(const struct tacho_sample *sample,
-						    const struct tacho_view *view)
+static inline struct tacho_location tacho_sample_location(const struct tacho_sample *sample,
+							  const struct tacho_view *view)
 {
-	return tacho_place_at(view, tacho_cpumode(sample->record->misc), sample->ip,
-			      sample->record->time_ns);
+	return tacho_location_at(view, tacho_cpumode(sample->record->misc), sample->ip,
+				 sample->record->time_ns);
 }
 
 #endif

@@ -1,26 +1,26 @@
 /* Running a tool over a stream: in time order, in file order, or with samples on worker threads. */
 #include "stream/merge.h"
 #include "stream/queue.h"
-#include "stream/settle.h"
+#include "stream/serial_stage.h"
 
-#define MOST_READ_AHEAD_BYTES ((size_t)16 << 20)
+#define MAX_READ_AHEAD_BYTES ((size_t)16 << 20)
 #define FETCH_AHEAD ((size_t)16) /* records */
 
-struct run {
+struct stream_run {
 	struct tacho_stream *stream;
 	struct tacho_queue *queue;
 	struct tacho_tool tool;
 	void *state;
 	bool in_time_order, on_workers;
 	bool wants_side_band;
-	size_t seen; /* spans of the queue that the merge has taken */
+	size_t seen; /* chunks of the queue that the merge has taken */
 	struct tacho_merge merge;
-	struct tacho_settler settler;
+	struct tacho_serial_stage stage;
 	struct tacho_resolver *workers[TACHO_MAX_WORKERS];
 	unsigned worker_count;
 };
 
-static TACHO_HOT_INLINE bool decode(struct run *run, struct tacho_resolver *resolver,
+static TACHO_HOT_INLINE bool decode(struct stream_run *run, struct tacho_resolver *resolver,
 				    const void *bytes, bool is_sample, uint64_t position,
 				    uint64_t watermark_ns)
 {
@@ -42,7 +42,7 @@ static TACHO_HOT_INLINE bool decode(struct run *run, struct tacho_resolver *reso
 }
 
 /* One record, on the caller's thread. */
-static struct tacho_error *deliver(struct run *run, const void *bytes, uint64_t position,
+static struct tacho_error *deliver(struct stream_run *run, const void *bytes, uint64_t position,
 				   const struct tacho_queued *in)
 {
 	struct tacho_resolver *resolver = run->stream->resolver;
@@ -54,64 +54,66 @@ static struct tacho_error *deliver(struct run *run, const void *bytes, uint64_t 
 	if (!decode(run, resolver, bytes, is_sample, position, in ? in->watermark_ns : 0))
 		return NULL;
 	if (is_sample)
-		return tacho_settle_sample(&run->settler);
+		return tacho_serial_stage_sample(&run->stage);
 	if (type == TACHO_RECORD_ATTR && in)
 		resolver->decoder->as.attr.event = in->defines;
 	TACHO_TRY(tacho_dispatch(&run->tool, resolver));
-	return type == TACHO_RECORD_CALLCHAIN_DEFERRED ? tacho_settle_deferred(&run->settler)
+	return type == TACHO_RECORD_CALLCHAIN_DEFERRED ? tacho_serial_stage_deferred(&run->stage)
 						       : NULL;
 }
 
-static struct tacho_error *deliver_span(struct run *run, const struct tacho_queued *queued)
+static struct tacho_error *deliver_chunk(struct stream_run *run, const struct tacho_queued *queued)
 {
-	const struct tacho_span *span = &queued->span;
+	const struct tacho_chunk *chunk = &queued->chunk;
 
-	if (span->recorder_type)
-		return deliver(run, span->bytes, span->position, queued);
-	for (size_t at = 0; at < span->size;) {
-		TACHO_TRY(deliver(run, span->bytes + at, span->position + at, queued));
-		at += tacho_peek_header(span->bytes + at, run->stream->recording.swapped).size;
+	if (chunk->recorder_type)
+		return deliver(run, chunk->bytes, chunk->position, queued);
+	for (size_t at = 0; at < chunk->size;) {
+		TACHO_TRY(deliver(run, chunk->bytes + at, chunk->position + at, queued));
+		at += tacho_peek_header(chunk->bytes + at, run->stream->recording.swapped).size;
 	}
 	return NULL;
 }
 
-static struct tacho_error *deliver_samples(struct run *run, const struct tacho_queued *queued,
+static struct tacho_error *deliver_samples(struct stream_run *run,
+					   const struct tacho_queued *queued,
 					   struct tacho_resolver *resolver)
 {
-	const struct tacho_span span = queued->span;
+	const struct tacho_chunk chunk = queued->chunk;
 	const bool swapped = run->stream->recording.swapped;
 
 	tacho_resolver_forget(resolver);
-	for (size_t at = 0; at < span.size && !span.recorder_type;) {
-		const struct perf_event_header header = tacho_peek_header(span.bytes + at, swapped);
+	for (size_t at = 0; at < chunk.size && !chunk.recorder_type;) {
+		const struct perf_event_header header =
+			tacho_peek_header(chunk.bytes + at, swapped);
 
 		/* The processor's own fetching stops at each page. */
-		__builtin_prefetch(span.bytes +
-				   TACHO_MIN(at + header.size * FETCH_AHEAD, span.size));
+		__builtin_prefetch(chunk.bytes +
+				   TACHO_MIN(at + header.size * FETCH_AHEAD, chunk.size));
 		if (header.type == PERF_RECORD_SAMPLE &&
-		    decode(run, resolver, span.bytes + at, true, span.position + at,
+		    decode(run, resolver, chunk.bytes + at, true, chunk.position + at,
 			   queued->watermark_ns))
 			TACHO_TRY(tacho_dispatch_sample(&run->tool, &resolver->decoder->sample));
 		at += header.size;
 	}
-	if (run->queue->ready_bytes > TACHO_MOST_SPENT_BYTES)
-		tacho_block_evict(span.block, span.bytes, span.size);
+	if (run->queue->ready_bytes > TACHO_MAX_SPENT_BYTES)
+		tacho_block_evict(chunk.block, chunk.bytes, chunk.size);
 	return NULL;
 }
 
 /* Finding the records of the next batch is serial work, so it goes on beside this one's samples. */
 static struct tacho_error *batch_job(void *context, size_t job, unsigned worker)
 {
-	struct run *run = context;
+	struct stream_run *run = context;
 
 	if (job)
-		return deliver_samples(run, &run->queue->spans.items[job - 1],
+		return deliver_samples(run, &run->queue->chunks.items[job - 1],
 				       run->workers[worker]);
 	return tacho_source_read_ahead(run->stream->source,
-				       TACHO_MIN(run->queue->ready_bytes, MOST_READ_AHEAD_BYTES));
+				       TACHO_MIN(run->queue->ready_bytes, MAX_READ_AHEAD_BYTES));
 }
 
-static struct tacho_error *end_batch(struct run *run, size_t count)
+static struct tacho_error *end_batch(struct stream_run *run, size_t count)
 {
 	struct tacho_stream *stream = run->stream;
 
@@ -120,23 +122,23 @@ static struct tacho_error *end_batch(struct run *run, size_t count)
 				   : NULL;
 }
 
-static struct tacho_error *deliver_batch(struct run *run, size_t count)
+static struct tacho_error *deliver_batch(struct stream_run *run, size_t count)
 {
 	tacho_resolver_forget(run->stream->resolver);
 	for (size_t i = 0; i < count && (!run->on_workers || run->wants_side_band); i++) {
-		const struct tacho_queued *queued = &run->queue->spans.items[i];
+		const struct tacho_queued *queued = &run->queue->chunks.items[i];
 
-		TACHO_TRY(deliver_span(run, queued));
+		TACHO_TRY(deliver_chunk(run, queued));
 		if (!run->on_workers)
-			tacho_block_evict(queued->span.block, queued->span.bytes,
-					  queued->span.size);
+			tacho_block_evict(queued->chunk.block, queued->chunk.bytes,
+					  queued->chunk.size);
 	}
 	if (run->on_workers)
 		TACHO_TRY(tacho_pool_run(run->stream->pool, count + 1, batch_job, run));
 	return end_batch(run, count);
 }
 
-static struct tacho_error *read_on(struct run *run)
+static struct tacho_error *read_on(struct stream_run *run)
 {
 	struct tacho_stream *stream = run->stream;
 
@@ -145,7 +147,7 @@ static struct tacho_error *read_on(struct run *run)
 	return tacho_queue_read(run->queue);
 }
 
-static struct tacho_error *run_in_batches(struct run *run)
+static struct tacho_error *run_in_batches(struct stream_run *run)
 {
 	struct tacho_queue *queue = run->queue;
 
@@ -159,19 +161,19 @@ static struct tacho_error *run_in_batches(struct run *run)
 		     tacho_source_would_wait(run->stream->source)))
 			TACHO_TRY(deliver_batch(run, queue->ready));
 	}
-	return deliver_batch(run, queue->spans.count);
+	return deliver_batch(run, queue->chunks.count);
 }
 
-/* Cut a span into runs for the merge. Records without a time are delivered at once. */
-static struct tacho_error *merge_span(struct run *run, const struct tacho_queued *queued)
+/* Cut a chunk into runs for the merge. Records without a time are delivered at once. */
+static struct tacho_error *merge_chunk(struct stream_run *run, const struct tacho_queued *queued)
 {
 	const struct tacho_recording *recording = &run->stream->recording;
-	const struct tacho_span *span = &queued->span;
+	const struct tacho_chunk *chunk = &queued->chunk;
 	struct tacho_run open = { 0 };
 	uint64_t previous_ns = 0;
 
-	for (size_t at = 0; at < span->size;) {
-		const unsigned char *record = span->bytes + at;
+	for (size_t at = 0; at < chunk->size;) {
+		const unsigned char *record = chunk->bytes + at;
 		const struct perf_event_header header =
 			tacho_peek_header(record, recording->swapped);
 		const uint64_t time_ns = tacho_peek_time(recording, record, header);
@@ -179,10 +181,10 @@ static struct tacho_error *merge_span(struct run *run, const struct tacho_queued
 		if (time_ns < previous_ns && !tacho_merge_add(&run->merge, &open))
 			return tacho_error_no_memory();
 		if (!time_ns)
-			TACHO_TRY(deliver(run, record, span->position + at, queued));
+			TACHO_TRY(deliver(run, record, chunk->position + at, queued));
 		else if (time_ns < previous_ns || !previous_ns)
-			open = (struct tacho_run){ tacho_moment_at(time_ns, span->position + at),
-						   record, record, record, span->block };
+			open = (struct tacho_run){ tacho_moment_at(time_ns, chunk->position + at),
+						   record, record, record, chunk->block };
 		open.end = record + header.size;
 		previous_ns = time_ns;
 		at += header.size;
@@ -190,7 +192,7 @@ static struct tacho_error *merge_span(struct run *run, const struct tacho_queued
 	return previous_ns && !tacho_merge_add(&run->merge, &open) ? tacho_error_no_memory() : NULL;
 }
 
-static struct tacho_error *deliver_until(struct run *run, uint64_t time_ns)
+static struct tacho_error *deliver_until(struct stream_run *run, uint64_t time_ns)
 {
 	for (const struct tacho_run *first; (first = tacho_merge_first(&run->merge, time_ns));) {
 		TACHO_TRY(deliver(run, first->pos, (uint64_t)first->moment, NULL));
@@ -199,19 +201,19 @@ static struct tacho_error *deliver_until(struct run *run, uint64_t time_ns)
 	return NULL;
 }
 
-static struct tacho_error *run_in_time_order(struct run *run)
+static struct tacho_error *run_in_time_order(struct stream_run *run)
 {
 	struct tacho_queue *queue = run->queue;
 
 	for (;;) {
 		tacho_resolver_forget(run->stream->resolver);
-		for (; run->seen < queue->spans.count; run->seen++) {
-			const struct tacho_queued *queued = &queue->spans.items[run->seen];
+		for (; run->seen < queue->chunks.count; run->seen++) {
+			const struct tacho_queued *queued = &queue->chunks.items[run->seen];
 
-			if (queued->span.recorder_type == TACHO_RECORD_FINISHED_ROUND)
+			if (queued->chunk.recorder_type == TACHO_RECORD_FINISHED_ROUND)
 				TACHO_TRY(deliver_until(run, queue->watermark_ns));
-			TACHO_TRY(queued->span.recorder_type ? deliver_span(run, queued)
-							     : merge_span(run, queued));
+			TACHO_TRY(queued->chunk.recorder_type ? deliver_chunk(run, queued)
+							      : merge_chunk(run, queued));
 		}
 		if (queue->ended)
 			TACHO_TRY(deliver_until(run, UINT64_MAX));
@@ -234,7 +236,7 @@ static bool wants_side_band(const struct tacho_tool *tool)
 	return memcmp((const char *)tool + first, (const char *)&none + first, end - first) != 0;
 }
 
-static struct tacho_error *choose_mode(struct run *run)
+static struct tacho_error *choose_mode(struct stream_run *run)
 {
 	const struct tacho_tool *tool = &run->tool;
 	bool serial = false;
@@ -245,15 +247,15 @@ static struct tacho_error *choose_mode(struct run *run)
 	run->in_time_order =
 		tool->ordered_events && (run->queue->timed || !tool->ordering_requires_timestamps);
 	tacho_vec_each(event, &run->stream->recording.events) {
-		serial |= tacho_settle_is_needed(*event);
-		run->in_time_order |= tacho_settle_needs_order(*event);
+		serial |= tacho_serial_stage_is_needed(*event);
+		run->in_time_order |= tacho_serial_stage_needs_order(*event);
 	}
 	run->on_workers = tool->worker_new && tool->sample && !tool->ordered_events && !serial;
 	run->wants_side_band = wants_side_band(tool);
 	return NULL;
 }
 
-static struct tacho_error *start_workers(struct run *run)
+static struct tacho_error *start_workers(struct stream_run *run)
 {
 	const unsigned wanted = run->on_workers ? tacho_pool_workers(run->stream->pool) : 1;
 
@@ -277,7 +279,7 @@ static struct tacho_error *start_workers(struct run *run)
 }
 
 /* Returns the first error, which may be the one that it is given. */
-static struct tacho_error *stop_workers(struct run *run, struct tacho_error *err)
+static struct tacho_error *stop_workers(struct stream_run *run, struct tacho_error *err)
 {
 	for (unsigned i = 0; i < run->worker_count; i++) {
 		struct tacho_resolver *worker = run->workers[i];
@@ -295,21 +297,21 @@ static struct tacho_error *stop_workers(struct run *run, struct tacho_error *err
 	return err;
 }
 
-static struct tacho_error *deliver_all(struct run *run)
+static struct tacho_error *deliver_all(struct stream_run *run)
 {
 	TACHO_TRY(choose_mode(run));
 	TACHO_TRY(start_workers(run));
 	TACHO_TRY(run->in_time_order ? run_in_time_order(run) : run_in_batches(run));
-	return tacho_settle_rest(&run->settler);
+	return tacho_serial_stage_flush(&run->stage);
 }
 
 struct tacho_error *tacho_stream_run(struct tacho_stream *stream, const struct tacho_tool *tool,
 				     void *state)
 {
-	struct run run = { .stream = stream,
-			   .queue = stream->queue,
-			   .state = state,
-			   .merge.recording = &stream->recording };
+	struct stream_run run = { .stream = stream,
+				  .queue = stream->queue,
+				  .state = state,
+				  .merge.recording = &stream->recording };
 
 	TACHO_TRY(tacho_import_struct(tool, "tacho_tool", &run.tool, sizeof(run.tool)));
 	if (stream->has_run)
@@ -319,12 +321,12 @@ struct tacho_error *tacho_stream_run(struct tacho_stream *stream, const struct t
 	if (!stream->resolver)
 		return tacho_error_no_memory();
 	stream->has_run = true;
-	tacho_settler_init(&run.settler, &run.tool, stream->resolver);
+	tacho_serial_stage_init(&run.stage, &run.tool, stream->resolver);
 
 	struct tacho_error *err = stop_workers(&run, deliver_all(&run));
-	tacho_stream_note_gaps(stream, stream->resolver->damaged + run.queue->damaged,
-			       stream->resolver->without_event);
-	tacho_settler_fini(&run.settler);
+	tacho_stream_warn_losses(stream, stream->resolver->damaged + run.queue->damaged,
+				 stream->resolver->without_event);
+	tacho_serial_stage_fini(&run.stage);
 	tacho_merge_fini(&run.merge);
 	tacho_resolver_free(TACHO_STEAL(stream->resolver));
 	return err;

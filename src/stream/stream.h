@@ -30,14 +30,14 @@ struct tacho_stream {
 	struct tacho_pool *pool;
 	struct tacho_queue *queue;
 	struct tacho_resolver *resolver; /* the caller's thread's, during the run */
-	struct tacho_notes notes;
+	struct tacho_diagnostics diagnostics;
 	struct tacho_losses losses;
 	size_t build_ids_told;		       /* how many of the recording's the images know */
 	struct tacho_tracepoints *tracepoints; /* use tacho_stream_tracepoints */
 	pthread_mutex_t tracepoints_lock;
 	_Atomic bool tracepoints_tried;
 	bool has_run;
-	bool trace_unwanted; /* so a hardware trace needs no note */
+	bool trace_unwanted; /* so a hardware trace needs no warning */
 
 	/**
 	 * Called on the caller's thread after each batch of records, while no worker runs: to show
@@ -62,7 +62,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_stream_open_held(const char *path, in
 /** How many records the kernel lost, each counted once. */
 uint64_t tacho_stream_lost(const struct tacho_stream *stream);
 
-/** At the end of a run: add a note for each kind of gap in what was delivered. */
-void tacho_stream_note_gaps(struct tacho_stream *stream, uint64_t damaged, uint64_t without_event);
+/** At the end of a run: add a warning for each kind of gap in what was delivered. */
+void tacho_stream_warn_losses(struct tacho_stream *stream, uint64_t damaged,
+			      uint64_t without_event);
 
 #endif

@@ -47,16 +47,17 @@ void tacho_tracepoints_free(struct tacho_tracepoints *points)
 static char *name_kernel_address(void *context, unsigned long long *address, char **module)
 {
 	const struct tacho_tracepoints *points = context;
-	const struct tacho_place place =
-		tacho_place_at(points->view, PERF_RECORD_MISC_KERNEL, *address, 0);
+	const struct tacho_location location =
+		tacho_location_at(points->view, PERF_RECORD_MISC_KERNEL, *address, 0);
 	const struct tacho_symbol *symbol =
-		place.image ? tacho_image_symbol(place.image, place.offset) : NULL;
+		location.image ? tacho_image_symbol(location.image, location.offset) : NULL;
 
 	if (!symbol)
 		return NULL;
-	*module = place.image->spec.kind == TACHO_IMAGE_MODULE ? (char *)place.image->name : NULL;
-	*address -= place.offset - symbol->start;
-	return (char *)tacho_symbol_name(place.image, symbol);
+	*module = location.image->spec.kind == TACHO_IMAGE_MODULE ? (char *)location.image->name
+								  : NULL;
+	*address -= location.offset - symbol->start;
+	return (char *)tacho_symbol_name(location.image, symbol);
 }
 
 /* The kernel's constant strings, as lines of 0xADDRESS : "TEXT". */
@@ -151,8 +152,8 @@ struct tacho_tracepoints *tacho_stream_tracepoints(struct tacho_stream *stream)
 	if (!atomic_load(&stream->tracepoints_tried)) {
 		pthread_mutex_lock(&stream->tracepoints_lock);
 		if (!stream->tracepoints_tried)
-			tacho_notes_take(
-				&stream->notes,
+			tacho_diagnostics_take(
+				&stream->diagnostics,
 				tacho_tracepoints_new(&stream->recording, &stream->tracepoints));
 		atomic_store(&stream->tracepoints_tried, true);
 		pthread_mutex_unlock(&stream->tracepoints_lock);

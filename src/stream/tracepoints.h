@@ -13,7 +13,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_tracepoints_new(const struct tacho_re
 void tacho_tracepoints_free(struct tacho_tracepoints *points);
 TACHO_DEFINE_SCOPED(tacho_tracepoints, tacho_tracepoints_free)
 
-/** The stream's own, made on first use; NULL, with a note, if that fails. */
+/** The stream's own, made on first use; NULL, with a warning, if that fails. */
 struct tacho_tracepoints *tacho_stream_tracepoints(struct tacho_stream *stream);
 
 /** The name of one of the event's own fields; NULL past the last, or if it is no tracepoint. */

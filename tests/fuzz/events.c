@@ -1,4 +1,5 @@
-/* Event strings, formulas and tables of events. They run in a folder that seeds.py has filled. */
+/* Event strings, formulas and tables of events. They run in a directory that seeds.py has filled.
+ */
 #include <fcntl.h>
 
 #include "base/file.h"
@@ -6,13 +7,13 @@
 #include "event/inventory.h"
 #include "fuzz.h"
 
-#define MOST_PARSED 8
+#define MAX_PARSED 8
 
-static struct tacho_catalog *catalog_of(const char *cpu, const char *folder)
+static struct tacho_catalog *catalog_of(const char *cpu, const char *directory)
 {
 	const struct tacho_catalog_opts opts = { .size = sizeof(opts),
 						 .cpu = cpu,
-						 .event_dirs = (const char *[]){ folder, NULL },
+						 .event_dirs = (const char *[]){ directory, NULL },
 						 .sysfs = "sysfs",
 						 .tracefs = "tracefs" };
 	struct tacho_catalog *catalog = NULL;
@@ -91,7 +92,7 @@ static void write_files(const char *const *paths, const uint8_t *data, size_t si
 }
 
 struct names {
-	const char *list[MOST_PARSED];
+	const char *list[MAX_PARSED];
 	size_t count;
 };
 
@@ -100,14 +101,14 @@ static struct tacho_error *note_name(void *state, const struct tacho_item *item)
 	struct names *names = state;
 
 	fuzz_read(item->event->description);
-	if (names->count < MOST_PARSED)
+	if (names->count < MAX_PARSED)
 		names->list[names->count++] = item->event->name;
 	return NULL;
 }
 
-static void use_tables(const char *cpu, const char *folder)
+static void use_tables(const char *cpu, const char *directory)
 {
-	TACHO_SCOPED(tacho_catalog) catalog = catalog_of(cpu, folder);
+	TACHO_SCOPED(tacho_catalog) catalog = catalog_of(cpu, directory);
 	const struct tacho_catalog_metric *metrics;
 	const struct tacho_event_sets *sets;
 	struct names names = { 0 };

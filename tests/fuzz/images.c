@@ -1,9 +1,9 @@
 /* All that names code: ELF files and the tables in them, the kernel's listings, JIT files. */
 #include <elf.h>
 
-#include "binary/jit.h"
-#include "binary/lines.h"
-#include "binary/stored_symtab.h"
+#include "binary/dwarf/lines.h"
+#include "binary/jit/jit.h"
+#include "binary/kernel/stored_symtab.h"
 #include "fuzz.h"
 #include "stack/unwind.h"
 
@@ -14,7 +14,7 @@
 /** The input, as the only file of an image. */
 struct subject {
 	struct fuzz_file file;
-	struct tacho_notes notes;
+	struct tacho_diagnostics diagnostics;
 	struct tacho_images *images;
 	const struct tacho_image *image;
 };
@@ -24,7 +24,7 @@ static void subject_init(struct subject *subject, const uint8_t *data, size_t si
 {
 	subject->file = fuzz_file_of(data, size);
 	subject->images = tacho_images_new(&(struct tacho_images_opts){
-		.kallsyms = subject->file.path, .notes = &subject->notes });
+		.kallsyms = subject->file.path, .diagnostics = &subject->diagnostics });
 	spec.path = spec.path ? spec.path : subject->file.path;
 	subject->image = subject->images ? tacho_images_get(subject->images, &spec) : NULL;
 	if (!subject->image)
@@ -34,7 +34,7 @@ static void subject_init(struct subject *subject, const uint8_t *data, size_t si
 static void subject_fini(struct subject *subject)
 {
 	tacho_images_free(subject->images);
-	tacho_notes_fini(&subject->notes);
+	tacho_diagnostics_fini(&subject->diagnostics);
 	fuzz_file_fini(&subject->file);
 }
 

@@ -72,7 +72,7 @@ static void read_as_profile(const struct fuzz_file *file)
 	struct tacho_stream *stream = open_stream(file);
 
 	if (stream && fuzz_ok(tacho_profile_read(profile, stream)))
-		tacho_profile_review(profile);
+		tacho_profile_diagnose(profile);
 }
 
 FUZZ_TARGET(recording)
@@ -97,5 +97,5 @@ FUZZ_TARGET(folded)
 
 	if (tacho_holds_text(file.fd) &&
 	    fuzz_ok(tacho_profile_read_folded(profile, file.fd, "the input")))
-		tacho_profile_review(profile);
+		tacho_profile_diagnose(profile);
 }

@@ -105,10 +105,10 @@ TEST(scaling_does_not_overflow)
 /* A thread ran for 30 on one kind of core and 10 on the other, and waited for a counter for 40. */
 TEST(time_on_another_kind_of_core_is_not_scaled_up)
 {
-	struct tacho_cell cells[] = { { .cpu = -1, .now = { 300, 80, 30 } },
-				      { .cpu = -1, .now = { 50, 80, 10 } } };
-	struct tacho_counter kin[] = { { .next_kin = 1, .cells = { &cells[0], 1, 1 } },
-				       { .cells = { &cells[1], 1, 1 } } };
+	struct tacho_counter_instance instances[] = { { .cpu = -1, .now = { 300, 80, 30 } },
+						      { .cpu = -1, .now = { 50, 80, 10 } } };
+	struct tacho_counter kin[] = { { .next_kin = 1, .instances = { &instances[0], 1, 1 } },
+				       { .instances = { &instances[1], 1, 1 } } };
 	const struct tacho_counts counts = { .counters = { kin, 2, 2 } };
 
 	assert_int_equal(tacho_reading_scaled(tacho_counter_reading(&counts, &kin[0], 0, false)),
@@ -155,12 +155,13 @@ static int count_findings(double factor)
 
 	for (int trial = 0; trial < 1000; trial++) {
 		TACHO_LOCAL(tacho_comparison) comparison = { 0 };
-		struct tacho_tally tally = { .counts = &counts };
+		struct tacho_aggregate aggregate = { .counts = &counts };
 
 		while (comparison.runs < 40) {
-			tally.elapsed_ns.mean = 1e9 * noise(&seed) * (1 + comparison.runs / 500.0) *
-						(tacho_comparison_side(&comparison) ? factor : 1);
-			assert_ok(tacho_comparison_add(&comparison, &tally, &none));
+			aggregate.elapsed_ns.mean =
+				1e9 * noise(&seed) * (1 + comparison.runs / 500.0) *
+				(tacho_comparison_side(&comparison) ? factor : 1);
+			assert_ok(tacho_comparison_add(&comparison, &aggregate, &none));
 		}
 
 		struct tacho_change change =

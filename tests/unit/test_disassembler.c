@@ -1,6 +1,6 @@
 #include <elf.h>
 
-#include "binary/disassembler.h"
+#include "annotate/disassembler.h"
 #include "support/check.h"
 
 #define CODE(literal)                                                                              \

@@ -8,25 +8,25 @@
 #define ROUNDS 4000
 #define PICK(seed, array) (array)[next_random(seed) % TACHO_COUNT(array)]
 
-struct tally {
+struct aggregate {
 	size_t made, discarded, fail_at;
 	struct tacho_catalog *catalog;
 };
 
 static struct tacho_error *create(void *state, const struct tacho_event *event)
 {
-	struct tally *tally = state;
+	struct aggregate *aggregate = state;
 
-	assert_int_equal(event->index, tally->made);
-	if (event->index == tally->fail_at)
+	assert_int_equal(event->index, aggregate->made);
+	if (event->index == aggregate->fail_at)
 		return tacho_error_new(TACHO_ERR_LIMIT, NULL, "full at %s", event->name);
-	tally->made++;
+	aggregate->made++;
 	return NULL;
 }
 
 static void discard(void *state, size_t count)
 {
-	((struct tally *)state)->discarded += count;
+	((struct aggregate *)state)->discarded += count;
 }
 
 static const struct tacho_event_factory counting = { sizeof(counting), create, discard };
@@ -45,29 +45,29 @@ static struct tacho_catalog *catalog_for(const char *cpu)
 TEST(a_failing_factory_gets_back_what_it_made)
 {
 	for (size_t i = 0; i < 4; i++) {
-		struct tally tally = { .fail_at = i };
+		struct aggregate aggregate = { .fail_at = i };
 
 		assert_fails(tacho_event_parse(NULL, "cs,{faults,p3::L2_LD},cycles:1000", 0,
-					       &counting, &tally),
+					       &counting, &aggregate),
 			     TACHO_ERR_LIMIT, "full at");
-		assert_int_equal(tally.made, i);
-		assert_int_equal(tally.discarded, i);
+		assert_int_equal(aggregate.made, i);
+		assert_int_equal(aggregate.discarded, i);
 	}
 }
 
 TEST(a_bad_string_reaches_no_factory)
 {
-	struct tally tally = { .fail_at = SIZE_MAX };
+	struct aggregate aggregate = { .fail_at = SIZE_MAX };
 
-	assert_fails(tacho_event_parse(NULL, "cs,faults,cycels", 0, &counting, &tally),
+	assert_fails(tacho_event_parse(NULL, "cs,faults,cycels", 0, &counting, &aggregate),
 		     TACHO_ERR_NOT_FOUND, "cycles");
-	assert_int_equal(tally.made, 0);
+	assert_int_equal(aggregate.made, 0);
 	assert_fails(tacho_event_parse(NULL, "cs", 0, NULL, NULL), TACHO_ERR_INVALID, "create");
 }
 
 static struct tacho_error *create_by_parsing(void *state, const struct tacho_event *event)
 {
-	struct tally *outer = state, inner = { .fail_at = SIZE_MAX };
+	struct aggregate *outer = state, inner = { .fail_at = SIZE_MAX };
 
 	TACHO_TRY(tacho_event_parse(outer->catalog, "k7::RETIRED_INSTRUCTIONS,MUL", 0, &counting,
 				    &inner));
@@ -81,10 +81,10 @@ TEST(a_factory_may_parse)
 	const struct tacho_event_factory nesting = { .size = sizeof(nesting),
 						     .create = create_by_parsing };
 	TACHO_SCOPED(tacho_catalog) catalog = catalog_for("p3");
-	struct tally tally = { .catalog = catalog };
+	struct aggregate aggregate = { .catalog = catalog };
 
-	assert_ok(tacho_event_parse(catalog, "L2_LD,cs", 0, &nesting, &tally));
-	assert_int_equal(tally.made, 4);
+	assert_ok(tacho_event_parse(catalog, "L2_LD,cs", 0, &nesting, &aggregate));
+	assert_int_equal(aggregate.made, 4);
 }
 
 static void *parse_on_own_catalog(void *list)
@@ -286,15 +286,15 @@ TEST(a_mistyped_string_gives_events_or_a_place)
 	assert_ok(tacho_catalog_new(&opts, &catalog));
 	for (int round = 0; round < ROUNDS / 4; round++) {
 		TACHO_LOCAL(tacho_text) text = { 0 };
-		struct tally tally = { .fail_at = SIZE_MAX };
+		struct aggregate aggregate = { .fail_at = SIZE_MAX };
 
 		make_event(&seed, &text);
 		require(text.length && text.bytes);
 		text.bytes[next_random(&seed) % text.length] = PICK(&seed, slips);
 
 		TACHO_SCOPED(tacho_error) err = tacho_event_parse(catalog, tacho_text_string(&text),
-								  round % 2, &counting, &tally);
-		if (err ? tally.made || !strchr(tacho_error_cause(err), '^') : !tally.made)
+								  round % 2, &counting, &aggregate);
+		if (err ? aggregate.made || !strchr(tacho_error_cause(err), '^') : !aggregate.made)
 			fail_msg("%s", tacho_text_string(&text));
 	}
 }

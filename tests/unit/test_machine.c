@@ -3,16 +3,16 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "support/made_up.h"
+#include "support/synthetic.h"
 
 #define USER PERF_RECORD_MISC_USER
 #define KERNEL PERF_RECORD_MISC_KERNEL
 #define NAMES_BYTES 60
 
 /* Each sample carries, as its raw data, the names that it must get: "THREAD IMAGE+OFFSET". */
-static void expect(struct made_up *made, uint16_t misc, uint64_t ip, const char *names)
+static void expect(struct synthetic *made, uint16_t misc, uint64_t ip, const char *names)
 {
-	made_up_sample(made, misc, ip, PIECES(U32(NAMES_BYTES), PADDED(names, NAMES_BYTES)));
+	synthetic_sample(made, misc, ip, PIECES(U32(NAMES_BYTES), PADDED(names, NAMES_BYTES)));
 }
 
 struct verdict {
@@ -60,7 +60,7 @@ static struct tacho_error *merge_worker(void *state, void *worker)
 }
 
 /* In file order, in time order and on workers; in one batch, and in a batch for each round. */
-static void check(struct made_up *made)
+static void check(struct synthetic *made)
 {
 	for (unsigned way = 0; way < 6; way++) {
 		const struct tacho_tool tool = { .size = sizeof(tool),
@@ -69,7 +69,7 @@ static void check(struct made_up *made)
 						 .worker_new = way % 3 == 2 ? new_worker : NULL,
 						 .worker_merge =
 							 way % 3 == 2 ? merge_worker : NULL };
-		TACHO_SCOPED(tacho_stream) stream = made_up_open(made);
+		TACHO_SCOPED(tacho_stream) stream = synthetic_open(made);
 		struct verdict verdict = { 0 };
 
 		if (way >= 3)
@@ -83,50 +83,50 @@ static void check(struct made_up *made)
 	}
 }
 
-static void map(struct made_up *made, uint64_t start, uint64_t length, const char *path)
+static void map(struct synthetic *made, uint64_t start, uint64_t length, const char *path)
 {
-	made_up_mmap(made, USER, start, length, 0, path);
+	synthetic_mmap(made, USER, start, length, 0, path);
 }
 
-static void fork_from(struct made_up *made, int32_t parent_pid, int32_t parent_tid)
+static void fork_from(struct synthetic *made, int32_t parent_pid, int32_t parent_tid)
 {
-	made_up_task(made, PERF_RECORD_FORK, 0, parent_pid, parent_tid);
+	synthetic_task(made, PERF_RECORD_FORK, 0, parent_pid, parent_tid);
 }
 
-static void exit_now(struct made_up *made)
+static void exit_now(struct synthetic *made)
 {
-	made_up_task(made, PERF_RECORD_EXIT, 0, 1, 1);
+	synthetic_task(made, PERF_RECORD_EXIT, 0, 1, 1);
 }
 
 /* Process 10 is "shell", and has /none/sh at 0x1000. */
-static void start(struct made_up *made, bool trailers)
+static void start(struct synthetic *made, bool trailers)
 {
-	made_up_event(made, USUAL_FIELDS | PERF_SAMPLE_RAW)->sample_id_all = trailers;
-	made_up_comm(at(made, 1, 10, 10), "shell", true);
+	synthetic_event(made, USUAL_FIELDS | PERF_SAMPLE_RAW)->sample_id_all = trailers;
+	synthetic_comm(at(made, 1, 10, 10), "shell", true);
 	map(at(made, 2, 10, 10), 0x1000, 0x1000, "/none/sh");
 }
 
 #define SCENARIO(name)                                                                             \
-	static void play_##name(struct made_up *m);                                                \
+	static void play_##name(struct synthetic *m);                                              \
 	TEST(name)                                                                                 \
 	{                                                                                          \
-		TACHO_LOCAL(made_up) made = { 0 };                                                 \
+		TACHO_LOCAL(synthetic) made = { 0 };                                               \
                                                                                                    \
 		start(&made, true);                                                                \
 		play_##name(&made);                                                                \
 		check(&made);                                                                      \
 	}                                                                                          \
-	static void play_##name(struct made_up *m)
+	static void play_##name(struct synthetic *m)
 
 SCENARIO(a_mapping_may_arrive_a_round_late)
 {
-	made_up_round(m);
+	synthetic_round(m);
 	expect(at(m, 5, 10, 10), USER, 0x5010, "shell ?+5010");
 	expect(at(m, 20, 10, 10), USER, 0x5010, "late lib+10");
-	made_up_round(m);
+	synthetic_round(m);
 	map(at(m, 10, 10, 10), 0x5000, 0x1000, "/none/lib");
-	made_up_comm(at(m, 11, 10, 10), "late", false);
-	made_up_round(m);
+	synthetic_comm(at(m, 11, 10, 10), "late", false);
+	synthetic_round(m);
 	expect(at(m, 30, 10, 10), USER, 0x5010, "late lib+10");
 }
 
@@ -142,10 +142,10 @@ SCENARIO(a_fork_copies_the_maps_and_a_thread_shares_them)
 {
 	fork_from(at(m, 10, 20, 20), 10, 10);
 	fork_from(at(m, 11, 10, 11), 10, 10);
-	made_up_task(at(m, 12, 30, 30), PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, 10, 10);
+	synthetic_task(at(m, 12, 30, 30), PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, 10, 10);
 	map(at(m, 13, 10, 11), 0x5000, 0x1000, "/none/parent");
 	map(at(m, 14, 20, 20), 0x6000, 0x1000, "/none/child");
-	made_up_comm(at(m, 15, 10, 11), "worker", false);
+	synthetic_comm(at(m, 15, 10, 11), "worker", false);
 	expect(at(m, 20, 20, 20), USER, 0x1010, "shell sh+10");
 	expect(at(m, 21, 20, 20), USER, 0x5010, "shell ?+5010");
 	expect(at(m, 22, 10, 10), USER, 0x5010, "shell parent+10");
@@ -158,7 +158,7 @@ SCENARIO(a_fork_copies_the_maps_and_a_thread_shares_them)
 SCENARIO(an_exec_renames_from_its_moment_on)
 {
 	fork_from(at(m, 10, 20, 20), 10, 10);
-	made_up_comm(at(m, 20, 20, 20), "ls", true);
+	synthetic_comm(at(m, 20, 20, 20), "ls", true);
 	map(at(m, 21, 20, 20), 0x1000, 0x1000, "/none/ls");
 	expect(at(m, 15, 20, 20), USER, 0x1010, "shell sh+10");
 	expect(at(m, 25, 20, 20), USER, 0x1010, "ls ls+10");
@@ -167,7 +167,7 @@ SCENARIO(an_exec_renames_from_its_moment_on)
 
 SCENARIO(a_new_mapping_cuts_those_that_it_overlaps)
 {
-	made_up_mmap(at(m, 10, 10, 10), USER, 0x10000, 0x3000, 0x500, "/none/wide");
+	synthetic_mmap(at(m, 10, 10, 10), USER, 0x10000, 0x3000, 0x500, "/none/wide");
 	map(at(m, 20, 10, 10), 0x11000, 0x1000, "/none/middle");
 	map(at(m, 30, 10, 10), 0x1800, 0x10000, "/none/over");
 	expect(at(m, 15, 10, 10), USER, 0x11010, "shell wide+1510");
@@ -183,7 +183,7 @@ SCENARIO(a_new_mapping_cuts_those_that_it_overlaps)
 SCENARIO(a_reused_pid_starts_afresh)
 {
 	fork_from(at(m, 10, 20, 20), 10, 10);
-	made_up_comm(at(m, 11, 20, 20), "old", true);
+	synthetic_comm(at(m, 11, 20, 20), "old", true);
 	map(at(m, 12, 20, 20), 0x5000, 0x1000, "/none/old");
 	exit_now(at(m, 20, 20, 20));
 	fork_from(at(m, 30, 20, 20), 10, 10);
@@ -197,18 +197,18 @@ SCENARIO(a_reused_pid_starts_afresh)
 /* As when the fork was lost, or happened where no event was watching. */
 SCENARIO(a_thread_id_in_another_process_is_another_thread)
 {
-	made_up_comm(at(m, 10, 20, 20), "other", true);
+	synthetic_comm(at(m, 10, 20, 20), "other", true);
 	map(at(m, 11, 20, 20), 0x1000, 0x1000, "/none/other");
 	fork_from(at(m, 12, 10, 11), 10, 10);
 	exit_now(at(m, 13, 10, 11));
 	expect(at(m, 20, 20, 11), USER, 0x1010, ":11 other+10");
 }
 
-static void pass_a_minute(struct made_up *made, int32_t pid, int32_t tid, const char *names)
+static void pass_a_minute(struct synthetic *made, int32_t pid, int32_t tid, const char *names)
 {
 	for (uint64_t second = 1; second <= 60; second++) {
 		expect(at(made, second * TACHO_NS_PER_S, pid, tid), USER, 0x1010, names);
-		made_up_round(made);
+		synthetic_round(made);
 	}
 }
 
@@ -233,10 +233,10 @@ SCENARIO(an_old_exit_does_not_end_the_new_owner_of_its_id)
 
 SCENARIO(the_mode_chooses_between_kernel_and_process)
 {
-	made_up_mmap(at(m, 0, -1, 0), KERNEL, 0xf000, 0x100, 0, "/lib/modules/none/a-b.ko.xz");
-	made_up_mmap(m, KERNEL, 0x1000, UINT64_MAX, 0x1000, "[kernel.kallsyms]_text");
-	made_up_record(at(m, 20, -1, 0), PERF_RECORD_KSYMBOL, 0,
-		       PIECES(U64(0xe000), U32(64), U16(1), U16(0), STRING("bpf_prog_1")));
+	synthetic_mmap(at(m, 0, -1, 0), KERNEL, 0xf000, 0x100, 0, "/lib/modules/none/a-b.ko.xz");
+	synthetic_mmap(m, KERNEL, 0x1000, UINT64_MAX, 0x1000, "[kernel.kallsyms]_text");
+	synthetic_record(at(m, 20, -1, 0), PERF_RECORD_KSYMBOL, 0,
+			 PIECES(U64(0xe000), U32(64), U16(1), U16(0), STRING("bpf_prog_1")));
 	expect(at(m, 10, 10, 10), USER, 0x1010, "shell sh+10");
 	expect(m, KERNEL, 0x1010, "shell [kernel.kallsyms]+1010");
 	expect(m, KERNEL, 0xf010, "shell [a_b]+10");
@@ -247,8 +247,8 @@ SCENARIO(the_mode_chooses_between_kernel_and_process)
 
 SCENARIO(special_mappings_get_their_names)
 {
-	made_up_mmap(at(m, 3, 10, 10), USER, 0x5000, 0x1000, 0x5000, "[vdso]");
-	made_up_mmap(m, USER, 0x6000, 0x1000, 0x6000, "//anon");
+	synthetic_mmap(at(m, 3, 10, 10), USER, 0x5000, 0x1000, 0x5000, "[vdso]");
+	synthetic_mmap(m, USER, 0x6000, 0x1000, 0x6000, "//anon");
 	expect(at(m, 10, 10, 10), USER, 0x5010, "shell [vdso]+10");
 	expect(m, USER, 0x6010, "shell [JIT] tid 10+6010");
 }
@@ -257,11 +257,11 @@ SCENARIO(guests_have_machines_of_their_own)
 {
 	const uint16_t kernel = PERF_RECORD_MISC_GUEST_KERNEL;
 
-	made_up_mmap(at(m, 0, -1, 0), KERNEL, 0x1000, 0x1000, 0x1000, "[kernel.kallsyms]_text");
-	made_up_mmap(at(m, 0, 10, 0), kernel, 0x1000, 0x1000, 0x1000,
-		     "[guest.kernel.kallsyms.10]_text");
-	made_up_mmap(at(m, 0, 0, 0), kernel, 0x2000, 0x1000, 0x2000,
-		     "[guest.kernel.kallsyms]_text");
+	synthetic_mmap(at(m, 0, -1, 0), KERNEL, 0x1000, 0x1000, 0x1000, "[kernel.kallsyms]_text");
+	synthetic_mmap(at(m, 0, 10, 0), kernel, 0x1000, 0x1000, 0x1000,
+		       "[guest.kernel.kallsyms.10]_text");
+	synthetic_mmap(at(m, 0, 0, 0), kernel, 0x2000, 0x1000, 0x2000,
+		       "[guest.kernel.kallsyms]_text");
 	expect(at(m, 10, 10, 10), kernel, 0x1010, "shell [guest.kernel.kallsyms]+1010 in guest 10");
 	expect(m, kernel, 0x2010, "shell ?+2010 in guest 10");
 	expect(m, PERF_RECORD_MISC_GUEST_USER, 0x1010, "shell ?+1010 in guest 10");
@@ -271,15 +271,15 @@ SCENARIO(guests_have_machines_of_their_own)
 
 TEST(without_times_the_file_is_the_clock)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 
 	start(&made, false);
 	expect(at(&made, 50, 10, 10), USER, 0x1010, "shell sh+10");
-	made_up_round(&made);
+	synthetic_round(&made);
 	map(&made, 0x1000, 0x1000, "/none/lib");
-	made_up_round(&made);
+	synthetic_round(&made);
 	expect(at(&made, 40, 10, 10), USER, 0x1010, "shell lib+10");
-	made_up_round(&made);
+	synthetic_round(&made);
 	check(&made);
 }
 
@@ -297,7 +297,7 @@ struct process {
 	} pages[PAGES];
 };
 
-static void take_random_step(struct made_up *made, struct process *processes, uint64_t *seed)
+static void take_random_step(struct synthetic *made, struct process *processes, uint64_t *seed)
 {
 	const int32_t pid = 1 + (int32_t)(next_random(seed) % PROCESSES),
 		      parent = 1 + pid % PROCESSES;
@@ -311,7 +311,7 @@ static void take_random_step(struct made_up *made, struct process *processes, ui
 	at(made, made->time_ns + 1 + next_random(seed) % (200 * TACHO_NS_PER_MS), pid, pid);
 	if (action == 0) {
 		snprintf(process->name, sizeof(process->name), "n%u", fresh);
-		made_up_comm(made, process->name, false);
+		synthetic_comm(made, process->name, false);
 	} else if (action == 1) {
 		*process = processes[parent];
 		exit_now(made);
@@ -340,15 +340,15 @@ static void move_records(struct tacho_text *from, struct tacho_text *to)
 TEST(random_histories_match_a_model)
 {
 	for (uint64_t trial = 1; trial <= 30; trial++) {
-		TACHO_LOCAL(made_up) made = { .form = trial % 2 ? FILE_FORM : PIPE_FORM };
+		TACHO_LOCAL(synthetic) made = { .form = trial % 2 ? FILE_FORM : PIPE_FORM };
 		struct process processes[1 + PROCESSES] = { 0 };
 		struct tacho_text buffers[CPUS] = { 0 }, file = { 0 };
 		uint64_t seed = trial;
 
-		made_up_event(&made, USUAL_FIELDS | PERF_SAMPLE_RAW);
+		synthetic_event(&made, USUAL_FIELDS | PERF_SAMPLE_RAW);
 		for (int32_t pid = 1; pid <= PROCESSES; pid++)
-			made_up_comm(at(&made, 0, pid, pid),
-				     strncpy(processes[pid].name, "first", 8), false);
+			synthetic_comm(at(&made, 0, pid, pid),
+				       strncpy(processes[pid].name, "first", 8), false);
 		move_records(&made.records, &file);
 		for (unsigned turn = 0; turn < 40 * CPUS; turn++) {
 			for (uint64_t left = turn < 39 * CPUS ? next_random(&seed) % 8 : 0; left;
@@ -358,7 +358,7 @@ TEST(random_histories_match_a_model)
 			}
 			move_records(&buffers[turn % CPUS], &file);
 			if (turn % CPUS == CPUS - 1)
-				made_up_round(&made);
+				synthetic_round(&made);
 			move_records(&made.records, &file);
 		}
 		made.records = file;

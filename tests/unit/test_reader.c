@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "support/made_up.h"
+#include "support/synthetic.h"
 
 #define EVERY_FIELD ((PERF_SAMPLE_WEIGHT_STRUCT << 1) - 1 - PERF_SAMPLE_WEIGHT)
 #define DATA_SIZE_OFFSET 48
@@ -62,10 +62,10 @@ static void expect_samples(struct tacho_stream *stream, uint64_t count, const ch
 	tacho_stream_close(stream);
 }
 
-static void add_samples(struct made_up *made, uint64_t first, uint64_t end, uint64_t step)
+static void add_samples(struct synthetic *made, uint64_t first, uint64_t end, uint64_t step)
 {
 	for (uint64_t i = first; i < end; i += step)
-		made_up_sample(at(made, i + 1, 1, 1), PERF_RECORD_MISC_USER, i, NULL);
+		synthetic_sample(at(made, i + 1, 1, 1), PERF_RECORD_MISC_USER, i, NULL);
 }
 
 static struct tacho_stream *open_text(const struct tacho_text *bytes, size_t size, bool piped)
@@ -76,9 +76,9 @@ static struct tacho_stream *open_text(const struct tacho_text *bytes, size_t siz
 	return stream;
 }
 
-static void add_full_sample(struct made_up *made)
+static void add_full_sample(struct synthetic *made)
 {
-	struct perf_event_attr *attr = made_up_event(made, EVERY_FIELD);
+	struct perf_event_attr *attr = synthetic_event(made, EVERY_FIELD);
 	const bool big_endian = made->swapped != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 	/* Mispredicted, in a transaction, 0x1234 cycles, a call. */
 	const uint64_t flags = big_endian ? UINT64_C(0xa12344) << 40 : 0x412345;
@@ -89,18 +89,18 @@ static void add_full_sample(struct made_up *made)
 	attr->sample_regs_user = 0x101;
 	attr->sample_regs_intr = 0x4;
 	made->cpu = 5;
-	made_up_sample(at(made, 1234, 10, 11), PERF_RECORD_MISC_USER, 0xabc,
-		       PIECES(U64(20), U64(21), U64(22), U64(23),	   /* the counter */
-			      U64(2), U64(PERF_CONTEXT_USER), U64(0xc0de), /* callchain */
-			      U32(4), BYTES("raw!"), U64(1), U64(31), U64(0xf0), U64(0x70),
-			      U64(flags), U64(32),			      /* branches */
-			      U64(PERF_SAMPLE_REGS_ABI_64), U64(40), U64(41), /* user registers */
-			      U64(16), BYTES("a stack, in part"), U64(7),
-			      U64(UINT64_C(0x0003000200000001)), U64(50),
-			      U64(51), /* weights, source, transaction */
-			      U64(PERF_SAMPLE_REGS_ABI_32),
-			      U64(60), /* registers at the interrupt */
-			      U64(70), U64(71), U64(72), U64(73), U64(8), BYTES("aux data")));
+	synthetic_sample(at(made, 1234, 10, 11), PERF_RECORD_MISC_USER, 0xabc,
+			 PIECES(U64(20), U64(21), U64(22), U64(23),	     /* the counter */
+				U64(2), U64(PERF_CONTEXT_USER), U64(0xc0de), /* callchain */
+				U32(4), BYTES("raw!"), U64(1), U64(31), U64(0xf0), U64(0x70),
+				U64(flags), U64(32),				/* branches */
+				U64(PERF_SAMPLE_REGS_ABI_64), U64(40), U64(41), /* user registers */
+				U64(16), BYTES("a stack, in part"), U64(7),
+				U64(UINT64_C(0x0003000200000001)), U64(50),
+				U64(51), /* weights, source, transaction */
+				U64(PERF_SAMPLE_REGS_ABI_32),
+				U64(60), /* registers at the interrupt */
+				U64(70), U64(71), U64(72), U64(73), U64(8), BYTES("aux data")));
 }
 
 static void check_full_sample(const struct tacho_sample *s)
@@ -132,14 +132,15 @@ static void check_full_sample(const struct tacho_sample *s)
 TEST(every_field_of_a_sample_is_read)
 {
 	for (unsigned i = 0; i < 2 * VARIANTS; i++) {
-		TACHO_LOCAL(made_up) made = VARIANT(i);
+		TACHO_LOCAL(synthetic) made = VARIANT(i);
 
 		/* Some records of perf's leave all that follows them unaligned. */
 		if (i & VARIANTS)
-			made_up_record(&made, TACHO_RECORD_FINISHED_INIT, 0, PIECES(BYTES("odd")));
+			synthetic_record(&made, TACHO_RECORD_FINISHED_INIT, 0,
+					 PIECES(BYTES("odd")));
 		add_full_sample(&made);
 
-		TACHO_SCOPED(tacho_stream) stream = made_up_open(&made);
+		TACHO_SCOPED(tacho_stream) stream = synthetic_open(&made);
 		assert_int_equal(visit_all(stream, check_full_sample).count, 1);
 	}
 }
@@ -154,34 +155,34 @@ static void check_sparse_sample(const struct tacho_sample *s)
 
 TEST(fields_that_are_absent_are_zero)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 
-	made_up_event(&made, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_REGS_USER |
-				     PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT)
+	synthetic_event(&made, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_REGS_USER |
+				       PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT)
 		->sample_regs_user = 0xff;
-	made_up_event(&made, PERF_SAMPLE_IDENTIFIER);
+	synthetic_event(&made, PERF_SAMPLE_IDENTIFIER);
 	/* A kernel thread's sample has neither the registers nor the size of its stack's filled
 	 * part. */
-	made_up_sample(&made, 0, 0,
-		       PIECES(U64(PERF_SAMPLE_REGS_ABI_NONE), U64(0), U64(UINT64_C(1) << 40)));
+	synthetic_sample(&made, 0, 0,
+			 PIECES(U64(PERF_SAMPLE_REGS_ABI_NONE), U64(0), U64(UINT64_C(1) << 40)));
 	made.event = 1;
-	made_up_sample(&made, 0, 0, NULL);
+	synthetic_sample(&made, 0, 0, NULL);
 
-	TACHO_SCOPED(tacho_stream) stream = made_up_open(&made);
+	TACHO_SCOPED(tacho_stream) stream = synthetic_open(&made);
 	assert_int_equal(visit_all(stream, check_sparse_sample).count, 2);
 }
 
 TEST(a_sample_that_is_too_short_anywhere_is_skipped)
 {
-	TACHO_LOCAL(made_up) whole = { 0 };
+	TACHO_LOCAL(synthetic) whole = { 0 };
 
 	add_full_sample(&whole);
 	for (size_t size = 0; size < whole.records.length - 8; size++) {
-		TACHO_LOCAL(made_up) made = { .attrs[0] = whole.attrs[0], .event_count = 1 };
+		TACHO_LOCAL(synthetic) made = { .attrs[0] = whole.attrs[0], .event_count = 1 };
 
-		made_up_record(&made, PERF_RECORD_SAMPLE, 0,
-			       PIECES({ size, .bytes = whole.records.bytes + 8 }));
-		expect_samples(made_up_open(&made), 0, "1 damaged records");
+		synthetic_record(&made, PERF_RECORD_SAMPLE, 0,
+				 PIECES({ size, .bytes = whole.records.bytes + 8 }));
+		expect_samples(synthetic_open(&made), 0, "1 damaged records");
 	}
 }
 
@@ -190,8 +191,8 @@ TEST(attrs_of_any_size_are_read)
 	static const uint32_t sizes[] = { 64, 72, 80, 96, 104, 112, 120, 128, 136, 144, 400 };
 
 	for (unsigned i = 0; i < VARIANTS * TACHO_COUNT(sizes); i++) {
-		TACHO_LOCAL(made_up) made = VARIANT(i);
-		struct perf_event_attr *given = made_up_event(&made, USUAL_FIELDS),
+		TACHO_LOCAL(synthetic) made = VARIANT(i);
+		struct perf_event_attr *given = synthetic_event(&made, USUAL_FIELDS),
 				       expected = { 0 };
 
 		made.attr_size = sizes[i / VARIANTS];
@@ -222,7 +223,7 @@ TEST(attrs_of_any_size_are_read)
 		memcpy(&expected, given, TACHO_MIN(made.attr_size, PERF_ATTR_SIZE_VER7));
 		add_samples(&made, 0, 2, 1);
 
-		struct tacho_stream *stream = made_up_open(&made);
+		struct tacho_stream *stream = synthetic_open(&made);
 		assert_memory_equal(tacho_recorded_event_attr(tacho_stream_event(stream, 0)),
 				    &expected, PERF_ATTR_SIZE_VER7);
 		assert_null(tacho_stream_event(stream, 1));
@@ -247,16 +248,16 @@ TEST(samples_find_their_events)
 	};
 
 	for (unsigned i = 0; i < VARIANTS * TACHO_COUNT(layouts); i++) {
-		TACHO_LOCAL(made_up) made = VARIANT(i);
+		TACHO_LOCAL(synthetic) made = VARIANT(i);
 
 		for (made.event = 0; made.event < 2; made.event++) {
-			made_up_event(&made, layouts[i / VARIANTS][made.event]);
+			synthetic_event(&made, layouts[i / VARIANTS][made.event]);
 			add_samples(&made, made.event, 6, 2);
 		}
 		made.attrs[made.event] = made.attrs[0]; /* its id is of no event */
 		add_samples(&made, 6, 7, 1);
 
-		TACHO_SCOPED(tacho_stream) stream = made_up_open(&made);
+		TACHO_SCOPED(tacho_stream) stream = synthetic_open(&made);
 		assert_int_equal(visit_all(stream, check_event_of_sample).count, 6);
 		assert_true(has_warning(stream, "1 samples of unknown events"));
 	}
@@ -267,51 +268,51 @@ TEST(both_kinds_of_compressed_record_are_read)
 	static const size_t chunks[] = { 1, 37, 60000 };
 
 	for (unsigned i = 0; i < 2 * VARIANTS * TACHO_COUNT(chunks); i++) {
-		TACHO_LOCAL(made_up) made = VARIANT(i);
+		TACHO_LOCAL(synthetic) made = VARIANT(i);
 		const size_t chunk = chunks[i / (2 * VARIANTS)];
 		/* The most of them fill several of the reader's blocks. */
 		const uint64_t count = chunk > 100 ? 60000 : 300;
 
-		made_up_event(&made, USUAL_FIELDS);
+		synthetic_event(&made, USUAL_FIELDS);
 		add_samples(&made, 0, 3, 1);
 
 		const size_t plain = made.records.length;
 		add_samples(&made, 3, count - 1, 1);
-		made_up_compress(&made, plain,
-				 i & VARIANTS ? TACHO_RECORD_COMPRESSED2 : TACHO_RECORD_COMPRESSED,
-				 chunk);
-		made_up_round(&made);
+		synthetic_compress(
+			&made, plain,
+			i & VARIANTS ? TACHO_RECORD_COMPRESSED2 : TACHO_RECORD_COMPRESSED, chunk);
+		synthetic_round(&made);
 		add_samples(&made, count - 1, count, 1);
-		expect_samples(made_up_open(&made), count, NULL);
+		expect_samples(synthetic_open(&made), count, NULL);
 	}
 }
 
 TEST(damaged_compression_keeps_what_came_before)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 
-	made_up_event(&made, USUAL_FIELDS);
+	synthetic_event(&made, USUAL_FIELDS);
 	add_samples(&made, 0, 3, 1);
-	made_up_record(&made, TACHO_RECORD_COMPRESSED, 0, PIECES(BYTES("not zstd at all!")));
-	expect_samples(made_up_open(&made), 3, "is damaged at byte");
+	synthetic_record(&made, TACHO_RECORD_COMPRESSED, 0, PIECES(BYTES("not zstd at all!")));
+	expect_samples(synthetic_open(&made), 3, "is damaged at byte");
 }
 
 TEST(either_form_comes_from_a_file_or_a_pipe)
 {
 	for (unsigned i = 0; i < 2 * VARIANTS; i++) {
-		TACHO_LOCAL(made_up) made = VARIANT(i);
+		TACHO_LOCAL(synthetic) made = VARIANT(i);
 		TACHO_LOCAL(tacho_text) bytes = { 0 };
 
-		made_up_event(&made, USUAL_FIELDS);
+		synthetic_event(&made, USUAL_FIELDS);
 		add_samples(&made, 0, 10000, 1);
-		made_up_bytes(&made, &bytes);
+		synthetic_bytes(&made, &bytes);
 		expect_samples(open_text(&bytes, bytes.length, i & VARIANTS), 10000, NULL);
 	}
 }
 
-static void write_part(const char *folder, const char *name, struct tacho_text *bytes)
+static void write_part(const char *directory, const char *name, struct tacho_text *bytes)
 {
-	TACHO_AUTOCLOSE int parent = open(folder, O_RDONLY | O_CLOEXEC);
+	TACHO_AUTOCLOSE int parent = open(directory, O_RDONLY | O_CLOEXEC);
 	TACHO_AUTOCLOSE int fd = openat(parent, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
 	assert_ok(tacho_text_flush(bytes, fd, name));
@@ -321,56 +322,56 @@ TEST(a_directory_is_one_recording)
 {
 	static const char *const names[] = { "data",   "data.0",  "data.1",
 					     "data.2", "data.10", "data.old" };
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 	TACHO_LOCAL(tacho_text) bytes = { 0 };
-	char folder[] = "/tmp/tacho-test-XXXXXX", path[64];
+	char directory[] = "/tmp/tacho-test-XXXXXX", path[64];
 	struct tacho_stream *stream, *part;
 
-	require(mkdtemp(folder));
-	made_up_event(&made, USUAL_FIELDS);
-	made_up_put(&made, &made.features[TACHO_FEATURE_DIR_FORMAT], PIECES(U64(1)));
-	made_up_bytes(&made, &bytes);
-	write_part(folder, names[0], &bytes);
-	write_part(folder, names[1], &made.records);
+	require(mkdtemp(directory));
+	synthetic_event(&made, USUAL_FIELDS);
+	synthetic_put(&made, &made.features[TACHO_FEATURE_DIR_FORMAT], PIECES(U64(1)));
+	synthetic_bytes(&made, &bytes);
+	write_part(directory, names[0], &bytes);
+	write_part(directory, names[1], &made.records);
 	/* Each has its own zstd stream, and its rounds say nothing about the others. */
 	for (uint64_t i = 0; i < 4; i++) {
 		add_samples(&made, i, 300, 3);
-		made_up_round(&made);
-		made_up_round(&made);
+		synthetic_round(&made);
+		synthetic_round(&made);
 		if (i)
-			made_up_compress(&made, 0, TACHO_RECORD_COMPRESSED, 100);
-		write_part(folder, names[2 + i], &made.records);
+			synthetic_compress(&made, 0, TACHO_RECORD_COMPRESSED, 100);
+		write_part(directory, names[2 + i], &made.records);
 	}
-	assert_ok(tacho_stream_open(folder, NULL, &stream));
-	snprintf(path, sizeof(path), "%s/data", folder);
+	assert_ok(tacho_stream_open(directory, NULL, &stream));
+	snprintf(path, sizeof(path), "%s/data", directory);
 	assert_fails(tacho_stream_open(path, NULL, &part), TACHO_ERR_FORMAT, "give the folder");
 	for (size_t i = 0; i < TACHO_COUNT(names); i++) {
-		snprintf(path, sizeof(path), "%s/%s", folder, names[i]);
+		snprintf(path, sizeof(path), "%s/%s", directory, names[i]);
 		unlink(path);
 	}
-	assert_fails(tacho_stream_open(folder, NULL, &part), TACHO_ERR_NOT_FOUND, "--threads");
-	rmdir(folder);
+	assert_fails(tacho_stream_open(directory, NULL, &part), TACHO_ERR_NOT_FOUND, "--threads");
+	rmdir(directory);
 	expect_samples(stream, 300, NULL);
 }
 
-static void add_features(struct made_up *made)
+static void add_features(struct synthetic *made)
 {
 	struct tacho_text *features = made->features;
 
-	made_up_event(made, USUAL_FIELDS | PERF_SAMPLE_ID);
-	made_up_event(made, USUAL_FIELDS | PERF_SAMPLE_ID);
-	made_up_put(made, &features[TACHO_FEATURE_HOSTNAME], PIECES(SIZED("box")));
-	made_up_put(made, &features[TACHO_FEATURE_ARCH], PIECES(SIZED("s390x")));
-	made_up_put(made, &features[TACHO_FEATURE_BUILD_ID],
-		    PIECES(U32(0), U16(PERF_RECORD_MISC_USER), U16(44), U32(-1), PADDED("id", 24),
-			   STRING("/a")));
-	made_up_put(made, &features[TACHO_FEATURE_EVENT_DESC],
-		    PIECES(U32(2), U32(8), U64(0), U32(1), SIZED("second"), U64(ID_OF(1)), U64(0),
-			   U32(1), SIZED("first"), U64(ID_OF(0))));
-	made_up_put(made, &features[TACHO_FEATURE_GROUP_DESC],
-		    PIECES(U32(1), SIZED("pair"), U32(0), U32(2)));
-	made_up_put(made, &features[40], PIECES(BYTES("from the future")));
-	made_up_put(made, &features[255], PIECES(BYTES("and from further")));
+	synthetic_event(made, USUAL_FIELDS | PERF_SAMPLE_ID);
+	synthetic_event(made, USUAL_FIELDS | PERF_SAMPLE_ID);
+	synthetic_put(made, &features[TACHO_FEATURE_HOSTNAME], PIECES(SIZED("box")));
+	synthetic_put(made, &features[TACHO_FEATURE_ARCH], PIECES(SIZED("s390x")));
+	synthetic_put(made, &features[TACHO_FEATURE_BUILD_ID],
+		      PIECES(U32(0), U16(PERF_RECORD_MISC_USER), U16(44), U32(-1), PADDED("id", 24),
+			     STRING("/a")));
+	synthetic_put(made, &features[TACHO_FEATURE_EVENT_DESC],
+		      PIECES(U32(2), U32(8), U64(0), U32(1), SIZED("second"), U64(ID_OF(1)), U64(0),
+			     U32(1), SIZED("first"), U64(ID_OF(0))));
+	synthetic_put(made, &features[TACHO_FEATURE_GROUP_DESC],
+		      PIECES(U32(1), SIZED("pair"), U32(0), U32(2)));
+	synthetic_put(made, &features[40], PIECES(BYTES("from the future")));
+	synthetic_put(made, &features[255], PIECES(BYTES("and from further")));
 }
 
 static void check_features(const struct tacho_recording *recording)
@@ -387,12 +388,12 @@ static void check_features(const struct tacho_recording *recording)
 TEST(features_are_read_around_unknown_ones)
 {
 	for (unsigned i = 0; i < VARIANTS; i++) {
-		TACHO_LOCAL(made_up) made = VARIANT(i);
+		TACHO_LOCAL(synthetic) made = VARIANT(i);
 
 		add_features(&made);
 		add_samples(&made, 0, 1, 1);
 
-		struct tacho_stream *stream = made_up_open(&made);
+		struct tacho_stream *stream = synthetic_open(&made);
 		check_features(&stream->recording);
 		expect_samples(stream, 1, NULL);
 	}
@@ -400,12 +401,12 @@ TEST(features_are_read_around_unknown_ones)
 
 TEST(a_32_bit_writer_of_the_other_order_is_recognised)
 {
-	TACHO_LOCAL(made_up) made = { .swapped = true };
+	TACHO_LOCAL(synthetic) made = { .swapped = true };
 	TACHO_LOCAL(tacho_text) bytes = { 0 };
 
 	add_features(&made);
 	add_samples(&made, 0, 1, 1);
-	made_up_bytes(&made, &bytes);
+	synthetic_bytes(&made, &bytes);
 	for (char *word = bytes.bytes + FEATURE_BITS_OFFSET;
 	     word < bytes.bytes + FEATURE_BITS_OFFSET + 32; word += 8) {
 		uint64_t bits;
@@ -420,29 +421,29 @@ TEST(a_32_bit_writer_of_the_other_order_is_recognised)
 
 TEST(a_damaged_feature_costs_only_a_warning)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 
-	made_up_event(&made, USUAL_FIELDS);
-	made_up_put(&made, &made.features[TACHO_FEATURE_GROUP_DESC],
-		    PIECES(U32(1), SIZED("pair"), U32(0), U32(9)));
+	synthetic_event(&made, USUAL_FIELDS);
+	synthetic_put(&made, &made.features[TACHO_FEATURE_GROUP_DESC],
+		      PIECES(U32(1), SIZED("pair"), U32(0), U32(9)));
 	add_samples(&made, 0, 2, 1);
-	expect_samples(made_up_open(&made), 2, "GROUP_DESC section is damaged");
+	expect_samples(synthetic_open(&made), 2, "GROUP_DESC section is damaged");
 }
 
 TEST(a_file_cut_at_any_byte_gives_its_whole_records)
 {
 	for (unsigned i = 0; i < VARIANTS; i++) {
-		TACHO_LOCAL(made_up) made = VARIANT(i);
+		TACHO_LOCAL(synthetic) made = VARIANT(i);
 		TACHO_LOCAL(tacho_text) bytes = { 0 };
 		struct tacho_stream *stream;
 
-		made_up_event(&made, USUAL_FIELDS);
+		synthetic_event(&made, USUAL_FIELDS);
 		if (made.form == FILE_FORM)
-			made_up_put(&made, &made.features[TACHO_FEATURE_HOSTNAME],
-				    PIECES(SIZED("box")));
+			synthetic_put(&made, &made.features[TACHO_FEATURE_HOSTNAME],
+				      PIECES(SIZED("box")));
 		add_samples(&made, 0, 3, 1);
 
-		const size_t start = made_up_bytes(&made, &bytes), each = made.records.length / 3;
+		const size_t start = synthetic_bytes(&made, &bytes), each = made.records.length / 3;
 		for (size_t size = 0; size < start; size++)
 			assert_fails(open_bytes(bytes.bytes, size, false, &stream),
 				     TACHO_ERR_FORMAT, "made-up");
@@ -461,38 +462,38 @@ TEST(a_file_cut_at_any_byte_gives_its_whole_records)
 
 TEST(an_unfinished_file_gives_its_whole_records)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 	TACHO_LOCAL(tacho_text) bytes = { 0 };
 
 	add_features(&made);
 	add_samples(&made, 0, 5, 1);
 
 	/* A killed perf leaves the feature bits set, no size, and half a record. */
-	const size_t end = made_up_bytes(&made, &bytes) + made.records.length;
+	const size_t end = synthetic_bytes(&made, &bytes) + made.records.length;
 	memset(bytes.bytes + DATA_SIZE_OFFSET, 0, sizeof(uint64_t));
 	expect_samples(open_text(&bytes, end - 3, false), 4, "unfinished");
 }
 
 TEST(a_finished_file_may_have_no_records)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 
 	add_features(&made);
 
-	struct tacho_stream *stream = made_up_open(&made);
+	struct tacho_stream *stream = synthetic_open(&made);
 	assert_non_null(stream->recording.hostname);
 	expect_samples(stream, 0, NULL);
 }
 
 TEST(a_record_without_a_size_ends_the_input)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 
-	made_up_event(&made, USUAL_FIELDS);
+	synthetic_event(&made, USUAL_FIELDS);
 	add_samples(&made, 0, 2, 1);
 	tacho_text_repeat(&made.records, 0, 64);
 	add_samples(&made, 2, 4, 1);
-	expect_samples(made_up_open(&made), 2, "damaged at byte 336");
+	expect_samples(synthetic_open(&made), 2, "damaged at byte 336");
 }
 
 TEST(other_files_are_refused)
@@ -523,19 +524,19 @@ TEST(random_damage_is_survived)
 	uint64_t seed = 1, samples = 0;
 
 	for (unsigned round = 0; round < 4000; round++) {
-		TACHO_LOCAL(made_up) made = VARIANT(round);
+		TACHO_LOCAL(synthetic) made = VARIANT(round);
 		TACHO_LOCAL(tacho_text) bytes = { 0 };
 		TACHO_SCOPED(tacho_stream) stream = NULL;
 
 		add_full_sample(&made);
 		add_features(&made);
-		made_up_comm(&made, "name", true);
-		made_up_mmap(&made, PERF_RECORD_MISC_USER, 0, 0x10000, 0, "/no/such/file");
-		made_up_round(&made);
-		made_up_task(at(&made, 2000, 12, 12), PERF_RECORD_FORK, 0, 10, 11);
-		made_up_record(&made, TACHO_RECORD_CPU_MAP, 0,
-			       PIECES(U16(2), U16(0), U16(4), U16(7)));
-		made_up_bytes(&made, &bytes);
+		synthetic_comm(&made, "name", true);
+		synthetic_mmap(&made, PERF_RECORD_MISC_USER, 0, 0x10000, 0, "/no/such/file");
+		synthetic_round(&made);
+		synthetic_task(at(&made, 2000, 12, 12), PERF_RECORD_FORK, 0, 10, 11);
+		synthetic_record(&made, TACHO_RECORD_CPU_MAP, 0,
+				 PIECES(U16(2), U16(0), U16(4), U16(7)));
+		synthetic_bytes(&made, &bytes);
 		for (unsigned left = 1 + round % 5; left; left--) {
 			const uint64_t choice = next_random(&seed);
 

@@ -3,19 +3,19 @@
 #include <stdio.h>
 
 #include "base/radix.h"
-#include "profile/report.h"
-#include "support/made_up.h"
+#include "report/report.h"
+#include "support/synthetic.h"
 
 /* A sample for each weight, in a thread whose id is the weight's last digit. */
 static struct tacho_stream *stream_of(const uint64_t *weights, size_t count)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 
-	made_up_event(&made, USUAL_FIELDS | PERF_SAMPLE_WEIGHT);
+	synthetic_event(&made, USUAL_FIELDS | PERF_SAMPLE_WEIGHT);
 	for (size_t i = 0; i < count; i++)
-		made_up_sample(at(&made, i + 1, 1, (int32_t)(weights[i] % 10)),
-			       PERF_RECORD_MISC_USER, 0x1000, PIECES(U64(weights[i])));
-	return made_up_open(&made);
+		synthetic_sample(at(&made, i + 1, 1, (int32_t)(weights[i] % 10)),
+				 PERF_RECORD_MISC_USER, 0x1000, PIECES(U64(weights[i])));
+	return synthetic_open(&made);
 }
 
 static struct tacho_error *build(const struct tacho_column_spec *column, const char *fields,

@@ -1,7 +1,7 @@
 /* The tool interface: each callback gets its record whole, and can stop the stream. */
 #include <inttypes.h>
 
-#include "support/made_up.h"
+#include "support/synthetic.h"
 
 #define EVERY_TRAILER_FIELD                                                                        \
 	(USUAL_FIELDS | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |          \
@@ -169,29 +169,29 @@ struct example {
 	const char *logged, *payload;
 };
 
-static void start(struct made_up *made)
+static void start(struct synthetic *made)
 {
-	made_up_event(made, EVERY_TRAILER_FIELD)->exclude_guest = 1;
-	made_up_event(made, EVERY_TRAILER_FIELD)->exclude_guest = 1;
+	synthetic_event(made, EVERY_TRAILER_FIELD)->exclude_guest = 1;
+	synthetic_event(made, EVERY_TRAILER_FIELD)->exclude_guest = 1;
 	made->attrs[1].read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_ID;
 	made->event = 1;
 	made->cpu = 3;
 	at(made, 5000, 10, 11);
 }
 
-static void add_example(struct made_up *made, const struct example *example)
+static void add_example(struct synthetic *made, const struct example *example)
 {
 	if (example->type == PERF_RECORD_SAMPLE)
-		made_up_sample(made, example->misc, 0xabc, NULL);
+		synthetic_sample(made, example->misc, 0xabc, NULL);
 	else
-		made_up_record(made, example->type, example->misc, example->body);
+		synthetic_record(made, example->type, example->misc, example->body);
 	tacho_text_add(&made->records, example->payload ? example->payload : "");
 }
 
-static void expect_log(const struct made_up *made, const struct tacho_tool *tool, bool stops,
+static void expect_log(const struct synthetic *made, const struct tacho_tool *tool, bool stops,
 		       const char *expected, bool has_trailer)
 {
-	TACHO_SCOPED(tacho_stream) stream = made_up_open(made);
+	TACHO_SCOPED(tacho_stream) stream = synthetic_open(made);
 	struct log log = { .stops = stops };
 
 	if (stops)
@@ -207,7 +207,7 @@ static void expect_log(const struct made_up *made, const struct tacho_tool *tool
  */
 static void check_example(const struct example *example, unsigned variant)
 {
-	TACHO_LOCAL(made_up)
+	TACHO_LOCAL(synthetic)
 	made = { .swapped = variant & 1, .form = variant & 2 ? PIPE_FORM : FILE_FORM };
 	TACHO_LOCAL(tacho_text) once = { 0 }, twice = { 0 }, caught = { 0 };
 	const bool has_trailer = example->type < TACHO_RECORD_ATTR;
@@ -365,7 +365,7 @@ TEST(a_pipe_gives_its_attrs)
 	const struct tacho_tool tool = { .size = sizeof(tool), SET(attr) };
 
 	for (int swapped = 0; swapped < 2; swapped++) {
-		TACHO_LOCAL(made_up) made = { .form = PIPE_FORM, .swapped = swapped };
+		TACHO_LOCAL(synthetic) made = { .form = PIPE_FORM, .swapped = swapped };
 
 		start(&made);
 		expect_log(&made, &tool, false, "attr 0 cpu-clock;attr 1 task-clock;", false);
@@ -375,18 +375,18 @@ TEST(a_pipe_gives_its_attrs)
 
 TEST(unknown_records_go_to_the_catch_all_and_are_counted)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 	struct tacho_tool tool = every_callback;
 	struct log log = { 0 };
 
 	tool.other = log_other;
 	start(&made);
-	made_up_record(&made, 50, 0, PIECES(U64(1)));
-	made_up_record(&made, 5000, 0, PIECES(BYTES("odd")));
-	made_up_record(&made, 0, 0, NULL);
-	made_up_sample(&made, 0, 1, NULL);
+	synthetic_record(&made, 50, 0, PIECES(U64(1)));
+	synthetic_record(&made, 5000, 0, PIECES(BYTES("odd")));
+	synthetic_record(&made, 0, 0, NULL);
+	synthetic_sample(&made, 0, 1, NULL);
 
-	TACHO_SCOPED(tacho_stream) stream = made_up_open(&made);
+	TACHO_SCOPED(tacho_stream) stream = synthetic_open(&made);
 	assert_ok(tacho_stream_run(stream, &tool, &log));
 	assert_string_equal(tacho_text_string(&log.text),
 			    "other 50 ;other 5000 ;other 0 ;sample task-clock 1 1000;");
@@ -396,7 +396,7 @@ TEST(unknown_records_go_to_the_catch_all_and_are_counted)
 
 TEST(a_tool_is_versioned_by_its_size)
 {
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 	struct tacho_tool older = every_callback;
 	struct {
 		struct tacho_tool tool;
@@ -404,14 +404,14 @@ TEST(a_tool_is_versioned_by_its_size)
 	} newer = { every_callback, NULL };
 
 	start(&made);
-	made_up_comm(&made, "a", false);
-	made_up_sample(&made, 0, 1, NULL);
+	synthetic_comm(&made, "a", false);
+	synthetic_sample(&made, 0, 1, NULL);
 	older.size = offsetof(struct tacho_tool, read);
 	expect_log(&made, &older, false, "sample task-clock 1 1000;", true);
 	newer.tool.size = sizeof(newer);
 	expect_log(&made, &newer.tool, true, "comm 10/11 a 0;", true);
 
-	TACHO_SCOPED(tacho_stream) stream = made_up_open(&made);
+	TACHO_SCOPED(tacho_stream) stream = synthetic_open(&made);
 	newer.added = "set";
 	assert_fails(tacho_stream_run(stream, &newer.tool, NULL), TACHO_ERR_UNSUPPORTED,
 		     "tacho_tool");
@@ -428,17 +428,17 @@ static void expect_order(bool trailers, bool ordered, bool requires, const int *
 					 .ordering_requires_timestamps = requires,
 					 SET(sample),
 					 SET(finished_round) };
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 	TACHO_LOCAL(tacho_text) log = { 0 };
 
-	made_up_event(&made, USUAL_FIELDS)->sample_id_all = trailers;
+	synthetic_event(&made, USUAL_FIELDS)->sample_id_all = trailers;
 	made.attrs[0].exclude_guest = 1;
 	for (; *times >= 0; times++) {
 		if (*times)
-			made_up_sample(at(&made, (uint64_t)*times & 0xf, 1, 1), 0, (uint64_t)*times,
-				       NULL);
+			synthetic_sample(at(&made, (uint64_t)*times & 0xf, 1, 1), 0,
+					 (uint64_t)*times, NULL);
 		else
-			made_up_round(&made);
+			synthetic_round(&made);
 	}
 
 	TACHO_AUTOFREE char *copy = strdup(expected);
@@ -515,23 +515,23 @@ TEST(workers_see_each_sample_once_and_are_always_merged)
 				   .worker_new = new_worker,
 				   .worker_merge = merge_worker };
 	const uint64_t count = 50000;
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 	struct workers whole = { 0 }, stopped = { .fail_at = count / 2 };
 
-	made_up_event(&made, USUAL_FIELDS);
+	synthetic_event(&made, USUAL_FIELDS);
 	for (uint64_t i = 1; i <= count; i++)
-		made_up_sample(at(&made, i, 1, 1), 0, i, NULL);
+		synthetic_sample(at(&made, i, 1, 1), 0, i, NULL);
 
-	TACHO_SCOPED(tacho_stream) first = made_up_open(&made);
+	TACHO_SCOPED(tacho_stream) first = synthetic_open(&made);
 	assert_ok(tacho_stream_run(first, &tool, &whole));
 	assert_int_equal(whole.sum, count * (count + 1) / 2);
 	assert_true(whole.made == 3 && whole.merged == 3);
 
-	TACHO_SCOPED(tacho_stream) second = made_up_open(&made);
+	TACHO_SCOPED(tacho_stream) second = synthetic_open(&made);
 	assert_fails(tacho_stream_run(second, &tool, &stopped), TACHO_ERR_STOPPED, "enough");
 	assert_true(stopped.made == 3 && stopped.merged == 3);
 
-	TACHO_SCOPED(tacho_stream) third = made_up_open(&made);
+	TACHO_SCOPED(tacho_stream) third = synthetic_open(&made);
 	tool.worker_merge = NULL;
 	assert_fails(tacho_stream_run(third, &tool, NULL), TACHO_ERR_INVALID, "worker_merge");
 }
@@ -548,10 +548,10 @@ TEST(counter_values_become_samples_of_their_events)
 	};
 
 	for (int inherit = 0; inherit < 2; inherit++) {
-		TACHO_LOCAL(made_up) made = { 0 };
+		TACHO_LOCAL(synthetic) made = { 0 };
 
 		for (int i = 0; i < 2; i++) {
-			struct perf_event_attr *attr = made_up_event(
+			struct perf_event_attr *attr = synthetic_event(
 				&made, USUAL_FIELDS | PERF_SAMPLE_ID | PERF_SAMPLE_READ);
 
 			attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
@@ -559,9 +559,9 @@ TEST(counter_values_become_samples_of_their_events)
 			attr->exclude_guest = 1;
 		}
 		for (size_t i = 0; i < TACHO_COUNT(readings); i++)
-			made_up_sample(at(&made, i + 1, 1, readings[i].tid), 0, i,
-				       PIECES(U64(2), U64(readings[i].first), U64(100),
-					      U64(readings[i].second), U64(101)));
+			synthetic_sample(at(&made, i + 1, 1, readings[i].tid), 0, i,
+					 PIECES(U64(2), U64(readings[i].first), U64(100),
+						U64(readings[i].second), U64(101)));
 		expect_log(&made, &every_callback, false, expected[inherit], false);
 	}
 }
@@ -580,19 +580,19 @@ TEST(a_sample_waits_for_its_deferred_user_frames)
 {
 	const struct tacho_tool tool = { .size = sizeof(tool), .sample = log_callchain };
 	const uint64_t kernel = PERF_CONTEXT_KERNEL, deferred = TACHO_CONTEXT_USER_DEFERRED;
-	TACHO_LOCAL(made_up) made = { 0 };
+	TACHO_LOCAL(synthetic) made = { 0 };
 
-	made_up_event(&made, USUAL_FIELDS | PERF_SAMPLE_CALLCHAIN);
+	synthetic_event(&made, USUAL_FIELDS | PERF_SAMPLE_CALLCHAIN);
 	((uint8_t *)made.attrs)[44] |=
 		__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 0x40 : 0x02; /* defer_callchain */
-	made_up_record(at(&made, 30, 1, 1), TACHO_RECORD_CALLCHAIN_DEFERRED, 0,
-		       PIECES(U64(77), U64(2), U64(8), U64(9)));
-	made_up_sample(at(&made, 10, 1, 1), 0, 0,
-		       PIECES(U64(4), U64(kernel), U64(1), U64(deferred), U64(66)));
-	made_up_sample(at(&made, 15, 1, 2), 0, 0,
-		       PIECES(U64(4), U64(kernel), U64(2), U64(deferred), U64(77)));
-	made_up_sample(at(&made, 20, 1, 1), 0, 0,
-		       PIECES(U64(4), U64(kernel), U64(3), U64(deferred), U64(77)));
+	synthetic_record(at(&made, 30, 1, 1), TACHO_RECORD_CALLCHAIN_DEFERRED, 0,
+			 PIECES(U64(77), U64(2), U64(8), U64(9)));
+	synthetic_sample(at(&made, 10, 1, 1), 0, 0,
+			 PIECES(U64(4), U64(kernel), U64(1), U64(deferred), U64(66)));
+	synthetic_sample(at(&made, 15, 1, 2), 0, 0,
+			 PIECES(U64(4), U64(kernel), U64(2), U64(deferred), U64(77)));
+	synthetic_sample(at(&made, 20, 1, 1), 0, 0,
+			 PIECES(U64(4), U64(kernel), U64(3), U64(deferred), U64(77)));
 	/* The first has another cookie, and the second's frames never come. */
 	expect_log(&made, &tool, false, "-128 1 ;-128 3 -512 8 9 ;-128 2 ;", false);
 }

@@ -142,7 +142,7 @@ TEST(expressions)
 	};
 	static const uint64_t stack[] = { 0, 0x1122 };
 	const struct tacho_frame_state frame = {
-		tacho_cpu_find("x86_64"),
+		tacho_arch_find("x86_64"),
 		{ stack, sizeof(stack) },
 		SP,
 		1 << 7 | UINT64_C(1) << TACHO_CFI_PC,

@@ -1,0 +1,257 @@
+/* Addresses as text. Each distinct place is named and formatted once. */
+#include "script/script.h"
+
+/* With more text than this kept, start again: memory stays flat however many places there are. */
+#define MAX_PIECE_BYTES ((size_t)64 << 20)
+#define FILLED_TOGETHER 64
+
+struct locations_piece {
+	struct piece_key {
+		uint64_t offset;
+		uint32_t image, form;
+	} key;
+	const char *text;
+	uint32_t length;
+	bool ends_stack;
+};
+
+bool script_namer_init(struct script_namer *namer, const struct script *script)
+{
+	*namer = (struct script_namer){ .options = script->options,
+					.format = script->format,
+					.resolver = tacho_resolver_new(script->stream, NULL),
+					.pieces = TACHO_TABLE(struct piece_key,
+							      struct locations_piece) };
+	return namer->resolver;
+}
+
+void script_namer_fini(struct script_namer *namer)
+{
+	tacho_resolver_free(namer->resolver);
+	tacho_table_fini(&namer->pieces);
+	tacho_arena_fini(&namer->piece_text);
+	tacho_error_free(namer->failure);
+}
+
+const char *script_image_name(const struct script_options *options,
+			      const struct tacho_location *location)
+{
+	const struct tacho_image *image = location->image;
+
+	if (!image)
+		return "[unknown]";
+	if (image->spec.kind == TACHO_IMAGE_KERNEL && options->kernel_path &&
+	    tacho_image_opts(image)->vmlinux)
+		return tacho_image_opts(image)->vmlinux;
+	/* perf knows a module by its path only from the table of build-ids. */
+	if (image->spec.kind == TACHO_IMAGE_MODULE &&
+	    (image->spec.build_id.size || !tacho_image_build_id(image).size))
+		return image->name;
+	return image->spec.kind == TACHO_IMAGE_KSYMBOL ? image->name : image->spec.path;
+}
+
+uint64_t script_frame_address(const struct tacho_location *location)
+{
+	const bool has_file = location->image && location->image->spec.kind != TACHO_IMAGE_JIT &&
+			      location->image->spec.kind != TACHO_IMAGE_MODULE;
+
+	return has_file ? location->offset : location->address;
+}
+
+static bool is_listed(const char *list, const char *name)
+{
+	for (const char *at = list; at && name; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL)
+		if (strcspn(at, ",") == strlen(name) && tacho_starts_with(at, name))
+			return true;
+	return false;
+}
+
+/* Returns whether the stack is to end here. */
+static bool format_location(struct script_namer *namer, const struct script_plan *plan,
+			    enum script_role role, const struct tacho_location *location,
+			    struct tacho_text *out)
+{
+	const struct script_options *options = namer->options;
+	const bool has_lines = plan->fields & FIELD_SRCLINE && role <= ROLE_FRAME;
+	const bool has_inlines =
+		role == ROLE_FRAME && options->inline_frames && plan->fields & FIELD_SYM;
+	const bool has_names = plan->fields & (FIELD_SYM | FIELD_SRCLINE) || role == ROLE_BRANCH ||
+			       options->stop_symbols;
+
+	if (!has_names) {
+		namer->format->frame(options, plan, role, location,
+				     &(struct tacho_frame){ .address = location->address,
+							    .offset = location->offset },
+				     out);
+		return false;
+	}
+	namer->resolver->frames.count = 0;
+	if (!namer->failure)
+		namer->failure =
+			tacho_resolver_add_frames(namer->resolver, location,
+						  (has_lines ? TACHO_FRAMES_LINES : 0) |
+							  (has_inlines ? TACHO_FRAMES_INLINE : 0));
+	tacho_vec_each(frame, &namer->resolver->frames) {
+		namer->format->frame(options, plan, role, location, frame, out);
+		if (role == ROLE_FRAME && is_listed(options->stop_symbols, frame->symbol))
+			return true;
+	}
+	return false;
+}
+
+struct locations_request {
+	const struct script_plan *plan;
+	const struct tacho_location *location;
+	struct piece_key key;
+	uint32_t hash;
+	enum script_role role;
+};
+
+static TACHO_HOT_INLINE struct locations_request request_of(const struct script_plan *plan,
+							    enum script_role role,
+							    const struct tacho_location *location)
+{
+	const struct piece_key key = {
+		.offset = location->offset,
+		.image = location->image ? location->image->id : TACHO_NO_ID,
+		.form = (plan->fields & FIELDS_OF_LOCATION) | role << 1 | location->is_return,
+	};
+
+	/* As tacho_table_hash, for a size that is known. */
+	return (struct locations_request){ plan, location, key,
+					   (uint32_t)tacho_hash_bytes(&key, sizeof(key)), role };
+}
+
+static __attribute__((noinline)) bool add_new_location(struct script_namer *namer,
+						       const struct locations_request *request,
+						       struct tacho_text *out)
+{
+	const size_t start = out->length;
+	const bool ends_stack =
+		format_location(namer, request->plan, request->role, request->location, out);
+	const size_t length = out->length - start;
+
+	if (!request->location->image || request->role == ROLE_DATA || !length ||
+	    length > MAX_PIECE_BYTES || namer->failure)
+		return !ends_stack;
+	if (namer->piece_bytes > MAX_PIECE_BYTES) {
+		tacho_table_fini(&namer->pieces);
+		tacho_arena_fini(&namer->piece_text);
+		namer->piece_bytes = 0;
+	}
+	namer->piece_bytes += length + sizeof(struct locations_piece);
+
+	/* Without memory to keep it, it is made again the next time. */
+	const char *text = tacho_arena_copy(&namer->piece_text, out->bytes + start, length);
+	struct locations_piece *piece =
+		text ? tacho_table_add_hashed(&namer->pieces, &request->key, request->hash) : NULL;
+	if (piece)
+		*piece = (struct locations_piece){ request->key, text, (uint32_t)length,
+						   ends_stack };
+	return !ends_stack;
+}
+
+static TACHO_HOT_INLINE bool add_location(struct script_namer *namer,
+					  const struct locations_request *request,
+					  struct tacho_text *out)
+{
+	const struct locations_piece *piece =
+		tacho_table_find_hashed(&namer->pieces, &request->key, request->hash);
+
+	if (TACHO_UNLIKELY(!piece))
+		return add_new_location(namer, request, out);
+	tacho_text_append(out, piece->text, piece->length);
+	return !piece->ends_stack;
+}
+
+bool script_add_location(struct script *script, const struct script_plan *plan,
+			 enum script_role role, const struct tacho_location *location)
+{
+	const struct locations_request request = request_of(plan, role, location);
+	const bool goes_on = add_location(&script->namer, &request, &script->out);
+
+	if (TACHO_UNLIKELY(script->namer.failure))
+		script_fail(script, TACHO_STEAL(script->namer.failure));
+	return goes_on;
+}
+
+void script_add_leaf(struct script *script, const struct script_plan *plan,
+		     const struct tacho_location *location)
+{
+	/* Records that are yet to come may change where the names of JIT code are looked for. */
+	if (location->image && location->image->spec.kind == TACHO_IMAGE_JIT)
+		script_add_location(script, plan, ROLE_LEAF, location);
+	else if (!tacho_vec_push(&script->deferred, (struct script_deferred_symbol){
+							    script->out.length, plan, *location }))
+		script->out.failed = true;
+}
+
+/*
+ * A large program is sampled at so many places that finding a piece misses the CPU's caches three
+ * times: for its slot, its entry and its text. In a batch, those misses overlap.
+ */
+static void prefetch_pieces(const struct tacho_table *pieces,
+			    const struct locations_request *requests, size_t count)
+{
+	uint32_t likely[FILLED_TOGETHER];
+
+	for (size_t i = 0; i < count; i++)
+		tacho_hash_prefetch(&pieces->index, requests[i].hash);
+	for (size_t i = 0; i < count; i++)
+		likely[i] = tacho_table_prefetch_entry(pieces, requests[i].hash);
+	for (size_t i = 0; i < count; i++) {
+		if (likely[i] == TACHO_NO_ID)
+			continue;
+
+		const struct locations_piece *piece = tacho_table_at(pieces, likely[i]);
+		__builtin_prefetch(piece->text);
+		__builtin_prefetch(piece->text + piece->length - 1);
+	}
+}
+
+void script_namer_fill(struct script_namer *namer, const char *text, size_t start,
+		       const struct script_deferred_symbol *deferred, size_t count,
+		       struct tacho_text *out)
+{
+	struct locations_request requests[FILLED_TOGETHER];
+
+	for (size_t taken; count; deferred += taken, count -= taken) {
+		taken = TACHO_MIN(count, FILLED_TOGETHER);
+		for (size_t i = 0; i < taken; i++)
+			requests[i] =
+				request_of(deferred[i].plan, ROLE_LEAF, &deferred[i].location);
+		prefetch_pieces(&namer->pieces, requests, taken);
+		for (size_t i = 0; i < taken; start = deferred[i++].at) {
+			tacho_text_append(out, text + start, deferred[i].at - start);
+			add_location(namer, &requests[i], out);
+		}
+	}
+}
+
+enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
+				      const struct tacho_sample *sample)
+{
+	struct tacho_resolver *resolver = sample->resolver;
+	struct tacho_locations *locations = &resolver->locations;
+	struct tacho_chain chain = { 0 };
+
+	script_fail(script, tacho_chain_build(&resolver->chains, sample, line->view, &chain));
+	if (!tacho_chain_locations(&chain, line->view, sample->record->time_ns, locations))
+		script_fail(script, tacho_error_no_memory());
+
+	const size_t depth = TACHO_MIN(locations->count, script->options->max_stack);
+	for (struct tacho_location *location = locations->items;
+	     location != locations->items + depth; location++) {
+		/* For the callers that it unwinds, perf shows an address within the call. */
+		if (line->plan->unwound && location->is_return &&
+		    !tacho_is_kernel_mode(location->cpumode)) {
+			location->offset = tacho_location_code(location);
+			location->address--;
+			location->is_return = false;
+		}
+		if (!script_add_location(script, line->plan, ROLE_FRAME, location))
+			break;
+	}
+	script->stack_ends[chain.end] += chain.count != 0;
+	return chain.end;
+}

@@ -1,0 +1,188 @@
+#include "annotate/hot_functions.h"
+
+#include <inttypes.h>
+
+#include "base/suggest.h"
+#include "binary/dwarf/lines.h"
+
+void tacho_hot_functions_fini(struct tacho_hot_functions *hot)
+{
+	tacho_vec_fini(&hot->list);
+	tacho_vec_fini(&hot->addresses);
+	tacho_arena_fini(&hot->arena);
+}
+
+static bool find_bounds(struct tacho_address_hits *address_hits)
+{
+	const struct tacho_function *function = address_hits->function;
+
+	if (!function->symbol)
+		return function->image &&
+		       tacho_image_function_bounds(function->image, address_hits->offset,
+						   &address_hits->start, &address_hits->end);
+	address_hits->start = function->symbol->start;
+	address_hits->end = function->symbol->end;
+	return true;
+}
+
+static int compare_functions(const struct tacho_address_hits *a, const struct tacho_address_hits *b)
+{
+	if (a->event != b->event)
+		return TACHO_CMP(a->event, b->event);
+	if (a->module != b->module)
+		return TACHO_CMP(a->module, b->module);
+	return a->start != b->start ? TACHO_CMP(a->start, b->start) : TACHO_CMP(a->end, b->end);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	const struct tacho_address_hits *a = left, *b = right;
+	int order = compare_functions(a, b);
+
+	return order ? order : TACHO_CMP(a->offset, b->offset);
+}
+
+static int compare_heat(const void *left, const void *right)
+{
+	const struct tacho_hot_function *a = left, *b = right;
+	int order = strcmp(a->image->spec.path, b->image->spec.path);
+
+	if (a->event != b->event)
+		return TACHO_CMP(a->event, b->event);
+	if (a->total.period != b->total.period)
+		return TACHO_CMP(b->total.period, a->total.period);
+	return order ? order : TACHO_CMP(a->start, b->start);
+}
+
+static bool list_addresses(struct tacho_hot_functions *hot, const struct tacho_profile *profile)
+{
+	for (uint32_t id = 0; id < profile->entries.count; id++) {
+		const struct tacho_entry *entry = tacho_profile_entry(profile, id);
+		struct tacho_address_hits address_hits = {
+			.event = entry->key.event,
+			.offset = profile->frames.items[entry->key.frame].offset,
+			.function = tacho_profile_function(profile, entry->key.frame),
+			.hits = { entry->period, entry->count },
+		};
+
+		address_hits.module = address_hits.function->module;
+		if (find_bounds(&address_hits) && !tacho_vec_push(&hot->addresses, address_hits))
+			return false;
+	}
+	tacho_vec_sort(&hot->addresses, compare_addresses);
+	return true;
+}
+
+static bool add_function(struct tacho_hot_functions *hot, const struct tacho_address_hits *first)
+{
+	struct tacho_hot_function function = {
+		.event = first->event,
+		.module = first->module,
+		.image = first->function->image,
+		.name = first->function->name,
+		.start = first->start,
+		.end = first->end,
+		.addresses = first,
+	};
+
+	if (!function.name)
+		function.name = tacho_arena_printf(&hot->arena, "%s+0x%" PRIx64,
+						   function.image->name, function.start);
+	return function.name && tacho_vec_push(&hot->list, function);
+}
+
+struct tacho_error *tacho_hot_functions_init(struct tacho_hot_functions *hot,
+					     const struct tacho_profile *profile)
+{
+	if (!list_addresses(hot, profile))
+		return tacho_error_no_memory();
+	tacho_vec_each(address_hits, &hot->addresses) {
+		if ((!hot->list.count || compare_functions(address_hits - 1, address_hits) != 0) &&
+		    !add_function(hot, address_hits))
+			return tacho_error_no_memory();
+		tacho_total_add(&tacho_vec_last(&hot->list)->total, address_hits->hits);
+		tacho_vec_last(&hot->list)->address_hits_count++;
+	}
+	tacho_vec_sort(&hot->list, compare_heat);
+	return NULL;
+}
+
+const struct tacho_hot_function *tacho_hot_functions_find(const struct tacho_hot_functions *hot,
+							  uint32_t event, uint32_t module,
+							  uint64_t offset)
+{
+	tacho_vec_each(function, &hot->list)
+		if (function->event == event && function->module == module &&
+		    offset >= function->start && offset < function->end)
+			return function;
+	return NULL;
+}
+
+typedef bool name_test(const struct tacho_hot_function *function, const char *name);
+
+static bool has_name(const struct tacho_hot_function *function, const char *name)
+{
+	const struct tacho_symbol *symbol = function->addresses->function->symbol;
+
+	return strcmp(function->name, name) == 0 ||
+	       (symbol && strcmp(symbol->linker_name, name) == 0);
+}
+
+static bool ends_in_name(const char *qualified, const char *name)
+{
+	const size_t scope = strlen(qualified) - strlen(name);
+
+	return *name && tacho_ends_with(qualified, name) &&
+	       (!scope || strchr(":. *~^", qualified[scope - 1]));
+}
+
+static bool has_name_in_scope(const struct tacho_hot_function *function, const char *name)
+{
+	return ends_in_name(function->name, name);
+}
+
+static bool has_inlined(const struct tacho_hot_function *function, const char *name)
+{
+	TACHO_AUTOFREE struct tacho_source_frames frames = { 0 };
+
+	for (size_t i = 0; i < function->address_hits_count; i++) {
+		tacho_error_free(tacho_image_frames(function->image, function->addresses[i].offset,
+						    false, &frames));
+		tacho_vec_each(frame, &frames)
+			if (frame->function && ends_in_name(frame->function, name))
+				return true;
+	}
+	return false;
+}
+
+/* If none passes, all are kept. */
+static bool keep_if(struct tacho_hot_functions *hot, name_test *passes, const char *name)
+{
+	size_t kept = 0;
+
+	tacho_vec_each(function, &hot->list)
+		if (passes(function, name))
+			hot->list.items[kept++] = *function;
+	if (kept)
+		hot->list.count = kept;
+	return kept;
+}
+
+struct tacho_error *tacho_hot_functions_keep(struct tacho_hot_functions *hot, const char *name,
+					     struct tacho_diagnostics *diagnostics)
+{
+	struct tacho_suggest suggest = { .wanted = name };
+
+	if (keep_if(hot, has_name, name) || keep_if(hot, has_name_in_scope, name))
+		return NULL;
+	if (keep_if(hot, has_inlined, name)) {
+		tacho_warn(diagnostics, NULL, "%s was inlined, so its callers are shown", name);
+		return NULL;
+	}
+	tacho_vec_each(function, &hot->list)
+		tacho_suggest_offer(&suggest, function->name);
+	return tacho_suggest_advise(
+		&suggest, tacho_error_new(TACHO_ERR_NOT_FOUND,
+					  "'tacho report -s function' lists those that have some",
+					  "no samples fell in a function named '%s'", name));
+}

@@ -1,0 +1,130 @@
+#include "binary/dwarf/dwarf_file.h"
+
+#include <libdeflate.h>
+#include <zstd.h>
+
+#include "binary/build_id.h"
+
+#define GNU_LINK ".gnu_debugaltlink"
+#define STANDARD_LINK ".debug_sup"
+#define COMPRESSED_BY_ZSTD 2	   /* ELFCOMPRESS_ZSTD, which libelf knows from 0.189 */
+#define MAX_COMPRESSION_RATIO 1032 /* the most that zlib reaches */
+
+static struct tacho_cursor contents(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+
+	return tacho_elf_contents(elf, tacho_elf_section(elf, name, &header));
+}
+
+/* A link is a path and then an id. DWARF 5's has a version, a flag and the id's size as well. */
+static const char *read_link(Elf *elf, struct tacho_build_id *out_id)
+{
+	struct tacho_cursor link = contents(elf, GNU_LINK);
+	const bool standard = !link.left;
+
+	if (standard) {
+		link = contents(elf, STANDARD_LINK);
+		tacho_cursor_take(&link, 1, sizeof(uint16_t) + sizeof(uint8_t));
+	}
+
+	const char *path = tacho_cursor_string(&link);
+
+	if (standard)
+		tacho_cursor_u8(&link);
+	*out_id = (struct tacho_build_id){ .size = TACHO_MIN(link.left, TACHO_BUILD_ID_MAX) };
+	tacho_cursor_read(&link, out_id->bytes, out_id->size);
+	return *path ? path : NULL;
+}
+
+struct tacho_build_id tacho_dwarf_shared_id(const struct tacho_elf_file *file)
+{
+	struct tacho_build_id id = file->build_id;
+
+	if (!id.size)
+		read_link(file->elf, &id);
+	return id;
+}
+
+/* libdw inflates each section that it knows as it opens a file, but passes over empty ones. */
+static void hide_unused_sections(Elf *elf)
+{
+	static const char *const unused[] = {
+		".debug_loc",	  ".debug_loclists", ".debug_macro",
+		".debug_macinfo", ".debug_pubnames", GNU_LINK,
+	};
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < TACHO_COUNT(unused); i++) {
+		Elf_Scn *section = tacho_elf_section(elf, unused[i], &header);
+
+		if (section) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
+	}
+}
+
+/* In a third of the time that zlib takes, which is what libelf would use. */
+static bool inflate_whole(const void *packed, size_t packed_size, void *out, size_t size)
+{
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	const bool whole =
+		inflater && libdeflate_zlib_decompress(inflater, packed, packed_size, out, size,
+						       NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(inflater);
+	return whole;
+}
+
+static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	GElf_Chdr packing;
+
+	if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
+	    (packing.ch_type != COMPRESSED_BY_ZSTD && packing.ch_type != ELFCOMPRESS_ZLIB))
+		return true;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+	const size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+
+	if (!data || packing.ch_size / MAX_COMPRESSION_RATIO > data->d_size ||
+	    !tacho_vec_add(&file->unpacked))
+		return false;
+
+	void *bytes = *tacho_vec_last(&file->unpacked) = malloc(packing.ch_size);
+	const char *packed = (const char *)data->d_buf + skipped;
+	const size_t size = data->d_size - skipped;
+
+	if (!bytes ||
+	    !(packing.ch_type == ELFCOMPRESS_ZLIB
+		      ? inflate_whole(packed, size, bytes, packing.ch_size)
+		      : ZSTD_decompress(bytes, packing.ch_size, packed, size) == packing.ch_size))
+		return false;
+	data->d_buf = bytes;
+	data->d_size = packing.ch_size;
+	data->d_type = ELF_T_BYTE;
+	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	return gelf_update_shdr(section, &header);
+}
+
+bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf)
+{
+	file->shared_path = read_link(elf, &file->shared_id);
+	hide_unused_sections(elf);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (!unpack(file, elf, section))
+			return false;
+	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	return file->dwarf;
+}
+
+void tacho_dwarf_file_fini(struct tacho_dwarf_file *file)
+{
+	dwarf_end(file->dwarf);
+	tacho_vec_each(bytes, &file->unpacked)
+		free(*bytes);
+	tacho_vec_fini(&file->unpacked);
+	*file = (struct tacho_dwarf_file){ 0 };
+}

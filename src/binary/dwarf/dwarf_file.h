@@ -1,0 +1,25 @@
+/* One file's DWARF, with what libdw needs done to its sections first. */
+#ifndef TACHO_BINARY_DWARF_DWARF_FILE_H
+#define TACHO_BINARY_DWARF_DWARF_FILE_H
+
+#include <elfutils/libdw.h>
+
+#include "binary/elf/elf_file.h"
+
+/** All zeros is none. */
+struct tacho_dwarf_file {
+	Dwarf *dwarf;
+	TACHO_VEC(void *) unpacked;
+	/** The file that dwz has moved shared entries to, or NULL, and what identifies it. */
+	const char *shared_path;
+	struct tacho_build_id shared_id;
+};
+
+/** False if it is damaged. The DWARF sections of `elf` are of no use after the file's end. */
+bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf);
+void tacho_dwarf_file_fini(struct tacho_dwarf_file *file);
+
+/** What others know a shared file by. */
+struct tacho_build_id tacho_dwarf_shared_id(const struct tacho_elf_file *file);
+
+#endif

@@ -1,0 +1,132 @@
+#include "binary/elf/elf_file.h"
+
+#include "binary/build_id.h"
+
+#define CODE_FLAGS (SHF_ALLOC | SHF_EXECINSTR)
+
+const char *tacho_elf_section_name(Elf *elf, const GElf_Shdr *header)
+{
+	size_t names;
+	const char *name =
+		elf_getshdrstrndx(elf, &names) ? NULL : elf_strptr(elf, names, header->sh_name);
+
+	return name ? name : "";
+}
+
+Elf_Scn *tacho_elf_section(Elf *elf, const char *name, GElf_Shdr *out_header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, out_header) && out_header->sh_type != SHT_NOBITS &&
+		    strcmp(tacho_elf_section_name(elf, out_header), name) == 0)
+			return section;
+	return NULL;
+}
+
+struct tacho_cursor tacho_elf_contents(Elf *elf, Elf_Scn *section)
+{
+	const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	const char *ident = elf_getident(elf, NULL);
+	int our_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB;
+
+	if (!data || !data->d_buf || !ident)
+		return (struct tacho_cursor){ .overrun = true };
+	return (struct tacho_cursor){ data->d_buf, data->d_size, ident[EI_DATA] != our_order,
+				      false };
+}
+
+size_t tacho_elf_first_code(Elf *elf, GElf_Shdr *out_header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, out_header) && out_header->sh_size &&
+		    (out_header->sh_flags & CODE_FLAGS) == CODE_FLAGS)
+			return elf_ndxscn(section);
+	return 0;
+}
+
+/* libelf passes off a file that has lost its section headers as one that never had any. */
+static bool is_whole(const struct tacho_elf_file *file)
+{
+	size_t sections, segments;
+
+	return elf_getshdrnum(file->elf, &sections) == 0 && (sections || !file->header.e_shoff) &&
+	       elf_getphdrnum(file->elf, &segments) == 0;
+}
+
+static void survey(struct tacho_elf_file *file)
+{
+	GElf_Shdr header;
+
+	file->build_id = tacho_build_id_of_elf(file->elf);
+	file->has_code = !tacho_elf_first_code(file->elf, &header) || header.sh_type != SHT_NOBITS;
+	file->shares_dwarf = tacho_elf_section(file->elf, ".gnu_debugaltlink", &header) ||
+			     tacho_elf_section(file->elf, ".debug_sup", &header);
+	file->has_symtab = tacho_elf_section(file->elf, ".symtab", &header);
+	file->has_dwarf = tacho_elf_section(file->elf, ".debug_info", &header) ||
+			  tacho_elf_section(file->elf, ".zdebug_info", &header);
+}
+
+struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, const char *name)
+{
+	*file = (struct tacho_elf_file){ .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL), .fd = fd };
+	if (!file->elf)
+		close(fd);
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header) || !is_whole(file)) {
+		tacho_elf_file_fini(file);
+		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s is not a whole ELF file", name);
+	}
+	survey(file);
+
+	/* Descriptors are scarce, but libdw asks this one where split DWARF might be. */
+	if (!file->has_dwarf && elf_cntl(file->elf, ELF_C_FDREAD) == 0) {
+		close(file->fd);
+		file->fd = -1;
+	}
+	return NULL;
+}
+
+void tacho_elf_file_fini(struct tacho_elf_file *file)
+{
+	if (file->elf) {
+		elf_end(file->elf);
+		tacho_autoclose(&file->fd);
+	}
+	*file = (struct tacho_elf_file){ 0 };
+}
+
+/*
+ * A debug file keeps the addresses of its segments, but not their offsets. Linkers put each at
+ * the first offset after the one before that agrees with its address in alignment.
+ */
+static void restore_offset(GElf_Phdr *header, const struct tacho_segments *before)
+{
+	uint64_t end = 0;
+
+	if (before->count)
+		end = tacho_vec_last(before)->offset + tacho_vec_last(before)->file_size;
+	header->p_offset = end + (header->p_vaddr - end) % TACHO_MAX(header->p_align, 1);
+	header->p_filesz = header->p_memsz;
+}
+
+bool tacho_elf_segments(const struct tacho_elf_file *file, struct tacho_segments *out)
+{
+	GElf_Shdr code;
+	GElf_Phdr header;
+
+	if (file->header.e_type == ET_REL)
+		return !tacho_elf_first_code(file->elf, &code) ||
+		       tacho_vec_push(out,
+				      (struct tacho_segment){ 0, 0, code.sh_size, code.sh_size });
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+		if (header.p_type != PT_LOAD)
+			continue;
+		if (!file->has_code)
+			restore_offset(&header, out);
+
+		struct tacho_segment segment = { header.p_vaddr, header.p_offset, header.p_filesz,
+						 TACHO_MAX(header.p_memsz, header.p_filesz) };
+		if (!tacho_vec_push(out, segment))
+			return false;
+	}
+	return true;
+}

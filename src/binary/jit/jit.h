@@ -1,0 +1,48 @@
+/* Code that a process made while it ran, as its perf map and jitdump files describe it. */
+#ifndef TACHO_BINARY_JIT_JIT_H
+#define TACHO_BINARY_JIT_JIT_H
+
+#include "base/file.h"
+#include "binary/symtab.h"
+
+enum tacho_jit_file {
+	TACHO_JIT_MAP,
+	TACHO_JIT_DUMP,
+	TACHO_JIT_FILE_COUNT
+};
+
+/** What the cache and archives end the file's name with. */
+const char *tacho_jit_suffix(enum tacho_jit_file file);
+
+/**
+ * Map the best copy of one of the files; false if there is none.
+ *
+ * With `out_owner`, it may be anyone's. Without, another user's needs `force`, or leaves a warning.
+ */
+bool tacho_jit_map_file(const struct tacho_image *image, enum tacho_jit_file file,
+			struct tacho_mapped *out, uid_t *out_owner);
+
+/** Fill an empty table from the perf map; a higher `serial` is a later line. */
+void tacho_perf_map_load(const struct tacho_image *image, struct tacho_symtab *table);
+
+/** The symbol of the last line that covers an address, or NULL. */
+const struct tacho_symbol *tacho_perf_map_find(const struct tacho_symtab *table, uint64_t address);
+
+/* These answer for offsets that tacho_image_jit_offset found in a jitdump, and for no others. */
+
+const struct tacho_symbol *tacho_jitdump_symbol(const struct tacho_image *image, uint64_t offset);
+
+struct tacho_jit_code {
+	const unsigned char *bytes; /* of the whole function; they last as long as the image */
+	uint64_t size, offset, runtime_addr;
+	uint16_t machine; /* EM_* */
+};
+
+bool tacho_jitdump_code(const struct tacho_image *image, uint64_t offset,
+			struct tacho_jit_code *out);
+
+/** The file lasts as long as the image. */
+bool tacho_jitdump_line(const struct tacho_image *image, uint64_t offset, const char **out_file,
+			uint32_t *out_line);
+
+#endif

@@ -1,0 +1,185 @@
+#include "binary/locate/build_id_cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <pwd.h>
+
+#include "base/file.h"
+#include "binary/build_id.h"
+
+#define SIZE_VARIABLE "TACHO_CACHE_MIB"
+#define USUAL_MEBIBYTES 2048
+
+struct build_id_cache_entry {
+	struct timespec used;
+	uint64_t size;
+	char name[96];
+};
+
+/* sudo may leave root another user's environment, whose cache root must neither trust nor spoil. */
+static const char *own_directory(const char *variable)
+{
+	const char *path = secure_getenv(variable);
+	struct stat status;
+
+	if (!path || path[0] != '/')
+		return NULL;
+	return geteuid() == 0 && stat(path, &status) == 0 && status.st_uid != 0 ? NULL : path;
+}
+
+bool tacho_cache_directory(struct tacho_text *out)
+{
+	const char *cache = own_directory("XDG_CACHE_HOME"),
+		   *home = cache ? NULL : own_directory("HOME");
+	struct passwd user, *found;
+	char strings[4096];
+
+	if (!cache && !home && !getpwuid_r(geteuid(), &user, strings, sizeof(strings), &found) &&
+	    found)
+		home = user.pw_dir;
+	if (cache || home)
+		tacho_text_printf(out, "%s%s/tacho/images", cache ? cache : home,
+				  cache ? "" : "/.cache");
+	return (cache || home) && !out->failed;
+}
+
+static uint64_t max_bytes(void)
+{
+	const char *setting = secure_getenv(SIZE_VARIABLE);
+	char *end;
+	uint64_t mebibytes = setting ? strtoull(setting, &end, 10) : 0;
+
+	if (!setting || end == setting || *end)
+		mebibytes = USUAL_MEBIBYTES;
+	return TACHO_MIN(mebibytes, UINT32_MAX) << 20;
+}
+
+static bool entry_path(const struct tacho_build_id *id, const char *suffix, struct tacho_text *out)
+{
+	char name[TACHO_BUILD_ID_TEXT];
+
+	if (!tacho_cache_directory(out))
+		return false;
+	tacho_text_printf(out, "/%s.%s", tacho_build_id_text(id, name), suffix);
+	return !out->failed;
+}
+
+bool tacho_cache_touch(const struct tacho_build_id *id, const char *suffix, size_t size)
+{
+	TACHO_LOCAL(tacho_text) path = { 0 };
+	struct stat status;
+
+	/* A smaller file with the same build-id is a stripped one. */
+	if (!entry_path(id, suffix, &path) || stat(tacho_text_string(&path), &status) != 0 ||
+	    (size_t)status.st_size < size)
+		return false;
+	utimensat(AT_FDCWD, path.bytes, NULL, 0);
+	return true;
+}
+
+static int by_age(const void *a, const void *b)
+{
+	const struct timespec *left = &((const struct build_id_cache_entry *)a)->used;
+	const struct timespec *right = &((const struct build_id_cache_entry *)b)->used;
+
+	return left->tv_sec != right->tv_sec ? TACHO_CMP(left->tv_sec, right->tv_sec)
+					     : TACHO_CMP(left->tv_nsec, right->tv_nsec);
+}
+
+/* Another process may be doing the same, or reading what is removed; neither does harm. */
+static void shrink(const char *path, uint64_t size)
+{
+	DIR *directory = opendir(path);
+	TACHO_LOCAL_VEC(struct build_id_cache_entry) entries = { 0 };
+	uint64_t total = 0;
+	struct stat status;
+
+	if (!directory)
+		return;
+	for (const struct dirent *found; (found = readdir(directory));) {
+		if (fstatat(dirfd(directory), found->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+		    !S_ISREG(status.st_mode))
+			continue;
+
+		struct build_id_cache_entry entry = { .used = status.st_mtim,
+						      .size = (uint64_t)status.st_size };
+		if (memccpy(entry.name, found->d_name, '\0', sizeof(entry.name)) &&
+		    tacho_vec_push(&entries, entry))
+			total += entry.size;
+	}
+	tacho_vec_sort(&entries, by_age);
+	for (size_t i = 0; i < entries.count && total > size; i++) {
+		unlinkat(dirfd(directory), entries.items[i].name, 0);
+		total -= entries.items[i].size;
+	}
+	closedir(directory);
+}
+
+/* Make the directories that lead to a file. If that fails, so will making the file. */
+static void make_directories(char *path)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(path, 0700);
+		*slash = '/';
+	}
+}
+
+static struct tacho_error *write_entry(const char *path, const struct tacho_build_id *id,
+				       const struct tacho_symbol_file *file)
+{
+	TACHO_LOCAL(tacho_draft) draft = { 0 };
+	struct stat status;
+
+	/* A link or device that is there must not be written through. */
+	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		unlink(path);
+	TACHO_TRY(tacho_draft_init(&draft, path, 0600));
+	TACHO_TRY(tacho_file_write(draft.fd, file->bytes, file->size, path));
+
+	/* A copy must not be trusted more than its original. */
+	if (file->owner != geteuid() && file->owner != 0 && fchown(draft.fd, file->owner, -1) != 0)
+		return NULL;
+	if (file->elf_path && !file->own_id && draft.temporary) {
+		struct tacho_build_id copied = tacho_build_id_of_file(draft.temporary);
+
+		if (!tacho_build_id_equal(&copied, id))
+			return tacho_error_new(TACHO_ERR_FORMAT, "record again",
+					       "%s was overwritten before it could be kept",
+					       file->elf_path);
+	}
+	return tacho_draft_commit(&draft);
+}
+
+struct tacho_error *tacho_cache_store(const struct tacho_build_id *id,
+				      const struct tacho_symbol_file *file)
+{
+	TACHO_LOCAL(tacho_text) path = { 0 };
+	uint64_t most = max_bytes();
+
+	/* A file that would push out most others is not worth it. */
+	if (file->size > most / 2 || !entry_path(id, file->suffix, &path))
+		return NULL;
+	tacho_text_string(&path);
+	make_directories(path.bytes);
+
+	struct tacho_error *err = write_entry(path.bytes, id, file);
+	*strrchr(path.bytes, '/') = '\0';
+	shrink(path.bytes, most);
+	if (!err || tacho_error_code(err) == TACHO_ERR_FORMAT)
+		return err;
+
+	int errnum = tacho_error_errno(err);
+	tacho_error_free(err);
+	return tacho_error_advise(
+		tacho_error_os(errnum, "cannot keep the profiled files in %s", path.bytes),
+		"point XDG_CACHE_HOME at a folder with room, or set " SIZE_VARIABLE "=0");
+}
+
+void tacho_cache_drop(const struct tacho_build_id *id, const char *suffix)
+{
+	TACHO_LOCAL(tacho_text) path = { 0 };
+
+	if (entry_path(id, suffix, &path))
+		unlink(tacho_text_string(&path));
+}

@@ -1,0 +1,306 @@
+#include "binary/locate/files.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <zlib.h>
+
+#include "binary/elf/elf_symbols.h"
+#include "binary/image_state.h"
+#include "binary/locate/debuginfod.h"
+#include "binary/locate/identity.h"
+#include "binary/locate/search_paths.h"
+#include "binary/locate/snapshot.h"
+
+/* What, for want of a build-id, can show that a file belongs to the image. */
+enum proof {
+	BY_NOTHING_ELSE,
+	BY_INODE,
+	BY_CHECKSUM, /* in the debug link */
+	BY_TRUST,    /* the user named it, or it was checked when it was taken */
+};
+
+#define KIND(name) (1U << TACHO_IMAGE_##name)
+#define PROGRAMS (KIND(ELF) | KIND(MODULE))
+#define ALL_KINDS (PROGRAMS | KIND(VDSO) | KIND(KERNEL))
+
+/* In the order tried. See places.h for the fields. */
+static const struct place {
+	const char *pattern;
+	unsigned kinds;
+	enum proof proof;
+} places[] = {
+	{ "%K", KIND(KERNEL), BY_TRUST },
+	{ "%B.elf", ALL_KINDS, BY_TRUST },
+	{ "%B.symtab", ALL_KINDS, BY_TRUST },
+	{ "%B.debug", ALL_KINDS, BY_TRUST },
+	{ "%S%P", PROGRAMS, BY_INODE },
+	{ "%C.elf", ALL_KINDS, BY_NOTHING_ELSE },
+	{ "%H/.debug/.build-id/%I/elf", ALL_KINDS, BY_NOTHING_ELSE },
+	{ "%H/.debug/.build-id/%I/vdso", KIND(VDSO), BY_NOTHING_ELSE },
+	{ "%S/%F", PROGRAMS, BY_NOTHING_ELSE },
+	{ "%P", PROGRAMS, BY_NOTHING_ELSE },
+	{ "%S%D/%L", PROGRAMS, BY_CHECKSUM },
+	{ "%S%D/.debug/%L", PROGRAMS, BY_CHECKSUM },
+	{ "%S/usr/lib/debug%D/%L", PROGRAMS, BY_CHECKSUM },
+	{ "%S/usr/lib/debug/.build-id/%I.debug", ALL_KINDS, BY_NOTHING_ELSE },
+	{ "/usr/lib/debug/.build-id/%I.debug", ALL_KINDS, BY_NOTHING_ELSE },
+	{ "%S/usr/lib/debug%P.debug", PROGRAMS, BY_CHECKSUM },
+	{ "%S/usr/lib/debug%P", PROGRAMS, BY_CHECKSUM },
+	{ "%C.debug", ALL_KINDS, BY_NOTHING_ELSE },
+	{ "%C.symtab", ALL_KINDS, BY_NOTHING_ELSE },
+	{ "%H/.debug/.build-id/%I/debug", ALL_KINDS, BY_NOTHING_ELSE },
+	{ "%S/boot/vmlinux-%V", KIND(KERNEL), BY_NOTHING_ELSE },
+	{ "%S/usr/lib/debug/boot/vmlinux-%V", KIND(KERNEL), BY_NOTHING_ELSE },
+	{ "%S/usr/lib/debug/lib/modules/%V/vmlinux", KIND(KERNEL), BY_NOTHING_ELSE },
+	{ "%S/lib/modules/%V/build/vmlinux", KIND(KERNEL), BY_NOTHING_ELSE },
+};
+
+struct files_search {
+	struct tacho_search_keys places;
+	uint32_t debug_link_crc;
+	bool has_held_file; /* so the one at its path has nothing to add */
+	struct tacho_found_files *found;
+	enum tacho_symbol_failure failure; /* with the file at the image's own path */
+};
+
+static bool is_complete(const struct tacho_found_files *found)
+{
+	return found->roles[TACHO_ROLE_CODE] && found->roles[TACHO_ROLE_SYMTAB] &&
+	       found->roles[TACHO_ROLE_DWARF];
+}
+
+static bool has_checksum(const struct tacho_elf_file *file, uint32_t crc)
+{
+	size_t size;
+	const char *bytes = elf_rawfile(file->elf, &size);
+
+	return bytes && crc32_z(0, (const Bytef *)bytes, size) == crc;
+}
+
+static bool belongs(const struct files_search *search, const struct tacho_elf_file *file,
+		    enum proof proof)
+{
+	if (search->places.build_id.size)
+		return tacho_build_id_equal(&search->places.build_id, &file->build_id);
+	if (proof == BY_CHECKSUM)
+		return search->places.debug_link && has_checksum(file, search->debug_link_crc);
+	return proof != BY_NOTHING_ELSE;
+}
+
+/* Move the file into `found` if it can play a role that is still free. */
+static void cast(struct files_search *search, struct tacho_elf_file *file, const char *path)
+{
+	struct tacho_found_files *found = search->found;
+	const bool plays[] = { [TACHO_ROLE_CODE] = file->has_code,
+			       [TACHO_ROLE_SYMTAB] = file->has_symtab,
+			       [TACHO_ROLE_DWARF] = file->has_dwarf };
+	const char *kept_path = tacho_arena_strdup(&search->places.image->state->arena, path);
+	bool needed = false;
+
+	for (size_t role = 0; kept_path && role < TACHO_ROLE_COUNT; role++) {
+		if (plays[role] && !found->roles[role]) {
+			found->roles[role] = &found->open[found->open_count];
+			found->paths[role] = kept_path;
+			needed = true;
+		}
+	}
+	if (!needed)
+		return;
+	if (!search->places.build_id.size)
+		search->places.build_id = file->build_id;
+	if (!search->places.debug_link)
+		search->places.debug_link =
+			dwelf_elf_gnu_debuglink(file->elf, &search->debug_link_crc);
+	found->open[found->open_count++] = *file;
+	*file = (struct tacho_elf_file){ 0 };
+}
+
+/* Takes fd. */
+static enum tacho_symbol_failure try_fd(struct files_search *search, int fd, const char *path,
+					enum proof proof)
+{
+	TACHO_LOCAL(tacho_elf_file) file = { 0 };
+	struct tacho_error *err = tacho_elf_file_init(&file, fd, path);
+
+	if (err)
+		return tacho_symbol_failure_of(err);
+	if (!belongs(search, &file, proof))
+		return TACHO_FAILURE_CHANGED;
+	cast(search, &file, path);
+	return TACHO_FAILURE_NONE;
+}
+
+static enum tacho_symbol_failure try_pattern(struct files_search *search,
+					     const struct tacho_search_keys *where,
+					     const char *pattern, enum proof proof)
+{
+	char path[PATH_MAX];
+	struct stat status;
+	int fd;
+	struct tacho_error *err = tacho_search_open(where, pattern, path, &fd, &status);
+
+	if (err)
+		return tacho_symbol_failure_of(err);
+	if (proof == BY_INODE && !search->places.build_id.size) {
+		enum tacho_symbol_failure doubt =
+			tacho_image_check_identity(search->places.image, fd);
+
+		if (doubt || search->found->open_count) {
+			close(fd);
+			return doubt;
+		}
+	}
+	if (proof == BY_INODE || proof == BY_CHECKSUM)
+		fd = tacho_image_snapshot(search->places.image, fd, path);
+	return try_fd(search, fd, path, proof);
+}
+
+static void try_place(struct files_search *search, const struct place *place)
+{
+	if (!(place->kinds & 1U << search->places.image->spec.kind) ||
+	    (place->proof == BY_INODE && search->has_held_file))
+		return;
+
+	enum tacho_symbol_failure failure =
+		try_pattern(search, &search->places, place->pattern, place->proof);
+	if (place->proof == BY_INODE)
+		search->failure = failure;
+}
+
+static void try_our_vdso(struct files_search *search)
+{
+	const struct tacho_image *image = search->places.image;
+	bool same = tacho_image_has_this_release(image) && strcmp(image->spec.path, "[vdso]") == 0;
+
+	try_fd(search, tacho_vdso_open(), image->spec.path, same ? BY_TRUST : BY_NOTHING_ELSE);
+}
+
+static void try_download(struct files_search *search, enum tacho_download what)
+{
+	TACHO_AUTOFREE char *path =
+		tacho_image_download(search->places.image, &search->places.build_id, what);
+
+	try_pattern(search, &(struct tacho_search_keys){ search->places.image, .debug_link = path },
+		    "%L", BY_NOTHING_ELSE);
+}
+
+static void look_everywhere(struct files_search *search)
+{
+	const struct tacho_image *image = search->places.image;
+
+	if (image->spec.kind == TACHO_IMAGE_ELF && image->state->held_fd >= 0)
+		search->has_held_file =
+			!try_fd(search,
+				tacho_image_snapshot(
+					image, fcntl(image->state->held_fd, F_DUPFD_CLOEXEC, 0),
+					image->spec.path),
+				image->spec.path, BY_TRUST);
+	if (image->spec.kind == TACHO_IMAGE_VDSO)
+		try_our_vdso(search);
+	for (size_t i = 0; i < TACHO_COUNT(places) && !is_complete(search->found); i++)
+		try_place(search, &places[i]);
+	if (!search->found->roles[TACHO_ROLE_CODE] && image->spec.kind == TACHO_IMAGE_ELF)
+		try_download(search, TACHO_DOWNLOAD_EXECUTABLE);
+	if (!search->found->roles[TACHO_ROLE_DWARF])
+		try_download(search, TACHO_DOWNLOAD_DEBUG);
+}
+
+/* The kernel's offsets are its runtime addresses, which have all moved as far as its anchor. */
+static bool relocate_kernel(const struct tacho_image *image, struct tacho_found_files *found)
+{
+	const struct tacho_elf_file *file = found->roles[TACHO_ROLE_SYMTAB];
+	uint64_t linked_addr;
+
+	if (!file || !image->spec.anchor || !image->spec.load_addr ||
+	    !tacho_elf_symbol_address(file->elf, image->spec.anchor, &linked_addr))
+		return false;
+	tacho_vec_each(segment, &found->segments)
+		segment->offset = segment->elf_addr + image->spec.load_addr - linked_addr;
+	return true;
+}
+
+static bool summarise(const struct tacho_image *image, struct tacho_found_files *found)
+{
+	const struct tacho_elf_file *code = found->roles[TACHO_ROLE_CODE];
+	const struct tacho_elf_file *dwarf = found->roles[TACHO_ROLE_DWARF];
+
+	found->summary = (struct tacho_image_files){
+		.runtime = code ? code->elf : NULL,
+		.debug = dwarf ? dwarf->elf : NULL,
+		.runtime_path = found->paths[TACHO_ROLE_CODE],
+		.debug_path = found->paths[TACHO_ROLE_DWARF],
+		.machine = found->open[0].header.e_machine,
+	};
+	return tacho_elf_segments(code ? code : &found->open[0], &found->segments) &&
+	       (image->spec.kind != TACHO_IMAGE_KERNEL || relocate_kernel(image, found));
+}
+
+static void free_files(void *part)
+{
+	struct tacho_found_files *found = part;
+
+	for (size_t i = 0; i < found->open_count; i++)
+		tacho_elf_file_fini(&found->open[i]);
+	tacho_vec_fini(&found->segments);
+}
+
+static void *load_files(const struct tacho_image *image)
+{
+	struct files_search search = {
+		.places = { .image = image, .build_id = tacho_image_build_id(image) },
+		.found = tacho_arena_new(&image->state->arena, struct tacho_found_files),
+		.failure = image->spec.kind == TACHO_IMAGE_VDSO ? TACHO_FAILURE_OTHER_KERNEL
+								: TACHO_FAILURE_MISSING,
+	};
+
+	if (!search.found || !(ALL_KINDS & 1U << image->spec.kind))
+		return NULL;
+	if (image->state->held_fd < 0 && tacho_image_was_replaced_early(image))
+		search.failure = TACHO_FAILURE_CHANGED;
+	else
+		look_everywhere(&search);
+	if (search.found->open_count && summarise(image, search.found))
+		return search.found;
+
+	/* The kernel and its modules seldom have files, and need none for their names. */
+	if (image->spec.kind == TACHO_IMAGE_ELF || image->spec.kind == TACHO_IMAGE_VDSO)
+		tacho_image_report_failure(image, search.failure, image->spec.path);
+	free_files(search.found);
+	return NULL;
+}
+
+const struct tacho_found_files *tacho_image_found_files(const struct tacho_image *image)
+{
+	static const struct tacho_image_part part = { TACHO_PART_FILES, load_files, free_files };
+
+	return tacho_image_part(image, &part);
+}
+
+const struct tacho_image_files *tacho_image_files(const struct tacho_image *image)
+{
+	const struct tacho_found_files *found = tacho_image_found_files(image);
+
+	return found ? &found->summary : NULL;
+}
+
+bool tacho_image_elf_addr(const struct tacho_image *image, uint64_t offset, uint64_t *out_elf_addr)
+{
+	const struct tacho_found_files *found = tacho_image_found_files(image);
+
+	if (!found)
+		return false;
+	tacho_vec_each(segment, &found->segments) {
+		if (offset - segment->offset < segment->file_size) {
+			*out_elf_addr = offset - segment->offset + segment->elf_addr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool tacho_image_offset(const struct tacho_image *image, uint64_t elf_addr, uint64_t *out_offset)
+{
+	const struct tacho_found_files *found = tacho_image_found_files(image);
+
+	return found && tacho_segments_offset(&found->segments, elf_addr, out_offset);
+}

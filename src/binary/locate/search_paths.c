@@ -1,0 +1,140 @@
+#include "binary/locate/search_paths.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "binary/image_state.h"
+#include "binary/locate/build_id_cache.h"
+#include "format/archive.h"
+
+#define DELETED " (deleted)"
+
+char *tacho_image_archive_name(const struct tacho_image *image, char out[TACHO_BUILD_ID_TEXT])
+{
+	struct tacho_build_id build_id = tacho_image_build_id(image);
+	const struct tacho_image_spec *spec = &image->spec;
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	if (build_id.size)
+		return tacho_build_id_text(&build_id, out);
+
+	/* FNV-1a, which unlike the hash table's function must never change. */
+	for (const char *c = spec->path; *c; c++)
+		hash = (hash ^ (unsigned char)*c) * UINT64_C(0x100000001b3);
+	snprintf(out, TACHO_BUILD_ID_TEXT, "%016" PRIx64 "-%" PRIx64 "-%04x", hash, spec->inode,
+		 (uint16_t)spec->generation);
+	return out;
+}
+
+static bool add_present(struct tacho_text *out, const char *value)
+{
+	if (value)
+		tacho_text_add(out, value);
+	return value && *value;
+}
+
+static bool add_path_part(struct tacho_text *out, const struct tacho_search_keys *keys, char field)
+{
+	const char *path = keys->image->spec.path, *base = tacho_path_base(path);
+	const char *start = field == 'F' ? base : path, *end = path + strlen(path);
+
+	if (path[0] != '/')
+		return false;
+	/* Only a build-id can show that a file at the same path is the one that was deleted. */
+	if (keys->build_id.size && tacho_ends_with(base, DELETED))
+		end -= strlen(DELETED);
+	tacho_text_append(out, start, (size_t)((field == 'D' ? base - 1 : end) - start));
+	return true;
+}
+
+static bool add_field(struct tacho_text *out, const struct tacho_search_keys *keys, char field)
+{
+	const struct tacho_images *set = keys->image->state->set;
+	char name[TACHO_BUILD_ID_TEXT];
+
+	switch (field) {
+	case 'S':
+		add_present(out, set->opts.symfs);
+		return true;
+	case 'L':
+		return add_present(out, keys->debug_link);
+	case 'V':
+		return add_present(out, set->os_release);
+	case 'H':
+		return add_present(out, secure_getenv("HOME"));
+	case 'K':
+		return add_present(out, set->opts.vmlinux);
+	case 'I':
+		if (!*tacho_build_id_text(&keys->build_id, name))
+			return false;
+		tacho_text_printf(out, "%.2s/%s", name, name + 2);
+		return true;
+	case 'C':
+		return tacho_cache_directory(out) && add_present(out, "/") &&
+		       add_present(out, tacho_build_id_text(&keys->build_id, name));
+	case 'A':
+		return set->archive && add_present(out, TACHO_ARCHIVE_IMAGES) &&
+		       add_present(out, tacho_build_id_text(&keys->build_id, name));
+	case 'B':
+		return set->archive && add_present(out, TACHO_ARCHIVE_IMAGES) &&
+		       add_present(out, tacho_image_archive_name(keys->image, name));
+	default:
+		return add_path_part(out, keys, field);
+	}
+}
+
+static bool expand(const struct tacho_search_keys *keys, const char *pattern, char out[PATH_MAX])
+{
+	TACHO_LOCAL(tacho_text) path = { 0 };
+
+	for (; *pattern; pattern++) {
+		if (*pattern != '%')
+			tacho_text_char(&path, *pattern);
+		else if (!add_field(&path, keys, *++pattern))
+			return false;
+	}
+	return !path.failed && snprintf(out, PATH_MAX, "%s", tacho_text_string(&path)) < PATH_MAX;
+}
+
+static struct tacho_error *extract(const struct tacho_image *image, const char *member, int *out_fd,
+				   struct stat *out_status)
+{
+	struct tacho_error *err = tacho_archive_extract(image->state->set->archive, member, out_fd);
+
+	if (!err)
+		fstat(*out_fd, out_status);
+	else if (tacho_error_code(err) != TACHO_ERR_NOT_FOUND)
+		tacho_warn(tacho_image_opts(image)->diagnostics, tacho_error_remedy(err), "%s",
+			   tacho_error_cause(err));
+	return err;
+}
+
+struct tacho_error *tacho_search_open(const struct tacho_search_keys *keys, const char *pattern,
+				      char out_path[PATH_MAX], int *out_fd, struct stat *out_status)
+{
+	if (!expand(keys, pattern, out_path))
+		return tacho_error_os(ENOENT, "%s", pattern);
+	if (tacho_starts_with(pattern, "%A") || tacho_starts_with(pattern, "%B"))
+		return extract(keys->image, out_path, out_fd, out_status);
+	TACHO_TRY(tacho_file_open(out_path, out_fd, out_status));
+
+	/* The cache drops what has gone unused for longest. */
+	if (tacho_starts_with(pattern, "%C"))
+		futimens(*out_fd, NULL);
+	return NULL;
+}
+
+bool tacho_search_map(const struct tacho_search_keys *keys, const char *pattern,
+		      struct tacho_mapped *out, uid_t *out_owner)
+{
+	TACHO_AUTOCLOSE int fd = -1;
+	struct stat status = { 0 };
+	char path[PATH_MAX];
+	TACHO_SCOPED(tacho_error) err = tacho_search_open(keys, pattern, path, &fd, &status);
+
+	if (!err)
+		err = tacho_mapped_init(out, fd, (size_t)status.st_size, path);
+	*out_owner = status.st_uid;
+	return !err;
+}

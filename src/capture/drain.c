@@ -1,0 +1,177 @@
+#include "capture/drain.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+#include "capture/drainer.h"
+#include "format/decode.h"
+
+#define QUEUE_BYTES ((size_t)256 * 1024 * 1024)
+
+struct drain_entry {
+	uint64_t time_ns, arrival;
+	const struct perf_event_header *record;
+};
+
+struct tacho_drain {
+	const struct tacho_recording *events;
+	int stop_fd, alert_fd;
+	TACHO_VEC(struct tacho_drainer *) drainers;
+
+	struct tacho_batch *batches; /* that the entries point into */
+	TACHO_VEC(struct drain_entry) entries;
+	size_t next;
+	uint64_t arrivals, due_ns, newest_ns;
+};
+
+/* Those that hold nothing newer than this. */
+static void give_back_batches(struct tacho_drain *drain, uint64_t time_ns)
+{
+	for (struct tacho_batch **link = &drain->batches, *batch; (batch = *link);) {
+		if (batch->newest_ns > time_ns) {
+			link = &batch->next;
+		} else {
+			*link = batch->next;
+			tacho_batch_give_back(batch);
+		}
+	}
+}
+
+void tacho_drain_close(struct tacho_drain *drain)
+{
+	if (!drain)
+		return;
+	eventfd_write(drain->stop_fd, 1);
+	give_back_batches(drain, UINT64_MAX);
+	tacho_vec_each(drainer, &drain->drainers)
+		tacho_drainer_close(*drainer);
+	tacho_vec_fini(&drain->drainers);
+	tacho_vec_fini(&drain->entries);
+	tacho_autoclose(&drain->stop_fd);
+	tacho_autoclose(&drain->alert_fd);
+	free(drain);
+}
+
+struct tacho_error *tacho_drain_open(struct tacho_rings *rings,
+				     const struct tacho_recording *events, struct tacho_drain **out)
+{
+	size_t cpus = rings->cpus.count;
+	size_t threads = TACHO_ALIGN(cpus, TACHO_CPUS_PER_DRAINER) / TACHO_CPUS_PER_DRAINER;
+	TACHO_SCOPED(tacho_drain) drain = calloc(1, sizeof(*drain));
+
+	if (!drain)
+		return tacho_error_no_memory();
+	drain->events = events;
+	drain->stop_fd = eventfd(0, EFD_CLOEXEC);
+	drain->alert_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (drain->stop_fd < 0 || drain->alert_fd < 0)
+		return tacho_error_os(errno, "cannot make an eventfd");
+	if (!tacho_vec_reserve(&drain->drainers, threads))
+		return tacho_error_no_memory();
+
+	for (size_t first = 0; first < cpus; first += TACHO_CPUS_PER_DRAINER) {
+		struct tacho_drainer_opts opts = {
+			.cpus = rings->cpus.items + first,
+			.cpu_count = TACHO_MIN(cpus - first, TACHO_CPUS_PER_DRAINER),
+			.events = events,
+			.max_bytes = QUEUE_BYTES / threads,
+			.stop_fd = drain->stop_fd,
+			.alert_fd = drain->alert_fd,
+		};
+
+		TACHO_TRY(tacho_drainer_open(&opts, &drain->drainers.items[drain->drainers.count]));
+		drain->drainers.count++;
+	}
+	*out = TACHO_STEAL(drain);
+	return NULL;
+}
+
+int tacho_drain_fd(const struct tacho_drain *drain)
+{
+	return drain->alert_fd;
+}
+
+static void forget_delivered(struct tacho_drain *drain)
+{
+	if (!drain->next)
+		return;
+	drain->entries.count -= drain->next;
+	memmove(drain->entries.items, drain->entries.items + drain->next,
+		drain->entries.count * sizeof(struct drain_entry));
+	drain->next = 0;
+	give_back_batches(drain,
+			  drain->entries.count ? drain->entries.items[0].time_ns - 1 : UINT64_MAX);
+}
+
+static bool index_batch(struct tacho_drain *drain, struct tacho_batch *batch)
+{
+	batch->newest_ns = 0;
+	for (size_t at = 0; at < batch->records.length;) {
+		const struct perf_event_header *record = (const void *)(batch->records.bytes + at);
+		uint64_t time_ns = tacho_peek_time(drain->events, record, *record);
+
+		time_ns += !time_ns; /* so that there is a time before any entry's */
+		if (!tacho_vec_push(&drain->entries,
+				    (struct drain_entry){ time_ns, drain->arrivals++, record }))
+			return false;
+		batch->newest_ns = TACHO_MAX(batch->newest_ns, time_ns);
+		at += record->size;
+	}
+	drain->newest_ns = TACHO_MAX(drain->newest_ns, batch->newest_ns);
+	return true;
+}
+
+static struct tacho_error *take_batches(struct tacho_drain *drain)
+{
+	bool indexed = true;
+
+	tacho_vec_each(drainer, &drain->drainers) {
+		for (struct tacho_batch *batch = tacho_drainer_take(*drainer), *next; batch;
+		     batch = next) {
+			next = batch->next;
+			batch->next = drain->batches;
+			drain->batches = batch;
+			indexed = indexed && index_batch(drain, batch);
+		}
+	}
+	return indexed ? NULL : tacho_error_no_memory();
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct drain_entry *a = left, *b = right;
+
+	return a->time_ns != b->time_ns ? TACHO_CMP(a->time_ns, b->time_ns)
+					: TACHO_CMP(a->arrival, b->arrival);
+}
+
+struct tacho_error *tacho_drain_collect(struct tacho_drain *drain, tacho_drain_preview *preview,
+					void *context)
+{
+	eventfd_t alerts;
+
+	eventfd_read(drain->alert_fd, &alerts);
+	forget_delivered(drain);
+	drain->due_ns = drain->newest_ns;
+
+	size_t known = drain->entries.count;
+	TACHO_TRY(take_batches(drain));
+	for (size_t i = known; i < drain->entries.count; i++)
+		if (drain->entries.items[i].record->type == PERF_RECORD_MMAP2)
+			TACHO_TRY(preview(context, drain->entries.items[i].record));
+	tacho_vec_sort(&drain->entries, by_time);
+	return NULL;
+}
+
+uint64_t tacho_drain_oldest_ns(const struct tacho_drain *drain)
+{
+	return drain->next < drain->entries.count ? drain->entries.items[drain->next].time_ns
+						  : UINT64_MAX;
+}
+
+const struct perf_event_header *tacho_drain_next(struct tacho_drain *drain)
+{
+	if (tacho_drain_oldest_ns(drain) > drain->due_ns)
+		return NULL;
+	return drain->entries.items[drain->next++].record;
+}

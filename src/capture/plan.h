@@ -1,0 +1,57 @@
+/* The events that the recorder opens: the user's, and after them its own. */
+#ifndef TACHO_CAPTURE_PLAN_H
+#define TACHO_CAPTURE_PLAN_H
+
+#include <tacho/event.h>
+
+#include "capture/sampling.h"
+#include "kernel/open.h"
+#include "kernel/target.h"
+
+enum tacho_event_role {
+	TACHO_ROLE_SAMPLES,  /* one of the user's */
+	TACHO_ROLE_SWITCHES, /* where and when threads leave the CPU */
+	TACHO_ROLE_TRACKING, /* threads, names and mappings; on even while the others are off */
+};
+
+struct tacho_planned_event {
+	struct tacho_live_event live;
+	enum tacho_event_role role;
+	const struct tacho_event *parsed; /* NULL for the recorder's own */
+	const char *filter;
+	size_t members; /* of a leader, itself included; else 0 */
+	tacho_ids cpus; /* that have its PMU; empty: all */
+	/** Open it on whole CPUs though the target is threads, and drop other threads' samples. */
+	bool overheard;
+	bool unwinds;	     /* its stack copies become callchains */
+	bool flexible_stack; /* the size of those copies is ours to choose */
+};
+
+/** All zeros is empty. */
+struct tacho_plan {
+	TACHO_VEC(struct tacho_planned_event) events;
+	size_t chosen; /* how many are the user's */
+	struct tacho_arena arena;
+};
+
+struct tacho_plan_opts {
+	const struct tacho_event_list *events; /* must outlive the plan, as must the filters */
+	const char *const *filters;	       /* one for each event, or NULL; each may be NULL */
+	const struct tacho_sampling *sampling;
+	enum tacho_target_kind target;
+	bool starts_disabled;
+};
+
+TACHO_MUST_CHECK struct tacho_error *tacho_plan_init(struct tacho_plan *plan,
+						     const struct tacho_plan_opts *opts,
+						     struct tacho_diagnostics *diagnostics);
+void tacho_plan_fini(struct tacho_plan *plan);
+
+/** The size of ring in which one CPU's samples can wait for a drainer that is held up. */
+size_t tacho_plan_ring_size(const struct tacho_plan *plan);
+
+/** Settle the size of stack copies for the rings that could be had. */
+TACHO_MUST_CHECK struct tacho_error *tacho_plan_fit(struct tacho_plan *plan, size_t ring_size,
+						    struct tacho_diagnostics *diagnostics);
+
+#endif

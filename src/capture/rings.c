@@ -1,0 +1,83 @@
+#include "capture/rings.h"
+
+#include "kernel/access.h"
+
+#define KIB ((size_t)1024)
+#define SMALLEST_SIZE (64 * KIB)
+#define LARGEST_TRACKING_SIZE (256 * KIB)
+#define LARGEST_SIZE (1024 * KIB * KIB)
+/* For all CPUs together, unless the user asks for more. */
+#define DEFAULT_TOTAL (256 * KIB * KIB)
+
+void tacho_rings_fini(struct tacho_rings *rings)
+{
+	tacho_vec_each(cpu, &rings->cpus) {
+		tacho_ring_fini(&cpu->tracking);
+		tacho_ring_fini(&cpu->samples);
+	}
+	tacho_vec_fini(&rings->cpus);
+}
+
+static size_t tracking_size(size_t sample_size)
+{
+	return TACHO_MIN(TACHO_MAX(sample_size / 4, SMALLEST_SIZE), LARGEST_TRACKING_SIZE);
+}
+
+static struct tacho_error *map_all(struct tacho_rings *rings, const struct tacho_rings_opts *opts)
+{
+	size_t size = rings->sample_size;
+
+	tacho_vec_each(number, opts->online) {
+		struct tacho_ring_opts tracking = { *number, opts->clock, tracking_size(size), 1 };
+		struct tacho_ring_opts samples = { *number, opts->clock, size, size / 4 };
+		struct tacho_cpu_rings *cpu = tacho_vec_add(&rings->cpus);
+
+		if (!cpu)
+			return tacho_error_no_memory();
+		cpu->cpu = *number;
+		TACHO_TRY(tacho_ring_init(&cpu->tracking, &tracking));
+		if (tacho_ids_has(opts->sampled, *number))
+			TACHO_TRY(tacho_ring_init(&cpu->samples, &samples));
+	}
+	return NULL;
+}
+
+static size_t first_size(const struct tacho_rings_opts *opts)
+{
+	size_t most = opts->size_given ? LARGEST_SIZE : DEFAULT_TOTAL / opts->sampled->count;
+	size_t size = (size_t)getpagesize();
+
+	while (size < opts->size && size * 2 <= most)
+		size *= 2;
+	return size;
+}
+
+static struct tacho_error *explain_limit(const struct tacho_rings_opts *opts, size_t size)
+{
+	return tacho_access_explain_locked_memory(size * opts->sampled->count +
+						  tracking_size(size) * opts->online->count);
+}
+
+struct tacho_error *tacho_rings_init(struct tacho_rings *rings, const struct tacho_rings_opts *opts,
+				     struct tacho_diagnostics *diagnostics)
+{
+	size_t wanted = first_size(opts);
+	struct tacho_error *err;
+
+	*rings = (struct tacho_rings){ .sample_size = wanted };
+	while ((err = map_all(rings, opts))) {
+		if (tacho_error_code(err) != TACHO_ERR_LIMIT)
+			return err;
+		tacho_error_free(err);
+		if (rings->sample_size <= SMALLEST_SIZE)
+			return explain_limit(opts, rings->sample_size);
+		tacho_rings_fini(rings);
+		rings->sample_size /= 2;
+	}
+	if (opts->size_given && rings->sample_size < wanted)
+		tacho_diagnostics_take(diagnostics,
+				       tacho_error_within(explain_limit(opts, wanted),
+							  "each CPU's buffer was shrunk to %zu KiB",
+							  rings->sample_size / KIB));
+	return NULL;
+}

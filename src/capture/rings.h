@@ -1,0 +1,36 @@
+/*
+ * Each CPU's two rings. Threads and mappings have one to themselves, so that a flood of samples
+ * cannot push them out, and so that they can be dealt with at once.
+ */
+#ifndef TACHO_CAPTURE_RINGS_H
+#define TACHO_CAPTURE_RINGS_H
+
+#include "kernel/ring.h"
+#include "kernel/target.h"
+
+struct tacho_cpu_rings {
+	int cpu;
+	struct tacho_ring tracking;
+	struct tacho_ring samples; /* none on a CPU that is not sampled */
+};
+
+/** All zeros is empty. */
+struct tacho_rings {
+	TACHO_VEC(struct tacho_cpu_rings) cpus;
+	size_t sample_size;
+};
+
+struct tacho_rings_opts {
+	const tacho_ids *online, *sampled;
+	clockid_t clock;
+	size_t size;	 /* of each ring for samples */
+	bool size_given; /* by the user, who is told if it must shrink */
+};
+
+/** The rings shrink until they fit in the memory that may be locked. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rings_init(struct tacho_rings *rings,
+						      const struct tacho_rings_opts *opts,
+						      struct tacho_diagnostics *diagnostics);
+void tacho_rings_fini(struct tacho_rings *rings);
+
+#endif

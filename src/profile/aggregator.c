@@ -1,0 +1,487 @@
+#include "profile/aggregator.h"
+
+#include "stream/resolver.h"
+
+#define RECENT_BITS 13
+#define RECENT_MAP_BITS 8
+#define MAP_GRANULARITY_BITS 18
+#define WAITING 32
+#define WORDS(type) (sizeof(type) / sizeof(uint64_t))
+
+/* The stacks of one process repeat few addresses: this spares them the maps and the site table. */
+struct recent_site {
+	uint64_t address;
+	uint64_t context; /* the version of the maps, and the kind of frame; 0: empty */
+	uint32_t site;
+};
+
+/* Samples hop between a few maps at random, so the search of a tree would be mispredicted. */
+struct recent_map {
+	uint64_t context; /* the version of the maps, and the CPU's mode */
+	uint64_t start, size, bias;
+	uint32_t image_plus_1;
+};
+
+union key {
+	struct tacho_aggregated aggregated;
+	uint64_t words[WORDS(struct tacho_aggregated) + WORDS(struct tacho_aggregated_thread) +
+		       TACHO_MAX_SLOTS];
+};
+
+/* A sample without slots waits its turn, while the memory that it will touch is fetched. */
+struct aggregator_waiting {
+	struct tacho_aggregated key;
+	struct tacho_aggregated_thread thread; /* the rest of the key, if that has thread words */
+	uint64_t period, time_ns;
+	uint32_t hash; /* of its stack, until that has an id; then of its key */
+	uint32_t depth;
+};
+
+struct tacho_aggregator_scratch {
+	struct aggregator_waiting waiting[WAITING];
+	size_t waiting_count;
+	bool short_key;
+	TACHO_VEC(uint32_t) stacks; /* of those that wait, end to end */
+	struct tacho_text text;
+	struct recent_map maps[1 << RECENT_MAP_BITS];
+	struct recent_site recent[1 << RECENT_BITS];
+};
+
+struct tacho_aggregator *tacho_aggregator_new(const struct tacho_profile *profile, uint32_t input,
+					      unsigned index)
+{
+	const struct tacho_profile_opts *opts = &profile->opts;
+	struct tacho_aggregator *aggregator = malloc(sizeof(*aggregator));
+	uint32_t key_words = WORDS(struct tacho_aggregated), sums = 0;
+
+	if (!aggregator)
+		return NULL;
+	if (opts->needs & TACHO_NEED_THREAD_WORDS)
+		key_words += WORDS(struct tacho_aggregated_thread);
+	for (unsigned i = 0; i < opts->slot_count; i++)
+		sums += opts->slots[i].summed;
+	key_words += opts->slot_count - sums;
+	*aggregator = (struct tacho_aggregator){
+		.opts = *opts,
+		.filter = profile->filter,
+		.input = input,
+		.index = index,
+		.table = { .key_words = key_words,
+			   .entry_words = key_words + WORDS(struct tacho_total) + sums },
+		.sites = TACHO_TABLE(struct tacho_site, struct tacho_site),
+		.scratch = calloc(1, sizeof(*aggregator->scratch)),
+	};
+	if (!aggregator->scratch || tacho_strings_add(&aggregator->stacks, "", 0) == TACHO_NO_ID) {
+		tacho_aggregator_free(aggregator);
+		return NULL;
+	}
+	aggregator->scratch->short_key = !opts->slot_count && opts->weighing == TACHO_BY_PERIOD;
+	return aggregator;
+}
+
+static void drop_tables(struct tacho_aggregator *aggregator)
+{
+	tacho_table_fini(&aggregator->table);
+	tacho_table_fini(&aggregator->sites);
+	tacho_strings_fini(&aggregator->stacks);
+	tacho_strings_fini(&aggregator->texts);
+	tacho_vec_fini(&aggregator->timed_samples);
+	aggregator->stacks = aggregator->texts = (struct tacho_strings){ 0 };
+}
+
+void tacho_aggregator_free(struct tacho_aggregator *aggregator)
+{
+	if (!aggregator)
+		return;
+	drop_tables(aggregator);
+	if (aggregator->scratch) {
+		tacho_vec_fini(&aggregator->scratch->stacks);
+		tacho_text_fini(&aggregator->scratch->text);
+	}
+	free(aggregator->scratch);
+	free(aggregator);
+}
+
+struct tacho_error *tacho_aggregator_clear(struct tacho_aggregator *aggregator)
+{
+	if (aggregator->sites.count)
+		memset(aggregator->scratch->recent, 0, sizeof(aggregator->scratch->recent));
+	drop_tables(aggregator);
+	return tacho_strings_add(&aggregator->stacks, "", 0) == TACHO_NO_ID
+		       ? tacho_error_no_memory()
+		       : NULL;
+}
+
+static TACHO_HOT_INLINE struct tacho_site site_of(unsigned needs,
+						  const struct tacho_location *location)
+{
+	const bool exact = needs & TACHO_NEED_SYMBOL;
+
+	return (struct tacho_site){ exact ? location->offset : 0,
+				    location->image ? location->image->id + 1 : 0,
+				    location->cpumode,
+				    exact && location->is_return && location->offset, 0 };
+}
+
+static uint32_t site_id(struct tacho_aggregator *aggregator, const struct tacho_location *location)
+{
+	const struct tacho_site site = site_of(aggregator->opts.needs, location);
+	const void *entry = tacho_table_get(&aggregator->sites, &site);
+
+	return entry ? tacho_table_id(&aggregator->sites, entry) : TACHO_NO_ID;
+}
+
+static uint32_t find_site(struct tacho_aggregator *aggregator,
+			  const struct tacho_sample_context *sample_ctx, struct recent_site wanted,
+			  struct recent_site *recent)
+{
+	struct tacho_location location =
+		tacho_location_at(sample_ctx->view, wanted.context & PERF_RECORD_MISC_CPUMODE_MASK,
+				  wanted.address, sample_ctx->sample->record->time_ns);
+
+	location.is_return = wanted.context >> 3 & 1;
+	wanted.site = site_id(aggregator, &location);
+	/* What is at an address of JIT code depends on the time. */
+	if (!location.image || location.image->spec.kind != TACHO_IMAGE_JIT)
+		*recent = wanted;
+	return wanted.site;
+}
+
+/* Append the sample's sites to the scratch stacks. */
+static struct tacho_error *take_stack(struct tacho_aggregator *aggregator,
+				      const struct tacho_sample_context *sample_ctx,
+				      struct aggregator_waiting *out)
+{
+	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
+	const struct tacho_view *view = sample_ctx->view;
+	const size_t most = aggregator->opts.max_stack ? aggregator->opts.max_stack : SIZE_MAX;
+	struct tacho_chain chain;
+	size_t depth = 0;
+
+	TACHO_TRY(tacho_chain_build(&sample_ctx->sample->resolver->chains, sample_ctx->sample, view,
+				    &chain));
+	if (!chain.count)
+		return NULL;
+	if (!tacho_vec_reserve(&scratch->stacks, chain.count))
+		return tacho_error_no_memory();
+
+	uint32_t *sites = scratch->stacks.items + scratch->stacks.count;
+	uint64_t hash = 0;
+	struct tacho_chain_walk walk =
+		tacho_chain_walk(&chain, tacho_machine_is_guest(view->machine));
+	while (depth < most && tacho_chain_step(&walk)) {
+		const uint64_t version = tacho_is_kernel_mode(walk.cpumode) ? view->kernel_version
+									    : view->user_version;
+		const uint64_t context =
+			version << 4 | (uint64_t)walk.is_return << 3 | walk.cpumode;
+		struct recent_site *recent =
+			&scratch->recent[(walk.address + context * 0x9e3779b1) *
+						 0x9e3779b97f4a7c15 >>
+					 (64 - RECENT_BITS)];
+		uint32_t site = recent->site;
+
+		if (TACHO_UNLIKELY(recent->address != walk.address || recent->context != context)) {
+			site = find_site(aggregator, sample_ctx,
+					 (struct recent_site){ walk.address, context, 0 }, recent);
+			if (site == TACHO_NO_ID)
+				return tacho_error_no_memory();
+		}
+		sites[depth++] = site;
+		hash = hash * 0x9e3779b97f4a7c15 + site + 1;
+	}
+	scratch->stacks.count += depth;
+	out->key.stack_end = (uint8_t)chain.end;
+	out->depth = (uint32_t)depth;
+	out->hash = (uint32_t)tacho_hash_mix(hash, depth);
+	tacho_hash_prefetch(&aggregator->stacks.index, out->hash);
+	return NULL;
+}
+
+/* Each loop starts the loads that the next will need, so that their delays overlap. */
+static bool intern_stacks(struct tacho_aggregator *aggregator, struct aggregator_waiting *waiting,
+			  size_t count)
+{
+	struct tacho_strings *stacks = &aggregator->stacks;
+	const uint32_t *sites = aggregator->scratch->stacks.items;
+	const struct tacho_string *likely[WAITING];
+
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t id = tacho_hash_guess(&stacks->index, waiting[i].hash);
+
+		likely[i] = &stacks->list.items[id == TACHO_NO_ID ? 0 : id];
+		__builtin_prefetch(likely[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(likely[i]->text);
+		__builtin_prefetch(likely[i]->text + likely[i]->length);
+	}
+	aggregator->scratch->stacks.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!waiting[i].depth)
+			continue;
+		waiting[i].key.stack = tacho_strings_add_hashed(
+			stacks, sites, waiting[i].depth * sizeof(*sites), waiting[i].hash);
+		if (waiting[i].key.stack == TACHO_NO_ID)
+			return false;
+		sites += waiting[i].depth;
+	}
+	return true;
+}
+
+static bool take_slot(struct tacho_aggregator *aggregator, const struct tacho_slot *slot,
+		      const struct tacho_sample_context *sample_ctx, uint64_t *out)
+{
+	struct tacho_text *text = &aggregator->scratch->text;
+
+	if (slot->number) {
+		*out = slot->number(slot, sample_ctx);
+		return true;
+	}
+	if (slot->location) {
+		const struct tacho_location location = slot->location(slot, sample_ctx);
+
+		*out = site_id(aggregator, &location);
+	} else {
+		text->length = 0;
+		slot->text(slot, sample_ctx, text);
+		*out = tacho_strings_add(&aggregator->texts, tacho_text_string(text), text->length);
+	}
+	return *out != TACHO_NO_ID && !text->failed;
+}
+
+static struct tacho_aggregated_thread thread_of(const struct tacho_profile_opts *opts,
+						const struct tacho_record *record)
+{
+	struct tacho_aggregated_thread thread = { 0 };
+
+	if (opts->needs & TACHO_NEED_TIME)
+		thread.time_ns =
+			record->time_ns - record->time_ns % TACHO_MAX(opts->time_quantum_ns, 1);
+	if (opts->needs & TACHO_NEED_THREAD) {
+		thread.pid = record->pid;
+		thread.tid = record->tid;
+	}
+	if (opts->needs & TACHO_NEED_CPU)
+		thread.cpu = record->cpu;
+	return thread;
+}
+
+static TACHO_HOT_INLINE bool add_timed_sample(struct tacho_aggregator *aggregator,
+					      struct tacho_timed_sample timed_sample)
+{
+	return !(aggregator->opts.needs & TACHO_NEED_TIMED_SAMPLES) ||
+	       tacho_vec_push(&aggregator->timed_samples, timed_sample);
+}
+
+static struct tacho_error *add_long(struct tacho_aggregator *aggregator,
+				    const struct tacho_sample_context *sample_ctx,
+				    const struct tacho_aggregated *aggregated, uint64_t period)
+{
+	const struct tacho_profile_opts *opts = &aggregator->opts;
+	uint64_t sums[TACHO_MAX_SLOTS];
+	size_t words = WORDS(*aggregated), sum_count = 0;
+	union key key;
+
+	key.aggregated = *aggregated;
+	if (opts->needs & TACHO_NEED_THREAD_WORDS) {
+		const struct tacho_aggregated_thread thread =
+			thread_of(opts, sample_ctx->sample->record);
+
+		memcpy(key.words + words, &thread, sizeof(thread));
+		words += WORDS(thread);
+	}
+	for (const struct tacho_slot *slot = opts->slots; slot < opts->slots + opts->slot_count;
+	     slot++)
+		if (!take_slot(aggregator, slot, sample_ctx,
+			       slot->summed ? &sums[sum_count++] : &key.words[words++]))
+			return tacho_error_no_memory();
+
+	uint64_t *entry = tacho_table_get(&aggregator->table, &key);
+	if (!entry ||
+	    !add_timed_sample(aggregator, (struct tacho_timed_sample){
+						  sample_ctx->sample->record->time_ns, period,
+						  tacho_table_id(&aggregator->table, entry) }))
+		return tacho_error_no_memory();
+	entry[words++] += period;
+	entry[words++]++;
+	for (size_t i = 0; i < sum_count; i++)
+		entry[words + i] += sums[i];
+	return NULL;
+}
+
+struct short_query {
+	const uint64_t *entries;
+	const void *key;
+	size_t key_words;
+};
+
+/* As the table's own, but of a size that the compiler knows. */
+static TACHO_HOT_INLINE bool match_short(const void *wanted, uint32_t id)
+{
+	const struct short_query *query = wanted;
+
+	return memcmp(query->entries + id * (query->key_words + WORDS(struct tacho_total)),
+		      query->key, query->key_words * sizeof(uint64_t)) == 0;
+}
+
+static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
+					   struct aggregator_waiting *waiting, size_t count,
+					   size_t key_words)
+{
+	struct tacho_table *table = &aggregator->table;
+	uint32_t likely[WAITING];
+
+	for (size_t i = 0; i < count; i++) {
+		waiting[i].hash =
+			(uint32_t)tacho_hash_bytes(&waiting[i], key_words * sizeof(uint64_t));
+		tacho_hash_prefetch(&table->index, waiting[i].hash);
+	}
+	for (size_t i = 0; i < count; i++)
+		likely[i] = tacho_table_prefetch_entry(table, waiting[i].hash);
+	for (size_t i = 0; i < count; i++) {
+		const struct short_query query = { table->words.items, &waiting[i], key_words };
+		uint32_t id = likely[i];
+
+		if (id == TACHO_NO_ID || TACHO_UNLIKELY(!match_short(&query, id)))
+			id = tacho_hash_find(&table->index, waiting[i].hash, match_short, &query);
+		if (id == TACHO_NO_ID) {
+			id = table->count;
+			if (!tacho_table_add_hashed(table, query.key, waiting[i].hash))
+				return false;
+		}
+
+		uint64_t *total = table->words.items +
+				  id * (key_words + WORDS(struct tacho_total)) + key_words;
+		total[0] += waiting[i].period;
+		total[1]++;
+		if (!add_timed_sample(aggregator,
+				      (struct tacho_timed_sample){ waiting[i].time_ns,
+								   waiting[i].period, id }))
+			return false;
+	}
+	return true;
+}
+
+struct tacho_error *tacho_aggregator_flush(struct tacho_aggregator *aggregator)
+{
+	struct aggregator_waiting *waiting = aggregator->scratch->waiting;
+	const size_t count = aggregator->scratch->waiting_count;
+
+	aggregator->scratch->waiting_count = 0;
+	if (aggregator->scratch->stacks.count && !intern_stacks(aggregator, waiting, count))
+		return tacho_error_no_memory();
+
+	const bool aggregated =
+		aggregator->opts.needs & TACHO_NEED_THREAD_WORDS
+			? count_waiting(aggregator, waiting, count,
+					WORDS(waiting->key) + WORDS(waiting->thread))
+			: count_waiting(aggregator, waiting, count, WORDS(waiting->key));
+	return aggregated ? NULL : tacho_error_no_memory();
+}
+
+static TACHO_HOT_INLINE void set_location(unsigned needs, const struct tacho_location *location,
+					  struct tacho_aggregated *key)
+{
+	const struct tacho_site site = site_of(needs, location);
+
+	key->offset = site.offset;
+	key->image_plus_1 = site.image_plus_1;
+}
+
+static __attribute__((noinline)) void find_location(const struct tacho_sample_context *sample_ctx,
+						    unsigned needs, uint64_t context,
+						    struct recent_map *recent,
+						    struct tacho_aggregated *key)
+{
+	const struct tacho_location location =
+		tacho_sample_location(sample_ctx->sample, sample_ctx->view);
+	const struct tacho_map *map =
+		tacho_map_at(sample_ctx->view, location.cpumode, location.address);
+
+	set_location(needs, &location, key);
+	if (needs & TACHO_NEED_SYMBOL)
+		tacho_resolver_expect(sample_ctx->sample->resolver, location.image);
+	if (map && map->image->spec.kind != TACHO_IMAGE_JIT)
+		*recent = (struct recent_map){ context, map->start, map->end - map->start,
+					       map->bias, key->image_plus_1 };
+}
+
+static TACHO_HOT_INLINE void take_location(struct tacho_aggregator *aggregator,
+					   const struct tacho_sample_context *sample_ctx,
+					   struct tacho_aggregated *key)
+{
+	const uint64_t ip = sample_ctx->sample->ip;
+	const uint64_t versions[] = { sample_ctx->view->user_version,
+				      sample_ctx->view->kernel_version };
+	const uint64_t context = versions[tacho_is_kernel_mode(key->cpumode)] << 3 | key->cpumode;
+	struct recent_map *recent =
+		&aggregator->scratch
+			 ->maps[((ip >> MAP_GRANULARITY_BITS) + context) * 0x9e3779b97f4a7c15 >>
+				(64 - RECENT_MAP_BITS)];
+
+	if (TACHO_UNLIKELY(recent->context != context || ip - recent->start >= recent->size)) {
+		find_location(sample_ctx, aggregator->opts.needs, context, recent, key);
+		return;
+	}
+	key->offset = aggregator->opts.needs & TACHO_NEED_SYMBOL ? ip - recent->bias : 0;
+	key->image_plus_1 = recent->image_plus_1;
+}
+
+static struct tacho_error *add_branches(struct tacho_aggregator *aggregator,
+					struct tacho_sample_context *sample_ctx,
+					struct tacho_aggregated *key)
+{
+	const struct tacho_sample *sample = sample_ctx->sample;
+
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		const struct tacho_location location = tacho_location_anywhere(
+			sample_ctx->view, sample->branches[i].to, sample->record->time_ns);
+
+		sample_ctx->branch = &sample->branches[i];
+		set_location(aggregator->opts.needs, &location, key);
+		TACHO_TRY(add_long(aggregator, sample_ctx, key, 1));
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_sample *sample,
+					    const struct tacho_recorded_event *event,
+					    const struct tacho_machine *machine)
+{
+	struct tacho_aggregator *aggregator = state;
+	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
+	const unsigned needs = aggregator->opts.needs;
+
+	if (aggregator->filter && !tacho_filter_covers(aggregator->filter, sample->record))
+		return NULL;
+
+	const struct tacho_view *view = tacho_sample_view(sample, machine);
+	struct tacho_sample_context sample_ctx = { sample, view, NULL, aggregator->input,
+						   aggregator->index };
+	struct aggregator_waiting *next = &scratch->waiting[scratch->waiting_count];
+	struct tacho_aggregated *key = &next->key;
+
+	*key = (struct tacho_aggregated){ .comm = needs & TACHO_NEED_COMM ? view->comm : 0,
+					  .event = (uint16_t)event->index,
+					  .cpumode = (uint8_t)tacho_cpumode(sample->record->misc) };
+	next->depth = 0;
+	if (needs & TACHO_NEED_STACK)
+		TACHO_TRY(take_stack(aggregator, &sample_ctx, next));
+	if (needs & TACHO_NEED_IMAGE)
+		take_location(aggregator, &sample_ctx, key);
+	if (TACHO_LIKELY(scratch->short_key)) {
+		next->period = sample->period;
+		next->time_ns = sample->record->time_ns;
+		if (needs & TACHO_NEED_THREAD_WORDS)
+			next->thread = thread_of(&aggregator->opts, sample->record);
+		return ++scratch->waiting_count == WAITING ? tacho_aggregator_flush(aggregator)
+							   : NULL;
+	}
+	if (next->depth && !intern_stacks(aggregator, next, 1))
+		return tacho_error_no_memory();
+	if (aggregator->opts.weighing == TACHO_BY_BRANCH)
+		return add_branches(aggregator, &sample_ctx, key);
+	return add_long(aggregator, &sample_ctx, key,
+			aggregator->opts.weighing == TACHO_BY_WEIGHT ? TACHO_MAX(sample->weight, 1)
+								     : sample->period);
+}

@@ -1,0 +1,66 @@
+/* The work for each sample: reduce it to integers, and add it to one worker's own table. */
+#ifndef TACHO_PROFILE_AGGREGATOR_H
+#define TACHO_PROFILE_AGGREGATOR_H
+
+#include "profile/profile.h"
+
+/** A place before it has a name. */
+struct tacho_site {
+	uint64_t offset;
+	uint32_t image_plus_1; /* 0: nothing was mapped */
+	uint8_t cpumode;
+	bool is_return;
+	uint16_t unused;
+};
+
+/** How every key starts. The members of tacho_aggregated_thread, and then the slots, may follow. */
+struct tacho_aggregated {
+	uint64_t offset;
+	uint32_t image_plus_1;
+	uint32_t stack; /* in the aggregator's stacks */
+	uint32_t comm;	/* the machine's id */
+	uint16_t event; /* the recording's index */
+	uint8_t cpumode, stack_end;
+};
+
+struct tacho_aggregated_thread {
+	uint64_t time_ns;
+	int32_t pid, tid, cpu, unused;
+};
+
+#define TACHO_NEED_THREAD_WORDS (TACHO_NEED_THREAD | TACHO_NEED_CPU | TACHO_NEED_TIME)
+
+struct tacho_aggregator {
+	struct tacho_profile_opts opts;
+	const struct tacho_filter *filter;
+	uint32_t input;
+	unsigned index;
+
+	/** Each key is followed by a tacho_total, and by the summed slots. */
+	struct tacho_table table;
+	struct tacho_table sites;    /* of stacks and slots */
+	struct tacho_strings stacks; /* arrays of site ids; the first is empty */
+	struct tacho_strings texts;  /* of slots */
+	TACHO_VEC(struct tacho_timed_sample)
+		timed_samples; /* with entries of the table as entries */
+
+	struct tacho_aggregator_scratch *scratch;
+};
+
+/** NULL without memory. */
+struct tacho_aggregator *tacho_aggregator_new(const struct tacho_profile *profile, uint32_t input,
+					      unsigned index);
+void tacho_aggregator_free(struct tacho_aggregator *aggregator);
+
+/** A tool's `sample`, with a aggregator as its state. */
+struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_sample *sample,
+					    const struct tacho_recorded_event *event,
+					    const struct tacho_machine *machine);
+
+/** Call before reading the tables. */
+TACHO_MUST_CHECK struct tacho_error *tacho_aggregator_flush(struct tacho_aggregator *aggregator);
+
+/** Forget all that was aggregated. */
+TACHO_MUST_CHECK struct tacho_error *tacho_aggregator_clear(struct tacho_aggregator *aggregator);
+
+#endif

@@ -1,0 +1,125 @@
+/*
+ * An stack table: a profile as one call tree and the samples in it, which is what every format
+ * writes.
+ *
+ * All of it is numbered by names and times, so nothing depends on how the profile was built.
+ */
+#ifndef TACHO_PROFILE_STACK_TABLE_H
+#define TACHO_PROFILE_STACK_TABLE_H
+
+#include "profile/profile.h"
+
+/** What tells two frames apart. Each includes those before it. */
+enum tacho_granularity {
+	TACHO_GRANULARITY_NAME,
+	TACHO_GRANULARITY_FUNCTION, /* its image */
+	TACHO_GRANULARITY_LINE,	    /* its file and line */
+	TACHO_GRANULARITY_ADDRESS,  /* its offset, and whether it is inlined */
+};
+
+struct tacho_stack_table_opts {
+	enum tacho_granularity granularity;
+	const char *event; /* NULL: all */
+	bool comm_roots;   /* each stack starts with the name that its thread had */
+	bool by_comm;	   /* that name tells tracks apart */
+	bool by_thread;	   /* so do inputs, pids and tids */
+	bool by_state;	   /* samples on and off the CPU stay apart */
+	bool by_time;
+	bool from_zero;	     /* with by_thread: each input's times start at 0 */
+	uint32_t most_steps; /* widen the quantum until the times take no more steps; 0: never */
+	bool by_side;	     /* the first input is side 0, and the others side 1 */
+};
+
+/** The page's script has these in the same order. */
+enum tacho_site_kind {
+	TACHO_SITE_PROGRAM,
+	TACHO_SITE_LIBRARY,
+	TACHO_SITE_JIT,
+	TACHO_SITE_KERNEL,
+	TACHO_SITE_UNKNOWN,
+	TACHO_SITE_MARK, /* no code: the root of stacks that were cut short */
+	TACHO_SITE_THREAD,
+	TACHO_SITE_KINDS
+};
+
+enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
+					const struct tacho_module *module);
+
+/** A frame, as far as the granularity goes. */
+struct tacho_stack_table_site {
+	const char *name;		   /* equal names have equal pointers */
+	const struct tacho_module *module; /* NULL if there is none */
+	const char *file;		   /* NULL: unknown */
+	uint64_t offset;
+	uint32_t line;
+	uint32_t function; /* numbers the runs of sites that share a name and a module */
+	uint8_t kind;
+	bool inlined; /* wherever it occurs */
+};
+
+/** Node 0 is the root, and has no site. Each node is followed by those below it, by site. */
+struct tacho_stack_table_node {
+	uint32_t parent, site, depth;
+	uint32_t end; /* the first node after those below it */
+};
+
+/** The samples of one event in one thread, as far as the options tell threads apart. */
+struct tacho_track {
+	uint32_t event, side;
+	const struct tacho_profile_input *input; /* NULL unless by thread */
+	int32_t pid, tid;
+	const char *name; /* never NULL */
+	size_t first, count;
+};
+
+struct tacho_stack_table_sample {
+	uint64_t time_ns, period, count;
+	uint32_t node;
+	uint32_t state;
+};
+
+struct tacho_stack_table_event {
+	const struct tacho_profile_event *of;
+	struct tacho_total totals[2]; /* of each side */
+};
+
+struct tacho_stack_table {
+	TACHO_VEC(struct tacho_stack_table_event) events; /* some may have no samples */
+	TACHO_VEC(struct tacho_stack_table_site) sites;	  /* by name */
+	TACHO_VEC(struct tacho_stack_table_node) nodes;
+	TACHO_VEC(struct tacho_track) tracks;		    /* by event, side and thread */
+	TACHO_VEC(struct tacho_stack_table_sample) samples; /* by track, time and node */
+	uint32_t depth;					    /* the greatest */
+	uint32_t sampled_events;
+	uint64_t quantum_ns;
+	struct tacho_strings names;
+};
+
+/** It points into the profile. Finish it even if this fails. */
+TACHO_MUST_CHECK struct tacho_error *tacho_stack_table_init(
+	struct tacho_stack_table *stack_table, const struct tacho_profile *profile,
+	const struct tacho_stack_table_opts *opts);
+void tacho_stack_table_fini(struct tacho_stack_table *stack_table);
+
+/** Loop with `sample` pointing at each of a track's. */
+#define tacho_track_each(sample, stack_table, track)                                               \
+	for (const struct tacho_stack_table_sample *(sample) =                                     \
+		     (stack_table)->samples.items + (track)->first;                                \
+	     (sample) < (stack_table)->samples.items + (track)->first + (track)->count;            \
+	     (sample)++)
+
+/** Store a node's sites, the root's first, and return how many. `out` has room for any node's. */
+size_t tacho_stack_table_path(const struct tacho_stack_table *stack_table, uint32_t node,
+			      uint32_t *out);
+
+/** "nanoseconds" or "count". */
+static inline const char *tacho_stack_table_unit(const struct tacho_stack_table *stack_table,
+						 uint32_t event)
+{
+	return stack_table->events.items[event].of->nanoseconds ? "nanoseconds" : "count";
+}
+
+/** "running", "sleeping" or "preempted". */
+const char *tacho_state_name(unsigned state);
+
+#endif

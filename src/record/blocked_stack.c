@@ -1,0 +1,54 @@
+#include "record/blocked_stack.h"
+
+#include <sys/uio.h>
+
+#include "kernel/registers.h"
+#include "kernel/synthesize.h"
+
+#define STACK_BYTES ((size_t)256 * 1024)
+
+void tacho_blocked_fini(struct tacho_blocked *blocked)
+{
+	tacho_vec_fini(&blocked->chain);
+	tacho_unwinder_free(blocked->unwinder);
+	tacho_text_fini(&blocked->stack);
+}
+
+/* The kernel tells only two registers, so a frame that needs another may end the stack. */
+static struct tacho_error *unwind(struct tacho_blocked *blocked, const struct tacho_view *thread,
+				  uint64_t sp)
+{
+	const uint64_t values[] = { sp, blocked->ip };
+	const struct tacho_registers regs = { PERF_SAMPLE_REGS_ABI_64, tacho_registers_position(),
+					      values };
+
+	if (!blocked->unwinder)
+		TACHO_TRY(tacho_unwinder_new(NULL, &blocked->unwinder));
+	blocked->stack.length = 0;
+
+	const struct iovec ours = { tacho_text_extend(&blocked->stack, STACK_BYTES), STACK_BYTES };
+	const struct iovec theirs = { (void *)(uintptr_t)sp, STACK_BYTES };
+	if (!ours.iov_base || !tacho_vec_push(&blocked->chain, (uint64_t)PERF_CONTEXT_USER))
+		return tacho_error_no_memory();
+
+	ssize_t size = process_vm_readv(thread->tid, &ours, 1, &theirs, 1, 0);
+	return tacho_unwind(blocked->unwinder, thread->user, &regs,
+			    (struct tacho_bytes){ ours.iov_base, (size_t)TACHO_MAX(size, 0) },
+			    &blocked->chain, &blocked->end);
+}
+
+struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
+				       const struct tacho_view *thread, bool *out_is_blocked)
+{
+	struct tacho_thread_status status;
+	uint64_t sp;
+
+	blocked->ip = blocked->chain.count = 0;
+	blocked->end = TACHO_STACK_UNCHECKED;
+	*out_is_blocked = tacho_thread_status_read(thread->pid, thread->tid, &status) &&
+			  !strchr("RZX", status.state);
+	if (!*out_is_blocked || !tacho_unwind_registers() ||
+	    !tacho_thread_blocked_at(thread->pid, thread->tid, &sp, &blocked->ip))
+		return NULL;
+	return unwind(blocked, thread, sp);
+}

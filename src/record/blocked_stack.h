@@ -1,0 +1,26 @@
+/* The stack of a thread that was blocked before recording began, read from its memory. */
+#ifndef TACHO_RECORD_BLOCKED_STACK_H
+#define TACHO_RECORD_BLOCKED_STACK_H
+
+#include "machine/machine.h"
+#include "stack/unwind.h"
+
+/** All zeros is ready for use. */
+struct tacho_blocked {
+	/* Of the last look; 0 and empty if the thread may not be traced. */
+	uint64_t ip;
+	struct tacho_addresses chain;
+	enum tacho_stack_end end;
+
+	struct tacho_unwinder *unwinder;
+	struct tacho_text stack;
+};
+
+void tacho_blocked_fini(struct tacho_blocked *blocked);
+
+/** Find out whether a thread is blocked, and where. It is not stopped for this. */
+TACHO_MUST_CHECK struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
+							const struct tacho_view *thread,
+							bool *out_is_blocked);
+
+#endif

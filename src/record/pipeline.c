@@ -1,0 +1,249 @@
+/* Moving records from the rings, through the rewriter, to the output. */
+#include "base/clock.h"
+#include "format/decode.h"
+#include "kernel/synthesize.h"
+#include "record/recorder_state.h"
+
+#define FLUSH_INTERVAL_NS (100 * TACHO_NS_PER_MS)
+/* A new program's first samples are looked at sooner, to copy it before it can be overwritten. */
+#define FIRST_LOOK_NS (10 * TACHO_NS_PER_MS)
+#define FLUSH_BYTES ((size_t)1024 * 1024)
+#define RECORDS_BETWEEN_CHECKS 32
+
+uint64_t tacho_pipeline_now(const struct tacho_recorder *recorder)
+{
+	struct timespec now;
+
+	clock_gettime(recorder->opts.sampling.clock, &now);
+	return (uint64_t)now.tv_sec * TACHO_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static struct tacho_text *records(const struct tacho_recorder *recorder)
+{
+	return tacho_writer_records(recorder->output.writer);
+}
+
+/* A reader holds each round back until the next, so one that had records is followed by another. */
+static struct tacho_error *end_round(struct tacho_recorder *recorder)
+{
+	struct tacho_writer *writer = recorder->output.writer;
+	const bool has_records = records(recorder)->length;
+
+	recorder->flush_due_ns = tacho_clock_ns() + FLUSH_INTERVAL_NS;
+	if (has_records || recorder->wrote_last_round)
+		TACHO_TRY(tacho_writer_end_round(writer));
+	recorder->wrote_last_round = has_records;
+	return NULL;
+}
+
+static struct tacho_error *take_synthetic(struct tacho_recorder *recorder, struct tacho_text *made)
+{
+	TACHO_TRY(tacho_text_check(made));
+	for (size_t at = 0; at < made->length;
+	     at += tacho_peek_header(made->bytes + at, false).size)
+		TACHO_TRY(tacho_rewriter_take(recorder->rewriter, made->bytes + at,
+					      records(recorder)));
+	made->length = 0;
+	return NULL;
+}
+
+static struct tacho_error *list_processes(const struct tacho_target *tracked, tacho_ids *out)
+{
+	TACHO_LOCAL(tacho_text) list = { 0 };
+
+	if (tracked->kind == TACHO_TARGET_CPUS)
+		return tacho_ids_list("/proc", out);
+	tacho_vec_each(thread, &tracked->threads)
+		tacho_text_printf(&list, "%d,", thread->pid);
+	return tacho_ids_parse(tacho_text_string(&list), out);
+}
+
+/* The events are open by now, so what changes while /proc is being read is in the rings. */
+struct tacho_error *tacho_pipeline_start(struct tacho_recorder *recorder)
+{
+	const struct tacho_recorded_event *tracking = recorder->schema.tracking;
+	const struct tacho_record stamp = { .type = PERF_RECORD_COMM, .event = tracking };
+	const pid_t child = recorder->child.pid;
+	TACHO_LOCAL(tacho_text) made = { 0 };
+	TACHO_AUTOFREE tacho_ids pids = { 0 };
+
+	tacho_synthesize_kernel(&made, tracking);
+	tacho_synthesize_cgroups(&made, tracking);
+	if (recorder->sampled.kind == TACHO_TARGET_COMMAND) {
+		tacho_encode_comm(
+			&made, &(struct tacho_comm){ &stamp, child, child, "tacho-exec", false });
+		tacho_rewriter_await_exec(recorder->rewriter);
+	} else {
+		TACHO_TRY(list_processes(recorder->descriptors.tracked, &pids));
+	}
+	tacho_vec_each(pid, &pids) {
+		TACHO_TRY(tacho_synthesize_process(&made, tracking, *pid));
+		TACHO_TRY(take_synthetic(recorder, &made));
+	}
+	TACHO_TRY(take_synthetic(recorder, &made));
+	TACHO_TRY(tacho_writer_flush(recorder->output.writer));
+	recorder->file_begun_ns = tacho_clock_ns();
+	recorder->file_begun_bytes = tacho_writer_size(recorder->output.writer);
+	recorder->flush_due_ns = recorder->file_begun_ns + FLUSH_INTERVAL_NS;
+	return NULL;
+}
+
+/* `settled_ns` is a time before which every record has been collected. */
+static struct tacho_error *write_out(struct tacho_recorder *recorder, uint64_t settled_ns)
+{
+	tacho_rewriter_advance(recorder->rewriter,
+			       TACHO_MIN(settled_ns, tacho_drain_oldest_ns(recorder->drain)),
+			       records(recorder));
+	return end_round(recorder);
+}
+
+/* A backlog must not hold up what is ready. */
+static bool cannot_wait(const struct tacho_recorder *recorder, size_t taken)
+{
+	return records(recorder)->length >= FLUSH_BYTES ||
+	       (taken % RECORDS_BETWEEN_CHECKS == 0 &&
+		tacho_clock_ns() >= recorder->flush_due_ns + FLUSH_INTERVAL_NS / 2);
+}
+
+/* What one pass collects is due at the next. */
+static struct tacho_error *pass(struct tacho_recorder *recorder)
+{
+	const uint64_t settled_ns = recorder->collected_ns;
+	const size_t images = tacho_rewriter_images(recorder->rewriter);
+	const struct perf_event_header *record;
+
+	recorder->collected_ns = tacho_pipeline_now(recorder);
+	TACHO_TRY(tacho_drain_collect(recorder->drain, tacho_rewriter_preview, recorder->rewriter));
+	if (tacho_rewriter_images(recorder->rewriter) > images) {
+		const uint64_t soon_ns = tacho_clock_ns() + FIRST_LOOK_NS;
+
+		recorder->flush_due_ns = TACHO_MIN(recorder->flush_due_ns, soon_ns);
+	}
+	for (size_t taken = 1; (record = tacho_drain_next(recorder->drain)); taken++) {
+		TACHO_TRY(tacho_rewriter_take(recorder->rewriter, record, records(recorder)));
+		if (cannot_wait(recorder, taken))
+			TACHO_TRY(write_out(recorder, settled_ns));
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder)
+{
+	return tacho_clock_ns() < recorder->flush_due_ns ? pass(recorder)
+							 : tacho_pipeline_catch_up(recorder);
+}
+
+struct tacho_error *tacho_pipeline_catch_up(struct tacho_recorder *recorder)
+{
+	const uint64_t now_ns = tacho_pipeline_now(recorder);
+
+	/* A full queue leaves records in the rings, so two passes may not be enough. */
+	TACHO_TRY(pass(recorder));
+	do
+		TACHO_TRY(pass(recorder));
+	while (tacho_drain_oldest_ns(recorder->drain) <= now_ns);
+	return write_out(recorder, now_ns);
+}
+
+struct tacho_error *tacho_pipeline_switched(struct tacho_recorder *recorder, bool on,
+					    uint64_t now_ns)
+{
+	const struct tacho_target *sampled = &recorder->sampled;
+
+	if (!recorder->schema.sleeping)
+		return NULL;
+	if (!on) {
+		TACHO_TRY(tacho_pipeline_catch_up(recorder));
+		tacho_rewriter_pause(recorder->rewriter, now_ns, records(recorder));
+		return NULL;
+	}
+	/* There is no telling on which CPU, or in which cgroup, a blocked thread will next run. */
+	if (sampled->cgroups.count || sampled->cpus.count < recorder->processes.cpus.count)
+		return NULL;
+	return tacho_rewriter_resume(recorder->rewriter, now_ns,
+				     sampled->kind == TACHO_TARGET_THREADS ? &sampled->ids : NULL);
+}
+
+static void write_loss(const struct tacho_recorder *recorder, uint32_t type, size_t event,
+		       uint64_t count)
+{
+	struct tacho_record record =
+		tacho_schema_stamp(recorder->schema.stored.events.items[event], type, 0);
+
+	if (count)
+		tacho_encode_lost(records(recorder),
+				  &(struct tacho_lost){ &record, record.id, count });
+}
+
+/*
+ * The kernel tells of a loss only before the next record that fits, so add what it has yet to tell.
+ * perf shows only the totals for each event. Those say the same again, and readers must not add
+ * them.
+ */
+static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, bool last,
+					    struct tacho_file_totals *totals)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < recorder->plan.events.count; i++) {
+		const uint64_t lost = tacho_descriptors_lost(&recorder->descriptors, i);
+
+		if (i == recorder->lost_by_event.count &&
+		    !tacho_vec_push(&recorder->lost_by_event, 0))
+			return tacho_error_no_memory();
+		if (recorder->plan.events.items[i].role != TACHO_ROLE_TRACKING)
+			write_loss(recorder, PERF_RECORD_LOST_SAMPLES, i,
+				   lost - recorder->lost_by_event.items[i]);
+		else if (lost)
+			tacho_warn(recorder->diagnostics, "raise -m and 'ulimit -l'",
+				   "records of threads and mappings were lost, so some names "
+				   "may be missing or wrong");
+		recorder->lost_by_event.items[i] = lost;
+		total += lost;
+	}
+	recorder->lost_in_files += totals->lost;
+	if (last && total > recorder->lost_in_files) {
+		write_loss(recorder, PERF_RECORD_LOST, 0, total - recorder->lost_in_files);
+		totals->lost += total - recorder->lost_in_files;
+	}
+	return NULL;
+}
+
+static struct tacho_error *set_sample_times(struct tacho_recording *stored,
+					    const struct tacho_file_totals *totals)
+{
+	TACHO_LOCAL(tacho_text) times = { 0 };
+
+	tacho_encode_u64(&times, totals->first_ns);
+	tacho_encode_u64(&times, totals->last_ns);
+	return tacho_encode_feature(stored, TACHO_FEATURE_SAMPLE_TIME, &times);
+}
+
+static struct tacho_error *begin_next_file(struct tacho_recorder *recorder)
+{
+	recorder->schema.stored.features[TACHO_FEATURE_SAMPLE_TIME] = (struct tacho_bytes){ 0 };
+	TACHO_TRY(tacho_output_begin(&recorder->output));
+	tacho_rewriter_synthesize(recorder->rewriter, records(recorder));
+	TACHO_TRY(tacho_writer_flush(recorder->output.writer));
+	recorder->file_begun_ns = tacho_clock_ns();
+	recorder->file_begun_bytes = tacho_writer_size(recorder->output.writer);
+	return tacho_writer_install(recorder->output.writer);
+}
+
+struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder, bool last)
+{
+	TACHO_TRY(tacho_pipeline_catch_up(recorder));
+
+	struct tacho_recorded_file file = { .totals = tacho_rewriter_totals(recorder->rewriter) };
+	TACHO_TRY(account_for_loss(recorder, last, &file.totals));
+	TACHO_TRY(set_sample_times(&recorder->schema.stored, &file.totals));
+
+	const size_t lasting_ids = recorder->schema.stored.build_ids.count;
+	TACHO_TRY(tacho_rewriter_close_file(recorder->rewriter));
+	TACHO_TRY(tacho_output_end(&recorder->output, &file.path, &file.bytes));
+	/* The ids of JIT code follow its names, so they hold for one file. */
+	recorder->schema.stored.build_ids.count = lasting_ids;
+	if (recorder->opts.finished)
+		recorder->opts.finished(recorder->opts.context, &file);
+	return last ? NULL : begin_next_file(recorder);
+}

@@ -1,0 +1,60 @@
+/* For the files that make up the recorder: open.c prepares it, and run.c and pipeline.c drive it.
+ */
+#ifndef TACHO_RECORD_RECORDER_STATE_H
+#define TACHO_RECORD_RECORDER_STATE_H
+
+#include "capture/descriptors.h"
+#include "capture/drain.h"
+#include "kernel/child.h"
+#include "kernel/control.h"
+#include "record/recorder.h"
+#include "record/rewriter.h"
+
+struct tacho_recorder {
+	struct tacho_recorder_opts opts;
+	struct tacho_diagnostics *diagnostics;
+	int stop_fd;
+	struct tacho_control control;
+
+	struct tacho_child child;
+	int child_fd; /* readable once it has ended; -1 before Linux 5.3 */
+	struct tacho_target sampled;
+	struct tacho_target processes; /* of sampled threads, as any of theirs can map code */
+
+	struct tacho_plan plan;
+	struct tacho_rings rings;
+	struct tacho_descriptors descriptors;
+	struct tacho_schema schema;
+	struct tacho_drain *drain;
+	struct tacho_rewriter *rewriter;
+	struct tacho_output output;
+
+	uint64_t flush_due_ns;
+	bool wrote_last_round;
+	uint64_t collected_ns; /* by the samples' clock */
+	uint64_t file_begun_ns, file_begun_bytes;
+	uint64_t lost_in_files;		   /* that finished ones have told of */
+	TACHO_VEC(uint64_t) lost_by_event; /* likewise, for each of the plan's */
+};
+
+/** The time by the samples' clock. */
+uint64_t tacho_pipeline_now(const struct tacho_recorder *recorder);
+
+/** Put in the file what was there before the events were opened. */
+TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_start(struct tacho_recorder *recorder);
+
+/** Move the records that are due from the rings to the output, and write if it is time to. */
+TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder);
+
+/** Move and write every record that the kernel has made so far. */
+TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_catch_up(struct tacho_recorder *recorder);
+
+/** Tell the rewriter that sampling has just been turned on, or off. */
+TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_switched(struct tacho_recorder *recorder,
+							     bool on, uint64_t now_ns);
+
+/** Finish the file and, unless it is the last, start the next. */
+TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder,
+							     bool last);
+
+#endif

@@ -1,0 +1,378 @@
+#include "record/rewriter.h"
+
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "binary/build_id.h"
+#include "binary/locate/retain.h"
+#include "record/blocked_stack.h"
+#include "record/duplicates.h"
+#include "record/synthesize_state.h"
+#include "record/wall.h"
+#include "stack/chain.h"
+
+/* A longer wait is written in pieces, so that a file that is never finished has most of it. */
+#define LONGEST_SPAN_NS TACHO_NS_PER_S
+/* What fits in a record, beside the other fields of most samples. */
+#define MAX_FRAMES 7680
+
+struct tacho_rewriter {
+	const struct tacho_schema *schema;
+	struct tacho_cache_writer_opts keeping;
+	struct tacho_decoder *decoder;
+	struct tacho_images *images;
+	struct tacho_machines *machines;
+	struct tacho_cache_writer *cache_writer;
+	struct tacho_chain_builder chains;
+	struct tacho_wall_clock wall;
+	struct tacho_duplicates duplicates;
+	struct tacho_build_id vdso_id;
+	struct tacho_file_totals totals;
+	uint64_t position, newest_ns;
+	bool awaits_exec;
+};
+
+void tacho_rewriter_free(struct tacho_rewriter *rewriter)
+{
+	if (!rewriter)
+		return;
+	tacho_cache_writer_free(rewriter->cache_writer);
+	tacho_duplicates_fini(&rewriter->duplicates);
+	tacho_wall_clock_fini(&rewriter->wall);
+	tacho_chain_builder_fini(&rewriter->chains);
+	tacho_machines_free(rewriter->machines);
+	tacho_images_free(rewriter->images);
+	free(rewriter->decoder);
+	free(rewriter);
+}
+
+struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
+				       const struct tacho_cache_writer_opts *keeping,
+				       struct tacho_diagnostics *diagnostics,
+				       struct tacho_rewriter **out)
+{
+	TACHO_SCOPED(tacho_rewriter) rewriter = malloc(sizeof(*rewriter));
+	struct utsname *system = tacho_arena_new(&schema->live.arena, struct utsname);
+
+	if (!rewriter)
+		return tacho_error_no_memory();
+	*rewriter = (struct tacho_rewriter){
+		.schema = schema,
+		.keeping = *keeping,
+		.decoder = tacho_decoder_new(&schema->live),
+		.images =
+			tacho_images_new(&(struct tacho_images_opts){ .diagnostics = diagnostics }),
+		.cache_writer = tacho_cache_writer_new(keeping, &schema->stored, diagnostics),
+		.wall = TACHO_WALL_CLOCK(schema, &rewriter->totals),
+		.vdso_id = tacho_build_id_of_vdso(),
+	};
+	rewriter->machines = tacho_machines_new(rewriter->images);
+	if (!system || !rewriter->decoder || !rewriter->images || !rewriter->cache_writer ||
+	    !rewriter->machines)
+		return tacho_error_no_memory();
+	uname(system);
+	tacho_images_set_origin(rewriter->images, system->nodename, system->release,
+				system->machine);
+	*out = TACHO_STEAL(rewriter);
+	return NULL;
+}
+
+void tacho_rewriter_await_exec(struct tacho_rewriter *rewriter)
+{
+	rewriter->awaits_exec = true;
+}
+
+/* Hold the decoded mapping's file, and give the mapping a build-id if the kernel did not. */
+static struct tacho_error *identify(struct tacho_rewriter *rewriter, struct tacho_map *out)
+{
+	struct tacho_mmap *mmap = &rewriter->decoder->as.mmap;
+	const bool is_code = !(mmap->record->misc & PERF_RECORD_MISC_MMAP_DATA);
+	const bool wants_id = is_code && !mmap->build_id.size && !rewriter->keeping.no_table;
+
+	/* A 32-bit process has another vDSO than ours. */
+	if (wants_id && strcmp(mmap->path, "[vdso]") == 0 && mmap->start > UINT32_MAX)
+		mmap->build_id = rewriter->vdso_id;
+	TACHO_TRY(tacho_map_from_mmap(rewriter->images, mmap, out));
+	if (is_code)
+		tacho_image_hold(out->image, mmap->pid, out->start, out->end);
+	return NULL;
+}
+
+struct tacho_error *tacho_rewriter_preview(void *context, const void *record)
+{
+	struct tacho_rewriter *rewriter = context;
+	struct tacho_map map;
+
+	if (tacho_decode(rewriter->decoder, record, 0) != TACHO_DECODED)
+		return NULL;
+	return identify(rewriter, &map);
+}
+
+size_t tacho_rewriter_images(const struct tacho_rewriter *rewriter)
+{
+	return tacho_images_count(rewriter->images);
+}
+
+static struct tacho_record as_stored(const struct tacho_record *record,
+				     const struct tacho_route *route)
+{
+	struct tacho_record stored = *record;
+
+	stored.event = route->stored;
+	stored.id = route->stored_id;
+	return stored;
+}
+
+static struct tacho_error *take_mapping(struct tacho_rewriter *rewriter,
+					const struct tacho_route *route, struct tacho_text *out)
+{
+	const struct tacho_record record = as_stored(&rewriter->decoder->record, route);
+	struct tacho_map map;
+
+	TACHO_TRY(identify(rewriter, &map));
+
+	struct tacho_mmap mmap = rewriter->decoder->as.mmap;
+	mmap.record = &record;
+	if (map.image->spec.kind == TACHO_IMAGE_ELF && !rewriter->keeping.no_table)
+		mmap.build_id = tacho_image_build_id(map.image);
+	tacho_encode_mmap(out, &mmap);
+	return rewriter->keeping.unsampled
+		       ? tacho_cache_writer_add(rewriter->cache_writer, map.image)
+		       : NULL;
+}
+
+static struct tacho_view view_of(const struct tacho_rewriter *rewriter, int32_t pid, int32_t tid)
+{
+	struct tacho_view view;
+
+	tacho_machine_view(tacho_machines_find(rewriter->machines, PERF_RECORD_MISC_USER, pid), pid,
+			   tid, TACHO_END_OF_TIME - 1, &view);
+	return view;
+}
+
+/* `last` is the mapping of the address before, which is mostly this one's too. */
+static struct tacho_error *keep_address(struct tacho_rewriter *rewriter,
+					const struct tacho_view *view, uint64_t address,
+					const struct tacho_map **last)
+{
+	if ((*last && address - (*last)->start < (*last)->end - (*last)->start) ||
+	    address >= (uint64_t)PERF_CONTEXT_MAX)
+		return NULL;
+	*last = tacho_maps_find((int64_t)address < 0 ? view->kernel : view->user, address);
+	return *last ? tacho_cache_writer_add(rewriter->cache_writer, (*last)->image) : NULL;
+}
+
+static struct tacho_error *keep_images(struct tacho_rewriter *rewriter,
+				       const struct tacho_view *view,
+				       const struct tacho_sample *sample)
+{
+	const struct tacho_map *last = NULL;
+
+	TACHO_TRY(keep_address(rewriter, view, sample->ip, &last));
+	for (size_t i = 0; i < sample->callchain_depth; i++)
+		TACHO_TRY(keep_address(rewriter, view, sample->callchain[i], &last));
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		TACHO_TRY(keep_address(rewriter, view, sample->branches[i].from, &last));
+		TACHO_TRY(keep_address(rewriter, view, sample->branches[i].to, &last));
+	}
+	return NULL;
+}
+
+/* A raw stack may pass through any of its process's images. */
+static struct tacho_error *keep_all(struct tacho_rewriter *rewriter, const struct tacho_maps *maps)
+{
+	for (; maps; maps = maps->higher) {
+		TACHO_TRY(keep_all(rewriter, maps->lower));
+		TACHO_TRY(tacho_cache_writer_add(rewriter->cache_writer, maps->map.image));
+	}
+	return NULL;
+}
+
+static void set_stack_end(struct tacho_record *record, enum tacho_stack_end end)
+{
+	record->misc = (uint16_t)((record->misc & ~TACHO_MISC_STACK_END_MASK) |
+				  end << TACHO_MISC_STACK_END_SHIFT);
+}
+
+static void write_unwound(struct tacho_sample *sample, struct tacho_record *record,
+			  struct tacho_text *out)
+{
+	while (!tacho_encode_sample(out, record->event, sample) && sample->callchain_depth) {
+		sample->callchain_depth /= 2;
+		set_stack_end(record, TACHO_STACK_TOO_DEEP);
+	}
+}
+
+/* Give a sample the callchain that its copy of the stack unwinds to. */
+static struct tacho_error *unwind(struct tacho_rewriter *rewriter, const struct tacho_view *view,
+				  const struct tacho_sample *live, struct tacho_sample *sample,
+				  struct tacho_record *record)
+{
+	struct tacho_chain chain;
+
+	TACHO_TRY(tacho_chain_build(&rewriter->chains, live, view, &chain));
+	sample->callchain = chain.words;
+	sample->callchain_depth = TACHO_MIN(chain.count, MAX_FRAMES);
+	set_stack_end(record, chain.count > MAX_FRAMES ? TACHO_STACK_TOO_DEEP : chain.end);
+	return NULL;
+}
+
+static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
+				       const struct tacho_route *route, struct tacho_text *out)
+{
+	const struct tacho_sample *live = &rewriter->decoder->sample;
+	const struct tacho_view view = view_of(rewriter, live->record->pid, live->record->tid);
+	struct tacho_record record = as_stored(live->record, route);
+	struct tacho_sample sample = *live;
+
+	/* Only the target's threads are tracked, so only they have names. */
+	if (route->overheard &&
+	    (rewriter->awaits_exec || view.comm & TACHO_COMM_UNNAMED || !view.tid))
+		return NULL;
+	sample.record = &record;
+	if (route->unwinds)
+		TACHO_TRY(unwind(rewriter, &view, live, &sample, &record));
+	else if (sample.user_stack.size)
+		TACHO_TRY(keep_all(rewriter, view.user));
+	TACHO_TRY(keep_images(rewriter, &view, &sample));
+	if (route->switches)
+		return tacho_wall_clock_set_stack(&rewriter->wall, &sample);
+
+	if (rewriter->schema->sleeping && !route->stored->index)
+		tacho_wall_clock_running(&rewriter->wall, record.tid);
+	if (route->unwinds)
+		write_unwound(&sample, &record, out);
+	else
+		tacho_schema_copy(rewriter->schema, route, live->record, out);
+	tacho_file_totals_add(&rewriter->totals, record.time_ns);
+	return NULL;
+}
+
+static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
+					  const struct tacho_route *route, struct tacho_text *out)
+{
+	const struct tacho_schema *schema = rewriter->schema;
+	const struct tacho_record *record = &rewriter->decoder->record;
+	const union tacho_decoded *as = &rewriter->decoder->as;
+	const struct tacho_record stored = as_stored(record, route);
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP2:
+		return take_mapping(rewriter, route, out);
+	case PERF_RECORD_LOST:
+		rewriter->totals.lost += as->lost.count;
+		tacho_encode_lost(out, &(struct tacho_lost){ &stored, stored.id, as->lost.count });
+		return NULL;
+	case PERF_RECORD_THROTTLE:
+		rewriter->totals.throttles++;
+		break;
+	case PERF_RECORD_COMM:
+		rewriter->awaits_exec &= !as->comm.exec;
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		if (schema->sleeping)
+			TACHO_TRY(tacho_wall_clock_task(&rewriter->wall, &as->task));
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		if (!route->switches)
+			break;
+		TACHO_TRY(tacho_wall_clock_switch(&rewriter->wall, &as->context_switch, out));
+		route = &schema->synthetic;
+		if (!route->stored->attr.context_switch)
+			return NULL;
+		break;
+	default:
+		break;
+	}
+	tacho_schema_copy(schema, route, record, out);
+	return NULL;
+}
+
+struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const void *bytes,
+					struct tacho_text *out)
+{
+	const struct tacho_record *record = &rewriter->decoder->record;
+
+	if (tacho_decode(rewriter->decoder, bytes, 0) != TACHO_DECODED)
+		return NULL;
+
+	const struct tacho_route *route = tacho_schema_route(rewriter->schema, record->id);
+	if (rewriter->schema->may_repeat && !route->tracks && record->type != PERF_RECORD_LOST &&
+	    tacho_duplicates_check(&rewriter->duplicates, route, record->tid))
+		return NULL;
+	rewriter->newest_ns = TACHO_MAX(rewriter->newest_ns, record->time_ns);
+	if (record->type == PERF_RECORD_SAMPLE)
+		return take_sample(rewriter, route, out);
+	TACHO_TRY(take_side_band(rewriter, route, out));
+	return tacho_machines_apply(rewriter->machines, rewriter->decoder,
+				    tacho_moment_at(rewriter->newest_ns, ++rewriter->position));
+}
+
+static struct tacho_error *resume_thread(struct tacho_rewriter *rewriter, int32_t pid, int32_t tid,
+					 uint64_t now_ns, struct tacho_blocked *blocked)
+{
+	const struct tacho_view view = view_of(rewriter, pid, tid);
+	struct tacho_record record = {
+		.misc = PERF_RECORD_MISC_USER, .pid = pid, .tid = tid, .time_ns = now_ns
+	};
+	struct tacho_sample sample = { .record = &record };
+	bool is_blocked;
+
+	TACHO_TRY(tacho_blocked_look(blocked, &view, &is_blocked));
+	if (!is_blocked)
+		return NULL;
+	sample.ip = blocked->ip;
+	sample.callchain = blocked->chain.items;
+	sample.callchain_depth = TACHO_MIN(blocked->chain.count, MAX_FRAMES);
+	set_stack_end(&record, blocked->end);
+	TACHO_TRY(keep_images(rewriter, &view, &sample));
+	TACHO_TRY(tacho_wall_clock_set_stack(&rewriter->wall, &sample));
+	return tacho_wall_clock_switch(
+		&rewriter->wall, &(struct tacho_switch){ .record = &record, .out = true }, NULL);
+}
+
+struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter *rewriter, uint64_t now_ns,
+					  const tacho_ids *only)
+{
+	TACHO_LOCAL(tacho_blocked) blocked = { 0 };
+
+	for (uint32_t i = 0; i < rewriter->wall.threads.count; i++) {
+		const struct tacho_wall_thread *thread = tacho_table_at(&rewriter->wall.threads, i);
+
+		if (!thread->exited && (!only || tacho_ids_has(only, (int)thread->tid)))
+			TACHO_TRY(resume_thread(rewriter, thread->pid, (int32_t)thread->tid, now_ns,
+						&blocked));
+	}
+	return NULL;
+}
+
+void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, struct tacho_text *out)
+{
+	tacho_wall_clock_pause(&rewriter->wall, now_ns, out);
+}
+
+void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns,
+			    struct tacho_text *out)
+{
+	tacho_wall_clock_flush(&rewriter->wall, time_ns, LONGEST_SPAN_NS, out);
+	tacho_machines_retire(rewriter->machines, tacho_moment_at(time_ns, UINT64_MAX));
+	tacho_machines_forget_retired(rewriter->machines);
+}
+
+void tacho_rewriter_synthesize(const struct tacho_rewriter *rewriter, struct tacho_text *out)
+{
+	tacho_synthesize_state(rewriter->machines, rewriter->schema->synthetic.stored, out);
+}
+
+struct tacho_file_totals tacho_rewriter_totals(const struct tacho_rewriter *rewriter)
+{
+	return rewriter->totals;
+}
+
+struct tacho_error *tacho_rewriter_close_file(struct tacho_rewriter *rewriter)
+{
+	rewriter->totals = (struct tacho_file_totals){ 0 };
+	return tacho_cache_writer_add_last(rewriter->cache_writer);
+}

@@ -1,0 +1,57 @@
+/*
+ * From the kernel's records, in time order, to the file's. It follows threads and mappings, unwinds
+ * stacks, turns context switches into time off the CPU, and has sampled images kept.
+ */
+#ifndef TACHO_RECORD_REWRITER_H
+#define TACHO_RECORD_REWRITER_H
+
+#include "kernel/target.h"
+#include "record/cache_writer.h"
+#include "record/schema.h"
+#include "record/totals.h"
+
+/** For one thread. */
+struct tacho_rewriter;
+
+/** The schema and the diagnostics must outlive it. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_new(
+	struct tacho_schema *schema, const struct tacho_cache_writer_opts *keeping,
+	struct tacho_diagnostics *diagnostics, struct tacho_rewriter **out);
+void tacho_rewriter_free(struct tacho_rewriter *rewriter);
+TACHO_DEFINE_SCOPED(tacho_rewriter, tacho_rewriter_free)
+
+/** Open the file behind an MMAP2 record before its turn, while it is still there. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_preview(void *rewriter, const void *record);
+
+/** How many different images have been mapped. */
+size_t tacho_rewriter_images(const struct tacho_rewriter *rewriter);
+
+/** Take in a record, and append what the file should have of it. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter,
+							 const void *record,
+							 struct tacho_text *out);
+
+/** Ignore what is overheard until a process has run exec. */
+void tacho_rewriter_await_exec(struct tacho_rewriter *rewriter);
+
+/** Start the time off the CPU of each known thread that is blocked now; `only` may be NULL. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter *rewriter,
+							   uint64_t now_ns, const tacho_ids *only);
+
+/** End all time off the CPU. */
+void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, struct tacho_text *out);
+
+/** Say that all records up to this time have been taken: append long waits, and forget the past. */
+void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns,
+			    struct tacho_text *out);
+
+/** Append the records that give a new file the kernel, threads and mappings as they are now. */
+void tacho_rewriter_synthesize(const struct tacho_rewriter *rewriter, struct tacho_text *out);
+
+/** The totals since the last file was closed. */
+struct tacho_file_totals tacho_rewriter_totals(const struct tacho_rewriter *rewriter);
+
+/** Keep what can only be kept last, and start a new totals. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_close_file(struct tacho_rewriter *rewriter);
+
+#endif

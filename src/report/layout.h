@@ -1,0 +1,108 @@
+/* What a report is to show: its options, and the columns that they come to for one recording. */
+#ifndef TACHO_REPORT_LAYOUT_H
+#define TACHO_REPORT_LAYOUT_H
+
+#include <regex.h>
+
+#include "report/columns/column.h"
+
+#define TACHO_MAX_FIELDS 48
+#define TACHO_MEMORY_SORT                                                                          \
+	"local_weight,mem,sym,dso,symbol_daddr,dso_daddr,snoop,tlb,locked,blocked,local_ins_lat"
+
+/** For options whose default depends on the recording. */
+enum tacho_choice {
+	TACHO_AUTO,
+	TACHO_YES,
+	TACHO_NO
+};
+
+/** All zeros is perf's default. */
+struct tacho_graph_opts {
+	enum tacho_graph_form {
+		TACHO_GRAPH,
+		TACHO_FRACTAL,
+		TACHO_FLAT,
+		TACHO_FOLDED,
+		TACHO_NO_GRAPH
+	} form;
+	enum {
+		TACHO_ORDER_AUTO, /* callers first with --children */
+		TACHO_CALLER_FIRST,
+		TACHO_CALLEE_FIRST
+	} order;
+	enum {
+		TACHO_BY_FUNCTION,
+		TACHO_BY_ADDRESS,
+		TACHO_BY_LINE
+	} key;
+	enum {
+		TACHO_AS_PERCENT,
+		TACHO_AS_PERIOD,
+		TACHO_AS_COUNT
+	} value;
+	bool has_threshold, with_branches;
+	double threshold; /* percent */
+	unsigned print_limit;
+};
+
+/** Change `opts` by perf's -g syntax, such as "fractal,1,callee". */
+TACHO_MUST_CHECK struct tacho_error *tacho_graph_parse(const char *text,
+						       struct tacho_graph_opts *opts);
+
+/** All zeros is perf's default. The strings and columns must outlive the layout. */
+struct tacho_layout_opts {
+	/** Filters, and any needs and slots beyond the columns'. */
+	struct tacho_profile_opts profile;
+	const char *sort, *fields, *widths, *parent; /* as -s, -F, -w and -p */
+	const char *default_sort;		     /* NULL: perf's, for this recording */
+	const char *symbol_part;		     /* show rows whose symbol contains it */
+	const struct tacho_column *more_columns;     /* looked at first; ends with { 0 } */
+	struct tacho_graph_opts graph;
+	enum tacho_choice children, group, branches, inlines;
+	bool memory, hierarchy, exclude_other;
+	bool raw_trace; /* tracepoints' fields as they are stored, not as they are printed */
+	bool by_input;	/* a table's members are the inputs, not the events of a group */
+	bool show_count, show_period, show_modes;
+	bool relative;	   /* shares are of what the filters keep */
+	bool keep_offsets; /* the profile is also for annotation */
+	bool verbose, full_paths, nanoseconds;
+	double percent_limit;
+	unsigned group_sort_index;
+	bool hide_kernel, hide_user; /* their samples count only in the totals */
+	bool has_socket;
+	unsigned socket;
+};
+
+struct tacho_layout {
+	/** With each default settled; `profile` is what to make the profile with. */
+	struct tacho_layout_opts opts;
+	struct tacho_field fields[TACHO_MAX_FIELDS]; /* in the order of display */
+	unsigned field_count, key_count;
+	uint8_t order[TACHO_MAX_FIELDS]; /* the fields again, as they sort the rows */
+	unsigned figure_words;		 /* for each member of a row */
+	bool has_stacks, has_parent;
+	regex_t parent;
+	struct tacho_arena arena; /* for columns that a recording brings */
+};
+
+/** `recording` is the first input's, or NULL for folded text. */
+TACHO_MUST_CHECK struct tacho_error *tacho_layout_new(const struct tacho_layout_opts *opts,
+						      const struct tacho_recording *recording,
+						      struct tacho_layout **out);
+void tacho_layout_free(struct tacho_layout *layout);
+TACHO_DEFINE_SCOPED(tacho_layout, tacho_layout_free)
+
+/** The built-in columns, one by one; NULL past the last. */
+const struct tacho_column *tacho_column_at(size_t index);
+
+const char *tacho_field_header(const struct tacho_field *field);
+
+/** The function of the first frame that matches -p, plus 1; 0 if none does. */
+uint64_t tacho_parent_of(const struct tacho_layout *layout, const struct tacho_profile *profile,
+			 const struct tacho_entry *entry);
+
+/** The socket of a entry's CPU; -1 if it is unknown. */
+int32_t tacho_socket_of(const struct tacho_profile *profile, const struct tacho_entry *entry);
+
+#endif

@@ -1,0 +1,151 @@
+#include "stream/write_archive.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "binary/locate/search_paths.h"
+#include "binary/locate/symbol_files.h"
+#include "binary/symbol_failures.h"
+#include "stream/resolver.h"
+
+struct bundle {
+	struct tacho_archive_writer *writer;
+	TACHO_VEC(bool) used;		 /* by image */
+	const struct tacho_image *image; /* being added */
+	bool has_files;
+};
+
+static struct tacho_error *use(struct bundle *bundle, const struct tacho_image *image)
+{
+	if (!image)
+		return NULL;
+	while (bundle->used.count <= image->id)
+		if (!tacho_vec_push(&bundle->used, false))
+			return tacho_error_no_memory();
+	bundle->used.items[image->id] = true;
+	return NULL;
+}
+
+static struct tacho_error *on_sample(void *bundle, const struct tacho_sample *sample,
+				     const struct tacho_recorded_event *event,
+				     const struct tacho_machine *machine)
+{
+	struct tacho_resolver *resolver = sample->resolver;
+	const struct tacho_view *view = tacho_sample_view(sample, machine);
+	const uint64_t time_ns = sample->record->time_ns;
+	struct tacho_chain chain;
+
+	TACHO_TRY(tacho_chain_build(&resolver->chains, sample, view, &chain));
+	if (!tacho_chain_locations(&chain, view, time_ns, &resolver->locations))
+		return tacho_error_no_memory();
+	tacho_vec_each(location, &resolver->locations)
+		TACHO_TRY(use(bundle, location->image));
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		const struct perf_branch_entry *branch = &sample->branches[i];
+
+		TACHO_TRY(use(bundle, tacho_location_anywhere(view, branch->from, time_ns).image));
+		TACHO_TRY(use(bundle, tacho_location_anywhere(view, branch->to, time_ns).image));
+	}
+	if (event->attr.sample_type & PERF_SAMPLE_ADDR)
+		TACHO_TRY(use(bundle, tacho_location_anywhere(view, sample->addr, time_ns).image));
+	return use(bundle, tacho_sample_location(sample, view).image);
+}
+
+static struct tacho_error *add_file(struct bundle *bundle, int fd, const char *member)
+{
+	TACHO_LOCAL(tacho_mapped) file = { 0 };
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return tacho_error_os(errno, "cannot read %s", member);
+	TACHO_TRY(tacho_mapped_init(&file, fd, (size_t)status.st_size, member));
+	return tacho_archive_writer_add(bundle->writer, member, file.bytes, file.size);
+}
+
+static struct tacho_error *add_part(struct bundle *bundle, int directory, const char *file)
+{
+	TACHO_AUTOCLOSE int fd = openat(directory, file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char member[PATH_MAX];
+
+	snprintf(member, sizeof(member), TACHO_ARCHIVE_RECORDING "/%s", file);
+	return add_file(bundle, fd, member);
+}
+
+static struct tacho_error *add_directory(struct bundle *bundle, int directory)
+{
+	TACHO_AUTOFREE struct dirent **entries = NULL;
+	const int count = scandirat(directory, ".", &entries, NULL, versionsort);
+	struct tacho_error *err = count < 0 ? tacho_error_os(errno, "cannot list the recording")
+					    : add_part(bundle, directory, "data");
+
+	for (int i = 0; i < count; i++) {
+		if (!err && tacho_source_is_part(entries[i]->d_name))
+			err = add_part(bundle, directory, entries[i]->d_name);
+		free(entries[i]);
+	}
+	return err;
+}
+
+static struct tacho_error *add_symbol_file(void *context, const struct tacho_symbol_file *file)
+{
+	struct bundle *bundle = context;
+	char id[TACHO_BUILD_ID_TEXT], member[PATH_MAX];
+
+	/* Once it is in the archive, it is as good as the word of whoever made that. */
+	if (!tacho_image_trusts(bundle->image, file->owner, bundle->image->spec.path))
+		return NULL;
+	snprintf(member, sizeof(member), TACHO_ARCHIVE_IMAGES "%s.%s",
+		 file->own_id ? tacho_build_id_text(file->own_id, id)
+			      : tacho_image_archive_name(bundle->image, id),
+		 file->suffix);
+	bundle->has_files = true;
+	return tacho_archive_writer_add(bundle->writer, member, file->bytes, file->size);
+}
+
+static struct tacho_error *fill(struct bundle *bundle, struct tacho_stream *stream,
+				bool is_directory, struct tacho_archive_totals *out)
+{
+	const struct tacho_tool tool = { .size = sizeof(tool), .sample = on_sample };
+
+	TACHO_TRY(tacho_stream_run(stream, &tool, bundle));
+	TACHO_TRY(is_directory ? add_directory(bundle, stream->own_fd)
+			       : add_file(bundle, stream->own_fd, TACHO_ARCHIVE_RECORDING));
+	for (uint32_t id = 0; id < bundle->used.count; id++) {
+		if (!bundle->used.items[id])
+			continue;
+		bundle->image = tacho_images_at(stream->images, id);
+		bundle->has_files = false;
+		/* Looking for a name leaves the warning that says why there are none. */
+		tacho_image_symbol(bundle->image, tacho_image_jit_offset(bundle->image, 0, 0));
+		TACHO_TRY(tacho_image_symbol_files(bundle->image, add_symbol_file, bundle));
+		out->images += bundle->has_files;
+	}
+	return tacho_archive_writer_finish(bundle->writer, &out->bytes);
+}
+
+struct tacho_error *tacho_stream_write_archive(struct tacho_stream *stream, int fd,
+					       const char *name, struct tacho_archive_totals *out)
+{
+	TACHO_SCOPED(tacho_archive_writer) writer = NULL;
+	struct stat status;
+
+	if (stream->archive)
+		return tacho_error_new(TACHO_ERR_INVALID, "copy it as it is",
+				       "%s is an archive already", stream->name);
+	if (fstat(stream->own_fd, &status) != 0 ||
+	    !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+		return tacho_error_new(TACHO_ERR_INVALID, "save it to a file, and name that",
+				       "%s cannot be read twice, as making an archive takes",
+				       stream->name);
+	TACHO_TRY(tacho_archive_writer_new(fd, name, stream->end, &writer));
+
+	struct bundle bundle = { .writer = writer };
+	*out = (struct tacho_archive_totals){ 0 };
+
+	struct tacho_error *err = fill(&bundle, stream, S_ISDIR(status.st_mode), out);
+	tacho_vec_fini(&bundle.used);
+	return err;
+}
