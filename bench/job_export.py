@@ -9,7 +9,7 @@ from measure import HERE, TACHO, Bench, output_of
 
 
 def seconds_until_usable(page: Path, rounds: int) -> float:
-    sys.path.append(str(HERE.parent / "tests" / "e2e"))
+    sys.path.append(str(HERE.parent / "tests" / "e2e" / "support"))
     browser = importlib.import_module("browser").Browser("chromium", Path("chromium").resolve())
     try:
         return min(float(browser.open_page(page)) for _ in range(rounds))

@@ -6,13 +6,14 @@ import struct
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+E2E = Path(__file__).resolve().parents[1] / "e2e"
+sys.path[:0] = [str(E2E / "support"), str(E2E / "symbols")]
 
 from harness import PROGRAMS, ROOT, run, tacho  # noqa: E402
 from name_tools import KERNEL, KERNEL_BASE, Recording, by_perf, by_tacho  # noqa: E402
 from stack_tools import BASE, PID, functions, sections, words  # noqa: E402
-from test_jit_names import CODE, jitdump  # noqa: E402
-from test_kernel_names import LISTING  # noqa: E402
+from test_jit_symbols import CODE, jitdump  # noqa: E402
+from test_kernel_symbols import LISTING  # noqa: E402
 
 SMALL = ["-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,max-page-size=16"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / os.environ.get("TACHO_BUILD", "build")
 TACHO = BUILD / "tacho"
 PROGRAMS = ROOT / "tests" / "programs"
