@@ -194,7 +194,8 @@ static struct tacho_error *list_function(const struct annotate_settings *setting
 		TACHO_TRY(tacho_annotate(&column->function, &settings->annotation,
 					 &column->annotation));
 	if (settings->style.line_numbers)
-		tacho_diagnostics_take(diagnostics, summarise(settings, listing));
+		tacho_warn_error(diagnostics, TACHO_WARN_NOT_ANNOTATED, NULL,
+				 summarise(settings, listing));
 	cli_listing_print(listing, settings->annotation.view);
 	return NULL;
 }
@@ -219,7 +220,7 @@ static struct tacho_error *list_functions(const struct annotate_settings *settin
 		if (err && (hot->list.count == 1 || tacho_error_code(err) == TACHO_ERR_NO_MEMORY))
 			return err;
 		listed += !err;
-		tacho_diagnostics_take(&profile->diagnostics, err);
+		tacho_warn_error(&profile->diagnostics, TACHO_WARN_NOT_ANNOTATED, NULL, err);
 		TACHO_TRY(cli_flush_if_full(&out));
 	}
 	if (!listed)

@@ -152,7 +152,7 @@ static int run(int argc, char **argv)
 				  obstacle ? "no" : "yes", colour ? "\033[0m" : "",
 				  checks[i].ability);
 		usable = i > 0 || !obstacle;
-		tacho_diagnostics_take(&told, obstacle);
+		tacho_diagnostics_add(&told, obstacle);
 		if (told.list.count > before) {
 			add_detail(&out, "why", tacho_error_cause(obstacle));
 			add_detail(&out, "fix", tacho_error_remedy(obstacle));

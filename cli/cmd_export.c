@@ -146,7 +146,8 @@ static struct tacho_error *export(struct export_settings *settings)
 
 	const size_t events = sampled_events(profile);
 	if (settings->format == &tacho_export_folded && events > 1 && !settings->export.event)
-		tacho_warn(&profile->diagnostics, "for other programs, choose one with -e",
+		tacho_warn(&profile->diagnostics, TACHO_WARN_EVENTS_DIFFER, NULL,
+			   "for other programs, choose one with -e",
 			   "there are %zu events: each line starts with its event and unit",
 			   events);
 

@@ -152,8 +152,8 @@ static void take_size(void *summary, const struct tacho_recorded_file *file)
 static void warn_uncounted(struct session *session, struct tacho_error *err)
 {
 	if (err)
-		tacho_diagnostics_take(&session->diagnostics,
-				       tacho_error_within(err, "no totals are shown"));
+		tacho_warn_error(&session->diagnostics, TACHO_WARN_EVENT_UNSUPPORTED, NULL,
+				 tacho_error_within(err, "no totals are shown"));
 }
 
 static struct tacho_error *record(struct session *session)
@@ -228,16 +228,17 @@ static void add_advice(const struct session *session, struct tacho_profile *prof
 	if (by_time && !wall && !only_preempted && summary->totals.known[RUN_CPU_NS] &&
 	    summary->elapsed_ns > LONG_WAIT_NS + cpu_ns && summary->elapsed_ns > 4 * cpu_ns)
 		tacho_warn(
-			&profile->diagnostics, "run it again with --wall, to see where it waits",
+			&profile->diagnostics, TACHO_WARN_MOSTLY_OFF_CPU, NULL,
+			"run it again with --wall, to see where it waits",
 			"it was off the CPU for %.0f%% of the time, which is not shown here",
 			TACHO_MIN(100 - 100.0 * (double)cpu_ns / (double)summary->elapsed_ns, 99));
 	else if (!samples)
-		tacho_warn(&profile->diagnostics,
+		tacho_warn(&profile->diagnostics, TACHO_WARN_FEW_SAMPLES, NULL,
 			   by_time ? "give it more work, or sample more often with -F max"
 				   : "'tacho stat' tells whether the event happens at all",
 			   "no samples were taken");
 	else if (by_time && !wall && samples < ENOUGH_SAMPLES)
-		tacho_warn(&profile->diagnostics,
+		tacho_warn(&profile->diagnostics, TACHO_WARN_FEW_SAMPLES, NULL,
 			   "give it more work, or sample more often with -F max",
 			   "with so few samples, the shares are rough");
 }
@@ -252,13 +253,9 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 
 	TACHO_TRY(tacho_profile_new(&opts, out));
 	TACHO_TRY(cli_profile_add(*out, &input, session->summary.recording));
-	tacho_vec_each(warning, &session->diagnostics.list) {
-		if (cli_record_is_routine(&session->settings->record, *warning))
-			tacho_error_free(*warning);
-		else
-			tacho_diagnostics_take(&(*out)->diagnostics, *warning);
-	}
-	session->diagnostics.list.count = 0;
+	cli_record_drop_routine(&session->settings->record, &session->diagnostics);
+	tacho_diagnostics_copy(&(*out)->diagnostics, &session->diagnostics, NULL);
+	tacho_diagnostics_fini(&session->diagnostics);
 	tacho_profile_diagnose(*out);
 	add_advice(session, *out);
 	return NULL;

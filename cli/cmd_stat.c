@@ -37,7 +37,8 @@ static struct tacho_error *print(struct stat_session *session, char *const *argv
 	if (!settings->interval_ms || settings->shown.summary)
 		TACHO_TRY(stat_print_whole(&view, tacho_text_string(&title), runs_ns));
 	if (argv && session->result.signal && session->result.signal != SIGINT)
-		tacho_warn(&view.output->diagnostics, NULL, "%s was ended by a signal: %s", argv[0],
+		tacho_warn(&view.output->diagnostics, TACHO_WARN_COMMAND_FAILED, NULL, NULL,
+			   "%s was ended by a signal: %s", argv[0],
 			   strsignal(session->result.signal));
 	tacho_aggregate_fini(&session->aggregate);
 	return stat_output_flush(view.output);

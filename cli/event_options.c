@@ -39,7 +39,8 @@ void cli_event_warn(const struct tacho_event_list *events)
 
 	for (size_t i = 0; (event = tacho_event_list_at(events, i)); i++)
 		if (event->warning)
-			tacho_warn(&diagnostics, NULL, "%s", event->warning);
+			tacho_warn(&diagnostics, TACHO_WARN_EVENT_SYNTAX, NULL, NULL, "%s",
+				   event->warning);
 	cli_show_diagnostics(&diagnostics);
 }
 

@@ -422,10 +422,11 @@ void cli_record_name_target(const struct cli_record_settings *record, struct tac
 	}
 }
 
-bool cli_record_is_routine(const struct cli_record_settings *settings,
-			   const struct tacho_error *warning)
+void cli_record_drop_routine(const struct cli_record_settings *settings,
+			     struct tacho_diagnostics *diagnostics)
 {
-	return settings->default_event && strstr(tacho_error_cause(warning), "in place of cycles");
+	if (settings->default_event)
+		tacho_diagnostics_drop(diagnostics, TACHO_WARN_EVENT_FALLBACK);
 }
 
 static void warn(struct tacho_error *warning)

@@ -72,9 +72,9 @@ bool cli_record_follows_command(const struct cli_record_settings *record);
 /** Append what is sampled: the command, or such as "process 12 (nginx)". Not escaped. */
 void cli_record_name_target(const struct cli_record_settings *record, struct tacho_text *out);
 
-/** Whether a warning only says that the default event is a clock here, to a view that names it. */
-bool cli_record_is_routine(const struct cli_record_settings *settings,
-			   const struct tacho_error *warning);
+/** Drop the warning that the default event is a clock here, for a view that names its event. */
+void cli_record_drop_routine(const struct cli_record_settings *settings,
+			     struct tacho_diagnostics *diagnostics);
 
 /** A number of bytes such as 64K, 1.5G or 100B, to a uint64_t. A bare number is of bytes. */
 TACHO_MUST_CHECK struct tacho_error *cli_parse_bytes(void *member, const char *text);

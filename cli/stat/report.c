@@ -92,10 +92,7 @@ static struct tacho_error *replay(struct report *report)
 	if (report->has_intervals && report->shown.summary)
 		TACHO_TRY(print(report, STAT_SUMMARY));
 
-	const struct tacho_error *warning;
-	for (size_t i = 0; (warning = tacho_stream_warning(report->stream, i)); i++)
-		tacho_warn(&report->output.diagnostics, tacho_error_remedy(warning), "%s",
-			   tacho_error_cause(warning));
+	tacho_diagnostics_copy(&report->output.diagnostics, &report->stream->diagnostics, NULL);
 	return stat_output_flush(&report->output);
 }
 

@@ -15,7 +15,6 @@
 #define FIRST_REFRESH_NS (500 * TACHO_NS_PER_MS)
 #define USUAL_ENTRIES 20
 #define LINES_AROUND_ROWS 6
-#define MAX_LASTING_DIAGNOSTICS 20
 
 struct watch {
 	struct top_settings *settings;
@@ -26,8 +25,6 @@ struct watch {
 	struct tacho_stream *stream; /* the profile's */
 	struct tui_browser *browser; /* NULL for text */
 	struct tui_live live;
-	struct tacho_diagnostics
-		lasting; /* the recorder's and the stream's; the rest are made anew */
 	uint64_t started_ns, refreshed_ns, due_ns;
 	uint64_t arrived;     /* samples, since the start */
 	uint64_t old_samples; /* that the profile had before the latest came */
@@ -40,7 +37,6 @@ static void watch_fini(struct watch *watch)
 	top_feed_fini(&watch->feed);
 	tacho_profile_free(watch->profile);
 	tacho_layout_free(watch->layout);
-	tacho_diagnostics_fini(&watch->lasting);
 	tacho_text_fini(&watch->title);
 }
 
@@ -53,32 +49,16 @@ static uint64_t samples_in(const struct tacho_profile *profile)
 	return samples;
 }
 
-static void keep_diagnostics(struct watch *watch, struct tacho_diagnostics *diagnostics)
-{
-	pthread_mutex_lock(&diagnostics->lock);
-	tacho_vec_each(warning, &diagnostics->list) {
-		if (watch->lasting.list.count < MAX_LASTING_DIAGNOSTICS &&
-		    !cli_record_is_routine(&watch->settings->record, *warning))
-			tacho_diagnostics_take(&watch->lasting, *warning);
-		else
-			tacho_error_free(*warning);
-	}
-	diagnostics->list.count = 0;
-	pthread_mutex_unlock(&diagnostics->lock);
-}
-
 static void review(struct watch *watch)
 {
 	struct tacho_diagnostics *diagnostics = &watch->profile->diagnostics;
 
-	keep_diagnostics(watch, &watch->feed.diagnostics);
-	keep_diagnostics(watch, &watch->stream->diagnostics);
 	tacho_diagnostics_fini(diagnostics);
-	tacho_vec_each(warning, &watch->lasting.list)
-		tacho_warn(diagnostics, tacho_error_remedy(*warning), "%s",
-			   tacho_error_cause(*warning));
+	tacho_diagnostics_copy(diagnostics, &watch->feed.diagnostics, NULL);
+	cli_record_drop_routine(&watch->settings->record, diagnostics);
 	if (watch->live.lost && !watch->live.ended)
-		tacho_warn(diagnostics, "use a larger buffer (-m) or a lower frequency (-F)",
+		tacho_warn(diagnostics, TACHO_WARN_LOST_RECORDS, NULL,
+			   "use a larger buffer (-m) or a lower frequency (-F)",
 			   "samples were lost: a buffer was full, or they came too fast");
 	tacho_profile_diagnose(watch->profile);
 }

@@ -35,7 +35,7 @@ struct tui_code_visit {
 
 struct tui_code {
 	TACHO_VEC(struct tui_code_visit)
-		visits; /* the last is shown; calls led there from the others */
+	visits; /* the last is shown; calls led there from the others */
 	const struct tui_view *origin;
 	struct tacho_text origins_search;
 	struct tacho_annotation_opts opts;

@@ -2,8 +2,8 @@
 #ifndef TACHO_STREAM_H
 #define TACHO_STREAM_H
 
-#include <tacho/error.h>
 #include <tacho/records.h>
+#include <tacho/warning.h>
 
 #ifdef __cplusplus
 extern "C" {

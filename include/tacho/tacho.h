@@ -8,5 +8,6 @@
 #include <tacho/records.h>
 #include <tacho/report.h>
 #include <tacho/stream.h>
+#include <tacho/warning.h>
 
 #endif

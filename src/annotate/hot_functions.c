@@ -176,7 +176,8 @@ struct tacho_error *tacho_hot_functions_keep(struct tacho_hot_functions *hot, co
 	if (keep_if(hot, has_name, name) || keep_if(hot, has_name_in_scope, name))
 		return NULL;
 	if (keep_if(hot, has_inlined, name)) {
-		tacho_warn(diagnostics, NULL, "%s was inlined, so its callers are shown", name);
+		tacho_warn(diagnostics, TACHO_WARN_INLINED_FUNCTION, name, NULL,
+			   "%s was inlined, so its callers are shown", name);
 		return NULL;
 	}
 	tacho_vec_each(function, &hot->list)

@@ -159,10 +159,11 @@ static bool load_file(struct tacho_sources *sources, const struct tacho_image *i
 	bool found = find_file(file, &sources->source_paths, tacho_image_opts(image)->symfs, path);
 
 	if (!found && is_first(sources, image, MISSING))
-		tacho_warn(sources->diagnostics, "say where it is with --source-dir",
+		tacho_warn(sources->diagnostics, TACHO_WARN_SOURCE_MISSING, path,
+			   "say where it is with --source-dir",
 			   "cannot find source of %s, such as %s", image->name, path);
 	if (found && is_newer(file, image) && is_first(sources, image, NEWER))
-		tacho_warn(sources->diagnostics,
+		tacho_warn(sources->diagnostics, TACHO_WARN_SOURCE_CHANGED, path,
 			   "rebuild and record again, or name the source as it was in "
 			   "--source-dir",
 			   "%s is newer than %s, so its lines may not match", path, image->name);

@@ -9,6 +9,11 @@ struct tacho_error {
 	int errnum;
 	char *cause;
 	char *remedy;
+
+	/* Of a warning. */
+	enum tacho_warning_kind kind;
+	char *subject;
+	double share;
 };
 
 const struct tacho_error tacho_the_lack_of_memory = {
@@ -115,6 +120,7 @@ void tacho_error_free(struct tacho_error *err)
 		return;
 	free(err->cause);
 	free(err->remedy);
+	free(err->subject);
 	free(err);
 }
 
@@ -131,6 +137,33 @@ const char *tacho_error_cause(const struct tacho_error *err)
 const char *tacho_error_remedy(const struct tacho_error *err)
 {
 	return err->remedy;
+}
+
+struct tacho_error *tacho_warning_of(struct tacho_error *err, enum tacho_warning_kind kind,
+				     const char *subject, double share)
+{
+	if (err && subject)
+		err = replace(err, &err->subject, strdup(subject));
+	if (err && err != tacho_error_no_memory()) {
+		err->kind = kind;
+		err->share = share;
+	}
+	return err;
+}
+
+enum tacho_warning_kind tacho_warning_kind(const struct tacho_error *warning)
+{
+	return warning == tacho_error_no_memory() ? TACHO_WARN_OUT_OF_MEMORY : warning->kind;
+}
+
+const char *tacho_warning_subject(const struct tacho_error *warning)
+{
+	return warning->subject;
+}
+
+double tacho_warning_share(const struct tacho_error *warning)
+{
+	return warning->share;
 }
 
 int tacho_error_errno(const struct tacho_error *err)

@@ -2,7 +2,7 @@
 #ifndef TACHO_BASE_ERROR_H
 #define TACHO_BASE_ERROR_H
 
-#include <tacho/error.h>
+#include <tacho/warning.h>
 
 #include "base/macros.h"
 
@@ -37,6 +37,14 @@ TACHO_NEW_ERROR TACHO_PRINTF(2, 3) struct tacho_error *tacho_error_advise(struct
 /** Put "PLACE: " before the cause. Takes err and returns it. */
 TACHO_NEW_ERROR TACHO_PRINTF(2, 3) struct tacho_error *tacho_error_within(struct tacho_error *err,
 									  const char *place, ...);
+
+/** Make a warning of err, which may be NULL. Takes err and returns it. */
+TACHO_MUST_CHECK struct tacho_error *tacho_warning_of(struct tacho_error *err,
+						      enum tacho_warning_kind kind,
+						      const char *subject, double share);
+
+/** The error code that goes with a kind of warning. */
+enum tacho_error_code tacho_warning_code(enum tacho_warning_kind kind);
 
 /** The errno behind an error from tacho_error_os, else 0. */
 int tacho_error_errno(const struct tacho_error *err);

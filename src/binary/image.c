@@ -337,7 +337,7 @@ void *tacho_image_part(const struct tacho_image *image, const struct tacho_image
 		slot->value = part->load(image);
 		/* This also hears of it from libelf and libdw. */
 		if (errno == ENOMEM)
-			tacho_image_warn(image, tacho_error_no_memory());
+			tacho_image_warn(image, TACHO_WARN_OUT_OF_MEMORY, tacho_error_no_memory());
 		slot->free = part->free;
 		slot->loaded = true;
 	}

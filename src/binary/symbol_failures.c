@@ -5,39 +5,45 @@
 #define USE_AN_ARCHIVE "run 'tacho archive' where it was recorded"
 
 static const struct {
+	enum tacho_warning_kind kind;
 	const char *reason, *remedy;
 } explanations[TACHO_FAILURE_COUNT] = {
-	[TACHO_FAILURE_MISSING] = { "not found",
+	[TACHO_FAILURE_MISSING] = { TACHO_WARN_IMAGE_MISSING, "not found",
 				    "name a folder with the profiled files in --symfs, "
 				    "or " USE_AN_ARCHIVE },
-	[TACHO_FAILURE_DENIED] = { "permission denied", "run as a user who may read them" },
-	[TACHO_FAILURE_CHANGED] = { "the file here is not the one that ran",
+	[TACHO_FAILURE_DENIED] = { TACHO_WARN_IMAGE_DENIED, "permission denied",
+				   "run as a user who may read them" },
+	[TACHO_FAILURE_CHANGED] = { TACHO_WARN_IMAGE_CHANGED,
+				    "the file here is not the one that ran",
 				    "record again, or name a folder with the original files in "
 				    "--symfs" },
-	[TACHO_FAILURE_UNPROVEN] = { "recorded on another machine, without a build-id",
+	[TACHO_FAILURE_UNPROVEN] = { TACHO_WARN_IMAGE_UNVERIFIED,
+				     "recorded on another machine, without a build-id",
 				     USE_AN_ARCHIVE ", or give --symfs / if the files here are the "
 						    "same" },
-	[TACHO_FAILURE_DAMAGED] = { "damaged, or in an unknown format",
+	[TACHO_FAILURE_DAMAGED] = { TACHO_WARN_IMAGE_DAMAGED, "damaged, or in an unknown format",
 				    "restore the file, or name a folder with a good copy in "
 				    "--symfs" },
-	[TACHO_FAILURE_NO_JIT_NAMES] = { "the JIT compiler left no map or jitdump",
+	[TACHO_FAILURE_NO_JIT_NAMES] = { TACHO_WARN_NO_JIT_SYMBOLS,
+					 "the JIT compiler left no map or jitdump",
 					 "ask it for one: node --perf-basic-prof, java "
 					 "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" },
-	[TACHO_FAILURE_OTHER_OWNER] = { "owned by another user", "give -f if you trust that user" },
-	[TACHO_FAILURE_OTHER_KERNEL] = { "not known to be what this machine is running",
+	[TACHO_FAILURE_OTHER_OWNER] = { TACHO_WARN_UNTRUSTED_OWNER, "owned by another user",
+					"give -f if you trust that user" },
+	[TACHO_FAILURE_OTHER_KERNEL] = { TACHO_WARN_NO_KERNEL_SYMBOLS,
+					 "not known to be what this machine is running",
 					 "name a copy of the profiled machine's /proc/kallsyms in "
 					 "--kallsyms, or " USE_AN_ARCHIVE },
-	[TACHO_FAILURE_HIDDEN_KERNEL] = { "kernel addresses are hidden from this user",
+	[TACHO_FAILURE_HIDDEN_KERNEL] = { TACHO_WARN_KERNEL_HIDDEN,
+					  "kernel addresses are hidden from this user",
 					  "record and report as root, or set kernel.kptr_restrict "
 					  "to 0 and kernel.perf_event_paranoid to 1" },
 };
 
 void tacho_symbol_failures_fini(struct tacho_symbol_failures *failures)
 {
-	for (size_t i = 0; i < TACHO_FAILURE_COUNT; i++) {
+	for (size_t i = 0; i < TACHO_FAILURE_COUNT; i++)
 		tacho_vec_fini(&failures->kinds[i].paths);
-		tacho_text_fini(&failures->kinds[i].cause);
-	}
 }
 
 enum tacho_symbol_failure tacho_symbol_failure_of(struct tacho_error *err)
@@ -67,31 +73,17 @@ static bool insert_path(struct tacho_failed_paths *failed, const char *path)
 	return true;
 }
 
-static void write_cause(struct tacho_failed_paths *failed, const char *reason)
+static void write_cause(struct tacho_failed_paths *failed, const char *reason,
+			struct tacho_text *cause)
 {
-	struct tacho_text *cause = &failed->cause;
 	size_t named = TACHO_MIN(failed->paths.count, TACHO_FAILURES_NAMED);
 
-	cause->length = 0;
 	for (size_t i = 0; i < named; i++)
 		tacho_text_printf(cause, "%s%s", i ? ", " : "no names from ",
 				  failed->paths.items[i]);
 	if (failed->paths.count > named)
 		tacho_text_printf(cause, " and %zu more", failed->paths.count - named);
 	tacho_text_printf(cause, ": %s", reason);
-}
-
-static void withdraw_warning(struct tacho_diagnostics *diagnostics, const char *cause)
-{
-	pthread_mutex_lock(&diagnostics->lock);
-	tacho_vec_each(warning, &diagnostics->list) {
-		if (strcmp(tacho_error_cause(*warning), cause) == 0) {
-			tacho_error_free(*warning);
-			*warning = diagnostics->list.items[--diagnostics->list.count];
-			break;
-		}
-	}
-	pthread_mutex_unlock(&diagnostics->lock);
 }
 
 void tacho_image_report_failure(const struct tacho_image *image, enum tacho_symbol_failure failure,
@@ -105,10 +97,11 @@ void tacho_image_report_failure(const struct tacho_image *image, enum tacho_symb
 		return;
 	pthread_mutex_lock(&set->failures.lock);
 	if (insert_path(failed, path)) {
-		withdraw_warning(diagnostics, tacho_text_string(&failed->cause));
-		write_cause(failed, explanations[failure].reason);
-		tacho_warn(diagnostics, explanations[failure].remedy, "%s",
-			   tacho_text_string(&failed->cause));
+		TACHO_LOCAL(tacho_text) cause = { 0 };
+
+		write_cause(failed, explanations[failure].reason, &cause);
+		tacho_warn(diagnostics, explanations[failure].kind, "symbols",
+			   explanations[failure].remedy, "%s", tacho_text_string(&cause));
 	}
 	pthread_mutex_unlock(&set->failures.lock);
 }
@@ -121,7 +114,8 @@ bool tacho_image_trusts(const struct tacho_image *image, uid_t owner, const char
 	return false;
 }
 
-void tacho_image_warn(const struct tacho_image *image, struct tacho_error *err)
+void tacho_image_warn(const struct tacho_image *image, enum tacho_warning_kind kind,
+		      struct tacho_error *err)
 {
-	tacho_diagnostics_take(tacho_image_opts(image)->diagnostics, err);
+	tacho_warn_error(tacho_image_opts(image)->diagnostics, kind, NULL, err);
 }

@@ -25,7 +25,6 @@ struct tacho_symbol_failures {
 	pthread_mutex_t lock;
 	struct tacho_failed_paths {
 		TACHO_VEC(const char *) paths; /* sorted */
-		struct tacho_text cause;       /* of their warning */
 	} kinds[TACHO_FAILURE_COUNT];
 };
 
@@ -42,6 +41,7 @@ void tacho_image_report_failure(const struct tacho_image *image, enum tacho_symb
 bool tacho_image_trusts(const struct tacho_image *image, uid_t owner, const char *path);
 
 /** Leave a warning of its own. Takes err, which may be NULL. */
-void tacho_image_warn(const struct tacho_image *image, struct tacho_error *err);
+void tacho_image_warn(const struct tacho_image *image, enum tacho_warning_kind kind,
+		      struct tacho_error *err);
 
 #endif

@@ -132,7 +132,7 @@ static void *load_symbols(const struct tacho_image *image)
 	loaders[image->spec.kind](image, symbols);
 	if (tacho_symtab_seal(&symbols->table) && tacho_symtab_seal(&symbols->stubs))
 		return symbols;
-	tacho_image_warn(image, tacho_error_no_memory());
+	tacho_image_warn(image, TACHO_WARN_OUT_OF_MEMORY, tacho_error_no_memory());
 	free_symbols(symbols);
 	return NULL;
 }
@@ -199,14 +199,14 @@ static const char *make_name(const struct tacho_image *image, const struct tacho
 		tacho_text_append(&text, name, demangled ? 0 : strcspn(name, "@"));
 		tacho_text_add(&text, "@plt");
 	}
-	tacho_image_warn(image, tacho_text_check(&text));
+	tacho_image_warn(image, TACHO_WARN_OUT_OF_MEMORY, tacho_text_check(&text));
 	if (!text.length || text.failed)
 		return name;
 	tacho_image_lock(image);
 
 	const char *kept = tacho_arena_strdup(&image->state->arena, tacho_text_string(&text));
 	tacho_image_unlock(image);
-	tacho_image_warn(image, kept ? NULL : tacho_error_no_memory());
+	tacho_image_warn(image, TACHO_WARN_OUT_OF_MEMORY, kept ? NULL : tacho_error_no_memory());
 	return kept ? kept : name;
 }
 

@@ -166,7 +166,7 @@ static struct tacho_error *open_tracked_thread(struct tacho_descriptors *descrip
 	    tacho_error_code(err) != TACHO_ERR_DENIED)
 		return err;
 	tacho_error_free(err);
-	tacho_warn(descriptors->diagnostics, "run as root",
+	tacho_warn(descriptors->diagnostics, TACHO_WARN_TASKS_NOT_MEASURED, NULL, "run as root",
 		   "some of the user's processes may not be traced, and are left out");
 	return NULL;
 }

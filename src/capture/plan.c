@@ -112,7 +112,7 @@ static struct tacho_error *limit_frequency(struct perf_event_attr *attr, bool st
 		"sudo sysctl kernel.perf_event_max_sample_rate=%" PRIu64, wanted);
 	if (strict)
 		return err;
-	tacho_diagnostics_take(diagnostics, err);
+	tacho_warn_error(diagnostics, TACHO_WARN_FREQUENCY_LOWERED, NULL, err);
 	return NULL;
 }
 
@@ -313,7 +313,7 @@ static struct tacho_error *add_chosen(struct tacho_plan *plan, const struct tach
 	memcpy(&event->live.attr, parsed->attr,
 	       TACHO_MIN(parsed->attr->size, sizeof(event->live.attr)));
 	if (parsed->warning)
-		tacho_warn(diagnostics, NULL, "%s", parsed->warning);
+		tacho_warn(diagnostics, TACHO_WARN_EVENT_SYNTAX, NULL, NULL, "%s", parsed->warning);
 
 	struct tacho_error *err = configure(plan, event, *sampling, diagnostics);
 	return err ? tacho_error_within(err, "%s", parsed->name) : NULL;
@@ -472,7 +472,8 @@ static struct tacho_error *fit_stack(struct tacho_planned_event *event, size_t r
 	room = TACHO_MAX(room / KIB * KIB, SMALLEST_STACK_COPY);
 	if (event->flexible_stack && room < attr->sample_stack_user) {
 		attr->sample_stack_user = (uint32_t)room;
-		tacho_warn(diagnostics, "for deeper stacks, lower -F, or raise 'ulimit -l' and -m",
+		tacho_warn(diagnostics, TACHO_WARN_BUFFER_SHRUNK, NULL,
+			   "for deeper stacks, lower -F, or raise 'ulimit -l' and -m",
 			   "with buffers of %zu KiB, %zu KiB of each stack is copied",
 			   ring_size / KIB, room / KIB);
 	}

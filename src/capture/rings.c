@@ -75,9 +75,9 @@ struct tacho_error *tacho_rings_init(struct tacho_rings *rings, const struct tac
 		rings->sample_size /= 2;
 	}
 	if (opts->size_given && rings->sample_size < wanted)
-		tacho_diagnostics_take(diagnostics,
-				       tacho_error_within(explain_limit(opts, wanted),
-							  "each CPU's buffer was shrunk to %zu KiB",
-							  rings->sample_size / KIB));
+		tacho_warn_error(diagnostics, TACHO_WARN_BUFFER_SHRUNK, NULL,
+				 tacho_error_within(explain_limit(opts, wanted),
+						    "each CPU's buffer was shrunk to %zu KiB",
+						    rings->sample_size / KIB));
 	return NULL;
 }

@@ -1,8 +1,9 @@
 /* Finding a CPU's JSON files through mapfile.csv, in intel/perfmon's layout or in Linux's. */
 #include "catalog/sources.h"
 
-#define MAX_DEPTH 2 /* so that Linux's pmu-events, arch and x86 directories all serve as the top   \
-		     */
+#define MAX_DEPTH                                                                                  \
+	2 /* so that Linux's pmu-events, arch and x86 directories all serve as the top             \
+	   */
 
 enum mapfile_column {
 	IDS,

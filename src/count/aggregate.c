@@ -126,13 +126,14 @@ static void warn_unreliable(const struct tacho_aggregate *aggregate, const struc
 	if (sum->running_ns >= sum->enabled_ns)
 		return;
 	if (!sum->running_ns)
-		tacho_warn(diagnostics,
+		tacho_warn(diagnostics, TACHO_WARN_MULTIPLEXED, NULL,
 			   "measure for longer, or with fewer events or smaller groups; sudo "
 			   "sysctl kernel.nmi_watchdog=0 may free a counter",
 			   "some events never had their turn on a counter");
 	else if (sum->running_ns < BRIEF_NS && !aggregate->unscaled &&
 		 sum->running_ns < sum->enabled_ns / 100 * 99)
-		tacho_warn(diagnostics, "measure for longer, or with fewer events at once",
+		tacho_warn(diagnostics, TACHO_WARN_MULTIPLEXED, NULL,
+			   "measure for longer, or with fewer events at once",
 			   "some events had a counter for under %d ms, too briefly to scale: "
 			   "their counts are rough guesses",
 			   (int)(BRIEF_NS / TACHO_NS_PER_MS));

@@ -102,7 +102,8 @@ struct tacho_error *tacho_counts_parse(struct tacho_counts *counts, struct tacho
 			return tacho_error_no_memory();
 		join_kin(counts, from, tacho_vec_last(&counts->counters));
 		if (event->warning)
-			tacho_warn(diagnostics, NULL, "%s", event->warning);
+			tacho_warn(diagnostics, TACHO_WARN_EVENT_SYNTAX, NULL, NULL, "%s",
+				   event->warning);
 	}
 	return NULL;
 }

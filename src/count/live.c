@@ -164,8 +164,9 @@ static void give_up(const struct opener *opener, struct tacho_counter *counter,
 		tacho_attr_is_hardware(&counter->live.attr) ? tacho_access_check_pmu() : NULL;
 
 	counter->unsupported = true;
-	tacho_diagnostics_take(opener->diagnostics, no_pmu);
-	tacho_diagnostics_take(no_pmu || counter->by_default ? NULL : opener->diagnostics, reason);
+	tacho_warn_error(opener->diagnostics, TACHO_WARN_EVENT_UNSUPPORTED, NULL, no_pmu);
+	tacho_warn_error(no_pmu || counter->by_default ? NULL : opener->diagnostics,
+			 TACHO_WARN_EVENT_UNSUPPORTED, NULL, reason);
 }
 
 /* *leader heads the group so far, or is NULL. A counter that cannot join may replace it. */
@@ -207,7 +208,8 @@ static struct tacho_error *resolve_probes(const struct opener *opener)
 		TACHO_TRY(tacho_probe_resolve(counter->event, &counts->arena, &counter->live.attr));
 		counter->leader = counter->event->index;
 		if (opener->flags & TACHO_OPEN_INHERIT && opener->target->kind != TACHO_TARGET_CPUS)
-			tacho_warn(opener->diagnostics, "-a counts it everywhere",
+			tacho_warn(opener->diagnostics, TACHO_WARN_TASKS_NOT_MEASURED,
+				   counter->live.name, "-a counts it everywhere",
 				   "%s is not counted in new threads and processes",
 				   counter->live.name);
 	}

@@ -104,7 +104,7 @@ static struct tacho_error *find_constant(struct tacho_metrics *metrics, const ch
 	if (!metrics->inputs.replay)
 		TACHO_TRY(tacho_topology_read(topology));
 	else if (!core_wide && strncasecmp(name, "num_", 4) != 0 && strcasecmp(name, "smt_on") != 0)
-		tacho_warn(metrics->inputs.diagnostics,
+		tacho_warn(metrics->inputs.diagnostics, TACHO_WARN_METRIC, name,
 			   "on another machine, write its value in a --metric",
 			   "#%s is this machine's: a recording does not store it", name);
 	if (!topology->count)
@@ -305,10 +305,10 @@ double tacho_metric_value(const struct tacho_metrics *metrics, const struct tach
 	if (isfinite(value))
 		return value;
 	if (evaluation.missing)
-		tacho_warn(metrics->inputs.diagnostics, NULL,
+		tacho_warn(metrics->inputs.diagnostics, TACHO_WARN_METRIC, name, NULL,
 			   "metric %s has no value: %s was not counted", name, evaluation.missing);
 	else
-		tacho_warn(metrics->inputs.diagnostics, NULL,
+		tacho_warn(metrics->inputs.diagnostics, TACHO_WARN_METRIC, name, NULL,
 			   "metric %s has no value: it divides by zero, or overflows", name);
 	return NAN;
 }

@@ -53,7 +53,7 @@ static struct tacho_error *switch_named(struct count_run *run, const char *name,
 		}
 	}
 	if (!found)
-		tacho_warn(run->diagnostics, "name it as -e does",
+		tacho_warn(run->diagnostics, TACHO_WARN_IGNORED_REQUEST, name, "name it as -e does",
 			   "a control command names '%s', which is not being counted", name);
 	return NULL;
 }

@@ -222,7 +222,8 @@ struct tacho_error *tacho_feature_take(struct tacho_recording *recording, uint64
 	struct tacho_cursor cur = tacho_recording_feature(recording, (unsigned)feature);
 	TACHO_TRY(act_on(recording, (unsigned)feature, &cur));
 	if (cur.overrun)
-		tacho_warn(diagnostics, "copy or record the file again",
+		tacho_warn(diagnostics, TACHO_WARN_DAMAGED_INPUT, NULL,
+			   "copy or record the file again",
 			   "the recording's %s section is damaged, and is used only in part",
 			   tacho_feature_name((unsigned)feature));
 	return NULL;

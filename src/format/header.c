@@ -63,7 +63,8 @@ static struct tacho_error *unreadable(const struct header_reader *reader, const 
 static void warn_unfinished(const struct header_reader *reader)
 {
 	reader->recording->incomplete = true;
-	tacho_warn(reader->diagnostics, "'tacho repair' makes a whole file of it",
+	tacho_warn(reader->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
+		   "'tacho repair' makes a whole file of it",
 		   "%s is unfinished: its recorder is still running, or was killed", reader->name);
 }
 
@@ -137,7 +138,8 @@ static struct tacho_error *read_features(const struct header_reader *reader,
 	}
 	if (missing)
 		tacho_warn(
-			reader->diagnostics, "copy the whole file again",
+			reader->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
+			"copy the whole file again",
 			"%s is cut short after its records: %u of its %u header sections are missing",
 			reader->name, missing, present);
 	if (!present && tacho_recorded_event_is_ours(reader->recording->events.items[0]))
@@ -185,7 +187,8 @@ struct tacho_error *tacho_header_read(struct tacho_recording *recording, struct 
 		/* perf sets the feature bits at the start, and the size only at the end. */
 		warn_unfinished(&reader);
 	} else if (header.data.size > room) {
-		tacho_warn(diagnostics, "copy the whole file again, or use 'tacho repair' on it",
+		tacho_warn(diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
+			   "copy the whole file again, or use 'tacho repair' on it",
 			   "%s is cut short: it has %" PRIu64 " of its %" PRIu64
 			   " bytes of records",
 			   name, room, header.data.size);

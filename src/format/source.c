@@ -235,7 +235,7 @@ static void next_input(struct tacho_source *source)
 /* There is no telling where the next record starts, so the rest of this input is given up. */
 static void give_up_input(struct tacho_source *source, const char *reason)
 {
-	tacho_warn(source->diagnostics,
+	tacho_warn(source->diagnostics, TACHO_WARN_DAMAGED_INPUT, NULL,
 		   "copy or record the file again; the records before this are used",
 		   "%s is damaged at byte %" PRIu64 ": %s", source->name, source->plain.offset,
 		   reason);
@@ -368,7 +368,7 @@ static void end_input(struct tacho_source *source)
 		tacho_window_size(&source->plain) + tacho_window_size(&source->inflated);
 
 	if (left && !source->recording->incomplete)
-		tacho_warn(source->diagnostics,
+		tacho_warn(source->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
 			   "its recorder was killed, or it was cut; all whole records are used",
 			   "%s ends with %zu bytes that are not a whole record", source->name,
 			   left);

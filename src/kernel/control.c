@@ -104,7 +104,8 @@ static struct tacho_error *dispatch(const char *verb, const char *event, tacho_c
 		if (strcasecmp(verb, verbs[i]) == 0)
 			return obey(context, (enum tacho_control_verb)i, event);
 	if (strcasecmp(verb, "ping") != 0)
-		tacho_warn(diagnostics, "the commands are enable, disable, ping and stop",
+		tacho_warn(diagnostics, TACHO_WARN_IGNORED_REQUEST, verb,
+			   "the commands are enable, disable, ping and stop",
 			   "ignored the control command '%s'", verb);
 	return NULL;
 }

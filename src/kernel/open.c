@@ -240,12 +240,14 @@ static struct tacho_error *explain(const struct perf_event_attr *attr,
 	return tacho_error_os(-result, "perf_event_open");
 }
 
-static void warn_because(struct tacho_diagnostics *diagnostics, struct tacho_error *obstacle,
-			 const char *outcome)
+static void warn_because(struct tacho_diagnostics *diagnostics, enum tacho_warning_kind kind,
+			 struct tacho_error *obstacle, const char *outcome)
 {
-	tacho_diagnostics_take(diagnostics, obstacle ? tacho_error_within(obstacle, "%s", outcome)
-						     : tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL,
-								       "%s", outcome));
+	if (obstacle)
+		tacho_warn_error(diagnostics, kind, NULL,
+				 tacho_error_within(obstacle, "%s", outcome));
+	else
+		tacho_warn(diagnostics, kind, NULL, NULL, "%s", outcome);
 }
 
 /* What joins a name and one more modifier: nothing after "pmu/.../" or other modifiers. */
@@ -268,12 +270,13 @@ static struct tacho_error *announce(struct tacho_live_event *event, bool became_
 		name = "cpu-clock";
 		if (!event->user_only && event->attr.exclude_kernel != event->attr.exclude_user)
 			name = event->attr.exclude_kernel ? "cpu-clock:u" : "cpu-clock:k";
-		warn_because(diagnostics, tacho_access_check_pmu(),
+		warn_because(diagnostics, TACHO_WARN_EVENT_FALLBACK, tacho_access_check_pmu(),
 			     "using cpu-clock in place of cycles");
 	}
 	if (event->user_only) {
 		name = tacho_arena_printf(names, "%s%su", name, modifier_joint(name));
-		warn_because(diagnostics, tacho_access_check_paranoia(TACHO_PARANOIA_KERNEL),
+		warn_because(diagnostics, TACHO_WARN_KERNEL_EXCLUDED,
+			     tacho_access_check_paranoia(TACHO_PARANOIA_KERNEL),
 			     "what happens in the kernel is missing");
 	}
 	if (!name)

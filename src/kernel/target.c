@@ -219,7 +219,8 @@ static struct tacho_error *choose_kind(struct tacho_target *target,
 
 	for (size_t i = 0; i < TACHO_COUNT(choices); i++) {
 		if (choices[i].given && winner) {
-			tacho_warn(diagnostics, "give only one of them", "%s overrides %s", winner,
+			tacho_warn(diagnostics, TACHO_WARN_IGNORED_REQUEST, choices[i].flag,
+				   "give only one of them", "%s overrides %s", winner,
 				   choices[i].flag);
 		} else if (choices[i].given) {
 			winner = choices[i].flag;

@@ -42,7 +42,7 @@ struct tacho_aggregator {
 	struct tacho_strings stacks; /* arrays of site ids; the first is empty */
 	struct tacho_strings texts;  /* of slots */
 	TACHO_VEC(struct tacho_timed_sample)
-		timed_samples; /* with entries of the table as entries */
+	timed_samples; /* with entries of the table as entries */
 
 	struct tacho_aggregator_scratch *scratch;
 };

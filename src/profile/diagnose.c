@@ -54,7 +54,7 @@ static void diagnose_symbols(struct tacho_profile *profile)
 	if (!unnamed || percent(part, whole) < WARNING_THRESHOLD)
 		return;
 	add_worst_modules(profile, unnamed, whole, &where);
-	tacho_warn(&profile->diagnostics,
+	tacho_warn(&profile->diagnostics, TACHO_WARN_UNSYMBOLIZED, NULL,
 		   "install the debug symbols of that code, or try --debuginfod; "
 		   "'report -s function' gives each unnamed function one row",
 		   "%.1f%% of the samples are in code without names: %s", percent(part, whole),
@@ -130,8 +130,8 @@ void tacho_warn_truncated_stacks(const uint64_t ends[TACHO_STACK_ENDS],
 		whole += ends[end];
 	for (size_t end = 0; end < TACHO_STACK_ENDS; end++)
 		if (cut_short[end].why && percent(ends[end], whole) >= WARNING_THRESHOLD)
-			tacho_warn(diagnostics, cut_short[end].remedy,
-				   "%.1f%% of the stacks are cut short: %s",
+			tacho_warn(diagnostics, TACHO_WARN_TRUNCATED_STACKS, NULL,
+				   cut_short[end].remedy, "%.1f%% of the stacks are cut short: %s",
 				   percent(ends[end], whole), cut_short[end].why);
 }
 
@@ -155,7 +155,7 @@ static void diagnose_stacks(struct tacho_profile *profile)
 	}
 	tacho_warn_truncated_stacks(ends, &profile->diagnostics);
 	if (percent(broken, whole) > TOO_MANY_BROKEN)
-		tacho_warn(&profile->diagnostics,
+		tacho_warn(&profile->diagnostics, TACHO_WARN_UNRELIABLE_STACKS, NULL,
 			   "record with --call-graph dwarf, or build with -fno-omit-frame-pointer",
 			   "%.1f%% of the stacks cannot be trusted: their code seems to have no "
 			   "frame pointers",
@@ -165,12 +165,8 @@ static void diagnose_stacks(struct tacho_profile *profile)
 static void take_stream_diagnostics(struct tacho_profile *profile, struct tacho_stream *stream)
 {
 	tacho_diagnostics_sort(&stream->diagnostics);
-	tacho_vec_each(warning, &stream->diagnostics.list)
-		tacho_diagnostics_take(&profile->diagnostics,
-				       profile->inputs.count > 1
-					       ? tacho_error_within(*warning, "%s", stream->name)
-					       : *warning);
-	stream->diagnostics.list.count = 0;
+	tacho_diagnostics_copy(&profile->diagnostics, &stream->diagnostics,
+			       profile->inputs.count > 1 ? stream->name : NULL);
 }
 
 void tacho_profile_diagnose(struct tacho_profile *profile)
@@ -183,7 +179,8 @@ void tacho_profile_diagnose(struct tacho_profile *profile)
 	if (profile->opts.needs & TACHO_NEED_STACK)
 		diagnose_stacks(profile);
 	if (profile->hidden_guests)
-		tacho_warn(&profile->diagnostics, "--guest shows them",
+		tacho_warn(&profile->diagnostics, TACHO_WARN_GUESTS_HIDDEN, NULL,
+			   "--guest shows them",
 			   "%" PRIu64 " samples in guests are left out of the rows",
 			   profile->hidden_guests);
 	tacho_filter_explain(profile->filter, &profile->diagnostics);

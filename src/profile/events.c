@@ -75,7 +75,7 @@ static size_t find_same_counter(struct tacho_profile *profile,
 			continue;
 		if (event->recorded->attr.exclude_kernel != recorded->attr.exclude_kernel ||
 		    event->recorded->attr.exclude_user != recorded->attr.exclude_user)
-			tacho_warn(&profile->diagnostics,
+			tacho_warn(&profile->diagnostics, TACHO_WARN_EVENTS_DIFFER, NULL,
 				   "record each with the same -e, as the same user",
 				   "%s is compared with %s, but they cover the kernel and user "
 				   "space differently",

@@ -300,7 +300,8 @@ void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_diagno
 	bool explained = false;
 
 	if (filter && filter->asked && !filter->covered)
-		tacho_warn(diagnostics, "'tacho script' shows when and where they were taken",
+		tacho_warn(diagnostics, TACHO_WARN_NO_MATCH, NULL,
+			   "'tacho script' shows when and where they were taken",
 			   "no sample is within %s",
 			   !filter->cpus.count	  ? "--time"
 			   : !filter->times.count ? "--cpu"
@@ -314,12 +315,12 @@ void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_diagno
 			if (tacho_strings_find(&list->seen, value->text, value->length) !=
 			    TACHO_NO_ID)
 				continue;
-			tacho_diagnostics_take(diagnostics,
-					       explain_value(list, &kinds[i], value->text));
+			tacho_warn_error(diagnostics, TACHO_WARN_NO_MATCH, value->text,
+					 explain_value(list, &kinds[i], value->text));
 			explained = true;
 		}
 	}
 	if (!explained && !filter->kept)
-		tacho_warn(diagnostics, "leave one of them out",
+		tacho_warn(diagnostics, TACHO_WARN_NO_MATCH, NULL, "leave one of them out",
 			   "each filter matches some sample, but no sample matches them all");
 }

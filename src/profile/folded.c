@@ -208,7 +208,7 @@ struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile, int
 		TACHO_TRY(add_lines(&reader, kept));
 	}
 	if (reader.stacks > 1 && reader.stacks_with_two_weights == reader.stacks)
-		tacho_warn(&profile->diagnostics,
+		tacho_warn(&profile->diagnostics, TACHO_WARN_AMBIGUOUS_INPUT, name,
 			   "if it compares two profiles, give those to 'tacho diff'",
 			   "every line of %s ends with two numbers; the last is its weight", name);
 	return NULL;

@@ -75,7 +75,8 @@ static void *copy_images(void *argument)
 
 	setpriority(PRIO_PROCESS, (id_t)gettid(), cache_writer->niceness);
 	for (const struct tacho_image *image; (image = await_image(cache_writer));)
-		tacho_diagnostics_take(cache_writer->diagnostics, tacho_image_keep(image));
+		tacho_warn_error(cache_writer->diagnostics, TACHO_WARN_NOT_CACHED, NULL,
+				 tacho_image_keep(image));
 	return NULL;
 }
 
@@ -164,7 +165,8 @@ struct tacho_error *tacho_cache_writer_add_last(struct tacho_cache_writer *cache
 			TACHO_TRY(copy_soon(cache_writer, *image));
 			continue;
 		}
-		tacho_diagnostics_take(cache_writer->diagnostics, tacho_image_keep(*image));
+		tacho_warn_error(cache_writer->diagnostics, TACHO_WARN_NOT_CACHED, NULL,
+				 tacho_image_keep(*image));
 		TACHO_TRY(list(cache_writer, *image, tacho_image_build_id(*image)));
 	}
 	return NULL;

@@ -98,16 +98,18 @@ static void warn_of_limits(const struct tacho_recorder *recorder)
 
 		in_kernel |= !attr->exclude_kernel;
 		if (event->role == TACHO_ROLE_SWITCHES && attr->exclude_kernel)
-			tacho_warn(recorder->diagnostics,
+			tacho_warn(recorder->diagnostics, TACHO_WARN_NO_OFF_CPU_STACKS, NULL,
 				   "sudo sysctl kernel.perf_event_paranoid=1, or run as root",
 				   "time off the CPU is only totalled for each thread: its stacks "
 				   "are taken in the kernel, which this user may not sample");
 		if (wants_children && attr->sample_type & PERF_SAMPLE_READ)
-			tacho_warn(recorder->diagnostics, "use -a to cover them",
+			tacho_warn(recorder->diagnostics, TACHO_WARN_TASKS_NOT_MEASURED, NULL,
+				   "use -a to cover them",
 				   "events with :S do not follow new threads and processes");
 	}
 	if (in_kernel)
-		tacho_diagnostics_take(recorder->diagnostics, tacho_access_check_kernel_names());
+		tacho_warn_error(recorder->diagnostics, TACHO_WARN_KERNEL_HIDDEN, NULL,
+				 tacho_access_check_kernel_names());
 }
 
 static struct tacho_error *describe_tracepoints(struct tacho_recorder *recorder)

@@ -195,7 +195,8 @@ static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, boo
 			write_loss(recorder, PERF_RECORD_LOST_SAMPLES, i,
 				   lost - recorder->lost_by_event.items[i]);
 		else if (lost)
-			tacho_warn(recorder->diagnostics, "raise -m and 'ulimit -l'",
+			tacho_warn(recorder->diagnostics, TACHO_WARN_LOST_RECORDS, NULL,
+				   "raise -m and 'ulimit -l'",
 				   "records of threads and mappings were lost, so some names "
 				   "may be missing or wrong");
 		recorder->lost_by_event.items[i] = lost;

@@ -62,9 +62,7 @@ static struct tacho_error *open_input(struct repair *repair)
 			"%s is in the other byte order", opts->input);
 	/* So far they can only say that it needs repair. */
 	repair->recording.incomplete |= repair->diagnostics->list.count != 0;
-	while (repair->diagnostics->list.count)
-		tacho_error_free(
-			repair->diagnostics->list.items[--repair->diagnostics->list.count]);
+	tacho_diagnostics_fini(repair->diagnostics);
 	return NULL;
 }
 
@@ -105,7 +103,8 @@ static struct tacho_error *recover_formats(struct repair *repair)
 				       "this kernel does not have them");
 	TACHO_TRY(tacho_tracing_describe(recording, root, repair->tracepoints.items,
 					 repair->tracepoints.count));
-	tacho_warn(repair->diagnostics, "they are right only if this kernel made the recording",
+	tacho_warn(repair->diagnostics, TACHO_WARN_TRACEPOINT_FORMAT, NULL,
+		   "they are right only if this kernel made the recording",
 		   "%s lacks the names and formats of its tracepoints, so the running "
 		   "kernel's are used",
 		   repair->opts->input);

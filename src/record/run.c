@@ -55,7 +55,8 @@ static struct tacho_error *obey(void *context, enum tacho_control_verb verb, con
 		return set_sampling(run, verb == TACHO_CONTROL_ENABLE);
 	else if (!tacho_descriptors_switch(&run->recorder->descriptors,
 					   verb == TACHO_CONTROL_ENABLE, event))
-		tacho_warn(run->recorder->diagnostics, "name it as it was given to -e",
+		tacho_warn(run->recorder->diagnostics, TACHO_WARN_IGNORED_REQUEST, event,
+			   "name it as it was given to -e",
 			   "ignored a control command for '%s', which is not being recorded",
 			   event);
 	return tacho_descriptors_confirm(&run->recorder->descriptors, run->stop_ns);
@@ -144,7 +145,8 @@ static bool is_over(struct record_run *run)
 		return true;
 	}
 	if (recorder->opts.max_bytes && bytes >= recorder->opts.max_bytes) {
-		tacho_warn(recorder->diagnostics, "raise --max-size, or compress with -z",
+		tacho_warn(recorder->diagnostics, TACHO_WARN_STOPPED_EARLY, NULL,
+			   "raise --max-size, or compress with -z",
 			   "recording stopped early, at its limit of size");
 		return true;
 	}
@@ -223,7 +225,7 @@ struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
 	tacho_writer_close(TACHO_STEAL(recorder->output.writer));
 	if (!await_command(recorder, LIFE_GRACE_MS)) {
 		tacho_child_signal(&recorder->child, SIGKILL);
-		tacho_warn(recorder->diagnostics,
+		tacho_warn(recorder->diagnostics, TACHO_WARN_COMMAND_FAILED, NULL,
 			   "to leave a program running, start it yourself and record it with -p",
 			   "%s did not end within %d s of SIGTERM, and was killed",
 			   recorder->child.program, (NAMES_GRACE_MS + LIFE_GRACE_MS) / 1000);

@@ -171,8 +171,7 @@ struct tacho_error *tacho_stream_open(const char *path, const struct tacho_strea
 
 const struct tacho_error *tacho_stream_warning(struct tacho_stream *stream, size_t index)
 {
-	return index < stream->diagnostics.list.count ? stream->diagnostics.list.items[index]
-						      : NULL;
+	return tacho_diagnostics_at(&stream->diagnostics, index);
 }
 
 const struct tacho_recorded_event *tacho_stream_event(const struct tacho_stream *stream,

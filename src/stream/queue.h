@@ -28,7 +28,7 @@ struct tacho_queue {
 
 	uint64_t watermark_ns, next_watermark_ns, newest_ns;
 	TACHO_VEC(struct tacho_sideband)
-		changes; /* side-band records that wait for the watermark */
+	changes; /* side-band records that wait for the watermark */
 	struct tacho_decoder *decoder;
 	uint64_t damaged;
 };

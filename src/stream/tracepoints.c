@@ -152,8 +152,8 @@ struct tacho_tracepoints *tacho_stream_tracepoints(struct tacho_stream *stream)
 	if (!atomic_load(&stream->tracepoints_tried)) {
 		pthread_mutex_lock(&stream->tracepoints_lock);
 		if (!stream->tracepoints_tried)
-			tacho_diagnostics_take(
-				&stream->diagnostics,
+			tacho_warn_error(
+				&stream->diagnostics, TACHO_WARN_TRACEPOINT_FORMAT, NULL,
 				tacho_tracepoints_new(&stream->recording, &stream->tracepoints));
 		atomic_store(&stream->tracepoints_tried, true);
 		pthread_mutex_unlock(&stream->tracepoints_lock);

@@ -18,15 +18,15 @@ struct debug_info {
 
 void tacho_image_warn_damaged(const struct tacho_image *image, const char *tables)
 {
-	tacho_warn(tacho_image_opts(image)->diagnostics,
+	tacho_warn(tacho_image_opts(image)->diagnostics, TACHO_WARN_IMAGE_DAMAGED, NULL,
 		   "restore or rebuild it, and its debug file if it has one",
 		   "the %s of %s are damaged, or in an unknown format", tables, image->spec.path);
 }
 
 static void warn_missing(const struct tacho_image *image, const char *files, const char *remedy)
 {
-	tacho_warn(tacho_image_opts(image)->diagnostics, remedy,
-		   "%s lacks inline frames: cannot find its %s", image->spec.path, files);
+	tacho_warn(tacho_image_opts(image)->diagnostics, TACHO_WARN_NO_DEBUG_INFO, image->spec.path,
+		   remedy, "%s lacks inline frames: cannot find its %s", image->spec.path, files);
 }
 
 /* The path of `name` from the directory that the image's debug file is really in. */

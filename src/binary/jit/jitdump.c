@@ -200,7 +200,7 @@ static void *load_dump(const struct tacho_image *image)
 	if (!failure && tacho_symtab_seal(&dump->by_address) && tacho_symtab_seal(&dump->by_offset))
 		return dump;
 	if (!failure)
-		tacho_image_warn(image, tacho_error_no_memory());
+		tacho_image_warn(image, TACHO_WARN_OUT_OF_MEMORY, tacho_error_no_memory());
 	tacho_image_report_failure(image, failure, image->state->jitdump);
 	free_dump(dump);
 	return NULL;

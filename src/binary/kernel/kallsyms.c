@@ -227,8 +227,9 @@ static bool load_given(struct kallsyms_loader *loader, const char *path)
 		return true;
 	if (!err)
 		err = tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s has no kernel addresses", path);
-	tacho_image_warn(image, tacho_error_advise(err, "give --kallsyms a copy of /proc/kallsyms "
-							"that root made on the profiled machine"));
+	tacho_image_warn(image, TACHO_WARN_NO_KERNEL_SYMBOLS,
+			 tacho_error_advise(err, "give --kallsyms a copy of /proc/kallsyms "
+						 "that root made on the profiled machine"));
 	return false;
 }
 

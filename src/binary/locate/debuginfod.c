@@ -119,7 +119,7 @@ char *tacho_image_download(const struct tacho_image *image, const struct tacho_b
 		struct tacho_error *err = fetch(image, id, what, &path);
 
 		set->downloads_failed = err;
-		tacho_image_warn(image, err);
+		tacho_image_warn(image, TACHO_WARN_DOWNLOAD_FAILED, err);
 	}
 	pthread_mutex_unlock(&set->lock);
 	return path;

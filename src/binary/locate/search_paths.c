@@ -105,8 +105,8 @@ static struct tacho_error *extract(const struct tacho_image *image, const char *
 	if (!err)
 		fstat(*out_fd, out_status);
 	else if (tacho_error_code(err) != TACHO_ERR_NOT_FOUND)
-		tacho_warn(tacho_image_opts(image)->diagnostics, tacho_error_remedy(err), "%s",
-			   tacho_error_cause(err));
+		tacho_warn(tacho_image_opts(image)->diagnostics, TACHO_WARN_DAMAGED_INPUT, member,
+			   tacho_error_remedy(err), "%s", tacho_error_cause(err));
 	return err;
 }
 

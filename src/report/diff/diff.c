@@ -505,8 +505,8 @@ static struct tacho_error *check_events(struct tacho_profile *profile)
 		return tacho_error_new(TACHO_ERR_NOT_FOUND, remedy, "no event to compare: %s",
 				       tacho_text_string(&events));
 	if (comparable < sampled)
-		tacho_warn(&profile->diagnostics, remedy, "some events are left out: %s",
-			   tacho_text_string(&events));
+		tacho_warn(&profile->diagnostics, TACHO_WARN_EVENTS_DIFFER, NULL, remedy,
+			   "some events are left out: %s", tacho_text_string(&events));
 	return NULL;
 }
 
