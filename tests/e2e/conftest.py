@@ -1,5 +1,6 @@
 import functools
 import os
+import re
 import signal
 
 import pytest
@@ -7,6 +8,20 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import PROGRAMS, need, run  # noqa: E402
+
+# With TACHO_NO_SKIPS, as in CI, any other skip is a failure.
+ALLOWED_SKIPS = {
+    r"/shared/.* is absent": "other people's recordings and tables are not part of the project",
+}
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("TACHO_NO_SKIPS"):
+        reason = str(report.longrepr)
+        if not any(re.search(allowed, reason) for allowed in ALLOWED_SKIPS):
+            report.outcome, report.longrepr = "failed", f"not in ALLOWED_SKIPS: {reason}"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -161,6 +161,7 @@ TEST(parsing_and_counting_survive_without_memory)
 
 	if (err) {
 		print_message("skipped: %s\n", tacho_error_cause(err));
+		assert_null(getenv("TACHO_NO_SKIPS"));
 		skip();
 	}
 	fail_each_allocation(count_job, events);

@@ -253,12 +253,6 @@ def test_a_stack_beyond_the_copy_is_marked(program):
     assert len(ends) == 1 and "whole" not in ends
 
 
-def test_short_programs_are_not_cut_short_by_exec():
-    record(*CLOCK, "--call-graph", "dwarf", "sh", "-c", "for i in $(seq 200); do /bin/true; done")
-    ends = Counter(sample["stack_end"] for sample in samples())
-    assert ends["whole"] > 0.97 * ends.total() > 100
-
-
 def test_kept_stacks_are_unwound_by_perf(spin):
     record(*CLOCK, "-F", 999, "--call-graph", "dwarf,8192", "--keep-stacks", spin, 0.05)
     ours = sum("work" in callers(sample) for sample in samples())

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -49,13 +50,20 @@ def test_the_variance_is_where_perf_has_it(form):
     "options",
     [
         ("-n",),
-        (*EVENTS, "-I", 60000, "--interval-clear"),
         (*EVENTS, "-I", 60000, "--summary", "--no-csv-summary", "-x,"),
     ],
 )
 def test_rarer_forms_are_perfs(options):
     ours, theirs = (tool("stat", *options, *LASTING).stderr for tool in TOOLS)
     assert shape(ours).split() == shape(theirs).split() != []
+
+
+def test_interval_clear_clears_a_terminal_and_nothing_else():
+    command = ("stat", *EVENTS, "-I", 60000, "--interval-clear", *LASTING)
+    shown = run(need("script"), "-qec", shlex.join(map(str, (TACHO, *command))), os.devnull).stdout
+    assert "task-clock:u" in shown.split("\033[H\033[2J")[1]
+    piped = tacho(*command).stderr
+    assert "task-clock:u" in piped and "\033" not in piped
 
 
 def test_the_table_of_runs_has_their_mean():

@@ -57,7 +57,12 @@ def perf(*args, **options):
     """Run Linux perf. It exits with 0 after many failures, so check what it prints."""
     if args[0] == "record":
         args = ("record", *OWN_FRAMES, *args[1:])
-    return run(need("perf"), *args, **options)
+    status = options.pop("status", 0)
+    done = run(need("perf"), *args, status=None, **options)
+    if status == 0 and "Usage: perf" in str(done.stderr):
+        pytest.skip(f"this release of perf refuses {args}")
+    assert status in (None, done.returncode), f"perf {args} gave {done.returncode}:\n{done.stderr}"
+    return done
 
 
 def perf_record(*args, **options):
