@@ -1,4 +1,5 @@
 /* tacho doctor */
+#include <limits.h>
 #include <sched.h>
 #include <sys/sysinfo.h>
 
@@ -8,6 +9,7 @@
 #include "event/list.h"
 #include "kernel/access.h"
 #include "kernel/open.h"
+#include "kernel/proc.h"
 
 #define DEFAULT_RING_BYTES (516 * UINT64_C(1024))
 #define RDPMC_SETTING "/sys/bus/event_source/devices/%s/rdpmc"
@@ -117,12 +119,14 @@ static void add_settings(struct tacho_text *out)
 {
 	static const char *const names[] = { "perf_event_paranoid", "kptr_restrict",
 					     "perf_event_mlock_kb", "perf_event_max_sample_rate" };
-	char value[32];
 
 	tacho_text_add(out, "\nSettings:\n");
-	for (size_t i = 0; i < TACHO_COUNT(names); i++)
-		if (tacho_file_line(value, sizeof(value), "/proc/sys/kernel/%s", names[i]))
-			tacho_text_printf(out, "  kernel.%s = %s\n", names[i], value);
+	for (size_t i = 0; i < TACHO_COUNT(names); i++) {
+		const long value = tacho_sysctl(names[i], LONG_MIN);
+
+		if (value != LONG_MIN)
+			tacho_text_printf(out, "  kernel.%s = %ld\n", names[i], value);
+	}
 	tacho_text_printf(out, "  user %u, %s CAP_PERFMON or CAP_SYS_ADMIN\n", geteuid(),
 			  tacho_access_privileged() ? "with" : "without");
 }

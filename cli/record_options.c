@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "kernel/proc.h"
 #include "kernel/registers.h"
 #include "kernel/signals.h"
 #include "terminal.h"
@@ -393,12 +394,13 @@ bool cli_record_follows_command(const struct cli_record_settings *record)
 
 static void name_processes(const char *kind, const char *list, struct tacho_text *out)
 {
-	char comm[32];
+	char *end;
+	const pid_t id = (pid_t)strtol(list, &end, 10);
+	struct tacho_thread_status status;
 
 	tacho_text_printf(out, "%s %s", kind, list);
-	if (!list[strspn(list, "0123456789")] &&
-	    tacho_file_line(comm, sizeof(comm), "/proc/%s/comm", list))
-		tacho_text_printf(out, " (%s)", comm);
+	if (!*end && tacho_proc_thread_status(id, id, &status))
+		tacho_text_printf(out, " (%s)", status.name);
 }
 
 void cli_record_name_target(const struct cli_record_settings *record, struct tacho_text *out)

@@ -6,6 +6,9 @@
 
 #include "base/text.h"
 
+/** A printf format: the path of one of our descriptors, for calls that take only paths. */
+#define TACHO_FD_PATH "/proc/self/fd/%d"
+
 /** Open for reading, but only a regular file: never wait on a FIFO, or touch a device. */
 TACHO_MUST_CHECK struct tacho_error *tacho_file_open(const char *path, int *out_fd,
 						     struct stat *out_status);

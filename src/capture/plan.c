@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "capture/probe.h"
 #include "kernel/access.h"
+#include "kernel/proc.h"
 #include "kernel/registers.h"
 #include "stack/unwind.h"
 

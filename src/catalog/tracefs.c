@@ -47,8 +47,7 @@ static struct tacho_error *find_tracefs(struct tacho_catalog *catalog)
 			tacho_error_new(TACHO_ERR_DENIED, NULL,
 					"cannot read the tracepoints: tracefs is not mounted"),
 			false, usual[0]);
-	catalog->tracefs =
-		tacho_arena_printf(&catalog->arena, "/proc/self/fd/%d", catalog->tracefs_fd);
+	catalog->tracefs = tacho_arena_printf(&catalog->arena, TACHO_FD_PATH, catalog->tracefs_fd);
 	return catalog->tracefs ? NULL : tacho_error_no_memory();
 }
 

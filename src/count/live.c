@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
-#include "base/file.h"
 #include "capture/probe.h"
 #include "kernel/access.h"
+#include "kernel/proc.h"
 
 struct opener {
 	struct tacho_counts *counts;
@@ -15,17 +15,14 @@ struct opener {
 	struct tacho_diagnostics *diagnostics;
 };
 
-/* The name may have newlines of its own. One that has ended keeps none. */
+/* A thread that has exited keeps no name. */
 static void read_name(struct tacho_thread_entry *thread)
 {
-	TACHO_LOCAL(tacho_text) name = { 0 };
-	char path[48];
+	struct tacho_thread_status status;
 
-	snprintf(path, sizeof(path), "/proc/%d/comm", (int)thread->tid);
-	tacho_error_free(tacho_file_read(path, &name));
-	if (name.length)
-		snprintf(thread->name, sizeof(thread->name), "%.*s", (int)name.length - 1,
-			 name.bytes);
+	if (tacho_proc_thread_status(thread->tid, thread->tid, &status))
+		snprintf(thread->name, sizeof(thread->name), "%.*s", (int)sizeof(thread->name) - 1,
+			 status.name);
 }
 
 static struct tacho_error *list_threads(const struct opener *opener)

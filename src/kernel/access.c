@@ -9,48 +9,14 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
-
-long tacho_sysctl(const char *name, long otherwise)
-{
-	char value[32];
-
-	return tacho_file_line(value, sizeof(value), "/proc/sys/kernel/%s", name)
-		       ? strtol(value, NULL, 10)
-		       : otherwise;
-}
-
-bool tacho_proc_status(pid_t pid, const char *key, char *out, size_t size)
-{
-	TACHO_LOCAL(tacho_text) status = { 0 };
-	char path[32] = "/proc/self/status", start[32];
-
-	if (pid)
-		snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	tacho_text_char(&status, '\n');
-	tacho_error_free(tacho_file_read(path, &status));
-
-	int length = snprintf(start, sizeof(start), "\n%s:\t", key);
-	const char *line = strstr(tacho_text_string(&status), start);
-	if (line)
-		snprintf(out, size, "%.*s", (int)strcspn(line + length, "\n"), line + length);
-	return line;
-}
-
-static bool in_user_namespace(void)
-{
-	char map[64];
-
-	return tacho_file_line(map, sizeof(map), "/proc/self/uid_map") &&
-	       !tacho_ends_with(map, " 4294967295");
-}
+#include "kernel/proc.h"
 
 bool tacho_access_capable(int capability)
 {
 	char mask[32];
 
 	return tacho_proc_status(0, "CapEff", mask, sizeof(mask)) &&
-	       strtoull(mask, NULL, 16) >> capability & 1 && !in_user_namespace();
+	       strtoull(mask, NULL, 16) >> capability & 1 && !tacho_proc_in_user_namespace();
 }
 
 bool tacho_access_privileged(void)
@@ -93,7 +59,7 @@ static struct tacho_error *advise_privilege(struct tacho_error *err, int level)
 					  "--cap-add PERFMON, or on the host: sudo sysctl "
 					  "kernel.perf_event_paranoid=%d",
 					  level);
-	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+	if (!tacho_proc_exe_path(0, self, sizeof(self)))
 		snprintf(self, sizeof(self), "PROGRAM");
 	return tacho_error_advise(err,
 				  "sudo sysctl kernel.perf_event_paranoid=%d, or run as root, or: "

@@ -14,12 +14,6 @@ enum tacho_paranoia {
 	TACHO_PARANOIA_OWN_PROGRAMS = 2,
 };
 
-/** A number from /proc/sys/kernel, or `otherwise` if it cannot be read. */
-long tacho_sysctl(const char *name, long otherwise);
-
-/** The value of a line of /proc/PID/status, where 0 is this process; false if there is none. */
-bool tacho_proc_status(pid_t pid, const char *key, char *out, size_t size);
-
 /** Whether a capability (CAP_*) counts with the kernel: those of a user namespace do not. */
 bool tacho_access_capable(int capability);
 

@@ -1,10 +1,7 @@
 #include "kernel/clone_race.h"
 
-#include <stdio.h>
-
 #include "base/clock.h"
-#include "base/file.h"
-#include "kernel/access.h"
+#include "kernel/proc.h"
 
 #define CLONE_CPU_NS TACHO_NS_PER_MS
 #define LOOK_EVERY_US 200
@@ -17,16 +14,6 @@ struct parent {
 
 typedef TACHO_VEC(struct parent) parents;
 
-static uint64_t cpu_ns_of(struct tacho_target_thread thread)
-{
-	char line[96];
-
-	return tacho_file_line(line, sizeof(line), "/proc/%d/task/%d/schedstat", thread.pid,
-			       thread.tid)
-		       ? strtoull(line, NULL, 10)
-		       : 0;
-}
-
 static bool may_be_in_clone(struct parent *parent)
 {
 	char state[32];
@@ -35,7 +22,7 @@ static bool may_be_in_clone(struct parent *parent)
 	    (*state != 'R' && *state != 'D'))
 		return false;
 
-	const uint64_t cpu_ns = cpu_ns_of(parent->thread);
+	const uint64_t cpu_ns = tacho_proc_thread_cpu_ns(parent->thread.pid, parent->thread.tid);
 	if (parent->readings >= 2)
 		return cpu_ns - parent->cpu_ns < CLONE_CPU_NS;
 	parent->readings += !parent->readings || cpu_ns != parent->cpu_ns;
@@ -79,10 +66,8 @@ struct tacho_error *tacho_clones_await(const struct tacho_target *target, size_t
 static struct tacho_error *add_process(parents *waiting, pid_t pid)
 {
 	TACHO_AUTOFREE tacho_ids tids = { 0 };
-	char directory[32];
 
-	snprintf(directory, sizeof(directory), "/proc/%d/task", pid);
-	TACHO_TRY(tacho_ids_list(directory, &tids));
+	TACHO_TRY(tacho_proc_threads(pid, &tids));
 	tacho_vec_each(tid, &tids)
 		TACHO_TRY(add(waiting, (struct tacho_target_thread){ pid, *tid }));
 	return NULL;

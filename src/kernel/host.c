@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "format/encode.h"
+#include "kernel/proc.h"
 
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"
 
@@ -52,25 +53,6 @@ static void add_pmus(struct tacho_text *out)
 		memcpy(out->bytes, &count, sizeof(count));
 }
 
-/* Reads only the first CPU's lines: the whole file takes milliseconds on a large machine. */
-static void find_cpu_model(char *out, size_t size)
-{
-	FILE *file = fopen("/proc/cpuinfo", "re");
-	char line[256];
-
-	if (!file)
-		return;
-	while (fgets(line, sizeof(line), file) && line[0] != '\n') {
-		const char *value = strstr(line, ": ");
-
-		if (value && tacho_starts_with(line, "model name")) {
-			snprintf(out, size, "%.*s", (int)strcspn(value + 2, "\n"), value + 2);
-			break;
-		}
-	}
-	fclose(file);
-}
-
 static struct tacho_error *describe_names(struct tacho_recording *recording)
 {
 	TACHO_LOCAL(tacho_text) bytes = { 0 };
@@ -86,7 +68,7 @@ static struct tacho_error *describe_names(struct tacho_recording *recording)
 	};
 
 	uname(&system);
-	find_cpu_model(model, sizeof(model));
+	tacho_proc_cpu_model(model, sizeof(model));
 	for (unsigned feature = 0; feature < TACHO_COUNT(names); feature++) {
 		if (names[feature] && *names[feature]) {
 			tacho_encode_string(&bytes, names[feature]);

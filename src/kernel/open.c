@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "kernel/access.h"
+#include "kernel/proc.h"
 
 #define MOST_PRECISE 3
 

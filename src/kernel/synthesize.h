@@ -19,16 +19,4 @@ void tacho_synthesize_cgroups(struct tacho_text *out, const struct tacho_recorde
 TACHO_MUST_CHECK struct tacho_error *tacho_synthesize_process(
 	struct tacho_text *out, const struct tacho_recorded_event *event, pid_t pid);
 
-struct tacho_thread_status {
-	char name[64];
-	char state; /* as ps shows it */
-	pid_t parent;
-};
-
-/** False if the thread has gone. */
-bool tacho_thread_status_read(pid_t pid, pid_t tid, struct tacho_thread_status *out);
-
-/** Where a blocked thread left user space; false if it runs, or may not be traced. */
-bool tacho_thread_blocked_at(pid_t pid, pid_t tid, uint64_t *out_sp, uint64_t *out_ip);
-
 #endif

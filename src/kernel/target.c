@@ -1,94 +1,15 @@
 #include "kernel/target.h"
 
-#include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <mntent.h>
 #include <pwd.h>
 #include <stdio.h>
 
 #include "base/file.h"
-#include "kernel/access.h"
+#include "kernel/proc.h"
 
-/* Above any pid, and so above any CPU. */
-#define MAX_ID (4 * 1024 * 1024)
 #define EVERY_USER ((uid_t)-1)
-
-static int by_id(const void *a, const void *b)
-{
-	return TACHO_CMP(*(const int *)a, *(const int *)b);
-}
-
-bool tacho_ids_has(const tacho_ids *ids, int id)
-{
-	return ids->count && bsearch(&id, ids->items, ids->count, sizeof(id), by_id);
-}
-
-static void sort_ids(tacho_ids *ids)
-{
-	size_t kept = 0;
-
-	tacho_vec_sort(ids, by_id);
-	tacho_vec_each(id, ids)
-		if (!kept || ids->items[kept - 1] != *id)
-			ids->items[kept++] = *id;
-	ids->count = kept;
-}
-
-/* Steps over a number and the blanks around it; -1 if there is none. */
-static long take_id(char **at)
-{
-	*at += strspn(*at, " \t\n");
-	long id = isdigit((unsigned char)**at) ? strtol(*at, at, 10) : -1;
-	*at += strspn(*at, " \t\n");
-	return id > MAX_ID ? -1 : id;
-}
-
-struct tacho_error *tacho_ids_parse(const char *list, tacho_ids *out)
-{
-	char *at = (char *)list;
-
-	do {
-		long first = take_id(&at), last = first;
-
-		if (*at == '-') {
-			at++;
-			last = take_id(&at);
-		}
-		if (first < 0 || last < first)
-			return tacho_error_new(TACHO_ERR_INVALID, "write it like 1,4,8-11",
-					       "'%s' is not a list of numbers up to %d", list,
-					       MAX_ID);
-		if (out->count > MAX_ID)
-			return tacho_error_new(TACHO_ERR_LIMIT, NULL,
-					       "a list has more than %d numbers", MAX_ID);
-		for (long id = first; id <= last; id++)
-			if (!tacho_vec_push(out, (int)id))
-				return tacho_error_no_memory();
-		at += *at == ',';
-	} while (*at);
-	sort_ids(out);
-	return NULL;
-}
-
-struct tacho_error *tacho_ids_list(const char *directory, tacho_ids *out)
-{
-	DIR *dir = opendir(directory);
-	bool fits = true;
-
-	if (!dir)
-		return errno == ENOENT || errno == ESRCH
-			       ? NULL
-			       : tacho_error_os(errno, "cannot read %s", directory);
-	for (struct dirent *entry; fits && (entry = readdir(dir));)
-		if (isdigit((unsigned char)entry->d_name[0]))
-			fits = tacho_vec_push(out, (int)strtol(entry->d_name, NULL, 10));
-	closedir(dir);
-	sort_ids(out);
-	return fits ? NULL : tacho_error_no_memory();
-}
 
 static struct tacho_error *choose_cpus(const char *wanted, tacho_ids *out)
 {
@@ -145,26 +66,6 @@ static struct tacho_error *choose_user(const char *name, uid_t *out)
 	return NULL;
 }
 
-/* The controller is on a version 1 hierarchy if one has it, and otherwise on the unified one. */
-bool tacho_cgroup_root(char *out, size_t size)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	struct mntent mount;
-	char buffer[4096];
-
-	*out = '\0';
-	while (mounts && getmntent_r(mounts, &mount, buffer, sizeof(buffer))) {
-		bool has_controller =
-			strcmp(mount.mnt_type, "cgroup") == 0 && hasmntopt(&mount, "perf_event");
-
-		if (has_controller || (!*out && strcmp(mount.mnt_type, "cgroup2") == 0))
-			snprintf(out, size, "%s", mount.mnt_dir);
-	}
-	if (mounts)
-		endmntent(mounts);
-	return *out;
-}
-
 static struct tacho_error *add_cgroup(struct tacho_target *target, const char *root,
 				      const char *name)
 {
@@ -192,7 +93,7 @@ static struct tacho_error *choose_cgroups(struct tacho_target *target, const cha
 	if (target->kind != TACHO_TARGET_CPUS)
 		return tacho_error_new(TACHO_ERR_INVALID, "add -a or -C, and leave out -p and -t",
 				       "a cgroup can only be measured CPU by CPU");
-	if (!tacho_cgroup_root(root, sizeof(root)))
+	if (!tacho_proc_cgroup_root(root, sizeof(root)))
 		return tacho_error_new(TACHO_ERR_NOT_FOUND,
 				       "sudo mount -t cgroup2 none /sys/fs/cgroup",
 				       "no cgroup file system is mounted");
@@ -257,10 +158,8 @@ static struct tacho_error *add_process(struct tacho_target *target, const tacho_
 				       pid_t pid)
 {
 	TACHO_AUTOFREE tacho_ids tids = { 0 };
-	char directory[32];
 
-	snprintf(directory, sizeof(directory), "/proc/%d/task", pid);
-	TACHO_TRY(tacho_ids_list(directory, &tids));
+	TACHO_TRY(tacho_proc_threads(pid, &tids));
 	tacho_vec_each(tid, &tids)
 		TACHO_TRY(add_thread(target, known, pid, *tid));
 	return NULL;
@@ -269,14 +168,12 @@ static struct tacho_error *add_process(struct tacho_target *target, const tacho_
 static struct tacho_error *add_user(struct tacho_target *target, const tacho_ids *known)
 {
 	TACHO_AUTOFREE tacho_ids pids = { 0 };
-	struct stat status;
-	char directory[32];
+	uid_t owner;
 
-	TACHO_TRY(tacho_ids_list("/proc", &pids));
+	TACHO_TRY(tacho_proc_pids(&pids));
 	tacho_vec_each(pid, &pids) {
-		snprintf(directory, sizeof(directory), "/proc/%d", *pid);
 		if (target->uid == EVERY_USER ||
-		    (stat(directory, &status) == 0 && status.st_uid == target->uid))
+		    (tacho_proc_owner(*pid, &owner) && owner == target->uid))
 			TACHO_TRY(add_process(target, known, *pid));
 	}
 	if (!target->threads.count)
@@ -292,7 +189,7 @@ struct tacho_error *tacho_target_scan(struct tacho_target *target)
 	tacho_vec_each(thread, &target->threads)
 		if (!tacho_vec_push(&known, thread->tid))
 			return tacho_error_no_memory();
-	sort_ids(&known);
+	tacho_ids_sort(&known);
 
 	if (target->kind == TACHO_TARGET_CPUS)
 		return add_thread(target, &known, -1, -1);

@@ -6,14 +6,8 @@
 
 #include "base/arena.h"
 #include "base/diagnostics.h"
+#include "base/ids.h"
 #include "base/text.h"
-
-typedef TACHO_VEC(int) tacho_ids;
-
-/** Append the numbers of a list such as "0,2-5", then sort them and drop repeats. */
-TACHO_MUST_CHECK struct tacho_error *tacho_ids_parse(const char *list, tacho_ids *out);
-
-bool tacho_ids_has(const tacho_ids *ids, int id);
 
 /** As the user typed them; NULL where nothing was given. */
 struct tacho_target_opts {
@@ -70,11 +64,5 @@ bool tacho_target_has_ended(const struct tacho_target *target);
 
 /** The cgroup of the event with this index. A lone name is for every event. */
 struct tacho_cgroup_dir tacho_target_cgroup(const struct tacho_target *target, size_t event);
-
-/** Append the numeric entries of a directory of /proc; none if it has gone. */
-TACHO_MUST_CHECK struct tacho_error *tacho_ids_list(const char *directory, tacho_ids *out);
-
-/** Where the cgroups that events know are mounted; false if nowhere. */
-bool tacho_cgroup_root(char *out, size_t size);
 
 #endif

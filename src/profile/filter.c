@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/ids.h"
 #include "base/intern.h"
 #include "base/suggest.h"
 #include "catalog/scan.h"
@@ -40,13 +41,9 @@ struct list {
 	struct tacho_strings wanted, seen;
 };
 
-struct cpu_range {
-	uint64_t first, last;
-};
-
 struct tacho_filter {
 	struct list lists[LISTS];
-	TACHO_VEC(struct cpu_range) cpus;
+	tacho_ids cpus;
 	struct tacho_time_ranges times;
 	char *time_of_each, *next_time;
 	atomic_bool asked, covered; /* of any sample */
@@ -109,27 +106,6 @@ static struct tacho_error *parse_list(struct tacho_strings *wanted, const struct
 	return NULL;
 }
 
-static struct tacho_error *parse_cpus(struct tacho_filter *filter, const char *text)
-{
-	TACHO_AUTOFREE char *copy = strdup(text);
-
-	if (!copy)
-		return tacho_error_no_memory();
-	for (char *rest = copy, *last; (last = strsep(&rest, ","));) {
-		char *first = strsep(&last, "-");
-		struct cpu_range range;
-
-		if (!tacho_scan_number(tacho_scan_trim(first), &range.first) ||
-		    !tacho_scan_number(tacho_scan_trim(last ? last : first), &range.last) ||
-		    range.first > range.last)
-			return tacho_error_new(TACHO_ERR_INVALID, "write it like 0,2-3",
-					       "--cpu '%s' is not a list of CPUs", text);
-		if (!tacho_vec_push(&filter->cpus, range))
-			return tacho_error_no_memory();
-	}
-	return NULL;
-}
-
 struct tacho_error *tacho_filter_new(const struct tacho_filter_spec *spec,
 				     struct tacho_filter **out)
 {
@@ -149,8 +125,12 @@ struct tacho_error *tacho_filter_new(const struct tacho_filter_spec *spec,
 		if (text)
 			TACHO_TRY(parse_list(&filter->lists[i].wanted, &kinds[i], text));
 	}
-	if (spec->cpus)
-		TACHO_TRY(parse_cpus(filter, spec->cpus));
+	if (spec->cpus) {
+		struct tacho_error *err = tacho_ids_parse(spec->cpus, &filter->cpus);
+
+		if (err)
+			return tacho_error_within(err, "--cpu");
+	}
 	if (spec->time)
 		TACHO_TRY(tacho_time_ranges_parse(spec->time, &filter->times));
 	if (spec->time_of_each && !(filter->time_of_each = strdup(spec->time_of_each)))
@@ -203,10 +183,7 @@ struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
 
 static bool has_cpu(const struct tacho_filter *filter, int32_t cpu)
 {
-	tacho_vec_each(range, &filter->cpus)
-		if (cpu >= 0 && (uint64_t)cpu >= range->first && (uint64_t)cpu <= range->last)
-			return true;
-	return !filter->cpus.count;
+	return !filter->cpus.count || tacho_ids_has(&filter->cpus, cpu);
 }
 
 /* It is written only once, so that the workers can share its cache line. */

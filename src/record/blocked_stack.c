@@ -1,9 +1,7 @@
 #include "record/blocked_stack.h"
 
-#include <sys/uio.h>
-
+#include "kernel/proc.h"
 #include "kernel/registers.h"
-#include "kernel/synthesize.h"
 
 #define STACK_BYTES ((size_t)256 * 1024)
 
@@ -26,15 +24,13 @@ static struct tacho_error *unwind(struct tacho_blocked *blocked, const struct ta
 		TACHO_TRY(tacho_unwinder_new(NULL, &blocked->unwinder));
 	blocked->stack.length = 0;
 
-	const struct iovec ours = { tacho_text_extend(&blocked->stack, STACK_BYTES), STACK_BYTES };
-	const struct iovec theirs = { (void *)(uintptr_t)sp, STACK_BYTES };
-	if (!ours.iov_base || !tacho_vec_push(&blocked->chain, (uint64_t)PERF_CONTEXT_USER))
+	void *stack = tacho_text_extend(&blocked->stack, STACK_BYTES);
+	if (!stack || !tacho_vec_push(&blocked->chain, (uint64_t)PERF_CONTEXT_USER))
 		return tacho_error_no_memory();
 
-	ssize_t size = process_vm_readv(thread->tid, &ours, 1, &theirs, 1, 0);
+	size_t size = tacho_proc_read_memory(thread->tid, sp, stack, STACK_BYTES);
 	return tacho_unwind(blocked->unwinder, thread->user, &regs,
-			    (struct tacho_bytes){ ours.iov_base, (size_t)TACHO_MAX(size, 0) },
-			    &blocked->chain, &blocked->end);
+			    (struct tacho_bytes){ stack, size }, &blocked->chain, &blocked->end);
 }
 
 struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
@@ -45,10 +41,10 @@ struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
 
 	blocked->ip = blocked->chain.count = 0;
 	blocked->end = TACHO_STACK_UNCHECKED;
-	*out_is_blocked = tacho_thread_status_read(thread->pid, thread->tid, &status) &&
+	*out_is_blocked = tacho_proc_thread_status(thread->pid, thread->tid, &status) &&
 			  !strchr("RZX", status.state);
 	if (!*out_is_blocked || !tacho_unwind_registers() ||
-	    !tacho_thread_blocked_at(thread->pid, thread->tid, &sp, &blocked->ip))
+	    !tacho_proc_blocked_at(thread->pid, thread->tid, &sp, &blocked->ip))
 		return NULL;
 	return unwind(blocked, thread, sp);
 }

@@ -1,6 +1,7 @@
 /* Moving records from the rings, through the rewriter, to the output. */
 #include "base/clock.h"
 #include "format/decode.h"
+#include "kernel/proc.h"
 #include "kernel/synthesize.h"
 #include "record/recorder_state.h"
 
@@ -52,7 +53,7 @@ static struct tacho_error *list_processes(const struct tacho_target *tracked, ta
 	TACHO_LOCAL(tacho_text) list = { 0 };
 
 	if (tracked->kind == TACHO_TARGET_CPUS)
-		return tacho_ids_list("/proc", out);
+		return tacho_proc_pids(out);
 	tacho_vec_each(thread, &tracked->threads)
 		tacho_text_printf(&list, "%d,", thread->pid);
 	return tacho_ids_parse(tacho_text_string(&list), out);

@@ -1,6 +1,7 @@
 /* Finding a process's perf map and jitdump, and deciding whether to trust them. */
 #include <stdio.h>
 
+#include "base/file.h"
 #include "binary/image_state.h"
 #include "binary/jit/jit.h"
 #include "binary/locate/search_paths.h"
@@ -31,10 +32,10 @@ static bool original_path(const struct tacho_image *image, enum tacho_jit_file f
 	const char *symfs = state->set->opts.symfs, *path = recorded_path(image, file);
 
 	if (file == TACHO_JIT_MAP && state->held_fd >= 0)
-		return snprintf(out, PATH_MAX, "/proc/self/fd/%d/perf-%d.map", state->held_fd,
+		return snprintf(out, PATH_MAX, TACHO_FD_PATH "/perf-%d.map", state->held_fd,
 				state->own_pid) > 0;
 	if (file == TACHO_JIT_DUMP && state->held_jitdump_fd >= 0)
-		return snprintf(out, PATH_MAX, "/proc/self/fd/%d", state->held_jitdump_fd) > 0;
+		return snprintf(out, PATH_MAX, TACHO_FD_PATH, state->held_jitdump_fd) > 0;
 	if (symfs && snprintf(out, PATH_MAX, "%s%s", symfs, path) < PATH_MAX && !access(out, F_OK))
 		return true;
 	return !state->set->archive && tacho_image_may_be_local(image) &&

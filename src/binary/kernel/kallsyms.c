@@ -9,8 +9,8 @@
 #include "binary/image_state.h"
 #include "binary/locate/build_id_cache.h"
 #include "binary/locate/search_paths.h"
+#include "kernel/proc.h"
 
-#define LIVE_LISTING "/proc/kallsyms"
 /* Only per-CPU variables come before the start of the code. */
 #define MAX_BEFORE_ANCHOR 4096
 #define PAGE_BYTES 4096
@@ -258,7 +258,7 @@ static uint64_t live_anchor_addr(struct kallsyms_loader *loader)
 	start_over(loader, "");
 	loader->only_anchor = true;
 	if (loader->image->spec.anchor)
-		tacho_error_free(read_file(loader, LIVE_LISTING));
+		tacho_error_free(read_file(loader, tacho_proc_kallsyms_path));
 	return loader->anchor_addr;
 }
 
@@ -303,7 +303,7 @@ static enum tacho_symbol_failure load_live(struct kallsyms_loader *loader,
 					  : TACHO_FAILURE_OTHER_KERNEL;
 	if (!is_module && !wanted->size && loader->anchor_addr != image->spec.load_addr)
 		return TACHO_FAILURE_OTHER_KERNEL;
-	tacho_error_free(read_listing(loader, LISTING_LIVE, LIVE_LISTING));
+	tacho_error_free(read_listing(loader, LISTING_LIVE, tacho_proc_kallsyms_path));
 	if (wanted->size ? finish_same_build(loader) : finish_same_place(loader))
 		return TACHO_FAILURE_NONE;
 	return loader->has_addresses || !loader->table->symbols.count ? TACHO_FAILURE_OTHER_KERNEL

@@ -1,10 +1,9 @@
 #include "binary/kernel/kcore.h"
 
-#include <fcntl.h>
-
 #include "binary/elf/elf_file.h"
 #include "binary/image_state.h"
 #include "binary/kernel/kallsyms.h"
+#include "kernel/proc.h"
 
 /* A symbol in the kernel reaches to the next, however far that is. */
 #define MAX_FUNCTION_BYTES (UINT64_C(1) << 18)
@@ -42,7 +41,7 @@ static void *load_kcore(const struct tacho_image *image)
 
 	if (!kcore)
 		return NULL;
-	kcore->fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
+	kcore->fd = tacho_proc_open_kcore();
 	if (kcore->fd >= 0 && find_text(kcore, image->spec.load_addr))
 		return kcore;
 	tacho_autoclose(&kcore->fd);

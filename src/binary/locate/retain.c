@@ -1,29 +1,19 @@
 #include "binary/locate/retain.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/file.h"
 #include "binary/build_id.h"
 #include "binary/image_state.h"
 #include "binary/kernel/stored_symtab.h"
 #include "binary/locate/build_id_cache.h"
 #include "binary/locate/identity.h"
+#include "kernel/proc.h"
 
 /* -1 unless it is a regular file. */
-TACHO_PRINTF(1, 2) static int open_at_path(const char *format, ...)
+static int open_regular(const char *path)
 {
-	char path[PATH_MAX];
 	struct stat status;
-	va_list args;
 	int fd = -1;
 
-	va_start(args, format);
-	vsnprintf(path, sizeof(path), format, args);
-	va_end(args);
 	tacho_error_free(tacho_file_open(path, &fd, &status));
 	return fd;
 }
@@ -70,39 +60,21 @@ static bool hold_file(const struct tacho_image *image, int32_t pid, uint64_t sta
 	const char *path = image->spec.path;
 
 	/* map_files is the surest, but only for root, and only while the mapping is unsplit. */
-	return hold_if_mapped(image, open_at_path("%s", path)) ||
-	       hold_if_mapped(image, open_at_path("/proc/%d/root%s", pid, path)) ||
-	       hold_if_mapped(image, open_at_path("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
-						  start, end)) ||
-	       hold_if_mapped(image, open_at_path("/proc/%d/exe", pid));
-}
-
-/* The last number of "NSpid:" is the one that the process knows itself by. */
-static int32_t own_pid(int32_t pid)
-{
-	TACHO_LOCAL(tacho_text) status = { 0 };
-	TACHO_AUTOCLOSE int fd = open_at_path("/proc/%d/status", pid);
-	TACHO_SCOPED(tacho_error) err = tacho_file_read_fd(fd, "status", &status);
-	char *at = strstr(tacho_text_string(&status), "\nNSpid:");
-
-	for (at = at ? strchr(at, '\t') : NULL; at && *at == '\t';)
-		pid = (int32_t)strtol(at, &at, 10);
-	return pid;
+	return hold_if_mapped(image, open_regular(path)) ||
+	       hold_if_mapped(image, tacho_proc_open_file(pid, path)) ||
+	       hold_if_mapped(image, tacho_proc_open_mapping(pid, start, end)) ||
+	       hold_if_mapped(image, tacho_proc_open_exe(pid));
 }
 
 /* The perf map may be written only at exit, so hold the directory that it will be in. */
 static void hold_jit_files(struct tacho_image_state *state, int32_t pid)
 {
-	char directory[32];
-
 	if (state->held_fd < 0) {
-		snprintf(directory, sizeof(directory), "/proc/%d/root/tmp", pid);
-		state->own_pid = own_pid(pid);
-		state->held_fd = unless_scarce(open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC));
+		state->own_pid = tacho_proc_namespace_pid(pid);
+		state->held_fd = unless_scarce(tacho_proc_open_directory(pid, "/tmp"));
 	}
 	if (state->jitdump && state->held_jitdump_fd < 0)
-		state->held_jitdump_fd =
-			unless_scarce(open_at_path("/proc/%d/root%s", pid, state->jitdump));
+		state->held_jitdump_fd = unless_scarce(tacho_proc_open_file(pid, state->jitdump));
 }
 
 void tacho_image_hold(const struct tacho_image *image, int32_t pid, uint64_t start, uint64_t end)
@@ -136,7 +108,7 @@ static struct tacho_build_id learn_id(const struct tacho_image *image)
 	switch (image->spec.kind) {
 	case TACHO_IMAGE_ELF:
 		if (image->state->held_fd < 0)
-			hold_if_mapped(image, open_at_path("%s", image->spec.path));
+			hold_if_mapped(image, open_regular(image->spec.path));
 		return image->state->listed_id;
 	case TACHO_IMAGE_VDSO:
 		return strcmp(image->spec.path, "[vdso]") == 0 ? tacho_build_id_of_vdso() : id;

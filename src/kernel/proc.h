@@ -1,0 +1,98 @@
+/*
+ * The only reader of /proc and of another process's memory. A process may exit at any time, so
+ * failing to read one is a result and not an error. Where no tid is given too, a pid of 0 is
+ * this process.
+ */
+#ifndef TACHO_KERNEL_PROC_H
+#define TACHO_KERNEL_PROC_H
+
+#include <sys/types.h>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "format/recording.h"
+
+/* The system. */
+
+/** The running kernel's symbols, for the parser that also reads copies of them. */
+extern const char tacho_proc_kallsyms_path[];
+
+/** A number from /proc/sys/kernel, or `otherwise` if it cannot be read. */
+long tacho_sysctl(const char *name, long otherwise);
+
+/** Leaves `out` unchanged if the kernel gives no model name. */
+void tacho_proc_cpu_model(char *out, size_t size);
+
+/** The address of _stext, or 0 if it is hidden. */
+uint64_t tacho_proc_kernel_text(void);
+
+/** Append the module list. Each line is: name, size, users, dependants, state, address. */
+void tacho_proc_modules(struct tacho_text *out);
+
+/** A descriptor, or -1. */
+int tacho_proc_open_kcore(void);
+
+/** Where the cgroup hierarchy that perf events use is mounted; false if nowhere. */
+bool tacho_proc_cgroup_root(char *out, size_t size);
+
+bool tacho_proc_in_user_namespace(void);
+
+/* Processes and threads. */
+
+/** Append every process, sorted. */
+TACHO_MUST_CHECK struct tacho_error *tacho_proc_pids(tacho_ids *out);
+
+/** Append the threads of a process, sorted; none if it has exited. */
+TACHO_MUST_CHECK struct tacho_error *tacho_proc_threads(pid_t pid, tacho_ids *out);
+
+/** The value of a line of /proc/PID/status; false if there is none. */
+bool tacho_proc_status(pid_t pid, const char *key, char *out, size_t size);
+
+/** The pid that a process has in its own pid namespace; `pid` if that is unknown. */
+pid_t tacho_proc_namespace_pid(pid_t pid);
+
+bool tacho_proc_owner(pid_t pid, uid_t *out);
+
+/** The path of a process's executable, as that process sees it. */
+bool tacho_proc_exe_path(pid_t pid, char *out, size_t size);
+
+struct tacho_thread_status {
+	char name[64];
+	char state; /* as ps shows it */
+	pid_t parent;
+};
+
+/** False if the thread has exited. Its own tid will do for `pid`. */
+bool tacho_proc_thread_status(pid_t pid, pid_t tid, struct tacho_thread_status *out);
+
+/** The CPU time that a thread has used, or 0 if that is unknown. */
+uint64_t tacho_proc_thread_cpu_ns(pid_t pid, pid_t tid);
+
+/** Where a blocked thread left user space; false if it is running, or may not be traced. */
+bool tacho_proc_blocked_at(pid_t pid, pid_t tid, uint64_t *out_sp, uint64_t *out_ip);
+
+/* A process's memory and files. */
+
+/** Append the memory map, for tacho_proc_next_mapping. A thread that has exited shows none. */
+void tacho_proc_maps(pid_t pid, pid_t tid, struct tacho_text *out);
+
+/** Parse in place the next line at *rest, leaving out's record, pid and tid; false at the end. */
+bool tacho_proc_next_mapping(char **rest, struct tacho_mmap *out);
+
+/** Copy memory without stopping the process. Returns how many bytes were readable. */
+size_t tacho_proc_read_memory(pid_t pid, uint64_t runtime_addr, void *out, size_t size);
+
+/* Each of these returns a descriptor, or -1. The first three open only regular files. */
+
+int tacho_proc_open_exe(pid_t pid);
+
+/** Needs root, and the exact bounds of a mapping. */
+int tacho_proc_open_mapping(pid_t pid, uint64_t start, uint64_t end);
+
+/** `path` is absolute, under the process's own root. */
+int tacho_proc_open_file(pid_t pid, const char *path);
+
+/** The same for a directory, opened with O_PATH. */
+int tacho_proc_open_directory(pid_t pid, const char *path);
+
+#endif
