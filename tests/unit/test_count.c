@@ -11,7 +11,7 @@
 #define assert_faults(count, pages)                                                                \
 	assert_in_range((count).value, pages, (pages) + (pages) / 4 + 20)
 
-static __attribute__((no_sanitize("address"))) void *touch(void *pages)
+static __attribute__((no_sanitize("address", "thread"))) void *touch(void *pages)
 {
 	const size_t page = (size_t)getpagesize(), size = (uintptr_t)pages * page;
 	volatile char *bytes = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
