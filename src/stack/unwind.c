@@ -27,14 +27,6 @@ struct tacho_unwinder {
 	struct tacho_strings distinct_rules; /* few, so they stay in the CPU's cache */
 };
 
-struct walk {
-	struct tacho_frame_state frame;
-	const struct tacho_maps *maps;
-	const struct tacho_map *map; /* of the frame's code */
-	uint64_t fetched;	     /* bytes of the stack */
-	bool interrupted;	     /* the frame is at an instruction to come, not after a call */
-};
-
 static const struct tacho_arch *find_cpu(const char *arch)
 {
 	struct utsname host;
@@ -186,13 +178,13 @@ static enum tacho_stack_end follow_row(struct tacho_frame_state *frame,
 }
 
 /* The address whose rules and name are the frame's: a call may be its function's last act. */
-static uint64_t lookup_address(const struct walk *walk)
+static uint64_t lookup_address(const struct tacho_walk *walk)
 {
 	return walk->frame.values[TACHO_CFI_PC] - !walk->interrupted;
 }
 
 /* Find the frame's code, taking off the signature that pointer authentication may have added. */
-static bool find_code(struct walk *walk)
+static bool find_code(struct tacho_walk *walk)
 {
 	for (const uint8_t *bits = walk->frame.cpu->address_bits; *bits; bits++) {
 		walk->frame.values[TACHO_CFI_PC] &= UINT64_MAX >> (64 - *bits);
@@ -207,7 +199,7 @@ static bool find_code(struct walk *walk)
 	return false;
 }
 
-static enum tacho_stack_end step_by_row(struct walk *walk, const struct tacho_cfi_row *row)
+static enum tacho_stack_end step_by_row(struct tacho_walk *walk, const struct tacho_cfi_row *row)
 {
 	struct tacho_frame_state *frame = &walk->frame;
 	const uint64_t *sp = &frame->values[frame->cpu->sp], callee_sp = *sp;
@@ -230,7 +222,7 @@ static enum tacho_stack_end step_by_row(struct walk *walk, const struct tacho_cf
 }
 
 /* JIT code is free to use the frame pointer for data, so take only what looks like a frame. */
-static enum tacho_stack_end step_by_frame_pointer(struct walk *walk,
+static enum tacho_stack_end step_by_frame_pointer(struct tacho_walk *walk,
 						  const struct tacho_cfi_row *row)
 {
 	const struct tacho_arch *cpu = walk->frame.cpu;
@@ -244,7 +236,7 @@ static enum tacho_stack_end step_by_frame_pointer(struct walk *walk,
 	return end && end != TACHO_STACK_COPY_ENDED ? TACHO_STACK_NO_RULE : end;
 }
 
-static enum tacho_stack_end step(struct walk *walk, const struct tacho_rules *rules)
+static enum tacho_stack_end step(struct tacho_walk *walk, const struct tacho_rules *rules)
 {
 	if (rules->end)
 		return rules->end;
@@ -253,7 +245,7 @@ static enum tacho_stack_end step(struct walk *walk, const struct tacho_rules *ru
 }
 
 /* Each frame's address comes from the one before, so its miss would wait for that one's. */
-static void fetch_stack(struct walk *walk)
+static void fetch_stack(struct tacho_walk *walk)
 {
 	const struct tacho_frame_state *frame = &walk->frame;
 	const uint64_t at = frame->values[frame->cpu->sp] - frame->stack_addr;
@@ -264,52 +256,81 @@ static void fetch_stack(struct walk *walk)
 		__builtin_prefetch((const char *)frame->stack.data + walk->fetched);
 }
 
-static struct tacho_error *add_callers(struct tacho_unwinder *unwinder, struct walk *walk,
-				       struct tacho_addresses *out, enum tacho_stack_end *out_end)
+static TACHO_HOT_INLINE struct tacho_error *step_by_rules(struct tacho_walk *walk,
+							  uint64_t *address,
+							  enum tacho_stack_end *out_end)
 {
-	for (;;) {
-		const struct tacho_rules *rules =
-			rules_at(unwinder, walk->map, lookup_address(walk));
+	const struct tacho_rules *rules = rules_at(walk->unwinder, walk->map, lookup_address(walk));
 
-		if (!rules)
-			return tacho_error_no_memory();
-		fetch_stack(walk);
-		/* A handler returns to the first instruction of its trampoline. */
-		if (rules->row.signal && !walk->interrupted)
-			++*tacho_vec_last(out);
-		*out_end = step(walk, rules);
-		if (*out_end)
-			return NULL;
-		if (!tacho_vec_push(out, lookup_address(walk) + 1))
-			return tacho_error_no_memory();
-	}
+	if (!rules)
+		return tacho_error_no_memory();
+	fetch_stack(walk);
+	/* A handler returns to the first instruction of its trampoline. */
+	*address += rules->row.signal && !walk->interrupted;
+	*out_end = step(walk, rules);
+	return NULL;
+}
+
+struct tacho_error *tacho_walk_step(struct tacho_walk *walk, uint64_t *address,
+				    enum tacho_stack_end *out_end)
+{
+	return step_by_rules(walk, address, out_end);
+}
+
+enum tacho_stack_end tacho_walk_move(struct tacho_walk *walk, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	struct tacho_frame_state *frame = &walk->frame;
+
+	if (sp < frame->values[frame->cpu->sp] + !walk->interrupted)
+		return TACHO_STACK_BAD_FRAME;
+	frame->values[TACHO_CFI_PC] = pc;
+	frame->values[frame->cpu->sp] = sp;
+	frame->values[frame->cpu->fp] = fp;
+	frame->known = UINT64_C(1) << TACHO_CFI_PC | UINT64_C(1) << frame->cpu->sp |
+		       UINT64_C(1) << frame->cpu->fp;
+	walk->interrupted = false;
+	return find_code(walk) ? TACHO_STACK_GOES_ON : TACHO_STACK_BAD_FRAME;
+}
+
+bool tacho_walk_start(struct tacho_walk *walk, struct tacho_unwinder *unwinder,
+		      const struct tacho_maps *maps, const struct tacho_registers *regs,
+		      struct tacho_bytes stack, uint64_t *out_pc, enum tacho_stack_end *out_end)
+{
+	*walk = (struct tacho_walk){ .frame = { .cpu = unwinder->cpu, .stack = stack },
+				     .unwinder = unwinder,
+				     .maps = maps,
+				     .interrupted = true };
+	*out_end = TACHO_STACK_UNCHECKED;
+	if (regs->abi == PERF_SAMPLE_REGS_ABI_NONE) /* a kernel thread */
+		return false;
+	load_registers(&walk->frame, regs);
+	*out_end = tacho_frame_register(&walk->frame, TACHO_CFI_PC, out_pc);
+	if (*out_end)
+		return false;
+	if (regs->abi != PERF_SAMPLE_REGS_ABI_64)
+		*out_end = TACHO_STACK_NO_RULE;
+	else if (!find_code(walk))
+		*out_end = TACHO_STACK_NO_IMAGE;
+	else
+		*out_end = tacho_frame_register(&walk->frame, unwinder->cpu->sp,
+						&walk->frame.stack_addr);
+	return true;
 }
 
 struct tacho_error *tacho_unwind(struct tacho_unwinder *unwinder, const struct tacho_maps *maps,
 				 const struct tacho_registers *regs, struct tacho_bytes stack,
 				 struct tacho_addresses *out, enum tacho_stack_end *out_end)
 {
-	struct walk walk = { .frame = { .cpu = unwinder->cpu, .stack = stack },
-			     .maps = maps,
-			     .interrupted = true };
-	uint64_t pc;
+	struct tacho_walk walk;
+	uint64_t address;
 
-	*out_end = TACHO_STACK_UNCHECKED;
-	if (regs->abi == PERF_SAMPLE_REGS_ABI_NONE) /* a kernel thread */
+	if (!tacho_walk_start(&walk, unwinder, maps, regs, stack, &address, out_end))
 		return NULL;
-	load_registers(&walk.frame, regs);
-	*out_end = tacho_frame_register(&walk.frame, TACHO_CFI_PC, &pc);
-	if (*out_end)
-		return NULL;
-	if (!tacho_vec_push(out, pc))
-		return tacho_error_no_memory();
-
-	if (regs->abi != PERF_SAMPLE_REGS_ABI_64)
-		*out_end = TACHO_STACK_NO_RULE;
-	else if (!find_code(&walk))
-		*out_end = TACHO_STACK_NO_IMAGE;
-	else
-		*out_end = tacho_frame_register(&walk.frame, unwinder->cpu->sp,
-						&walk.frame.stack_addr);
-	return *out_end ? NULL : add_callers(unwinder, &walk, out, out_end);
+	for (; tacho_vec_push(out, address); address = tacho_walk_caller_address(&walk)) {
+		if (!*out_end)
+			TACHO_TRY(step_by_rules(&walk, tacho_vec_last(out), out_end));
+		if (*out_end)
+			return NULL;
+	}
+	return tacho_error_no_memory();
 }

@@ -5,6 +5,7 @@
 #include <tacho/stream.h>
 
 #include "machine/maps.h"
+#include "stack/frame.h"
 
 /** A vector. */
 struct tacho_addresses {
@@ -39,5 +40,35 @@ TACHO_MUST_CHECK struct tacho_error *tacho_unwind(struct tacho_unwinder *unwinde
 						  struct tacho_bytes stack,
 						  struct tacho_addresses *out,
 						  enum tacho_stack_end *out_end);
+
+/** The same, a frame at a time, for a caller that knows how to leave some frames itself. */
+struct tacho_walk {
+	struct tacho_frame_state frame;
+	struct tacho_unwinder *unwinder;
+	const struct tacho_maps *maps;
+	const struct tacho_map *map; /* of the frame's code */
+	uint64_t fetched;	     /* bytes of the stack */
+	bool interrupted;	     /* the frame is at an instruction to come, not after a call */
+};
+
+/** False if there is no frame. Otherwise the walk is at the leaf, and can step unless it has an
+ * end. */
+bool tacho_walk_start(struct tacho_walk *walk, struct tacho_unwinder *unwinder,
+		      const struct tacho_maps *maps, const struct tacho_registers *regs,
+		      struct tacho_bytes stack, uint64_t *out_pc, enum tacho_stack_end *out_end);
+
+/** Go to the caller by the unwind rules. `address` is the left frame's, and may be corrected. */
+TACHO_MUST_CHECK struct tacho_error *tacho_walk_step(struct tacho_walk *walk, uint64_t *address,
+						     enum tacho_stack_end *out_end);
+
+/** Go to a caller of which only these registers are known. `pc` is a return address. */
+enum tacho_stack_end tacho_walk_move(struct tacho_walk *walk, uint64_t pc, uint64_t sp,
+				     uint64_t fp);
+
+/** After a step or a move: the frame's address, as a callchain has it. */
+static inline uint64_t tacho_walk_caller_address(const struct tacho_walk *walk)
+{
+	return walk->frame.values[TACHO_CFI_PC] + walk->interrupted;
+}
 
 #endif
