@@ -1,6 +1,7 @@
 /* tacho encode */
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "commands.h"
 #include "event/counters.h"
 #include "event/list.h"
@@ -26,13 +27,13 @@ static const struct cli_option options[] = {
 /* Labelled lines, or the members of a JSON object. */
 struct encode_printer {
 	struct tacho_text *out;
-	bool json;
+	struct tacho_json *json; /* NULL for text */
 };
 
 static void begin(const struct encode_printer *printer, const char *key)
 {
 	if (printer->json)
-		tacho_text_printf(printer->out, ",\"%s\":", key);
+		tacho_json_value(printer->json, key);
 	else
 		tacho_text_printf(printer->out, "  %-*s", LABEL_WIDTH, key);
 }
@@ -159,13 +160,15 @@ static void put_register(const struct encode_printer *printer, const struct tach
 		tacho_text_printf(printer->out, "for counter %d)\n", counter);
 		return;
 	}
-	tacho_text_printf(printer->out, "%s{\"name\":\"%s\"", first ? ",\"registers\":[" : ",",
-			  reg->name);
+	if (first)
+		tacho_json_open(printer->json, "registers", '[');
+	tacho_json_open(printer->json, NULL, '{');
+	put_text(printer, "name", reg->name);
 	if (reg->msr)
 		put_number(printer, "msr", reg->msr, 0);
 	put_number(printer, "counter", (uint64_t)counter, 0);
 	put_number(printer, "value", reg->value, 0);
-	tacho_text_char(printer->out, '}');
+	tacho_json_close(printer->json, "}");
 }
 
 /* Without a counter of its own: the first that can count it, or both where the value differs. */
@@ -188,7 +191,8 @@ static void put_registers(const struct encode_printer *printer, const struct tac
 		for (size_t i = 0; i < count; i++)
 			put_register(printer, &registers[i], counter, shown++ == 0);
 	}
-	tacho_text_add(printer->out, shown && printer->json ? "]" : "");
+	if (shown && printer->json)
+		tacho_json_close(printer->json, "]");
 }
 
 static void put_place(const struct encode_printer *printer, int counter,
@@ -211,9 +215,14 @@ static void put_event(const struct encode_printer *printer, const struct tacho_e
 {
 	const struct tacho_parsed *parsed = tacho_event_parsed(event);
 
-	tacho_text_add(printer->out, printer->json ? "{\"name\":" : event->index ? "\n" : "");
-	(printer->json ? tacho_text_json : tacho_text_name)(printer->out, event->name);
-	end(printer);
+	if (printer->json) {
+		tacho_json_open(printer->json, NULL, '{');
+		put_text(printer, "name", event->name);
+	} else {
+		tacho_text_add(printer->out, event->index ? "\n" : "");
+		tacho_text_name(printer->out, event->name);
+		end(printer);
+	}
 	if (parsed->driver_shortage) {
 		put_text(printer, "no_driver", parsed->driver_shortage);
 	} else {
@@ -229,7 +238,7 @@ static void put_event(const struct encode_printer *printer, const struct tacho_e
 	put_registers(printer, parsed, obstacle ? TACHO_NO_COUNTER : counter);
 	if (printer->json) {
 		put_text(printer, "warning", event->warning);
-		tacho_text_add(printer->out, "}\n");
+		tacho_json_end_line(printer->json);
 	}
 }
 
@@ -264,7 +273,8 @@ static struct tacho_error *encode(const struct encode_settings *settings, char *
 	unsigned flags = TACHO_PARSE_DRIVERLESS | (settings->counting ? TACHO_PARSE_COUNTING : 0);
 	TACHO_SCOPED(tacho_event_list) list = tacho_event_list_new();
 	TACHO_SCOPED(tacho_catalog) catalog = NULL;
-	const struct encode_printer printer = { out, settings->json };
+	struct tacho_json json = { .text = out };
+	const struct encode_printer printer = { out, settings->json ? &json : NULL };
 	const struct tacho_event *event;
 
 	if (!list)

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/json.h"
+
 #define NAME_WIDTH 36
 #define INDENT 6
 
@@ -16,73 +18,73 @@ static const char *const kinds[][2] = {
 	[TACHO_ITEM_TABLE] = { "table", NULL },
 };
 
-static void member(struct tacho_text *out, const char *key, const char *value)
+static void member(struct tacho_json *json, const char *key, const char *value)
 {
-	if (!value || !*value)
-		return;
-	tacho_text_printf(out, ",\"%s\":", key);
-	tacho_text_json(out, value);
+	if (value && *value)
+		tacho_json_string(json, key, value);
 }
 
-static void open_object(struct tacho_text *out, const char *name, const char *kind)
+static void open_object(struct tacho_json *json, const char *name, const char *kind)
 {
-	tacho_text_add(out, "{\"name\":");
-	tacho_text_json(out, name);
-	member(out, "kind", kind);
+	tacho_json_open(json, NULL, '{');
+	tacho_json_string(json, "name", name);
+	member(json, "kind", kind);
 }
 
-static void json_counters(struct tacho_text *out, const char *key, uint32_t counters)
+static void json_counters(struct tacho_json *json, const char *key, uint32_t counters)
 {
 	if (!counters)
 		return;
-	tacho_text_printf(out, ",\"%s\":[", key);
+	tacho_json_open(json, key, '[');
 	for (; counters; counters &= counters - 1)
-		tacho_text_printf(out, "%d%c", __builtin_ctz(counters),
-				  counters & (counters - 1) ? ',' : ']');
+		tacho_json_signed(json, NULL, __builtin_ctz(counters));
+	tacho_json_close(json, "]");
 }
 
-static void json_mask(struct tacho_text *out, const struct tacho_unit_mask *mask)
+static void json_mask(struct tacho_json *json, const struct tacho_unit_mask *mask)
 {
-	tacho_text_printf(out, ",\"mask\":{\"kind\":\"%s\",\"default\":%" PRIu64,
-			  tacho_mask_kind_name(mask->kind), mask->default_value);
-	member(out, "default_name", mask->default_name);
-	tacho_text_add(out, ",\"values\":[");
+	tacho_json_open(json, "mask", '{');
+	member(json, "kind", tacho_mask_kind_name(mask->kind));
+	tacho_json_unsigned(json, "default", mask->default_value);
+	member(json, "default_name", mask->default_name);
+	tacho_json_open(json, "values", '[');
 	for (size_t i = 0; i < mask->count; i++) {
-		tacho_text_printf(out, "%s{\"value\":%" PRIu64, i ? "," : "",
-				  mask->values[i].value);
-		member(out, "name", mask->values[i].name);
-		member(out, "terms", mask->values[i].terms);
-		member(out, "description", mask->values[i].description);
-		tacho_text_char(out, '}');
+		tacho_json_open(json, NULL, '{');
+		tacho_json_unsigned(json, "value", mask->values[i].value);
+		member(json, "name", mask->values[i].name);
+		member(json, "terms", mask->values[i].terms);
+		member(json, "description", mask->values[i].description);
+		tacho_json_close(json, "}");
 	}
-	tacho_text_add(out, "]}");
+	tacho_json_close(json, "]}");
 }
 
-static void json_event(struct tacho_text *out, const struct tacho_item *item, const char *obstacle)
+static void json_event(struct tacho_json *json, const struct tacho_item *item, const char *obstacle)
 {
 	const struct tacho_catalog_event *event = item->event;
 
-	open_object(out, event->name, kinds[item->kind][0]);
-	member(out, "alias", item->other_name);
-	member(out, "description", event->description);
-	member(out, "set", item->set ? item->set->name : NULL);
-	member(out, "source", item->set ? tacho_source_name(item->set->source) : NULL);
-	member(out, "pmu", event->pmu);
+	open_object(json, event->name, kinds[item->kind][0]);
+	member(json, "alias", item->other_name);
+	member(json, "description", event->description);
+	member(json, "set", item->set ? item->set->name : NULL);
+	member(json, "source", item->set ? tacho_source_name(item->set->source) : NULL);
+	member(json, "pmu", event->pmu);
 	if (item->kind != TACHO_ITEM_PMU && item->kind != TACHO_ITEM_TOOL)
-		tacho_text_printf(out, ",\"code\":%" PRIu64, event->code);
-	member(out, "terms", event->terms);
-	member(out, "unit", event->unit);
-	json_counters(out, "counters", (uint32_t)event->counters);
-	json_counters(out, "fixed_counters",
+		tacho_json_unsigned(json, "code", event->code);
+	member(json, "terms", event->terms);
+	member(json, "unit", event->unit);
+	json_counters(json, "counters", (uint32_t)event->counters);
+	json_counters(json, "fixed_counters",
 		      (uint32_t)(event->counters >> TACHO_FIRST_FIXED_COUNTER));
 	if (event->minimum_period)
-		tacho_text_printf(out, ",\"minimum_period\":%" PRIu64, event->minimum_period);
+		tacho_json_unsigned(json, "minimum_period", event->minimum_period);
 	if (event->mask)
-		json_mask(out, event->mask);
-	tacho_text_add(out, event->deprecated ? ",\"deprecated\":true" : "");
-	tacho_text_printf(out, ",\"available\":%s", obstacle ? "false" : "true");
-	member(out, "reason", obstacle);
-	tacho_text_add(out, "}\n");
+		json_mask(json, event->mask);
+	if (event->deprecated)
+		tacho_json_bool(json, "deprecated", true);
+	tacho_json_bool(json, "available", !obstacle);
+	member(json, "reason", obstacle);
+	tacho_json_end_line(json);
 }
 
 /* Append an indented paragraph, and empty it. Its later lines hang by `hang` more. */
@@ -203,7 +205,7 @@ void cli_list_event(struct cli_event_listing *listing, const struct tacho_item *
 		    const char *obstacle)
 {
 	if (listing->json) {
-		json_event(&listing->out, item, obstacle);
+		json_event(&(struct tacho_json){ .text = &listing->out }, item, obstacle);
 	} else if (heading(listing, item->event->name, item->other_name,
 			   item->set ? item->set->name : kinds[item->kind][1], obstacle)) {
 		describe(listing, item->kind == TACHO_ITEM_PMU ? item->event->terms
@@ -217,17 +219,17 @@ void cli_list_metric(struct cli_event_listing *listing, const struct tacho_catal
 		     bool built_in)
 {
 	TACHO_LOCAL(tacho_text) line = { 0 };
-	struct tacho_text *out = &listing->out;
+	struct tacho_json json = { .text = &listing->out };
 
 	if (listing->json) {
-		open_object(out, metric->name, "metric");
-		member(out, "description", metric->description);
-		member(out, "source", built_in ? "built-in" : "vendor");
-		member(out, "pmu", metric->pmu);
-		member(out, "groups", metric->groups);
-		member(out, "formula", metric->formula);
-		member(out, "unit", metric->scale_unit);
-		tacho_text_add(out, "}\n");
+		open_object(&json, metric->name, "metric");
+		member(&json, "description", metric->description);
+		member(&json, "source", built_in ? "built-in" : "vendor");
+		member(&json, "pmu", metric->pmu);
+		member(&json, "groups", metric->groups);
+		member(&json, "formula", metric->formula);
+		member(&json, "unit", metric->scale_unit);
+		tacho_json_end_line(&json);
 	} else if (heading(listing, metric->name, NULL,
 			   built_in ? "Built-in metric" : "Vendor metric", NULL)) {
 		describe(listing, metric->description);
@@ -244,13 +246,15 @@ void cli_list_set(struct cli_event_listing *listing, const struct tacho_event_se
 {
 	struct tacho_text *out = &listing->out;
 	size_t start = out->length;
+	struct tacho_json json = { .text = out };
 
 	if (listing->json) {
-		open_object(out, set->name, "set");
-		member(out, "source", tacho_source_name(set->source));
-		member(out, "cpu", set->cpu);
-		member(out, "no_driver", set->driver_shortage);
-		tacho_text_printf(out, ",\"this_machine\":%s}\n", own ? "true" : "false");
+		open_object(&json, set->name, "set");
+		member(&json, "source", tacho_source_name(set->source));
+		member(&json, "cpu", set->cpu);
+		member(&json, "no_driver", set->driver_shortage);
+		tacho_json_bool(&json, "this_machine", own);
+		tacho_json_end_line(&json);
 		return;
 	}
 	tacho_text_name(out, set->name);

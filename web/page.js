@@ -7,12 +7,12 @@ function menu(selector) {
 }
 
 /** @param {Profile} profile */
-function showNotes({ notes }) {
-	part("#notes").hidden = !notes.length;
-	part("#notes summary").append(make("b", "", formatMany(notes.length, "warning")),
-		make("span", "", notes.map(([cause]) => printable(cause)).join(" · ")));
-	part("#notes ul").append(...notes.map(([cause, remedy]) =>
-		make("li", "", printable(cause), make("span", "", remedy && ` — ${printable(remedy)}`))));
+function showWarnings({ warnings }) {
+	part("#notes").hidden = !warnings.length;
+	part("#notes summary").append(make("b", "", formatMany(warnings.length, "warning")),
+		make("span", "", warnings.map(({ message }) => printable(message)).join(" · ")));
+	part("#notes ul").append(...warnings.map(({ message, hint }) =>
+		make("li", "", printable(message), make("span", "", hint && ` — ${printable(hint)}`))));
 }
 
 /** @param {View} view */
@@ -164,7 +164,7 @@ async function start() {
 	/** @type {Stored} */
 	const stored = JSON.parse(part("#profile").textContent || "");
 	const view = new View(new Profile(stored, await unpack(stored.packed)));
-	showNotes(view.profile);
+	showWarnings(view.profile);
 	runTheme(view);
 	runHeader(view);
 	runParts(view);

@@ -13,7 +13,8 @@
  * @property {number} stepNs
  * @property {ProfileEvent[]} events
  * @property {{event: number, name: string, count: number}[]} tracks
- * @property {[string, string][]} notes
+ * @property {{kind: string, subject: ?string, share: ?number, message: string,
+ *   hint: string}[]} warnings
  * @property {[string, string, string, number][]} functions
  * @property {SourceFile[]} files
  * @property {string} packed
@@ -82,7 +83,7 @@ class Profile {
 		this.title = printable(stored.title);
 		this.stepNs = stored.stepNs;
 		this.events = stored.events;
-		this.notes = stored.notes;
+		this.warnings = stored.warnings;
 		this.files = stored.files;
 		/** @type {ProfileFunction[]} In order of name. */
 		this.functions = stored.functions.map(([name, brief, image, kind]) =>

@@ -331,6 +331,7 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 		.options = options,
 		.format = options->json ? &script_json : &script_text,
 		.stream = stream,
+		.json.text = &script.out,
 	};
 
 	script.writer_thread = script_writer_thread_new(&script);

@@ -2,6 +2,7 @@
 #ifndef TACHO_CLI_SCRIPT_SCRIPT_H
 #define TACHO_CLI_SCRIPT_SCRIPT_H
 
+#include "base/json.h"
 #include "profile/filter.h"
 #include "script/fields.h"
 #include "stream/resolver.h"
@@ -89,6 +90,7 @@ struct script {
 	TACHO_VEC(struct script_plan) plans; /* by event */
 	struct tacho_arena labels;
 	struct tacho_text out, scratch;
+	struct tacho_json json;	     /* writes to `out` */
 	struct tacho_error *failure; /* of printing; it sticks, and ends the run */
 	uint64_t origin_ns;
 	bool has_printed;

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/json.h"
+
 #define AT(member) offsetof(struct stat_output, member)
 
 const struct cli_option stat_output_options[] = {
@@ -90,6 +92,12 @@ void stat_output_fini(struct stat_output *output)
 	tacho_diagnostics_fini(&output->diagnostics);
 }
 
+/* perf's JSON has spaces around its punctuation. */
+static struct tacho_json json_writer(struct stat_output *output)
+{
+	return (struct tacho_json){ &output->text, output->within_line, .spaced = true };
+}
+
 /* Among lines that a program will parse, a warning is one more line of that form. */
 static void add_warning(struct stat_output *output, const struct tacho_error *warning)
 {
@@ -98,8 +106,9 @@ static void add_warning(struct stat_output *output, const struct tacho_error *wa
 	if (output->json) {
 		stat_output_field(output, "warning");
 		tacho_text_json(&output->text, tacho_error_cause(warning));
-		stat_output_field(output, "hint");
-		tacho_text_json(&output->text, remedy ? remedy : "");
+
+		struct tacho_json json = json_writer(output);
+		tacho_json_warning(&json, warning);
 	} else {
 		tacho_text_add(&output->text, "# warning: ");
 		tacho_text_name(&output->text, tacho_error_cause(warning));
@@ -169,9 +178,11 @@ void stat_output_number(struct stat_output *output, double number, int width, in
 void stat_output_field(struct stat_output *output, const char *key)
 {
 	if (output->json) {
-		tacho_text_add(&output->text, output->within_line ? ", " : "{");
-		tacho_text_json(&output->text, key);
-		tacho_text_add(&output->text, " : ");
+		struct tacho_json json = json_writer(output);
+
+		if (!output->within_line)
+			tacho_json_open(&json, NULL, '{');
+		tacho_json_key(&json, key);
 	} else if (output->within_line) {
 		tacho_text_add(&output->text, output->separator);
 	}

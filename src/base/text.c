@@ -134,9 +134,17 @@ void tacho_text_json(struct tacho_text *text, const char *name)
 {
 	tacho_text_char(text, '"');
 	while (*name) {
+		const char *plain = name;
 		uint32_t code;
-		size_t length = decode(name, 4, &code);
 
+		while (*name >= ' ' && *name <= '~' && *name != '"' && *name != '\\' &&
+		       *name != '<')
+			name++;
+		tacho_text_append(text, plain, (size_t)(name - plain));
+		if (!*name)
+			break;
+
+		size_t length = decode(name, 4, &code);
 		if (!length) {
 			tacho_text_add(text, "\\\\x");
 			tacho_text_hex(text, (unsigned char)*name, 2, '0');

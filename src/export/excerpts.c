@@ -1,5 +1,7 @@
 #include "export/excerpts.h"
 
+#include <stdio.h>
+
 #define CONTEXT_LINES 3
 #define MAX_LINE_WIDTH 240
 #define MAX_BYTES (1 << 20) /* of all files; the costliest come first */
@@ -101,29 +103,30 @@ uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *
 
 /* Whether any line has text. */
 static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sources,
-		      size_t end_length, struct tacho_text *out)
+		      size_t end_length, struct tacho_json *json)
 {
 	TACHO_LOCAL(tacho_text) text = { 0 };
 	uint64_t number = 1;
 	bool any = false;
+	char key[16];
 
 	for (const struct excerpt_line *line = file->lines; line < file->lines + file->count;
 	     line++) {
 		if (number + CONTEXT_LINES < line->number)
 			number = line->number - CONTEXT_LINES;
-		for (; number <= (uint64_t)line->number + CONTEXT_LINES && out->length < end_length;
+		for (; number <= (uint64_t)line->number + CONTEXT_LINES &&
+		       json->text->length < end_length;
 		     number++) {
 			text.length = 0;
 
 			TACHO_SCOPED(tacho_error) err =
 				tacho_sources_line(sources, file->lines[0].module->image,
 						   file->path, (uint32_t)number, &text);
-			out->failed |= err != NULL;
+			json->text->failed |= err != NULL;
 			any |= text.length != 0;
 			text.length = tacho_text_fit(text.bytes, text.length, MAX_LINE_WIDTH);
-			tacho_text_printf(out, "\"%u\":", (unsigned)number);
-			tacho_text_json(out, tacho_text_string(&text));
-			tacho_text_char(out, ',');
+			snprintf(key, sizeof(key), "%u", (unsigned)number);
+			tacho_json_string(json, key, tacho_text_string(&text));
 		}
 	}
 	return any;
@@ -131,39 +134,38 @@ static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sou
 
 static void add_contents(const struct excerpt_file *file,
 			 const struct tacho_source_paths *source_paths, size_t end_length,
-			 struct tacho_text *out)
+			 struct tacho_json *json)
 {
 	TACHO_LOCAL(tacho_diagnostics) diagnostics = { 0 };
 	TACHO_SCOPED(tacho_sources) sources = tacho_sources_new(source_paths, &diagnostics);
-	const size_t start = out->length;
+	const size_t start = json->text->length;
 
-	out->failed |= !sources;
-	tacho_text_add(out, ",\"lines\":{");
-	if (!sources || !add_lines(file, sources, end_length, out) || out->failed) {
-		out->length = start;
+	json->text->failed |= !sources;
+	tacho_json_open(json, "lines", '{');
+	if (!sources || !add_lines(file, sources, end_length, json) || json->text->failed) {
+		json->text->length = start;
+		json->needs_comma = true;
 		return;
 	}
-	out->bytes[out->length - 1] = '}';
-	/* Of a file that was found, the one thing to warning is that it is newer than the program.
-	 */
+	tacho_json_close(json, "}");
+	/* The only warning about a file that was found is that it is newer than the program. */
 	if (diagnostics.list.count)
-		tacho_text_add(out, ",\"changed\":true");
+		tacho_json_bool(json, "changed", true);
 }
 
 void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
-			     const struct tacho_source_paths *source_paths, struct tacho_text *out)
+			     const struct tacho_source_paths *source_paths, struct tacho_json *json)
 {
-	const size_t end_length = source_paths ? out->length + MAX_BYTES : 0;
+	const size_t end_length = source_paths ? json->text->length + MAX_BYTES : 0;
 
-	tacho_text_char(out, '[');
 	for (uint32_t id = 0; id < excerpts->files.count; id++) {
 		const struct excerpt_file *file = tacho_table_at(&excerpts->files, id);
 
-		tacho_text_add(out, id ? ",\n{\"path\":" : "\n{\"path\":");
-		tacho_text_json(out, file->path);
-		if (out->length < end_length)
-			add_contents(file, source_paths, end_length, out);
-		tacho_text_char(out, '}');
+		tacho_json_break(json);
+		tacho_json_open(json, NULL, '{');
+		tacho_json_string(json, "path", file->path);
+		if (json->text->length < end_length)
+			add_contents(file, source_paths, end_length, json);
+		tacho_json_close(json, "}");
 	}
-	tacho_text_char(out, ']');
 }

@@ -3,6 +3,7 @@
 #define TACHO_EXPORT_EXCERPTS_H
 
 #include "annotate/sources.h"
+#include "base/json.h"
 #include "profile/stack_table.h"
 
 /** All zeros is none. */
@@ -18,8 +19,9 @@ void tacho_excerpts_fini(struct tacho_excerpts *excerpts);
 /** A site's file as an index into the JSON array; TACHO_NO_ID for NULL. */
 uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *file);
 
-/** An array of {path, changed, lines: {number: text}}. With no places, no file has lines. */
+/** Write {path, changed, lines: {number: text}} for each file; no lines without source_paths. */
 void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
-			     const struct tacho_source_paths *source_paths, struct tacho_text *out);
+			     const struct tacho_source_paths *source_paths,
+			     struct tacho_json *json);
 
 #endif

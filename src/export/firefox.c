@@ -1,4 +1,5 @@
 /* The Firefox Profiler's "processed" format, version 56, which its later versions upgrade. */
+#include "base/json.h"
 #include "export/export.h"
 #include "export/sink.h"
 #include "export/spelling.h"
@@ -15,6 +16,7 @@ struct subset {
 struct firefox_writer {
 	struct tacho_stack_table stack_table;
 	struct tacho_sink *sink;
+	struct tacho_json json;
 	struct tacho_strings strings;
 	struct subset nodes, sites, functions, modules;
 	uint32_t *site_of_function, *path;
@@ -92,50 +94,37 @@ static void choose_rows(struct firefox_writer *writer, const struct tacho_track 
 	}
 }
 
-/* Columns. Each ends with a comma, as the table's length follows. */
+/* Columns. */
 
-static void begin_column(struct tacho_text *out, const char *name)
-{
-	tacho_text_char(out, '"');
-	tacho_text_add(out, name);
-	tacho_text_add(out, "\":[");
-}
-
-/* Each cell was followed by a comma, and there was at least one. */
-static void end_column(struct tacho_text *out, size_t rows)
-{
-	out->length -= rows && !out->failed;
-	tacho_text_add(out, "],");
-}
-
-static void add_cell(struct tacho_text *out, uint32_t value)
+static void add_cell(struct tacho_json *json, uint32_t value)
 {
 	if (value == TACHO_NO_ID)
-		tacho_text_add(out, "null");
+		tacho_json_raw(json, NULL, "null");
 	else
-		tacho_text_decimal(out, value, 0, 0);
-	tacho_text_char(out, ',');
+		tacho_text_decimal(tacho_json_value(json, NULL), value, 0, 0);
 }
 
-#define COLUMN(out, name, rows, row, value)                                                        \
+#define COLUMN(json, name, rows, row, value)                                                       \
 	do {                                                                                       \
-		begin_column(out, name);                                                           \
+		tacho_json_open(json, name, '[');                                                  \
 		for (size_t(row) = 0; (row) < (rows); (row)++)                                     \
-			add_cell(out, value);                                                      \
-		end_column(out, rows);                                                             \
+			add_cell(json, value);                                                     \
+		tacho_json_close(json, "]");                                                       \
 	} while (0)
 
-static void add_constant(struct tacho_text *out, const char *name, size_t rows, const char *cell)
+static void add_constant(struct tacho_json *json, const char *name, size_t rows, const char *cell)
 {
-	begin_column(out, name);
+	tacho_json_open(json, name, '[');
 	for (size_t row = 0; row < rows; row++)
-		tacho_text_add(out, cell);
-	end_column(out, rows);
+		tacho_json_raw(json, NULL, cell);
+	tacho_json_close(json, "]");
 }
 
-static void end_table(struct tacho_text *out, size_t rows)
+static void end_table(struct tacho_json *json, size_t rows)
 {
-	tacho_text_printf(out, "\"length\":%zu},\n", rows);
+	tacho_json_unsigned(json, "length", rows);
+	tacho_json_close(json, "}");
+	tacho_json_break(json);
 }
 
 static uint32_t string_id(struct firefox_writer *writer, const char *string)
@@ -154,63 +143,63 @@ static struct tacho_error *write_samples(struct firefox_writer *writer,
 {
 	const struct tacho_stack_table *stack_table = &writer->stack_table;
 	const bool time = stack_table->events.items[track->event].of->nanoseconds;
-	struct tacho_text *out = &writer->sink->text;
+	struct tacho_json *json = &writer->json;
 	uint64_t last_ns = 0;
 
-	tacho_text_printf(out, "\"samples\":{\"weightType\":\"%s\",",
-			  time ? "tracing-ms" : "samples");
-	begin_column(out, "stack");
+	tacho_json_open(json, "samples", '{');
+	tacho_json_string(json, "weightType", time ? "tracing-ms" : "samples");
+	tacho_json_open(json, "stack", '[');
 	tacho_track_each(sample, stack_table, track) {
 		TACHO_TRY(tacho_sink_drain(writer->sink));
-		add_cell(out, writer->nodes.number[sample->node] - 1);
+		add_cell(json, writer->nodes.number[sample->node] - 1);
 	}
-	end_column(out, track->count);
-	begin_column(out, "timeDeltas");
+	tacho_json_close(json, "]");
+	tacho_json_open(json, "timeDeltas", '[');
 	tacho_track_each(sample, stack_table, track) {
 		TACHO_TRY(tacho_sink_drain(writer->sink));
-		tacho_text_fixed(out, sample->time_ns - last_ns, MS_PLACES);
-		tacho_text_char(out, ',');
+		tacho_text_fixed(tacho_json_value(json, NULL), sample->time_ns - last_ns,
+				 MS_PLACES);
 		last_ns = sample->time_ns;
 	}
-	end_column(out, track->count);
-	begin_column(out, "weight");
+	tacho_json_close(json, "]");
+	tacho_json_open(json, "weight", '[');
 	tacho_track_each(sample, stack_table, track) {
 		TACHO_TRY(tacho_sink_drain(writer->sink));
-		tacho_text_fixed(out, sample->period, time ? MS_PLACES : 0);
-		tacho_text_char(out, ',');
+		tacho_text_fixed(tacho_json_value(json, NULL), sample->period,
+				 time ? MS_PLACES : 0);
 	}
-	end_column(out, track->count);
-	end_table(out, track->count);
+	tacho_json_close(json, "]");
+	end_table(json, track->count);
 	return NULL;
 }
 
-static void add_stacks(struct firefox_writer *writer, struct tacho_text *out)
+static void add_stacks(struct firefox_writer *writer, struct tacho_json *json)
 {
 	const struct tacho_stack_table_node *nodes = writer->stack_table.nodes.items;
 	const uint32_t *ids = writer->nodes.ids, rows = writer->nodes.count;
 
-	tacho_text_add(out, "\"stackTable\":{");
-	COLUMN(out, "prefix", rows, i, writer->nodes.number[nodes[ids[i]].parent] - 1);
-	COLUMN(out, "frame", rows, i, writer->sites.number[nodes[ids[i]].site] - 1);
-	end_table(out, rows);
+	tacho_json_open(json, "stackTable", '{');
+	COLUMN(json, "prefix", rows, i, writer->nodes.number[nodes[ids[i]].parent] - 1);
+	COLUMN(json, "frame", rows, i, writer->sites.number[nodes[ids[i]].site] - 1);
+	end_table(json, rows);
 }
 
-static void add_frames(struct firefox_writer *writer, struct tacho_text *out)
+static void add_frames(struct firefox_writer *writer, struct tacho_json *json)
 {
 	const struct tacho_stack_table_site *sites = writer->stack_table.sites.items;
 	const uint32_t *ids = writer->sites.ids, rows = writer->sites.count;
 
-	tacho_text_add(out, "\"frameTable\":{");
-	COLUMN(out, "func", rows, i, writer->functions.number[sites[ids[i]].function] - 1);
-	COLUMN(out, "category", rows, i, TACHO_MIN(sites[ids[i]].kind, TACHO_SITE_UNKNOWN));
-	COLUMN(out, "line", rows, i, sites[ids[i]].line ? sites[ids[i]].line : TACHO_NO_ID);
-	COLUMN(out, "inlineDepth", rows, i, sites[ids[i]].inlined);
-	add_constant(out, "address", rows, "-1,");
-	add_constant(out, "subcategory", rows, "0,");
-	add_constant(out, "innerWindowID", rows, "0,");
-	add_constant(out, "nativeSymbol", rows, "null,");
-	add_constant(out, "column", rows, "null,");
-	end_table(out, rows);
+	tacho_json_open(json, "frameTable", '{');
+	COLUMN(json, "func", rows, i, writer->functions.number[sites[ids[i]].function] - 1);
+	COLUMN(json, "category", rows, i, TACHO_MIN(sites[ids[i]].kind, TACHO_SITE_UNKNOWN));
+	COLUMN(json, "line", rows, i, sites[ids[i]].line ? sites[ids[i]].line : TACHO_NO_ID);
+	COLUMN(json, "inlineDepth", rows, i, sites[ids[i]].inlined);
+	add_constant(json, "address", rows, "-1");
+	add_constant(json, "subcategory", rows, "0");
+	add_constant(json, "innerWindowID", rows, "0");
+	add_constant(json, "nativeSymbol", rows, "null");
+	add_constant(json, "column", rows, "null");
+	end_table(json, rows);
 }
 
 static const struct tacho_stack_table_site *function_at(const struct firefox_writer *writer,
@@ -220,41 +209,41 @@ static const struct tacho_stack_table_site *function_at(const struct firefox_wri
 			.items[writer->site_of_function[writer->functions.ids[row]]];
 }
 
-static void add_functions(struct firefox_writer *writer, struct tacho_text *out)
+static void add_functions(struct firefox_writer *writer, struct tacho_json *json)
 {
 	const uint32_t rows = writer->functions.count;
 
-	tacho_text_add(out, "\"funcTable\":{");
-	COLUMN(out, "name", rows, i, string_id(writer, function_at(writer, i)->name));
-	COLUMN(out, "fileName", rows, i, string_id(writer, function_at(writer, i)->file));
-	begin_column(out, "resource");
+	tacho_json_open(json, "funcTable", '{');
+	COLUMN(json, "name", rows, i, string_id(writer, function_at(writer, i)->name));
+	COLUMN(json, "fileName", rows, i, string_id(writer, function_at(writer, i)->file));
+	tacho_json_open(json, "resource", '[');
 	for (size_t i = 0; i < rows; i++) {
 		const struct tacho_stack_table_site *site = function_at(writer, i);
 
 		if (site->module)
-			add_cell(out, writer->modules.number[module_id(writer, site)] - 1);
+			add_cell(json, writer->modules.number[module_id(writer, site)] - 1);
 		else
-			tacho_text_add(out, "-1,");
+			tacho_json_signed(json, NULL, -1);
 	}
-	end_column(out, rows);
-	add_constant(out, "isJS", rows, "false,");
-	add_constant(out, "relevantForJS", rows, "false,");
-	add_constant(out, "lineNumber", rows, "null,");
-	add_constant(out, "columnNumber", rows, "null,");
-	end_table(out, rows);
+	tacho_json_close(json, "]");
+	add_constant(json, "isJS", rows, "false");
+	add_constant(json, "relevantForJS", rows, "false");
+	add_constant(json, "lineNumber", rows, "null");
+	add_constant(json, "columnNumber", rows, "null");
+	end_table(json, rows);
 }
 
-static void add_resources(struct firefox_writer *writer, struct tacho_text *out)
+static void add_resources(struct firefox_writer *writer, struct tacho_json *json)
 {
 	const struct tacho_module *modules = writer->profile->modules.items;
 	const uint32_t rows = writer->modules.count;
 
-	tacho_text_add(out, "\"resourceTable\":{");
-	COLUMN(out, "name", rows, i, string_id(writer, modules[writer->modules.ids[i]].name));
-	add_constant(out, "lib", rows, "null,");
-	add_constant(out, "host", rows, "null,");
-	add_constant(out, "type", rows, "0,");
-	end_table(out, rows);
+	tacho_json_open(json, "resourceTable", '{');
+	COLUMN(json, "name", rows, i, string_id(writer, modules[writer->modules.ids[i]].name));
+	add_constant(json, "lib", rows, "null");
+	add_constant(json, "host", rows, "null");
+	add_constant(json, "type", rows, "0");
+	end_table(json, rows);
 }
 
 /* `first` is the first track of its process, which is the main thread's if that was sampled. */
@@ -265,13 +254,15 @@ static struct tacho_error *write_thread(struct firefox_writer *writer,
 	const struct tacho_stack_table *stack_table = &writer->stack_table;
 	const struct tacho_profile_event *event = stack_table->events.items[track->event].of;
 	const ptrdiff_t input = track->input - writer->profile->inputs.items;
-	struct tacho_text *out = &writer->sink->text;
+	struct tacho_json *json = &writer->json;
 	TACHO_LOCAL(tacho_text) name = { 0 }, copy = { 0 };
 
 	/* The viewer knows no events, and wants unique ids: each event has processes of its own. */
 	if (track->event != stack_table->tracks.items[0].event || input)
 		tacho_text_printf(&copy, ".%zu",
 				  (size_t)input * stack_table->events.count + track->event);
+	tacho_json_break(json);
+	tacho_json_open(json, NULL, '{');
 	for (int process = 0; process < 2; process++) {
 		name.length = 0;
 		tacho_text_add(&name, !track->input->stream ? track->input->name
@@ -279,27 +270,31 @@ static struct tacho_error *write_thread(struct firefox_writer *writer,
 							    : track->name);
 		if (stack_table->sampled_events > 1)
 			tacho_text_printf(&name, " (%s)", event->name);
-		tacho_text_add(out, process ? ",\"processName\":" : "{\"name\":");
-		tacho_text_json(out, tacho_text_string(&name));
+		tacho_json_string(json, process ? "processName" : "name", tacho_text_string(&name));
 	}
-	out->failed |= name.failed || copy.failed;
-	tacho_text_printf(out, ",\"pid\":\"%d%s\",\"tid\":\"%d%s\",\"isMainThread\":%s,",
-			  track->pid, tacho_text_string(&copy), track->tid,
-			  tacho_text_string(&copy),
-			  track == first && track->pid == track->tid ? "true" : "false");
-	tacho_text_add(out, "\"processType\":\"default\",\"processStartupTime\":0,"
-			    "\"processShutdownTime\":null,\"registerTime\":0,"
-			    "\"unregisterTime\":null,\"pausedRanges\":[],\n");
+	json->text->failed |= name.failed || copy.failed;
+	tacho_text_printf(tacho_json_value(json, "pid"), "\"%d%s\"", track->pid,
+			  tacho_text_string(&copy));
+	tacho_text_printf(tacho_json_value(json, "tid"), "\"%d%s\"", track->tid,
+			  tacho_text_string(&copy));
+	tacho_json_bool(json, "isMainThread", track == first && track->pid == track->tid);
+	tacho_json_raw(json, NULL,
+		       "\"processType\":\"default\",\"processStartupTime\":0,"
+		       "\"processShutdownTime\":null,\"registerTime\":0,"
+		       "\"unregisterTime\":null,\"pausedRanges\":[]");
+	tacho_json_break(json);
 	choose_rows(writer, track);
 	TACHO_TRY(write_samples(writer, track));
-	add_stacks(writer, out);
-	add_frames(writer, out);
-	add_functions(writer, out);
-	add_resources(writer, out);
-	tacho_text_add(out, "\"markers\":{\"data\":[],\"name\":[],\"startTime\":[],\"endTime\":[],"
-			    "\"phase\":[],\"category\":[],\"length\":0},"
-			    "\"nativeSymbols\":{\"libIndex\":[],\"address\":[],\"name\":[],"
-			    "\"functionSize\":[],\"length\":0}}");
+	add_stacks(writer, json);
+	add_frames(writer, json);
+	add_functions(writer, json);
+	add_resources(writer, json);
+	tacho_json_raw(json, NULL,
+		       "\"markers\":{\"data\":[],\"name\":[],\"startTime\":[],\"endTime\":[],"
+		       "\"phase\":[],\"category\":[],\"length\":0},"
+		       "\"nativeSymbols\":{\"libIndex\":[],\"address\":[],\"name\":[],"
+		       "\"functionSize\":[],\"length\":0}");
+	tacho_json_close(json, "}");
 	return NULL;
 }
 
@@ -314,7 +309,7 @@ static uint64_t interval_ns(const struct tacho_stack_table *stack_table)
 }
 
 static void add_meta(const struct tacho_stack_table *stack_table, const char *title,
-		     struct tacho_text *out)
+		     struct tacho_json *json)
 {
 	/* By tacho_site_kind. The viewer needs a grey one. */
 	static const char *const categories[][2] = { { "Program", "orange" },
@@ -323,20 +318,26 @@ static void add_meta(const struct tacho_stack_table *stack_table, const char *ti
 						     { "Kernel", "blue" },
 						     { "Other", "grey" } };
 
-	tacho_text_add(out, "{\"meta\":{\"version\":31,\"preprocessedProfileVersion\":56,"
-			    "\"importedFrom\":\"tacho " TACHO_VERSION "\",\"product\":");
-	tacho_text_json(out, title);
-	tacho_text_add(out, ",\"interval\":");
-	tacho_text_fixed(out, interval_ns(stack_table), MS_PLACES);
-	tacho_text_add(out, ",\"startTime\":0,\"processType\":0,\"stackwalk\":1,"
-			    "\"symbolicated\":true,\"symbolicationNotSupported\":true,"
-			    "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
-			    "\"markerSchema\":[],\"categories\":[");
-	for (size_t i = 0; i < TACHO_COUNT(categories); i++)
-		tacho_text_printf(
-			out, "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-			i ? "," : "", categories[i][0], categories[i][1]);
-	tacho_text_add(out, "]},\"libs\":[],\"threads\":[\n");
+	tacho_json_open(json, "meta", '{');
+	tacho_json_unsigned(json, "version", 31);
+	tacho_json_unsigned(json, "preprocessedProfileVersion", 56);
+	tacho_json_string(json, "importedFrom", "tacho " TACHO_VERSION);
+	tacho_json_string(json, "product", title);
+	tacho_text_fixed(tacho_json_value(json, "interval"), interval_ns(stack_table), MS_PLACES);
+	tacho_json_raw(json, NULL,
+		       "\"startTime\":0,\"processType\":0,\"stackwalk\":1,"
+		       "\"symbolicated\":true,\"symbolicationNotSupported\":true,"
+		       "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
+		       "\"markerSchema\":[]");
+	tacho_json_open(json, "categories", '[');
+	for (size_t i = 0; i < TACHO_COUNT(categories); i++) {
+		tacho_json_open(json, NULL, '{');
+		tacho_json_string(json, "name", categories[i][0]);
+		tacho_json_string(json, "color", categories[i][1]);
+		tacho_json_raw(json, "subcategories", "[\"Other\"]");
+		tacho_json_close(json, "}");
+	}
+	tacho_json_close(json, "]}");
 }
 
 static struct tacho_error *write_firefox(const struct tacho_profile *profile,
@@ -348,10 +349,11 @@ static struct tacho_error *write_firefox(const struct tacho_profile *profile,
 						       .by_thread = true,
 						       .by_time = true,
 						       .from_zero = true };
-	TACHO_LOCAL(firefox_writer) writer = { .sink = sink, .profile = profile };
+	TACHO_LOCAL(firefox_writer)
+	writer = { .sink = sink, .json.text = &sink->text, .profile = profile };
 	const struct tacho_stack_table *stack_table = &writer.stack_table;
 	const struct tacho_track *first = NULL;
-	struct tacho_text *out = &sink->text;
+	struct tacho_json *json = &writer.json;
 
 	TACHO_TRY(tacho_stack_table_init(&writer.stack_table, profile, &wanted));
 	writer.site_of_function = new_ids(&writer, stack_table->sites.count);
@@ -363,22 +365,24 @@ static struct tacho_error *write_firefox(const struct tacho_profile *profile,
 	    !subset_init(&writer.modules, &writer, profile->modules.count))
 		return tacho_error_no_memory();
 
-	add_meta(stack_table, opts->title, out);
+	tacho_json_open(json, NULL, '{');
+	add_meta(stack_table, opts->title, json);
+	tacho_json_raw(json, "libs", "[]");
+	tacho_json_open(json, "threads", '[');
 	tacho_vec_each(track, &stack_table->tracks) {
-		if (first)
-			tacho_text_add(out, ",\n");
 		if (!first || first->event != track->event || first->input != track->input ||
 		    first->pid != track->pid)
 			first = track;
 		TACHO_TRY(write_thread(&writer, track, first));
 	}
-	tacho_text_add(out, "],\n\"shared\":{\"stringArray\":[");
-	tacho_vec_each(string, &writer.strings.list) {
-		if (string != writer.strings.list.items)
-			tacho_text_char(out, ',');
-		tacho_text_json(out, string->text);
-	}
-	tacho_text_add(out, "]}}\n");
+	tacho_json_close(json, "]");
+	tacho_json_break(json);
+	tacho_json_open(json, "shared", '{');
+	tacho_json_open(json, "stringArray", '[');
+	tacho_vec_each(string, &writer.strings.list)
+		tacho_json_string(json, NULL, string->text);
+	tacho_json_close(json, "]}");
+	tacho_json_end_line(json);
 	return NULL;
 }
 

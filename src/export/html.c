@@ -1,5 +1,4 @@
 /* The page: web/page.html around a profile. web/profile.js reads what is written here. */
-#include <inttypes.h>
 #include <zlib.h>
 
 #include "export/excerpts.h"
@@ -8,21 +7,25 @@
 #include "export/spelling.h"
 #include "export/web.h"
 
-static void add_events(const struct tacho_stack_table *stack_table, struct tacho_text *out)
+static void open_section(struct tacho_json *json, const char *key)
 {
-	tacho_text_add(out, ",\n\"events\":[");
+	tacho_json_break(json);
+	tacho_json_open(json, key, '[');
+}
+
+static void add_events(const struct tacho_stack_table *stack_table, struct tacho_json *json)
+{
+	open_section(json, "events");
 	tacho_vec_each(event, &stack_table->events) {
-		tacho_text_add(out,
-			       event == stack_table->events.items ? "{\"name\":" : ",{\"name\":");
-		tacho_text_json(out, event->of->name);
-		tacho_text_printf(out,
-				  ",\"nanoseconds\":%s,\"weight\":%" PRIu64 ",\"samples\":%" PRIu64
-				  ",\"sampled\":%s}",
-				  event->of->nanoseconds ? "true" : "false",
-				  event->totals[0].period, event->totals[0].count,
-				  event->of->recorded ? "true" : "false");
+		tacho_json_open(json, NULL, '{');
+		tacho_json_string(json, "name", event->of->name);
+		tacho_json_bool(json, "nanoseconds", event->of->nanoseconds);
+		tacho_json_unsigned(json, "weight", event->totals[0].period);
+		tacho_json_unsigned(json, "samples", event->totals[0].count);
+		tacho_json_bool(json, "sampled", event->of->recorded);
+		tacho_json_close(json, "}");
 	}
-	tacho_text_char(out, ']');
+	tacho_json_close(json, "]");
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b)
@@ -43,64 +46,61 @@ static uint64_t weight_unit(const struct tacho_stack_table *stack_table,
 }
 
 static void add_tracks(const struct tacho_profile *profile,
-		       const struct tacho_stack_table *stack_table, struct tacho_text *out)
+		       const struct tacho_stack_table *stack_table, struct tacho_json *json)
 {
 	TACHO_LOCAL(tacho_text) name = { 0 };
 
-	tacho_text_add(out, ",\n\"tracks\":[");
+	open_section(json, "tracks");
 	tacho_vec_each(track, &stack_table->tracks) {
 		name.length = 0;
 		tacho_text_track(&name, track);
 		if (profile->inputs.count > 1 && track->input->stream)
 			tacho_text_printf(&name, " in %s", track->input->name);
-		tacho_text_printf(out, "%s{\"event\":%u,\"count\":%zu,\"name\":",
-				  track == stack_table->tracks.items ? "" : ",", track->event,
-				  track->count);
-		tacho_text_json(out, tacho_text_string(&name));
-		tacho_text_char(out, '}');
+		tacho_json_open(json, NULL, '{');
+		tacho_json_unsigned(json, "event", track->event);
+		tacho_json_unsigned(json, "count", track->count);
+		tacho_json_string(json, "name", tacho_text_string(&name));
+		tacho_json_close(json, "}");
 	}
-	tacho_text_char(out, ']');
-	out->failed |= name.failed;
+	tacho_json_close(json, "]");
+	json->text->failed |= name.failed;
 }
 
-static void add_diagnostics(const struct tacho_profile *profile, struct tacho_text *out)
+static void add_warnings(const struct tacho_profile *profile, struct tacho_json *json)
 {
-	tacho_text_add(out, ",\n\"notes\":[");
+	open_section(json, "warnings");
 	tacho_vec_each(warning, &profile->diagnostics.list) {
-		const char *remedy = tacho_error_remedy(*warning);
-
-		tacho_text_add(out, warning == profile->diagnostics.list.items ? "[" : ",[");
-		tacho_text_json(out, tacho_error_cause(*warning));
-		tacho_text_char(out, ',');
-		tacho_text_json(out, remedy ? remedy : "");
-		tacho_text_char(out, ']');
+		tacho_json_open(json, NULL, '{');
+		tacho_json_warning(json, *warning);
+		tacho_json_close(json, "}");
 	}
-	tacho_text_char(out, ']');
+	tacho_json_close(json, "]");
 }
 
 /* Each is [name, short name or "", image, kind]. */
-static void add_functions(const struct tacho_stack_table *stack_table, struct tacho_text *out)
+static void add_functions(const struct tacho_stack_table *stack_table, struct tacho_json *json)
 {
 	TACHO_LOCAL(tacho_text) brief = { 0 };
 
-	tacho_text_add(out, ",\n\"functions\":[");
+	open_section(json, "functions");
 	tacho_vec_each(site, &stack_table->sites) {
 		if (site != stack_table->sites.items && site->function == site[-1].function)
 			continue;
 		brief.length = 0;
 		if (site->kind < TACHO_SITE_MARK)
 			tacho_text_short_name(&brief, site->name);
-		tacho_text_add(out, site->function ? ",\n[" : "\n[");
-		tacho_text_json(out, site->name);
-		tacho_text_char(out, ',');
-		tacho_text_json(
-			out, brief.length == strlen(site->name) ? "" : tacho_text_string(&brief));
-		tacho_text_char(out, ',');
-		tacho_text_json(out, site->module ? site->module->name : "");
-		tacho_text_printf(out, ",%u]", site->kind);
+		tacho_json_break(json);
+		tacho_json_open(json, NULL, '[');
+		tacho_json_string(json, NULL, site->name);
+		tacho_json_string(json, NULL,
+				  brief.length == strlen(site->name) ? ""
+								     : tacho_text_string(&brief));
+		tacho_json_string(json, NULL, site->module ? site->module->name : "");
+		tacho_json_unsigned(json, NULL, site->kind);
+		tacho_json_close(json, "]");
 	}
-	tacho_text_char(out, ']');
-	out->failed |= brief.failed;
+	tacho_json_close(json, "]");
+	json->text->failed |= brief.failed;
 }
 
 /* The bulk, as varints. Like numbers stand together, where they compress best. */
@@ -164,7 +164,8 @@ static void add_base64(struct tacho_text *out, const unsigned char *bytes, size_
 }
 
 static struct tacho_error *add_packed(const struct tacho_stack_table *stack_table,
-				      const struct tacho_excerpts *excerpts, struct tacho_text *out)
+				      const struct tacho_excerpts *excerpts,
+				      struct tacho_json *json)
 {
 	TACHO_LOCAL(tacho_text) numbers = { 0 };
 
@@ -175,9 +176,10 @@ static struct tacho_error *add_packed(const struct tacho_stack_table *stack_tabl
 	TACHO_AUTOFREE Bytef *packed = malloc(size);
 	if (!packed || compress2(packed, &size, (Bytef *)numbers.bytes, numbers.length, 2) != Z_OK)
 		return tacho_error_no_memory();
-	tacho_text_add(out, ",\n\"packed\":\"");
-	add_base64(out, packed, size);
-	tacho_text_char(out, '"');
+	tacho_json_break(json);
+	tacho_text_char(tacho_json_value(json, "packed"), '"');
+	add_base64(json->text, packed, size);
+	tacho_text_char(json->text, '"');
 	return NULL;
 }
 
@@ -195,23 +197,25 @@ static struct tacho_error *write_html(const struct tacho_profile *profile,
 	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
 	TACHO_LOCAL(tacho_excerpts) excerpts = { 0 };
 	struct tacho_text *out = &sink->text;
+	struct tacho_json json = { .text = out };
 
 	TACHO_TRY(tacho_stack_table_init(&stack_table, profile, &wanted));
 	TACHO_TRY(tacho_excerpts_init(&excerpts, &stack_table));
 	tacho_text_add(out, tacho_web_page_head);
 	tacho_text_xml(out, opts->title);
 	tacho_text_add(out, tacho_web_page_body);
-	tacho_text_add(out, "{\"title\":");
-	tacho_text_json(out, opts->title);
-	tacho_text_printf(out, ",\"stepNs\":%" PRIu64, stack_table.quantum_ns);
-	add_events(&stack_table, out);
-	add_tracks(profile, &stack_table, out);
-	add_diagnostics(profile, out);
-	add_functions(&stack_table, out);
-	tacho_text_add(out, ",\n\"files\":");
-	tacho_excerpts_add_json(&excerpts, opts->no_source ? NULL : &opts->sources, out);
-	TACHO_TRY(add_packed(&stack_table, &excerpts, out));
-	tacho_text_char(out, '}');
+	tacho_json_open(&json, NULL, '{');
+	tacho_json_string(&json, "title", opts->title);
+	tacho_json_unsigned(&json, "stepNs", stack_table.quantum_ns);
+	add_events(&stack_table, &json);
+	add_tracks(profile, &stack_table, &json);
+	add_warnings(profile, &json);
+	add_functions(&stack_table, &json);
+	open_section(&json, "files");
+	tacho_excerpts_add_json(&excerpts, opts->no_source ? NULL : &opts->sources, &json);
+	tacho_json_close(&json, "]");
+	TACHO_TRY(add_packed(&stack_table, &excerpts, &json));
+	tacho_json_close(&json, "}");
 	tacho_text_add(out, tacho_web_page_tail);
 	return NULL;
 }

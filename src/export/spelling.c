@@ -95,15 +95,15 @@ void tacho_text_short_name(struct tacho_text *out, const char *name)
 	}
 }
 
-void tacho_text_fixed(struct tacho_text *out, uint64_t value, int source_paths)
+void tacho_text_fixed(struct tacho_text *out, uint64_t value, int decimals)
 {
 	char digits[24], *const end = digits + sizeof(digits), *at = end;
 
-	for (; source_paths > 0 && value % 10 == 0; source_paths--)
+	for (; decimals > 0 && value % 10 == 0; decimals--)
 		value /= 10;
-	for (; source_paths > 0; value /= 10) {
+	for (; decimals > 0; value /= 10) {
 		*--at = (char)('0' + value % 10);
-		if (--source_paths == 0)
+		if (--decimals == 0)
 			*--at = '.';
 	}
 	do

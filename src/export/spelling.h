@@ -12,8 +12,8 @@ void tacho_text_xml(struct tacho_text *out, const char *name);
 /** A C++ or Rust name without its template arguments and parameters. Not escaped. */
 void tacho_text_short_name(struct tacho_text *out, const char *name);
 
-/** value / 10^places, exactly, with no zeros at the end of a fraction. */
-void tacho_text_fixed(struct tacho_text *out, uint64_t value, int source_paths);
+/** value / 10^decimals, exactly, with no zeros at the end of a fraction. */
+void tacho_text_fixed(struct tacho_text *out, uint64_t value, int decimals);
 
 /** Seven bits a byte, the lowest first, as in protobuf. */
 static inline void tacho_text_varint(struct tacho_text *out, uint64_t value)

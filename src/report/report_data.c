@@ -1,4 +1,5 @@
 /* A report for programs: a line of JSON or CSV for each row and event. */
+#include "base/json.h"
 #include "report/report_text.h"
 
 struct report_data_writer {
@@ -55,61 +56,53 @@ static struct tacho_error *write_lines(struct report_data_writer *writer,
 	return tacho_text_check(writer->out);
 }
 
-static void add_json_node(struct report_data_writer *writer, const struct tacho_call_node *node)
+static void add_json_node(struct report_data_writer *writer, const struct tacho_call_node *node,
+			  struct tacho_json *json)
 {
-	struct tacho_text *out = writer->out;
-
-	tacho_text_add(out, "{\"parent\":");
+	tacho_json_open(json, NULL, '{');
 	if (node->parent)
-		tacho_text_decimal(out, node->parent - 1, 0, ' ');
+		tacho_json_unsigned(json, "parent", node->parent - 1);
 	else
-		tacho_text_add(out, "null");
-	tacho_text_add(out, ",\"period\":");
-	tacho_text_decimal(out, node->total.period, 0, ' ');
-	tacho_text_add(out, ",\"sample\":");
-	tacho_text_decimal(out, node->total.count, 0, ' ');
-	tacho_text_add(out, ",\"frames\":[");
+		tacho_json_raw(json, "parent", "null");
+	tacho_json_unsigned(json, "period", node->total.period);
+	tacho_json_unsigned(json, "sample", node->total.count);
+	tacho_json_open(json, "frames", '[');
 	for (uint32_t i = 0; i < node->frame_count; i++) {
 		writer->scratch.length = 0;
 		tacho_call_frame_text(writer->report,
 				      writer->tree.frames.items[node->first_frame + i],
 				      &writer->scratch);
-		tacho_text_add(out, i ? "," : "");
-		tacho_text_json(out, tacho_text_string(&writer->scratch));
+		tacho_json_string(json, NULL, tacho_text_string(&writer->scratch));
 	}
-	tacho_text_add(out, "]}");
+	tacho_json_close(json, "]}");
 }
 
 static struct tacho_error *write_json(struct report_data_writer *writer, struct tacho_cell *cell)
 {
 	const struct tacho_layout *layout = writer->report->layout;
-	struct tacho_text *out = writer->out;
+	struct tacho_json json = { .text = writer->out };
 
-	tacho_text_add(out, "{\"event\":");
-	tacho_text_json(out, event_name(cell));
+	tacho_json_open(&json, NULL, '{');
+	tacho_json_string(&json, "event", event_name(cell));
 	for (cell->field = layout->fields; cell->field < layout->fields + layout->field_count;
 	     cell->field++) {
 		const char *entry = bare_entry(writer, cell);
 
-		tacho_text_char(out, ',');
-		tacho_text_json(out, cell->field->column->name);
-		tacho_text_char(out, ':');
+		tacho_json_key(&json, cell->field->column->name);
 		if (cell->field->column->number)
-			tacho_text_add(out, *entry ? entry : "null");
+			tacho_json_raw(&json, NULL, *entry ? entry : "null");
 		else
-			tacho_text_json(out, entry);
+			tacho_json_string(&json, NULL, entry);
 	}
 	if (writer->trees && !cell->member) {
 		TACHO_TRY(tacho_call_tree_build(writer->trees, writer->table, cell->row,
 						&writer->tree));
-		tacho_text_add(out, ",\"calls\":[");
-		for (size_t i = 1; i < writer->tree.nodes.count; i++) {
-			tacho_text_add(out, i > 1 ? "," : "");
-			add_json_node(writer, &writer->tree.nodes.items[i]);
-		}
-		tacho_text_char(out, ']');
+		tacho_json_open(&json, "calls", '[');
+		for (size_t i = 1; i < writer->tree.nodes.count; i++)
+			add_json_node(writer, &writer->tree.nodes.items[i], &json);
+		tacho_json_close(&json, "]");
 	}
-	tacho_text_add(out, "}\n");
+	tacho_json_end_line(&json);
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/intern.h"
+#include "base/json.h"
 #include "base/pairs.h"
 #include "base/pool.h"
 #include "base/suggest.h"
@@ -81,6 +82,35 @@ TEST(names_stay_text)
 	}
 }
 
+TEST(json_commas_survive_a_flush)
+{
+	TACHO_LOCAL(tacho_text) text = { 0 };
+	struct tacho_json json = { .text = &text };
+
+	tacho_json_open(&json, NULL, '{');
+	tacho_json_open(&json, "empty", '[');
+	tacho_json_close(&json, "]");
+	tacho_json_key(&json, "a\"b");
+	tacho_json_signed(&json, NULL, INT64_MIN);
+	assert_string_equal(tacho_text_string(&text),
+			    "{\"empty\":[],\"a\\\"b\":-9223372036854775808");
+	text.length = 0;
+	for (unsigned count = 0; count <= 2; count += 2) {
+		const size_t start = tacho_json_value(&json, count ? "two" : "none")->length;
+
+		for (unsigned i = 0; i < count; i++) {
+			struct tacho_json fragment = tacho_json_fragment(&text);
+
+			tacho_json_address(&fragment, NULL, 15 + i);
+		}
+		tacho_json_enclose(&json, start);
+	}
+	tacho_json_end_line(&json);
+	tacho_json_string(&json, NULL, NULL);
+	assert_string_equal(tacho_text_string(&text),
+			    ",\"none\":[],\"two\":[\"0xf\",\"0x10\"]}\nnull");
+}
+
 static struct tacho_error *fail_from_job_40(void *context, size_t job, unsigned worker)
 {
 	((unsigned *)context)[job] = worker + 1;
@@ -128,6 +158,7 @@ int main(void)
 		cmocka_unit_test(equal_strings_share_an_id),
 		cmocka_unit_test(cursor_overrun_sticks),
 		cmocka_unit_test(names_stay_text),
+		cmocka_unit_test(json_commas_survive_a_flush),
 		cmocka_unit_test(pool_reports_the_first_failure),
 		cmocka_unit_test(near_names_are_suggested),
 		cmocka_unit_test(options_of_a_newer_caller),
