@@ -253,12 +253,13 @@ static struct tacho_error *compare(struct diff_settings *settings,
 	TACHO_LOCAL(diff_command) comparison = { .settings = settings };
 	const struct cli_profile_maker maker = { make_profile, &comparison };
 
+	settings->input.json_warnings = settings->style.json;
 	TACHO_TRY(cli_profile_make(&settings->input, &maker, &comparison.profile));
 
 	struct tacho_error *err = show(&comparison, opts);
 
 	if (err || !settings->style.quiet)
-		cli_show_diagnostics(&comparison.profile->diagnostics);
+		cli_show_diagnostics_as(&comparison.profile->diagnostics, settings->style.json);
 	return err;
 }
 

@@ -282,7 +282,7 @@ static struct tacho_error *encode(const struct encode_settings *settings, char *
 	TACHO_TRY(cli_event_catalog(&settings->events, &catalog));
 	for (; *texts; texts++)
 		TACHO_TRY(tacho_event_list_parse(list, catalog, *texts, flags));
-	cli_event_warn(list);
+	cli_event_warn(list, settings->json);
 	for (size_t i = 0; (event = tacho_event_list_at(list, i)); i += event->group_size) {
 		if (event->flags & TACHO_EVENT_GROUPED)
 			TACHO_TRY(put_group(&printer, catalog, list, event));

@@ -146,7 +146,8 @@ static struct tacho_error *show_kind(struct list_search *search, enum tacho_item
 	if (!err || tacho_error_code(err) != TACHO_ERR_DENIED || kind != TACHO_ITEM_TRACEPOINT ||
 	    (search->whole_kinds == KIND(kind) && !search->patterns.count))
 		return err;
-	cli_warn(err);
+	err = tacho_warning_of(err, TACHO_WARN_EVENT_UNSUPPORTED, "tracepoints", 0);
+	cli_warn_as(err, search->settings->listing.json);
 	tacho_error_free(err);
 	return NULL;
 }

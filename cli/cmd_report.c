@@ -279,13 +279,14 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 	settings->tui |= !wants_text(settings) && tui_is_possible();
 	if (settings->tui)
 		tui_add_needs(&settings->layout);
+	settings->input.json_warnings = settings->style.json;
 	TACHO_TRY(cli_text_opts(&settings->style, &opts));
 	TACHO_TRY(cli_report_read(&settings->input, &settings->layout, &layout, &profile));
 	TACHO_TRY(tacho_report_new(layout, profile, NULL, &rows));
 
 	struct tacho_error *err = tacho_report_check_filters(rows);
 	if (err) {
-		cli_show_diagnostics(&profile->diagnostics);
+		cli_show_diagnostics_as(&profile->diagnostics, settings->style.json);
 		return err;
 	}
 	if (settings->tui) {
@@ -298,7 +299,7 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 	TACHO_TRY(cli_flush(out));
 	/* Last, where they are seen. */
 	if (!settings->style.quiet)
-		cli_show_diagnostics(&profile->diagnostics);
+		cli_show_diagnostics_as(&profile->diagnostics, settings->style.json);
 	return NULL;
 }
 

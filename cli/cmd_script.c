@@ -113,7 +113,8 @@ static struct tacho_error *print(struct script_settings *settings)
 	TACHO_TRY(cli_inspect(&settings->inspection, stream));
 	if (!cli_inspection_is_all(&settings->inspection))
 		TACHO_TRY(script_run(&settings->script, stream));
-	cli_warn_stream(stream);
+	tacho_diagnostics_sort(&stream->diagnostics);
+	cli_show_diagnostics_as(&stream->diagnostics, settings->script.json);
 	return NULL;
 }
 

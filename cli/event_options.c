@@ -32,7 +32,7 @@ const struct cli_option cli_event_set_options[] = {
 	{ 0 },
 };
 
-void cli_event_warn(const struct tacho_event_list *events)
+void cli_event_warn(const struct tacho_event_list *events, bool json)
 {
 	struct tacho_diagnostics diagnostics = { 0 };
 	const struct tacho_event *event;
@@ -41,7 +41,7 @@ void cli_event_warn(const struct tacho_event_list *events)
 		if (event->warning)
 			tacho_warn(&diagnostics, TACHO_WARN_EVENT_SYNTAX, NULL, NULL, "%s",
 				   event->warning);
-	cli_show_diagnostics(&diagnostics);
+	cli_show_diagnostics_as(&diagnostics, json);
 }
 
 struct tacho_error *cli_event_catalog(const struct cli_event_settings *settings,

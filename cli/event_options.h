@@ -20,7 +20,7 @@ extern const struct cli_option cli_event_options[];
 extern const struct cli_option cli_event_set_options[];
 
 /** Show the warnings that the parser has left on the events. */
-void cli_event_warn(const struct tacho_event_list *events);
+void cli_event_warn(const struct tacho_event_list *events, bool json);
 
 TACHO_MUST_CHECK struct tacho_error *cli_event_catalog(const struct cli_event_settings *settings,
 						       struct tacho_catalog **out);

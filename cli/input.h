@@ -11,6 +11,7 @@ struct cli_input {
 	const char *symfs, *kallsyms, *vmlinux;
 	bool force, no_demangle, debuginfod;
 	unsigned jobs;
+	bool json_warnings;	  /* set by commands that were given --json */
 	uint64_t progress_due_ns; /* not an option */
 	bool progress_shown;
 };

@@ -82,7 +82,7 @@ struct tacho_error *cli_profile_finish(struct tacho_profile *profile, struct cli
 	tacho_vec_each(event, &profile->events)
 		if (event->all.count)
 			return NULL;
-	cli_show_diagnostics(&profile->diagnostics);
+	cli_show_diagnostics_as(&profile->diagnostics, input->json_warnings);
 
 	const struct tacho_profile_opts *opts = &profile->opts;
 	if (opts->filter.time || opts->filter.cpus || opts->hide_unnamed ||

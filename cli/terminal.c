@@ -5,7 +5,10 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "base/json.h"
+
 #define FULL_BYTES (256 * 1024)
+#define OUT_OF_MEMORY "tacho: error: out of memory\n"
 
 /* Messages quote names from recordings, so only their line breaks are taken as they are. */
 static void add_lines(struct tacho_text *out, const char *message)
@@ -31,7 +34,7 @@ static void show(const char *label, const char *colour, const struct tacho_error
 		tacho_text_add(&out, "  hint: ");
 		add_lines(&out, tacho_error_remedy(err));
 	}
-	fputs(out.failed ? "tacho: error: out of memory\n" : tacho_text_string(&out), stderr);
+	fputs(out.failed ? OUT_OF_MEMORY : tacho_text_string(&out), stderr);
 }
 
 int cli_fail(struct tacho_error *err)
@@ -56,11 +59,32 @@ void cli_warn(const struct tacho_error *warning)
 	show("warning", "33", warning);
 }
 
-void cli_show_diagnostics(struct tacho_diagnostics *diagnostics)
+void cli_warn_as(const struct tacho_error *warning, bool json)
+{
+	TACHO_LOCAL(tacho_text) out = { 0 };
+	struct tacho_json line = { .text = &out };
+
+	if (!json) {
+		cli_warn(warning);
+		return;
+	}
+	tacho_json_open(&line, NULL, '{');
+	tacho_json_string(&line, "type", "warning");
+	tacho_json_warning(&line, warning);
+	tacho_json_end_line(&line);
+	fputs(out.failed ? OUT_OF_MEMORY : tacho_text_string(&out), stderr);
+}
+
+void cli_show_diagnostics_as(struct tacho_diagnostics *diagnostics, bool json)
 {
 	tacho_vec_each(warning, &diagnostics->list)
-		cli_warn(*warning);
+		cli_warn_as(*warning, json);
 	tacho_diagnostics_fini(diagnostics);
+}
+
+void cli_show_diagnostics(struct tacho_diagnostics *diagnostics)
+{
+	cli_show_diagnostics_as(diagnostics, false);
 }
 
 struct tacho_error *cli_flush(struct tacho_text *out)

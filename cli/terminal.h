@@ -20,6 +20,10 @@ void cli_warn(const struct tacho_error *warning);
 /** Show the diagnostics as warnings, and empty the list. */
 void cli_show_diagnostics(struct tacho_diagnostics *diagnostics);
 
+/** The same two for commands with --json: if `json` is set, each warning is a line of JSON. */
+void cli_warn_as(const struct tacho_error *warning, bool json);
+void cli_show_diagnostics_as(struct tacho_diagnostics *diagnostics, bool json);
+
 /** Write to stdout and empty the text. */
 TACHO_MUST_CHECK struct tacho_error *cli_flush(struct tacho_text *out);
 

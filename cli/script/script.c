@@ -348,7 +348,7 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	tacho_filter_explain(script.filter, &stream->diagnostics);
 	if (script.failure || script.has_printed)
 		return TACHO_STEAL(script.failure);
-	cli_show_diagnostics(&stream->diagnostics);
+	cli_show_diagnostics_as(&stream->diagnostics, options->json);
 	return tacho_error_new(TACHO_ERR_NOT_FOUND, "'tacho report --stats' lists what is there",
 			       "%s has no samples to show", stream->name);
 }

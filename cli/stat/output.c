@@ -131,7 +131,8 @@ struct tacho_error *stat_output_flush(struct stat_output *output)
 		add_warning(output, output->diagnostics.list.items[output->diagnostics_shown++]);
 	TACHO_TRY(tacho_text_flush(&output->text, (int)output->fd, name));
 	while (output->diagnostics_shown < output->diagnostics.list.count)
-		cli_warn(output->diagnostics.list.items[output->diagnostics_shown++]);
+		cli_warn_as(output->diagnostics.list.items[output->diagnostics_shown++],
+			    output->json);
 	return NULL;
 }
 
