@@ -125,17 +125,4 @@ class Profile {
 		this.steps = Math.max(this.steps, step + 1);
 		this.tracks.push(track);
 	}
-
-	/** How much of a sample lies in the steps [from, to). Time off the CPU ends at its sample.
-	 * @param {number} sample @param {number} from @param {number} to */
-	partWithin(sample, from, to) {
-		const end = this.samples.step[sample] + 1, length = this.stepsOf(sample);
-		return Math.max(0, Math.min(end, to) - Math.max(end - length, from)) / length;
-	}
-
-	/** @param {number} sample */
-	stepsOf(sample) {
-		const { state, weight, step } = this.samples;
-		return state[sample] ? clamp(weight[sample] / this.stepNs, 1, step[sample] + 1) : 1;
-	}
 }

@@ -36,15 +36,11 @@ class Timeline {
 		const running = new Float64Array(profile.steps), all = new Float64Array(profile.steps);
 		for (const { first, end } of tracks) {
 			for (let i = first; i < end; i++) {
-				if (!state[i]) {
-					running[step[i]] += weight[i];
-					continue;
-				}
-				for (let at = Math.floor(step[i] + 1 - profile.stepsOf(i)); at <= step[i]; at++)
-					all[at] += weight[i] * profile.partWithin(i, at, at + 1);
+				all[step[i]] += weight[i];
+				running[step[i]] += state[i] ? 0 : weight[i];
 			}
 		}
-		return { track, running, all: all.map((idle, at) => idle + running[at]) };
+		return { track, running, all };
 	}
 
 	makeLanes() {

@@ -64,9 +64,10 @@ class View {
 			for (let i = first; i < end; i++) {
 				if (state >= 0 && samples.state[i] !== state)
 					continue;
-				const share = range ? this.profile.partWithin(i, range[0], range[1]) : 1;
-				self[samples.node[i]] += samples.weight[i] * share;
-				count += samples.count[i] * share;
+				if (range && (samples.step[i] < range[0] || samples.step[i] >= range[1]))
+					continue;
+				self[samples.node[i]] += samples.weight[i];
+				count += samples.count[i];
 			}
 		}
 		const total = self.slice(), selfOf = new Float64Array(functions.length);

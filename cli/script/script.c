@@ -143,10 +143,6 @@ static struct tacho_error *end_line(struct script *script)
 static bool passes_filter(const struct script *script, const struct tacho_sample *sample)
 {
 	const struct tacho_filter_spec *spec = &script->options->filter;
-
-	if (!tacho_filter_covers(script->filter, sample->record))
-		return false;
-
 	const struct tacho_thread *thread = tacho_sample_thread(sample);
 	const struct tacho_frame *frame = spec->dsos || spec->symbols ? tacho_sample_frame(sample)
 								      : &(struct tacho_frame){ 0 };
@@ -154,6 +150,45 @@ static bool passes_filter(const struct script *script, const struct tacho_sample
 				  &(struct tacho_filter_subject){
 					  thread->name, thread->pid, thread->tid, frame->image,
 					  frame->image_path, frame->symbol, frame->offset });
+}
+
+static TACHO_HOT_INLINE struct tacho_error *print_sample(struct script *script,
+							 const struct script_plan *plan,
+							 const struct tacho_sample *sample,
+							 const struct tacho_machine *machine)
+{
+	script->format->sample(script,
+			       &(struct script_line){ sample->record, plan,
+						      tacho_sample_view(sample, machine),
+						      shown_time(script, sample->record->time_ns) },
+			       sample);
+	return end_line(script);
+}
+
+/* Each piece of a span that --time covers is shown as a span of its own. */
+static struct tacho_error *print_filtered(struct script *script, const struct script_plan *plan,
+					  const struct tacho_sample *sample,
+					  const struct tacho_machine *machine)
+{
+	struct tacho_span rest, span;
+
+	if (!tacho_sample_span(sample, &rest))
+		return tacho_filter_covers(script->filter, sample->record) &&
+				       passes_filter(script, sample)
+			       ? print_sample(script, plan, sample, machine)
+			       : NULL;
+
+	struct tacho_record record = *sample->record;
+	struct tacho_sample piece = *sample;
+
+	piece.record = &record;
+	while (tacho_filter_next_piece(script->filter, &record, &rest, &span) &&
+	       passes_filter(script, sample)) {
+		record.time_ns = span.end_ns;
+		piece.period = tacho_span_length(span);
+		TACHO_TRY(print_sample(script, plan, &piece, machine));
+	}
+	return NULL;
 }
 
 static struct tacho_error *on_sample(void *state, const struct tacho_sample *sample,
@@ -166,14 +201,10 @@ static struct tacho_error *on_sample(void *state, const struct tacho_sample *sam
 		TACHO_TRY(make_plans(script));
 
 	const struct script_plan *plan = &script->plans.items[event->index];
-	if (!plan->fields || (script->filter && !passes_filter(script, sample)))
+	if (!plan->fields)
 		return NULL;
-	script->format->sample(script,
-			       &(struct script_line){ sample->record, plan,
-						      tacho_sample_view(sample, machine),
-						      shown_time(script, sample->record->time_ns) },
-			       sample);
-	return end_line(script);
+	return script->filter ? print_filtered(script, plan, sample, machine)
+			      : print_sample(script, plan, sample, machine);
 }
 
 /* Whether the record is to be shown, and which thread it is about. */
@@ -339,7 +370,11 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 		return tacho_error_no_memory();
 	TACHO_TRY(script_check_choice(&options->choice, &stream->recording));
 	TACHO_TRY(tacho_filter_new(&options->filter, &script.filter));
-	TACHO_TRY(tacho_filter_bind(script.filter, &stream->recording));
+
+	struct tacho_span extent = { 0 };
+	if (options->filter.time)
+		TACHO_TRY(tacho_stream_extent(stream, &extent));
+	TACHO_TRY(tacho_filter_bind(script.filter, &stream->recording, extent));
 	stream->after_batch = flush_if_idle;
 	stream->after_batch_context = &script;
 	script_fail(&script, tacho_stream_run(stream, &tool, &script));

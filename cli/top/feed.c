@@ -35,6 +35,7 @@ struct tacho_error *top_feed_start(struct top_feed *feed, struct tacho_recorder_
 	feed->fd = ends[0];
 	opts->output.writer.fd = ends[1];
 	opts->keeping.no_copies = true;
+	opts->live = true;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &old);
 

@@ -301,10 +301,16 @@ static struct tacho_error *write_thread(struct firefox_writer *writer,
 /* How far apart samples are: as a timed event says, or else a guess that only affects drawing. */
 static uint64_t interval_ns(const struct tacho_stack_table *stack_table)
 {
-	tacho_vec_each(event, &stack_table->events)
-		if (event->of->nanoseconds && event->totals[0].count)
-			return TACHO_MAX(event->totals[0].period / event->totals[0].count,
+	tacho_vec_each(event, &stack_table->events) {
+		const struct tacho_total total = event->totals[0];
+
+		/* A wait is one sample, but many rows. */
+		if (event->of->nanoseconds && total.count)
+			return TACHO_MAX(total.period / (event->of->wall
+								 ? stack_table->samples.count
+								 : total.count),
 					 TACHO_MAX(stack_table->quantum_ns, 1));
+	}
 	return TACHO_MAX(stack_table->quantum_ns, TACHO_NS_PER_MS);
 }
 

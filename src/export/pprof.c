@@ -185,19 +185,23 @@ static void put_types(struct pprof_writer *writer)
 	writer->out->failed |= samples.failed;
 }
 
-static void put_description(struct pprof_writer *writer)
+static struct tacho_error *put_description(struct pprof_writer *writer)
 {
 	uint64_t longest_ns = 0;
 
-	tacho_vec_each(input, &writer->profile->inputs)
+	tacho_vec_each(input, &writer->profile->inputs) {
+		struct tacho_span extent = { 0 };
+
 		if (input->stream)
-			longest_ns = TACHO_MAX(longest_ns,
-					       tacho_recording_span_ns(&input->stream->recording));
+			TACHO_TRY(tacho_stream_extent(input->stream, &extent));
+		longest_ns = TACHO_MAX(longest_ns, tacho_span_length(extent));
+	}
 	if (!writer->profile->opts.filter.time)
 		put_number(writer->out, PROFILE_DURATION, longest_ns);
 	tacho_vec_each(warning, &writer->profile->diagnostics.list)
 		put_number(writer->out, PROFILE_COMMENT,
 			   string_id(writer, tacho_error_cause(*warning)));
+	return NULL;
 }
 
 /* Mappings. */
@@ -402,7 +406,7 @@ static struct tacho_error *write_pprof(const struct tacho_profile *profile,
 		return tacho_error_no_memory();
 
 	put_types(&writer);
-	put_description(&writer);
+	TACHO_TRY(put_description(&writer));
 	TACHO_TRY(put_mappings(&writer));
 	tacho_vec_each(track, &stack_table->tracks) {
 		writer.labels.length = 0;

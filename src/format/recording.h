@@ -110,13 +110,4 @@ static inline struct tacho_cursor tacho_recording_feature(const struct tacho_rec
 	return (struct tacho_cursor){ bytes->data, bytes->size, recording->swapped, !bytes->data };
 }
 
-/** From its first sample to its last, if it says; else 0. */
-static inline uint64_t tacho_recording_span_ns(const struct tacho_recording *recording)
-{
-	struct tacho_cursor cur = tacho_recording_feature(recording, TACHO_FEATURE_SAMPLE_TIME);
-	const uint64_t first_ns = tacho_cursor_u64(&cur), last_ns = tacho_cursor_u64(&cur);
-
-	return last_ns > first_ns ? last_ns - first_ns : 0;
-}
-
 #endif

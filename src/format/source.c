@@ -37,6 +37,7 @@ struct tacho_source {
 	struct tacho_window plain, inflated;
 	TACHO_VEC(struct tacho_window) parts;
 	size_t next_part;
+	struct tacho_block *file; /* all of the first input; NULL for a pipe */
 
 	uint64_t position;
 	size_t held_bytes;
@@ -72,6 +73,7 @@ void tacho_source_close(struct tacho_source *source)
 	for (size_t i = source->next_early; i < source->early.count; i++)
 		tacho_source_release(source, &source->early.items[i].chunk);
 	tacho_block_release(source->spent.block);
+	tacho_block_release(source->file);
 	tacho_vec_fini(&source->early);
 	tacho_window_fini(&source->plain);
 	tacho_window_fini(&source->inflated);
@@ -193,21 +195,29 @@ static struct tacho_error *map_directory(struct tacho_source *source, int direct
 	return err;
 }
 
-struct tacho_error *tacho_source_open(int fd, const char *name, struct tacho_recording *recording,
-				      struct tacho_diagnostics *diagnostics,
-				      struct tacho_source **out)
+static struct tacho_source *source_new(const char *name, struct tacho_recording *recording,
+				       struct tacho_diagnostics *diagnostics)
 {
 	TACHO_SCOPED(tacho_source) source = malloc(sizeof(*source));
-	struct stat status;
 
 	if (!source)
-		return tacho_error_no_memory();
+		return NULL;
 	*source = (struct tacho_source){ .name = strdup(name),
 					 .recording = recording,
 					 .diagnostics = diagnostics,
 					 .decoder = tacho_decoder_new(recording),
 					 .store = TACHO_BLOCK_STORE };
-	if (!source->name || !source->decoder)
+	return source->name && source->decoder ? TACHO_STEAL(source) : NULL;
+}
+
+struct tacho_error *tacho_source_open(int fd, const char *name, struct tacho_recording *recording,
+				      struct tacho_diagnostics *diagnostics,
+				      struct tacho_source **out)
+{
+	TACHO_SCOPED(tacho_source) source = source_new(name, recording, diagnostics);
+	struct stat status;
+
+	if (!source)
 		return tacho_error_no_memory();
 	if (fstat(fd, &status) != 0)
 		return tacho_error_os(errno, "cannot read %s", name);
@@ -217,6 +227,29 @@ struct tacho_error *tacho_source_open(int fd, const char *name, struct tacho_rec
 		TACHO_TRY(map_window(source, fd, &source->plain));
 	else
 		source->plain = (struct tacho_window){ .from_fd = true, .fd = fd };
+	TACHO_TRY(read_header(source));
+	if (!source->plain.from_fd)
+		source->file = tacho_block_keep(source->plain.block);
+	*out = TACHO_STEAL(source);
+	return NULL;
+}
+
+struct tacho_error *tacho_source_reopen(const struct tacho_source *original,
+					struct tacho_recording *recording,
+					struct tacho_source **out)
+{
+	struct tacho_block *file = original->file;
+
+	*out = NULL;
+	if (!file)
+		return NULL;
+
+	TACHO_SCOPED(tacho_source) source = source_new(original->name, recording, NULL);
+	if (!source)
+		return tacho_error_no_memory();
+	source->plain = (struct tacho_window){ .block = tacho_block_keep(file),
+					       .pos = file->bytes,
+					       .end = file->bytes + file->size };
 	TACHO_TRY(read_header(source));
 	*out = TACHO_STEAL(source);
 	return NULL;

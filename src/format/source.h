@@ -39,6 +39,15 @@ TACHO_MUST_CHECK struct tacho_error *tacho_source_open(int fd, const char *name,
 						       struct tacho_recording *recording,
 						       struct tacho_diagnostics *diagnostics,
 						       struct tacho_source **out);
+
+/**
+ * A second source over the same bytes, from their start, that gives no warnings. *out is NULL if
+ * they cannot be read twice, as in a pipe. `recording` must be empty.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_source_reopen(const struct tacho_source *source,
+							 struct tacho_recording *recording,
+							 struct tacho_source **out);
+
 /** After all its chunks have been released. */
 void tacho_source_close(struct tacho_source *source);
 TACHO_DEFINE_SCOPED(tacho_source, tacho_source_close)

@@ -1,11 +1,14 @@
 #include "profile/aggregator.h"
 
+#include <inttypes.h>
+
 #include "stream/resolver.h"
 
 #define RECENT_BITS 13
 #define RECENT_MAP_BITS 8
 #define MAP_GRANULARITY_BITS 18
 #define WAITING 32
+#define MAX_SPAN_STEPS 1000000
 #define WORDS(type) (sizeof(type) / sizeof(uint64_t))
 
 /* The stacks of one process repeat few addresses: this spares them the maps and the site table. */
@@ -148,9 +151,9 @@ static uint32_t find_site(struct tacho_aggregator *aggregator,
 }
 
 /* Append the sample's sites to the scratch stacks. */
-static struct tacho_error *take_stack(struct tacho_aggregator *aggregator,
-				      const struct tacho_sample_context *sample_ctx,
-				      struct aggregator_waiting *out)
+static TACHO_HOT_INLINE struct tacho_error *take_stack(
+	struct tacho_aggregator *aggregator, const struct tacho_sample_context *sample_ctx,
+	struct aggregator_waiting *out)
 {
 	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
 	const struct tacho_view *view = sample_ctx->view;
@@ -250,13 +253,12 @@ static bool take_slot(struct tacho_aggregator *aggregator, const struct tacho_sl
 }
 
 static struct tacho_aggregated_thread thread_of(const struct tacho_profile_opts *opts,
-						const struct tacho_record *record)
+						const struct tacho_record *record, uint64_t time_ns)
 {
 	struct tacho_aggregated_thread thread = { 0 };
 
 	if (opts->needs & TACHO_NEED_TIME)
-		thread.time_ns =
-			record->time_ns - record->time_ns % TACHO_MAX(opts->time_quantum_ns, 1);
+		thread.time_ns = time_ns - time_ns % TACHO_MAX(opts->time_quantum_ns, 1);
 	if (opts->needs & TACHO_NEED_THREAD) {
 		thread.pid = record->pid;
 		thread.tid = record->tid;
@@ -275,7 +277,8 @@ static TACHO_HOT_INLINE bool add_timed_sample(struct tacho_aggregator *aggregato
 
 static struct tacho_error *add_long(struct tacho_aggregator *aggregator,
 				    const struct tacho_sample_context *sample_ctx,
-				    const struct tacho_aggregated *aggregated, uint64_t period)
+				    const struct tacho_aggregated *aggregated,
+				    struct tacho_timed_sample piece)
 {
 	const struct tacho_profile_opts *opts = &aggregator->opts;
 	uint64_t sums[TACHO_MAX_SLOTS];
@@ -285,7 +288,7 @@ static struct tacho_error *add_long(struct tacho_aggregator *aggregator,
 	key.aggregated = *aggregated;
 	if (opts->needs & TACHO_NEED_THREAD_WORDS) {
 		const struct tacho_aggregated_thread thread =
-			thread_of(opts, sample_ctx->sample->record);
+			thread_of(opts, sample_ctx->sample->record, piece.time_ns);
 
 		memcpy(key.words + words, &thread, sizeof(thread));
 		words += WORDS(thread);
@@ -297,14 +300,14 @@ static struct tacho_error *add_long(struct tacho_aggregator *aggregator,
 			return tacho_error_no_memory();
 
 	uint64_t *entry = tacho_table_get(&aggregator->table, &key);
-	if (!entry ||
-	    !add_timed_sample(aggregator, (struct tacho_timed_sample){
-						  sample_ctx->sample->record->time_ns, period,
-						  tacho_table_id(&aggregator->table, entry) }))
+	if (!entry)
 		return tacho_error_no_memory();
-	entry[words++] += period;
-	entry[words++]++;
-	for (size_t i = 0; i < sum_count; i++)
+	piece.entry = tacho_table_id(&aggregator->table, entry);
+	if (!add_timed_sample(aggregator, piece))
+		return tacho_error_no_memory();
+	entry[words++] += piece.period;
+	entry[words++] += !piece.uncounted;
+	for (size_t i = 0; i < sum_count && !piece.uncounted; i++)
 		entry[words + i] += sums[i];
 	return NULL;
 }
@@ -356,7 +359,7 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
 		total[1]++;
 		if (!add_timed_sample(aggregator,
 				      (struct tacho_timed_sample){ waiting[i].time_ns,
-								   waiting[i].period, id }))
+								   waiting[i].period, id, false }))
 			return false;
 	}
 	return true;
@@ -439,8 +442,30 @@ static struct tacho_error *add_branches(struct tacho_aggregator *aggregator,
 
 		sample_ctx->branch = &sample->branches[i];
 		set_location(aggregator->opts.needs, &location, key);
-		TACHO_TRY(add_long(aggregator, sample_ctx, key, 1));
+		TACHO_TRY(add_long(aggregator, sample_ctx, key,
+				   (struct tacho_timed_sample){ .time_ns = sample->record->time_ns,
+								.period = 1 }));
 	}
+	return NULL;
+}
+
+static TACHO_HOT_INLINE struct tacho_error *take_key(struct tacho_aggregator *aggregator,
+						     const struct tacho_sample_context *sample_ctx,
+						     const struct tacho_recorded_event *event,
+						     struct aggregator_waiting *out)
+{
+	const unsigned needs = aggregator->opts.needs;
+
+	out->key = (struct tacho_aggregated){
+		.comm = needs & TACHO_NEED_COMM ? sample_ctx->view->comm : 0,
+		.event = (uint16_t)event->index,
+		.cpumode = (uint8_t)tacho_cpumode(sample_ctx->sample->record->misc)
+	};
+	out->depth = 0;
+	if (needs & TACHO_NEED_STACK)
+		TACHO_TRY(take_stack(aggregator, sample_ctx, out));
+	if (needs & TACHO_NEED_IMAGE)
+		take_location(aggregator, sample_ctx, &out->key);
 	return NULL;
 }
 
@@ -461,19 +486,12 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 	struct aggregator_waiting *next = &scratch->waiting[scratch->waiting_count];
 	struct tacho_aggregated *key = &next->key;
 
-	*key = (struct tacho_aggregated){ .comm = needs & TACHO_NEED_COMM ? view->comm : 0,
-					  .event = (uint16_t)event->index,
-					  .cpumode = (uint8_t)tacho_cpumode(sample->record->misc) };
-	next->depth = 0;
-	if (needs & TACHO_NEED_STACK)
-		TACHO_TRY(take_stack(aggregator, &sample_ctx, next));
-	if (needs & TACHO_NEED_IMAGE)
-		take_location(aggregator, &sample_ctx, key);
+	TACHO_TRY(take_key(aggregator, &sample_ctx, event, next));
 	if (TACHO_LIKELY(scratch->short_key)) {
 		next->period = sample->period;
 		next->time_ns = sample->record->time_ns;
 		if (needs & TACHO_NEED_THREAD_WORDS)
-			next->thread = thread_of(&aggregator->opts, sample->record);
+			next->thread = thread_of(&aggregator->opts, sample->record, next->time_ns);
 		return ++scratch->waiting_count == WAITING ? tacho_aggregator_flush(aggregator)
 							   : NULL;
 	}
@@ -481,7 +499,66 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 		return tacho_error_no_memory();
 	if (aggregator->opts.weighing == TACHO_BY_BRANCH)
 		return add_branches(aggregator, &sample_ctx, key);
+
+	const uint64_t period = aggregator->opts.weighing == TACHO_BY_WEIGHT
+					? TACHO_MAX(sample->weight, 1)
+					: sample->period;
 	return add_long(aggregator, &sample_ctx, key,
-			aggregator->opts.weighing == TACHO_BY_WEIGHT ? TACHO_MAX(sample->weight, 1)
-								     : sample->period);
+			(struct tacho_timed_sample){ .time_ns = sample->record->time_ns,
+						     .period = period });
+}
+
+/* Add a piece of a span to each time step that it crosses. */
+static struct tacho_error *add_steps(struct tacho_aggregator *aggregator,
+				     const struct tacho_sample_context *sample_ctx,
+				     const struct tacho_aggregated *key, struct tacho_span piece,
+				     bool is_last)
+{
+	const uint64_t step_ns = aggregator->span_step_ns;
+
+	if (step_ns && tacho_span_length(piece) / step_ns > MAX_SPAN_STEPS)
+		return tacho_error_new(
+			TACHO_ERR_LIMIT, "use a larger --time-quantum, or a shorter --time range",
+			"a wait of %" PRIu64 " ns covers too many time steps (maximum %d)",
+			tacho_span_length(piece), MAX_SPAN_STEPS);
+	while (piece.start_ns < piece.end_ns) {
+		const uint64_t left_ns = tacho_span_length(piece);
+		const uint64_t length_ns =
+			step_ns ? TACHO_MIN(left_ns, step_ns - piece.start_ns % step_ns) : left_ns;
+
+		TACHO_TRY(add_long(aggregator, sample_ctx, key,
+				   (struct tacho_timed_sample){ piece.start_ns, length_ns, 0,
+								!is_last || length_ns < left_ns }));
+		piece.start_ns += length_ns;
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_aggregator_sample_or_span(void *state, const struct tacho_sample *sample,
+						    const struct tacho_recorded_event *event,
+						    const struct tacho_machine *machine)
+{
+	struct tacho_aggregator *aggregator = state;
+	struct aggregator_waiting taken;
+	struct tacho_span rest, piece, next;
+
+	if (aggregator->opts.weighing != TACHO_BY_PERIOD || !tacho_sample_span(sample, &rest))
+		return tacho_aggregator_sample(state, sample, event, machine);
+	if (!tacho_filter_next_piece(aggregator->filter, sample->record, &rest, &piece))
+		return NULL;
+
+	const struct tacho_sample_context sample_ctx = { sample, tacho_sample_view(sample, machine),
+							 NULL, aggregator->input,
+							 aggregator->index };
+	/* Its stack must be the only one that waits for an id. */
+	if (aggregator->scratch->stacks.count)
+		TACHO_TRY(tacho_aggregator_flush(aggregator));
+	TACHO_TRY(take_key(aggregator, &sample_ctx, event, &taken));
+	if (taken.depth && !intern_stacks(aggregator, &taken, 1))
+		return tacho_error_no_memory();
+	for (bool more = true; more; piece = next) {
+		more = tacho_filter_next_piece(aggregator->filter, sample->record, &rest, &next);
+		TACHO_TRY(add_steps(aggregator, &sample_ctx, &taken.key, piece, !more));
+	}
+	return NULL;
 }

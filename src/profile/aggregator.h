@@ -35,6 +35,7 @@ struct tacho_aggregator {
 	const struct tacho_filter *filter;
 	uint32_t input;
 	unsigned index;
+	uint64_t span_step_ns; /* spans are split at multiples of this; 0: not at all */
 
 	/** Each key is followed by a tacho_total, and by the summed slots. */
 	struct tacho_table table;
@@ -56,6 +57,11 @@ void tacho_aggregator_free(struct tacho_aggregator *aggregator);
 struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_sample *sample,
 					    const struct tacho_recorded_event *event,
 					    const struct tacho_machine *machine);
+
+/** The same, for a recording that has spans. */
+struct tacho_error *tacho_aggregator_sample_or_span(void *state, const struct tacho_sample *sample,
+						    const struct tacho_recorded_event *event,
+						    const struct tacho_machine *machine);
 
 /** Call before reading the tables. */
 TACHO_MUST_CHECK struct tacho_error *tacho_aggregator_flush(struct tacho_aggregator *aggregator);

@@ -101,8 +101,9 @@ static uint64_t scaled(uint64_t amount, uint64_t part, uint64_t whole)
 	return (uint64_t)((unsigned __int128)amount * part / whole);
 }
 
-/* `count` of its samples. */
-static void move_entry(struct move *move, const struct tacho_entry *entry, uint64_t count)
+/* Keep `part` out of `whole` of it. */
+static void move_entry(struct move *move, const struct tacho_entry *entry, uint64_t part,
+		       uint64_t whole)
 {
 	struct tacho_entry_key key = entry->key;
 
@@ -113,14 +114,15 @@ static void move_entry(struct move *move, const struct tacho_entry *entry, uint6
 	key.values = move_values(move, entry);
 
 	struct tacho_entry *moved = tacho_table_get(&move->to->entries, &key);
-	const struct tacho_total total = { scaled(entry->period, count, entry->count), count };
+	const struct tacho_total total = { scaled(entry->period, part, whole),
+					   scaled(entry->count, part, whole) };
 	move->failed |= !moved;
 	if (move->failed)
 		return;
 	moved->period += total.period;
 	moved->count += total.count;
 	for (size_t i = 0; i < tacho_profile_sum_count(move->from); i++)
-		moved->sums[i] += scaled(entry->sums[i], count, entry->count);
+		moved->sums[i] += scaled(entry->sums[i], part, whole);
 	tacho_total_add(&move->to->events.items[key.event].kept, total);
 	tacho_total_add(&move->to->events.items[key.event].all, total);
 }
@@ -165,11 +167,12 @@ struct tacho_error *tacho_profile_decay(struct tacho_profile *profile, unsigned 
 	 * seven in eight of them stay, whole, and every row keeps its share. */
 	for (uint32_t i = 0; i < profile->entries.count && !move.failed; i++) {
 		const struct tacho_entry *entry = tacho_profile_entry(profile, i);
-		const uint64_t due = entry->count * eighths + owed[entry->key.event];
+		const uint64_t whole = TACHO_MAX(entry->count, 1); /* a piece of a span has 0 */
+		const uint64_t due = whole * eighths + owed[entry->key.event];
 
 		owed[entry->key.event] = due % 8;
 		if (due / 8)
-			move_entry(&move, entry, due / 8);
+			move_entry(&move, entry, due / 8, whole);
 	}
 	if (move.failed)
 		return tacho_error_no_memory();

@@ -155,7 +155,8 @@ void tacho_filter_free(struct tacho_filter *filter)
 }
 
 struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
-				      const struct tacho_recording *recording)
+				      const struct tacho_recording *recording,
+				      struct tacho_span extent)
 {
 	uint64_t recorded = recording->events.count ? 0 : UINT64_MAX;
 
@@ -176,7 +177,7 @@ struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
 	if (filter->times.count && !(recorded & PERF_SAMPLE_TIME))
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "record with -T",
 				       "--time needs each sample's time, which was not recorded");
-	return tacho_time_ranges_bind(&filter->times, recording);
+	return tacho_time_ranges_bind(&filter->times, extent);
 }
 
 /* Judging. */
@@ -204,6 +205,35 @@ bool tacho_filter_covers(const struct tacho_filter *filter, const struct tacho_r
 			      tacho_time_ranges_have(&filter->times, record->time_ns));
 	if (record->type == PERF_RECORD_SAMPLE)
 		raise_flag(covered ? &filter->covered : &filter->asked);
+	return covered;
+}
+
+static bool clip(const struct tacho_filter *filter, struct tacho_span *rest, struct tacho_span *out)
+{
+	*out = *rest;
+	if (filter && filter->times.count)
+		tacho_time_ranges_clip(&filter->times, *rest, out);
+	rest->start_ns = out->end_ns;
+	return out->start_ns < out->end_ns;
+}
+
+bool tacho_filter_next_piece(const struct tacho_filter *filter, const struct tacho_record *record,
+			     struct tacho_span *rest, struct tacho_span *out)
+{
+	const bool covered = clip(filter, rest, out) && (!filter || has_cpu(filter, record->cpu));
+
+	if (filter)
+		raise_flag(covered ? &filter->covered : &filter->asked);
+	return covered;
+}
+
+struct tacho_span tacho_filter_extent(const struct tacho_filter *filter, struct tacho_span extent)
+{
+	struct tacho_span covered, piece;
+
+	clip(filter, &extent, &covered);
+	while (clip(filter, &extent, &piece))
+		covered.end_ns = piece.end_ns;
 	return covered;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "binary/image.h"
-#include "format/recording.h"
+#include "stream/spans.h"
 
 /** As the user wrote them, in perf's syntax. NULL lets all pass. */
 struct tacho_filter_spec {
@@ -31,10 +31,21 @@ TACHO_DEFINE_SCOPED(tacho_filter, tacho_filter_free)
  * that it did not record.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
-						       const struct tacho_recording *recording);
+						       const struct tacho_recording *recording,
+						       struct tacho_span extent);
 
 /** By time and CPU. Samples that fail are no part of any total. Any thread may ask. */
 bool tacho_filter_covers(const struct tacho_filter *filter, const struct tacho_record *record);
+
+/**
+ * The same for a span: move the first piece of *rest that is covered to *out. False if none is
+ * left.
+ */
+bool tacho_filter_next_piece(const struct tacho_filter *filter, const struct tacho_record *record,
+			     struct tacho_span *rest, struct tacho_span *out);
+
+/** From the first time that it covers in `extent` to the last. */
+struct tacho_span tacho_filter_extent(const struct tacho_filter *filter, struct tacho_span extent);
 
 /** What the other filters look at. */
 struct tacho_filter_subject {

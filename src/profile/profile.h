@@ -120,7 +120,10 @@ enum tacho_thread_state {
 	TACHO_PREEMPTED
 };
 
-/** The samples that are alike in all that was asked for. */
+/**
+ * The samples that are alike in all that was asked for. A span is split between time steps, and
+ * counts as a sample only in its last, so an entry may have a period and a count of 0.
+ */
 struct tacho_entry {
 	struct tacho_entry_key {
 		uint64_t time_ns;
@@ -137,10 +140,11 @@ struct tacho_entry {
 	uint64_t sums[]; /* one for each summed slot, in their order */
 };
 
-/** One sample of a recording. tacho_profile_sort makes these useless. */
+/** One sample of a recording, or one piece of a span. tacho_profile_sort makes these useless. */
 struct tacho_timed_sample {
 	uint64_t time_ns, period;
 	uint32_t entry;
+	bool uncounted; /* a piece of a span, other than its last */
 };
 
 struct tacho_total {

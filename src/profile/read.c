@@ -1,14 +1,20 @@
 /* Reading a stream into a profile: workers count, and their tables are named and merged. */
+#include "base/clock.h"
 #include "profile/events.h"
 #include "profile/merge_order.h"
 #include "profile/symbolize.h"
 
 #define MERGED_TOGETHER 32
+/* Where samples keep their exact times, spans are split into about this many steps. */
+#define TIMED_SPAN_STEPS 1000
+/* Stands in for the duration of a pipe, to choose the steps of its spans. */
+#define ASSUMED_DURATION_NS (5 * TACHO_NS_PER_S)
 
 struct tacho_profile_reader {
 	struct tacho_profile *profile;
 	struct tacho_stream *stream;
 	uint16_t input;
+	uint64_t span_step_ns;
 	struct tacho_aggregator *aggregators[TACHO_MAX_WORKERS];
 	unsigned aggregator_count;
 	struct tacho_event_links links;
@@ -191,7 +197,8 @@ static struct tacho_error *merge_timed_samples(struct tacho_profile *profile,
 			profile->timed_samples.items[profile->timed_samples.count++] =
 				(struct tacho_timed_sample){ timed_sample->time_ns,
 							     timed_sample->period,
-							     ids->entries[timed_sample->entry] };
+							     ids->entries[timed_sample->entry],
+							     timed_sample->uncounted };
 	return NULL;
 }
 
@@ -325,6 +332,7 @@ static struct tacho_error *add_aggregator(void *state, void **out_worker)
 
 	if (!aggregator)
 		return tacho_error_no_memory();
+	aggregator->span_step_ns = reader->span_step_ns;
 	*out_worker = reader->aggregators[reader->aggregator_count++] = aggregator;
 	return NULL;
 }
@@ -337,24 +345,54 @@ static struct tacho_error *keep_aggregator(void *state, void *worker)
 	return NULL;
 }
 
-static void widen_quantum(struct tacho_profile_opts *opts, uint64_t span_ns)
+/* Choose the profile's time step, and the one at which this input's spans are split. */
+static void choose_steps(struct tacho_profile_reader *reader, struct tacho_span extent, bool spans)
 {
-	while (opts->time_steps && opts->time_quantum_ns && !opts->filter.time &&
-	       span_ns / opts->time_quantum_ns / 10 >= opts->time_steps)
+	struct tacho_profile_opts *opts = &reader->profile->opts;
+	const uint64_t covered_ns =
+		spans && !extent.end_ns
+			? ASSUMED_DURATION_NS
+			: tacho_span_length(tacho_filter_extent(reader->profile->filter, extent));
+
+	while (!reader->input && opts->time_steps && opts->time_quantum_ns &&
+	       (spans || !opts->filter.time) &&
+	       covered_ns / opts->time_quantum_ns / 10 >= opts->time_steps)
 		opts->time_quantum_ns *= 10;
+	if (opts->needs & TACHO_NEED_TIME)
+		reader->span_step_ns = opts->time_quantum_ns;
+	else if (opts->needs & TACHO_NEED_TIMED_SAMPLES)
+		reader->span_step_ns = TACHO_MAX(covered_ns / TIMED_SPAN_STEPS, TACHO_NS_PER_MS);
+}
+
+static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
+{
+	struct tacho_profile *profile = reader->profile;
+	const struct tacho_profile_opts *opts = &profile->opts;
+	const bool spans = tacho_recording_has_spans(&reader->stream->recording);
+	const bool by_time = opts->filter.time || opts->filter.time_of_each ||
+			     opts->needs & (TACHO_NEED_TIME | TACHO_NEED_TIMED_SAMPLES);
+	const struct tacho_tool tool = { .size = sizeof(tool),
+					 .sample = spans && by_time
+							   ? tacho_aggregator_sample_or_span
+							   : tacho_aggregator_sample,
+					 .worker_new = add_aggregator,
+					 .worker_merge = keep_aggregator };
+	struct tacho_span extent = { 0 };
+
+	if (by_time)
+		TACHO_TRY(tacho_stream_extent(reader->stream, &extent));
+	TACHO_TRY(tacho_filter_bind(profile->filter, &reader->stream->recording, extent));
+	choose_steps(reader, extent, spans);
+	return tacho_stream_run(reader->stream, &tool, reader);
 }
 
 struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tacho_stream *stream)
 {
-	static const struct tacho_tool tool = { .size = sizeof(tool),
-						.sample = tacho_aggregator_sample,
-						.worker_new = add_aggregator,
-						.worker_merge = keep_aggregator };
 	const size_t input = profile->inputs.count;
 
 	if (input > UINT16_MAX ||
-	    !tacho_vec_push(&profile->inputs,
-			    (struct tacho_profile_input){ stream->name, NULL, stream })) {
+	    !tacho_vec_push(&profile->inputs, (struct tacho_profile_input){ .name = stream->name,
+									    .stream = stream })) {
 		tacho_stream_close(stream);
 		return input > UINT16_MAX ? tacho_error_new(TACHO_ERR_LIMIT, "read fewer at once",
 							    "there are more than %d recordings",
@@ -366,10 +404,7 @@ struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tac
 	reader = { profile, stream, (uint16_t)input,
 		   .names = TACHO_TABLE(uint64_t, struct name_entry) };
 	profile->reader = &reader;
-	if (!input)
-		widen_quantum(&profile->opts, tacho_recording_span_ns(&stream->recording));
-	TACHO_TRY(tacho_filter_bind(profile->filter, &stream->recording));
-	TACHO_TRY(tacho_stream_run(stream, &tool, &reader));
+	TACHO_TRY(run_stream(&reader));
 	profile->inputs.items[input].host = stream->recording.hostname;
 	return tacho_profile_catch_up(profile);
 }

@@ -127,7 +127,8 @@ static struct tacho_error *aim(struct builder *builder)
 			tacho_trie_prefetch(&builder->trie,
 					    &tacho_profile_entry(profile, id + LOOK_AHEAD)->key);
 		*target = (struct target){ TACHO_NO_ID, 0 };
-		if (!entry->count || (only != TACHO_NO_ID && only != entry->key.event))
+		if ((!entry->count && !entry->period) ||
+		    (only != TACHO_NO_ID && only != entry->key.event))
 			continue;
 
 		struct track_entry *track = track_of(builder, &entry->key);
@@ -139,6 +140,13 @@ static struct tacho_error *aim(struct builder *builder)
 		tacho_total_add(&builder->stack_table->events.items[entry->key.event]
 					 .totals[track->key.side],
 				(struct tacho_total){ entry->period, entry->count });
+	}
+	tacho_vec_each(piece, &profile->timed_samples) {
+		const struct target *target = &builder->targets.items[piece->entry];
+
+		if (piece->uncounted && target->track != TACHO_NO_ID)
+			((struct track_entry *)tacho_table_at(&builder->tracks, target->track))
+				->count++;
 	}
 	TACHO_TRY(tacho_trie_finish(&builder->trie));
 	tacho_vec_each(target, &builder->targets)
@@ -231,7 +239,7 @@ static TACHO_HOT_INLINE struct tacho_stack_table_sample sample_of(const struct b
 	return (struct tacho_stack_table_sample){
 		.time_ns = item.key,
 		.period = timed_sample ? timed_sample->period : entry->period,
-		.count = timed_sample ? 1 : entry->count,
+		.count = timed_sample ? !timed_sample->uncounted : entry->count,
 		.node = builder->targets.items[id].node,
 		.state = builder->opts->by_state ? entry->key.state : 0,
 	};
@@ -241,22 +249,11 @@ static TACHO_HOT_INLINE struct tacho_stack_table_sample sample_of(const struct b
 
 static uint64_t start_of(const struct builder *builder, const struct tacho_track *track)
 {
-	const bool has_states = builder->opts->by_state &&
-				builder->stack_table->events.items[track->event].of->wall;
 	uint64_t start_ns = UINT64_MAX;
 
 	for (size_t i = track->first; i < track->first + track->count; i++) {
-		uint64_t time_ns = builder->order.items[i].key;
+		const uint64_t time_ns = builder->order.items[i].key;
 
-		/* Time off the CPU is sampled when it ends. */
-		if (has_states) {
-			const struct tacho_stack_table_sample sample =
-				sample_of(builder, builder->order.items[i]);
-
-			time_ns -= sample.state != TACHO_ON_CPU && sample.period < time_ns
-					   ? sample.period
-					   : 0;
-		}
 		start_ns = time_ns ? TACHO_MIN(start_ns, time_ns) : start_ns;
 	}
 	return start_ns;

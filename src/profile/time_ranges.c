@@ -66,13 +66,13 @@ static bool take_seconds(const char **at, struct tacho_time_range *out)
 {
 	const char *start = *at;
 
-	*out = (struct tacho_time_range){ 0 };
-	take_billionths(at, &out->first_ns);
+	*out = (struct tacho_time_range){ .includes_end = true };
+	take_billionths(at, &out->span.start_ns);
 	if (take(at, ','))
-		take_billionths(at, &out->last_ns);
-	if (!out->last_ns)
-		out->last_ns = UINT64_MAX;
-	return *at != start && out->first_ns <= out->last_ns;
+		take_billionths(at, &out->span.end_ns);
+	if (!out->span.end_ns)
+		out->span.end_ns = UINT64_MAX;
+	return *at != start && out->span.start_ns <= out->span.end_ns;
 }
 
 struct tacho_error *tacho_time_ranges_parse(const char *text, struct tacho_time_ranges *out)
@@ -98,24 +98,24 @@ struct tacho_error *tacho_time_ranges_parse(const char *text, struct tacho_time_
 }
 
 struct tacho_error *tacho_time_ranges_bind(struct tacho_time_ranges *ranges,
-					   const struct tacho_recording *recording)
+					   struct tacho_span extent)
 {
-	struct tacho_cursor cur = tacho_recording_feature(recording, TACHO_FEATURE_SAMPLE_TIME);
-	const uint64_t first_ns = tacho_cursor_u64(&cur), last_ns = tacho_cursor_u64(&cur);
-	const long double span_ns = (long double)(last_ns - first_ns);
+	const long double length_ns = (long double)tacho_span_length(extent);
 
 	tacho_vec_each(range, ranges) {
 		if (range->to_share == 0)
 			continue;
-		if (!last_ns || last_ns < first_ns)
+		if (!extent.end_ns)
 			return tacho_error_new(
 				TACHO_ERR_UNSUPPORTED, "give --time START,STOP in seconds",
 				"--time cannot take shares: the recording does not say when its "
 				"first and last samples were taken");
-		range->first_ns = first_ns + (uint64_t)roundl(range->from_share * span_ns);
-		range->last_ns = first_ns + (uint64_t)roundl(range->to_share * span_ns);
+		range->span.start_ns =
+			extent.start_ns + (uint64_t)roundl(range->from_share * length_ns);
+		range->span.end_ns =
+			extent.start_ns + (uint64_t)roundl(range->to_share * length_ns);
 		/* Slices that touch share no sample. */
-		range->last_ns -= range->last_ns != last_ns;
+		range->includes_end = range->span.end_ns == extent.end_ns;
 	}
 	return NULL;
 }
@@ -123,7 +123,30 @@ struct tacho_error *tacho_time_ranges_bind(struct tacho_time_ranges *ranges,
 bool tacho_time_ranges_have(const struct tacho_time_ranges *ranges, uint64_t time_ns)
 {
 	tacho_vec_each(range, ranges)
-		if (time_ns >= range->first_ns && time_ns <= range->last_ns)
+		if (time_ns >= range->span.start_ns &&
+		    (time_ns < range->span.end_ns ||
+		     (time_ns == range->span.end_ns && range->includes_end)))
 			return true;
 	return false;
+}
+
+bool tacho_time_ranges_clip(const struct tacho_time_ranges *ranges, struct tacho_span span,
+			    struct tacho_span *out)
+{
+	*out = (struct tacho_span){ span.end_ns, span.end_ns };
+	tacho_vec_each(range, ranges) {
+		const struct tacho_span piece = { TACHO_MAX(span.start_ns, range->span.start_ns),
+						  TACHO_MIN(span.end_ns, range->span.end_ns) };
+
+		if (piece.start_ns < piece.end_ns && piece.start_ns < out->start_ns)
+			*out = piece;
+	}
+	/* Ranges may touch or overlap, in any order. */
+	for (uint64_t end_ns = 0; end_ns != out->end_ns;) {
+		end_ns = out->end_ns;
+		tacho_vec_each(range, ranges)
+			if (range->span.start_ns <= end_ns && range->span.end_ns > out->end_ns)
+				out->end_ns = TACHO_MIN(span.end_ns, range->span.end_ns);
+	}
+	return out->start_ns < out->end_ns;
 }

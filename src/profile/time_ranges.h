@@ -2,10 +2,11 @@
 #ifndef TACHO_PROFILE_TIME_RANGES_H
 #define TACHO_PROFILE_TIME_RANGES_H
 
-#include "format/recording.h"
+#include "stream/spans.h"
 
 struct tacho_time_range {
-	uint64_t first_ns, last_ns;  /* both included */
+	struct tacho_span span;
+	bool includes_end;
 	double from_share, to_share; /* of the recording's time; both 0 if given in seconds */
 };
 
@@ -18,10 +19,14 @@ struct tacho_time_ranges {
 TACHO_MUST_CHECK struct tacho_error *tacho_time_ranges_parse(const char *text,
 							     struct tacho_time_ranges *out);
 
-/** Turn shares into this recording's times. */
-TACHO_MUST_CHECK struct tacho_error *tacho_time_ranges_bind(
-	struct tacho_time_ranges *ranges, const struct tacho_recording *recording);
+/** Turn shares into times, given the recording's extent. */
+TACHO_MUST_CHECK struct tacho_error *tacho_time_ranges_bind(struct tacho_time_ranges *ranges,
+							    struct tacho_span extent);
 
 bool tacho_time_ranges_have(const struct tacho_time_ranges *ranges, uint64_t time_ns);
+
+/** The first piece of a span that is in a range; false if there is none. */
+bool tacho_time_ranges_clip(const struct tacho_time_ranges *ranges, struct tacho_span span,
+			    struct tacho_span *out);
 
 #endif

@@ -10,6 +10,8 @@
 #define FIRST_LOOK_NS (10 * TACHO_NS_PER_MS)
 #define FLUSH_BYTES ((size_t)1024 * 1024)
 #define RECORDS_BETWEEN_CHECKS 32
+/* A longer wait is written in pieces, so that a file that is never finished has most of it. */
+#define MAX_SPAN_NS TACHO_NS_PER_S
 
 uint64_t tacho_pipeline_now(const struct tacho_recorder *recorder)
 {
@@ -92,9 +94,9 @@ struct tacho_error *tacho_pipeline_start(struct tacho_recorder *recorder)
 /* `settled_ns` is a time before which every record has been collected. */
 static struct tacho_error *write_out(struct tacho_recorder *recorder, uint64_t settled_ns)
 {
-	tacho_rewriter_advance(recorder->rewriter,
-			       TACHO_MIN(settled_ns, tacho_drain_oldest_ns(recorder->drain)),
-			       records(recorder));
+	tacho_rewriter_advance(
+		recorder->rewriter, TACHO_MIN(settled_ns, tacho_drain_oldest_ns(recorder->drain)),
+		recorder->opts.live || recorder->ending_file ? 0 : MAX_SPAN_NS, records(recorder));
 	return end_round(recorder);
 }
 
@@ -234,7 +236,9 @@ static struct tacho_error *begin_next_file(struct tacho_recorder *recorder)
 
 struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder, bool last)
 {
+	recorder->ending_file = true;
 	TACHO_TRY(tacho_pipeline_catch_up(recorder));
+	recorder->ending_file = false;
 
 	struct tacho_recorded_file file = { .totals = tacho_rewriter_totals(recorder->rewriter) };
 	TACHO_TRY(account_for_loss(recorder, last, &file.totals));

@@ -41,6 +41,7 @@ struct tacho_recorder_opts {
 	uint64_t max_bytes;
 	uint64_t switch_bytes, switch_ns; /* start a new file after so much */
 
+	bool live;	     /* a reader shows it as it comes, so waits are written as they go on */
 	const char *control; /* see kernel/control.h; may be NULL */
 	int signal_fd;	     /* from tacho_signals_open, or -1 */
 	int switch_fd;	     /* a signalfd, each of whose signals starts a new file, or -1 */

@@ -31,6 +31,7 @@ struct tacho_recorder {
 
 	uint64_t flush_due_ns;
 	bool wrote_last_round;
+	bool ending_file;      /* so it takes its part of the waits that go on */
 	uint64_t collected_ns; /* by the samples' clock */
 	uint64_t file_begun_ns, file_begun_bytes;
 	uint64_t lost_in_files;		   /* that finished ones have told of */

@@ -2,7 +2,6 @@
 
 #include <sys/utsname.h>
 
-#include "base/clock.h"
 #include "binary/build_id.h"
 #include "binary/locate/retain.h"
 #include "record/blocked_stack.h"
@@ -11,8 +10,6 @@
 #include "record/wall.h"
 #include "stack/chain.h"
 
-/* A longer wait is written in pieces, so that a file that is never finished has most of it. */
-#define LONGEST_SPAN_NS TACHO_NS_PER_S
 /* What fits in a record, beside the other fields of most samples. */
 #define MAX_FRAMES 7680
 
@@ -353,10 +350,10 @@ void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, stru
 	tacho_wall_clock_pause(&rewriter->wall, now_ns, out);
 }
 
-void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns,
+void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, uint64_t max_span_ns,
 			    struct tacho_text *out)
 {
-	tacho_wall_clock_flush(&rewriter->wall, time_ns, LONGEST_SPAN_NS, out);
+	tacho_wall_clock_flush(&rewriter->wall, time_ns, max_span_ns, out);
 	tacho_machines_retire(rewriter->machines, tacho_moment_at(time_ns, UINT64_MAX));
 	tacho_machines_forget_retired(rewriter->machines);
 }

@@ -41,8 +41,11 @@ TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter
 /** End all time off the CPU. */
 void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, struct tacho_text *out);
 
-/** Say that all records up to this time have been taken: append long waits, and forget the past. */
-void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns,
+/**
+ * Say that all records up to this time have been taken: append what has passed of the waits that
+ * have lasted `max_span_ns`, and forget the past.
+ */
+void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, uint64_t max_span_ns,
 			    struct tacho_text *out);
 
 /** Append the records that give a new file the kernel, threads and mappings as they are now. */

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from browser import Browser
-from export_tools import AWKWARD_NAMES, make_up, page_data, record_awkward_names, unescape
+from export_tools import (
+    AWKWARD_NAMES, make_up, make_up_wall, page_data, record_awkward_names, unescape,
+)
 from harness import PROGRAMS, need, run, tacho
 
 ROW = 18
@@ -154,13 +156,13 @@ def test_awkward_names_stay_text(browser, program):
     assert page.text("td.image") == "my program"
 
 
-def test_sleep_is_spread_over_its_time(browser):
-    tacho("record", "-qN", "--wall", "sleep", "0.3")
+def test_sleep_is_spread_over_its_time(browser, program):
+    make_up_wall(program("spin.c"))
     page = show(browser)
-    page.pick("#state", "Sleeping")
-    whole = page.text("#summary")
-    page.drag(page.point("#plot", 0.45), page.point("#plot", 0.55))
-    assert 0 < float(page.text("#summary").split()[0]) < float(whole.split()[0]) / 2
+    page.drag(page.point("#plot", 0.2), page.point("#plot", 0.4))
+    own = {name: float(own.rstrip("%")) for name, own, _ in table(page)[:3]}
+    assert own == pytest.approx({"heavy": 50, "light": 25, "work": 25}, abs=2)
+    assert float(page.text("#summary").split()[0]) == pytest.approx(200, abs=4)
 
 
 def test_warnings_and_missing_or_changed_source(browser):

@@ -46,25 +46,39 @@ def expected(samples=SAMPLES):
     return weights
 
 
-def make_up(spin, samples=SAMPLES, path="perf.data"):
+def make_up(spin, samples=SAMPLES, path="perf.data", events=EVENTS):
     """A recording of the program spin.c with just these samples."""
     code = functions(spin)
     ip_tid_time_chain_id_period, exclude_guest = 0x167, 1 << 20
     data = [b"PERFILE2", words(16)]
-    for config in EVENTS.values():
+    ids = {name: number for number, name in enumerate(events, 1)}
+    for name, config in events.items():
         attr = struct.pack("=II", 1, 128) + words(config, 1000, ip_tid_time_chain_id_period)
         attr += words(0, exclude_guest)
-        data.append(record(64, attr.ljust(128, b"\0") + words(config + 1)))
+        data.append(record(64, attr.ljust(128, b"\0") + words(ids[name])))
+        if name not in EVENTS:
+            data.append(record(78, words(2, ids[name]) + name.encode().ljust(24, b"\0")))
     data.append(build_id_record(spin))
     for tid, name in THREADS.items():
         data.append(record(3, words(tid << 32 | PID) + name.encode().ljust(8, b"\0")))
     data.append(record(1, words(PID << 32 | PID, BASE, 1 << 30, 0) + padded_path(spin)))
     for event, tid, ms, stack, weight in samples:
         chain = [BASE + code[name][len(code[name]) // 2] for name in reversed(stack)]
-        data.append(record(9, words(chain[0], tid << 32 | PID, START_NS + ms * MS,
-                                    EVENTS[event] + 1, weight, len(chain) + 1, -512, *chain)))
+        data.append(record(9, words(chain[0], tid << 32 | PID, START_NS + round(ms * MS),
+                                    ids[event], weight, len(chain) + 1, -512, *chain)))
     Path(path).write_bytes(b"".join(data))
     return path
+
+
+def make_up_wall(spin):
+    """One second of --wall, which starts and ends with a sleep."""
+    sleeping = "off-cpu-sleeping"
+    samples = [
+        Sample(sleeping, PID, 250, LIGHT, 250 * MS),
+        *(Sample("cpu-clock", PID, ms + 0.5, HEAVY, MS) for ms in range(250, 350)),
+        Sample(sleeping, PID, 1000, ("main", "work"), 650 * MS),
+    ]
+    return make_up(spin, samples, events={"cpu-clock": 0, sleeping: 0})
 
 
 def record_awkward_names(program):

@@ -1,0 +1,35 @@
+/*
+ * Spans: samples that stand for an interval of time, such as a wait. A span's sample is stamped
+ * with its end, and its period is its length in nanoseconds.
+ */
+#ifndef TACHO_STREAM_SPANS_H
+#define TACHO_STREAM_SPANS_H
+
+#include <tacho/stream.h>
+
+#include "format/recording.h"
+
+/** The start is included, and the end is not. */
+struct tacho_span {
+	uint64_t start_ns, end_ns;
+};
+
+static inline uint64_t tacho_span_length(struct tacho_span span)
+{
+	return span.end_ns - span.start_ns;
+}
+
+bool tacho_event_has_spans(const struct tacho_recorded_event *event);
+bool tacho_recording_has_spans(const struct tacho_recording *recording);
+
+/** False if the sample is an instant, or has no usable time or length. */
+bool tacho_sample_span(const struct tacho_sample *sample, struct tacho_span *out);
+
+/**
+ * From the start of the first sample to the last, or all zeros if that is unknown, as in a pipe.
+ * The header has only the ends of spans, so a recording with spans is scanned for this.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_stream_extent(const struct tacho_stream *stream,
+							 struct tacho_span *out);
+
+#endif
