@@ -21,7 +21,7 @@
 struct run_settings {
 	struct cli_record_settings record;
 	const char *page;
-	bool no_page, no_jit_maps, quiet;
+	bool no_page, quiet;
 };
 
 #define OWN(member) offsetof(struct run_settings, member)
@@ -31,8 +31,7 @@ static const struct cli_option run_options[] = {
 	{ 0, "html", CLI_STRING, OWN(page), "FILE",
 	  .help = "where to write the page (default: beside the recording, as perf.html)" },
 	{ 0, "no-page", CLI_FLAG, OWN(no_page), .help = "write no page" },
-	{ 0, "no-jit-maps", CLI_FLAG, OWN(no_jit_maps),
-	  .help = "do not ask node, Java and Python for the names of their functions" },
+	{ 0, "no-jit-maps", .kind = CLI_INTERNAL }, /* asks for what is now always so */
 	{ 'q', "quiet", CLI_FLAG, OWN(quiet), .help = "write the files, and print only errors" },
 	{ 0, "switch-output", CLI_ABSENT, .help = ONE_FILE },
 	{ 0, "switch-max-files", CLI_ABSENT, .help = ONE_FILE },
@@ -117,30 +116,6 @@ static struct tacho_error *prepare(struct session *session, char **command, char
 									 : TACHO_STACKS_DWARF };
 	TACHO_TRY(choose_files(session));
 	return cli_record_prepare(record, command, argv);
-}
-
-/* The user's own options come after ours, so that they win. */
-static struct tacho_error *ask_for_jit_maps(void)
-{
-	static const char *const variables[][2] = {
-		/* Plain --perf-basic-prof also leaves a log in the working directory. */
-		{ "NODE_OPTIONS",
-		  "--perf-basic-prof-only-functions --interpreted-frames-native-stack" },
-		{ "JAVA_TOOL_OPTIONS",
-		  "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions "
-		  "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer" },
-	};
-
-	for (size_t i = 0; i < TACHO_COUNT(variables); i++) {
-		const char *own = getenv(variables[i][0]);
-		TACHO_LOCAL(tacho_text) value = { 0 };
-
-		tacho_text_printf(&value, "%s%s%s", variables[i][1], own ? " " : "",
-				  own ? own : "");
-		if (value.failed || setenv(variables[i][0], tacho_text_string(&value), true) != 0)
-			return tacho_error_no_memory();
-	}
-	return setenv("PYTHONPERFSUPPORT", "1", false) == 0 ? NULL : tacho_error_no_memory();
 }
 
 static void take_size(void *summary, const struct tacho_recorded_file *file)
@@ -301,8 +276,6 @@ static struct tacho_error *record_and_show(struct session *session)
 
 		TACHO_TRY(tacho_draft_init(&trial, settings->page, 0600));
 	}
-	if (!settings->no_jit_maps && cli_record_follows_command(&settings->record))
-		TACHO_TRY(ask_for_jit_maps());
 	cli_record_name_target(&settings->record, &session->title);
 	TACHO_TRY(record(session));
 	describe_ending(session);

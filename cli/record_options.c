@@ -335,9 +335,10 @@ const struct cli_option cli_record_perf_options[] = {
 static struct tacho_error *parse_events(struct cli_record_settings *settings)
 {
 	settings->default_event = !settings->choices.count;
+	settings->recorder.sampling.default_event = settings->default_event;
 	if (settings->default_event)
 		TACHO_TRY(add_events(settings,
-				     settings->recorder.sampling.wall ? "cpu-clock" : "cycles:P"));
+				     tacho_sampling_default_event(&settings->recorder.sampling)));
 	settings->events = tacho_event_list_new();
 	if (!settings->events)
 		return tacho_error_no_memory();

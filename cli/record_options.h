@@ -29,6 +29,7 @@ struct cli_record_settings {
 #define CLI_RECORD_SETTINGS                                                                        \
 	((struct cli_record_settings){ .recorder = { .sampling.clock = CLOCK_MONOTONIC,            \
 						     .command_stdout = -1,                         \
+						     .inheritance = tacho_inheritance_save(),      \
 						     .signal_fd = -1,                              \
 						     .switch_fd = -1 } })
 

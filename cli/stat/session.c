@@ -22,6 +22,7 @@ struct tacho_error *stat_session_prepare(struct stat_session *session)
 {
 	struct stat_settings *settings = session->settings;
 
+	session->inheritance = tacho_inheritance_save();
 	session->aggregate =
 		(struct tacho_aggregate){ .counts = &session->counts,
 					  .by = settings->shown.by_given ? settings->shown.by
@@ -112,14 +113,15 @@ static struct tacho_error *hear(void *context, enum tacho_run_news news)
 	return stat_output_flush(output);
 }
 
-static struct tacho_error *run_hook(const char *option, const char *command, int stdout_fd)
+static struct tacho_error *run_hook(const char *option, const char *command,
+				    const struct tacho_run_opts *opts)
 {
 	char *const argv[] = { "/bin/sh", "-c", (char *)command, NULL };
 	TACHO_LOCAL(tacho_child) child = { 0 };
 
 	if (!command)
 		return NULL;
-	TACHO_TRY(tacho_child_init(&child, argv, stdout_fd));
+	TACHO_TRY(tacho_child_init(&child, argv, opts->stdout_fd, opts->inheritance));
 	TACHO_TRY(tacho_child_release(&child));
 	tacho_child_wait(&child);
 	if (child.exit_status)
@@ -144,6 +146,7 @@ struct tacho_error *stat_session_run(struct stat_session *session, char *const *
 	const struct tacho_run_opts opts = {
 		.argv = argv,
 		.stdout_fd = records_to_stdout(settings) ? STDERR_FILENO : -1,
+		.inheritance = &session->inheritance,
 		.open_flags = (settings->no_inherit ? 0 : TACHO_OPEN_INHERIT) |
 			      (session->aggregate.by == TACHO_BY_THREAD || settings->recording
 				       ? TACHO_OPEN_THREAD_NAMES
@@ -158,7 +161,7 @@ struct tacho_error *stat_session_run(struct stat_session *session, char *const *
 		.context = session,
 	};
 
-	TACHO_TRY(run_hook("--pre", settings->before, opts.stdout_fd));
+	TACHO_TRY(run_hook("--pre", settings->before, &opts));
 	if (settings->sync)
 		sync();
 	TACHO_TRY(tacho_counts_run(&session->counts, &session->target, &opts,
@@ -170,5 +173,5 @@ struct tacho_error *stat_session_run(struct stat_session *session, char *const *
 	if (settings->recording)
 		TACHO_TRY(tacho_writer_finish(session->store.writer));
 	TACHO_TRY(tacho_aggregate_add(&session->aggregate, false, &settings->output.diagnostics));
-	return run_hook("--post", settings->after, opts.stdout_fd);
+	return run_hook("--post", settings->after, &opts);
 }

@@ -19,6 +19,7 @@ struct stat_session {
 	struct tacho_aggregate aggregate; /* of the runs so far */
 	struct tacho_count_store store;
 	struct tacho_control control;
+	struct tacho_inheritance inheritance;
 	int signal_fd;
 	struct tacho_run_result result; /* of the last run */
 };

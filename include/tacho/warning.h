@@ -71,6 +71,8 @@ enum tacho_warning_kind {
 	TACHO_WARN_GUESTS_HIDDEN = 48,	/* samples in guests are left out */
 	TACHO_WARN_EVENTS_DIFFER = 49,	/* events are mixed, or do not match between inputs */
 	TACHO_WARN_OUT_OF_MEMORY = 50,	/* part of the result is missing for lack of memory */
+
+	TACHO_WARN_UNSAFE_PROBE = 51, /* a return probe may crash the program */
 };
 
 TACHO_API enum tacho_warning_kind tacho_warning_kind(const struct tacho_error *warning);

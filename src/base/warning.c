@@ -55,6 +55,7 @@ static const struct {
 	[TACHO_WARN_GUESTS_HIDDEN] = { "guests-hidden", TACHO_ERR_UNSUPPORTED },
 	[TACHO_WARN_EVENTS_DIFFER] = { "events-differ", TACHO_ERR_INVALID },
 	[TACHO_WARN_OUT_OF_MEMORY] = { "out-of-memory", TACHO_ERR_NO_MEMORY },
+	[TACHO_WARN_UNSAFE_PROBE] = { "unsafe-probe", TACHO_ERR_UNSUPPORTED },
 };
 
 const char *tacho_warning_kind_name(enum tacho_warning_kind kind)

@@ -286,13 +286,21 @@ static struct tacho_error *configure(struct tacho_plan *plan, struct tacho_plann
 	attr->inherit = !sampling.no_inherit;
 	set_fields(attr, &sampling);
 	TACHO_TRY(set_stacks(event, sampling.stacks, &sampling));
+	/* AMD's IBS, and Intel's PEBS before Linux 6.15, replace only the instruction pointer. */
+	if (attr->sample_stack_user && (attr->precise_ip || event->live.most_precise))
+		tacho_warn(diagnostics, TACHO_WARN_UNRELIABLE_STACKS, parsed->name,
+			   "remove the p or P modifier, or use --call-graph fp",
+			   "%s is a precise event: on many CPUs its address does not match the "
+			   "copied stack, so callers may be wrong or missing",
+			   parsed->name);
 	if (leader->parsed->flags & TACHO_EVENT_SAMPLE_READ) {
 		read_in_samples(attr, parsed, &leader->live.attr);
 		event->unwinds = leader->unwinds;
 	}
 	if (parsed->cpus)
 		TACHO_TRY(tacho_ids_parse(parsed->cpus, &event->cpus));
-	return parsed->function ? tacho_probe_resolve(parsed, &plan->arena, attr) : NULL;
+	return parsed->function ? tacho_probe_resolve(parsed, &plan->arena, diagnostics, attr)
+				: NULL;
 }
 
 static struct tacho_error *add_chosen(struct tacho_plan *plan, const struct tacho_event *parsed,
@@ -306,7 +314,8 @@ static struct tacho_error *add_chosen(struct tacho_plan *plan, const struct tach
 	*event = (struct tacho_planned_event){
 		.live = { .name = parsed->name,
 			  .most_precise = parsed->flags & TACHO_EVENT_MOST_PRECISE,
-			  .or_clock = true },
+			  .or_clock = true,
+			  .by_default = sampling->default_event },
 		.parsed = parsed,
 		.filter = filter,
 		.members = parsed->leader == parsed->index ? parsed->group_size : 0,

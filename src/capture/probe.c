@@ -5,7 +5,10 @@
 #include <linux/capability.h>
 
 #include "binary/elf/find_function.h"
+#include "capture/return_probe.h"
 #include "kernel/access.h"
+
+#define RETPROBE_BIT 1 /* of attr.config */
 
 static bool is_number(const char *text, uint64_t *out)
 {
@@ -19,6 +22,7 @@ static bool is_number(const char *text, uint64_t *out)
 }
 
 struct tacho_error *tacho_probe_resolve(const struct tacho_event *probe, struct tacho_arena *arena,
+					struct tacho_diagnostics *diagnostics,
 					struct perf_event_attr *attr)
 {
 	const char *plus = strrchr(probe->function, '+');
@@ -32,6 +36,8 @@ struct tacho_error *tacho_probe_resolve(const struct tacho_event *probe, struct 
 		return tacho_error_no_memory();
 	if (is_number(name, &start))
 		name = NULL;
+	if (probe->path && attr->config & RETPROBE_BIT)
+		TACHO_TRY(tacho_return_probe_check(probe, name, offset, diagnostics));
 	if (probe->path && name)
 		TACHO_TRY(tacho_find_function(probe->path, name, &start));
 	else if (probe->path && access(probe->path, R_OK) != 0)

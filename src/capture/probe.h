@@ -5,7 +5,7 @@
 #include <tacho/event.h>
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/diagnostics.h"
 
 /**
  * Complete a probe's attr, which will point into `arena`.
@@ -14,6 +14,7 @@
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_probe_resolve(const struct tacho_event *probe,
 							 struct tacho_arena *arena,
+							 struct tacho_diagnostics *diagnostics,
 							 struct perf_event_attr *attr);
 
 /** Take the kernel's refusal of a probe, and return what it means for one. */

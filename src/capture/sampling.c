@@ -29,6 +29,17 @@ static struct tacho_error *look_up(const struct word *words, const char *noun, c
 			       (int)length, text, noun);
 }
 
+const char *tacho_sampling_default_event(const struct tacho_sampling *sampling)
+{
+	const enum tacho_stack_method method = sampling->stacks.method;
+
+	if (sampling->wall)
+		return "cpu-clock";
+	/* A precise event's address does not belong to the stack, which is copied later. */
+	return method == TACHO_STACKS_DWARF || (!method && sampling->keep_stacks) ? "cycles"
+										  : "cycles:P";
+}
+
 static struct tacho_error *parse_stack_limit(const char *text, struct tacho_stack_choice *choice)
 {
 	bool copies = choice->method == TACHO_STACKS_DWARF;

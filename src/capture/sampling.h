@@ -36,6 +36,7 @@ struct tacho_sampling {
 	bool all_user, all_kernel, no_inherit;
 	bool wall, switch_events, namespaces, cgroups;
 	bool no_build_ids;
+	bool default_event; /* the user chose no event */
 
 	/* More for each sample. */
 	bool addresses, physical_addresses, data_page_size, code_page_size;
@@ -43,6 +44,9 @@ struct tacho_sampling {
 	uint64_t branches;	       /* PERF_SAMPLE_BRANCH_* */
 	uint64_t user_regs, intr_regs; /* see kernel/registers.h */
 };
+
+/** The event to sample if the user names none. */
+const char *tacho_sampling_default_event(const struct tacho_sampling *sampling);
 
 /** Parse fp[,FRAMES], dwarf[,BYTES], lbr or no. */
 TACHO_MUST_CHECK struct tacho_error *tacho_stack_choice_parse(const char *text,

@@ -202,7 +202,8 @@ static struct tacho_error *resolve_probes(const struct opener *opener)
 	tacho_vec_each(counter, &counts->counters) {
 		if (!counter->event->function || counter->live.opened)
 			continue;
-		TACHO_TRY(tacho_probe_resolve(counter->event, &counts->arena, &counter->live.attr));
+		TACHO_TRY(tacho_probe_resolve(counter->event, &counts->arena, opener->diagnostics,
+					      &counter->live.attr));
 		counter->leader = counter->event->index;
 		if (opener->flags & TACHO_OPEN_INHERIT && opener->target->kind != TACHO_TARGET_CPUS)
 			tacho_warn(opener->diagnostics, TACHO_WARN_TASKS_NOT_MEASURED,

@@ -90,7 +90,8 @@ static struct tacho_error *start(struct count_run *run)
 	unsigned flags = opts->open_flags;
 
 	if (opts->argv)
-		TACHO_TRY(tacho_child_init(&run->child, opts->argv, opts->stdout_fd));
+		TACHO_TRY(tacho_child_init(&run->child, opts->argv, opts->stdout_fd,
+					   opts->inheritance));
 	if (run->target->kind == TACHO_TARGET_COMMAND) {
 		TACHO_TRY(tacho_target_set_child(run->target, run->child.pid));
 		flags |= opts->delay_ms ? 0 : TACHO_OPEN_ON_EXEC;

@@ -3,6 +3,7 @@
 #define TACHO_COUNT_RUN_H
 
 #include "count/live.h"
+#include "kernel/child.h"
 #include "kernel/control.h"
 
 enum tacho_run_news {
@@ -16,6 +17,7 @@ enum tacho_run_news {
 struct tacho_run_opts {
 	char *const *argv; /* NULL: no command */
 	int stdout_fd;	   /* for the command; -1: ours */
+	const struct tacho_inheritance *inheritance;
 	unsigned open_flags;
 	int delay_ms; /* negative: start when the control says so */
 	unsigned interval_ms, interval_count, timeout_ms;

@@ -7,14 +7,33 @@
 
 #define EXIT_NOT_RUN 127
 
+struct tacho_inheritance tacho_inheritance_save(void)
+{
+	struct tacho_inheritance saved = { .is_set = true };
+	struct sigaction action;
+
+	pthread_sigmask(SIG_BLOCK, NULL, &saved.blocked);
+	for (int number = 1; number < NSIG; number++)
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			sigaddset(&saved.ignored, number);
+	getrlimit(RLIMIT_NOFILE, &saved.files);
+	return saved;
+}
+
+static void restore(const struct tacho_inheritance *saved)
+{
+	for (int number = 1; saved->is_set && number < NSIG; number++)
+		signal(number, sigismember(&saved->ignored, number) == 1 ? SIG_IGN : SIG_DFL);
+	if (saved->is_set)
+		setrlimit(RLIMIT_NOFILE, &saved->files);
+	sigprocmask(SIG_SETMASK, &saved->blocked, NULL);
+}
+
 /* The gate is a socket: one byte in releases the child, and an errno out says that exec failed. */
 static _Noreturn void wait_and_exec(int gate, char *const *argv, int stdout_fd)
 {
-	sigset_t none;
 	char go;
 
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
 		_exit(EXIT_NOT_RUN);
 	if (stdout_fd < 0 || dup2(stdout_fd, STDOUT_FILENO) >= 0)
@@ -25,7 +44,8 @@ static _Noreturn void wait_and_exec(int gate, char *const *argv, int stdout_fd)
 	_exit(EXIT_NOT_RUN);
 }
 
-struct tacho_error *tacho_child_init(struct tacho_child *child, char *const *argv, int stdout_fd)
+struct tacho_error *tacho_child_init(struct tacho_child *child, char *const *argv, int stdout_fd,
+				     const struct tacho_inheritance *inheritance)
 {
 	int ends[2];
 
@@ -37,8 +57,10 @@ struct tacho_error *tacho_child_init(struct tacho_child *child, char *const *arg
 	int errnum = errno;
 	if (pid <= 0)
 		close(ends[0]);
-	if (pid == 0)
+	if (pid == 0) {
+		restore(inheritance);
 		wait_and_exec(ends[1], argv, stdout_fd);
+	}
 	close(ends[1]);
 	if (pid < 0)
 		return tacho_error_os(errnum, "cannot start %s", argv[0]);

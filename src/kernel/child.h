@@ -2,10 +2,21 @@
 #ifndef TACHO_KERNEL_CHILD_H
 #define TACHO_KERNEL_CHILD_H
 
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/error.h"
+
+/** What a command inherits and a profiler changes in itself. All zeros only unblocks signals. */
+struct tacho_inheritance {
+	bool is_set;
+	sigset_t blocked, ignored;
+	struct rlimit files;
+};
+
+/** Call this before handling any signal or opening any event. */
+struct tacho_inheritance tacho_inheritance_save(void);
 
 /** All zeros is none. */
 struct tacho_child {
@@ -20,12 +31,13 @@ struct tacho_child {
 };
 
 /**
- * Fork a process that waits to run `argv`, which must outlive it. It starts with no signal blocked.
+ * Fork a process that waits to run `argv`, which must outlive it.
  *
  * `stdout_fd` becomes its standard output, unless it is -1.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_child_init(struct tacho_child *child, char *const *argv,
-						      int stdout_fd);
+						      int stdout_fd,
+						      const struct tacho_inheritance *inheritance);
 
 /** Let it run. Returns once the program has replaced it, or with the reason that it could not. */
 TACHO_MUST_CHECK struct tacho_error *tacho_child_release(struct tacho_child *child);

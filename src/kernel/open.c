@@ -271,7 +271,8 @@ static struct tacho_error *announce(struct tacho_live_event *event, bool became_
 		name = "cpu-clock";
 		if (!event->user_only && event->attr.exclude_kernel != event->attr.exclude_user)
 			name = event->attr.exclude_kernel ? "cpu-clock:u" : "cpu-clock:k";
-		warn_because(diagnostics, TACHO_WARN_EVENT_FALLBACK, tacho_access_check_pmu(),
+		warn_because(diagnostics, TACHO_WARN_EVENT_FALLBACK,
+			     event->by_default ? NULL : tacho_access_check_pmu(),
 			     "using cpu-clock in place of cycles");
 	}
 	if (event->user_only) {

@@ -56,7 +56,8 @@ static struct tacho_error *fork_command(struct tacho_recorder *recorder)
 						 "give a command, or a target such as -p PID or -a",
 						 "there is nothing to record")
 			       : NULL;
-	TACHO_TRY(tacho_child_init(child, recorder->opts.command, recorder->opts.command_stdout));
+	TACHO_TRY(tacho_child_init(child, recorder->opts.command, recorder->opts.command_stdout,
+				   &recorder->opts.inheritance));
 	recorder->child_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
 	return is_target ? tacho_target_set_child(&recorder->sampled, child->pid) : NULL;
 }

@@ -31,6 +31,7 @@ struct tacho_recorder_opts {
 	/** Ends with NULL. With a target it only says how long to record, and may be NULL. */
 	char *const *command;
 	int command_stdout; /* -1: ours */
+	struct tacho_inheritance inheritance;
 
 	struct tacho_output_opts output;
 	struct tacho_cache_writer_opts keeping;

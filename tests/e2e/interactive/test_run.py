@@ -114,21 +114,14 @@ def test_attaching_until_interrupted(program):
     assert "heavy" in screen and Path("perf.html").exists()
 
 
-def test_runtimes_are_asked_for_names():
-    show = ("sh", "-c", 'echo "$NODE_OPTIONS|$JAVA_TOOL_OPTIONS|$PYTHONPERFSUPPORT"')
-    own = {"NODE_OPTIONS": "--own", "JAVA_TOOL_OPTIONS": "-Down"}
-    asked = tacho("run", *show, env=own).stdout
-    assert re.fullmatch(r"--perf-basic-prof.* --own\|.*PerfMap.* -Down\|1\n", asked)
-    assert tacho("run", "--no-jit-maps", *show, env=own).stdout == "--own|-Down|\n"
-
-
 def remove_map(done):
     Path(f"/tmp/perf-{int(done.stdout)}.map").unlink()
 
 
 def test_node():
     script = "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) } fib(35);"
-    done = tacho("run", "-N", "-F", "500", need("node"), "-e", script + "console.log(process.pid)")
+    node = (need("node"), "--perf-basic-prof-only-functions", "--interpreted-frames-native-stack")
+    done = tacho("run", "-N", "-F", "500", *node, "-e", script + "console.log(process.pid)")
     remove_map(done)
     assert any("fib" in words for _, words in section(done.stderr, "Hottest functions"))
     assert sorted(os.listdir()) == ["perf.data", "perf.html"]
@@ -140,7 +133,8 @@ def test_java():
         " public static void main(String[] a) { fib(39);"
         " System.out.println(ProcessHandle.current().pid()); } }"
     )
-    done = tacho("run", "-N", "-F", "200", need("java"), "Fib.java")
+    java = (need("java"), "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit")
+    done = tacho("run", "-N", "-F", "200", *java, "Fib.java")
     remove_map(done)
     assert any("Fib.fib" in words for _, words in section(done.stderr, "Hottest functions"))
 
