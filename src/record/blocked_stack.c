@@ -2,6 +2,7 @@
 
 #include "kernel/proc.h"
 #include "kernel/registers.h"
+#include "stack/recover.h"
 
 #define STACK_BYTES ((size_t)256 * 1024)
 
@@ -12,7 +13,6 @@ void tacho_blocked_fini(struct tacho_blocked *blocked)
 	tacho_text_fini(&blocked->stack);
 }
 
-/* The kernel tells only two registers, so a frame that needs another may end the stack. */
 static struct tacho_error *unwind(struct tacho_blocked *blocked, const struct tacho_view *thread,
 				  uint64_t sp)
 {
@@ -29,8 +29,15 @@ static struct tacho_error *unwind(struct tacho_blocked *blocked, const struct ta
 		return tacho_error_no_memory();
 
 	size_t size = tacho_proc_read_memory(thread->tid, sp, stack, STACK_BYTES);
-	return tacho_unwind(blocked->unwinder, thread->user, &regs,
-			    (struct tacho_bytes){ stack, size }, &blocked->chain, &blocked->end);
+	uint64_t sp_after, ip_after;
+
+	/* If it has run meanwhile, the copy may be of two stacks. */
+	if (!tacho_proc_blocked_at(thread->pid, thread->tid, &sp_after, &ip_after) ||
+	    sp_after != sp || ip_after != blocked->ip)
+		size = 0;
+	return tacho_unwind_recovering(blocked->unwinder, thread->user, &regs,
+				       (struct tacho_bytes){ stack, size }, &blocked->chain,
+				       &blocked->end);
 }
 
 struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,

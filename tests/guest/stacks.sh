@@ -36,3 +36,18 @@ test_the_running_kernel_is_annotated_for_root_alone() {
 	chmod a+r perf.data
 	refused 'vmlinux|kernel' as_user tacho annotate -f --dsos '[kernel.kallsyms]'
 }
+
+test_threads_that_were_blocked_have_their_callers() {
+	blocked >/dev/null &
+	sleep 1
+	tacho record --wall -p $! --duration 100ms
+	kill $!
+	tacho export --no-inline >folded
+	for shape in plain leaf_call buffered allocating aligned by_pointer; do
+		has folded "^$shape;[^[].*;start;serve;$shape;[^;]*$"
+	done
+	has folded ';start;serve;recursive;recursive;recursive;'
+	has folded ';serve;.*raise;.*;handler;'
+	has folded '^blocked;_start;.*;main;'
+	lacks folded 'stale|middle'
+}
