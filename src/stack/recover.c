@@ -238,8 +238,9 @@ static struct candidates find_frame_base(struct recovery *recovery, const struct
 		if (!is_possible(&trial) ||
 		    (candidates.count && !is_rival(&trial, &candidates.trial)))
 			continue;
+		/* Only the C library calls main through a pointer, and not from its root. */
 		if (is_main && trial.link != TACHO_LINK_CERTAIN &&
-		    trial.callers > MAX_STARTUP_FRAMES)
+		    (trial.callers > MAX_STARTUP_FRAMES || trial.callers == 1))
 			continue;
 		if (trial.link == TACHO_LINK_POINTER && has_pointer < 0)
 			has_pointer = tacho_function_may_have_pointer(frame->cpu, &function);
