@@ -41,3 +41,7 @@ if(TACHO_SANITIZE MATCHES fuzzer)
   target_link_libraries(fuzz PRIVATE fuzz_targets)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()
+
+# These two measure themselves, and would mostly find ThreadSanitizer's own work. They have one thread.
+target_compile_options(demo_words PRIVATE -fno-sanitize=thread)
+target_compile_options(examples_count PRIVATE -fno-sanitize=thread)
