@@ -15,19 +15,17 @@ struct locations_piece {
 	bool ends_stack;
 };
 
-bool script_namer_init(struct script_namer *namer, const struct script *script)
+void script_namer_init(struct script_namer *namer, const struct script *script)
 {
 	*namer = (struct script_namer){ .options = script->options,
 					.format = script->format,
-					.resolver = tacho_resolver_new(script->stream, NULL),
 					.pieces = TACHO_TABLE(struct piece_key,
 							      struct locations_piece) };
-	return namer->resolver;
 }
 
 void script_namer_fini(struct script_namer *namer)
 {
-	tacho_resolver_free(namer->resolver);
+	tacho_symbolizer_fini(&namer->symbolizer);
 	tacho_table_fini(&namer->pieces);
 	tacho_arena_fini(&namer->piece_text);
 	tacho_error_free(namer->failure);
@@ -85,15 +83,17 @@ static bool format_location(struct script_namer *namer, const struct script_plan
 				     out);
 		return false;
 	}
-	namer->resolver->frames.count = 0;
 	if (!namer->failure)
-		namer->failure =
-			tacho_resolver_add_frames(namer->resolver, location,
-						  (has_lines ? TACHO_FRAMES_LINES : 0) |
-							  (has_inlines ? TACHO_FRAMES_INLINE : 0));
-	tacho_vec_each(frame, &namer->resolver->frames) {
-		namer->format->frame(options, plan, role, location, frame, out);
-		if (role == ROLE_FRAME && is_listed(options->stop_symbols, frame->symbol))
+		namer->failure = tacho_symbolize(&namer->symbolizer, location->image,
+						 tacho_location_code(location),
+						 (has_lines ? TACHO_FRAMES_LINES : 0) |
+							 (has_inlines ? TACHO_FRAMES_INLINE : 0));
+	for (size_t i = 0; !namer->failure && i < namer->symbolizer.frames.count; i++) {
+		const struct tacho_frame frame =
+			tacho_symbolizer_frame(&namer->symbolizer, location, i);
+
+		namer->format->frame(options, plan, role, location, &frame, out);
+		if (role == ROLE_FRAME && is_listed(options->stop_symbols, frame.symbol))
 			return true;
 	}
 	return false;

@@ -366,7 +366,8 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	};
 
 	script.writer_thread = script_writer_thread_new(&script);
-	if (!script.writer_thread || !script_namer_init(&script.namer, &script))
+	script_namer_init(&script.namer, &script);
+	if (!script.writer_thread)
 		return tacho_error_no_memory();
 	TACHO_TRY(script_check_choice(&options->choice, &stream->recording));
 	TACHO_TRY(tacho_filter_new(&options->filter, &script.filter));

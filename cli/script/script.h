@@ -75,7 +75,7 @@ typedef TACHO_VEC(struct script_deferred_symbol) script_deferred_symbols;
 struct script_namer {
 	const struct script_options *options;
 	const struct script_format *format;
-	struct tacho_resolver *resolver;
+	struct tacho_symbolizer symbolizer;
 	struct tacho_table pieces;
 	struct tacho_arena piece_text;
 	size_t piece_bytes;
@@ -128,8 +128,7 @@ TACHO_MUST_CHECK struct tacho_error *script_run(const struct script_options *opt
 /** Keep the first error. Takes err, which may be NULL. */
 void script_fail(struct script *script, struct tacho_error *err);
 
-/** False without memory. */
-bool script_namer_init(struct script_namer *namer, const struct script *script);
+void script_namer_init(struct script_namer *namer, const struct script *script);
 void script_namer_fini(struct script_namer *namer);
 
 /** Append the part of `text` from `start` to the last of the holes, and fill those. */

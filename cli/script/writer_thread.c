@@ -18,10 +18,9 @@ struct script_writer_thread *script_writer_thread_new(const struct script *scrip
 {
 	struct script_writer_thread *writer_thread = calloc(1, sizeof(*writer_thread));
 
-	if (!writer_thread || !script_namer_init(&writer_thread->namer, script)) {
-		free(writer_thread);
+	if (!writer_thread)
 		return NULL;
-	}
+	script_namer_init(&writer_thread->namer, script);
 	writer_thread->pool = script->stream->pool;
 	return writer_thread;
 }

@@ -53,20 +53,20 @@ static void add_totals(const struct tui_browser *browser, struct tacho_text *out
 
 static void add_zoom(struct tui_browser *browser, struct tacho_text *out)
 {
-	static const char *const tasks[] = {
-		[TUI_COMM] = "command ", [TUI_THREAD] = "thread ", [TUI_PROCESS] = "process "
-	};
-	struct tui_zoom *zoom = &browser->zoom;
+	static const char *const tasks[] = { [TACHO_ZOOM_COMM] = "command ",
+					     [TACHO_ZOOM_THREAD] = "thread ",
+					     [TACHO_ZOOM_PROCESS] = "process " };
+	struct tacho_zoom_state *zoom = &browser->zoom;
 
 	if (zoom->task) {
 		add_part(browser, out, tasks[zoom->task]);
-		if (zoom->task != TUI_COMM)
+		if (zoom->task != TACHO_ZOOM_COMM)
 			tacho_text_printf(out, "%d%s", zoom->id,
-					  zoom->task == TUI_THREAD ? " " : "");
-		if (zoom->task != TUI_PROCESS)
+					  zoom->task == TACHO_ZOOM_THREAD ? " " : "");
+		if (zoom->task != TACHO_ZOOM_PROCESS)
 			tacho_text_name(out, tacho_text_string(&zoom->comm));
 	}
-	if (tui_zoom_has_image(zoom)) {
+	if (tacho_zoom_has_image(zoom)) {
 		add_part(browser, out, zoom->kernel ? "kernel" : "image ");
 		tacho_text_name(out, tacho_text_string(&zoom->image));
 	}

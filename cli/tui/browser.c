@@ -43,10 +43,10 @@ static struct tacho_error *make_report(struct tui_browser *browser, struct tacho
 {
 	struct tacho_report *report;
 
-	if (!tui_zoom_bind(&browser->zoom, browser->profile, layout->opts.children == TACHO_YES))
+	if (!tacho_zoom_bind(&browser->zoom, browser->profile, layout->opts.children == TACHO_YES))
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_report_new(layout, browser->profile,
-				   &(struct tacho_zoom){ tui_zoom_keeps, &browser->zoom },
+				   &(struct tacho_zoom){ tacho_zoom_keeps, &browser->zoom },
 				   &report));
 	tacho_report_free(browser->report);
 	browser->report = report;
@@ -268,7 +268,7 @@ void tui_browser_close(struct tui_browser *browser)
 	tui_code_view.free(browser);
 	tacho_report_free(browser->report);
 	tacho_layout_free(browser->own_layout);
-	tui_zoom_fini(&browser->zoom);
+	tacho_zoom_state_fini(&browser->zoom);
 	tui_popup_fini(&browser->popup);
 	tacho_text_fini(&browser->prompt.text);
 	tacho_text_fini(&browser->sort);

@@ -2,8 +2,6 @@
 #include <inttypes.h>
 
 #include "annotate/annotation.h"
-#include "binary/build_id.h"
-#include "binary/dwarf/lines.h"
 #include "tui/state.h"
 #include "units.h"
 
@@ -29,7 +27,7 @@ static const struct tui_binding bindings[] = {
 /* Images outlast changes of the profile, so they say which function this is. */
 struct tui_code_visit {
 	const struct tacho_image *image;
-	uint64_t start, end;
+	uint64_t offset;
 	struct tui_scroll scroll;
 };
 
@@ -66,68 +64,33 @@ static void free_view(struct tui_browser *browser)
 	free(code);
 }
 
-static bool is_same_image(const struct tacho_image *a, const struct tacho_image *b)
+static bool is_shown(const void *browser, const struct tacho_profile *profile,
+		     const struct tacho_entry *entry)
 {
-	if (a == b || !a || !b)
-		return a == b;
-
-	const struct tacho_build_id left = tacho_image_build_id(a), right = tacho_image_build_id(b);
-	return left.size && tacho_build_id_equal(&left, &right);
-}
-
-static int by_offset(const void *a, const void *b)
-{
-	return TACHO_CMP(((const struct tacho_address_hits *)a)->offset,
-			 ((const struct tacho_address_hits *)b)->offset);
+	(void)profile;
+	return tui_is_shown(browser, entry);
 }
 
 /* If it fails, what was shown stays. */
 static struct tacho_error *annotate(struct tui_browser *browser, const struct tui_code_visit *visit,
 				    struct tacho_annotation_opts opts)
 {
-	const struct tacho_profile *profile = browser->profile;
-	const struct tacho_symbol *symbol = tacho_image_symbol(visit->image, visit->start);
 	struct tui_code *code = browser->code;
-	struct tacho_hot_function function = { .image = visit->image,
-					       .start = visit->start,
-					       .end = visit->end };
-	TACHO_LOCAL_VEC(struct tacho_address_hits) addresses = { 0 };
+	TACHO_LOCAL(tacho_hot_functions) hot = { 0 };
 	TACHO_LOCAL(tacho_annotation) made = { 0 };
-	TACHO_LOCAL(tacho_text) name = { 0 };
 
-	for (uint32_t i = 0; i < profile->entries.count; i++) {
-		const struct tacho_entry *entry = tacho_profile_entry(profile, i);
-		const struct tacho_address_hits address_hits = {
-			.offset = profile->frames.items[entry->key.frame].offset,
-			.function = tacho_profile_function(profile, entry->key.frame),
-			.hits = { entry->period, entry->count },
-		};
-
-		if (address_hits.offset < visit->start || address_hits.offset >= visit->end ||
-		    !is_same_image(address_hits.function->image, visit->image) ||
-		    !tui_is_shown(browser, entry))
-			continue;
-		tacho_total_add(&function.total, address_hits.hits);
-		if (!tacho_vec_push(&addresses, address_hits))
-			return tacho_error_no_memory();
-	}
-	tacho_vec_sort(&addresses, by_offset);
-	if (symbol)
-		tacho_text_add(&name, tacho_symbol_name(visit->image, symbol));
-	else
-		tacho_text_printf(&name, "%s+0x%" PRIx64, visit->image->name, visit->start);
-	function.name = tacho_text_string(&name);
-	function.addresses = addresses.items;
-	function.address_hits_count = addresses.count;
-	TACHO_TRY(tacho_annotate(&function, &opts, &made));
+	TACHO_TRY(tacho_hot_functions_init_at(&hot, browser->profile,
+					      &(struct tacho_zoom){ is_shown, browser },
+					      visit->image, visit->offset));
+	TACHO_TRY(tacho_annotate(hot.list.items, &opts, &made));
 
 	tacho_annotation_fini(&code->annotation);
 	code->annotation = made;
 	made = (struct tacho_annotation){ 0 };
 	code->opts = opts;
-	code->total = function.total;
+	code->total = hot.list.items->total;
 	code->name.length = 0;
-	tacho_text_name(&code->name, function.name);
+	tacho_text_name(&code->name, hot.list.items->name);
 	return NULL;
 }
 
@@ -172,16 +135,9 @@ static struct tacho_error *visit(struct tui_browser *browser, const struct tacho
 				 uint64_t offset)
 {
 	struct tui_code *code = browser->code;
-	const struct tacho_symbol *symbol = image ? tacho_image_symbol(image, offset) : NULL;
 	struct tacho_annotation_opts opts = code->opts;
-	struct tui_code_visit next = { .image = image };
+	const struct tui_code_visit next = { .image = image, .offset = offset };
 
-	if (symbol) {
-		next.start = symbol->start;
-		next.end = symbol->end;
-	} else if (!image || !tacho_image_function_bounds(image, offset, &next.start, &next.end)) {
-		return tui_refuse("the code of this function is not known");
-	}
 	if (!tacho_vec_reserve(&code->visits, 1))
 		return tacho_error_no_memory();
 

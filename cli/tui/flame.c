@@ -26,7 +26,9 @@ struct tui_flame_box {
 typedef TACHO_VEC(uint64_t) path;
 
 struct tui_flame {
-	struct tui_tree tree;
+	struct tacho_call_tree tree;
+	TACHO_VEC(uint64_t)
+	hashes;			/* by node; its frame means nothing once the profile has changed */
 	uint32_t focus, chosen; /* nodes */
 	bool reversed;
 	TACHO_VEC(struct tui_flame_box) boxes; /* each is followed by those below it */
@@ -42,37 +44,51 @@ static void free_view(struct tui_browser *browser)
 
 	if (!flame)
 		return;
-	tui_tree_fini(&flame->tree);
+	tacho_call_tree_fini(&flame->tree);
+	tacho_vec_fini(&flame->hashes);
 	tacho_vec_fini(&flame->boxes);
 	tacho_text_fini(&flame->name);
 	free(flame);
 }
 
-static struct tui_node *node_at(const struct tui_flame *flame, uint32_t id)
+static struct tacho_call_node *node_at(const struct tui_flame *flame, uint32_t id)
 {
 	return &flame->tree.nodes.items[id];
+}
+
+static bool split(struct tui_browser *browser, uint32_t node)
+{
+	struct tui_flame *flame = browser->flame;
+	bool done = tacho_call_tree_split(&flame->tree, node, 0);
+
+	for (size_t id = flame->hashes.count; done && id < flame->tree.nodes.count; id++)
+		done = tacho_vec_push(&flame->hashes,
+				      tui_node_hash(browser, node_at(flame, (uint32_t)id)));
+	return done;
 }
 
 static bool trace(const struct tui_flame *flame, uint32_t node, path *out)
 {
 	for (; node; node = node_at(flame, node)->parent)
-		if (!tacho_vec_push(out, node_at(flame, node)->hash))
+		if (!tacho_vec_push(out, flame->hashes.items[node]))
 			return false;
 	return true;
 }
 
 /* As far as the path still goes. */
-static bool retrace(struct tui_flame *flame, const path *hashes, uint32_t *out)
+static bool retrace(struct tui_browser *browser, const path *hashes, uint32_t *out)
 {
+	const struct tui_flame *flame = browser->flame;
+
 	*out = 0;
 	for (size_t i = hashes->count; i--;) {
-		if (!tui_tree_split(&flame->tree, *out))
+		if (!split(browser, *out))
 			return false;
 
-		const struct tui_node *node = node_at(flame, *out);
+		const struct tacho_call_node *node = node_at(flame, *out);
 		uint32_t child = node->first_child;
 		while (child < node->first_child + node->child_count &&
-		       node_at(flame, child)->hash != hashes->items[i])
+		       flame->hashes.items[child] != hashes->items[i])
 			child++;
 		if (child == node->first_child + node->child_count)
 			break;
@@ -86,28 +102,33 @@ static bool grow_root(struct tui_browser *browser)
 	const struct tacho_profile *profile = browser->profile;
 	struct tui_flame *flame = browser->flame;
 
-	tui_tree_fini(&flame->tree);
-	flame->tree.report = browser->report;
-	if (tui_tree_add_root(&flame->tree, 0, flame->reversed) == TACHO_NO_ID)
+	tacho_call_tree_fini(&flame->tree);
+	flame->hashes.count = 0;
+	if (!tacho_call_tree_init(&flame->tree, profile, browser->layout->opts.graph.key, true) ||
+	    !tacho_call_tree_add_root(&flame->tree, flame->reversed))
 		return false;
 	for (uint32_t i = 0; i < profile->entries.count; i++) {
 		const struct tacho_entry *entry = tacho_profile_entry(profile, i);
-		const int32_t top = tui_entry_top(profile, entry) + (entry->key.comm != 0);
+		struct tacho_call_chain chain = tacho_call_chain_of(profile, entry);
 
-		if (tui_is_shown(browser, entry) &&
-		    !tui_tree_add_chain(&flame->tree, i, flame->reversed ? 0 : top))
+		if (!flame->reversed) {
+			chain.comm = entry->key.comm;
+			chain.position = tacho_call_chain_top(&chain);
+		}
+		if (tui_is_shown(browser, entry) && !tacho_call_tree_add_chain(&flame->tree, chain))
 			return false;
 	}
 	return true;
 }
 
-static bool is_found(struct tui_browser *browser, const struct tui_node *node)
+static bool is_found(struct tui_browser *browser, const struct tacho_call_node *node)
 {
 	struct tacho_text *name = &browser->flame->name;
 
 	name->length = 0;
-	tui_node_text(&browser->flame->tree, node, name);
-	return node->frame != TACHO_NO_ID && tui_is_found(browser, tacho_text_string(name));
+	tacho_call_frame_label(browser->report, node->frame, name);
+	return tui_node_frame(browser, node) != TACHO_NO_ID &&
+	       tui_is_found(browser, tacho_text_string(name));
 }
 
 /* Boxes that are too narrow to be seen count too. */
@@ -124,16 +145,14 @@ static struct tacho_error *add_up_found(struct tui_browser *browser)
 	if (!found)
 		return tacho_error_no_memory();
 	for (uint32_t frame = 0; frame < profile->frames.count; frame++)
-		found[frame] = is_found(browser, &(struct tui_node){ .frame = frame });
-	tacho_vec_each(chain, &flame->tree.chains) {
-		const struct tacho_entry *entry =
-			tacho_profile_entry(profile, tui_chain_entry(chain));
-		size_t depth;
-		const uint32_t *frames = tui_entry_frames(profile, entry, &depth);
+		found[frame] = is_found(browser, &(struct tacho_call_node){ .frame = frame });
+	for (uint32_t i = 0; i < profile->entries.count; i++) {
+		const struct tacho_entry *entry = tacho_profile_entry(profile, i);
+		struct tacho_call_chain chain = tacho_call_chain_of(profile, entry);
 
-		while (depth && !found[frames[depth - 1]])
-			depth--;
-		flame->found += depth ? entry->period : 0;
+		while (chain.depth && !found[chain.frames[chain.depth - 1]])
+			chain.depth--;
+		flame->found += chain.depth && tui_is_shown(browser, entry) ? entry->period : 0;
 	}
 	return NULL;
 }
@@ -150,23 +169,25 @@ static struct tacho_error *load(struct tui_browser *browser)
 	if (!flame || !trace(flame, flame->focus, &focus) || !trace(flame, flame->chosen, &chosen))
 		return tacho_error_no_memory();
 	flame->focus = flame->chosen = 0;
-	if (!grow_root(browser) || !retrace(flame, &focus, &flame->focus) ||
-	    !retrace(flame, &chosen, &flame->chosen))
+	if (!grow_root(browser) || !retrace(browser, &focus, &flame->focus) ||
+	    !retrace(browser, &chosen, &flame->chosen))
 		return tacho_error_no_memory();
 	return add_up_found(browser);
 }
 
 /* Laying out. */
 
-static bool add_box(struct tui_flame *flame, uint32_t id, uint32_t depth, double left, double scale)
+static bool add_box(struct tui_browser *browser, uint32_t id, uint32_t depth, double left,
+		    double scale)
 {
+	struct tui_flame *flame = browser->flame;
 	const double width = (double)node_at(flame, id)->total.period * scale;
 	const struct tui_flame_box box = { id, depth, (int)lround(left),
 					   (int)lround(left + width) };
 
 	if (box.left == box.right)
 		return true;
-	if (!tacho_vec_push(&flame->boxes, box) || !tui_tree_split(&flame->tree, id))
+	if (!tacho_vec_push(&flame->boxes, box) || !split(browser, id))
 		return false;
 	flame->depth = TACHO_MAX(flame->depth, depth + 1);
 	for (uint32_t i = 0; i < node_at(flame, id)->child_count; i++) {
@@ -175,7 +196,7 @@ static bool add_box(struct tui_flame *flame, uint32_t id, uint32_t depth, double
 
 		if (child_width < 0.5)
 			break;
-		if (!add_box(flame, child, depth + 1, left, scale))
+		if (!add_box(browser, child, depth + 1, left, scale))
 			return false;
 		left += child_width;
 	}
@@ -207,7 +228,7 @@ static struct tacho_error *lay_out(struct tui_browser *browser, const struct tui
 		node = node_at(flame, node)->parent;
 		flame->boxes.items[depth] = (struct tui_flame_box){ node, depth, 0, width };
 	}
-	if (period && !add_box(flame, flame->focus, flame->depth, 0, width / (double)period))
+	if (period && !add_box(browser, flame->focus, flame->depth, 0, width / (double)period))
 		return tacho_error_no_memory();
 	while (!(*out = box_of(flame, flame->chosen)) && flame->chosen)
 		flame->chosen = node_at(flame, flame->chosen)->parent;
@@ -216,7 +237,7 @@ static struct tacho_error *lay_out(struct tui_browser *browser, const struct tui
 
 /* Drawing. */
 
-static enum tui_style style_of(struct tui_browser *browser, const struct tui_node *node)
+static enum tui_style style_of(struct tui_browser *browser, const struct tacho_call_node *node)
 {
 	static const enum tui_style styles[TACHO_SITE_KINDS] = {
 		[TACHO_SITE_PROGRAM] = TUI_BOX_PROGRAM,
@@ -229,7 +250,7 @@ static enum tui_style style_of(struct tui_browser *browser, const struct tui_nod
 
 	if (is_found(browser, node))
 		return TUI_BOX_FOUND;
-	if (node->frame == TACHO_NO_ID)
+	if (tui_node_frame(browser, node) == TACHO_NO_ID)
 		return TUI_BOX_OTHER;
 
 	const struct tacho_function *function = tacho_profile_function(profile, node->frame);
@@ -272,7 +293,7 @@ static void draw_details(struct tui_browser *browser)
 {
 	const struct tacho_profile *profile = browser->profile;
 	const struct tui_flame *flame = browser->flame;
-	const struct tui_node *node = node_at(flame, flame->chosen);
+	const struct tacho_call_node *node = node_at(flame, flame->chosen);
 	const uint64_t whole = browser->table->members.items->total.period;
 	struct tui_screen *screen = &browser->screen;
 	struct tacho_text *text = tui_scratch(browser);
@@ -293,9 +314,10 @@ static void draw_details(struct tui_browser *browser)
 	}
 	tui_move(screen, TUI_HEADINGS_Y, 0);
 	tui_put_until(screen, TUI_PLAIN, tacho_text_string(text), end);
-	tui_node_text(&flame->tree, node, tui_scratch(browser));
+	tacho_call_frame_label(browser->report, node->frame, tui_scratch(browser));
 	tui_put_until(screen, TUI_BOLD, tacho_text_string(text), end);
-	if (node->frame != TACHO_NO_ID && tacho_profile_function(profile, node->frame)->module) {
+	if (tui_node_frame(browser, node) != TACHO_NO_ID &&
+	    tacho_profile_function(profile, node->frame)->module) {
 		text->length = 0;
 		tacho_text_add(text, "  ");
 		tacho_text_name(
@@ -331,7 +353,8 @@ static struct tacho_error *draw(struct tui_browser *browser)
 
 static struct tui_subject subject(const struct tui_browser *browser)
 {
-	const uint32_t frame = node_at(browser->flame, browser->flame->chosen)->frame;
+	const uint32_t frame =
+		tui_node_frame(browser, node_at(browser->flame, browser->flame->chosen));
 
 	return (struct tui_subject){ frame, frame != TACHO_NO_ID, NULL };
 }
@@ -347,16 +370,6 @@ static void go_sideways(struct tui_flame *flame, const struct tui_flame_box *fro
 	}
 }
 
-static uint64_t own_period(const struct tui_flame *flame, uint32_t id)
-{
-	const struct tui_node *node = node_at(flame, id);
-	uint64_t period = node->total.period;
-
-	for (uint32_t i = 0; i < node->child_count; i++)
-		period -= node_at(flame, node->first_child + i)->total.period;
-	return period;
-}
-
 static void go_down(struct tui_flame *flame, const struct tui_flame_box *from, uint32_t levels)
 {
 	const bool to_end = levels == UINT32_MAX;
@@ -364,8 +377,8 @@ static void go_down(struct tui_flame *flame, const struct tui_flame_box *from, u
 	for (; levels && from != tacho_vec_last(&flame->boxes) && from[1].depth > from->depth;
 	     levels--) {
 		/* On the way to the end, stop where most of the time goes no further. */
-		if (to_end &&
-		    node_at(flame, from[1].node)->total.period < own_period(flame, from->node))
+		if (to_end && node_at(flame, from[1].node)->total.period <
+				      node_at(flame, from->node)->own.period)
 			break;
 		from++;
 	}

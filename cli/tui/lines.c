@@ -4,24 +4,6 @@
 /* Opening all that is below a line leaves closed what has less than this part of the line. */
 #define LEAST_TO_OPEN 0.005
 
-bool tui_row_has_frame(const struct tacho_layout *layout, const struct tacho_row *row,
-		       bool of_function)
-{
-	for (const struct tacho_field *field = layout->fields;
-	     field < layout->fields + layout->field_count; field++) {
-		const struct tacho_column *column = field->column;
-		const bool is_function = strcmp(column->name, "symbol") == 0 ||
-					 strcmp(column->name, "function") == 0 ||
-					 strcmp(column->name, "srcline") == 0;
-
-		if (column->kind == TACHO_FRAME_KEY &&
-		    (!layout->opts.hierarchy || field->key <= row->level) &&
-		    (is_function || (!of_function && strcmp(column->name, "dso") == 0)))
-			return true;
-	}
-	return false;
-}
-
 enum tacho_colour tui_cell_text(const struct tui_browser *browser, const struct tacho_row *row,
 				const struct tacho_field *field, unsigned member,
 				struct tacho_text *out)
@@ -54,7 +36,7 @@ static uint64_t measure_row(struct tui_browser *browser, const struct tacho_row 
 		hash = tacho_hash_mix(hash, tacho_hash_bytes(text->bytes, text->length));
 	}
 	/* Static functions may share a name. */
-	if (tui_row_has_frame(layout, row, true))
+	if (tacho_row_has_frame(layout, row, true))
 		hash += tacho_profile_function(browser->profile,
 					       tacho_row_frame(browser->report, row))
 				->namesakes_before;
@@ -65,7 +47,7 @@ static bool is_in_zoomed_image(const struct tui_browser *browser, const struct t
 {
 	const uint32_t frame = tacho_row_frame(browser->report, row);
 
-	return !browser->zoom.modules.count || !tui_row_has_frame(browser->layout, row, false) ||
+	return !browser->zoom.modules.count || !tacho_row_has_frame(browser->layout, row, false) ||
 	       browser->zoom.modules.items[tacho_profile_function(browser->profile, frame)->module];
 }
 
@@ -83,8 +65,7 @@ struct tacho_error *tui_table_choose_rows(struct tui_browser *browser)
 	for (unsigned i = 0; i < layout->field_count; i++)
 		view->widths[i] = TACHO_MAX((int)layout->fields[i].column->width,
 					    tui_width(tacho_field_header(&layout->fields[i])));
-	tui_tree_fini(&view->tree);
-	view->tree.report = browser->report;
+	tacho_call_tree_fini(&view->tree);
 	view->rows.count = 0;
 	if (!tacho_vec_reserve(&view->rows, count))
 		return tacho_error_no_memory();
@@ -106,47 +87,19 @@ struct tacho_error *tui_table_choose_rows(struct tui_browser *browser)
 	return NULL;
 }
 
-/* Where a part's function is in its stack: with recursion, its outermost call. -1 if it is not. */
-static int32_t position_of(const struct tacho_profile *profile, struct tacho_part part,
-			   bool own_only)
+uint64_t tui_node_hash(struct tui_browser *browser, const struct tacho_call_node *node)
 {
-	size_t depth;
-	const struct tacho_entry *entry = tacho_profile_entry(profile, part.entry);
-	const uint32_t *frames = tui_entry_frames(profile, entry, &depth);
-	const uint64_t function = tui_function_of(profile, part.position == TACHO_WHOLE_ENTRY
-								   ? entry->key.frame
-								   : frames[part.position]);
-	int32_t found = -1;
+	struct tacho_text *text = tui_scratch(browser);
 
-	for (size_t i = 0; i < depth && !(own_only && found >= 0); i++)
-		if (tui_function_of(profile, frames[i]) == function)
-			found = (int32_t)i;
-	return found;
-}
+	tacho_call_frame_label(browser->report, node->frame, text);
+	if (tui_node_frame(browser, node) != TACHO_NO_ID) {
+		const struct tacho_function *function =
+			tacho_profile_function(browser->profile, node->frame);
 
-/* A row that is not a function's has its whole stacks, from the root and from the leaf. */
-static uint32_t add_root(struct tui_browser *browser, uint32_t index, bool to_callers)
-{
-	const struct tacho_row *row = &browser->table->rows.items[index];
-	const bool is_function = tui_row_has_frame(browser->layout, row, true);
-	const bool own_only = browser->layout->opts.children != TACHO_YES;
-	struct tui_tree *tree = &browser->rows->tree;
-	const uint32_t root =
-		tui_tree_add_root(tree, browser->rows->rows.items[index].hash, to_callers);
-
-	for (uint32_t i = 0; root != TACHO_NO_ID && i < row->part_count; i++) {
-		const struct tacho_part part = browser->table->parts[row->first_part + i];
-		const struct tacho_entry *entry = tacho_profile_entry(browser->profile, part.entry);
-		const int32_t at = position_of(browser->profile, part, own_only);
-		const int32_t start =
-			!is_function ? (to_callers ? 0 : tui_entry_top(browser->profile, entry))
-			: to_callers ? at + 1
-				     : at - 1;
-
-		if ((to_callers || start >= 0) && !tui_tree_add_chain(tree, part.entry, start))
-			return TACHO_NO_ID;
+		tacho_text_add(text, browser->profile->modules.items[function->module].path);
+		tacho_text_hex(text, function->name ? function->offset : 0, 0, '0');
 	}
-	return root;
+	return tacho_hash_bytes(tacho_text_string(text), text->length) + node->to_callers;
 }
 
 struct lister {
@@ -178,7 +131,8 @@ static bool add_line(struct lister *lister, struct tui_line line, uint64_t perio
 	return tacho_vec_push(&lister->view->lines, line);
 }
 
-static bool add_node(struct lister *lister, uint32_t id, uint32_t parent, struct reach reach);
+static bool add_node(struct lister *lister, uint32_t id, uint32_t parent, uint64_t hash,
+		     struct reach reach);
 
 /* What alone makes up its parent follows on from it, so that a run of calls opens as one. */
 static bool add_children(struct lister *lister, uint32_t id, struct reach reach)
@@ -186,50 +140,57 @@ static bool add_children(struct lister *lister, uint32_t id, struct reach reach)
 	struct tui_table *view = lister->view;
 	const uint32_t head = (uint32_t)view->lines.count - 1;
 	struct tui_line next = view->lines.items[head];
-	struct tui_node node;
+	struct tacho_call_node node;
 
 	next.parent = head;
 	next.foldable = next.open = false;
 	next.follows_on = true;
 	for (;; id = node.first_child) {
-		if (!tui_tree_split(&view->tree, id))
+		if (!tacho_call_tree_split(&view->tree, id, 0))
 			return false;
 		node = view->tree.nodes.items[id];
 		if (node.parent == TACHO_NO_ID || !node.child_count ||
 		    view->tree.nodes.items[node.first_child].chain_count != node.chain_count)
 			break;
 		next.node = node.first_child;
-		next.hash = view->tree.nodes.items[next.node].hash;
+		next.hash = tacho_hash_mix(
+			next.hash,
+			tui_node_hash(lister->browser, &view->tree.nodes.items[next.node]));
 		if (!tacho_vec_push(&view->lines, next))
 			return false;
 	}
 	for (uint32_t child = node.first_child; child < node.first_child + node.child_count;
 	     child++)
 		if ((double)view->tree.nodes.items[child].total.period >= lister->least_shown &&
-		    !add_node(lister, child, head, reach))
+		    !add_node(lister, child, head, next.hash, reach))
 			return false;
 	return true;
 }
 
 /* Roots start open, and so does a function's only caller. */
-static bool add_node(struct lister *lister, uint32_t id, uint32_t parent, struct reach reach)
+static bool add_node(struct lister *lister, uint32_t id, uint32_t parent, uint64_t hash,
+		     struct reach reach)
 {
 	struct tui_table *view = lister->view;
-	const struct tui_node *nodes = view->tree.nodes.items, *node = &nodes[id];
+
+	if (!tacho_call_tree_split(&view->tree, id, 0))
+		return false;
+
+	const struct tacho_call_node *nodes = view->tree.nodes.items, *node = &nodes[id];
 	const struct tui_line *above = &view->lines.items[parent];
 	const bool is_root = node->parent == TACHO_NO_ID;
 	const struct tui_line line = {
-		.hash = node->hash,
+		.hash = tacho_hash_mix(hash, tui_node_hash(lister->browser, node)),
 		.row = above->row,
 		.node = id,
 		.parent = parent,
 		.indent = is_root ? 0 : above->indent + 1,
-		.foldable = node->goes_on,
+		.foldable = node->child_count,
 		.open = is_root || (node->to_callers && nodes[node->parent].parent == TACHO_NO_ID &&
 				    nodes[node->parent].child_count == 1),
 	};
 
-	if (is_root && !node->goes_on)
+	if (is_root && !node->child_count)
 		return true;
 	return add_line(lister, line, node->total.period, &reach) &&
 	       (!tacho_vec_last(&view->lines)->open || add_children(lister, id, reach));
@@ -237,16 +198,21 @@ static bool add_node(struct lister *lister, uint32_t id, uint32_t parent, struct
 
 static bool add_trees(struct lister *lister, uint32_t index, struct reach reach)
 {
-	const struct tacho_layout *layout = lister->browser->layout;
+	const struct tui_browser *browser = lister->browser;
+	struct tacho_call_tree *tree = &lister->view->tree;
+	struct tui_row *row = &lister->view->rows.items[index];
 	const uint32_t line = (uint32_t)lister->view->lines.count - 1;
 
 	for (int i = 0; i < 2; i++) {
-		const bool to_callers = i == (layout->opts.graph.order == TACHO_CALLER_FIRST);
-		uint32_t *root = &lister->view->rows.items[index].roots[to_callers];
+		const bool to_callers =
+			i == (browser->layout->opts.graph.order == TACHO_CALLER_FIRST);
+		uint32_t *root = &row->roots[to_callers];
 
-		if (!*root)
-			*root = add_root(lister->browser, index, to_callers) + 1;
-		if (!*root || !add_node(lister, *root - 1, line, reach))
+		if (!*root &&
+		    tacho_call_graph_add_root(browser->report, browser->table,
+					      &browser->table->rows.items[index], to_callers, tree))
+			*root = (uint32_t)tree->nodes.count;
+		if (!*root || !add_node(lister, *root - 1, line, row->hash, reach))
 			return false;
 	}
 	return true;

@@ -143,7 +143,7 @@ static void show_whole_name(struct tui_browser *browser)
 	if (!subject.is_function)
 		return;
 	tui_popup_open(browser, "Function", NULL);
-	tui_frame_text(browser->report, subject.frame, name);
+	tacho_call_frame_label(browser->report, subject.frame, name);
 	tui_popup_add(browser, "name", tacho_text_string(name), 0);
 	add_message(browser, "image",
 		    profile->modules.items[tacho_profile_function(profile, subject.frame)->module]
@@ -162,19 +162,19 @@ void tui_open_actions(struct tui_browser *browser)
 {
 	const struct tacho_profile *profile = browser->profile;
 	const struct tui_subject subject = browser->view->subject(browser);
-	const struct tui_zoom *zoom = &browser->zoom;
+	const struct tacho_zoom_state *zoom = &browser->zoom;
 	struct tacho_text *text = tui_scratch(browser);
 
 	tui_popup_open(browser, "Actions", take_action);
 	if (subject.is_function) {
 		tacho_text_add(text, "Annotate ");
-		tui_frame_text(browser->report, subject.frame, text);
+		tacho_call_frame_label(browser->report, subject.frame, text);
 		tui_popup_add(browser, "a", tacho_text_string(text), 0);
 		tui_popup_add(browser, "n", "Show its whole name and path", 0);
 	}
 	tui_popup_add(browser, "t", zoom->task ? "Zoom out of the thread" : "Zoom into the thread",
 		      0);
-	if (tui_zoom_has_image(zoom)) {
+	if (tacho_zoom_has_image(zoom)) {
 		tui_popup_add(browser, "d", "Zoom out of the image", 0);
 	} else if (subject.frame != TACHO_NO_ID) {
 		const uint32_t module = tacho_profile_function(profile, subject.frame)->module;

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <termios.h>
 
 #include "base/dynlib.h"
 #include "terminal.h"
@@ -73,12 +74,22 @@ static const struct look {
 
 static const int faults[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
 
-/* A signal handler has no argument by which to find this. */
-static int (*volatile leave_terminal)(void);
-
+/*
+ * ncurses cannot be called from a signal handler, so this undoes what it did: colours, hidden
+ * cursor, keypad mode, alternate screen, and the terminal's input and output modes.
+ */
 static void leave_and_die(int number)
 {
-	leave_terminal();
+	static const char reset[] = "\033[m\033[?25h\033[?1l\033>\033[?1049l";
+	struct termios modes;
+
+	if (write(STDOUT_FILENO, reset, sizeof(reset) - 1) > 0 &&
+	    tcgetattr(STDOUT_FILENO, &modes) == 0) {
+		modes.c_iflag |= ICRNL;
+		modes.c_oflag |= ONLCR;
+		modes.c_lflag |= ICANON | ECHO;
+		tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
+	}
 	raise(number);
 }
 
@@ -171,7 +182,6 @@ static struct tacho_error *start_curses(struct tui_terminal *terminal)
 			TACHO_ERR_UNSUPPORTED, "set TERM=xterm-256color, or " USE_STDIO,
 			"this system does not know the terminal '%s'", getenv("TERM"));
 	terminal->window = *terminal->curses.stdscr;
-	leave_terminal = terminal->curses.endwin;
 	guard_against_faults(true);
 	terminal->curses.cbreak();
 	terminal->curses.noecho();

@@ -2,9 +2,10 @@
 #ifndef TACHO_CLI_TUI_STATE_H
 #define TACHO_CLI_TUI_STATE_H
 
+#include "report/call_graph.h"
+#include "report/zoom.h"
 #include "tui/browser.h"
 #include "tui/screen.h"
-#include "tui/tree.h"
 
 /* The title is the first line and the status the last. Views start with a line of headings. */
 #define TUI_HEADINGS_Y 1
@@ -38,25 +39,6 @@ struct tui_view {
 };
 
 extern const struct tui_view tui_table_view, tui_flame_view, tui_code_view;
-
-/** By names and ids, which outlast a change of the profile. */
-struct tui_zoom {
-	enum tui_task {
-		TUI_ANY_TASK,
-		TUI_COMM,
-		TUI_THREAD,
-		TUI_PROCESS
-	} task;
-	int32_t id;
-	uint16_t input;
-	struct tacho_text comm, image;
-	bool kernel, image_is_last;
-
-	/* For the present profile. */
-	uint32_t comm_id;
-	TACHO_VEC(bool) modules; /* empty unless it is on an image */
-	bool through_callers;
-};
 
 struct tui_item {
 	const char *label, *text;
@@ -93,7 +75,7 @@ struct tui_browser {
 	struct tacho_report *report;
 	const struct tacho_report_table *table; /* NULL if there are no samples */
 	uint32_t event;
-	struct tui_zoom zoom;
+	struct tacho_zoom_state zoom;
 
 	const struct tui_view *view;
 	struct tui_table *rows;
@@ -147,6 +129,19 @@ static inline enum tui_style tui_style_of(enum tacho_colour colour)
 	return colour == TACHO_RED ? TUI_HOT : colour == TACHO_GREEN ? TUI_WARM : TUI_PLAIN;
 }
 
+/** The frame that a node stands for; TACHO_NO_ID for a root or a mark. */
+static inline uint32_t tui_node_frame(const struct tui_browser *browser,
+				      const struct tacho_call_node *node)
+{
+	return node->frame < browser->profile->frames.count ? node->frame : TACHO_NO_ID;
+}
+
+/* lines.c */
+
+/** A hash of a node's label and function, by which to find it among its siblings in a later
+ * profile. */
+uint64_t tui_node_hash(struct tui_browser *browser, const struct tacho_call_node *node);
+
 /* bars.c */
 
 void tui_draw_title(struct tui_browser *browser);
@@ -156,19 +151,6 @@ void tui_draw_status(struct tui_browser *browser);
 void tui_add_amount(const struct tui_browser *browser, uint64_t period, struct tacho_text *out);
 
 /* zoom.c */
-
-void tui_zoom_fini(struct tui_zoom *zoom);
-
-/** Find its names in a profile; false without memory. */
-bool tui_zoom_bind(struct tui_zoom *zoom, const struct tacho_profile *profile,
-		   bool through_callers);
-bool tui_zoom_keeps(const void *zoom, const struct tacho_profile *profile,
-		    const struct tacho_entry *entry);
-
-static inline bool tui_zoom_has_image(const struct tui_zoom *zoom)
-{
-	return zoom->kernel || zoom->image.length;
-}
 
 /** Whether a entry is of the event that is shown, and passes the zoom and the report's filters. */
 bool tui_is_shown(const struct tui_browser *browser, const struct tacho_entry *entry);

@@ -47,7 +47,7 @@ static void free_view(struct tui_browser *browser)
 		return;
 	tacho_vec_fini(&view->rows);
 	tacho_vec_fini(&view->lines);
-	tui_tree_fini(&view->tree);
+	tacho_call_tree_fini(&view->tree);
 	tacho_table_fini(&view->folds);
 	free(view);
 }
@@ -193,7 +193,7 @@ static void draw_row(struct tui_browser *browser, const struct columns *columns,
 static void put_node_value(struct tui_browser *browser, const struct tui_line *line,
 			   enum tui_style base)
 {
-	const struct tui_node *node =
+	const struct tacho_call_node *node =
 		&browser->rows->tree.nodes
 			 .items[line->follows_on ? browser->rows->lines.items[line->parent].node
 						 : line->node];
@@ -220,8 +220,8 @@ static void put_node_value(struct tui_browser *browser, const struct tui_line *l
 static void draw_node(struct tui_browser *browser, const struct tui_line *line, enum tui_style base)
 {
 	const struct tacho_profile *profile = browser->profile;
-	const struct tui_tree *tree = &browser->rows->tree;
-	const struct tui_node *node = &tree->nodes.items[line->node];
+	const struct tacho_call_tree *tree = &browser->rows->tree;
+	const struct tacho_call_node *node = &tree->nodes.items[line->node];
 	const struct tacho_row *row = &browser->table->rows.items[line->row];
 	struct tui_screen *screen = &browser->screen;
 
@@ -229,17 +229,18 @@ static void draw_node(struct tui_browser *browser, const struct tui_line *line, 
 	put_mark(screen, line, base ? base : TUI_DIM);
 	if (node->parent == TACHO_NO_ID) {
 		tui_put(screen, base ? base : TUI_ACCENT,
-			tui_row_has_frame(browser->layout, row, true)
+			tacho_row_has_frame(browser->layout, row, true)
 				? (node->to_callers ? "callers" : "callees")
 				: (node->to_callers ? "from the leaves up" : "from the root down"));
 		return;
 	}
 	put_node_value(browser, line, base);
 
+	const uint32_t frame = tui_node_frame(browser, node);
 	const struct tacho_function *function =
-		tacho_profile_function(profile, node->frame == TACHO_NO_ID ? 0 : node->frame);
+		tacho_profile_function(profile, frame == TACHO_NO_ID ? 0 : frame);
 	struct tacho_text *text = tui_scratch(browser);
-	tui_node_text(tree, node, text);
+	tacho_call_frame_label(browser->report, node->frame, text);
 	tui_put(screen, base, tacho_text_string(text));
 	if (function->name && function->module) {
 		text->length = 0;
@@ -283,7 +284,7 @@ static struct tacho_error *draw(struct tui_browser *browser)
 		tui_put(screen, TUI_DIM,
 			!browser->table ? "Waiting for samples..."
 			: browser->search.length || browser->zoom.task ||
-					tui_zoom_has_image(&browser->zoom)
+					tacho_zoom_has_image(&browser->zoom)
 				? "No row matches; Esc goes back."
 				: "No row passes the filters.");
 	}
@@ -308,13 +309,13 @@ static struct tui_subject subject(const struct tui_browser *browser)
 
 	const struct tacho_row *row = &browser->table->rows.items[line->row];
 	if (!browser->layout->opts.hierarchy || row->level + 1 == browser->layout->key_count ||
-	    !tui_row_has_frame(browser->layout, row, false))
+	    !tacho_row_has_frame(browser->layout, row, false))
 		found.entry = tacho_profile_entry(browser->profile, row->entry);
 	if (line->node != TACHO_NO_ID)
-		found.frame = browser->rows->tree.nodes.items[line->node].frame;
+		found.frame = tui_node_frame(browser, &browser->rows->tree.nodes.items[line->node]);
 	found.is_function =
-		found.frame != TACHO_NO_ID || tui_row_has_frame(browser->layout, row, true);
-	if (found.frame == TACHO_NO_ID && tui_row_has_frame(browser->layout, row, false))
+		found.frame != TACHO_NO_ID || tacho_row_has_frame(browser->layout, row, true);
+	if (found.frame == TACHO_NO_ID && tacho_row_has_frame(browser->layout, row, false))
 		found.frame = tacho_row_frame(browser->report, row);
 	return found;
 }

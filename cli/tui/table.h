@@ -32,7 +32,7 @@ struct tui_table {
 	TACHO_VEC(struct tui_row) rows;
 	TACHO_VEC(struct tui_line) lines;
 	int widths[TACHO_MAX_FIELDS]; /* that the fields need; a figure's is for one member */
-	struct tui_tree tree;
+	struct tacho_call_tree tree;
 	struct tacho_table folds;
 	struct tui_fold all;
 	uint32_t time;
@@ -47,10 +47,6 @@ static inline bool tui_row_shows(const struct tacho_row *row, const struct tacho
 		return true;
 	return field->layout->opts.hierarchy ? field->key == row->level : !field->hidden;
 }
-
-/** Whether all of a row's samples are in the image of its frame, or in its function. */
-bool tui_row_has_frame(const struct tacho_layout *layout, const struct tacho_row *row,
-		       bool of_function);
 
 /** Append a cell's entry, and return its colour. */
 enum tacho_colour tui_cell_text(const struct tui_browser *browser, const struct tacho_row *row,

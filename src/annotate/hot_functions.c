@@ -1,9 +1,8 @@
 #include "annotate/hot_functions.h"
 
-#include <inttypes.h>
-
 #include "base/suggest.h"
-#include "binary/dwarf/lines.h"
+#include "binary/build_id.h"
+#include "stack/symbolizer.h"
 
 void tacho_hot_functions_fini(struct tacho_hot_functions *hot)
 {
@@ -12,17 +11,24 @@ void tacho_hot_functions_fini(struct tacho_hot_functions *hot)
 	tacho_arena_fini(&hot->arena);
 }
 
-static bool find_bounds(struct tacho_address_hits *address_hits)
+static bool find_bounds(const struct tacho_image *image, const struct tacho_symbol *symbol,
+			struct tacho_address_hits *at)
 {
-	const struct tacho_function *function = address_hits->function;
-
-	if (!function->symbol)
-		return function->image &&
-		       tacho_image_function_bounds(function->image, address_hits->offset,
-						   &address_hits->start, &address_hits->end);
-	address_hits->start = function->symbol->start;
-	address_hits->end = function->symbol->end;
+	if (!symbol)
+		return image &&
+		       tacho_image_function_bounds(image, at->offset, &at->start, &at->end);
+	at->start = symbol->start;
+	at->end = symbol->end;
 	return true;
+}
+
+static bool is_same_image(const struct tacho_image *a, const struct tacho_image *b)
+{
+	if (a == b || !a || !b)
+		return a == b;
+
+	const struct tacho_build_id left = tacho_image_build_id(a), right = tacho_image_build_id(b);
+	return left.size && tacho_build_id_equal(&left, &right);
 }
 
 static int compare_functions(const struct tacho_address_hits *a, const struct tacho_address_hits *b)
@@ -54,56 +60,93 @@ static int compare_heat(const void *left, const void *right)
 	return order ? order : TACHO_CMP(a->start, b->start);
 }
 
-static bool list_addresses(struct tacho_hot_functions *hot, const struct tacho_profile *profile)
+/* With `only`, the addresses in that function of the entries that `zoom` keeps; else all. */
+static bool list_addresses(struct tacho_hot_functions *hot, const struct tacho_profile *profile,
+			   const struct tacho_hot_function *only, const struct tacho_zoom *zoom)
 {
 	for (uint32_t id = 0; id < profile->entries.count; id++) {
 		const struct tacho_entry *entry = tacho_profile_entry(profile, id);
-		struct tacho_address_hits address_hits = {
+		const struct tacho_function *function =
+			tacho_profile_function(profile, entry->key.frame);
+		struct tacho_address_hits at = {
 			.event = entry->key.event,
+			.module = only ? only->module : function->module,
 			.offset = profile->frames.items[entry->key.frame].offset,
-			.function = tacho_profile_function(profile, entry->key.frame),
+			.function = function,
 			.hits = { entry->period, entry->count },
 		};
+		const bool wanted = only ? at.offset >= only->start && at.offset < only->end &&
+						    is_same_image(function->image, only->image) &&
+						    zoom->keeps(zoom->context, profile, entry)
+					 : find_bounds(function->image, function->symbol, &at);
 
-		address_hits.module = address_hits.function->module;
-		if (find_bounds(&address_hits) && !tacho_vec_push(&hot->addresses, address_hits))
+		if (wanted && !tacho_vec_push(&hot->addresses, at))
 			return false;
 	}
 	tacho_vec_sort(&hot->addresses, compare_addresses);
 	return true;
 }
 
-static bool add_function(struct tacho_hot_functions *hot, const struct tacho_address_hits *first)
+static bool add_function(struct tacho_hot_functions *hot, const struct tacho_image *image,
+			 const char *name, const struct tacho_address_hits *first)
 {
-	struct tacho_hot_function function = {
+	TACHO_LOCAL(tacho_text) scratch = { 0 };
+	const struct tacho_hot_function function = {
 		.event = first->event,
 		.module = first->module,
-		.image = first->function->image,
-		.name = first->function->name,
+		.image = image,
+		.name = name ? name
+			     : tacho_arena_printf(&hot->arena, "%s",
+						  tacho_function_label(NULL, image->name,
+								       first->start, &scratch)),
 		.start = first->start,
 		.end = first->end,
-		.addresses = first,
 	};
 
-	if (!function.name)
-		function.name = tacho_arena_printf(&hot->arena, "%s+0x%" PRIx64,
-						   function.image->name, function.start);
-	return function.name && tacho_vec_push(&hot->list, function);
+	return function.name && !scratch.failed && tacho_vec_push(&hot->list, function);
+}
+
+static void add_hits(struct tacho_hot_function *function, const struct tacho_address_hits *at)
+{
+	if (!function->address_hits_count++)
+		function->addresses = at;
+	tacho_total_add(&function->total, at->hits);
 }
 
 struct tacho_error *tacho_hot_functions_init(struct tacho_hot_functions *hot,
 					     const struct tacho_profile *profile)
 {
-	if (!list_addresses(hot, profile))
+	if (!list_addresses(hot, profile, NULL, NULL))
 		return tacho_error_no_memory();
 	tacho_vec_each(address_hits, &hot->addresses) {
 		if ((!hot->list.count || compare_functions(address_hits - 1, address_hits) != 0) &&
-		    !add_function(hot, address_hits))
+		    !add_function(hot, address_hits->function->image, address_hits->function->name,
+				  address_hits))
 			return tacho_error_no_memory();
-		tacho_total_add(&tacho_vec_last(&hot->list)->total, address_hits->hits);
-		tacho_vec_last(&hot->list)->address_hits_count++;
+		add_hits(tacho_vec_last(&hot->list), address_hits);
 	}
 	tacho_vec_sort(&hot->list, compare_heat);
+	return NULL;
+}
+
+struct tacho_error *tacho_hot_functions_init_at(struct tacho_hot_functions *hot,
+						const struct tacho_profile *profile,
+						const struct tacho_zoom *zoom,
+						const struct tacho_image *image, uint64_t offset)
+{
+	TACHO_LOCAL(tacho_symbolizer) symbolizer = { 0 };
+	struct tacho_address_hits place = { .offset = offset };
+
+	TACHO_TRY(tacho_symbolize(&symbolizer, image, offset, 0));
+	if (!find_bounds(image, symbolizer.symbol, &place))
+		return tacho_error_new(
+			TACHO_ERR_NOT_FOUND, NULL,
+			"cannot annotate this code: it has no symbol and no unwind information");
+	if (!add_function(hot, image, symbolizer.frames.items->function, &place) ||
+	    !list_addresses(hot, profile, hot->list.items, zoom))
+		return tacho_error_no_memory();
+	tacho_vec_each(at, &hot->addresses)
+		add_hits(hot->list.items, at);
 	return NULL;
 }
 
@@ -143,12 +186,13 @@ static bool has_name_in_scope(const struct tacho_hot_function *function, const c
 
 static bool has_inlined(const struct tacho_hot_function *function, const char *name)
 {
-	TACHO_AUTOFREE struct tacho_source_frames frames = { 0 };
+	TACHO_LOCAL(tacho_symbolizer) symbolizer = { 0 };
 
 	for (size_t i = 0; i < function->address_hits_count; i++) {
-		tacho_error_free(tacho_image_frames(function->image, function->addresses[i].offset,
-						    false, &frames));
-		tacho_vec_each(frame, &frames)
+		tacho_error_free(tacho_symbolize(&symbolizer, function->image,
+						 function->addresses[i].offset,
+						 TACHO_FRAMES_INLINE));
+		tacho_vec_each(frame, &symbolizer.frames)
 			if (frame->function && ends_in_name(frame->function, name))
 				return true;
 	}

@@ -2,7 +2,7 @@
 #ifndef TACHO_ANNOTATE_HOT_FUNCTIONS_H
 #define TACHO_ANNOTATE_HOT_FUNCTIONS_H
 
-#include "profile/profile.h"
+#include "report/report.h"
 
 struct tacho_address_hits {
 	uint32_t event, module;
@@ -36,6 +36,14 @@ struct tacho_hot_functions {
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_hot_functions_init(struct tacho_hot_functions *hot,
 							      const struct tacho_profile *profile);
+
+/**
+ * The same, for only the function at an offset, and the entries that `zoom` keeps, which must be of
+ * one event. The list has that function even if it has no samples. Fails if its bounds are unknown.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_hot_functions_init_at(
+	struct tacho_hot_functions *hot, const struct tacho_profile *profile,
+	const struct tacho_zoom *zoom, const struct tacho_image *image, uint64_t offset);
 void tacho_hot_functions_fini(struct tacho_hot_functions *hot);
 
 /** The one that holds an offset, or NULL if it has no samples of this event. */

@@ -1,16 +1,17 @@
 /* Source lines for a profile that was read without them. */
-#include "binary/dwarf/lines.h"
 #include "profile/profile.h"
+#include "stack/symbolizer.h"
 
-/* As the frames would have been named: without inlined frames, the holder has the innermost line.
- */
+/* Without inlined frames, the outer function has the innermost line. */
 static struct tacho_error *add_lines_at(struct tacho_profile *profile, uint32_t holder,
-					struct tacho_source_frames *source)
+					struct tacho_symbolizer *symbolizer)
 {
+	const struct tacho_source_frames *source = &symbolizer->frames;
 	const uint32_t first = profile->frames.items[holder].innermost;
 
-	TACHO_TRY(tacho_image_frames(tacho_profile_function(profile, holder)->image,
-				     profile->frames.items[holder].offset, true, source));
+	TACHO_TRY(tacho_symbolize(symbolizer, tacho_profile_function(profile, holder)->image,
+				  profile->frames.items[holder].offset,
+				  TACHO_FRAMES_INLINE | TACHO_FRAMES_LINES));
 	for (size_t i = 0; i < source->count && first + i <= holder; i++) {
 		struct tacho_profile_frame *frame = &profile->frames.items[first + i];
 		const char *file = source->items[i].file;
@@ -25,7 +26,7 @@ static struct tacho_error *add_lines_at(struct tacho_profile *profile, uint32_t 
 
 struct tacho_error *tacho_profile_add_lines(struct tacho_profile *profile)
 {
-	TACHO_AUTOFREE struct tacho_source_frames source = { 0 };
+	TACHO_LOCAL(tacho_symbolizer) symbolizer = { 0 };
 
 	if (profile->opts.needs & TACHO_NEED_LINES)
 		return NULL;
@@ -33,7 +34,7 @@ struct tacho_error *tacho_profile_add_lines(struct tacho_profile *profile)
 		const struct tacho_function *function = tacho_profile_function(profile, id);
 
 		if (function->image && !function->inlined)
-			TACHO_TRY(add_lines_at(profile, id, &source));
+			TACHO_TRY(add_lines_at(profile, id, &symbolizer));
 	}
 	profile->opts.needs |= TACHO_NEED_LINES;
 	return NULL;

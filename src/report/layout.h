@@ -4,6 +4,7 @@
 
 #include <regex.h>
 
+#include "profile/call_tree.h"
 #include "report/columns/column.h"
 
 #define TACHO_MAX_FIELDS 48
@@ -31,11 +32,7 @@ struct tacho_graph_opts {
 		TACHO_CALLER_FIRST,
 		TACHO_CALLEE_FIRST
 	} order;
-	enum {
-		TACHO_BY_FUNCTION,
-		TACHO_BY_ADDRESS,
-		TACHO_BY_LINE
-	} key;
+	enum tacho_call_key key;
 	enum {
 		TACHO_AS_PERCENT,
 		TACHO_AS_PERIOD,

@@ -7,14 +7,12 @@ struct report_data_writer {
 	const struct tacho_report_table *table;
 	struct tacho_text *out;
 	struct tacho_text scratch;
-	struct tacho_call_trees *trees;
 	struct tacho_call_tree tree;
 };
 
 static void report_data_writer_fini(struct report_data_writer *writer)
 {
 	tacho_text_fini(&writer->scratch);
-	tacho_call_trees_free(writer->trees);
 	tacho_call_tree_fini(&writer->tree);
 }
 
@@ -94,9 +92,9 @@ static struct tacho_error *write_json(struct report_data_writer *writer, struct 
 		else
 			tacho_json_string(&json, NULL, entry);
 	}
-	if (writer->trees && !cell->member) {
-		TACHO_TRY(tacho_call_tree_build(writer->trees, writer->table, cell->row,
-						&writer->tree));
+	if (layout->opts.graph.form != TACHO_NO_GRAPH && !cell->member) {
+		TACHO_TRY(tacho_call_graph_build(writer->report, writer->table, cell->row,
+						 &writer->tree));
 		tacho_json_open(&json, "calls", '[');
 		for (size_t i = 1; i < writer->tree.nodes.count; i++)
 			add_json_node(writer, &writer->tree.nodes.items[i], &json);
@@ -111,11 +109,6 @@ struct tacho_error *tacho_report_json(const struct tacho_report *report,
 {
 	TACHO_LOCAL(report_data_writer) writer = { .report = report, .out = out };
 
-	if (report->layout->opts.graph.form != TACHO_NO_GRAPH) {
-		writer.trees = tacho_call_trees_new(report);
-		if (!writer.trees)
-			return tacho_error_no_memory();
-	}
 	return write_lines(&writer, opts, write_json);
 }
 

@@ -3,7 +3,7 @@
 #define TACHO_REPORT_REPORT_TEXT_H
 
 #include "base/pool.h"
-#include "report/call_tree.h"
+#include "report/call_graph.h"
 
 /** All zeros is plain text of any width, all left in `out`. */
 struct tacho_text_opts {

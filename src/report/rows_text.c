@@ -11,7 +11,7 @@ struct rows_text_run {
 struct sharing {
 	const struct tacho_rows_text *rows;
 	struct rows_text_run runs[RUNS_AT_ONCE];
-	struct tacho_call_trees *trees[TACHO_MAX_WORKERS]; /* NULL until a worker needs them */
+	struct tacho_call_tree trees[TACHO_MAX_WORKERS];
 };
 
 static void sharing_fini(struct sharing *sharing)
@@ -19,7 +19,7 @@ static void sharing_fini(struct sharing *sharing)
 	for (size_t i = 0; i < RUNS_AT_ONCE; i++)
 		tacho_text_fini(&sharing->runs[i].text);
 	for (size_t i = 0; i < TACHO_MAX_WORKERS; i++)
-		tacho_call_trees_free(sharing->trees[i]);
+		tacho_call_tree_fini(&sharing->trees[i]);
 }
 
 static struct tacho_error *make_run(void *context, size_t job, unsigned worker)
@@ -27,25 +27,26 @@ static struct tacho_error *make_run(void *context, size_t job, unsigned worker)
 	struct sharing *sharing = context;
 	const struct tacho_rows_text *rows = sharing->rows;
 	struct rows_text_run *run = &sharing->runs[job];
-	struct tacho_call_trees **trees = &sharing->trees[worker];
 	const bool graphs = rows->report->layout->opts.graph.form != TACHO_NO_GRAPH;
-	TACHO_LOCAL(tacho_call_tree) tree = { 0 };
 	TACHO_LOCAL(tacho_text) scratch = { 0 };
-	TACHO_LOCAL(tacho_text) text = run->text; /* there, it shares a cache line with others' */
+	/* Where these two are kept, they share cache lines with those of other workers. */
+	TACHO_LOCAL(tacho_call_tree) tree = sharing->trees[worker];
+	TACHO_LOCAL(tacho_text) text = run->text;
 
+	sharing->trees[worker] = (struct tacho_call_tree){ 0 };
 	run->text = (struct tacho_text){ 0 };
-	if (graphs && !*trees && !(*trees = tacho_call_trees_new(rows->report)))
-		return tacho_error_no_memory();
 	for (size_t i = run->first, end = run->end; i < end; i++) {
 		const struct tacho_row *row = &rows->table->rows.items[i];
 
 		rows->add_line(rows->context, i, &scratch, &text);
 		if (graphs && row->part_count) {
-			TACHO_TRY(tacho_call_tree_build(*trees, rows->table, row, &tree));
+			TACHO_TRY(tacho_call_graph_build(rows->report, rows->table, row, &tree));
 			TACHO_TRY(tacho_graph_text(rows->report, rows->table, &tree, rows->opts,
 						   &text));
 		}
 	}
+	sharing->trees[worker] = tree;
+	tree = (struct tacho_call_tree){ 0 };
 	run->text = text;
 	text = (struct tacho_text){ 0 };
 	return tacho_text_check(scratch.failed ? &scratch : &run->text);

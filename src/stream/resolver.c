@@ -25,7 +25,7 @@ void tacho_resolver_free(struct tacho_resolver *resolver)
 		return;
 	tacho_chain_builder_fini(&resolver->chains);
 	tacho_vec_fini(&resolver->locations);
-	tacho_vec_fini(&resolver->source_frames);
+	tacho_symbolizer_fini(&resolver->symbolizer);
 	tacho_vec_fini(&resolver->frames);
 	tacho_vec_fini(&resolver->frame_pointers);
 	free(resolver->decoder);
@@ -50,59 +50,25 @@ const struct tacho_thread *tacho_sample_thread(const struct tacho_sample *sample
 	return &resolver->thread;
 }
 
-static struct tacho_frame name_location(const struct tacho_location *location)
-{
-	struct tacho_frame frame = { .address = location->address,
-				     .offset = location->offset,
-				     .kernel = tacho_is_kernel_mode(location->cpumode) };
-
-	if (!location->image)
-		return frame;
-
-	const struct tacho_symbol *symbol =
-		tacho_image_symbol(location->image, tacho_location_code(location));
-	frame.image = location->image->name;
-	frame.image_path = location->image->spec.path;
-	if (symbol) {
-		frame.symbol = tacho_symbol_name(location->image, symbol);
-		frame.symbol_offset = location->offset - symbol->start;
-	}
-	return frame;
-}
-
 const struct tacho_frame *tacho_sample_frame(const struct tacho_sample *sample)
 {
 	const struct tacho_location location = tacho_sample_location(sample, view_of(sample));
 
-	sample->resolver->frame = name_location(&location);
+	sample->resolver->frame = tacho_location_frame(&location);
 	return &sample->resolver->frame;
 }
 
-struct tacho_error *tacho_resolver_add_frames(struct tacho_resolver *resolver,
-					      const struct tacho_location *location, unsigned flags)
+static struct tacho_error *add_frames(struct tacho_resolver *resolver,
+				      const struct tacho_location *location, unsigned flags)
 {
-	struct tacho_source_frames *source = &resolver->source_frames;
-	const struct tacho_frame named = name_location(location);
+	struct tacho_symbolizer *symbolizer = &resolver->symbolizer;
 
-	source->count = 0;
-	if (flags && location->image)
-		TACHO_TRY(tacho_image_frames(location->image, tacho_location_code(location),
-					     flags & TACHO_FRAMES_LINES, source));
-
-	const size_t count = flags & TACHO_FRAMES_INLINE ? TACHO_MAX(source->count, 1) : 1;
-	for (size_t i = 0; i < count; i++) {
-		struct tacho_frame frame = named;
-
-		frame.inlined = i + 1 < count;
-		if (frame.inlined)
-			frame.symbol = source->items[i].function;
-		if (source->count) {
-			frame.file = source->items[i].file;
-			frame.line = source->items[i].line;
-		}
-		if (!tacho_vec_push(&resolver->frames, frame))
+	TACHO_TRY(
+		tacho_symbolize(symbolizer, location->image, tacho_location_code(location), flags));
+	for (size_t i = 0; i < symbolizer->frames.count; i++)
+		if (!tacho_vec_push(&resolver->frames,
+				    tacho_symbolizer_frame(symbolizer, location, i)))
 			return tacho_error_no_memory();
-	}
 	return NULL;
 }
 
@@ -124,7 +90,7 @@ struct tacho_error *tacho_sample_stack(const struct tacho_sample *sample, unsign
 
 	resolver->frames.count = resolver->frame_pointers.count = 0;
 	tacho_vec_each(location, &resolver->locations)
-		TACHO_TRY(tacho_resolver_add_frames(resolver, location, flags));
+		TACHO_TRY(add_frames(resolver, location, flags));
 	tacho_vec_each(frame, &resolver->frames)
 		if (!tacho_vec_push(&resolver->frame_pointers, frame))
 			return tacho_error_no_memory();

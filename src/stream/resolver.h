@@ -1,9 +1,8 @@
-/* What one thread needs to decode samples and to find their threads, places and stacks. */
+/* What one thread needs to decode samples and to find their threads, locations and stacks. */
 #ifndef TACHO_STREAM_RESOLVER_H
 #define TACHO_STREAM_RESOLVER_H
 
-#include "binary/dwarf/lines.h"
-#include "stack/chain.h"
+#include "stack/symbolizer.h"
 #include "stream/stream.h"
 
 #define TACHO_KEPT_VIEWS 16
@@ -24,7 +23,7 @@ struct tacho_resolver {
 	struct tacho_frame frame;
 	struct tacho_stack stack;
 	struct tacho_locations locations;
-	struct tacho_source_frames source_frames;
+	struct tacho_symbolizer symbolizer;
 	TACHO_VEC(struct tacho_frame) frames;
 	TACHO_VEC(const struct tacho_frame *) frame_pointers;
 };
@@ -32,10 +31,6 @@ struct tacho_resolver {
 /** NULL without memory. */
 struct tacho_resolver *tacho_resolver_new(struct tacho_stream *stream, void *state);
 void tacho_resolver_free(struct tacho_resolver *resolver);
-
-/** Append to `frames` those of a place. `flags` are TACHO_FRAMES_*. */
-TACHO_MUST_CHECK struct tacho_error *tacho_resolver_add_frames(
-	struct tacho_resolver *resolver, const struct tacho_location *location, unsigned flags);
 
 /** Say that an image's symbols will be needed. The kernel's are slow, and start loading at once. */
 void tacho_resolver_expect(struct tacho_resolver *resolver, const struct tacho_image *image);

@@ -130,15 +130,15 @@ static int by_function(const struct tacho_cell *cell, uint64_t a, uint64_t b)
 static void function_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
 {
 	const struct tacho_function *function = function_of(cell, value);
+	TACHO_LOCAL(tacho_text) label = { 0 };
 
 	if (function->name || !function->module) {
 		tacho_symbol_entry(cell, value, out);
 		return;
 	}
 	add_level(cell, value, out);
-	tacho_cell_name(cell, cell->profile->modules.items[function->module].name, out);
-	tacho_text_add(out, "+0x");
-	tacho_text_hex(out, frame_of(cell, value)->extent, 0, '0');
+	tacho_cell_name(cell, tacho_frame_label(cell->profile, (uint32_t)value, &label), out);
+	out->failed |= label.failed;
 }
 
 static const char *file_name(const char *path, bool full_path)

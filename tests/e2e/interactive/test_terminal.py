@@ -147,7 +147,7 @@ def test_annotation(recording):
 def test_what_cannot_be_done_is_explained(folded):
     with Terminal(*folded) as terminal:
         terminal.shows("q quit")
-        terminal.press("a").shows("the code of this function is not known")
+        terminal.press("a").shows("cannot annotate this code")
         terminal.press("Tab").shows("there is no other event")
         terminal.press("/", "nothing", "Enter").shows("No row matches")
         terminal.press("?").shows("Keys of the table")
