@@ -122,9 +122,9 @@ struct tacho_symbol {
 	const char *linker_name;
 	const char *_Atomic shown_name; /* use tacho_symbol_name */
 	uint8_t binding;		/* STB_* */
-	bool sizeless;			/* `end` is only as far as it may reach */
-	bool stretched;			/* it had no size, and ends where the next starts */
-	bool is_stub;			/* in the PLT, and named after where it leads */
+	bool sizeless : 1;		/* `end` is only as far as it may reach */
+	bool is_function : 1;		/* by its ELF type */
+	bool is_stub : 1;		/* in the PLT, and named after where it leads */
 	uint32_t serial;		/* of JIT code: its place in the file that lists it */
 };
 

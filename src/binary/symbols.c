@@ -162,13 +162,13 @@ static const struct tacho_symbol *jit_symbol(const struct tacho_image *image, ui
 	return map ? tacho_perf_map_find(map, offset) : symbol;
 }
 
-/* In a stripped file, the next symbol may be many functions away. */
+/* Without local symbols, the next symbol may be many functions away. */
 static bool overreaches(const struct tacho_image *image, const struct tacho_symbol *symbol,
 			uint64_t offset)
 {
 	uint64_t start, end;
 
-	return symbol->stretched && tacho_image_function_bounds(image, offset, &start, &end) &&
+	return symbol->sizeless && tacho_image_function_bounds(image, offset, &start, &end) &&
 	       start > symbol->start;
 }
 
@@ -184,7 +184,9 @@ const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, u
 		return tacho_stored_symtab_find(&symbols->stored, image, offset);
 
 	const struct tacho_symbol *symbol = tacho_symtab_find(&symbols->table, offset);
-	if (symbol && symbols->stripped && overreaches(image, symbol, offset))
+	if (symbol &&
+	    (symbols->stripped || (image->spec.kind == TACHO_IMAGE_ELF && !symbol->is_function)) &&
+	    overreaches(image, symbol, offset))
 		return NULL;
 	return symbol ? symbol : tacho_symtab_find(&symbols->stubs, offset);
 }

@@ -143,20 +143,50 @@ static uint64_t name_merit(const char *name, struct tacho_text *scratch)
 	return (uint64_t)(UINT32_MAX - (uint32_t)strspn(name, "_")) << 32 | (uint32_t)strlen(name);
 }
 
-static unsigned kind_merit(const struct tacho_symbol *symbol)
+/* Where no size or type says so, as in kallsyms, only the name shows what marks a boundary. */
+static bool is_boundary_name(const char *name)
 {
-	return (unsigned)(symbol->end > symbol->start) << 2 |
-	       (unsigned)(symbol->binding != STB_WEAK) << 1 | (symbol->binding == STB_GLOBAL);
+	static const char *const prefixes[] = { "__start_", "__stop_", "__end_" };
+	static const char *const reserved_suffixes[] = { "_start", "_end", "text" };
+
+	for (size_t i = 0; i < TACHO_COUNT(prefixes); i++)
+		if (tacho_starts_with(name, prefixes[i]))
+			return true;
+	for (size_t i = 0; i < TACHO_COUNT(reserved_suffixes); i++)
+		if (name[0] == '_' && tacho_ends_with(name + 1, reserved_suffixes[i]))
+			return true;
+	return tacho_ends_with(name, "_begin") || tacho_ends_with(name, "code_end");
+}
+
+/* Positive if `later` describes the code better, and 0 if only their names can decide. */
+static int compare_aliases(const struct tacho_symbol *later, const struct tacho_symbol *best)
+{
+	if (later->sizeless != best->sizeless)
+		return best->sizeless ? 1 : -1;
+	if (later->is_function != best->is_function)
+		return later->is_function ? 1 : -1;
+	/* As in perf, the last of those without a size wins. */
+	if (later->sizeless)
+		return is_boundary_name(later->linker_name) && !is_boundary_name(best->linker_name)
+			       ? -1
+			       : 1;
+	if (later->end != best->end)
+		return TACHO_CMP(later->end, best->end);
+	if ((later->binding == STB_WEAK) != (best->binding == STB_WEAK))
+		return best->binding == STB_WEAK ? 1 : -1;
+	return (later->binding == STB_GLOBAL) - (best->binding == STB_GLOBAL);
 }
 
 /* Names are compared demangled if there is scratch space. *best_merit is 0 until it is needed. */
 static bool is_better_alias(const struct tacho_symbol *later, const struct tacho_symbol *best,
 			    uint64_t *best_merit, struct tacho_text *scratch)
 {
-	if (kind_merit(later) > kind_merit(best))
+	const int order = compare_aliases(later, best);
+
+	if (order > 0)
 		*best_merit = 0;
-	if (kind_merit(later) != kind_merit(best))
-		return kind_merit(later) > kind_merit(best);
+	if (order)
+		return order > 0;
 	if (are_variants(later->linker_name, best->linker_name))
 		return false;
 	if (!*best_merit)
@@ -172,18 +202,23 @@ static bool is_better_alias(const struct tacho_symbol *later, const struct tacho
 void tacho_symtab_normalize(struct tacho_symtab *table, bool demangle)
 {
 	TACHO_LOCAL(tacho_text) scratch = { 0 };
-	uint64_t best_merit = 0;
+	struct tacho_symbol *symbols = table->symbols.items;
+	uint64_t best_merit = 0, function_end = 0;
 	size_t kept = 0;
 
 	tacho_symtab_sort(table);
 	for (size_t i = 0; i < table->symbols.count; i++) {
-		struct tacho_symbol *symbols = table->symbols.items, *symbol = &symbols[i];
+		const struct tacho_symbol *symbol = &symbols[i];
 
-		if (symbol->sizeless && i + 1 < table->symbols.count)
-			symbol->end = TACHO_MIN(symbol->end, symbol[1].start);
-		symbol->stretched |= symbol->sizeless;
-		symbol->sizeless = false;
+		/* A label inside a function is part of that function. */
+		if (symbol->sizeless && symbol->start < function_end)
+			continue;
+		if (!symbol->sizeless && symbol->is_function)
+			function_end = TACHO_MAX(function_end, symbol->end);
 		if (!kept || symbols[kept - 1].start != symbol->start) {
+			if (kept && symbols[kept - 1].sizeless)
+				symbols[kept - 1].end =
+					TACHO_MIN(symbols[kept - 1].end, symbol->start);
 			kept++;
 			best_merit = 0;
 		} else if (!is_better_alias(symbol, &symbols[kept - 1], &best_merit,

@@ -29,7 +29,10 @@ char *tacho_symtab_trim_line(char *line, size_t length);
 /** Order by start; symbols that start together stay in the order of their adding. */
 void tacho_symtab_sort(struct tacho_symtab *table);
 
-/** Sort, stretch `sizeless` symbols up to the next, and keep the best of each set of aliases. */
+/**
+ * Sort, and keep the best of each set of aliases. A `sizeless` symbol is dropped if it is inside a
+ * function, and otherwise ends where the next starts.
+ */
 void tacho_symtab_normalize(struct tacho_symtab *table, bool demangle);
 
 /** Make a sorted table ready for look-ups; false without memory. */

@@ -355,18 +355,40 @@ static bool add_map(const struct change *change, struct tacho_history *space,
 	return added;
 }
 
+/* The lowest address in (after, before) at which a module or a KSYMBOL starts; else `before`. */
+static uint64_t next_load_addr(const struct tacho_maps *maps, uint64_t after, uint64_t before)
+{
+	if (!maps)
+		return before;
+	if (maps->map.start > after) {
+		before = next_load_addr(maps->lower, after, before);
+		if (maps->map.start == maps->map.bias)
+			return TACHO_MIN(before, maps->map.start);
+	}
+	return maps->map.start < before ? next_load_addr(maps->higher, after, before) : before;
+}
+
+/* Since Linux 6.4 a module's size includes data that is elsewhere, so it overlaps other code. */
+static bool add_module_map(const struct change *change, struct tacho_map map)
+{
+	const struct tacho_state *latest = tacho_history_latest(change->machine->kernel);
+
+	map.end = next_load_addr(latest ? latest->maps : NULL, map.start, map.end);
+	return add_map(change, change->machine->kernel, &map);
+}
+
 static bool add_kernel_map(const struct change *change, const struct tacho_map *map)
 {
 	struct tacho_machine *machine = change->machine;
 
+	if (map->image->spec.kind != TACHO_IMAGE_KERNEL)
+		return add_module_map(change, *map) && tacho_vec_push(&machine->modules, *map);
 	if (!add_map(change, machine->kernel, map))
 		return false;
-	if (map->image->spec.kind != TACHO_IMAGE_KERNEL)
-		return tacho_vec_push(&machine->modules, *map);
 
 	/* Recorders often let the kernel's text run to the end of memory, over its modules. */
 	tacho_vec_each(module, &machine->modules)
-		if (!add_map(change, machine->kernel, module))
+		if (!add_module_map(change, *module))
 			return false;
 	machine->modules.count = 0;
 	return true;

@@ -85,18 +85,22 @@ static void add_symbol(struct tacho_symtab *table, const GElf_Sym *symbol, const
 		       const struct elf_symbols_section *section,
 		       const struct tacho_segments *segments)
 {
+	const unsigned type = GELF_ST_TYPE(symbol->st_info);
 	uint64_t start, size = symbol->st_size;
 
 	if (!size && section->end_addr > symbol->st_value)
 		size = section->end_addr - symbol->st_value;
-	if (tacho_segments_offset(segments, symbol->st_value, &start))
-		tacho_symtab_add(table, (struct tacho_symbol){
-						.start = start,
-						.end = start + size,
-						.linker_name = name,
-						.binding = GELF_ST_BIND(symbol->st_info),
-						.sizeless = !symbol->st_size,
-					});
+	/* A marker at the end of one section must not hide what starts the next. */
+	if (size && tacho_segments_offset(segments, symbol->st_value, &start))
+		tacho_symtab_add(table,
+				 (struct tacho_symbol){
+					 .start = start,
+					 .end = start + size,
+					 .linker_name = name,
+					 .binding = GELF_ST_BIND(symbol->st_info),
+					 .sizeless = !symbol->st_size,
+					 .is_function = type == STT_FUNC || type == STT_GNU_IFUNC,
+				 });
 }
 
 bool tacho_elf_add_symbols(const struct tacho_elf_file *file, const char *section_name,

@@ -7,12 +7,18 @@
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 
+/* Words of runtime.moduledata: the length and capacity of the function table, and `text`. */
+#define MODULE_FUNCTION_COUNT 17
+#define MODULE_TEXT 22
+
 struct go_table {
 	/* The parts, in the order in which the header gives them; each runs to the end. */
 	struct tacho_cursor names, units, files, programs, functions;
 	uint64_t count;
 	uint64_t text_addr; /* what functions' addresses count from */
 	uint8_t quantum;    /* the unit of steps in the code */
+	bool absolute;	    /* Go 1.16 and 1.17 have no text_addr */
+	uint8_t word_size;
 	uint8_t field_size; /* of addresses and places in `functions` */
 };
 
@@ -33,52 +39,120 @@ static uint64_t read_word(struct tacho_cursor *cur, size_t size)
 	return size == 8 ? tacho_cursor_u64(cur) : tacho_cursor_u32(cur);
 }
 
-static bool read_header(struct go_table *go, struct tacho_cursor whole, uint64_t text_section_addr)
+static bool read_header(struct go_table *go, struct tacho_cursor table)
 {
-	struct tacho_cursor cur = whole;
+	struct tacho_cursor cur = table;
 	struct tacho_cursor *parts[] = { &go->names, &go->units, &go->files, &go->programs,
 					 &go->functions };
-	uint32_t magic = tacho_cursor_u32(&cur);
+	const uint32_t magic = tacho_cursor_u32(&cur);
 
-	tacho_cursor_u16(&cur);
+	if ((magic != MAGIC_1_16 && magic != MAGIC_1_18 && magic != MAGIC_1_20) ||
+	    tacho_cursor_u16(&cur))
+		return false;
 	go->quantum = tacho_cursor_u8(&cur);
-
-	uint8_t word_size = tacho_cursor_u8(&cur);
-	go->field_size = magic == MAGIC_1_16 && word_size == 8 ? 8 : 4;
-	go->count = read_word(&cur, word_size);
-	read_word(&cur, word_size); /* the number of files */
-	if (magic != MAGIC_1_16) {
-		/* It is zero where a relocation would fill it in. */
-		go->text_addr = read_word(&cur, word_size);
-		go->text_addr = go->text_addr ? go->text_addr : text_section_addr;
-	}
+	go->word_size = tacho_cursor_u8(&cur);
+	go->absolute = magic == MAGIC_1_16;
+	go->field_size = go->absolute ? go->word_size : 4;
+	go->count = read_word(&cur, go->word_size);
+	read_word(&cur, go->word_size); /* the number of files */
+	go->text_addr = go->absolute ? 0 : read_word(&cur, go->word_size);
 	for (size_t i = 0; i < TACHO_COUNT(parts); i++)
-		*parts[i] = at(whole, read_word(&cur, word_size), 1);
-	return (magic == MAGIC_1_16 || magic == MAGIC_1_18 || magic == MAGIC_1_20) &&
-	       !cur.overrun && go->quantum &&
+		*parts[i] = at(table, read_word(&cur, go->word_size), 1);
+	return !cur.overrun && go->quantum && (go->word_size == 4 || go->word_size == 8) &&
 	       !at(go->functions, go->count, 2 * go->field_size).overrun;
+}
+
+static struct tacho_cursor section_contents(Elf *elf, const char *name, GElf_Shdr *out_header)
+{
+	return tacho_elf_contents(elf, tacho_elf_section(elf, name, out_header));
+}
+
+/* Up to Go 1.25, an external linker merges a PIE's table into .data.rel.ro. */
+static bool find_merged_header(struct go_table *go, Elf *elf)
+{
+	GElf_Shdr header;
+
+	if (!tacho_elf_section(elf, ".go.buildinfo", &header))
+		return false;
+	for (struct tacho_cursor cur = section_contents(elf, ".data.rel.ro", &header); !cur.overrun;
+	     tacho_cursor_u32(&cur))
+		if (read_header(go, cur))
+			return true;
+	return false;
+}
+
+/* Some linkers leave a pointer zero in the file, with its value only in its relocation. */
+static uint64_t relocation_addend(Elf *elf, uint64_t elf_addr)
+{
+	GElf_Shdr header;
+	GElf_Rela relocation;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_RELA
+					 ? elf_getdata(section, NULL)
+					 : NULL;
+
+		for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
+			if (relocation.r_offset == elf_addr)
+				return (uint64_t)relocation.r_addend;
+	}
+	return 0;
+}
+
+/*
+ * From Go 1.26 only runtime.moduledata says where Go's code starts; with cgo, C code comes before
+ * it in .text. The structure is recognised by its lengths, which need no relocation. 0: not found.
+ */
+static uint64_t module_text_addr(const struct go_table *go, Elf *elf)
+{
+	GElf_Shdr header;
+	struct tacho_cursor data = section_contents(elf, ".go.module", &header);
+
+	if (data.overrun)
+		data = section_contents(elf, ".noptrdata", &header);
+	for (uint64_t word = 0; word + MODULE_TEXT < data.left / go->word_size; word++) {
+		struct tacho_cursor cur = at(data, word + MODULE_FUNCTION_COUNT, go->word_size);
+		const uint64_t length = read_word(&cur, go->word_size);
+
+		if (length != go->count + 1 || read_word(&cur, go->word_size) != length)
+			continue;
+		cur = at(data, word + MODULE_TEXT, go->word_size);
+
+		const uint64_t text_addr = read_word(&cur, go->word_size);
+		return text_addr ? text_addr
+				 : relocation_addend(elf, header.sh_addr + (word + MODULE_TEXT) *
+										   go->word_size);
+	}
+	return 0;
 }
 
 static void *load_table(const struct tacho_image *image)
 {
 	const struct tacho_image_files *files = tacho_image_files(image);
+	struct go_table go = { 0 };
 	GElf_Shdr header;
 
 	if (!files || !files->runtime)
 		return NULL;
 
-	Elf_Scn *section = tacho_elf_section(files->runtime, ".gopclntab", &header);
-	if (!section)
-		section = tacho_elf_section(files->runtime, ".data.rel.ro.gopclntab", &header);
-	if (!section || !tacho_elf_section(files->runtime, ".text", &header))
+	struct tacho_cursor table = section_contents(files->runtime, ".gopclntab", &header);
+	if (table.overrun)
+		table = section_contents(files->runtime, ".data.rel.ro.gopclntab", &header);
+	if (table.overrun && !find_merged_header(&go, files->runtime))
 		return NULL;
 
-	struct go_table *go = calloc(1, sizeof(*go));
-	if (!go || read_header(go, tacho_elf_contents(files->runtime, section), header.sh_addr))
-		return go;
-	tacho_image_report_failure(image, TACHO_FAILURE_DAMAGED, image->spec.path);
-	free(go);
-	return NULL;
+	const bool valid = table.overrun || read_header(&go, table);
+	if (valid && !go.absolute && !go.text_addr)
+		go.text_addr = module_text_addr(&go, files->runtime);
+	if (!valid || (!go.absolute && !go.text_addr)) {
+		tacho_image_report_failure(image, TACHO_FAILURE_DAMAGED, image->spec.path);
+		return NULL;
+	}
+
+	struct go_table *kept = malloc(sizeof(*kept));
+	if (kept)
+		*kept = go;
+	return kept;
 }
 
 static const struct go_table *table_of(const struct tacho_image *image)
@@ -120,7 +194,7 @@ void tacho_go_add_symbols(const struct tacho_image *image, struct tacho_symtab *
 	struct go_function function;
 
 	for (uint64_t i = 0; go && i < go->count; i++) {
-		struct tacho_symbol symbol = { .binding = STB_GLOBAL };
+		struct tacho_symbol symbol = { .binding = STB_GLOBAL, .is_function = true };
 		uint64_t end_addr = function_addr(go, i + 1);
 
 		if (!read_function(go, i, &function) || end_addr < function.elf_addr ||

@@ -5,6 +5,7 @@ import http.server
 import os
 import pty
 import shutil
+import socket
 import subprocess
 import threading
 from pathlib import Path
@@ -90,6 +91,16 @@ def test_a_server_that_stalls_is_given_up(server, url):
     names = fetched(env={"DEBUGINFOD_TIMEOUT": 1}, timeout=30)
     assert names.leaves == [UNKNOWN] and "did not answer in time" in names.warnings
     assert len(server.asked) == 1
+
+
+def test_a_server_that_accepts_and_stays_silent_is_given_up(server, url):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        # Each retry would take as long again, if the time-out were left to libdebuginfod.
+        settings = {"DEBUGINFOD_TIMEOUT": 1, "DEBUGINFOD_RETRY_LIMIT": 60}
+        names = fetched(env={"DEBUGINFOD_URLS": address, **settings}, timeout=30)
+    assert names.leaves == [UNKNOWN] and "did not answer in time" in names.warnings
+    assert fetched().leaves == ["heavy"]
 
 
 def test_having_no_server_is_said(url, monkeypatch):
