@@ -1,32 +1,55 @@
 #include "annotate/sources.h"
 
-#include <limits.h>
-#include <stdio.h>
+#include <errno.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/table.h"
+#include "binary/dwarf/checksums.h"
+#include "binary/provenance.h"
 
 #define TAB_WIDTH 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MAX_FILE_BYTES (256 << 20)
+
+/* What a search found; a later one says more. */
+enum source_state {
+	SOURCE_MISSING,
+	SOURCE_DENIED,
+	SOURCE_NEWER,
+	SOURCE_DIFFERENT,
+	SOURCE_UNVERIFIED, /* newer, but in a directory that the user named */
+	SOURCE_GOOD,
+};
 
 struct source_file {
 	uint64_t key; /* the ids of its image and of its path */
-	struct tacho_mapped text;
+	struct tacho_text text;
 	TACHO_VEC(size_t) line_ends;
-	struct timespec modified;
 };
 
-enum complaint {
-	MISSING,
-	NEWER
+struct source_image {
+	uint64_t id;
+	struct timespec built;
+	struct tacho_users authors;
+	bool has_built, has_authors;
+	unsigned warned; /* a bit for each source_state */
+};
+
+struct source_search {
+	const struct tacho_image *image;
+	struct source_image *known;
+	const char *path; /* as the image has it */
+	struct tacho_text *text;
+	enum source_state state;
 };
 
 struct tacho_sources {
 	struct tacho_source_paths source_paths;
 	struct tacho_diagnostics *diagnostics;
 	struct tacho_strings paths;
-	struct tacho_table files, complaints;
+	struct tacho_table files, images;
 };
 
 struct tacho_sources *tacho_sources_new(const struct tacho_source_paths *source_paths,
@@ -40,7 +63,7 @@ struct tacho_sources *tacho_sources_new(const struct tacho_source_paths *source_
 		sources->source_paths = *source_paths;
 	sources->diagnostics = diagnostics;
 	sources->files = TACHO_TABLE(uint64_t, struct source_file);
-	sources->complaints = TACHO_TABLE(uint64_t, uint64_t);
+	sources->images = TACHO_TABLE(uint64_t, struct source_image);
 	return sources;
 }
 
@@ -51,32 +74,74 @@ void tacho_sources_free(struct tacho_sources *sources)
 	for (uint32_t id = 0; id < sources->files.count; id++) {
 		struct source_file *file = tacho_table_at(&sources->files, id);
 
-		tacho_mapped_fini(&file->text);
+		tacho_text_fini(&file->text);
 		tacho_vec_fini(&file->line_ends);
 	}
 	tacho_table_fini(&sources->files);
-	tacho_table_fini(&sources->complaints);
+	tacho_table_fini(&sources->images);
 	tacho_strings_fini(&sources->paths);
 	free(sources);
 }
 
-static bool try_path(struct source_file *file, const char *directory, const char *rest)
+/* Root reads a file only if those who could have named it could read it too. */
+static int open_as_root(struct source_search *search, const char *directory, const char *rest,
+			struct stat *out_status)
 {
-	TACHO_AUTOCLOSE int fd = -1;
-	char path[PATH_MAX];
+	struct tacho_users users = { { TACHO_ANY_USER }, 1 };
+	const int fd = tacho_path_open_for(&users, true, directory, rest, out_status);
+
+	if (fd >= 0 || errno != EACCES)
+		return fd;
+	if (!search->known->has_authors)
+		tacho_image_add_authors(search->image, &search->known->authors);
+	search->known->has_authors = true;
+	users = search->known->authors;
+	return tacho_path_open_for(&users, true, directory, rest, out_status);
+}
+
+static int open_source(struct source_search *search, const char *directory, const char *rest,
+		       struct stat *out_status)
+{
+	if (geteuid() == 0)
+		return open_as_root(search, directory, rest, out_status);
+	return tacho_path_open_for(&(struct tacho_users){ 0 }, false,
+				   *directory || rest[0] == '/' ? directory : ".", rest,
+				   out_status);
+}
+
+static enum source_state verify(struct source_search *search, struct timespec modified, bool named)
+{
+	const enum tacho_checksum_result checksum = tacho_image_compare_source(
+		search->image, search->path,
+		(struct tacho_bytes){ tacho_text_string(search->text), search->text->length });
+
+	if (checksum != TACHO_CHECKSUM_ABSENT)
+		return checksum == TACHO_CHECKSUM_EQUAL ? SOURCE_GOOD : SOURCE_DIFFERENT;
+	if (!search->known->has_built)
+		search->known->built = tacho_image_build_time(search->image);
+	search->known->has_built = true;
+	if (!search->known->built.tv_sec || !tacho_time_is_later(modified, search->known->built))
+		return SOURCE_GOOD;
+	return named ? SOURCE_UNVERIFIED : SOURCE_NEWER;
+}
+
+/* True if the search's text may be shown. */
+static bool try_path(struct source_search *search, const char *directory, const char *rest)
+{
 	struct stat status;
+	TACHO_AUTOCLOSE int fd = open_source(search, directory, rest, &status);
+	enum source_state state = fd < 0 && errno == EACCES ? SOURCE_DENIED : SOURCE_MISSING;
 
-	if (snprintf(path, sizeof(path), "%s%s%s", directory, *directory && *rest ? "/" : "",
-		     rest) >= PATH_MAX)
-		return false;
+	if (fd >= 0 && status.st_size <= MAX_FILE_BYTES) {
+		TACHO_SCOPED(tacho_error) err = tacho_file_read_fd(fd, rest, search->text);
 
-	TACHO_SCOPED(tacho_error) err = tacho_file_open(path, &fd, &status);
-
-	if (!err)
-		err = tacho_mapped_init(&file->text, fd, (size_t)status.st_size, path);
-	if (!err)
-		file->modified = status.st_mtim;
-	return !err;
+		if (!err && fstat(fd, &status) == 0)
+			state = verify(search, status.st_mtim, *directory);
+	}
+	search->state = TACHO_MAX(search->state, state);
+	if (state < SOURCE_UNVERIFIED)
+		search->text->length = 0;
+	return state >= SOURCE_UNVERIFIED;
 }
 
 /* What follows the first part of a path, or NULL. */
@@ -87,87 +152,109 @@ static const char *after_first_part(const char *path)
 	return slash ? slash + 1 : NULL;
 }
 
-static bool try_directory(struct source_file *file, const char *directory, const char *path)
+static bool try_directory(struct source_search *search, const char *directory, const char *path)
 {
 	const char *equals = strchr(directory, '=');
 	size_t old = equals ? (size_t)(equals - directory) : 0;
 
 	if (old && strncmp(path, directory, old) == 0 && (path[old] == '/' || path[old - 1] == '/'))
-		return try_path(file, equals + 1, path + old);
+		return try_path(search, equals + 1, path + old);
 	for (; path; path = after_first_part(path))
-		if (try_path(file, directory, path))
+		if (try_path(search, directory, path))
 			return true;
 	return false;
 }
 
-static bool try_prefix(struct source_file *file, const struct tacho_source_paths *source_paths,
+static bool try_prefix(struct source_search *search, const struct tacho_source_paths *source_paths,
 		       const char *path)
 {
 	if (!source_paths->prefix || path[0] != '/')
 		return false;
 	for (unsigned i = 0; i < source_paths->prefix_strip && after_first_part(path); i++)
 		path = after_first_part(path);
-	return try_path(file, source_paths->prefix, path);
+	return try_path(search, source_paths->prefix, path);
 }
 
-static bool find_file(struct source_file *file, const struct tacho_source_paths *source_paths,
+static bool find_file(struct source_search *search, const struct tacho_source_paths *source_paths,
 		      const char *symfs, const char *path)
 {
 	tacho_vec_each(directory, &source_paths->directories)
-		if (try_directory(file, *directory, path))
+		if (try_directory(search, *directory, path))
 			return true;
-	return try_prefix(file, source_paths, path) || (symfs && try_path(file, symfs, path)) ||
-	       try_path(file, "", path);
+	return try_prefix(search, source_paths, path) || (symfs && try_path(search, symfs, path)) ||
+	       try_path(search, "", path);
 }
 
 /* As compilers count lines: a carriage return ends one too, unless a newline follows. */
 static bool find_lines(struct source_file *file)
 {
-	const unsigned char *text = file->text.bytes;
+	const char *text = file->text.bytes;
 
-	for (size_t at = 0, size = file->text.size; at < size; at++)
+	for (size_t at = 0, size = file->text.length; at < size; at++)
 		if ((text[at] == '\n' ||
 		     (text[at] == '\r' && at + 1 < size && text[at + 1] != '\n')) &&
 		    !tacho_vec_push(&file->line_ends, at))
 			return false;
-	return tacho_vec_push(&file->line_ends, file->text.size);
+	return tacho_vec_push(&file->line_ends, file->text.length);
 }
 
-static bool is_newer(const struct source_file *file, const struct tacho_image *image)
+static void warn(struct tacho_diagnostics *diagnostics, const struct source_search *search)
 {
-	const struct tacho_image_files *files = tacho_image_files(image);
-	struct stat built;
+	const char *path = search->path, *image = search->image->name;
 
-	return files && files->runtime_path && stat(files->runtime_path, &built) == 0 &&
-	       (file->modified.tv_sec != built.st_mtim.tv_sec
-			? file->modified.tv_sec > built.st_mtim.tv_sec
-			: file->modified.tv_nsec > built.st_mtim.tv_nsec);
-}
-
-static bool is_first(struct tacho_sources *sources, const struct tacho_image *image,
-		     enum complaint complaint)
-{
-	const uint64_t key = (uint64_t)image->id << 32 | complaint;
-
-	return !tacho_table_find(&sources->complaints, &key) &&
-	       tacho_table_get(&sources->complaints, &key);
+	switch (search->state) {
+	case SOURCE_MISSING:
+		tacho_warn(diagnostics, TACHO_WARN_SOURCE_MISSING, path,
+			   "give its directory with --source-dir",
+			   "cannot find source of %s, such as %s", image, path);
+		break;
+	case SOURCE_DENIED:
+		tacho_warn(
+			diagnostics, TACHO_WARN_SOURCE_MISSING, path,
+			"give --source-dir a directory with a copy that all users can read",
+			geteuid()
+				? "the source of %s is not shown: cannot read %s: Permission denied"
+				: "the source of %s is not shown: another user could have chosen "
+				  "the path %s, and may not read that file",
+			image, path);
+		break;
+	case SOURCE_NEWER:
+		tacho_warn(diagnostics, TACHO_WARN_SOURCE_CHANGED, path,
+			   "rebuild and record again, or give --source-dir a directory with the "
+			   "source as it was built",
+			   "%s is newer than %s, so it is not shown", path, image);
+		break;
+	case SOURCE_DIFFERENT:
+		tacho_warn(diagnostics, TACHO_WARN_SOURCE_CHANGED, path,
+			   "rebuild and record again, or give --source-dir a directory with the "
+			   "source as it was built",
+			   "%s has changed since %s was built, so it is not shown", path, image);
+		break;
+	case SOURCE_UNVERIFIED:
+		tacho_warn(diagnostics, TACHO_WARN_SOURCE_CHANGED, path,
+			   "check that it is the version that was built",
+			   "the given copy of %s is newer than %s, so its lines may not match",
+			   path, image);
+		break;
+	case SOURCE_GOOD:
+		break;
+	}
 }
 
 static bool load_file(struct tacho_sources *sources, const struct tacho_image *image,
 		      const char *path, struct source_file *file)
 {
-	bool found = find_file(file, &sources->source_paths, tacho_image_opts(image)->symfs, path);
+	struct source_search search = { image,
+					tacho_table_get(&sources->images, &(uint64_t){ image->id }),
+					path, &file->text, SOURCE_MISSING };
 
-	if (!found && is_first(sources, image, MISSING))
-		tacho_warn(sources->diagnostics, TACHO_WARN_SOURCE_MISSING, path,
-			   "say where it is with --source-dir",
-			   "cannot find source of %s, such as %s", image->name, path);
-	if (found && is_newer(file, image) && is_first(sources, image, NEWER))
-		tacho_warn(sources->diagnostics, TACHO_WARN_SOURCE_CHANGED, path,
-			   "rebuild and record again, or name the source as it was in "
-			   "--source-dir",
-			   "%s is newer than %s, so its lines may not match", path, image->name);
-	return find_lines(file);
+	if (!search.known)
+		return false;
+	find_file(&search, &sources->source_paths, tacho_image_opts(image)->symfs, path);
+	if (!(search.known->warned & 1U << search.state))
+		warn(sources->diagnostics, &search);
+	search.known->warned |= 1U << search.state;
+	return !file->text.failed && find_lines(file);
 }
 
 /* NULL without memory. */
@@ -182,6 +269,14 @@ static const struct source_file *get_file(struct tacho_sources *sources,
 		return file;
 	file = path_id == TACHO_NO_ID ? NULL : tacho_table_get(&sources->files, &key);
 	return file && load_file(sources, image, path, file) ? file : NULL;
+}
+
+bool tacho_sources_has(struct tacho_sources *sources, const struct tacho_image *image,
+		       const char *path)
+{
+	const struct source_file *file = get_file(sources, image, path);
+
+	return file && file->text.length;
 }
 
 /* Expand tabs, and escape what a terminal would act on. */
@@ -207,10 +302,10 @@ struct tacho_error *tacho_sources_line(struct tacho_sources *sources,
 
 	if (!file)
 		return tacho_error_no_memory();
-	if (!line || line > file->line_ends.count || !file->text.size)
+	if (!line || line > file->line_ends.count || !file->text.length)
 		return NULL;
 
-	const char *text = (const char *)file->text.bytes;
+	const char *text = file->text.bytes;
 	size_t start = line > 1 ? file->line_ends.items[line - 2] + 1 : 0;
 	size_t end = file->line_ends.items[line - 1];
 

@@ -5,7 +5,7 @@
 #include "binary/image.h"
 
 struct tacho_source_paths {
-	/** Each "FOLDER", to look under, or "OLD=NEW", to replace the start of paths. */
+	/** Each "DIRECTORY", to look under, or "OLD=NEW", to replace the start of paths. */
 	TACHO_VEC(const char *) directories;
 	/** Takes the place of the first `prefix_strip` parts of absolute paths. NULL: none. */
 	const char *prefix;
@@ -14,20 +14,26 @@ struct tacho_source_paths {
 
 struct tacho_sources;
 
-/** `places` may be NULL; it and `diagnostics` must outlive the result. NULL without memory. */
+/** `source_paths` may be NULL; it and `diagnostics` must outlive the result. NULL without memory.
+ */
 struct tacho_sources *tacho_sources_new(const struct tacho_source_paths *source_paths,
 					struct tacho_diagnostics *diagnostics);
 void tacho_sources_free(struct tacho_sources *sources);
 TACHO_DEFINE_SCOPED(tacho_sources, tacho_sources_free)
 
 /**
- * Append a line of one of an image's source files, fit for a terminal; nothing if it is missing.
+ * Append a line of one of an image's source files, fit for a terminal.
  *
- * The first of an image's files that is missing, and the first that is newer, leave a warning.
+ * Nothing is appended if the file is missing, has changed since the build, or is not for root to
+ * show. An image's first file of each sort leaves a warning.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_sources_line(struct tacho_sources *sources,
 							const struct tacho_image *image,
 							const char *path, uint32_t line,
 							struct tacho_text *out);
+
+/** Whether tacho_sources_line has text for this file. */
+bool tacho_sources_has(struct tacho_sources *sources, const struct tacho_image *image,
+		       const char *path);
 
 #endif

@@ -77,4 +77,19 @@ static inline const char *tacho_cursor_string(struct tacho_cursor *cur)
 	return string ? string : "";
 }
 
+/** An unsigned LEB128 number. */
+static inline uint64_t tacho_cursor_uleb(struct tacho_cursor *cur)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		const uint8_t byte = tacho_cursor_u8(cur);
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			break;
+	}
+	return value;
+}
+
 #endif

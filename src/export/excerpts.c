@@ -101,6 +101,15 @@ uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *
 	return entry ? tacho_table_id(&excerpts->files, entry) : TACHO_NO_ID;
 }
 
+/* The page has one text for each path, so it must be right for every image that names the path. */
+static bool is_shown_for_all(const struct excerpt_file *file, struct tacho_sources *sources)
+{
+	for (size_t i = 0; i < file->count; i++)
+		if (!tacho_sources_has(sources, file->lines[i].module->image, file->path))
+			return false;
+	return true;
+}
+
 /* Whether any line has text. */
 static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sources,
 		      size_t end_length, struct tacho_json *json)
@@ -119,9 +128,8 @@ static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sou
 		     number++) {
 			text.length = 0;
 
-			TACHO_SCOPED(tacho_error) err =
-				tacho_sources_line(sources, file->lines[0].module->image,
-						   file->path, (uint32_t)number, &text);
+			TACHO_SCOPED(tacho_error) err = tacho_sources_line(
+				sources, line->module->image, file->path, (uint32_t)number, &text);
 			json->text->failed |= err != NULL;
 			any |= text.length != 0;
 			text.length = tacho_text_fit(text.bytes, text.length, MAX_LINE_WIDTH);
@@ -142,14 +150,14 @@ static void add_contents(const struct excerpt_file *file,
 
 	json->text->failed |= !sources;
 	tacho_json_open(json, "lines", '{');
-	if (!sources || !add_lines(file, sources, end_length, json) || json->text->failed) {
+	if (!sources || !is_shown_for_all(file, sources) ||
+	    !add_lines(file, sources, end_length, json) || json->text->failed) {
 		json->text->length = start;
 		json->needs_comma = true;
-		return;
+	} else {
+		tacho_json_close(json, "}");
 	}
-	tacho_json_close(json, "}");
-	/* The only warning about a file that was found is that it is newer than the program. */
-	if (diagnostics.list.count)
+	if (tacho_diagnostics_has(&diagnostics, TACHO_WARN_SOURCE_CHANGED))
 		tacho_json_bool(json, "changed", true);
 }
 

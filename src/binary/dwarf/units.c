@@ -271,13 +271,17 @@ static void *load_units(const struct tacho_image *image)
 	return units;
 }
 
+struct tacho_unit *tacho_units_nth(const struct tacho_units *units, uint32_t index)
+{
+	return ((struct read_unit *)tacho_table_at(&units->read, index))->unit;
+}
+
 static void free_units(void *part)
 {
 	struct tacho_units *units = part;
 
 	for (uint32_t id = 0; id < units->read.count; id++) {
-		struct tacho_unit *unit =
-			((struct read_unit *)tacho_table_at(&units->read, id))->unit;
+		struct tacho_unit *unit = tacho_units_nth(units, id);
 
 		tacho_vec_fini(&unit->routines);
 		tacho_vec_fini(&unit->ranges);

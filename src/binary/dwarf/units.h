@@ -55,6 +55,9 @@ struct tacho_unit *tacho_units_at(struct tacho_units *units, uint64_t elf_addr);
 /** The unit that an entry is in, or NULL. */
 struct tacho_unit *tacho_units_of(struct tacho_units *units, Dwarf_Die *die);
 
+/** One of the `read.count` units that have been read. */
+struct tacho_unit *tacho_units_nth(const struct tacho_units *units, uint32_t index);
+
 /** The entry at an address that was kept for it; false if that is outside the unit. */
 bool tacho_unit_die(const struct tacho_unit *unit, void *die_addr, Dwarf_Die *out);
 

@@ -206,20 +206,6 @@ void tacho_go_add_symbols(const struct tacho_image *image, struct tacho_symtab *
 	}
 }
 
-static uint32_t read_varint(struct tacho_cursor *cur)
-{
-	uint32_t value = 0;
-
-	for (unsigned shift = 0; shift < 32; shift += 7) {
-		uint8_t byte = tacho_cursor_u8(cur);
-
-		value |= (uint32_t)(byte & 0x7f) << shift;
-		if (!(byte & 0x80))
-			break;
-	}
-	return value;
-}
-
 /* A program is pairs of a zigzag change of the value, and the length of code that then has it. */
 static bool run_program(const struct go_table *go, uint32_t program, uint64_t distance,
 			uint32_t *out_value)
@@ -229,12 +215,12 @@ static bool run_program(const struct go_table *go, uint32_t program, uint64_t di
 
 	*out_value = UINT32_MAX;
 	while (program && covered <= distance) {
-		uint32_t change = read_varint(&cur);
+		uint32_t change = (uint32_t)tacho_cursor_uleb(&cur);
 
 		if (cur.overrun || (!change && covered))
 			return false;
 		*out_value += change & 1 ? ~(change >> 1) : change >> 1;
-		covered += (uint64_t)read_varint(&cur) * go->quantum;
+		covered += tacho_cursor_uleb(&cur) * go->quantum;
 	}
 	return program && !cur.overrun;
 }

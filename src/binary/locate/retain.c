@@ -131,7 +131,9 @@ static struct tacho_error *store_symbol_file(void *image_id, const struct tacho_
 	/* Installed debug files are large, and can be installed again by their build-id. */
 	if (file->elf_path && tacho_starts_with(file->elf_path, "/usr/lib/debug/"))
 		return NULL;
-	return tacho_cache_touch(id, file->suffix, file->size) ? NULL : tacho_cache_store(id, file);
+	return !file->replaces && tacho_cache_touch(id, file->suffix, file->size)
+		       ? NULL
+		       : tacho_cache_store(id, file);
 }
 
 /* A copy that was made while its file was being overwritten may be partly of the new one. */

@@ -4,6 +4,7 @@
 #include "binary/jit/jit.h"
 #include "binary/kernel/stored_symtab.h"
 #include "binary/locate/files.h"
+#include "binary/provenance.h"
 
 static const char *suffix_of(const struct tacho_found_files *found,
 			     const struct tacho_elf_file *file, const char **out_path)
@@ -55,6 +56,19 @@ static struct tacho_error *give_elf_files(const struct tacho_image *image,
 		       : NULL;
 }
 
+static struct tacho_error *give_provenance(const struct tacho_image *image,
+					   tacho_symbol_file_fn *take, void *context)
+{
+	TACHO_LOCAL(tacho_text) text = { 0 };
+	const bool changed = tacho_image_write_provenance(image, &text);
+
+	if (!text.length || text.failed)
+		return tacho_text_check(&text);
+	return take(context,
+		    &(struct tacho_symbol_file){ TACHO_PROVENANCE_SUFFIX, text.bytes, text.length,
+						 .owner = geteuid(), .replaces = changed });
+}
+
 static struct tacho_error *give_symbols(const struct tacho_image *image, tacho_symbol_file_fn *take,
 					void *context)
 {
@@ -94,6 +108,7 @@ struct tacho_error *tacho_image_symbol_files(const struct tacho_image *image,
 	case TACHO_IMAGE_JIT:
 		return give_jit_files(image, take, context);
 	default:
+		TACHO_TRY(give_provenance(image, take, context));
 		return give_elf_files(image, take, context);
 	}
 }

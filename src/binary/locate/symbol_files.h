@@ -8,12 +8,13 @@
 
 /** It lasts for the call that it is given to. */
 struct tacho_symbol_file {
-	const char *suffix; /* "elf", "symtab", "debug", "symbols", "map" or "jitdump" */
+	const char *suffix; /* "elf", "symtab", "debug", "symbols", "map", "jitdump" or "origin" */
 	const void *bytes;
 	size_t size;
 	const char *elf_path;		     /* where an ELF file was found; else NULL */
 	uid_t owner;			     /* whose word it is */
 	const struct tacho_build_id *own_id; /* to file it under, if not the image's; else NULL */
+	bool replaces;			     /* the copy in the cache is out of date */
 };
 
 typedef struct tacho_error *tacho_symbol_file_fn(void *context,

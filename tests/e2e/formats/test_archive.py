@@ -75,7 +75,8 @@ def test_it_holds_only_sampled_images_and_is_private(program):
     spin, idle = program("spin.c"), program("spin.c", "-O2")
     recording = Recording().expect(spin, build_id(spin)).map(spin).map(idle, 0x1000)
     tacho("archive", recording.sample(BASE + 0x1100).save())
-    assert members() == ["tacho-archive", "perf.data", f"images/{build_id(spin)}.elf"]
+    image = f"images/{build_id(spin)}"
+    assert members() == ["tacho-archive", "perf.data", f"{image}.origin", f"{image}.elf"]
     assert os.stat(ARCHIVE).st_mode & 0o777 == 0o600
 
 
