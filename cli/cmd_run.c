@@ -21,16 +21,28 @@
 struct run_settings {
 	struct cli_record_settings record;
 	const char *page;
-	bool no_page, quiet;
+	bool no_page, no_tree, quiet;
 };
 
 #define OWN(member) offsetof(struct run_settings, member)
 #define ONE_FILE "use 'tacho record' for a series of files"
 
+static struct tacho_error *set_no_tree(void *member, const char *none)
+{
+	struct run_settings *settings = member;
+
+	(void)none;
+	settings->no_tree = true;
+	settings->record.target.tree = false;
+	return NULL;
+}
+
 static const struct cli_option run_options[] = {
 	{ 0, "html", CLI_STRING, OWN(page), "FILE",
 	  .help = "where to write the page (default: beside the recording, as perf.html)" },
 	{ 0, "no-page", CLI_FLAG, OWN(no_page), .help = "write no page" },
+	{ 0, "no-tree", CLI_CALL, 0, .help = "with -p, leave out existing child processes",
+	  .call = set_no_tree },
 	{ 0, "no-jit-maps", .kind = CLI_INTERNAL }, /* asks for what is now always so */
 	{ 'q', "quiet", CLI_FLAG, OWN(quiet), .help = "write the files, and print only errors" },
 	{ 0, "switch-output", CLI_ABSENT, .help = ONE_FILE },
@@ -114,6 +126,7 @@ static struct tacho_error *prepare(struct session *session, char **command, char
 		*stacks = (struct tacho_stack_choice){ .method = stacks->method
 									 ? stacks->method
 									 : TACHO_STACKS_DWARF };
+	record->target.tree |= record->target.pids && !session->settings->no_tree;
 	TACHO_TRY(choose_files(session));
 	return cli_record_prepare(record, command, argv);
 }
@@ -183,7 +196,8 @@ static void describe_ending(struct session *session)
 		tacho_text_add(&session->ending, "finished");
 	summary->ending = tacho_text_string(&session->ending);
 	summary->elapsed_ns = session->outcome.elapsed_ns;
-	summary->usage = is_target && child->ended ? &child->usage : NULL;
+	summary->usage =
+		is_target && child->ended && !session->outcome.outlived ? &child->usage : NULL;
 }
 
 static void add_advice(const struct session *session, struct tacho_profile *profile)

@@ -157,18 +157,12 @@ static struct tacho_error *open_thread(struct tacho_descriptors *descriptors, pi
 	return NULL;
 }
 
-/* A user's processes may include some that cannot be traced, such as ssh-agent. */
-static struct tacho_error *open_tracked_thread(struct tacho_descriptors *descriptors, pid_t tid)
+static struct tacho_error *open_tracked_thread(struct tacho_descriptors *descriptors,
+					       struct tacho_target_thread thread)
 {
-	struct tacho_error *err = open_thread(descriptors, tid);
-
-	if (!err || descriptors->sampled->kind != TACHO_TARGET_USER ||
-	    tacho_error_code(err) != TACHO_ERR_DENIED)
-		return err;
-	tacho_error_free(err);
-	tacho_warn(descriptors->diagnostics, TACHO_WARN_TASKS_NOT_MEASURED, NULL, "run as root",
-		   "some of the user's processes may not be traced, and are left out");
-	return NULL;
+	return tacho_target_skip_denied(descriptors->sampled, thread.pid,
+					open_thread(descriptors, thread.tid),
+					descriptors->diagnostics);
 }
 
 struct tacho_error *tacho_descriptors_open(struct tacho_descriptors *descriptors)
@@ -180,8 +174,7 @@ struct tacho_error *tacho_descriptors_open(struct tacho_descriptors *descriptors
 	for (unsigned pass = 1; done < tracked->threads.count; pass++) {
 		/* The newest first, as they are the likeliest to be starting others. */
 		for (size_t i = tracked->threads.count; i > done; i--)
-			TACHO_TRY(open_tracked_thread(descriptors,
-						      tracked->threads.items[i - 1].tid));
+			TACHO_TRY(open_tracked_thread(descriptors, tracked->threads.items[i - 1]));
 		done = tracked->threads.count;
 		if (pass == MAX_PASSES || tracked->kind == TACHO_TARGET_COMMAND)
 			break;

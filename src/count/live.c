@@ -4,9 +4,13 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "capture/probe.h"
 #include "kernel/access.h"
+#include "kernel/clone_race.h"
 #include "kernel/proc.h"
+
+#define MAX_ATTACH_NS (100 * TACHO_NS_PER_MS)
 
 struct opener {
 	struct tacho_counts *counts;
@@ -130,8 +134,15 @@ static struct tacho_error *open_instance(const struct opener *opener, struct tac
 	configure(&counter->live.attr,
 		  opener->flags & ~(counter->event->function ? TACHO_OPEN_INHERIT : 0), !leader,
 		  scope.tid >= 0);
-	TACHO_TRY(tacho_live_event_open(&counter->live, scope, &counts->arena, opener->diagnostics,
-					&instance->fd));
+
+	struct tacho_error *err = tacho_live_event_open(&counter->live, scope, &counts->arena,
+							opener->diagnostics, &instance->fd);
+	/* Once it has opened somewhere, a denial is about the thread and not the event. */
+	if (counter->live.opened && scope.tid > 0)
+		err = tacho_target_skip_denied(opener->target,
+					       opener->target->threads.items[instance->thread].pid,
+					       err, opener->diagnostics);
+	TACHO_TRY(err);
 	if (instance->fd < 0)
 		return NULL;
 	if (counter->filter && ioctl(instance->fd, PERF_EVENT_IOC_SET_FILTER, counter->filter) != 0)
@@ -214,9 +225,8 @@ static struct tacho_error *resolve_probes(const struct opener *opener)
 	return NULL;
 }
 
-struct tacho_error *tacho_counts_open(struct tacho_counts *counts,
-				      const struct tacho_target *target, unsigned flags,
-				      struct tacho_diagnostics *diagnostics)
+static struct tacho_error *open_all(struct tacho_counts *counts, const struct tacho_target *target,
+				    unsigned flags, struct tacho_diagnostics *diagnostics)
 {
 	struct opener opener = { counts, target, flags, diagnostics };
 	struct tacho_counter *leader = NULL;
@@ -236,6 +246,31 @@ struct tacho_error *tacho_counts_open(struct tacho_counts *counts,
 			TACHO_TRY(open_counter(&opener, counter, &leader));
 	}
 	return NULL;
+}
+
+/*
+ * A thread that starts meanwhile may or may not have inherited counters, and must count only once.
+ * Closing them removes the inherited copies, so start again until the list stays the same. Later
+ * runs keep the first one's list, as their counts are added up by thread.
+ */
+struct tacho_error *tacho_counts_open(struct tacho_counts *counts, struct tacho_target *target,
+				      unsigned flags, struct tacho_diagnostics *diagnostics)
+{
+	const bool attaches = target->kind == TACHO_TARGET_PROCESSES && !counts->threads.count;
+	const uint64_t until_ns = attaches ? tacho_clock_ns() + MAX_ATTACH_NS : 0;
+
+	for (;;) {
+		const size_t known = target->threads.count;
+
+		TACHO_TRY(open_all(counts, target, flags, diagnostics));
+		if (!attaches || tacho_clock_ns() >= until_ns)
+			return NULL;
+		TACHO_TRY(tacho_clones_await(target, 0, until_ns));
+		TACHO_TRY(tacho_target_scan(target));
+		if (target->threads.count == known)
+			return NULL;
+		tacho_target_drop_exited(target);
+	}
 }
 
 static struct tacho_error *switch_instance(const struct tacho_counter_instance *instance, bool on)

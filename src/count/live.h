@@ -13,10 +13,10 @@ enum {
 				 << 3, /* else a counter may end up `unsupported`, with a warning */
 };
 
-/** Open every counter, stopped, all over the target. `flags` are TACHO_OPEN_*. */
+/** Open every counter, stopped, all over the target, which may gain threads. `flags` are
+ * TACHO_OPEN_*. */
 TACHO_MUST_CHECK struct tacho_error *tacho_counts_open(struct tacho_counts *counts,
-						       const struct tacho_target *target,
-						       unsigned flags,
+						       struct tacho_target *target, unsigned flags,
 						       struct tacho_diagnostics *diagnostics);
 
 /** Start or stop every group. */

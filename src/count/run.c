@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 #include "kernel/child.h"
+#include "kernel/exit_watch.h"
+#include "kernel/secure_exec.h"
 #include "kernel/signals.h"
 
 #define NEVER UINT64_MAX
@@ -19,10 +21,12 @@ struct count_run {
 	struct tacho_diagnostics *diagnostics;
 	struct tacho_run_result *result;
 	struct tacho_child child;
+	struct tacho_exit_watch exit_watch;
 	uint64_t start_ns;
 	uint64_t enable_ns, interval_ns, timeout_ns; /* when each is next due, or NEVER */
 	unsigned intervals;
-	bool cut_short;
+	bool stopping, was_switched;
+	bool outlived; /* --tree went on after the command, whose rusage lacks that time */
 };
 
 static struct tacho_error *tell(const struct count_run *run, enum tacho_run_news news)
@@ -64,9 +68,10 @@ static struct tacho_error *obey(void *context, enum tacho_control_verb verb, con
 	bool on = verb == TACHO_CONTROL_ENABLE;
 
 	if (verb == TACHO_CONTROL_STOP) {
-		run->cut_short = run->result->interrupted = true;
+		run->stopping = run->result->interrupted = true;
 		return NULL;
 	}
+	run->was_switched = true;
 	if (event)
 		return switch_named(run, event, on);
 	TACHO_TRY(tacho_counts_switch(run->counts, on));
@@ -97,6 +102,7 @@ static struct tacho_error *start(struct count_run *run)
 		flags |= opts->delay_ms ? 0 : TACHO_OPEN_ON_EXEC;
 	}
 	TACHO_TRY(tacho_counts_open(run->counts, run->target, flags, run->diagnostics));
+	TACHO_TRY(tacho_exit_watch_init(&run->exit_watch, run->target, flags & TACHO_OPEN_INHERIT));
 	TACHO_TRY(tell(run, TACHO_RUN_OPENED));
 	TACHO_TRY(opts->delay_ms ? tell(run, TACHO_RUN_DISABLED)
 				 : start_unless_on_exec(run, flags));
@@ -141,7 +147,7 @@ static struct tacho_error *do_what_is_due(struct count_run *run)
 		run->counts->elapsed_ns = now - run->start_ns;
 		TACHO_TRY(end_interval(run));
 	}
-	run->cut_short |= now >= run->timeout_ns || has_all_intervals(run);
+	run->stopping |= now >= run->timeout_ns || has_all_intervals(run);
 	return NULL;
 }
 
@@ -150,14 +156,16 @@ static void take_signals(struct count_run *run)
 {
 	if (!tacho_signals_pass_on(run->opts->signal_fd, &run->child))
 		return;
-	run->cut_short |= !run->child.pid || run->result->interrupted;
+	run->stopping |= !run->child.pid || run->result->interrupted;
 	run->result->interrupted = true;
 }
 
 static struct tacho_error *wait_for_news(struct count_run *run)
 {
 	struct pollfd inputs[] = { { run->opts->signal_fd, POLLIN, 0 },
-				   { run->opts->control->fd, POLLIN, 0 } };
+				   { run->opts->control->fd, POLLIN, 0 },
+				   { run->outlived ? tacho_exit_watch_fd(&run->exit_watch) : -1,
+				     POLLIN, 0 } };
 	uint64_t due = TACHO_MIN(run->enable_ns, TACHO_MIN(run->interval_ns, run->timeout_ns));
 	uint64_t now = tacho_clock_ns(), wait_ns = due > now ? due - now : 0;
 
@@ -174,8 +182,18 @@ static struct tacho_error *wait_for_news(struct count_run *run)
 
 static bool has_ended(struct count_run *run)
 {
-	return run->child.pid ? tacho_child_has_ended(&run->child)
-			      : tacho_target_has_ended(run->target);
+	const struct tacho_target *target = run->target;
+
+	if (!run->child.pid)
+		return tacho_target_has_ended(target) &&
+		       !tacho_exit_watch_running(&run->exit_watch);
+	if (!tacho_child_has_ended(&run->child))
+		return false;
+	if (target->kind != TACHO_TARGET_COMMAND || !target->tree || run->result->interrupted ||
+	    !tacho_exit_watch_running(&run->exit_watch))
+		return true;
+	run->outlived = true;
+	return false;
 }
 
 static uint64_t to_ns(struct timeval time)
@@ -210,21 +228,46 @@ static struct tacho_error *finish(struct count_run *run)
 	/* Stopping them all first makes the spans of many counters agree. */
 	TACHO_TRY(tacho_counts_switch(counts, false));
 	end_command(run);
-	counts->has_usage = child->ended;
+	counts->has_usage = child->ended && !run->outlived;
 	counts->user_ns = to_ns(child->usage.ru_utime);
 	counts->system_ns = to_ns(child->usage.ru_stime);
 	return run->opts->interval_ms ? end_interval(run) : tacho_counts_read(counts);
 }
 
+/* A counter is enabled for as long as the threads that have it run. */
+static void check_coverage(const struct count_run *run)
+{
+	if (run->target->kind != TACHO_TARGET_COMMAND || run->opts->delay_ms || run->was_switched)
+		return;
+	tacho_vec_each(counter, &run->counts->counters) {
+		const struct tacho_counter_instance *instance = counter->instances.items;
+
+		if (counter->live.attr.inherit && counter->live.attr.enable_on_exec &&
+		    !counter->live.attr.pinned && instance->fd >= 0) {
+			tacho_secure_exec_check(&run->child, instance->now.enabled_ns,
+						run->diagnostics);
+			return;
+		}
+	}
+}
+
 static struct tacho_error *measure(struct count_run *run)
 {
 	TACHO_TRY(start(run));
-	while (!run->cut_short && !has_ended(run)) {
+	while (!run->stopping && !has_ended(run)) {
 		TACHO_TRY(wait_for_news(run));
 		TACHO_TRY(do_what_is_due(run));
 	}
 	take_signals(run);
-	return finish(run);
+
+	const bool exited = run->outlived || (run->child.ended && !run->result->interrupted);
+	TACHO_TRY(finish(run));
+	if (exited && !has_all_intervals(run))
+		check_coverage(run);
+	if (exited)
+		tacho_exit_watch_warn(&run->exit_watch, run->target, run->child.program,
+				      run->diagnostics);
+	return NULL;
 }
 
 struct tacho_error *tacho_counts_run(struct tacho_counts *counts, struct tacho_target *target,
@@ -239,5 +282,6 @@ struct tacho_error *tacho_counts_run(struct tacho_counts *counts, struct tacho_t
 	struct tacho_error *err = measure(&run);
 	end_command(&run);
 	tacho_child_fini(&run.child);
+	tacho_exit_watch_fini(&run.exit_watch);
 	return err;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "kernel/access.h"
 #include "kernel/proc.h"
@@ -191,10 +192,7 @@ static struct tacho_error *explain_rejection(const struct perf_event_attr *attr,
 /* Linux gives its cgroups the perf_event controller only once some other one has been enabled. */
 static bool lacks_controller(struct tacho_event_scope scope)
 {
-	const struct perf_event_attr dummy = { .size = sizeof(dummy),
-					       .type = PERF_TYPE_SOFTWARE,
-					       .config = PERF_COUNT_SW_DUMMY,
-					       .exclude_kernel = 1 };
+	const struct perf_event_attr dummy = tacho_idle_attr(CLOCK_MONOTONIC);
 
 	scope.leader_fd = -1;
 

@@ -41,6 +41,20 @@ TACHO_MUST_CHECK struct tacho_error *tacho_live_event_open(struct tacho_live_eve
 							   struct tacho_diagnostics *diagnostics,
 							   int *out_fd);
 
+/** An event that any user may open and that counts nothing. Only those of one clock share a ring.
+ */
+static inline struct perf_event_attr tacho_idle_attr(clockid_t clock)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof(struct perf_event_attr),
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .disabled = 1,
+					 .exclude_kernel = 1,
+					 .exclude_hv = 1,
+					 .use_clockid = 1,
+					 .clockid = clock };
+}
+
 /** Whether the CPU's own counters serve this event. */
 static inline bool tacho_attr_is_hardware(const struct perf_event_attr *attr)
 {

@@ -144,6 +144,37 @@ struct tacho_error *tacho_proc_threads(pid_t pid, tacho_ids *out)
 	return list_ids(path_of(path, pid, "task", ""), out);
 }
 
+static struct tacho_error *search_for_children(pid_t pid, tacho_ids *out)
+{
+	TACHO_AUTOFREE tacho_ids pids = { 0 };
+	struct tacho_thread_status status;
+
+	TACHO_TRY(tacho_proc_pids(&pids));
+	tacho_vec_each(other, &pids)
+		if (tacho_proc_thread_status(*other, *other, &status) && status.parent == pid &&
+		    !tacho_vec_push(out, *other))
+			return tacho_error_no_memory();
+	tacho_ids_sort(out);
+	return NULL;
+}
+
+struct tacho_error *tacho_proc_children(pid_t pid, tacho_ids *out)
+{
+	TACHO_AUTOFREE tacho_ids tids = { 0 };
+	TACHO_LOCAL(tacho_text) list = { 0 };
+	char path[PROC_PATH_SIZE];
+
+	if (access("/proc/thread-self/children", F_OK) != 0) /* CONFIG_PROC_CHILDREN */
+		return search_for_children(pid, out);
+	TACHO_TRY(tacho_proc_threads(pid, &tids));
+	tacho_vec_each(tid, &tids) {
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/children", pid, *tid);
+		tacho_error_free(tacho_file_read(path, &list));
+	}
+	TACHO_TRY(tacho_text_check(&list));
+	return list.length ? tacho_ids_parse(tacho_text_string(&list), out) : NULL;
+}
+
 bool tacho_proc_status(pid_t pid, const char *key, char *out, size_t size)
 {
 	TACHO_LOCAL(tacho_text) status = { 0 };

@@ -45,6 +45,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_proc_pids(tacho_ids *out);
 /** Append the threads of a process, sorted; none if it has exited. */
 TACHO_MUST_CHECK struct tacho_error *tacho_proc_threads(pid_t pid, tacho_ids *out);
 
+/** Append the children of a process, sorted. One that exits meanwhile may hide another. */
+TACHO_MUST_CHECK struct tacho_error *tacho_proc_children(pid_t pid, tacho_ids *out);
+
 /** The value of a line of /proc/PID/status; false if there is none. */
 bool tacho_proc_status(pid_t pid, const char *key, char *out, size_t size);
 

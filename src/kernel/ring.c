@@ -8,20 +8,13 @@
 static struct tacho_error *open_owner(const struct tacho_ring_opts *opts, int *out_fd)
 {
 	struct tacho_live_event owner = {
-		.attr = { .type = PERF_TYPE_SOFTWARE,
-			  .size = sizeof(owner.attr),
-			  .config = PERF_COUNT_SW_DUMMY,
-			  .disabled = 1,
-			  .exclude_kernel = 1,
-			  .exclude_hv = 1,
-			  .watermark = 1,
-			  .wakeup_watermark = (uint32_t)opts->wake_bytes,
-			  .use_clockid = 1,
-			  .clockid = opts->clock },
+		.attr = tacho_idle_attr(opts->clock),
 		.name = "a buffer for samples",
 		.opened = true, /* it needs no fallbacks */
 	};
 
+	owner.attr.watermark = 1;
+	owner.attr.wakeup_watermark = (uint32_t)opts->wake_bytes;
 	return tacho_live_event_open(&owner,
 				     (struct tacho_event_scope){ getpid(), opts->cpu, -1, -1 },
 				     NULL, NULL, out_fd);

@@ -22,7 +22,7 @@ struct tacho_ring {
 struct tacho_ring_opts {
 	int cpu;
 	clockid_t clock;   /* of every event that will write to it */
-	size_t size;	   /* a power of two, and at least a page */
+	size_t size;	   /* a power of two, and at least a page; 0 if nothing will be written */
 	size_t wake_bytes; /* it polls readable each time more than this has been written */
 };
 

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "kernel/proc.h"
 
+#define MAX_IDS_SHOWN 8
 #define EVERY_USER ((uid_t)-1)
 
 static struct tacho_error *choose_cpus(const char *wanted, tacho_ids *out)
@@ -40,14 +41,45 @@ static pid_t process_of(pid_t tid)
 								    : -1;
 }
 
-static struct tacho_error *choose_ids(const char *list, const char *noun, tacho_ids *out)
+/* A process whose first thread has ended looks like a zombie for as long as its others run. */
+static bool is_running(pid_t id, bool whole_process)
 {
-	TACHO_TRY(tacho_ids_parse(list, out));
-	tacho_vec_each(id, out)
-		if (*id == 0 || process_of(*id) < 0)
-			return tacho_error_new(TACHO_ERR_NOT_FOUND,
-					       "'ps -eL' lists the processes and their threads",
-					       "there is no %s %d", noun, *id);
+	char value[32];
+
+	if (!tacho_proc_status(id, "State", value, sizeof(value)))
+		return false;
+	if (value[0] != 'Z' && value[0] != 'X')
+		return true;
+	return whole_process && tacho_proc_status(id, "Threads", value, sizeof(value)) &&
+	       strtol(value, NULL, 10) > 1;
+}
+
+/* A list such as pgrep's is often out of date, so only a list with nothing left is an error. */
+static struct tacho_error *choose_ids(struct tacho_target *target, const char *list,
+				      struct tacho_diagnostics *diagnostics)
+{
+	const bool processes = target->kind == TACHO_TARGET_PROCESSES;
+	const char *noun = processes ? "process" : "thread";
+	TACHO_LOCAL(tacho_text) gone = { 0 };
+	size_t kept = 0, skipped = 0;
+
+	TACHO_TRY(tacho_ids_parse(list, &target->ids));
+	tacho_vec_each(id, &target->ids) {
+		if (*id && is_running(*id, processes))
+			target->ids.items[kept++] = *id;
+		else if (skipped++ < MAX_IDS_SHOWN)
+			tacho_text_printf(&gone, "%s%d", gone.length ? ", " : "", *id);
+	}
+	target->ids.count = kept;
+	if (skipped > MAX_IDS_SHOWN)
+		tacho_text_printf(&gone, " and %zu more", skipped - MAX_IDS_SHOWN);
+	if (!kept)
+		return tacho_error_new(TACHO_ERR_NOT_FOUND,
+				       "'ps -eL' lists the processes and their threads",
+				       "there is no %s %s", noun, tacho_text_string(&gone));
+	if (skipped)
+		tacho_warn(diagnostics, TACHO_WARN_TARGET_GONE, tacho_text_string(&gone), NULL,
+			   "skipped %s %s: not running", noun, tacho_text_string(&gone));
 	return NULL;
 }
 
@@ -128,6 +160,11 @@ static struct tacho_error *choose_kind(struct tacho_target *target,
 			target->kind = choices[i].kind;
 		}
 	}
+	target->tree = opts->tree;
+	if (opts->tree && target->kind != TACHO_TARGET_COMMAND &&
+	    target->kind != TACHO_TARGET_PROCESSES)
+		return tacho_error_new(TACHO_ERR_INVALID, "use it with -p or with a command",
+				       "--tree does not apply to %s", winner);
 	if (target->kind == TACHO_TARGET_CPUS && opts->all_threads) {
 		target->kind = TACHO_TARGET_USER;
 		target->uid = EVERY_USER;
@@ -135,9 +172,9 @@ static struct tacho_error *choose_kind(struct tacho_target *target,
 	}
 	switch (target->kind) {
 	case TACHO_TARGET_PROCESSES:
-		return choose_ids(opts->pids, "process", &target->ids);
+		return choose_ids(target, opts->pids, diagnostics);
 	case TACHO_TARGET_THREADS:
-		return choose_ids(opts->tids, "thread", &target->ids);
+		return choose_ids(target, opts->tids, diagnostics);
 	case TACHO_TARGET_USER:
 		return choose_user(opts->user, &target->uid);
 	default:
@@ -182,6 +219,46 @@ static struct tacho_error *add_user(struct tacho_target *target, const tacho_ids
 	return NULL;
 }
 
+/* Those found earlier stay, as they may have lost their parents. This process is never one. */
+static struct tacho_error *find_descendants(const struct tacho_target *target, tacho_ids *found)
+{
+	TACHO_AUTOFREE tacho_ids queue = { 0 };
+	TACHO_AUTOFREE tacho_ids children = { 0 };
+	const size_t roots = target->ids.count;
+
+	if (!tacho_vec_append(&queue, target->ids.items, roots) ||
+	    (found->count && !tacho_vec_append(&queue, found->items, found->count)))
+		return tacho_error_no_memory();
+
+	const size_t known = queue.count;
+	for (size_t i = 0; i < queue.count; i++) {
+		children.count = 0;
+		TACHO_TRY(tacho_proc_children(queue.items[i], &children));
+		tacho_vec_each(child, &children)
+			if (*child != getpid() && !tacho_ids_has(&target->ids, *child) &&
+			    !tacho_ids_has(found, *child) && is_running(*child, true) &&
+			    !tacho_vec_push(&queue, *child))
+				return tacho_error_no_memory();
+	}
+	if (!tacho_vec_append(found, queue.items + known, queue.count - known))
+		return tacho_error_no_memory();
+	tacho_ids_sort(found);
+	return NULL;
+}
+
+static struct tacho_error *warn_of_children(const struct tacho_target *target,
+					    struct tacho_diagnostics *diagnostics)
+{
+	TACHO_AUTOFREE tacho_ids children = { 0 };
+
+	TACHO_TRY(find_descendants(target, &children));
+	if (children.count)
+		tacho_warn(diagnostics, TACHO_WARN_TASKS_NOT_MEASURED, "-p", "add --tree",
+			   "-p leaves out %zu child process%s already running", children.count,
+			   children.count == 1 ? " that is" : "es that are");
+	return NULL;
+}
+
 struct tacho_error *tacho_target_scan(struct tacho_target *target)
 {
 	TACHO_AUTOFREE tacho_ids known = { 0 };
@@ -203,7 +280,21 @@ struct tacho_error *tacho_target_scan(struct tacho_target *target)
 					  ? add_thread(target, &known, pid, *id)
 					  : add_process(target, &known, pid));
 	}
+	if (target->tree && target->ids.count)
+		TACHO_TRY(find_descendants(target, &target->descendants));
+	tacho_vec_each(pid, &target->descendants)
+		TACHO_TRY(add_process(target, &known, *pid));
 	return NULL;
+}
+
+void tacho_target_drop_exited(struct tacho_target *target)
+{
+	size_t kept = 0;
+
+	tacho_vec_each(thread, &target->threads)
+		if (!kept || is_running(thread->tid, false))
+			target->threads.items[kept++] = *thread;
+	target->threads.count = kept;
 }
 
 struct tacho_error *tacho_target_init(struct tacho_target *target, struct tacho_target_opts *opts,
@@ -215,6 +306,8 @@ struct tacho_error *tacho_target_init(struct tacho_target *target, struct tacho_
 		choose_cpus(target->kind == TACHO_TARGET_CPUS ? opts->cpus : NULL, &target->cpus));
 	if (opts->cgroups.length)
 		TACHO_TRY(choose_cgroups(target, tacho_text_string(&opts->cgroups)));
+	if (diagnostics && target->kind == TACHO_TARGET_PROCESSES && !target->tree)
+		TACHO_TRY(warn_of_children(target, diagnostics));
 	return tacho_target_scan(target);
 }
 
@@ -225,6 +318,7 @@ void tacho_target_fini(struct tacho_target *target)
 	tacho_vec_fini(&target->cgroups);
 	tacho_vec_fini(&target->threads);
 	tacho_vec_fini(&target->ids);
+	tacho_vec_fini(&target->descendants);
 	tacho_vec_fini(&target->cpus);
 	tacho_arena_fini(&target->names);
 }
@@ -240,17 +334,17 @@ struct tacho_error *tacho_target_set_child(struct tacho_target *target, pid_t pi
 	return add_thread(target, &(tacho_ids){ 0 }, pid, pid);
 }
 
-/* A process whose first thread has ended looks like a zombie for as long as its others run. */
-static bool is_running(pid_t id, bool whole_process)
+struct tacho_error *tacho_target_skip_denied(const struct tacho_target *target, pid_t pid,
+					     struct tacho_error *err,
+					     struct tacho_diagnostics *diagnostics)
 {
-	char value[32];
-
-	if (!tacho_proc_status(id, "State", value, sizeof(value)))
-		return false;
-	if (value[0] != 'Z' && value[0] != 'X')
-		return true;
-	return whole_process && tacho_proc_status(id, "Threads", value, sizeof(value)) &&
-	       strtol(value, NULL, 10) > 1;
+	if (!err || tacho_error_code(err) != TACHO_ERR_DENIED ||
+	    (target->kind != TACHO_TARGET_USER && !tacho_ids_has(&target->descendants, pid)))
+		return err;
+	tacho_error_free(err);
+	tacho_warn(diagnostics, TACHO_WARN_TASKS_NOT_MEASURED, NULL, "run as root",
+		   "some processes are left out: this user may not trace them");
+	return NULL;
 }
 
 bool tacho_target_has_ended(const struct tacho_target *target)

@@ -13,6 +13,7 @@
 struct tacho_target_opts {
 	const char *pids, *tids, *user, *cpus;
 	bool all_cpus;
+	bool tree; /* with pids: their descendants too; with a command: wait for its descendants */
 	bool all_threads; /* with all_cpus: each thread of every user, rather than each CPU */
 	struct tacho_text cgroups; /* a name for each event, with a comma after each */
 };
@@ -41,7 +42,9 @@ struct tacho_target {
 	enum tacho_target_kind kind;
 	tacho_ids cpus; /* those that were asked for, else all that are online */
 	tacho_ids ids;	/* the processes or threads that were asked for */
-	uid_t uid;	/* -1: every user */
+	bool tree;
+	tacho_ids descendants;			       /* of those processes, with `tree` */
+	uid_t uid;				       /* -1: every user */
 	TACHO_VEC(struct tacho_target_thread) threads; /* { -1, -1 } alone for CPUs */
 	TACHO_VEC(struct tacho_cgroup_dir) cgroups;
 	struct tacho_arena names;
@@ -56,8 +59,19 @@ void tacho_target_fini(struct tacho_target *target);
 /** Make a command's process the only thread of a TACHO_TARGET_COMMAND. */
 TACHO_MUST_CHECK struct tacho_error *tacho_target_set_child(struct tacho_target *target, pid_t pid);
 
-/** Append the threads that have started since the last scan. None is ever removed. */
+/** Append the threads that have started since the last scan. None is removed. */
 TACHO_MUST_CHECK struct tacho_error *tacho_target_scan(struct tacho_target *target);
+
+/** Remove the threads that have exited, but for the first. */
+void tacho_target_drop_exited(struct tacho_target *target);
+
+/**
+ * Take the result of opening events on a process. A denial becomes a warning if the user did not
+ * name that process: ssh-agent may not be traced, nor a child that runs as another user.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_target_skip_denied(
+	const struct tacho_target *target, pid_t pid, struct tacho_error *err,
+	struct tacho_diagnostics *diagnostics);
 
 /** Whether all the processes or threads that were asked for have ended. False for other kinds. */
 bool tacho_target_has_ended(const struct tacho_target *target);

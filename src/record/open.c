@@ -22,6 +22,8 @@ void tacho_recorder_close(struct tacho_recorder *recorder)
 	tacho_rewriter_free(recorder->rewriter);
 	tacho_schema_fini(&recorder->schema);
 	tacho_plan_fini(&recorder->plan);
+	tacho_exit_watch_fini(&recorder->exit_watch);
+	tacho_vec_fini(&recorder->pending_execs);
 	tacho_target_fini(&recorder->processes);
 	tacho_target_fini(&recorder->sampled);
 	tacho_control_fini(&recorder->control);
@@ -42,7 +44,7 @@ static struct tacho_error *choose_processes(struct tacho_recorder *recorder)
 		TACHO_TRY(tacho_text_check(&pids));
 		opts.pids = pids.length ? tacho_text_string(&pids) : recorder->opts.target->tids;
 	}
-	return tacho_target_init(&recorder->processes, &opts, recorder->diagnostics);
+	return tacho_target_init(&recorder->processes, &opts, NULL);
 }
 
 static struct tacho_error *fork_command(struct tacho_recorder *recorder)
@@ -172,6 +174,8 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 	TACHO_TRY(tacho_plan_init(&recorder->plan, &plan, recorder->diagnostics));
 	TACHO_TRY(fork_command(recorder));
 	TACHO_TRY(open_events(recorder));
+	TACHO_TRY(tacho_exit_watch_init(&recorder->exit_watch, &recorder->sampled,
+					!opts->sampling.no_inherit));
 	warn_of_limits(recorder);
 
 	TACHO_TRY(tacho_schema_init(&recorder->schema, &recorder->descriptors, &opts->sampling));

@@ -123,6 +123,10 @@ static struct tacho_error *pass(struct tacho_recorder *recorder)
 		recorder->flush_due_ns = TACHO_MIN(recorder->flush_due_ns, soon_ns);
 	}
 	for (size_t taken = 1; (record = tacho_drain_next(recorder->drain)); taken++) {
+		if (record->type != PERF_RECORD_SAMPLE &&
+		    recorder->sampled.kind != TACHO_TARGET_CPUS)
+			tacho_secure_exec_track(&recorder->pending_execs, record,
+						recorder->diagnostics);
 		TACHO_TRY(tacho_rewriter_take(recorder->rewriter, record, records(recorder)));
 		if (cannot_wait(recorder, taken))
 			TACHO_TRY(write_out(recorder, settled_ns));

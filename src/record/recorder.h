@@ -57,6 +57,7 @@ struct tacho_recorder_outcome {
 	int signal;	     /* from `signal_fd` that stopped it, or 0 */
 	int exit_status;     /* of a command that ended by itself, as a shell gives it; else 0 */
 	uint64_t elapsed_ns; /* from the command's start until sampling stopped */
+	bool outlived;	     /* --tree went on after the command, whose rusage lacks that time */
 };
 
 struct tacho_recorder;

@@ -7,6 +7,8 @@
 #include "capture/drain.h"
 #include "kernel/child.h"
 #include "kernel/control.h"
+#include "kernel/exit_watch.h"
+#include "kernel/secure_exec.h"
 #include "record/recorder.h"
 #include "record/rewriter.h"
 
@@ -20,6 +22,9 @@ struct tacho_recorder {
 	int child_fd; /* readable once it has ended; -1 before Linux 5.3 */
 	struct tacho_target sampled;
 	struct tacho_target processes; /* of sampled threads, as any of theirs can map code */
+
+	struct tacho_exit_watch exit_watch;
+	tacho_pending_execs pending_execs;
 
 	struct tacho_plan plan;
 	struct tacho_rings rings;

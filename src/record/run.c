@@ -20,6 +20,7 @@ struct record_run {
 	struct tacho_recorder_outcome outcome;
 	uint64_t start_ns, enable_ns, stop_ns;
 	bool sampling, stopping;
+	bool command_exited; /* by itself */
 };
 
 void tacho_recorder_stop(struct tacho_recorder *recorder)
@@ -119,7 +120,9 @@ static bool wait_for_news(struct record_run *run)
 		[SWITCH] = { recorder->opts.switch_fd, POLLIN, 0 },
 		[SIGNAL] = { recorder->opts.signal_fd, POLLIN, 0 },
 		{ recorder->control.fd, POLLIN, 0 },
-		{ recorder->child_fd, POLLIN, 0 },
+		{ run->command_exited ? tacho_exit_watch_fd(&recorder->exit_watch)
+				      : recorder->child_fd,
+		  POLLIN, 0 },
 		{ tacho_drain_fd(recorder->drain), POLLIN, 0 },
 	};
 	const uint64_t next_ns = TACHO_MIN(run->enable_ns, run->stop_ns);
@@ -142,7 +145,11 @@ static bool is_over(struct record_run *run)
 		return true;
 	if (recorder->child.pid && tacho_child_has_ended(&recorder->child)) {
 		run->outcome.exit_status = recorder->child.exit_status;
-		return true;
+		run->command_exited = true;
+		if (recorder->sampled.kind != TACHO_TARGET_COMMAND || !recorder->sampled.tree ||
+		    !tacho_exit_watch_running(&recorder->exit_watch))
+			return true;
+		run->outcome.outlived = true;
 	}
 	if (recorder->opts.max_bytes && bytes >= recorder->opts.max_bytes) {
 		tacho_warn(recorder->diagnostics, TACHO_WARN_STOPPED_EARLY, NULL,
@@ -150,7 +157,8 @@ static bool is_over(struct record_run *run)
 			   "recording stopped early, at its limit of size");
 		return true;
 	}
-	return tacho_target_has_ended(&recorder->sampled);
+	return tacho_target_has_ended(&recorder->sampled) &&
+	       !tacho_exit_watch_running(&recorder->exit_watch);
 }
 
 static bool file_is_full(const struct tacho_recorder *recorder)
@@ -214,6 +222,9 @@ struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
 	struct record_run run = { .recorder = recorder };
 	struct tacho_error *err = record(&run);
 
+	if (run.command_exited)
+		tacho_exit_watch_warn(&recorder->exit_watch, &recorder->sampled,
+				      recorder->child.program, recorder->diagnostics);
 	tacho_child_signal(&recorder->child, SIGTERM);
 	await_command(recorder, NAMES_GRACE_MS);
 	if (!err)

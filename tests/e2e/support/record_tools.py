@@ -84,12 +84,12 @@ def running(*command):
 
 
 class Recorder(Talker):
-    """tacho record, which has begun by the time that this is made."""
+    """tacho record, run or stat, which has begun by the time that this is made."""
 
-    def __init__(self, *args):
+    def __init__(self, *args, command="record"):
         (commands, self.commands), (self.acks, acks) = os.pipe(), os.pipe()
         control = f"--control=fd:{commands},{acks}"
-        super().__init__(TACHO, "record", control, *args, pass_fds=(commands, acks))
+        super().__init__(TACHO, command, control, *args, pass_fds=(commands, acks))
         os.close(commands)
         os.close(acks)
         self.tell("ping")
