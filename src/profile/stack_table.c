@@ -2,7 +2,7 @@
 
 #include "base/radix.h"
 #include "base/suggest.h"
-#include "profile/stack_trie.h"
+#include "profile/stack_nodes.h"
 
 #define LOOK_AHEAD 8
 
@@ -25,7 +25,7 @@ struct builder {
 	struct tacho_stack_table *stack_table;
 	const struct tacho_profile *profile;
 	const struct tacho_stack_table_opts *opts;
-	struct tacho_trie trie;
+	struct tacho_stack_nodes nodes;
 	struct tacho_table tracks;
 	TACHO_VEC(struct target) targets; /* by entry */
 	/* Each sample's time, and which it is: a entry, or after those, a moment. Grouped by track.
@@ -35,7 +35,7 @@ struct builder {
 
 static void builder_fini(struct builder *builder)
 {
-	tacho_trie_fini(&builder->trie);
+	tacho_stack_nodes_fini(&builder->nodes);
 	tacho_table_fini(&builder->tracks);
 	tacho_vec_fini(&builder->targets);
 	tacho_vec_fini(&builder->order);
@@ -124,15 +124,16 @@ static struct tacho_error *aim(struct builder *builder)
 		struct target *target = &builder->targets.items[builder->targets.count++];
 
 		if (profile->entries.count - id > LOOK_AHEAD)
-			tacho_trie_prefetch(&builder->trie,
-					    &tacho_profile_entry(profile, id + LOOK_AHEAD)->key);
+			tacho_stack_nodes_prefetch(
+				&builder->nodes,
+				&tacho_profile_entry(profile, id + LOOK_AHEAD)->key);
 		*target = (struct target){ TACHO_NO_ID, 0 };
 		if ((!entry->count && !entry->period) ||
 		    (only != TACHO_NO_ID && only != entry->key.event))
 			continue;
 
 		struct track_entry *track = track_of(builder, &entry->key);
-		target->node = tacho_trie_add(&builder->trie, &entry->key);
+		target->node = tacho_stack_nodes_add(&builder->nodes, &entry->key);
 		if (!track || target->node == TACHO_NO_ID)
 			return tacho_error_no_memory();
 		target->track = tacho_table_id(&builder->tracks, track);
@@ -148,10 +149,10 @@ static struct tacho_error *aim(struct builder *builder)
 			((struct track_entry *)tacho_table_at(&builder->tracks, target->track))
 				->count++;
 	}
-	TACHO_TRY(tacho_trie_finish(&builder->trie));
+	TACHO_TRY(tacho_stack_nodes_finish(&builder->nodes));
 	tacho_vec_each(target, &builder->targets)
-		target->node = tacho_trie_number(&builder->trie, target->node);
-	tacho_trie_fini(&builder->trie);
+		target->node = tacho_stack_nodes_node(&builder->nodes, target->node);
+	tacho_stack_nodes_fini(&builder->nodes);
 	return NULL;
 }
 
@@ -356,7 +357,7 @@ struct tacho_error *tacho_stack_table_init(struct tacho_stack_table *stack_table
 		if (!tacho_vec_push(&stack_table->events,
 				    (struct tacho_stack_table_event){ .of = event }))
 			return tacho_error_no_memory();
-	TACHO_TRY(tacho_trie_init(&builder.trie, stack_table, profile, opts));
+	TACHO_TRY(tacho_stack_nodes_init(&builder.nodes, stack_table, profile, opts));
 	TACHO_TRY(aim(&builder));
 	TACHO_TRY(make_tracks(&builder));
 	group(&builder);
