@@ -1,4 +1,4 @@
-/* The subcommands. The build lists each cli/cmd_NAME.c in commands.inc. */
+/* The subcommands. The build lists each cmd_NAME.c under cli/ in commands.inc. */
 #ifndef TACHO_CLI_COMMANDS_H
 #define TACHO_CLI_COMMANDS_H
 

@@ -22,7 +22,7 @@ static void add_part(const struct tui_browser *browser, struct tacho_text *out, 
 static void add_totals(const struct tui_browser *browser, struct tacho_text *out)
 {
 	const struct tacho_report *report = browser->report;
-	const struct tui_live *live = browser->opts.live;
+	const struct tacho_session_status *live = browser->opts.live;
 
 	if (browser->table) {
 		add_part(browser, out, "");
@@ -35,7 +35,7 @@ static void add_totals(const struct tui_browser *browser, struct tacho_text *out
 	if (live) {
 		add_part(browser, out, live->ended ? "ended" : live->frozen ? "frozen" : "");
 		if (!live->frozen && !live->ended)
-			cli_add_counted(out, live->samples_a_second, "sample/s", "samples/s");
+			cli_add_counted(out, live->samples_per_second, "sample/s", "samples/s");
 		if (live->zero)
 			add_part(browser, out, "no history");
 		if (live->lost) {

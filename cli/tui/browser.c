@@ -70,6 +70,7 @@ struct tacho_error *tui_show(struct tui_browser *browser, const struct tui_view 
 struct tacho_error *tui_browser_reload(struct tui_browser *browser)
 {
 	TACHO_TRY(make_report(browser, browser->layout));
+	tui_refresh_warnings(browser);
 	return tui_show(browser, browser->view);
 }
 
@@ -159,7 +160,7 @@ static struct tacho_error *press_in_report(struct tui_browser *browser, int key)
 
 struct tacho_error *tui_press(struct tui_browser *browser, int key)
 {
-	struct tui_live *live = browser->opts.live;
+	struct tacho_session_status *live = browser->opts.live;
 
 	if (key == 'Q')
 		browser->ended = true;

@@ -4,12 +4,7 @@
 
 #include "annotate/sources.h"
 #include "report/layout.h"
-
-/** What the keys of a live view ask for, and what it says about itself. */
-struct tui_live {
-	bool frozen, zero, ended;
-	uint64_t samples_a_second, lost;
-};
+#include "session/session.h"
 
 struct tui_browser_opts {
 	const char *title;
@@ -17,7 +12,7 @@ struct tui_browser_opts {
 	struct tacho_layout *layout;
 	struct tacho_profile *profile;
 	const struct tacho_source_paths *sources; /* may be NULL */
-	struct tui_live *live;			  /* NULL for a recording */
+	struct tacho_session_status *live;	  /* NULL for a recording */
 };
 
 /** Whether it can be opened here. */

@@ -3,6 +3,8 @@
 #include "report_options.h"
 #include "tui/state.h"
 
+#define WARNINGS_TITLE "Warnings"
+
 static void add_bindings(struct tui_browser *browser, const struct tui_binding *bindings)
 {
 	if (browser->popup.items.count)
@@ -44,11 +46,21 @@ static void add_diagnostics(struct tui_browser *browser,
 
 void tui_open_warnings(struct tui_browser *browser)
 {
-	tui_popup_open(browser, "Warnings", NULL);
+	tui_popup_open(browser, WARNINGS_TITLE, NULL);
 	add_diagnostics(browser, &browser->profile->diagnostics);
 	add_diagnostics(browser, &browser->diagnostics);
 	if (!browser->popup.items.count)
 		add_message(browser, "", "There are none.");
+}
+
+void tui_refresh_warnings(struct tui_browser *browser)
+{
+	const struct tui_scroll scroll = browser->popup.scroll;
+
+	if (!browser->popup.title || strcmp(browser->popup.title, WARNINGS_TITLE) != 0)
+		return;
+	tui_open_warnings(browser);
+	browser->popup.scroll = scroll;
 }
 
 void tui_open_header(struct tui_browser *browser)

@@ -183,6 +183,7 @@ TACHO_MUST_CHECK struct tacho_error *tui_prompt_key(struct tui_browser *browser,
 
 void tui_open_help(struct tui_browser *browser);
 void tui_open_warnings(struct tui_browser *browser);
+void tui_refresh_warnings(struct tui_browser *browser); /* if they are open */
 void tui_open_header(struct tui_browser *browser);
 void tui_open_sort(struct tui_browser *browser);
 void tui_open_actions(struct tui_browser *browser);

@@ -125,6 +125,32 @@ def test_the_browser_follows_freezes_and_outlives_its_target(target):
         terminal.press("q").ends()
 
 
+def overflow_buffer(pid, target):
+    """Stop top while its target runs for a fifth of a second."""
+    schedstat = Path(f"/proc/{target.pid}/schedstat")
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        start_ns = int(schedstat.read_text().split()[0])
+        wait_until(lambda: int(schedstat.read_text().split()[0]) > start_ns + 2e8)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+def test_a_warning_is_shown_once_and_its_figures_stay_current(target):
+    def lost(text):
+        return [int(count) for count in re.findall(r"(\d+) (?:records|samples) were lost", text)]
+
+    with Terminal(*top(target, "-m", "1", "-F", "4000"), width=160) as terminal:
+        terminal.shows("early")
+        terminal.press("w").shows("Warnings")
+        latest = 0
+        for _ in range(3):
+            overflow_buffer(terminal.pid(), target)
+            text = terminal.until(lambda text, old=latest: max(lost(text), default=0) > old)
+            (latest,) = lost(text)
+        terminal.press("C-c").ends()
+
+
 def test_keys_work_while_nothing_happens():
     with started("sleep", "100") as idle, Terminal(*top(idle)) as terminal:
         terminal.shows("Waiting for samples")

@@ -1,4 +1,4 @@
-#include "listing.h"
+#include "annotate/listing.h"
 
 #include <inttypes.h>
 

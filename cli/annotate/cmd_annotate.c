@@ -1,9 +1,9 @@
 /* tacho annotate */
 #include <strings.h>
 
+#include "annotate/listing.h"
 #include "commands.h"
 #include "filter_options.h"
-#include "listing.h"
 #include "report_options.h"
 
 struct annotate_settings {

@@ -1,6 +1,6 @@
-/* The live view: a profile of what a recorder sends, shown at intervals as it decays. */
-#ifndef TACHO_CLI_TOP_WATCH_H
-#define TACHO_CLI_TOP_WATCH_H
+/* Showing a live session's profiles, in the browser or as text. */
+#ifndef TACHO_CLI_TOP_DISPLAY_H
+#define TACHO_CLI_TOP_DISPLAY_H
 
 #include "annotate/sources.h"
 #include "input.h"
@@ -18,6 +18,7 @@ struct top_settings {
 };
 
 /** In the browser if `tui` is set, else as text. Gives the signal that ended it, or 0. */
-TACHO_MUST_CHECK struct tacho_error *top_watch(struct top_settings *settings, int *out_signal);
+TACHO_MUST_CHECK struct tacho_error *top_display_run(struct top_settings *settings,
+						     int *out_signal);
 
 #endif

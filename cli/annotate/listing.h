@@ -1,6 +1,6 @@
 /* An annotated function as text. */
-#ifndef TACHO_CLI_LISTING_H
-#define TACHO_CLI_LISTING_H
+#ifndef TACHO_CLI_ANNOTATE_LISTING_H
+#define TACHO_CLI_ANNOTATE_LISTING_H
 
 #include "annotate/annotation.h"
 

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "commands.h"
 #include "report_options.h"
-#include "top/watch.h"
+#include "top/display.h"
 #include "tui/browser.h"
 
 #define USUAL_DELAY_NS (2 * TACHO_NS_PER_S)
@@ -125,7 +125,8 @@ static int run(int argc, char **argv)
 	cli_parse(&cli_command_top, argc, argv, &settings, NULL);
 
 	struct tacho_error *err = prepare(&settings, argv);
-	const int status = err ? cli_misuse("top", err) : cli_fail(top_watch(&settings, &signal));
+	const int status =
+		err ? cli_misuse("top", err) : cli_fail(top_display_run(&settings, &signal));
 	cli_record_settings_fini(&settings.record);
 	tacho_vec_fini(&settings.sources.directories);
 	/* Ctrl-C is the usual way out. */
