@@ -106,7 +106,7 @@ static const struct check {
 } checks[] = {
 	{ "count and sample your own programs", check_own_programs },
 	{ "include their time in the kernel", check_kernel },
-	{ "name the kernel's functions", tacho_access_check_kernel_names },
+	{ "see kernel symbols", tacho_access_check_kernel_symbols },
 	{ "measure whole CPUs and cgroups (-a, -C, -G)", check_whole_cpus },
 	{ "use hardware counters (cycles, instructions)", check_hardware },
 	{ "read those in your program without a system call", check_user_reads },
@@ -168,7 +168,7 @@ static int run(int argc, char **argv)
 
 const struct cli_command cli_command_doctor = {
 	.name = "doctor",
-	.summary = "say what can be measured here, and how to allow the rest",
+	.summary = "check what can be measured here, and how to allow the rest",
 	.usage = "",
 	.details = "It changes nothing, and exits with 1 only if nothing can be measured.\n",
 	.examples = "  tacho doctor\n",

@@ -51,8 +51,7 @@ static const struct cli_option output_options[] = {
 	{ 'q', "quiet", CLI_FLAG, OWN(quiet), .help = "print nothing but errors" },
 	{ 'v', "verbose", CLI_COUNTER, OWN(verbose),
 	  .help = "show the events and buffers as opened" },
-	{ 0, "dry-run", CLI_FLAG, OWN(dry_run),
-	  .help = "only check the options and the events' names" },
+	{ 0, "dry-run", CLI_FLAG, OWN(dry_run), .help = "only check the options and event names" },
 	{ 0 },
 };
 
@@ -184,10 +183,10 @@ const struct cli_command cli_command_record = {
 	.details =
 		"Follows the command's threads and children. With a target such as -p or -a, a command only\n"
 		"says how long to record; without one, Ctrl-C stops. The file can be read at any moment, even\n"
-		"if tacho is killed, and the one before it is kept as FILE.old. Exits with the command's status.\n",
+		"if tacho is killed, and the previous one is kept as FILE.old. Exits with the command's status.\n",
 	.examples =
 		"  tacho record -- make                          where does the time go?\n"
-		"  tacho record --call-graph dwarf -- make       with whole stacks\n"
+		"  tacho record --call-graph dwarf -- make       with complete stacks\n"
 		"  tacho record --wall -p 1234 --duration 10s    where does it run, and where does it wait?\n"
 		"  tacho record -a -g -z --switch-output=10m --switch-max-files 6\n"
 		"  tacho record -e syscalls:sys_enter_write --filter 'fd == 1' -- ls\n"

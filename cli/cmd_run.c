@@ -131,9 +131,17 @@ static struct tacho_error *prepare(struct session *session, char **command, char
 	return cli_record_prepare(record, command, argv);
 }
 
-static void take_size(void *summary, const struct tacho_recorded_file *file)
+static void note_file(void *context, const struct tacho_recorded_file *file)
 {
-	((struct run_summary *)summary)->recording_bytes = file->bytes;
+	struct session *session = context;
+	const struct tacho_error *loss = file->loss;
+
+	session->summary.recording_bytes = file->bytes;
+	/* It replaces the reader's warning, which cannot know what buffers this user may have. */
+	if (loss)
+		tacho_warn_share(&session->diagnostics, TACHO_WARN_LOST_RECORDS,
+				 tacho_warning_subject(loss), tacho_warning_share(loss),
+				 tacho_error_remedy(loss), "%s", tacho_error_cause(loss));
 }
 
 /* The profile is worth having without the totals. */
@@ -155,8 +163,8 @@ static struct tacho_error *record(struct session *session)
 	sigemptyset(&set);
 	sigaddset(&set, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	opts->finished = take_size;
-	opts->context = &session->summary;
+	opts->finished = note_file;
+	opts->context = session;
 	TACHO_TRY(tacho_signals_open(&opts->signal_fd));
 	TACHO_TRY(tacho_recorder_open(opts, &session->diagnostics, &recorder));
 	warn_uncounted(session, run_counters_open(opts->catalog, &settings->target,

@@ -129,7 +129,7 @@ static int run(int argc, char **argv)
 
 const struct cli_command cli_command_stat = {
 	.name = "stat",
-	.summary = "count events, and work out metrics",
+	.summary = "count events and compute metrics",
 	.usage = "[OPTIONS] [COMMAND...]\n"
 		 "       tacho stat [OPTIONS] --compare 'COMMAND A' 'COMMAND B'\n"
 		 "       tacho stat record [-o FILE] [OPTIONS] [COMMAND...]\n"

@@ -157,10 +157,10 @@ const struct cli_option cli_sampling_options[] = {
 	  .call = add_events },
 	{ 0, "pfm-events", CLI_CALL, 0, "EVENTS",
 	  "the same as -e, which reads libpfm4's syntax too", .call = add_events },
-	{ 0, "filter", CLI_CALL, 0, "TEST",
-	  "keep only these hits of the tracepoints in the last -e", .call = set_filter },
+	{ 0, "filter", CLI_CALL, 0, "TEST", "filter the tracepoints of the preceding -e",
+	  .call = set_filter },
 	{ 'F', "freq", CLI_CALL, AT(sampling.frequency), "HZ|max",
-	  "samples a second (default: 4000)", .call = set_frequency },
+	  "samples per second (default: 4000)", .call = set_frequency },
 	{ 'c', "count", CLI_CALL, AT(sampling.period), "N", "take a sample every N events",
 	  .call = set_positive },
 	{ 0, "strict-freq", CLI_FLAG, AT(sampling.strict_frequency),
@@ -182,7 +182,7 @@ const struct cli_option cli_sampling_options[] = {
 	{ 'i', "no-inherit", CLI_FLAG, AT(sampling.no_inherit),
 	  .help = "do not follow new threads and processes" },
 	{ 'm', "mmap-pages", CLI_CALL, AT(ring_size), "PAGES|SIZE",
-	  "each CPU's buffer, such as 256 or 16M (default: to suit the events)",
+	  "buffer size per CPU, such as 256 or 16M (default: to suit the events)",
 	  .call = set_ring_size },
 	{ 0 },
 };
@@ -229,7 +229,7 @@ const struct cli_option cli_sample_field_options[] = {
 	{ 0, "sample-cpu", CLI_FLAG, AT(sampling.cpu), .help = "the CPU" },
 	{ 'P', "period", CLI_FLAG, AT(sampling.with_period),
 	  .help = "the period, even if it is fixed" },
-	{ 'R', "raw-samples", CLI_FLAG, AT(sampling.raw), .help = "the event's raw bytes" },
+	{ 'R', "raw-samples", CLI_FLAG, AT(sampling.raw), .help = "the event's raw data" },
 	{ 'T', "timestamp", CLI_INTERNAL, .help = "the time, which is always there" },
 	{ 'k', "clockid", CLI_CALL, AT(sampling.clock), "CLOCK",
 	  "the clock for times: monotonic (default), monotonic_raw, realtime, boottime or tai",
@@ -239,9 +239,9 @@ const struct cli_option cli_sample_field_options[] = {
 	{ 0, "namespaces", CLI_FLAG, AT(sampling.namespaces),
 	  .help = "also record the namespaces of new processes" },
 	{ 0, "all-cgroups", CLI_FLAG, AT(sampling.cgroups),
-	  .help = "note each sample's cgroup, for 'report -s cgroup'" },
+	  .help = "record each sample's cgroup, for 'report -s cgroup'" },
 	{ 0, "keep-stacks", CLI_FLAG, AT(sampling.keep_stacks),
-	  .help = "store copies of stacks to unwind later, as perf does with dwarf" },
+	  .help = "store stack copies to unwind later, as perf does with dwarf" },
 	{ 0 },
 };
 
@@ -263,7 +263,7 @@ const struct cli_option cli_record_time_options[] = {
 	{ 0, "duration", CLI_CALL, AT(duration_ns), "TIME",
 	  "stop, and end the command, after a time such as 30s or 5m", .call = cli_parse_duration },
 	{ 0, "control", CLI_STRING, AT(control), "fifo:CTL[,ACK]",
-	  .help = "obey enable, disable, ping and stop from a FIFO, or from fd:CTL[,ACK]" },
+	  .help = "read the commands enable, disable, ping and stop from a FIFO, or from fd:CTL[,ACK]" },
 	{ 0 },
 };
 
@@ -286,10 +286,11 @@ const struct cli_option cli_record_file_options[] = {
 	{ 0, "max-size", CLI_CALL, AT(max_bytes), "SIZE",
 	  "stop once this much is written, such as 200M", .call = cli_parse_bytes },
 	{ 'N', "no-buildid-cache", CLI_FLAG, AT(keeping.no_copies),
-	  .help = "keep no copies of sampled programs in the cache" },
-	{ 'B', "no-buildid", CLI_FLAG, AT(keeping.no_table), .help = "nor record their build-ids" },
+	  .help = "do not copy sampled binaries to the build-id cache" },
+	{ 'B', "no-buildid", CLI_FLAG, AT(keeping.no_table),
+	  .help = "do not record build-ids either" },
 	{ 0, "buildid-all", CLI_FLAG, AT(keeping.unsampled),
-	  .help = "list and keep the programs without samples too" },
+	  .help = "also list and cache binaries without samples" },
 	{ 0 },
 };
 
@@ -321,8 +322,7 @@ const struct cli_option cli_record_perf_options[] = {
 	{ 0, "running-time", CLI_ABSENT, .help = "'tacho stat' shows how long each event ran" },
 	{ 0, "synth", CLI_ABSENT,
 	  .help = "leave it out: threads and mappings are always recorded" },
-	{ 0, "kcore", CLI_ABSENT,
-	  .help = "leave it out: the kernel's names are kept in the cache" },
+	{ 0, "kcore", CLI_ABSENT, .help = "leave it out: kernel symbols are kept in the cache" },
 	{ 0, "vmlinux", CLI_ABSENT, .help = "give it to 'tacho report'" },
 	{ 0, "debuginfod", CLI_ABSENT, .help = "give it to 'tacho report'" },
 	{ 'S', "snapshot", CLI_ABSENT, .help = NO_TRACES },
@@ -457,12 +457,8 @@ void cli_record_summary(void *unused, const struct tacho_recorded_file *file)
 	else
 		tacho_text_add(&line, "0 lost\n");
 	fputs(tacho_text_string(&line), stderr);
-	if (totals->lost)
-		warn(tacho_error_new(TACHO_ERR_LIMIT,
-				     "record with a larger buffer (-m) or a lower frequency (-F)",
-				     "the kernel dropped %" PRIu64
-				     " records: a buffer was full, or samples came too fast",
-				     totals->lost));
+	if (file->loss)
+		cli_warn(file->loss);
 	if (totals->throttles)
 		warn(tacho_error_new(TACHO_ERR_LIMIT,
 				     "record with a lower frequency (-F) or a longer period (-c)",

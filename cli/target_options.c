@@ -9,10 +9,10 @@ static struct tacho_error *add_cgroups(void *member, const char *names)
 }
 
 const struct cli_option cli_target_options[] = {
-	{ 'p', "pid", CLI_STRING, AT(pids), "PID,...", .help = "processes that already run" },
+	{ 'p', "pid", CLI_STRING, AT(pids), "PID,...", .help = "existing processes" },
 	{ 0, "tree", CLI_FLAG, AT(tree),
 	  .help = "with -p, include existing child processes; with a command, wait for them" },
-	{ 't', "tid", CLI_STRING, AT(tids), "TID,...", .help = "threads that already run" },
+	{ 't', "tid", CLI_STRING, AT(tids), "TID,...", .help = "existing threads" },
 	{ 'u', "uid", CLI_STRING, AT(user), "USER", .help = "all the processes of a user" },
 	{ 'a', "all-cpus", CLI_FLAG, AT(all_cpus), .help = "everything, on every CPU" },
 	{ 'C', "cpu", CLI_STRING, AT(cpus), "LIST",

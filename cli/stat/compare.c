@@ -164,9 +164,9 @@ struct tacho_error *stat_compare(struct stat_session *session, char *const *comm
 		if (session->result.interrupted)
 			break;
 		if (session->result.exit_status)
-			tacho_warn(&output->diagnostics, TACHO_WARN_COMMAND_FAILED, NULL,
-				   "a run that fails may have done less work",
-				   "'%s' ended with status %d", commands[side], status);
+			tacho_warn(&output->diagnostics, TACHO_WARN_COMMAND_FAILED, NULL, NULL,
+				   "'%s' ended with status %d, so it may have done less work",
+				   commands[side], status);
 		TACHO_TRY(
 			tacho_comparison_add(&comparison, &session->aggregate, &session->metrics));
 	}

@@ -200,9 +200,9 @@ void stat_output_end_line(struct stat_output *output)
 
 int stat_decimals(double number)
 {
-	const int most = 12;
+	const int maximum = 12;
 
 	return fabs(number) > 0 && fabs(number) < 0.1
-		       ? TACHO_MIN(2 - (int)floor(log10(fabs(number))), most)
+		       ? TACHO_MIN(2 - (int)floor(log10(fabs(number))), maximum)
 		       : 2;
 }

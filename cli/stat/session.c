@@ -96,20 +96,20 @@ static struct tacho_error *print_interval(struct stat_session *session)
 	return stat_print_rows(&view);
 }
 
-static struct tacho_error *hear(void *context, enum tacho_run_news news)
+static struct tacho_error *on_phase(void *context, enum tacho_run_phase phase)
 {
 	struct stat_session *session = context;
 	struct stat_settings *settings = session->settings;
 	struct stat_output *output = &settings->output;
 
-	if (news == TACHO_RUN_OPENED && settings->recording)
+	if (phase == TACHO_RUN_OPENED && settings->recording)
 		TACHO_TRY(open_store(session));
-	if (news == TACHO_RUN_INTERVAL && settings->recording)
+	if (phase == TACHO_RUN_INTERVAL && settings->recording)
 		TACHO_TRY(tacho_count_store_round(&session->store, &session->counts, false));
-	if (news == TACHO_RUN_INTERVAL)
+	if (phase == TACHO_RUN_INTERVAL)
 		TACHO_TRY(print_interval(session));
-	if ((news == TACHO_RUN_ENABLED || news == TACHO_RUN_DISABLED) && !output->quiet)
-		fprintf(stderr, "Events %s\n", news == TACHO_RUN_ENABLED ? "enabled" : "disabled");
+	if ((phase == TACHO_RUN_ENABLED || phase == TACHO_RUN_DISABLED) && !output->quiet)
+		fprintf(stderr, "Events %s\n", phase == TACHO_RUN_ENABLED ? "enabled" : "disabled");
 	return stat_output_flush(output);
 }
 
@@ -134,10 +134,10 @@ static struct tacho_error *run_hook(const char *option, const char *command,
 static void print_readings(const struct tacho_counts *counts)
 {
 	tacho_vec_each(counter, &counts->counters)
-		tacho_vec_each(cell, &counter->instances)
+		tacho_vec_each(instance, &counter->instances)
 			fprintf(stderr, "%s: %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
-				counter->live.name, cell->now.value, cell->now.enabled_ns,
-				cell->now.running_ns);
+				counter->live.name, instance->now.value, instance->now.enabled_ns,
+				instance->now.running_ns);
 }
 
 struct tacho_error *stat_session_run(struct stat_session *session, char *const *argv)
@@ -157,7 +157,7 @@ struct tacho_error *stat_session_run(struct stat_session *session, char *const *
 		.timeout_ms = settings->timeout_ms,
 		.signal_fd = session->signal_fd,
 		.control = &session->control,
-		.tell = hear,
+		.notify = on_phase,
 		.context = session,
 	};
 

@@ -38,7 +38,7 @@ TACHO_MUST_CHECK struct tacho_error *stat_session_run(struct stat_session *sessi
 
 struct stat_view stat_session_view(struct stat_session *session);
 
-/** Run the two commands in turns, and print what changed. */
+/** Run the two commands alternately, and print what changed. */
 TACHO_MUST_CHECK struct tacho_error *stat_compare(struct stat_session *session,
 						  char *const *commands);
 

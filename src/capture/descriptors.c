@@ -31,12 +31,14 @@ static struct tacho_error *connect_descriptor(struct tacho_descriptor *descripto
 					      const struct tacho_ring *ring)
 {
 	if (event->filter && ioctl(descriptor->fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0)
-		return tacho_error_advise(
-			tacho_error_os(errno, "cannot filter %s by '%s'", event->live.name,
-				       event->filter),
-			"compare the fields that /sys/kernel/tracing/events/%s/%s/format lists, as "
-			"in 'fd == 1 && count > 64'",
-			event->parsed->system, event->parsed->tracepoint);
+		return errno != EINVAL
+			       ? tacho_error_os(errno, "cannot filter %s", event->live.name)
+			       : tacho_error_advise(
+					 tacho_error_os(errno, "cannot filter %s by '%s'",
+							event->live.name, event->filter),
+					 "compare the fields that /sys/kernel/tracing/events/%s/%s/format lists, as "
+					 "in 'fd == 1 && count > 64'",
+					 event->parsed->system, event->parsed->tracepoint);
 	if (ioctl(descriptor->fd, PERF_EVENT_IOC_ID, &descriptor->id) != 0 ||
 	    ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
 		return tacho_error_os(errno, "cannot connect %s to its buffer", event->live.name);
@@ -130,9 +132,9 @@ static bool belongs_on(const struct tacho_descriptors *descriptors,
 {
 	const struct tacho_target *sampled = descriptors->sampled;
 
-	if (event->overheard != (tid < 0 && sampled->kind != TACHO_TARGET_CPUS))
+	if (event->cpu_wide != (tid < 0 && sampled->kind != TACHO_TARGET_CPUS))
 		return false;
-	return event->role == TACHO_ROLE_TRACKING || event->overheard ||
+	return event->role == TACHO_ROLE_TRACKING || event->cpu_wide ||
 	       sampled->kind != TACHO_TARGET_THREADS || tacho_ids_has(&sampled->ids, tid);
 }
 

@@ -16,6 +16,7 @@
 /* How long a ring should last when nothing drains it, and how long it must. */
 #define WANTED_RING_MS 60
 #define NEEDED_RING_MS 7
+#define MIN_SAMPLES_PER_RING 8
 /* Guesses, for the size of rings. */
 #define TYPICAL_SAMPLE_BYTES 256
 #define TYPICAL_EVENTS_PER_S 100000
@@ -99,18 +100,23 @@ static uint64_t number_term(const struct tacho_event *parsed, const char *name, 
 static struct tacho_error *limit_frequency(struct perf_event_attr *attr, bool strict,
 					   struct tacho_diagnostics *diagnostics)
 {
-	uint64_t most = (uint64_t)tacho_sysctl("perf_event_max_sample_rate", INT32_MAX);
+	uint64_t maximum = (uint64_t)tacho_sysctl("perf_event_max_sample_rate", INT32_MAX);
 	uint64_t wanted = attr->sample_freq;
 
-	attr->sample_freq = TACHO_MIN(wanted, most);
-	if (wanted <= most || wanted == TACHO_MAX_FREQUENCY)
+	attr->sample_freq = TACHO_MIN(wanted, maximum);
+	if (wanted <= maximum || wanted == TACHO_MAX_FREQUENCY)
 		return NULL;
 
-	struct tacho_error *err = tacho_error_advise(
-		tacho_error_new(TACHO_ERR_LIMIT, NULL,
+	/* The kernel refuses a new limit while its own adjustment of the limit is off. */
+	const bool is_fixed = tacho_sysctl("perf_cpu_time_max_percent", 25) % 100 == 0;
+	struct tacho_error *err =
+		tacho_error_new(TACHO_ERR_LIMIT, "use -F max",
 				"%" PRIu64 " Hz is above the kernel's limit of %" PRIu64 " Hz%s",
-				wanted, most, strict ? "" : ", which is used instead"),
-		"sudo sysctl kernel.perf_event_max_sample_rate=%" PRIu64, wanted);
+				wanted, maximum, strict ? "" : ", which is used instead");
+	if (wanted <= INT32_MAX)
+		err = tacho_error_advise(
+			err, "sudo sysctl %skernel.perf_event_max_sample_rate=%" PRIu64,
+			is_fixed ? "kernel.perf_cpu_time_max_percent=25 " : "", wanted);
 	if (strict)
 		return err;
 	tacho_warn_error(diagnostics, TACHO_WARN_FREQUENCY_LOWERED, NULL, err);
@@ -382,7 +388,7 @@ static struct tacho_error *add_tracking(struct tacho_plan *plan,
  * The kernel reads an inherited probe's name again at each fork, from the memory of the process
  * that forks, and so makes the fork fail. A probe therefore listens on whole CPUs, with its group.
  */
-static void overhear_probes(struct tacho_plan *plan)
+static void make_probes_cpu_wide(struct tacho_plan *plan)
 {
 	for (size_t i = 0; i < plan->chosen; i++) {
 		const struct tacho_planned_event *event = &plan->events.items[i];
@@ -390,7 +396,7 @@ static void overhear_probes(struct tacho_plan *plan)
 
 		if (event->parsed->function && event->live.attr.inherit)
 			for (size_t member = 0; member < group->members; member++)
-				group[member].overheard = true;
+				group[member].cpu_wide = true;
 	}
 }
 
@@ -405,7 +411,7 @@ static void set_common(struct tacho_plan *plan, const struct tacho_plan_opts *op
 	tacho_vec_each(event, &plan->events) {
 		struct perf_event_attr *attr = &event->live.attr;
 		bool tracks = event->role == TACHO_ROLE_TRACKING;
-		bool follows_command = opts->target == TACHO_TARGET_COMMAND && !event->overheard;
+		bool follows_command = opts->target == TACHO_TARGET_COMMAND && !event->cpu_wide;
 
 		attr->size = sizeof(*attr);
 		attr->sample_type |= fields;
@@ -413,7 +419,7 @@ static void set_common(struct tacho_plan *plan, const struct tacho_plan_opts *op
 		attr->sample_id_all = 1;
 		attr->use_clockid = 1;
 		attr->clockid = opts->sampling->clock;
-		attr->inherit &= !by_cpu && !event->overheard;
+		attr->inherit &= !by_cpu && !event->cpu_wide;
 		attr->disabled = event->members && (follows_command || !tracks);
 		attr->enable_on_exec =
 			event->members && follows_command && (tracks || !opts->starts_disabled);
@@ -441,7 +447,7 @@ struct tacho_error *tacho_plan_init(struct tacho_plan *plan, const struct tacho_
 		plan->events.items[0].live.attr.context_switch = sampling.switch_events;
 	TACHO_TRY(add_tracking(plan, &sampling));
 	if (opts->target != TACHO_TARGET_CPUS)
-		overhear_probes(plan);
+		make_probes_cpu_wide(plan);
 	set_common(plan, opts);
 	return NULL;
 }
@@ -472,34 +478,43 @@ size_t tacho_plan_ring_size(const struct tacho_plan *plan)
 	return size;
 }
 
-static struct tacho_error *fit_stack(struct tacho_planned_event *event, size_t ring_size,
+static struct tacho_error *fit_stack(struct tacho_planned_event *event,
+				     const struct tacho_rings *rings,
 				     struct tacho_diagnostics *diagnostics)
 {
 	struct perf_event_attr *attr = &event->live.attr;
+	const size_t ring_size = rings->sample_size;
 	uint64_t rate = samples_per_s(attr) ? samples_per_s(attr) : TACHO_DEFAULT_FREQUENCY;
-	size_t room = ring_size / TACHO_MAX(rate * NEEDED_RING_MS / 1000, 8);
+	size_t room = ring_size / TACHO_MAX(rate * NEEDED_RING_MS / 1000, MIN_SAMPLES_PER_RING);
 
 	room = TACHO_MAX(room / KIB * KIB, SMALLEST_STACK_COPY);
 	if (event->flexible_stack && room < attr->sample_stack_user) {
 		attr->sample_stack_user = (uint32_t)room;
-		tacho_warn(diagnostics, TACHO_WARN_BUFFER_SHRUNK, NULL,
-			   "for deeper stacks, lower -F, or raise 'ulimit -l' and -m",
-			   "with buffers of %zu KiB, %zu KiB of each stack is copied",
-			   ring_size / KIB, room / KIB);
+
+		struct tacho_error *shrunk =
+			tacho_error_new(TACHO_ERR_LIMIT, NULL,
+					"with buffers of %zu KiB, %zu KiB of each stack is copied",
+					ring_size / KIB, room / KIB);
+		tacho_warn_error(diagnostics, TACHO_WARN_BUFFER_SHRUNK, NULL,
+				 tacho_rings_advise(rings, false, shrunk,
+						    ring_size / MIN_SAMPLES_PER_RING > room
+							    ? "lower -F"
+							    : "use -g, which copies no stacks"));
 	}
 	if (attr->sample_stack_user + TYPICAL_SAMPLE_BYTES > ring_size)
-		return tacho_error_new(
-			TACHO_ERR_INVALID,
-			"raise -m and 'ulimit -l', or copy less: --call-graph dwarf,N",
-			"a stack of %u bytes does not fit in a buffer of %zu KiB",
-			attr->sample_stack_user, ring_size / KIB);
+		return tacho_rings_advise(
+			rings, false,
+			tacho_error_new(TACHO_ERR_INVALID, NULL,
+					"a stack of %u bytes does not fit in a buffer of %zu KiB",
+					attr->sample_stack_user, ring_size / KIB),
+			"copy less with --call-graph dwarf,BYTES");
 	return NULL;
 }
 
-struct tacho_error *tacho_plan_fit(struct tacho_plan *plan, size_t ring_size,
+struct tacho_error *tacho_plan_fit(struct tacho_plan *plan, const struct tacho_rings *rings,
 				   struct tacho_diagnostics *diagnostics)
 {
 	tacho_vec_each(event, &plan->events)
-		TACHO_TRY(fit_stack(event, ring_size, diagnostics));
+		TACHO_TRY(fit_stack(event, rings, diagnostics));
 	return NULL;
 }

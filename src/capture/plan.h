@@ -4,6 +4,7 @@
 
 #include <tacho/event.h>
 
+#include "capture/rings.h"
 #include "capture/sampling.h"
 #include "kernel/open.h"
 #include "kernel/target.h"
@@ -22,7 +23,7 @@ struct tacho_planned_event {
 	size_t members; /* of a leader, itself included; else 0 */
 	tacho_ids cpus; /* that have its PMU; empty: all */
 	/** Open it on whole CPUs though the target is threads, and drop other threads' samples. */
-	bool overheard;
+	bool cpu_wide;
 	bool unwinds;	     /* its stack copies become callchains */
 	bool flexible_stack; /* the size of those copies is ours to choose */
 };
@@ -51,7 +52,8 @@ void tacho_plan_fini(struct tacho_plan *plan);
 size_t tacho_plan_ring_size(const struct tacho_plan *plan);
 
 /** Settle the size of stack copies for the rings that could be had. */
-TACHO_MUST_CHECK struct tacho_error *tacho_plan_fit(struct tacho_plan *plan, size_t ring_size,
+TACHO_MUST_CHECK struct tacho_error *tacho_plan_fit(struct tacho_plan *plan,
+						    const struct tacho_rings *rings,
 						    struct tacho_diagnostics *diagnostics);
 
 #endif

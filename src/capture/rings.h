@@ -18,6 +18,8 @@ struct tacho_cpu_rings {
 struct tacho_rings {
 	TACHO_VEC(struct tacho_cpu_rings) cpus;
 	size_t sample_size;
+	size_t sampled_cpus, online_cpus;
+	bool shrunk; /* larger ones were refused */
 };
 
 struct tacho_rings_opts {
@@ -32,5 +34,14 @@ TACHO_MUST_CHECK struct tacho_error *tacho_rings_init(struct tacho_rings *rings,
 						      const struct tacho_rings_opts *opts,
 						      struct tacho_diagnostics *diagnostics);
 void tacho_rings_fini(struct tacho_rings *rings);
+
+/**
+ * Give `err`, which is about full or small rings, the way to larger ones that works for this user,
+ * and an alternative. `tracking` says which of each CPU's two it is about. Takes err and returns
+ * it.
+ */
+TACHO_NEW_ERROR struct tacho_error *tacho_rings_advise(const struct tacho_rings *rings,
+						       bool tracking, struct tacho_error *err,
+						       const char *alternative);
 
 #endif

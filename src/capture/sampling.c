@@ -43,16 +43,16 @@ const char *tacho_sampling_default_event(const struct tacho_sampling *sampling)
 static struct tacho_error *parse_stack_limit(const char *text, struct tacho_stack_choice *choice)
 {
 	bool copies = choice->method == TACHO_STACKS_DWARF;
-	unsigned long most = copies ? TACHO_MAX_STACK_BYTES : UINT16_MAX;
+	unsigned long maximum = copies ? TACHO_MAX_STACK_BYTES : UINT16_MAX;
 	char *end;
 	unsigned long limit = strtoul(text, &end, 0);
 
 	if (!copies && choice->method != TACHO_STACKS_FP)
 		return tacho_error_new(TACHO_ERR_INVALID, NULL, "only fp and dwarf take a number");
-	if (*end || !limit || limit > most)
+	if (*end || !limit || limit > maximum)
 		return tacho_error_new(TACHO_ERR_INVALID, NULL,
 				       "'%s' is not a number of %s from 1 to %lu", text,
-				       copies ? "bytes" : "frames", most);
+				       copies ? "bytes" : "frames", maximum);
 	if (copies)
 		choice->bytes = TACHO_ALIGN(limit, 8);
 	else

@@ -20,7 +20,7 @@ enum tacho_stack_method {
 struct tacho_stack_choice {
 	enum tacho_stack_method method;
 	uint32_t bytes;	 /* of stack to copy for DWARF; 0: as many as the buffers allow */
-	uint16_t frames; /* the most that the kernel walks; 0: its limit */
+	uint16_t frames; /* the maximum that the kernel walks; 0: its limit */
 };
 
 /** All zeros is the default, but for `clock`. An event's own terms override these. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "kernel/proc.h"
 
 /* The kernel rotates counters every 1 to 10 ms, so less than this is a turn or two. */
 #define BRIEF_NS (10 * TACHO_NS_PER_MS)
@@ -65,7 +66,7 @@ static struct tacho_error *find_slots(struct tacho_aggregate *aggregate)
 	aggregate->slots.count = kept;
 	if (kept && aggregate->slots.items[0].ids[0] < 0)
 		return tacho_error_new(TACHO_ERR_INVALID, "leave out -A and the --per- options",
-				       "it is not known where on the machine these were counted");
+				       "the CPU topology of these counts is unknown");
 	return NULL;
 }
 
@@ -126,15 +127,17 @@ static void warn_unreliable(const struct tacho_aggregate *aggregate, const struc
 	if (sum->running_ns >= sum->enabled_ns)
 		return;
 	if (!sum->running_ns)
-		tacho_warn(diagnostics, TACHO_WARN_MULTIPLEXED, NULL,
-			   "measure for longer, or with fewer events or smaller groups; sudo "
-			   "sysctl kernel.nmi_watchdog=0 may free a counter",
-			   "some events never had their turn on a counter");
+		tacho_warn(
+			diagnostics, TACHO_WARN_MULTIPLEXED, NULL,
+			tacho_sysctl("nmi_watchdog", 0)
+				? "measure for longer, use fewer events or smaller groups, or free a counter: sudo sysctl kernel.nmi_watchdog=0"
+				: "measure for longer, or use fewer events or smaller groups",
+			"some events were never scheduled on a counter");
 	else if (sum->running_ns < BRIEF_NS && !aggregate->unscaled &&
 		 sum->running_ns < sum->enabled_ns / 100 * 99)
 		tacho_warn(diagnostics, TACHO_WARN_MULTIPLEXED, NULL,
 			   "measure for longer, or with fewer events at once",
-			   "some events had a counter for under %d ms, too briefly to scale: "
+			   "some multiplexed events ran for under %d ms, too briefly to scale: "
 			   "their counts are rough guesses",
 			   (int)(BRIEF_NS / TACHO_NS_PER_MS));
 }

@@ -37,7 +37,7 @@ static struct tacho_counter counter_for(const struct tacho_event *event)
 		.scale = event->scale,
 		.leader = event->leader,
 		.first_instance = event->first_instance,
-		.first_kin = event->index,
+		.first_peer = event->index,
 	};
 	const char *per_core = tacho_event_term(event, "percore");
 
@@ -66,21 +66,21 @@ static const char *hybrid_name(const struct tacho_event *event)
 	return pmu && pmu->hybrid ? strchr(event->name, '/') : NULL;
 }
 
-static void join_kin(struct tacho_counts *counts, size_t from, struct tacho_counter *counter)
+static void link_peers(struct tacho_counts *counts, size_t from, struct tacho_counter *counter)
 {
 	const char *name = hybrid_name(counter->event);
 
 	for (size_t i = from; name && i < counter->event->index; i++) {
-		struct tacho_counter *kin = &counts->counters.items[i];
-		const char *other = hybrid_name(kin->event);
+		struct tacho_counter *peer = &counts->counters.items[i];
+		const char *other = hybrid_name(peer->event);
 
-		if (kin->first_kin != i || !other || strcmp(name, other) != 0)
+		if (peer->first_peer != i || !other || strcmp(name, other) != 0)
 			continue;
-		while (kin->next_kin && strcmp(kin->event->pmu, counter->event->pmu) != 0)
-			kin = &counts->counters.items[kin->next_kin];
-		if (strcmp(kin->event->pmu, counter->event->pmu) != 0) {
-			kin->next_kin = counter->event->index;
-			counter->first_kin = i;
+		while (peer->next_peer && strcmp(peer->event->pmu, counter->event->pmu) != 0)
+			peer = &counts->counters.items[peer->next_peer];
+		if (strcmp(peer->event->pmu, counter->event->pmu) != 0) {
+			peer->next_peer = counter->event->index;
+			counter->first_peer = i;
 			return;
 		}
 	}
@@ -100,7 +100,7 @@ struct tacho_error *tacho_counts_parse(struct tacho_counts *counts, struct tacho
 	while ((event = tacho_event_list_at(counts->events, counts->counters.count))) {
 		if (!tacho_vec_push(&counts->counters, counter_for(event)))
 			return tacho_error_no_memory();
-		join_kin(counts, from, tacho_vec_last(&counts->counters));
+		link_peers(counts, from, tacho_vec_last(&counts->counters));
 		if (event->warning)
 			tacho_warn(diagnostics, TACHO_WARN_EVENT_SYNTAX, NULL, NULL, "%s",
 				   event->warning);
@@ -143,17 +143,17 @@ struct tacho_reading tacho_counter_reading(const struct tacho_counts *counts,
 					   bool since_mark)
 {
 	struct tacho_reading reading = read_instance(counter, instance, since_mark);
-	const struct tacho_counter *kin = &counts->counters.items[counter->first_kin];
+	const struct tacho_counter *peer = &counts->counters.items[counter->first_peer];
 
 	if (!reading.value && is_blind(counter))
 		return (struct tacho_reading){ 0 };
-	if (counter->instances.items[instance].cpu >= 0 || !kin->next_kin)
+	if (counter->instances.items[instance].cpu >= 0 || !peer->next_peer)
 		return reading;
 
-	uint64_t running_ns = read_instance(kin, instance, since_mark).running_ns;
-	while (kin->next_kin) {
-		kin = &counts->counters.items[kin->next_kin];
-		running_ns += read_instance(kin, instance, since_mark).running_ns;
+	uint64_t running_ns = read_instance(peer, instance, since_mark).running_ns;
+	while (peer->next_peer) {
+		peer = &counts->counters.items[peer->next_peer];
+		running_ns += read_instance(peer, instance, since_mark).running_ns;
 	}
 	reading.running_ns = TACHO_MIN(running_ns, reading.enabled_ns);
 	return reading;

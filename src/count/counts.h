@@ -28,13 +28,13 @@ struct tacho_counter {
 	const char *unit;
 	double scale;
 	size_t leader, first_instance; /* indices of counters */
-	/* On a hybrid CPU, its kin count the same event on the other kinds of core. */
-	size_t first_kin, next_kin; /* indices; next_kin is 0 for none */
-	const char *cgroup;	    /* NULL unless some counter has one */
-	const char *filter;	    /* of a tracepoint, or NULL */
-	bool by_default;	    /* nobody asked for it, so its absence needs no warning */
-	bool for_metric;	    /* only a metric asked for it */
-	bool per_core;		    /* the term percore: a core's threads add up */
+	/* On a hybrid CPU, its peers count the same event on the other kinds of core. */
+	size_t first_peer, next_peer; /* indices; next_peer is 0 for none */
+	const char *cgroup;	      /* NULL unless some counter has one */
+	const char *filter;	      /* of a tracepoint, or NULL */
+	bool by_default;	      /* nobody asked for it, so its absence needs no warning */
+	bool for_metric;	      /* only a metric asked for it */
+	bool per_core;		      /* the term percore: a core's threads add up */
 	bool unsupported;
 	TACHO_VEC(struct tacho_counter_instance) instances;
 };
@@ -91,10 +91,10 @@ static inline bool tacho_counter_is_clock(const struct tacho_counter *counter)
 		attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-/** Whether the cores' own counters serve a parsed event, so that it may have to take turns. */
+/** Whether the cores' own counters serve a parsed event, so that it may be multiplexed. */
 bool tacho_event_is_on_core(const struct tacho_event *event);
 
-/** What a instance has counted since the mark. */
+/** What an instance has counted since the mark. */
 static inline struct tacho_reading tacho_instance_span(
 	const struct tacho_counter *counter, const struct tacho_counter_instance *instance)
 {
@@ -106,7 +106,7 @@ static inline struct tacho_reading tacho_instance_span(
 }
 
 /**
- * A instance's reading, ready to scale. One that could not have seen its events never ran.
+ * An instance's reading, ready to scale. One that could not have seen its events never ran.
  *
  * While a thread is on another kind of core there is nothing to count, so that time is not missed.
  */

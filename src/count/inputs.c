@@ -187,7 +187,7 @@ static bool find_together(struct tacho_inputs *inputs, struct tacho_counter_rang
 	return true;
 }
 
-/* Events that have their turns together give a true ratio, however the program's phases differ. */
+/* Events that are scheduled together give a true ratio, however the program's phases differ. */
 static struct tacho_error *settle_group(struct tacho_inputs *inputs)
 {
 	TACHO_LOCAL(tacho_text) group = { 0 };

@@ -146,11 +146,14 @@ static struct tacho_error *open_instance(const struct opener *opener, struct tac
 	if (instance->fd < 0)
 		return NULL;
 	if (counter->filter && ioctl(instance->fd, PERF_EVENT_IOC_SET_FILTER, counter->filter) != 0)
-		return tacho_error_new(TACHO_ERR_INVALID,
-				       "compare the fields of its format file in tracefs, as in "
-				       "'fd == 1 && count > 0'",
-				       "the kernel refuses the filter '%s' for %s", counter->filter,
-				       counter->live.name);
+		return errno != EINVAL
+			       ? tacho_error_os(errno, "cannot filter %s", counter->live.name)
+			       : tacho_error_new(
+					 TACHO_ERR_INVALID,
+					 "compare the fields of its format file in tracefs, as in "
+					 "'fd == 1 && count > 0'",
+					 "the kernel refuses the filter '%s' for %s",
+					 counter->filter, counter->live.name);
 	return join_group(counts, instance, leader);
 }
 
@@ -172,9 +175,14 @@ static void give_up(const struct opener *opener, struct tacho_counter *counter,
 		tacho_attr_is_hardware(&counter->live.attr) ? tacho_access_check_pmu() : NULL;
 
 	counter->unsupported = true;
-	tacho_warn_error(opener->diagnostics, TACHO_WARN_EVENT_UNSUPPORTED, NULL, no_pmu);
 	tacho_warn_error(no_pmu || counter->by_default ? NULL : opener->diagnostics,
 			 TACHO_WARN_EVENT_UNSUPPORTED, NULL, reason);
+	/* Nobody asked for it, so one line is enough. */
+	if (no_pmu && counter->by_default)
+		tacho_warn(opener->diagnostics, TACHO_WARN_EVENT_UNSUPPORTED, NULL, NULL, "%s",
+			   tacho_error_cause(no_pmu));
+	tacho_warn_error(counter->by_default ? NULL : opener->diagnostics,
+			 TACHO_WARN_EVENT_UNSUPPORTED, NULL, no_pmu);
 }
 
 /* *leader heads the group so far, or is NULL. A counter that cannot join may replace it. */
@@ -218,7 +226,7 @@ static struct tacho_error *resolve_probes(const struct opener *opener)
 		counter->leader = counter->event->index;
 		if (opener->flags & TACHO_OPEN_INHERIT && opener->target->kind != TACHO_TARGET_CPUS)
 			tacho_warn(opener->diagnostics, TACHO_WARN_TASKS_NOT_MEASURED,
-				   counter->live.name, "-a counts it everywhere",
+				   counter->live.name, "use -a to count it in all processes",
 				   "%s is not counted in new threads and processes",
 				   counter->live.name);
 	}
@@ -298,9 +306,9 @@ struct tacho_error *tacho_counter_switch(struct tacho_counter *counter, bool on)
 /* Since Linux 6.6, a read fails while a child's copy of the group is half made or gone. */
 struct tacho_error *tacho_counts_read_again(struct tacho_counts *counts, int fd, ssize_t *out_size)
 {
-	const unsigned most_tries = 1000;
+	const unsigned max_tries = 1000;
 
-	for (unsigned tries = 0; errno == ECHILD && tries < most_tries; tries++) {
+	for (unsigned tries = 0; errno == ECHILD && tries < max_tries; tries++) {
 		usleep(100);
 		*out_size = read(fd, counts->read_buffer.items,
 				 counts->read_buffer.capacity * sizeof(uint64_t));

@@ -57,7 +57,7 @@ static struct tacho_error *add_counter(struct tacho_counts *counts,
 		.scale = event->scale > 0 && isfinite(event->scale) ? event->scale : 1,
 		.leader = event->leader,
 		.first_instance = index,
-		.first_kin = index,
+		.first_peer = index,
 		.unsupported = true,
 	};
 	const struct tacho_counter *last = index ? tacho_vec_last(&counts->counters) : NULL;
@@ -199,5 +199,5 @@ struct tacho_error *tacho_counts_replay(struct tacho_counts *counts, struct tach
 	return tacho_error_new(TACHO_ERR_FORMAT,
 			       "'tacho stat record' stores counts; 'tacho report' shows samples",
 			       "%s holds no counts%s", stream->name,
-			       stream->recording.incomplete ? " before it is cut short" : "");
+			       stream->recording.incomplete ? " before it is truncated" : "");
 }

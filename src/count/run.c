@@ -29,9 +29,9 @@ struct count_run {
 	bool outlived; /* --tree went on after the command, whose rusage lacks that time */
 };
 
-static struct tacho_error *tell(const struct count_run *run, enum tacho_run_news news)
+static struct tacho_error *notify(const struct count_run *run, enum tacho_run_phase phase)
 {
-	return run->opts->tell(run->opts->context, news);
+	return run->opts->notify(run->opts->context, phase);
 }
 
 static uint64_t after(uint64_t time_ns, uint64_t ms)
@@ -62,7 +62,8 @@ static struct tacho_error *switch_named(struct count_run *run, const char *name,
 	return NULL;
 }
 
-static struct tacho_error *obey(void *context, enum tacho_control_verb verb, const char *event)
+static struct tacho_error *handle_command(void *context, enum tacho_control_verb verb,
+					  const char *event)
 {
 	struct count_run *run = context;
 	bool on = verb == TACHO_CONTROL_ENABLE;
@@ -75,7 +76,7 @@ static struct tacho_error *obey(void *context, enum tacho_control_verb verb, con
 	if (event)
 		return switch_named(run, event, on);
 	TACHO_TRY(tacho_counts_switch(run->counts, on));
-	return tell(run, on ? TACHO_RUN_ENABLED : TACHO_RUN_DISABLED);
+	return notify(run, on ? TACHO_RUN_ENABLED : TACHO_RUN_DISABLED);
 }
 
 /* Counters that follow the command start at its exec; others must be running before that. */
@@ -103,8 +104,8 @@ static struct tacho_error *start(struct count_run *run)
 	}
 	TACHO_TRY(tacho_counts_open(run->counts, run->target, flags, run->diagnostics));
 	TACHO_TRY(tacho_exit_watch_init(&run->exit_watch, run->target, flags & TACHO_OPEN_INHERIT));
-	TACHO_TRY(tell(run, TACHO_RUN_OPENED));
-	TACHO_TRY(opts->delay_ms ? tell(run, TACHO_RUN_DISABLED)
+	TACHO_TRY(notify(run, TACHO_RUN_OPENED));
+	TACHO_TRY(opts->delay_ms ? notify(run, TACHO_RUN_DISABLED)
 				 : start_unless_on_exec(run, flags));
 
 	start_clock(run);
@@ -120,7 +121,7 @@ static struct tacho_error *start(struct count_run *run)
 static struct tacho_error *end_interval(struct count_run *run)
 {
 	TACHO_TRY(tacho_counts_read(run->counts));
-	TACHO_TRY(tell(run, TACHO_RUN_INTERVAL));
+	TACHO_TRY(notify(run, TACHO_RUN_INTERVAL));
 	tacho_counts_mark(run->counts);
 	run->intervals++;
 	/* Keep to the grid, so that lateness does not add up. */
@@ -140,7 +141,7 @@ static struct tacho_error *do_what_is_due(struct count_run *run)
 
 	if (now >= run->enable_ns) {
 		run->enable_ns = NEVER;
-		TACHO_TRY(obey(run, TACHO_CONTROL_ENABLE, NULL));
+		TACHO_TRY(handle_command(run, TACHO_CONTROL_ENABLE, NULL));
 		start_clock(run);
 	}
 	if (now >= run->interval_ns) {
@@ -160,7 +161,7 @@ static void take_signals(struct count_run *run)
 	run->result->interrupted = true;
 }
 
-static struct tacho_error *wait_for_news(struct count_run *run)
+static struct tacho_error *wait_for_input(struct count_run *run)
 {
 	struct pollfd inputs[] = { { run->opts->signal_fd, POLLIN, 0 },
 				   { run->opts->control->fd, POLLIN, 0 },
@@ -177,7 +178,7 @@ static struct tacho_error *wait_for_news(struct count_run *run)
 		return tacho_error_os(errno, "cannot wait");
 	if (inputs[0].revents)
 		take_signals(run);
-	return tacho_control_serve(run->opts->control, obey, run, run->diagnostics);
+	return tacho_control_serve(run->opts->control, handle_command, run, run->diagnostics);
 }
 
 static bool has_ended(struct count_run *run)
@@ -255,7 +256,7 @@ static struct tacho_error *measure(struct count_run *run)
 {
 	TACHO_TRY(start(run));
 	while (!run->stopping && !has_ended(run)) {
-		TACHO_TRY(wait_for_news(run));
+		TACHO_TRY(wait_for_input(run));
 		TACHO_TRY(do_what_is_due(run));
 	}
 	take_signals(run);

@@ -6,7 +6,7 @@
 #include "kernel/child.h"
 #include "kernel/control.h"
 
-enum tacho_run_news {
+enum tacho_run_phase {
 	TACHO_RUN_OPENED, /* the counters have their final names and instances */
 	TACHO_RUN_ENABLED,
 	TACHO_RUN_DISABLED,
@@ -23,7 +23,7 @@ struct tacho_run_opts {
 	unsigned interval_ms, interval_count, timeout_ms;
 	int signal_fd; /* from tacho_signals_open */
 	struct tacho_control *control;
-	struct tacho_error *(*tell)(void *context, enum tacho_run_news news);
+	struct tacho_error *(*notify)(void *context, enum tacho_run_phase phase);
 	void *context;
 };
 

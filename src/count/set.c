@@ -51,7 +51,7 @@ static struct tacho_error *prepare(struct tacho_counts *counts, bool user_reads)
 }
 
 /* Put the events that were written alone in groups with at most so many hardware events. */
-static void form_groups(struct tacho_counts *counts, size_t most)
+static void form_groups(struct tacho_counts *counts, size_t maximum)
 {
 	size_t leader = 0, size = 0;
 
@@ -64,7 +64,7 @@ static void form_groups(struct tacho_counts *counts, size_t most)
 			continue;
 		}
 		size += tacho_event_is_on_core(counter->event);
-		if (size > most) {
+		if (size > maximum) {
 			leader = counter->event->index;
 			size = 1;
 		}
@@ -121,18 +121,18 @@ static struct tacho_error *name_counts(struct tacho_counter_set *set, const char
 	tacho_vec_each(counter, &set->counts.counters) {
 		const char *name = counter->live.name;
 
-		if (counter->first_kin != counter->event->index)
+		if (counter->first_peer != counter->event->index)
 			continue;
-		if (counter->next_kin && strstr(text, counter->event->name)) {
+		if (counter->next_peer && strstr(text, counter->event->name)) {
 			/* The caller wrote the kinds out, and so wants them apart. */
-			for (struct tacho_counter *kin = counter; kin->next_kin;) {
-				size_t next = kin->next_kin;
+			for (struct tacho_counter *peer = counter; peer->next_peer;) {
+				size_t next = peer->next_peer;
 
-				kin->next_kin = 0;
-				kin = &set->counts.counters.items[next];
-				kin->first_kin = next;
+				peer->next_peer = 0;
+				peer = &set->counts.counters.items[next];
+				peer->first_peer = next;
 			}
-		} else if (counter->next_kin) {
+		} else if (counter->next_peer) {
 			const char *start = strchr(name, '/') + 1, *end = strrchr(name, '/');
 
 			name = tacho_arena_printf(&set->counts.arena, "%.*s%s%s",
@@ -253,13 +253,13 @@ struct tacho_error *tacho_counter_set_reset(struct tacho_counter_set *set)
 	return NULL;
 }
 
-static struct tacho_reading sum_kin(const struct tacho_counts *counts,
-				    const struct tacho_counter *counter)
+static struct tacho_reading sum_peers(const struct tacho_counts *counts,
+				      const struct tacho_counter *counter)
 {
 	struct tacho_reading sum = tacho_counter_reading(counts, counter, 0, true);
 
-	while (counter->next_kin) {
-		counter = &counts->counters.items[counter->next_kin];
+	while (counter->next_peer) {
+		counter = &counts->counters.items[counter->next_peer];
 		sum.value += tacho_instance_span(counter, counter->instances.items).value;
 	}
 	return sum;
@@ -278,14 +278,14 @@ struct tacho_error *tacho_counter_set_read(struct tacho_counter_set *set, struct
 	TACHO_TRY(refresh(set));
 	for (size_t i = 0; i < counts->counters.count; i++) {
 		const struct tacho_counter *counter = &counts->counters.items[i];
-		const bool plain = !counter->next_kin && !counter->live.user_only;
+		const bool plain = !counter->next_peer && !counter->live.user_only;
 
-		if (counter->first_kin != i)
+		if (counter->first_peer != i)
 			continue;
 
 		struct tacho_reading span =
 			plain ? tacho_instance_span(counter, counter->instances.items)
-			      : sum_kin(counts, counter);
+			      : sum_peers(counts, counter);
 		*out++ = (struct tacho_count){ tacho_reading_scaled(span), span.value,
 					       span.enabled_ns, span.running_ns };
 	}

@@ -24,6 +24,13 @@ bool tacho_access_privileged(void)
 	return tacho_access_capable(CAP_PERFMON) || tacho_access_capable(CAP_SYS_ADMIN);
 }
 
+/* Debian's and Ubuntu's levels above 2 refuse the call itself to all without CAP_SYS_ADMIN. */
+static bool is_locked_out(long level)
+{
+	return level > TACHO_PARANOIA_OWN_PROGRAMS &&
+	       syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) < 0 && errno == EACCES;
+}
+
 struct tacho_error *tacho_access_check_syscall(void)
 {
 	char mode[8];
@@ -49,18 +56,26 @@ struct tacho_error *tacho_access_check_syscall(void)
 	return NULL;
 }
 
-static struct tacho_error *advise_privilege(struct tacho_error *err, int level)
+static struct tacho_error *advise_privilege(struct tacho_error *err, int level, bool locked_out)
 {
-	char self[PATH_MAX] = "";
+	const char *capability = locked_out ? "SYS_ADMIN" : "PERFMON";
+	char self[PATH_MAX];
 
+	/* No capability that is held in a user namespace counts. */
+	if (tacho_proc_in_user_namespace())
+		return tacho_error_advise(
+			err,
+			"outside this user namespace: sudo sysctl kernel.perf_event_paranoid=%d",
+			level);
 	if (geteuid() == 0)
 		return tacho_error_advise(err,
-					  "root lacks CAP_PERFMON here: start the container with "
-					  "--cap-add PERFMON, or on the host: sudo sysctl "
+					  "root lacks CAP_%s here: start the container with "
+					  "--cap-add %s, or on the host: sudo sysctl "
 					  "kernel.perf_event_paranoid=%d",
-					  level);
-	if (!tacho_proc_exe_path(0, self, sizeof(self)))
-		snprintf(self, sizeof(self), "PROGRAM");
+					  capability, capability, level);
+	if (locked_out || !tacho_proc_exe_path(0, self, sizeof(self)))
+		return tacho_error_advise(
+			err, "sudo sysctl kernel.perf_event_paranoid=%d, or run as root", level);
 	return tacho_error_advise(err,
 				  "sudo sysctl kernel.perf_event_paranoid=%d, or run as root, or: "
 				  "sudo setcap cap_perfmon=ep %s",
@@ -73,14 +88,15 @@ struct tacho_error *tacho_access_check_paranoia(enum tacho_paranoia needed)
 						 "measure whole CPUs", "measure the kernel",
 						 "measure anything" };
 	long level = tacho_sysctl("perf_event_paranoid", LONG_MIN);
+	const bool locked_out = is_locked_out(level);
 
-	if (level <= needed || tacho_access_privileged())
+	if (level <= needed || (!locked_out && tacho_access_privileged()))
 		return NULL;
 	return advise_privilege(
 		tacho_error_new(TACHO_ERR_DENIED, NULL,
 				"kernel.perf_event_paranoid is %ld, so this user may not %s", level,
 				forbidden[needed - TACHO_PARANOIA_RAW_TRACEPOINTS]),
-		needed);
+		needed, locked_out);
 }
 
 struct tacho_error *tacho_access_check_pmu(void)
@@ -100,7 +116,7 @@ struct tacho_error *tacho_access_check_pmu(void)
 			       "this machine has no hardware counters (no PMU)");
 }
 
-struct tacho_error *tacho_access_check_kernel_names(void)
+struct tacho_error *tacho_access_check_kernel_symbols(void)
 {
 	long restriction = tacho_sysctl("kptr_restrict", 0);
 	long level = tacho_sysctl("perf_event_paranoid", LONG_MIN);
@@ -111,13 +127,12 @@ struct tacho_error *tacho_access_check_kernel_names(void)
 		return NULL;
 	if (tacho_access_capable(CAP_SYSLOG) || level <= TACHO_PARANOIA_KERNEL)
 		return tacho_error_new(TACHO_ERR_DENIED, "sudo sysctl kernel.kptr_restrict=0",
-				       "kernel.kptr_restrict is %ld, so the kernel's functions "
-				       "cannot be named",
+				       "kernel.kptr_restrict is %ld, so kernel symbols are hidden",
 				       restriction);
 	return tacho_error_new(TACHO_ERR_DENIED,
 			       "sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1",
 			       "kernel.kptr_restrict is %ld and kernel.perf_event_paranoid is %ld, "
-			       "so the kernel's functions cannot be named",
+			       "so kernel symbols are hidden",
 			       restriction, level);
 }
 
@@ -135,20 +150,27 @@ static struct locked_limits read_locked_limits(void)
 				       limit.rlim_cur / 1024 };
 }
 
+static bool may_lock_anything(void)
+{
+	return tacho_sysctl("perf_event_paranoid", 0) < 0 || tacho_access_capable(CAP_IPC_LOCK);
+}
+
 struct tacho_error *tacho_access_explain_locked_memory(uint64_t bytes)
 {
 	struct locked_limits limits = read_locked_limits();
 	uint64_t kb = bytes / 1024;
 
+	if (may_lock_anything())
+		return tacho_error_new(TACHO_ERR_NO_MEMORY, "choose smaller buffers with -m",
+				       "there is no memory for buffers of %" PRIu64 " KiB", kb);
 	return tacho_error_advise(
 		tacho_error_new(TACHO_ERR_DENIED, NULL,
 				"buffers of %" PRIu64 " KiB need more locked memory than is left: "
 				"kernel.perf_event_mlock_kb allows each user %" PRIu64
-				" KiB a CPU, and 'ulimit -l' %" PRIu64 " KiB more",
+				" KiB per CPU, and 'ulimit -l' %" PRIu64 " KiB more",
 				kb, limits.per_cpu_kb, limits.process_kb),
-		"choose smaller buffers with -m, or: sudo sysctl "
-		"kernel.perf_event_mlock_kb=%" PRIu64,
-		limits.per_cpu_kb + kb / limits.cpus);
+		"sudo sysctl kernel.perf_event_mlock_kb=%" PRIu64,
+		limits.per_cpu_kb + kb / limits.cpus + (uint64_t)getpagesize() / 1024);
 }
 
 struct tacho_error *tacho_access_check_locked_memory(uint64_t bytes)
@@ -156,7 +178,7 @@ struct tacho_error *tacho_access_check_locked_memory(uint64_t bytes)
 	struct locked_limits limits = read_locked_limits();
 
 	if (bytes / 1024 <= limits.cpus * limits.per_cpu_kb + limits.process_kb ||
-	    tacho_sysctl("perf_event_paranoid", 0) < 0 || tacho_access_capable(CAP_IPC_LOCK))
+	    may_lock_anything())
 		return NULL;
 	return tacho_access_explain_locked_memory(bytes);
 }

@@ -31,7 +31,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_access_check_paranoia(enum tacho_para
 TACHO_MUST_CHECK struct tacho_error *tacho_access_check_pmu(void);
 
 /** Whether /proc/kallsyms shows addresses. */
-TACHO_MUST_CHECK struct tacho_error *tacho_access_check_kernel_names(void);
+TACHO_MUST_CHECK struct tacho_error *tacho_access_check_kernel_symbols(void);
 
 /** Whether rings of `bytes` in all fit the limits, supposing that this user has no others. */
 TACHO_MUST_CHECK struct tacho_error *tacho_access_check_locked_memory(uint64_t bytes);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 
 #define EXIT_NOT_RUN 127
@@ -68,14 +70,26 @@ struct tacho_error *tacho_child_init(struct tacho_child *child, char *const *arg
 	return NULL;
 }
 
+static struct tacho_error *explain_denial(const char *path, struct tacho_error *err)
+{
+	struct statvfs mount;
+	struct stat status;
+
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return tacho_error_advise(err, "it is not a regular file: name a program");
+	if (statvfs(path, &mount) == 0 && mount.f_flag & ST_NOEXEC)
+		return tacho_error_advise(err,
+					  "its file system is mounted noexec: copy it elsewhere");
+	return access(path, X_OK) != 0 ? tacho_error_advise(err, "chmod +x %s", path) : err;
+}
+
 static struct tacho_error *explain_exec(const char *program, int errnum)
 {
 	struct tacho_error *err = tacho_error_os(errnum, "cannot run %s", program);
 	bool is_path = strchr(program, '/'), exists = access(program, F_OK) == 0;
 
-	if (errnum == EACCES)
-		return tacho_error_advise(err, "name a program that you may run (chmod +x %s)",
-					  program);
+	if (errnum == EACCES && exists)
+		return explain_denial(program, err);
 	if (errnum != ENOENT)
 		return err;
 	if (exists && is_path)

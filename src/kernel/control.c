@@ -13,10 +13,13 @@ static struct tacho_error *open_fifo(const char *path, int *out)
 	struct stat status;
 
 	if (stat(path, &status) != 0)
-		return tacho_error_advise(tacho_error_os(errno, "cannot open %s", path),
-					  "make it first: mkfifo %s", path);
+		return errno == ENOENT
+			       ? tacho_error_advise(tacho_error_os(errno, "cannot open %s", path),
+						    "create it first: mkfifo %s", path)
+			       : tacho_error_os(errno, "cannot open %s", path);
 	if (!S_ISFIFO(status.st_mode))
-		return tacho_error_new(TACHO_ERR_INVALID, "name one that mkfifo made",
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "remove it, or choose another path, and use mkfifo",
 				       "%s is not a FIFO", path);
 	/* Holding both ends, we neither wait for the other side nor see it come and go. */
 	*out = open(path, O_RDWR | O_CLOEXEC);
@@ -91,8 +94,9 @@ static bool read_line(struct tacho_control *control)
 	return false;
 }
 
-static struct tacho_error *dispatch(const char *verb, const char *event, tacho_control_obey *obey,
-				    void *context, struct tacho_diagnostics *diagnostics)
+static struct tacho_error *dispatch(const char *verb, const char *event,
+				    tacho_control_handler *handle_command, void *context,
+				    struct tacho_diagnostics *diagnostics)
 {
 	static const char *const verbs[] = {
 		[TACHO_CONTROL_ENABLE] = "enable",
@@ -102,7 +106,7 @@ static struct tacho_error *dispatch(const char *verb, const char *event, tacho_c
 
 	for (size_t i = 0; i < TACHO_COUNT(verbs); i++)
 		if (strcasecmp(verb, verbs[i]) == 0)
-			return obey(context, (enum tacho_control_verb)i, event);
+			return handle_command(context, (enum tacho_control_verb)i, event);
 	if (strcasecmp(verb, "ping") != 0)
 		tacho_warn(diagnostics, TACHO_WARN_IGNORED_REQUEST, verb,
 			   "the commands are enable, disable, ping and stop",
@@ -110,8 +114,9 @@ static struct tacho_error *dispatch(const char *verb, const char *event, tacho_c
 	return NULL;
 }
 
-struct tacho_error *tacho_control_serve(struct tacho_control *control, tacho_control_obey *obey,
-					void *context, struct tacho_diagnostics *diagnostics)
+struct tacho_error *tacho_control_serve(struct tacho_control *control,
+					tacho_control_handler *handle_command, void *context,
+					struct tacho_diagnostics *diagnostics)
 {
 	/* perf sends the NUL too, and C programs that compare what they read rely on it. */
 	static const char ack[] = "ack\n";
@@ -122,8 +127,8 @@ struct tacho_error *tacho_control_serve(struct tacho_control *control, tacho_con
 
 		if (!verb)
 			continue;
-		TACHO_TRY(
-			dispatch(verb, strtok_r(NULL, blanks, &rest), obey, context, diagnostics));
+		TACHO_TRY(dispatch(verb, strtok_r(NULL, blanks, &rest), handle_command, context,
+				   diagnostics));
 		if (control->ack_fd >= 0)
 			TACHO_TRY(tacho_file_write(control->ack_fd, ack, sizeof(ack),
 						   "the control acknowledgement"));

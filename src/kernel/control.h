@@ -11,8 +11,8 @@ enum tacho_control_verb {
 };
 
 /** Carry out a command. `event` names the one event that it is for, or is NULL for all. */
-typedef struct tacho_error *tacho_control_obey(void *context, enum tacho_control_verb verb,
-					       const char *event);
+typedef struct tacho_error *tacho_control_handler(void *context, enum tacho_control_verb verb,
+						  const char *event);
 
 struct tacho_control {
 	int fd; /* to poll for input; -1 without a channel, or once the other side has closed it */
@@ -27,10 +27,10 @@ TACHO_MUST_CHECK struct tacho_error *tacho_control_init(struct tacho_control *co
 							const char *spec);
 void tacho_control_fini(struct tacho_control *control);
 
-/** Obey and acknowledge the commands that have come; never waits. Unknown ones become diagnostics.
- */
+/** Handle and acknowledge pending commands; never waits. Unknown ones become warnings. */
 TACHO_MUST_CHECK struct tacho_error *tacho_control_serve(struct tacho_control *control,
-							 tacho_control_obey *obey, void *context,
+							 tacho_control_handler *handle_command,
+							 void *context,
 							 struct tacho_diagnostics *diagnostics);
 
 #endif

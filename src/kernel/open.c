@@ -147,7 +147,7 @@ static struct tacho_error *explain_denial(const struct perf_event_attr *attr,
 	if (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW)
 		TACHO_TRY(tacho_access_check_paranoia(TACHO_PARANOIA_RAW_TRACEPOINTS));
 	if (scope.tid > 0 && !tacho_access_privileged())
-		return tacho_error_new(TACHO_ERR_DENIED, "run as its owner, or as root",
+		return tacho_error_new(TACHO_ERR_DENIED, "run as root",
 				       "thread %d is another user's, or may not be traced",
 				       scope.tid);
 	return tacho_error_new(
@@ -169,11 +169,11 @@ static struct tacho_error *explain_rejection(const struct perf_event_attr *attr,
 		  "the frequency is above kernel.perf_event_max_sample_rate",
 		  "lower -F, or raise that limit with sysctl" },
 		{ attr->sample_type & PERF_SAMPLE_BRANCH_STACK,
-		  "it cannot record these branches here",
+		  "these branch records are not supported here",
 		  "branch stacks need a hardware event, on a CPU with LBR, BRS or BRBE" },
-		{ attr->precise_ip, "it cannot be this precise here",
-		  "use fewer 'p' modifiers, or 'P' for the most that works" },
-		{ attr->type == PERF_TYPE_BREAKPOINT, "the CPU cannot watch this address so",
+		{ attr->precise_ip, "this precision is not supported here",
+		  "use fewer 'p' modifiers, or 'P' for the highest precision available" },
+		{ attr->type == PERF_TYPE_BREAKPOINT, "the CPU does not support this breakpoint",
 		  "use an aligned address, a length of 1, 2, 4 or 8, and :w, :rw or :x" },
 		{ scope.leader_fd >= 0, "it does not fit in its group",
 		  "make the group smaller, or add the modifier :W to let it split" },
@@ -208,9 +208,9 @@ static struct tacho_error *explain(const struct perf_event_attr *attr,
 		const char *cause, *remedy;
 	} known[] = {
 		{ EMFILE, "too many files are open: each event takes one for each thread or CPU",
-		  "measure fewer events or threads, or raise 'ulimit -Hn'" },
+		  "measure fewer events or threads; or, as root, raise 'ulimit -n' or use -a" },
 		{ ENOSPC, "the CPU has no breakpoint register left", "set fewer breakpoints" },
-		{ EBUSY, "another program has the counters to itself",
+		{ EBUSY, "another program has exclusive use of the counters",
 		  "stop the other profiler, or leave out the modifier :e" },
 		{ EOVERFLOW, "the stack depth is above kernel.perf_event_max_stack",
 		  "ask for fewer frames, or raise that limit with sysctl" },
@@ -228,8 +228,8 @@ static struct tacho_error *explain(const struct perf_event_attr *attr,
 		TACHO_TRY(tacho_access_check_pmu());
 	if (is_absent(result))
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
-				       "'tacho list' shows what it can count",
-				       "this machine does not have it");
+				       "'tacho list' shows the available events",
+				       "this machine does not support it");
 	if (is_rejected(result))
 		return explain_rejection(attr, scope);
 	for (size_t i = 0; i < TACHO_COUNT(known); i++)

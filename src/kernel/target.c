@@ -108,12 +108,17 @@ static struct tacho_error *add_cgroup(struct tacho_target *target, const char *r
 	if (!*name)
 		return NULL;
 	tacho_vec_last(&target->cgroups)->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (tacho_vec_last(&target->cgroups)->fd < 0)
-		return tacho_error_advise(tacho_error_os(errno, "cannot open cgroup %s", name),
-					  "name a folder under %s; /proc/PID/cgroup shows a "
-					  "process's",
-					  root);
-	return NULL;
+	if (tacho_vec_last(&target->cgroups)->fd >= 0)
+		return NULL;
+
+	const bool is_missing = errno == ENOENT || errno == ENOTDIR;
+	struct tacho_error *err = tacho_error_os(errno, "cannot open cgroup %s", name);
+	return is_missing
+		       ? tacho_error_advise(
+				 err,
+				 "name a directory under %s; /proc/PID/cgroup shows a process's cgroup",
+				 root)
+		       : err;
 }
 
 static struct tacho_error *choose_cgroups(struct tacho_target *target, const char *list)
@@ -124,7 +129,7 @@ static struct tacho_error *choose_cgroups(struct tacho_target *target, const cha
 		return tacho_error_no_memory();
 	if (target->kind != TACHO_TARGET_CPUS)
 		return tacho_error_new(TACHO_ERR_INVALID, "add -a or -C, and leave out -p and -t",
-				       "a cgroup can only be measured CPU by CPU");
+				       "cgroups can only be measured per CPU");
 	if (!tacho_proc_cgroup_root(root, sizeof(root)))
 		return tacho_error_new(TACHO_ERR_NOT_FOUND,
 				       "sudo mount -t cgroup2 none /sys/fs/cgroup",

@@ -1,20 +1,19 @@
 #include "record/duplicates.h"
 
 /* Starting afresh costs at most one repeated sample for each thread. */
-#define MAX_SPEAKERS 65536
-/* One that stays silent for this many of others' records has gone, and its thread's id is reused.
- */
-#define MAX_SILENCE 32
+#define MAX_SOURCES 65536
+/* A source with no record among this many of another's has gone, and its tid was reused. */
+#define MAX_SKIPPED 32
 
-struct speaker {
+struct duplicates_source {
 	uint64_t thread_and_lane;
 	uint64_t id;
-	unsigned silence;
+	unsigned skipped;
 };
 
 void tacho_duplicates_fini(struct tacho_duplicates *duplicates)
 {
-	tacho_table_fini(&duplicates->speakers);
+	tacho_table_fini(&duplicates->sources);
 }
 
 bool tacho_duplicates_check(struct tacho_duplicates *duplicates, const struct tacho_route *route,
@@ -22,16 +21,16 @@ bool tacho_duplicates_check(struct tacho_duplicates *duplicates, const struct ta
 {
 	const uint64_t key = (uint64_t)tid << 32 | route->lane;
 
-	if (!duplicates->speakers.key_words || duplicates->speakers.count > MAX_SPEAKERS) {
-		tacho_table_fini(&duplicates->speakers);
-		duplicates->speakers = TACHO_TABLE(uint64_t, struct speaker);
+	if (!duplicates->sources.key_words || duplicates->sources.count > MAX_SOURCES) {
+		tacho_table_fini(&duplicates->sources);
+		duplicates->sources = TACHO_TABLE(uint64_t, struct duplicates_source);
 	}
 
-	struct speaker *speaker = tacho_table_get(&duplicates->speakers, &key);
-	if (!speaker)
+	struct duplicates_source *source = tacho_table_get(&duplicates->sources, &key);
+	if (!source)
 		return false;
-	if (speaker->id && speaker->id != route->id && ++speaker->silence < MAX_SILENCE)
+	if (source->id && source->id != route->id && ++source->skipped < MAX_SKIPPED)
 		return true;
-	*speaker = (struct speaker){ key, route->id, 0 };
+	*source = (struct duplicates_source){ key, route->id, 0 };
 	return false;
 }

@@ -77,8 +77,7 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 	};
 
 	TACHO_TRY(tacho_rings_init(&recorder->rings, &rings, recorder->diagnostics));
-	TACHO_TRY(tacho_plan_fit(&recorder->plan, recorder->rings.sample_size,
-				 recorder->diagnostics));
+	TACHO_TRY(tacho_plan_fit(&recorder->plan, &recorder->rings, recorder->diagnostics));
 	recorder->descriptors = (struct tacho_descriptors){
 		.plan = &recorder->plan,
 		.rings = &recorder->rings,
@@ -107,12 +106,12 @@ static void warn_of_limits(const struct tacho_recorder *recorder)
 				   "are taken in the kernel, which this user may not sample");
 		if (wants_children && attr->sample_type & PERF_SAMPLE_READ)
 			tacho_warn(recorder->diagnostics, TACHO_WARN_TASKS_NOT_MEASURED, NULL,
-				   "use -a to cover them",
+				   "remove :S, or as root use -a",
 				   "events with :S do not follow new threads and processes");
 	}
 	if (in_kernel)
 		tacho_warn_error(recorder->diagnostics, TACHO_WARN_KERNEL_HIDDEN, NULL,
-				 tacho_access_check_kernel_names());
+				 tacho_access_check_kernel_symbols());
 }
 
 static struct tacho_error *describe_tracepoints(struct tacho_recorder *recorder)

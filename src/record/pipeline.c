@@ -1,4 +1,6 @@
 /* Moving records from the rings, through the rewriter, to the output. */
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "format/decode.h"
 #include "kernel/proc.h"
@@ -39,14 +41,15 @@ static struct tacho_error *end_round(struct tacho_recorder *recorder)
 	return NULL;
 }
 
-static struct tacho_error *take_synthetic(struct tacho_recorder *recorder, struct tacho_text *made)
+static struct tacho_error *take_synthetic(struct tacho_recorder *recorder,
+					  struct tacho_text *synthetic)
 {
-	TACHO_TRY(tacho_text_check(made));
-	for (size_t at = 0; at < made->length;
-	     at += tacho_peek_header(made->bytes + at, false).size)
-		TACHO_TRY(tacho_rewriter_take(recorder->rewriter, made->bytes + at,
+	TACHO_TRY(tacho_text_check(synthetic));
+	for (size_t at = 0; at < synthetic->length;
+	     at += tacho_peek_header(synthetic->bytes + at, false).size)
+		TACHO_TRY(tacho_rewriter_take(recorder->rewriter, synthetic->bytes + at,
 					      records(recorder)));
-	made->length = 0;
+	synthetic->length = 0;
 	return NULL;
 }
 
@@ -67,23 +70,23 @@ struct tacho_error *tacho_pipeline_start(struct tacho_recorder *recorder)
 	const struct tacho_recorded_event *tracking = recorder->schema.tracking;
 	const struct tacho_record stamp = { .type = PERF_RECORD_COMM, .event = tracking };
 	const pid_t child = recorder->child.pid;
-	TACHO_LOCAL(tacho_text) made = { 0 };
+	TACHO_LOCAL(tacho_text) synthetic = { 0 };
 	TACHO_AUTOFREE tacho_ids pids = { 0 };
 
-	tacho_synthesize_kernel(&made, tracking);
-	tacho_synthesize_cgroups(&made, tracking);
+	tacho_synthesize_kernel(&synthetic, tracking);
+	tacho_synthesize_cgroups(&synthetic, tracking);
 	if (recorder->sampled.kind == TACHO_TARGET_COMMAND) {
-		tacho_encode_comm(
-			&made, &(struct tacho_comm){ &stamp, child, child, "tacho-exec", false });
+		tacho_encode_comm(&synthetic, &(struct tacho_comm){ &stamp, child, child,
+								    "tacho-exec", false });
 		tacho_rewriter_await_exec(recorder->rewriter);
 	} else {
 		TACHO_TRY(list_processes(recorder->descriptors.tracked, &pids));
 	}
 	tacho_vec_each(pid, &pids) {
-		TACHO_TRY(tacho_synthesize_process(&made, tracking, *pid));
-		TACHO_TRY(take_synthetic(recorder, &made));
+		TACHO_TRY(tacho_synthesize_process(&synthetic, tracking, *pid));
+		TACHO_TRY(take_synthetic(recorder, &synthetic));
 	}
-	TACHO_TRY(take_synthetic(recorder, &made));
+	TACHO_TRY(take_synthetic(recorder, &synthetic));
 	TACHO_TRY(tacho_writer_flush(recorder->output.writer));
 	recorder->file_begun_ns = tacho_clock_ns();
 	recorder->file_begun_bytes = tacho_writer_size(recorder->output.writer);
@@ -182,8 +185,41 @@ static void write_loss(const struct tacho_recorder *recorder, uint32_t type, siz
 				  &(struct tacho_lost){ &record, record.id, count });
 }
 
+static struct tacho_error *explain_tracking_loss(const struct tacho_recorder *recorder)
+{
+	struct tacho_error *loss = tacho_error_new(
+		TACHO_ERR_LIMIT, NULL,
+		"records of threads and mappings were lost, so some symbols may be missing or wrong");
+
+	return tacho_rings_advise(&recorder->rings, true, loss, "record fewer processes");
+}
+
+/* NULL if nothing was lost. */
+static struct tacho_error *explain_loss(const struct tacho_recorder *recorder,
+					const struct tacho_recorded_file *file)
+{
+	const uint64_t lost = file->totals.lost;
+	const double share = (double)lost / (double)(lost + file->totals.samples);
+
+	if (!lost)
+		return NULL;
+
+	struct tacho_error *loss =
+		tacho_error_new(TACHO_ERR_LIMIT, NULL,
+				"the kernel dropped %" PRIu64
+				" records (%.2f%%): a buffer was full, or samples came too fast",
+				lost, 100 * share);
+	/* Neither -F nor -c applies to the context switches of --wall. */
+	loss = tacho_rings_advise(&recorder->rings, false, loss,
+				  recorder->schema.sleeping &&
+						  !recorder->opts.sampling.stacks.method
+					  ? "use -g, which copies no stacks"
+					  : "sample less often (-F or -c)");
+	return tacho_warning_of(loss, TACHO_WARN_LOST_RECORDS, file->path, share);
+}
+
 /*
- * The kernel tells of a loss only before the next record that fits, so add what it has yet to tell.
+ * The kernel reports a loss only before the next record that fits, so add what is still unreported.
  * perf shows only the totals for each event. Those say the same again, and readers must not add
  * them.
  */
@@ -202,10 +238,8 @@ static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, boo
 			write_loss(recorder, PERF_RECORD_LOST_SAMPLES, i,
 				   lost - recorder->lost_by_event.items[i]);
 		else if (lost)
-			tacho_warn(recorder->diagnostics, TACHO_WARN_LOST_RECORDS, NULL,
-				   "raise -m and 'ulimit -l'",
-				   "records of threads and mappings were lost, so some names "
-				   "may be missing or wrong");
+			tacho_warn_error(recorder->diagnostics, TACHO_WARN_LOST_RECORDS, NULL,
+					 explain_tracking_loss(recorder));
 		recorder->lost_by_event.items[i] = lost;
 		total += lost;
 	}
@@ -253,6 +287,9 @@ struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder, boo
 	TACHO_TRY(tacho_output_end(&recorder->output, &file.path, &file.bytes));
 	/* The ids of JIT code follow its names, so they hold for one file. */
 	recorder->schema.stored.build_ids.count = lasting_ids;
+
+	TACHO_SCOPED(tacho_error) loss = explain_loss(recorder, &file);
+	file.loss = loss;
 	if (recorder->opts.finished)
 		recorder->opts.finished(recorder->opts.context, &file);
 	return last ? NULL : begin_next_file(recorder);

@@ -17,6 +17,7 @@ struct tacho_recorded_file {
 	const char *path; /* NULL for a descriptor */
 	uint64_t bytes;
 	struct tacho_file_totals totals;
+	const struct tacho_error *loss; /* a warning, if records were lost */
 };
 
 /** All that it points to must outlive the recorder. */

@@ -39,7 +39,7 @@ struct tacho_recorder {
 	bool ending_file;      /* so it takes its part of the waits that go on */
 	uint64_t collected_ns; /* by the samples' clock */
 	uint64_t file_begun_ns, file_begun_bytes;
-	uint64_t lost_in_files;		   /* that finished ones have told of */
+	uint64_t lost_in_files;		   /* already reported in finished files */
 	TACHO_VEC(uint64_t) lost_by_event; /* likewise, for each of the plan's */
 };
 

@@ -223,7 +223,7 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 	struct tacho_sample sample = *live;
 
 	/* Only the target's threads are tracked, so only they have names. */
-	if (route->overheard &&
+	if (route->cpu_wide &&
 	    (rewriter->awaits_exec || view.comm & TACHO_COMM_UNNAMED || !view.tid))
 		return NULL;
 	sample.record = &record;

@@ -31,7 +31,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *
 							 const void *record,
 							 struct tacho_text *out);
 
-/** Ignore what is overheard until a process has run exec. */
+/** Ignore the samples of CPU-wide probes until a process has run exec. */
 void tacho_rewriter_await_exec(struct tacho_rewriter *rewriter);
 
 /** Start the time off the CPU of each known thread that is blocked now; `only` may be NULL. */

@@ -46,7 +46,8 @@ static struct tacho_error *set_sampling(struct record_run *run, bool on)
 	return tacho_descriptors_confirm(&recorder->descriptors, run->stop_ns);
 }
 
-static struct tacho_error *obey(void *context, enum tacho_control_verb verb, const char *event)
+static struct tacho_error *handle_command(void *context, enum tacho_control_verb verb,
+					  const char *event)
 {
 	struct record_run *run = context;
 
@@ -107,7 +108,7 @@ static int ms_until(uint64_t time_ns)
 }
 
 /* Returns whether a new file has been asked for. */
-static bool wait_for_news(struct record_run *run)
+static bool wait_for_input(struct record_run *run)
 {
 	struct tacho_recorder *recorder = run->recorder;
 	enum {
@@ -154,7 +155,7 @@ static bool is_over(struct record_run *run)
 	if (recorder->opts.max_bytes && bytes >= recorder->opts.max_bytes) {
 		tacho_warn(recorder->diagnostics, TACHO_WARN_STOPPED_EARLY, NULL,
 			   "raise --max-size, or compress with -z",
-			   "recording stopped early, at its limit of size");
+			   "recording stopped early: it reached --max-size");
 		return true;
 	}
 	return tacho_target_has_ended(&recorder->sampled) &&
@@ -175,14 +176,14 @@ static struct tacho_error *record(struct record_run *run)
 	struct tacho_recorder *recorder = run->recorder;
 
 	TACHO_TRY(start(run));
-	for (bool asked = false; !is_over(run); asked = wait_for_news(run)) {
+	for (bool asked = false; !is_over(run); asked = wait_for_input(run)) {
 		if (tacho_clock_ns() >= run->enable_ns)
 			TACHO_TRY(set_sampling(run, true));
 		TACHO_TRY(tacho_pipeline_step(recorder));
 		if (asked || file_is_full(recorder))
 			TACHO_TRY(tacho_pipeline_end_file(recorder, false));
-		TACHO_TRY(
-			tacho_control_serve(&recorder->control, obey, run, recorder->diagnostics));
+		TACHO_TRY(tacho_control_serve(&recorder->control, handle_command, run,
+					      recorder->diagnostics));
 		if (run->stopping)
 			break;
 	}
@@ -195,9 +196,9 @@ static struct tacho_error *record(struct record_run *run)
 }
 
 /* False if it still runs after this long. */
-static bool await_command(struct tacho_recorder *recorder, uint64_t most_ms)
+static bool await_command(struct tacho_recorder *recorder, uint64_t max_ms)
 {
-	const uint64_t until_ns = tacho_clock_ns() + most_ms * TACHO_NS_PER_MS;
+	const uint64_t until_ns = tacho_clock_ns() + max_ms * TACHO_NS_PER_MS;
 	struct pollfd ended = { recorder->child_fd, POLLIN, 0 };
 	const int check_ms = 50;
 
@@ -231,8 +232,9 @@ struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
 		err = tacho_pipeline_end_file(recorder, true);
 	if (err && recorder->opts.output.writer.path && is_out_of_room(err))
 		err = tacho_error_advise(
-			err, "what fitted can be read, and 'tacho repair' finishes it; "
-			     "next time use -z or --max-size, or -o to write elsewhere");
+			err,
+			"the truncated file is readable, and 'tacho repair' completes it once there is space; "
+			"next time use -z or --max-size, or -o to write elsewhere");
 	tacho_writer_close(TACHO_STEAL(recorder->output.writer));
 	if (!await_command(recorder, LIFE_GRACE_MS)) {
 		tacho_child_signal(&recorder->child, SIGKILL);

@@ -116,7 +116,7 @@ static struct tacho_error *add_route(struct tacho_schema *schema, const struct t
 		.tracks = tracks,
 		.switches = event->role == TACHO_ROLE_SWITCHES,
 		.unwinds = event->unwinds,
-		.overheard = event->overheard,
+		.cpu_wide = event->cpu_wide,
 	};
 	return tacho_recording_add_id(&schema->live, schema->live.events.items[descriptor->event],
 				      descriptor->id);

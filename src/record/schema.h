@@ -16,7 +16,7 @@ struct tacho_route {
 	const struct tacho_recorded_event *stored;
 	uint64_t stored_id;
 	uint32_t lane; /* the same for descriptors of the same event and CPU */
-	bool tracks, switches, unwinds, overheard;
+	bool tracks, switches, unwinds, cpu_wide;
 };
 
 struct tacho_schema {

@@ -15,13 +15,14 @@ void tacho_stream_warn_losses(struct tacho_stream *stream, uint64_t damaged, uin
 	struct tacho_diagnostics *diagnostics = &stream->diagnostics;
 
 	if (lost)
-		tacho_warn(diagnostics, TACHO_WARN_LOST_RECORDS, stream->name,
-			   "record with a larger buffer (-m) or a lower frequency (-F)",
-			   "%" PRIu64
-			   " records were lost while recording, %.2f%% of the samples at most",
-			   lost,
-			   100.0 * (double)lost /
-				   ((double)lost + (double)records[PERF_RECORD_SAMPLE]));
+		tacho_warn(
+			diagnostics, TACHO_WARN_LOST_RECORDS, stream->name,
+			"record at a lower frequency (-F), or with larger buffers (-m) if 'ulimit -l' allows",
+			"%" PRIu64
+			" records were lost while recording, %.2f%% of the samples at most",
+			lost,
+			100.0 * (double)lost /
+				((double)lost + (double)records[PERF_RECORD_SAMPLE]));
 	if (stream->losses.throttles)
 		tacho_warn(diagnostics, TACHO_WARN_THROTTLED, stream->name,
 			   "record with a lower frequency (-F) or a longer period (-c)",

@@ -176,7 +176,7 @@ test_another_users_process_is_refused() {
 	refused "another user's" as_user tacho record -p $! true
 }
 
-test_hidden_kernel_names_are_explained() {
+test_hidden_kernel_symbols_are_explained() {
 	paranoid 1
 	echo 1 >/proc/sys/kernel/kptr_restrict
 	as_user tacho record true 2>messages

@@ -58,7 +58,7 @@ test_turns_that_are_too_brief_are_pointed_out_once() {
 	test "$(lines messages 'too briefly to scale')" = 1
 	counted -e $TWELVE loop 2
 	has counts '^<not counted>,,instructions:u,0,0.00'
-	test "$(lines messages 'never had their turn')" = 1
+	test "$(lines messages 'never scheduled')" = 1
 }
 
 test_a_group_takes_its_turns_together() {

@@ -107,13 +107,13 @@ TEST(time_on_another_kind_of_core_is_not_scaled_up)
 {
 	struct tacho_counter_instance instances[] = { { .cpu = -1, .now = { 300, 80, 30 } },
 						      { .cpu = -1, .now = { 50, 80, 10 } } };
-	struct tacho_counter kin[] = { { .next_kin = 1, .instances = { &instances[0], 1, 1 } },
-				       { .instances = { &instances[1], 1, 1 } } };
-	const struct tacho_counts counts = { .counters = { kin, 2, 2 } };
+	struct tacho_counter peer[] = { { .next_peer = 1, .instances = { &instances[0], 1, 1 } },
+					{ .instances = { &instances[1], 1, 1 } } };
+	const struct tacho_counts counts = { .counters = { peer, 2, 2 } };
 
-	assert_int_equal(tacho_reading_scaled(tacho_counter_reading(&counts, &kin[0], 0, false)),
+	assert_int_equal(tacho_reading_scaled(tacho_counter_reading(&counts, &peer[0], 0, false)),
 			 600);
-	assert_int_equal(tacho_reading_scaled(tacho_counter_reading(&counts, &kin[1], 0, false)),
+	assert_int_equal(tacho_reading_scaled(tacho_counter_reading(&counts, &peer[1], 0, false)),
 			 100);
 }
 
