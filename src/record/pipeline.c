@@ -204,11 +204,11 @@ static struct tacho_error *explain_loss(const struct tacho_recorder *recorder,
 	if (!lost)
 		return NULL;
 
-	struct tacho_error *loss =
-		tacho_error_new(TACHO_ERR_LIMIT, NULL,
-				"the kernel dropped %" PRIu64
-				" records (%.2f%%): a buffer was full, or samples came too fast",
-				lost, 100 * share);
+	struct tacho_error *loss = tacho_error_new(
+		TACHO_ERR_LIMIT, NULL,
+		"the kernel dropped %" PRIu64
+		" records: a buffer was full, or samples came too fast (%.2f%% lost)",
+		lost, 100 * share);
 	/* Neither -F nor -c applies to the context switches of --wall. */
 	loss = tacho_rings_advise(&recorder->rings, false, loss,
 				  recorder->schema.sleeping &&

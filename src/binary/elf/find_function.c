@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "binary/elf/elf_symbols.h"
+#include "binary/elf/gopclntab.h"
 #include "binary/locate/files.h"
 
 #define VERSION_HIDDEN 0x8000
@@ -90,6 +91,25 @@ static void search_section(struct find_function_search *search, Elf *elf, const 
 	}
 }
 
+/* A stripped Go program still names its functions, in the table of its runtime. */
+static void search_go_table(struct find_function_search *search)
+{
+	TACHO_LOCAL(tacho_symtab) table = { 0 };
+
+	tacho_go_add_symbols(search->image, &table);
+	tacho_vec_each(symbol, &table.symbols) {
+		if (strcmp(symbol->linker_name, search->suggest.wanted) != 0) {
+			tacho_suggest_offer(&search->suggest, symbol->linker_name);
+		} else if (search->fit) {
+			search->rival = symbol->linker_name;
+		} else {
+			search->fit = FIT_GLOBAL;
+			search->offset = symbol->start;
+			search->name = symbol->linker_name;
+		}
+	}
+}
+
 static struct tacho_error *judge(const struct find_function_search *search, const char *path)
 {
 	const char *name = search->suggest.wanted;
@@ -135,6 +155,8 @@ struct tacho_error *tacho_find_function(const char *path, const char *name,
 		search_section(&search, found->roles[TACHO_ROLE_SYMTAB]->elf, ".symtab", false);
 	if (!search.fit)
 		search_section(&search, found->open[0].elf, ".dynsym", true);
+	if (!search.fit)
+		search_go_table(&search);
 	tacho_text_fini(&search.scratch);
 	*out_file_offset = search.offset;
 	return judge(&search, path);

@@ -68,9 +68,10 @@ def test_return_probes_in_go_are_refused(form, tmp_path_factory):
     assert not Path("ran").exists()
 
 
-def test_an_entry_probe_works_in_go(tmp_path_factory):
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]])
+def test_an_entry_probe_works_in_go(flags, tmp_path_factory):
     need_root()
-    build_go(tmp_path_factory)
+    build_go(tmp_path_factory, *flags)
     record("-e", "uprobe:./program:main.work", "./program")
     assert {sample["sym"] for sample in samples()} == {"main.work"}
 

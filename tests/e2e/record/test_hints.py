@@ -26,7 +26,7 @@ def lose_records(family, *flags, command="record"):
 @pytest.mark.parametrize("command", ["record", "run"])
 def test_the_buffer_that_a_loss_advises_can_be_had(program, command):
     messages = lose_records(program("family.c"), "-g", command=command)
-    (size,) = re.findall(r"use larger buffers \(-m (\d+)K\)", messages)
+    (size,) = re.findall(r"use larger buffers \(-m (\d+)K\)", " ".join(messages.split()))
     assert f"buffer has {size} KiB" in record("-v", "-m", f"{size}K", "true").stderr
 
 
