@@ -252,8 +252,10 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 	TACHO_TRY(cli_profile_add(*out, &input, session->summary.recording));
 	cli_record_drop_routine(&session->settings->record, &session->diagnostics);
 	tacho_diagnostics_copy(&(*out)->diagnostics, &session->diagnostics, NULL);
-	tacho_diagnostics_fini(&session->diagnostics);
 	tacho_profile_diagnose(*out);
+	/* The recorder's warnings come first, and also replace the reader's of the same kind. */
+	tacho_diagnostics_copy(&(*out)->diagnostics, &session->diagnostics, NULL);
+	tacho_diagnostics_fini(&session->diagnostics);
 	add_advice(session, *out);
 	return NULL;
 }

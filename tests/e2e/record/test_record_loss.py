@@ -95,7 +95,7 @@ def test_loss_is_counted_once_stored_and_shown(recorded, writes_again):
     found, warnings = read()
     assert lost > 800 and lost + len(found) == 1000 * (1 + writes_again)
     assert f"dropped {lost} records: a buffer was full, or samples came too fast" in summary
-    assert "(-m)" in summary and f"{lost} records were lost" in warnings
+    assert "(-m 512K)" in summary and f"{lost} records were lost" in warnings
     assert f"Total Lost Samples: {lost}\n" in perf("report", "--stdio", "-i", "perf.data").stdout
 
 
