@@ -56,18 +56,24 @@ struct tacho_report_opts {
 	const struct tacho_column_spec *const *columns;
 	uint32_t column_count;
 	uint32_t flags; /* TACHO_REPORT_* */
+
+	/** Filters, as for --comms, --dsos, --symbols, --pid, --tid, --cpu and --time. NULL: all.
+	 */
+	const char *comms, *dsos, *symbols, *pids, *tids, *cpus, *time;
 };
 
 enum {
 	TACHO_REPORT_CHILDREN = 1 << 0, /* callers get rows too, as with --children */
 	TACHO_REPORT_COLOUR = 1 << 1,	/* tacho_report_text has terminal colours */
+	TACHO_REPORT_EXPORTABLE = 1
+				  << 2, /* keep the stacks, threads, times and lines for exports */
 };
 
 /**
  * Run a stream that has not been run, and make a table for each event that has samples.
  *
- * The report takes the stream, even if this fails. `opts` may be NULL; the columns' strings and
- * state must last as long as the report. Use a report from one thread at a time.
+ * The report takes the stream, even if this fails. `opts` may be NULL; its strings and the
+ * columns' state must last as long as the report. Use a report from one thread at a time.
  */
 TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_report_build(
 	struct tacho_stream *stream, const struct tacho_report_opts *opts,
@@ -87,11 +93,30 @@ TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_report_entry(struct tacho_r
 								  size_t table, size_t row,
 								  size_t column, const char **out);
 
+/**
+ * A cell as a number: a share in percent, an amount, an id, or the value of a column of your own.
+ *
+ * An empty cell gives NaN. A column of text gives TACHO_ERR_INVALID. It ends the life of an entry.
+ */
+TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_report_number(struct tacho_report *report,
+								   size_t table, size_t row,
+								   size_t column, double *out);
+
+/**
+ * Write the samples that pass the filters, as `tacho export` does. Build the report with
+ * TACHO_REPORT_EXPORTABLE.
+ *
+ * `format` is as for --format, or NULL to go by the path's extension. The path "-" is standard
+ * output, and one that ends with ".gz" is compressed.
+ */
+TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_report_export(
+	const struct tacho_report *report, const char *format, const char *path);
+
 /** A table as `tacho report --stdio -g none` prints it. It lasts as an entry does. */
 TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_report_text(struct tacho_report *report,
 								 size_t table, const char **out);
 
-/** What is lost, cut short or unnamed in it; NULL past the last. The report owns it. */
+/** What is lost, truncated or without symbols in it; NULL past the last. The report owns it. */
 TACHO_API const struct tacho_error *tacho_report_warning(const struct tacho_report *report,
 							 size_t index);
 

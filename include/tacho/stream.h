@@ -16,7 +16,7 @@ struct tacho_machine;
 
 struct tacho_stream_opts {
 	size_t size;	      /* sizeof, as the caller compiled it */
-	const char *symfs;    /* a folder in which to look for the profiled files */
+	const char *symfs;    /* a directory in which to look for the profiled files */
 	const char *kallsyms; /* a copy of the profiled kernel's /proc/kallsyms */
 	const char *vmlinux;  /* that kernel's ELF file */
 	uint32_t jobs;	      /* threads to work on; 0: one for each CPU */
@@ -49,7 +49,7 @@ TACHO_API void tacho_stream_close(struct tacho_stream *stream);
  * Any callback may be NULL. One that returns an error stops the stream with that error.
  *
  * Callbacks run on the caller's thread, with the `state` given to tacho_stream_run, unless
- * `worker_new` is set. Samples get the right names whichever callbacks and flags are set.
+ * `worker_new` is set. Samples get the right symbols whichever callbacks and flags are set.
  */
 struct tacho_tool {
 	size_t size; /* sizeof, as the caller compiled it */
@@ -118,14 +118,31 @@ struct tacho_tool {
 /**
  * Deliver every record. A stream runs once.
  *
- * A file that is cut or unfinished is no error: its whole records come, with a warning.
+ * A file that is truncated or unfinished is no error: its complete records come, with a warning.
  */
 TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_stream_run(struct tacho_stream *stream,
 								const struct tacho_tool *tool,
 								void *state);
 
-/** What was lost, skipped or left unnamed so far; NULL past the last. The stream owns it. */
+/** What was lost, skipped or left without symbols so far; NULL past the last. The stream owns it.
+ */
 TACHO_API const struct tacho_error *tacho_stream_warning(struct tacho_stream *stream, size_t index);
+
+/** What a recording says about itself. What it does not say is NULL or 0. */
+struct tacho_stream_info {
+	size_t size;				  /* sizeof, as the caller compiled it */
+	const char *hostname, *os_release, *arch; /* as uname gave them */
+	uint64_t first_sample_ns, last_sample_ns; /* on the clock of the records' times */
+	uint64_t reference_ns, reference_unix_ns; /* one moment, on that clock and since 1970 */
+	uint64_t written_unix_ns; /* the file's modification time, which an archive keeps */
+};
+
+/** Fill `out`, whose size must be set. A pipe may have said more after the run than before it. */
+TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_stream_describe(
+	const struct tacho_stream *stream, struct tacho_stream_info *out);
+
+/** An argument of the recorder's command line, from 0; NULL past the last. */
+TACHO_API const char *tacho_stream_command(const struct tacho_stream *stream, size_t index);
 
 /** The events known so far; NULL past the last. */
 TACHO_API const struct tacho_recorded_event *tacho_stream_event(const struct tacho_stream *stream,
@@ -142,8 +159,9 @@ TACHO_API bool tacho_machine_is_guest(const struct tacho_machine *machine);
 TACHO_API int32_t tacho_machine_pid(const struct tacho_machine *machine);
 
 /*
- * Names for a sample, from within its callback. The structs last until it returns, and may gain
- * members at the end; their strings last as long as the stream, except for a thread's name.
+ * A sample's thread, symbols and fields, from within its callback. The structs last until it
+ * returns, and may gain members at the end; their strings last as long as the stream, except for a
+ * thread's name.
  */
 
 struct tacho_thread {
@@ -158,7 +176,7 @@ struct tacho_frame {
 	uint64_t offset;   /* in the image's file; the address, in the kernel or if unmapped */
 	const char *image; /* short name, or NULL if nothing was mapped there */
 	const char *image_path;
-	const char *symbol;	/* NULL if the code has no name */
+	const char *symbol;	/* NULL if the code has no symbol */
 	uint64_t symbol_offset; /* of the address */
 	const char *file;	/* with TACHO_FRAMES_LINES, where it is known */
 	uint32_t line;
@@ -199,6 +217,29 @@ enum {
 TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_sample_stack(const struct tacho_sample *sample,
 								  unsigned flags,
 								  const struct tacho_stack **out);
+
+enum tacho_trace_kind {
+	TACHO_TRACE_ABSENT = 0,
+	TACHO_TRACE_SIGNED = 1, /* cast `number` to int64_t */
+	TACHO_TRACE_UNSIGNED = 2,
+	TACHO_TRACE_POINTER = 3, /* or an unsigned long, in which the kernel keeps addresses too */
+	TACHO_TRACE_STRING = 4,	 /* `bytes`, without a NUL */
+	TACHO_TRACE_BYTES = 5,	 /* any other array, in the recording's byte order */
+};
+
+/** A field of a tracepoint's sample. Unlike the structs above, it will not gain members. */
+struct tacho_trace_value {
+	enum tacho_trace_kind kind;
+	uint64_t number;
+	struct tacho_bytes bytes; /* within the sample */
+};
+
+/** The name of one of its tracepoint's own fields; NULL past the last, or for another event. */
+TACHO_API const char *tacho_sample_field_name(const struct tacho_sample *sample, size_t index);
+
+/** A field by its name, which may be a common one such as "common_pid". */
+TACHO_API struct tacho_trace_value tacho_sample_field(const struct tacho_sample *sample,
+						      const char *name);
 
 #ifdef __cplusplus
 }

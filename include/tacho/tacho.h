@@ -8,6 +8,7 @@
 #include <tacho/records.h>
 #include <tacho/report.h>
 #include <tacho/stream.h>
+#include <tacho/version.h>
 #include <tacho/warning.h>
 
 #endif

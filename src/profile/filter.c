@@ -1,5 +1,6 @@
 #include "profile/filter.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -39,6 +40,7 @@ static const struct list_kind {
 /* Of names, or of the bytes of numbers. If it wants nothing, all pass. */
 struct list {
 	struct tacho_strings wanted, seen;
+	struct tacho_text as_given; /* between two commas */
 };
 
 struct tacho_filter {
@@ -88,17 +90,69 @@ static struct tacho_error *want_lines(struct tacho_strings *wanted, const struct
 	return NULL;
 }
 
-static struct tacho_error *parse_list(struct tacho_strings *wanted, const struct list_kind *kind,
+/* The length of an operator's name at `at`, such as "operator<<", whose brackets have no pair. */
+static size_t operator_length(const char *start, const char *at)
+{
+	static const char *const signs[] = { "<=>", "<<", ">>", "->", "<", ">" };
+	const size_t length = strlen("operator");
+
+	if (!tacho_starts_with(at, "operator") ||
+	    (at > start && (isalnum(at[-1]) || at[-1] == '_')))
+		return 0;
+	for (size_t i = 0; i < TACHO_COUNT(signs); i++)
+		if (tacho_starts_with(at + length, signs[i]))
+			return length + strlen(signs[i]);
+	return 0;
+}
+
+/* Up to the first comma outside brackets; or to the first of all, if a bracket stays open. */
+static size_t symbol_length(const char *list)
+{
+	const char *at = list;
+	size_t depth = 0;
+
+	while (*at && (depth || *at != ',')) {
+		const size_t skipped = tacho_starts_with(at, "->") ? 2 : operator_length(list, at);
+
+		if (!skipped && strchr("<([{", *at))
+			depth++;
+		else if (!skipped && depth && strchr(">)]}", *at))
+			depth--;
+		at += TACHO_MAX(skipped, 1);
+	}
+	return depth ? strcspn(list, ",") : (size_t)(at - list);
+}
+
+static size_t value_length(const struct list_kind *kind, const char *list)
+{
+	return kind == &kinds[SYMBOLS] && !tacho_starts_with(list, FILE_PREFIX)
+		       ? symbol_length(list)
+		       : strcspn(list, ",");
+}
+
+bool tacho_filter_is_single(const char *list)
+{
+	return list && !list[symbol_length(list)] && !tacho_starts_with(list, FILE_PREFIX);
+}
+
+static struct tacho_error *parse_list(struct list *list, const struct list_kind *kind,
 				      const char *text)
 {
+	struct tacho_strings *wanted = &list->wanted;
 	TACHO_AUTOFREE char *copy = strdup(text);
 
-	if (!copy)
+	tacho_text_printf(&list->as_given, ",%s,", text);
+	if (!copy || list->as_given.failed)
 		return tacho_error_no_memory();
-	for (char *rest = copy, *value; (value = strsep(&rest, ","));)
+	for (char *value = copy, *end = copy + strlen(copy); value < end;) {
+		const size_t length = value_length(kind, value);
+
+		value[length] = '\0';
 		TACHO_TRY(tacho_starts_with(value, FILE_PREFIX)
 				  ? want_lines(wanted, kind, value + strlen(FILE_PREFIX))
 				  : want(wanted, kind, value));
+		value += length + 1;
+	}
 	if (!wanted->list.count)
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "give at least one value, or leave it out",
@@ -123,7 +177,7 @@ struct tacho_error *tacho_filter_new(const struct tacho_filter_spec *spec,
 			*(const char *const *)((const char *)spec + kinds[i].spec_offset);
 
 		if (text)
-			TACHO_TRY(parse_list(&filter->lists[i].wanted, &kinds[i], text));
+			TACHO_TRY(parse_list(&filter->lists[i], &kinds[i], text));
 	}
 	if (spec->cpus) {
 		struct tacho_error *err = tacho_ids_parse(spec->cpus, &filter->cpus);
@@ -147,6 +201,7 @@ void tacho_filter_free(struct tacho_filter *filter)
 	for (size_t i = 0; i < LISTS; i++) {
 		tacho_strings_fini(&filter->lists[i].wanted);
 		tacho_strings_fini(&filter->lists[i].seen);
+		tacho_text_fini(&filter->lists[i].as_given);
 	}
 	tacho_vec_fini(&filter->cpus);
 	tacho_vec_fini(&filter->times);
@@ -246,9 +301,27 @@ static bool has_bytes(struct list *list, const void *bytes, size_t size)
 	return tacho_strings_find(&list->wanted, bytes, size) != TACHO_NO_ID;
 }
 
+/* Any name may have commas, as "operator," does: it is wanted if the list has it in one piece. */
+static bool has_name_with_commas(struct list *list, const char *name)
+{
+	const size_t length = strlen(name);
+	const char *at = tacho_text_string(&list->as_given);
+
+	while ((at = strstr(at + 1, name)) && (at[-1] != ',' || at[length] != ','))
+		continue;
+	/* The values that it was split into have matched too. */
+	for (const char *part = name; at && part < name + length; part += strcspn(part, ",") + 1) {
+		tacho_strings_add(&list->seen, part, strcspn(part, ","));
+		tacho_strings_add(&list->seen, part, symbol_length(part));
+	}
+	return at;
+}
+
 static bool has_name(struct list *list, const char *name)
 {
-	return !list->wanted.list.count || (name && has_bytes(list, name, strlen(name)));
+	return !list->wanted.list.count ||
+	       (name && (has_bytes(list, name, strlen(name)) ||
+			 (strchr(name, ',') && has_name_with_commas(list, name))));
 }
 
 /* Code without a name goes by its offset, as reports show it or without the leading zeros. */

@@ -13,10 +13,7 @@ struct tacho_filter_spec {
 };
 
 /** Whether a list of names, which may be NULL, is just one name. */
-static inline bool tacho_filter_is_single(const char *list)
-{
-	return list && !strchr(list, ',') && !tacho_starts_with(list, "file://");
-}
+bool tacho_filter_is_single(const char *list);
 
 struct tacho_filter;
 

@@ -1,8 +1,13 @@
 /* The public report: a caller's columns in the engine's form, and its rows as text. */
+#include <math.h>
+
+#include "base/clock.h"
 #include "report/report_text.h"
 
 #define ENTRY_BYTES 1024
 #define SUM_WIDTH 12
+#define KNOWN_FLAGS (TACHO_REPORT_CHILDREN | TACHO_REPORT_COLOUR | TACHO_REPORT_EXPORTABLE)
+#define EXPORT_TIME_STEPS 100
 
 struct tacho_report_holdings {
 	struct tacho_layout *layout;
@@ -103,6 +108,17 @@ static struct tacho_error *import_column(const struct tacho_column_spec *given,
 	return NULL;
 }
 
+static void keep_for_exports(struct tacho_profile_opts *opts)
+{
+	/* A column of times has steps of its own. */
+	if (!(opts->needs & TACHO_NEED_TIME)) {
+		opts->time_quantum_ns = TACHO_NS_PER_MS;
+		opts->time_steps = EXPORT_TIME_STEPS;
+	}
+	opts->needs |= TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_TIME | TACHO_NEED_SYMBOL |
+		       TACHO_NEED_STACK | TACHO_NEED_INLINE | TACHO_NEED_LINES | TACHO_NEED_BOUNDS;
+}
+
 static struct tacho_error *lay_out(const struct tacho_report_opts *given,
 				   const struct tacho_recording *recording,
 				   struct tacho_report_holdings *holdings)
@@ -110,7 +126,7 @@ static struct tacho_error *lay_out(const struct tacho_report_opts *given,
 	struct tacho_report_opts opts;
 
 	TACHO_TRY(tacho_import_struct(given, "tacho_report_opts", &opts, sizeof(opts)));
-	if (opts.flags & ~(uint32_t)(TACHO_REPORT_CHILDREN | TACHO_REPORT_COLOUR))
+	if (opts.flags & ~(uint32_t)KNOWN_FLAGS)
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "use a newer libtacho",
 				       "unknown report flags 0x%x", opts.flags);
 	holdings->colour = opts.flags & TACHO_REPORT_COLOUR;
@@ -121,8 +137,15 @@ static struct tacho_error *lay_out(const struct tacho_report_opts *given,
 	for (uint32_t i = 0; i < opts.column_count; i++)
 		TACHO_TRY(
 			import_column(opts.columns[i], &holdings->specs[i], &holdings->columns[i]));
-	return tacho_layout_new(
+	TACHO_TRY(tacho_layout_new(
 		&(struct tacho_layout_opts){
+			.profile.filter = { .comms = opts.comms,
+					    .dsos = opts.dsos,
+					    .symbols = opts.symbols,
+					    .pids = opts.pids,
+					    .tids = opts.tids,
+					    .cpus = opts.cpus,
+					    .time = opts.time },
 			.sort = opts.sort,
 			.fields = opts.fields,
 			.more_columns = holdings->columns,
@@ -131,7 +154,10 @@ static struct tacho_error *lay_out(const struct tacho_report_opts *given,
 			.group = TACHO_NO,
 			.branches = TACHO_NO,
 		},
-		recording, &holdings->layout);
+		recording, &holdings->layout));
+	if (opts.flags & TACHO_REPORT_EXPORTABLE)
+		keep_for_exports(&holdings->layout->opts.profile);
+	return NULL;
 }
 
 struct tacho_error *tacho_report_build(struct tacho_stream *given,
@@ -189,6 +215,14 @@ static struct tacho_text *fresh_text(struct tacho_report *report)
 	return text;
 }
 
+static struct tacho_cell cell_at(const struct tacho_report *report, size_t table, size_t row,
+				 size_t column)
+{
+	const struct tacho_report_table *of = &report->tables.items[table];
+
+	return tacho_report_cell(report, of, &of->rows.items[row], &report->layout->fields[column]);
+}
+
 struct tacho_error *tacho_report_entry(struct tacho_report *report, size_t table, size_t row,
 				       size_t column, const char **out)
 {
@@ -197,14 +231,30 @@ struct tacho_error *tacho_report_entry(struct tacho_report *report, size_t table
 				       "the report has no table %zu, row %zu, column %zu", table,
 				       row, column);
 
-	const struct tacho_report_table *of = &report->tables.items[table];
-	struct tacho_cell cell = tacho_report_cell(report, of, &of->rows.items[row],
-						   &report->layout->fields[column]);
+	struct tacho_cell cell = cell_at(report, table, row, column);
 	struct tacho_text *text = fresh_text(report);
 	cell.bare = true;
 	cell.field->column->entry(&cell, tacho_cell_value(report, &cell), text);
 	*out = tacho_text_string(text);
 	return tacho_text_check(text);
+}
+
+struct tacho_error *tacho_report_number(struct tacho_report *report, size_t table, size_t row,
+					size_t column, double *out)
+{
+	const char *entry = "";
+
+	TACHO_TRY(tacho_report_entry(report, table, row, column, &entry));
+
+	const struct tacho_cell cell = cell_at(report, table, row, column);
+	if (cell.field->column->slot.number == take_value)
+		*out = (double)tacho_cell_value(report, &cell);
+	else if (cell.field->column->number)
+		*out = *entry ? strtod(entry, NULL) : NAN;
+	else
+		return tacho_error_new(TACHO_ERR_INVALID, "use tacho_report_entry",
+				       "column '%s' is text", cell.field->column->name);
+	return NULL;
 }
 
 struct tacho_error *tacho_report_text(struct tacho_report *report, size_t table, const char **out)

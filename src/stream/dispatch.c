@@ -1,5 +1,9 @@
 #include "stream/dispatch.h"
 
+static_assert(offsetof(struct tacho_tool, worker_merge) + sizeof(void (*)(void)) ==
+		      sizeof(struct tacho_tool),
+	      "deliver the new callback here, and have wants_side_band in run.c look at it");
+
 #define DELIVER(type, callback, argument)                                                          \
 	case type:                                                                                 \
 		if (tool->callback)                                                                \

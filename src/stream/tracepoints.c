@@ -1,11 +1,13 @@
 #include "stream/tracepoints.h"
 
 #include <stdatomic.h>
-#include <traceevent/event-parse.h>
 
 #include "base/dynlib.h"
+#include "base/trial.h"
 #include "format/tracing.h"
 #include "stack/chain.h"
+#include "stream/print_guards.h"
+#include "stream/resolver.h"
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -15,8 +17,11 @@
 	X(trace_seq_terminate) X(trace_seq_destroy)
 /* clang-format on */
 
-/* libtraceevent follows a sample's 16-bit offsets and lengths without looking at its size. */
-#define ROOM_BYTES (3 * (UINT16_MAX + 1))
+#define PRINT_LABEL "\nprint fmt:"
+#define TRIAL_BYTES 1024
+
+/* libtraceevent's tokenizer has one state for the whole process. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct tacho_tracepoints {
 	struct {
@@ -31,13 +36,17 @@ struct tacho_tracepoints {
 	struct trace_seq printed;
 	uint64_t printed_end; /* the position after the sample that it holds */
 	const struct tacho_view *view;
-	unsigned char room[ROOM_BYTES];
+	struct tacho_print_guards guards;
+	/* The library follows a sample's offsets and lengths without looking at its size. */
+	unsigned char room[TACHO_GUARDED_BYTES];
 };
 
 void tacho_tracepoints_free(struct tacho_tracepoints *points)
 {
-	if (points && points->tep) {
+	if (points && points->printed.buffer)
 		points->api.trace_seq_destroy(&points->printed);
+	if (points && points->tep) {
+		tacho_print_guards_fini(&points->guards);
 		points->api.tep_free(points->tep);
 		tacho_vec_fini(&points->formats);
 	}
@@ -47,6 +56,10 @@ void tacho_tracepoints_free(struct tacho_tracepoints *points)
 static char *name_kernel_address(void *context, unsigned long long *address, char **module)
 {
 	const struct tacho_tracepoints *points = context;
+
+	if (!points->view)
+		return NULL;
+
 	const struct tacho_location location =
 		tacho_location_at(points->view, PERF_RECORD_MISC_KERNEL, *address, 0);
 	const struct tacho_symbol *symbol =
@@ -78,29 +91,138 @@ static struct tacho_error *add_constants(struct tacho_tracepoints *points, struc
 	return NULL;
 }
 
+static bool open_handle(struct tacho_tracepoints *points, const struct tacho_tracing *tracing)
+{
+	points->tep = points->api.tep_alloc();
+	if (!points->tep)
+		return false;
+	points->api.tep_set_file_bigendian(points->tep, tracing->big_endian ? TEP_BIG_ENDIAN
+									    : TEP_LITTLE_ENDIAN);
+	points->api.tep_set_long_size(points->tep, tracing->long_size == 4 ? 4 : 8);
+	points->api.tep_set_page_size(points->tep, (int)tracing->page_size);
+	return points->api.tep_set_function_resolver(points->tep, name_kernel_address, points) == 0;
+}
+
 static bool fields_fit(const struct tep_format_field *field)
 {
 	for (; field; field = field->next)
-		if ((unsigned)field->offset > UINT16_MAX || (unsigned)field->size > UINT16_MAX)
+		if (!field->name || (unsigned)field->offset > UINT16_MAX ||
+		    (unsigned)field->size > UINT16_MAX)
 			return false;
 	return true;
 }
 
-static struct tep_event *parse_format(struct tacho_tracepoints *points,
-				      const struct tacho_tracepoint *point)
+/* Print the first `size` bytes of the room into `printed`. */
+static void print_room(struct tacho_tracepoints *points, const struct tep_event *format,
+		       size_t size, int cpu)
 {
+	/* The library picks the format by the data's first field, which must not stray. */
+	const uint16_t id =
+		points->swapped ? __builtin_bswap16((uint16_t)format->id) : (uint16_t)format->id;
+	struct tep_record record = { .data = points->room, .size = (int)size, .cpu = cpu };
+
+	/* The library takes a field of size 0 to run to the end, even if it starts beyond that. */
+	for (const struct tep_format_field *field = format->format.fields; field;
+	     field = field->next)
+		if (!field->size)
+			record.size = TACHO_MAX(record.size, field->offset);
+	memcpy(points->room, &id, sizeof(id));
+	points->api.trace_seq_reset(&points->printed);
+	points->api.tep_print_event(points->tep, &points->printed, &record, "%s", TEP_PRINT_INFO);
+	points->api.trace_seq_terminate(&points->printed);
+}
+
+struct format_text {
+	struct tacho_tracepoints *points;
+	const struct tacho_tracing *tracing;
+	const struct tacho_tracepoint *point;
+	const char *text;
+	bool only_fields; /* the print format is not the recording's */
+};
+
+static struct tep_event *parse_text(const struct format_text *given)
+{
+	struct tacho_tracepoints *points = given->points;
 	struct tep_event *format = NULL;
+
+	if (points->api.tep_parse_format(points->tep, &format, given->text, strlen(given->text),
+					 given->point->system) != 0)
+		return NULL;
+
+	const struct tep_format_field *type = tacho_format_field(format, "common_type");
+	if ((uint64_t)format->id != given->point->id || given->point->id > UINT16_MAX || !type ||
+	    type != format->format.common_fields || type->offset ||
+	    type->size != sizeof(uint16_t) || !fields_fit(format->format.common_fields) ||
+	    !fields_fit(format->format.fields))
+		return NULL;
+	for (const struct tep_format_field *field = type; field; field = field->next)
+		if (!field->size)
+			return NULL;
+	if (!given->only_fields && format->flags & TEP_EVENT_FL_FAILED)
+		return NULL;
+	if (given->only_fields)
+		format->flags = (int)TEP_EVENT_FL_FAILED;
+	return given->only_fields || tacho_print_guards_add(&points->guards, format) ? format
+										     : NULL;
+}
+
+/* In a child process: all that will be done with a format, down to freeing it. */
+static bool rehearse(void *context)
+{
+	static const unsigned char fillings[] = { 0, 1, 0xff };
+	const struct format_text *given = context;
+
+	/* A handle of its own, so that the time does not grow with the formats before it. */
+	given->points->guards = (struct tacho_print_guards){ 0 };
+
+	const struct tep_event *format =
+		open_handle(given->points, given->tracing) ? parse_text(given) : NULL;
+
+	for (size_t i = 0; format && i < TACHO_COUNT(fillings); i++) {
+		memset(given->points->room, fillings[i], TRIAL_BYTES);
+		print_room(given->points, format, TRIAL_BYTES, 0);
+	}
+	if (format)
+		tacho_tracepoints_free(given->points);
+	return format;
+}
+
+/* The parser crashes or loops on some damaged texts, so it gets only those that it has survived. */
+static struct tacho_error *parse_if_safe(struct format_text given, struct tep_event **out)
+{
+	bool passed = false;
+
+	pthread_mutex_lock(&parser_lock);
+
+	struct tacho_error *err = tacho_trial(rehearse, &given, &passed);
+	*out = !err && passed ? parse_text(&given) : NULL;
+	pthread_mutex_unlock(&parser_lock);
+	return err;
+}
+
+static struct tacho_error *parse_format(struct tacho_tracepoints *points,
+					const struct tacho_tracing *tracing,
+					const struct tacho_tracepoint *point,
+					struct tep_event **out)
+{
+	TACHO_LOCAL(tacho_text) fields = { 0 };
 
 	/* The library finds formats by id, so events of one tracepoint must share theirs. */
 	tacho_vec_each(known, &points->formats)
-		if (*known && (uint64_t)(*known)->id == point->id)
-			return *known;
-	if (points->api.tep_parse_format(points->tep, &format, point->format, strlen(point->format),
-					 point->system) != 0)
+		if ((*out = *known) && (uint64_t)(*known)->id == point->id)
+			return NULL;
+	TACHO_TRY(parse_if_safe(
+		(struct format_text){ points, tracing, point, point->format, false }, out));
+
+	const char *print_format = strstr(point->format, PRINT_LABEL);
+	if (*out || !print_format)
 		return NULL;
-	return fields_fit(format->format.common_fields) && fields_fit(format->format.fields)
-		       ? format
-		       : NULL;
+	tacho_text_append(&fields, point->format, (size_t)(print_format - point->format));
+	tacho_text_add(&fields, PRINT_LABEL " \"\"\n");
+	TACHO_TRY(tacho_text_check(&fields));
+	return parse_if_safe(
+		(struct format_text){ points, tracing, point, tacho_text_string(&fields), true },
+		out);
 }
 
 struct tacho_error *tacho_tracepoints_new(const struct tacho_recording *recording,
@@ -121,16 +243,9 @@ struct tacho_error *tacho_tracepoints_new(const struct tacho_recording *recordin
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_dynlib_load("libtraceevent.so.1", "libtraceevent1",
 				    FUNCTIONS(TACHO_DYNLIB_NAME), &points->api));
-	points->tep = points->api.tep_alloc();
-	if (!points->tep)
-		return tacho_error_no_memory();
 	points->swapped = cur.swapped;
 	points->api.trace_seq_init(&points->printed);
-	points->api.tep_set_file_bigendian(points->tep,
-					   tracing.big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	points->api.tep_set_long_size(points->tep, tracing.long_size == 4 ? 4 : 8);
-	points->api.tep_set_page_size(points->tep, (int)tracing.page_size);
-	if (points->api.tep_set_function_resolver(points->tep, name_kernel_address, points) != 0)
+	if (!open_handle(points, &tracing))
 		return tacho_error_no_memory();
 	TACHO_TRY(add_constants(points, tracing.printk_formats));
 	tacho_vec_each(event, &recording->events) {
@@ -138,8 +253,10 @@ struct tacho_error *tacho_tracepoints_new(const struct tacho_recording *recordin
 			(*event)->attr.type == PERF_TYPE_TRACEPOINT
 				? tacho_tracing_find(&tracing, (*event)->attr.config)
 				: NULL;
-		struct tep_event *format = point ? parse_format(points, point) : NULL;
+		struct tep_event *format = NULL;
 
+		if (point)
+			TACHO_TRY(parse_format(points, &tracing, point, &format));
 		if (!tacho_vec_push(&points->formats, format))
 			return tacho_error_no_memory();
 	}
@@ -147,14 +264,32 @@ struct tacho_error *tacho_tracepoints_new(const struct tacho_recording *recordin
 	return NULL;
 }
 
+static void warn_of_damage(struct tacho_stream *stream)
+{
+	const struct tacho_tracepoints *points = stream->tracepoints;
+
+	for (size_t i = 0; points && i < points->formats.count; i++) {
+		const struct tacho_recorded_event *event = stream->recording.events.items[i];
+
+		if (event->attr.type == PERF_TYPE_TRACEPOINT && !points->formats.items[i])
+			tacho_warn(&stream->diagnostics, TACHO_WARN_TRACEPOINT_FORMAT, event->name,
+				   NULL,
+				   "the format of %s is missing or damaged, so its samples "
+				   "have no fields",
+				   event->name);
+	}
+}
+
 struct tacho_tracepoints *tacho_stream_tracepoints(struct tacho_stream *stream)
 {
 	if (!atomic_load(&stream->tracepoints_tried)) {
 		pthread_mutex_lock(&stream->tracepoints_lock);
-		if (!stream->tracepoints_tried)
+		if (!stream->tracepoints_tried) {
 			tacho_warn_error(
 				&stream->diagnostics, TACHO_WARN_TRACEPOINT_FORMAT, NULL,
 				tacho_tracepoints_new(&stream->recording, &stream->tracepoints));
+			warn_of_damage(stream);
+		}
 		atomic_store(&stream->tracepoints_tried, true);
 		pthread_mutex_unlock(&stream->tracepoints_lock);
 	}
@@ -184,24 +319,13 @@ static const char *print(struct tacho_tracepoints *points, const struct tacho_sa
 {
 	const struct tep_event *format = format_of(points, sample->record->event);
 	const uint64_t end = sample->record->position + sample->record->size;
-	struct tep_record record = { .data = points->room,
-				     .size = (int)sample->raw.size,
-				     .cpu = sample->record->cpu };
 
 	if (!format || sample->raw.size < sizeof(uint16_t))
 		return "";
 	if (points->printed_end != end) {
-		/* The library picks the format by the data's first field, which must not stray. */
-		const uint16_t id = points->swapped ? __builtin_bswap16((uint16_t)format->id)
-						    : (uint16_t)format->id;
-
 		memcpy(points->room, sample->raw.data, sample->raw.size);
-		memcpy(points->room, &id, sizeof(id));
 		points->view = view;
-		points->api.trace_seq_reset(&points->printed);
-		points->api.tep_print_event(points->tep, &points->printed, &record, "%s",
-					    TEP_PRINT_INFO);
-		points->api.trace_seq_terminate(&points->printed);
+		print_room(points, format, sample->raw.size, sample->record->cpu);
 		points->printed_end = end;
 		memset(points->room, 0, sample->raw.size);
 	}
@@ -245,22 +369,13 @@ bool tacho_tracepoints_print_field(struct tacho_tracepoints *points,
 	return value;
 }
 
-static const struct tep_format_field *field_in(const struct tep_format_field *field,
-					       const char *name)
-{
-	while (field && strcmp(field->name, name) != 0)
-		field = field->next;
-	return field;
-}
-
 static const struct tep_format_field *find_field(const struct tacho_tracepoints *points,
 						 const struct tacho_recorded_event *event,
 						 const char *name)
 {
 	const struct tep_event *format = format_of(points, event);
-	const struct tep_format_field *own = format ? field_in(format->format.fields, name) : NULL;
 
-	return own || !format ? own : field_in(format->format.common_fields, name);
+	return format ? tacho_format_field(format, name) : NULL;
 }
 
 unsigned tacho_tracepoints_field_width(struct tacho_tracepoints *points,
@@ -335,4 +450,26 @@ struct tacho_trace_value tacho_tracepoints_value(struct tacho_tracepoints *point
 			.bytes = { cur.pos, strnlen((const char *)cur.pos, cur.left) }
 		};
 	return (struct tacho_trace_value){ TACHO_TRACE_BYTES, .bytes = { cur.pos, cur.left } };
+}
+
+struct tacho_tracepoints *tacho_sample_tracepoints(const struct tacho_sample *sample)
+{
+	return sample->record->event->attr.type == PERF_TYPE_TRACEPOINT
+		       ? tacho_stream_tracepoints(sample->resolver->stream)
+		       : NULL;
+}
+
+const char *tacho_sample_field_name(const struct tacho_sample *sample, size_t index)
+{
+	struct tacho_tracepoints *points = tacho_sample_tracepoints(sample);
+
+	return points ? tacho_tracepoints_field_name(points, sample->record->event, index) : NULL;
+}
+
+struct tacho_trace_value tacho_sample_field(const struct tacho_sample *sample, const char *name)
+{
+	struct tacho_tracepoints *points = tacho_sample_tracepoints(sample);
+
+	return points ? tacho_tracepoints_value(points, sample, name)
+		      : (struct tacho_trace_value){ 0 };
 }

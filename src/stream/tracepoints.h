@@ -16,6 +16,9 @@ TACHO_DEFINE_SCOPED(tacho_tracepoints, tacho_tracepoints_free)
 /** The stream's own, made on first use; NULL, with a warning, if that fails. */
 struct tacho_tracepoints *tacho_stream_tracepoints(struct tacho_stream *stream);
 
+/** Those of a sample's stream; NULL too if it is not of a tracepoint. */
+struct tacho_tracepoints *tacho_sample_tracepoints(const struct tacho_sample *sample);
+
 /** The name of one of the event's own fields; NULL past the last, or if it is no tracepoint. */
 const char *tacho_tracepoints_field_name(struct tacho_tracepoints *points,
 					 const struct tacho_recorded_event *event, size_t index);
@@ -32,19 +35,6 @@ void tacho_tracepoints_print(struct tacho_tracepoints *points, const struct tach
 bool tacho_tracepoints_print_field(struct tacho_tracepoints *points,
 				   const struct tacho_sample *sample, const struct tacho_view *view,
 				   const char *field, struct tacho_text *out);
-
-struct tacho_trace_value {
-	enum {
-		TACHO_TRACE_ABSENT,
-		TACHO_TRACE_SIGNED,
-		TACHO_TRACE_UNSIGNED,
-		TACHO_TRACE_POINTER,
-		TACHO_TRACE_STRING,
-		TACHO_TRACE_BYTES,
-	} kind;
-	uint64_t number;
-	struct tacho_bytes bytes; /* within the sample; a string has no NUL */
-};
 
 /** One field by name, the common ones included. */
 struct tacho_trace_value tacho_tracepoints_value(struct tacho_tracepoints *points,

@@ -8,17 +8,10 @@
 
 #define RAW_SUFFIX "/raw"
 
-static struct tacho_tracepoints *formats_for(const struct tacho_sample *sample)
-{
-	return sample->record->event->attr.type == PERF_TYPE_TRACEPOINT
-		       ? tacho_stream_tracepoints(sample->resolver->stream)
-		       : NULL;
-}
-
 static void take_trace(const struct tacho_slot *slot, const struct tacho_sample_context *sample_ctx,
 		       struct tacho_text *out)
 {
-	struct tacho_tracepoints *points = formats_for(sample_ctx->sample);
+	struct tacho_tracepoints *points = tacho_sample_tracepoints(sample_ctx->sample);
 
 	(void)slot;
 	if (points)
@@ -90,7 +83,7 @@ static void take_field(const struct tacho_slot *slot, const struct tacho_sample_
 {
 	const struct field_column *field = slot->data;
 	const struct tacho_sample *sample = sample_ctx->sample;
-	struct tacho_tracepoints *points = formats_for(sample);
+	struct tacho_tracepoints *points = tacho_sample_tracepoints(sample);
 
 	if (!points || (field->event && strcmp(field->event, sample->record->event->name) != 0))
 		return;
