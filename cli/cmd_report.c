@@ -42,7 +42,7 @@ static struct tacho_error *set_quantum(void *member, const char *value)
 	}
 	return tacho_error_new(TACHO_ERR_INVALID,
 			       "give a time such as 10ms; the units are s, ms, us and ns",
-			       "bad time quantum '%s'", value);
+			       "invalid time quantum '%s'", value);
 }
 
 static struct tacho_error *set_socket(void *member, const char *value)
@@ -74,12 +74,12 @@ static const struct cli_option column_options[] = {
 	{ 'F', "fields", CLI_STRING, AT(fields), "COLUMN,...",
 	  .help = "the columns to show, which also order the rows; a leading + adds" },
 	{ 'n', "show-nr-samples", CLI_FLAG, AT(show_count), .help = "add the number of samples" },
-	{ 0, "show-total-period", CLI_FLAG, AT(show_period),
-	  .help = "add the amount of the event" },
+	{ 0, "show-total-period", CLI_FLAG, AT(show_period), .help = "add the total period" },
 	{ 0, "show-cpu-utilization", CLI_FLAG, AT(show_modes),
 	  .help = "add the shares in the kernel and in user space" },
 	{ 'w', "column-widths", CLI_STRING, AT(widths), "N,...", .help = "widths; 0 is automatic" },
-	{ 0, "hierarchy", CLI_FLAG, AT(hierarchy), .help = "nest the rows, one key to a level" },
+	{ 0, "hierarchy", CLI_FLAG, AT(hierarchy),
+	  .help = "nest the rows, one level for each sort key" },
 	{ 0, "group", CLI_CALL, AT(group),
 	  .help = "show events side by side (default: as recorded)", .call = cli_choose_yes },
 	{ 0, "no-group", CLI_CALL, AT(group), .help = "give each event a table",
@@ -95,7 +95,7 @@ static const struct cli_option column_options[] = {
 	{ 0, "raw-trace", CLI_FLAG, AT(raw_trace),
 	  .help = "show tracepoints by their fields, as they are stored" },
 	{ 0, "time-quantum", CLI_CALL, AT(profile.time_quantum_ns), "TIME",
-	  "the step of the time key (default: 100ms)", .call = set_quantum },
+	  "the interval of the time sort key (default: 100ms)", .call = set_quantum },
 	{ 0, "ns", CLI_FLAG, AT(nanoseconds), .help = "show times to the nanosecond" },
 	{ 0 },
 };
@@ -111,7 +111,7 @@ static const struct cli_option stack_options[] = {
 	{ 'p', "parent", CLI_STRING, AT(parent), "REGEX",
 	  .help = "add a column for the caller that matches" },
 	{ 'x', "exclude-other", CLI_FLAG, AT(exclude_other),
-	  .help = "leave out samples that have no such caller" },
+	  .help = "hide samples that have no such caller" },
 	{ 0 },
 };
 
@@ -148,13 +148,15 @@ static const struct cli_option perf_options[] = {
 	{ 0, "ignore-callees", CLI_ABSENT, .help = "use -p with -x, or -g callee" },
 	{ 0, "branch-history", CLI_ABSENT, .help = "use -b" },
 	{ 0, "total-cycles", CLI_ABSENT, .help = "use -b -s symbol_from,cycles" },
-	{ 0, "stitch-lbr", CLI_ABSENT, .help = "record with --call-graph dwarf for whole stacks" },
+	{ 0, "stitch-lbr", CLI_ABSENT,
+	  .help = "record with --call-graph dwarf for complete stacks" },
 	{ 0, "itrace", CLI_ABSENT, .help = "perf decodes hardware traces" },
 	{ 0, "switch-on", CLI_ABSENT, .help = "use --time" },
 	{ 0, "switch-off", CLI_ABSENT, .help = "use --time" },
 	{ 0, "show-on-off-events", CLI_ABSENT, .help = "use --time" },
 	{ 0, "show-ref-call-graph", CLI_ABSENT, .help = "record stacks for each event" },
-	{ 0, "demangle-kernel", CLI_ABSENT, .help = "use --no-demangle to see all names mangled" },
+	{ 0, "demangle-kernel", CLI_ABSENT,
+	  .help = "kernel symbols are always demangled, unless --no-demangle is given" },
 	{ 0, "samples", CLI_ABSENT, .help = "use 'tacho script' with filters" },
 	{ 0, "pretty", CLI_ABSENT, .help = "use --json or --csv" },
 	{ 'M', "disassembler-style", CLI_ABSENT, .help = USE_ANNOTATE },
@@ -268,12 +270,14 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 
 	if ((settings->style.json || settings->style.csv) &&
 	    (wants_header(settings) || cli_inspection_is_all(&settings->inspection)))
-		return tacho_error_new(TACHO_ERR_INVALID, "ask for them in separate runs",
-				       "--header, --stats and -D have no JSON or CSV form");
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "run report again without --json or --csv",
+				       "--header, --stats and -D have no JSON or CSV output");
 	if (settings->tui && wants_text(settings))
 		return tacho_error_new(
-			TACHO_ERR_INVALID, "drop --tui, or that option",
-			"--tui opens the browser, and another option is about printed text");
+			TACHO_ERR_INVALID,
+			"omit --tui, or the options for text output such as --stdio, --json and -q",
+			"--tui cannot be combined with options for text output");
 	if (cli_inspection_is_all(&settings->inspection))
 		return inspect(settings);
 	settings->tui |= !wants_text(settings) && tui_is_possible();
@@ -313,10 +317,10 @@ static int run(int argc, char **argv)
 	if (operands.count > 1 || (operands.count && access(operands.words[0], F_OK) == 0 &&
 				   strstr(operands.words[0], ".data"))) {
 		cli_input_fini(&settings.input);
-		return cli_misuse("report",
-				  tacho_error_new(TACHO_ERR_INVALID, "name a recording with -i",
-						  "unexpected argument '%s'",
-						  operands.words[operands.count - 1]));
+		return cli_misuse("report", tacho_error_new(TACHO_ERR_INVALID,
+							    "to read a recording, use -i FILE",
+							    "unexpected argument '%s'",
+							    operands.words[operands.count - 1]));
 	}
 	if (operands.count)
 		settings.layout.symbol_part = operands.words[0];
@@ -331,7 +335,7 @@ static int run(int argc, char **argv)
 
 const struct cli_command cli_command_report = {
 	.name = "report",
-	.summary = "show where the samples of a recording fell",
+	.summary = "show a recording's samples by function, thread or any other key",
 	.usage = "[OPTION...] [PART_OF_SYMBOL]",
 	.details =
 		"On a terminal it opens the browser; --stdio prints. Several -i are merged into one profile.\n",
@@ -352,7 +356,7 @@ const struct cli_command cli_command_report = {
 			{ "Output", output_options, 0 },
 			{ NULL, cli_style_options, IN(style) },
 			{ "The recording itself", cli_inspection_options, IN(inspection) },
-			{ "Names", cli_names_options, IN(input) },
+			{ "Symbols", cli_names_options, IN(input) },
 			{ NULL, perf_options, 0 },
 			{ 0 } },
 	.more_help = cli_help_columns,

@@ -48,18 +48,19 @@ static struct tacho_error *set_percentage(void *member, const char *value)
 
 const struct cli_option cli_layout_options[] = {
 	{ 's', "sort", CLI_STRING, AT(sort), "KEY,...",
-	  .help = "what makes a row; a leading + adds to the default" },
+	  .help = "the sort keys, which group samples into rows; a leading + adds to the default" },
 	{ 0, "percent-limit", CLI_CALL, AT(percent_limit), "PERCENT", "hide rows below this share",
 	  .call = cli_set_percent },
 	{ 0, "percentage", CLI_CALL, AT(relative), "relative|absolute",
-	  "shares of what the filters keep, or of all (default)", .call = set_percentage },
-	{ 0, "children", CLI_CALL, AT(children), .help = "add what a function calls to its share",
+	  "shares of the filtered samples, or of all samples (default)", .call = set_percentage },
+	{ 0, "children", CLI_CALL, AT(children), .help = "include callees in each function's share",
 	  .call = cli_choose_yes },
 	{ 0, "no-children", CLI_CALL, AT(children), .help = "show only each row's own share",
 	  .call = cli_choose_no },
 	{ 0, "inline", CLI_CALL, AT(inlines), .help = "show inlined calls as frames (default)",
 	  .call = cli_choose_yes },
-	{ 0, "no-inline", CLI_CALL, AT(inlines), .help = "leave them out", .call = cli_choose_no },
+	{ 0, "no-inline", CLI_CALL, AT(inlines), .help = "do not show inlined calls",
+	  .call = cli_choose_no },
 	{ 0, "full-source-path", CLI_FLAG, AT(full_paths),
 	  .help = "show source files with their paths" },
 	{ 'v', "verbose", CLI_FLAG, AT(verbose),
@@ -87,11 +88,12 @@ struct tacho_error *cli_set_colour(void *member, const char *value)
 
 const struct cli_option cli_style_options[] = {
 	{ 't', "field-separator", CLI_STRING, STYLE(separator), "TEXT",
-	  .help = "put TEXT between columns; in names, a dot stands for it" },
+	  .help = "separate columns with TEXT; inside a name it becomes a dot" },
 	{ 'q', "quiet", CLI_FLAG, STYLE(quiet), .help = "no headers and no warnings" },
 	{ 0, "stdio-color", CLI_CALL, STYLE(colour), "always|never|auto", "when to use colour",
 	  .call = cli_set_colour, .takes = CLI_VALUE_NEXT },
-	{ 0, "json", CLI_FLAG, STYLE(json), .help = "write each row as a line of JSON" },
+	{ 0, "json", CLI_FLAG, STYLE(json),
+	  .help = "write each row, and each warning on stderr, as a line of JSON" },
 	{ 0, "csv", CLI_FLAG, STYLE(csv), .help = "write the rows as CSV" },
 	{ 0 },
 };
@@ -100,9 +102,9 @@ struct tacho_error *cli_text_opts(const struct cli_table_style *style, struct ta
 {
 	if (style->json + style->csv + (style->separator != NULL) > 1)
 		return tacho_error_new(TACHO_ERR_INVALID, "choose one",
-				       "--json, --csv and -t are different forms of output");
+				       "--json, --csv and -t cannot be combined");
 	if (style->separator && (!*style->separator || *style->separator == '.'))
-		return tacho_error_new(TACHO_ERR_INVALID, "use another, as in -t ,",
+		return tacho_error_new(TACHO_ERR_INVALID, "use another separator, as in -t ,",
 				       "the separator cannot be empty or a dot");
 	*out = (struct tacho_text_opts){
 		.separator = style->separator,

@@ -34,7 +34,7 @@ class Detail {
 		const room = Math.max(20, Math.floor((part(".calls").clientWidth - CALL_MARGINS) / CALL_CHARACTER));
 		const rows = others.slice(0, MOST_CALLS).map(func => {
 			const row = make("button", "call", shareCell("span", view.share(sums[func]), view.share(view.totalOf[view.chosen])),
-				make("span", "name", view.wholeNames ? view.nameOf(func) : fitName(view.nameOf(func), room)));
+				make("span", "name", view.fullNames ? view.nameOf(func) : fitName(view.nameOf(func), room)));
 			row.title = `${functions[func].name}\n${view.formatWeight(sums[func])}`;
 			row.addEventListener("click", () => {
 				view.choose(func);

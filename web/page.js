@@ -8,10 +8,10 @@ function menu(selector) {
 
 /** @param {Profile} profile */
 function showWarnings({ warnings }) {
-	part("#notes").hidden = !warnings.length;
-	part("#notes summary").append(make("b", "", formatMany(warnings.length, "warning")),
+	part("#warnings").hidden = !warnings.length;
+	part("#warnings summary").append(make("b", "", formatMany(warnings.length, "warning")),
 		make("span", "", warnings.map(({ message }) => printable(message)).join(" · ")));
-	part("#notes ul").append(...warnings.map(({ message, hint }) =>
+	part("#warnings ul").append(...warnings.map(({ message, hint }) =>
 		make("li", "", printable(message), make("span", "", hint && ` — ${printable(hint)}`))));
 }
 
@@ -59,7 +59,7 @@ function runSearch(view) {
 	const search = () => {
 		const query = input.value.trim(), isPattern = /^\/.+\/$/.test(query);
 		// Arguments that a short name hides are searched only by a query that has some.
-		const key = view.wholeNames || (!isPattern && /[<(,]/.test(query)) ? "name" : "brief";
+		const key = view.fullNames || (!isPattern && /[<(,]/.test(query)) ? "name" : "brief";
 		let pattern = null;
 		try {
 			pattern = new RegExp(isPattern ? query.slice(1, -1) : query.replace(/\W/g, "\\$&"), "i");
@@ -122,8 +122,8 @@ function runParts(view) {
 
 	runToggle("#inverted", on => flame.invert(on));
 	runToggle("#tall", on => part("main").hidden = on);
-	runToggle("#whole", on => {
-		view.wholeNames = document.body.classList.toggle("whole", on);
+	runToggle("#full-names", on => {
+		view.fullNames = document.body.classList.toggle("full-names", on);
 		search();
 	});
 	part("#help").addEventListener("click", () => keys.showModal());
@@ -141,7 +141,7 @@ function runParts(view) {
 		}
 	};
 	/** @type {Record<string, string>} */
-	const buttons = { i: "#inverted", n: "#whole", f: "#tall", d: "#theme", "?": "#help" };
+	const buttons = { i: "#inverted", n: "#full-names", f: "#tall", d: "#theme", "?": "#help" };
 	addEventListener("keydown", event => {
 		const typing = event.target === input || event.target instanceof HTMLSelectElement;
 		if (keys.open || event.ctrlKey || event.metaKey || event.altKey)

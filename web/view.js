@@ -13,7 +13,7 @@ class View {
 		this.state = -1;
 		/** @type {[number, number] | null} In steps, without the second. */
 		this.range = null;
-		this.wholeNames = false;
+		this.fullNames = false;
 		this.dark = false;
 		/** @type {boolean[] | null} For each function, during a search. */
 		this.found = null;
@@ -110,7 +110,7 @@ class View {
 
 	/** @param {number} func */
 	nameOf(func) {
-		return func < 0 ? "all" : this.profile.functions[func][this.wholeNames ? "name" : "brief"];
+		return func < 0 ? "all" : this.profile.functions[func][this.fullNames ? "name" : "brief"];
 	}
 
 	/** @param {number} kind @param {number} variety Any number; it picks a shade. */

@@ -63,13 +63,13 @@ static struct tacho_error *set_percent_type(void *member, const char *value)
 static const struct cli_option choice_options[] = {
 	{ 's', "symbol", CLI_STRING, AT(symbol), "SYMBOL", .help = "the function to annotate" },
 	{ 0, "percent-limit", CLI_CALL, AT(percent_limit), "PERCENT",
-	  "leave out functions below this share of their event", .call = cli_set_percent },
+	  "hide functions below this share of their event", .call = cli_set_percent },
 	{ 0 },
 };
 
 static const struct cli_option view_options[] = {
 	{ 0, "source", CLI_FLAG, AT(source),
-	  .help = "put source lines among the instructions (default; --no-source does not)" },
+	  .help = "interleave source lines with the instructions (default; --no-source)" },
 	{ 0, "source-only", CLI_FLAG, AT(source_only),
 	  .help = "show only the source; inlined code counts for the line that calls it" },
 	{ 'l', "print-line", CLI_FLAG, AT(style.line_numbers),
@@ -88,7 +88,7 @@ static const struct cli_option view_options[] = {
 	{ 'M', "disassembler-style", CLI_CALL, AT(annotation.intel_syntax), "STYLE",
 	  "att (default) or intel, for x86", .call = set_syntax },
 	{ 0, "asm-raw", CLI_FLAG, AT(style.raw_code), .help = "show each instruction's bytes" },
-	{ 'P', "full-paths", CLI_FLAG, AT(style.full_paths), .help = "show whole paths" },
+	{ 'P', "full-paths", CLI_FLAG, AT(style.full_paths), .help = "show full paths" },
 	{ 0, "stdio", CLI_FLAG, AT(stdio), .help = "print text, as is the default" },
 	{ 0, "stdio2", CLI_FLAG, AT(stdio), .help = "the same as --stdio" },
 	{ 0, "stdio-color", CLI_CALL, AT(colour), "WHEN", "always, never or auto (default)",
@@ -98,24 +98,24 @@ static const struct cli_option view_options[] = {
 	{ 'm', "modules", CLI_INTERNAL, .help = NULL },
 	{ 0, "objdump", CLI_INTERNAL, .value = "PATH" },
 	{ 0, "tui", CLI_ABSENT,
-	  .help = "leave it out for text, or browse with 'tacho report --tui'" },
-	{ 0, "gtk", CLI_ABSENT, .help = "leave it out, for text" },
+	  .help = "annotate prints text; for the browser, use 'tacho report --tui'" },
+	{ 0, "gtk", CLI_ABSENT, .help = "annotate prints text; omit --gtk" },
 	{ 0, "itrace", CLI_ABSENT, .help = "hardware traces are not decoded" },
 	{ 0, "ignore-vmlinux", CLI_ABSENT, .help = "choose other images with --dsos" },
-	{ 0, "demangle-kernel", CLI_ABSENT, .help = "all names are demangled" },
-	{ 'v', "verbose", CLI_ABSENT, .help = "addresses are always shown; -P shows whole paths" },
+	{ 0, "demangle-kernel", CLI_ABSENT, .help = "kernel symbols are always demangled" },
+	{ 'v', "verbose", CLI_ABSENT, .help = "addresses are always shown; -P shows full paths" },
 	{ 'D', "dump-raw-trace", CLI_ABSENT, .help = "use 'tacho report -D'" },
 	{ 0 },
 };
 
 static const struct cli_option source_options[] = {
 	{ 0, "source-dir", CLI_CALL, AT(source_paths), "[OLD=]DIR",
-	  "look for sources under DIR, or put DIR for OLD in their paths; may be repeated",
+	  "look for sources under DIR, or replace OLD with DIR in their paths; repeatable",
 	  .call = cli_add_source_directory },
 	{ 0, "prefix", CLI_STRING, AT(source_paths.prefix), "DIR",
-	  .help = "put DIR before absolute source paths" },
+	  .help = "prepend DIR to absolute source paths" },
 	{ 0, "prefix-strip", CLI_UNSIGNED, AT(source_paths.prefix_strip), "N",
-	  .help = "with --prefix, first take off N parts" },
+	  .help = "with --prefix, first strip N path components" },
 	{ 0 },
 };
 
@@ -224,9 +224,10 @@ static struct tacho_error *list_functions(const struct annotate_settings *settin
 		TACHO_TRY(cli_flush_if_full(&out));
 	}
 	if (!listed)
-		return tacho_error_new(TACHO_ERR_NOT_FOUND,
-				       "'tacho report' shows where the samples fell",
-				       "no function with samples is left to annotate");
+		return tacho_error_new(
+			TACHO_ERR_NOT_FOUND,
+			"'tacho report' lists the sampled functions and their shares",
+			"no function with samples can be annotated");
 	return cli_flush(&out);
 }
 
@@ -249,14 +250,14 @@ static struct tacho_error *settle(struct annotate_settings *settings,
 				  const struct cli_operands *operands)
 {
 	if (operands->count + !!settings->symbol > 1)
-		return tacho_error_new(TACHO_ERR_INVALID,
-				       "put quotes around a name that has spaces in it",
+		return tacho_error_new(TACHO_ERR_INVALID, "quote a symbol that contains spaces",
 				       "give one symbol, or none for all");
 	if (settings->source_paths.prefix_strip && !settings->source_paths.prefix)
 		return tacho_error_new(TACHO_ERR_INVALID, NULL, "--prefix-strip needs --prefix");
 	if (settings->source_only && (!settings->source || settings->style.raw_code))
-		return tacho_error_new(TACHO_ERR_INVALID, NULL,
-				       "--source-only cannot go with --no-source or --asm-raw");
+		return tacho_error_new(
+			TACHO_ERR_INVALID, NULL,
+			"--source-only cannot be combined with --no-source or --asm-raw");
 	if (operands->count)
 		settings->symbol = operands->words[0];
 	settings->style.colour =
@@ -292,7 +293,7 @@ static int run(int argc, char **argv)
 
 const struct cli_command cli_command_annotate = {
 	.name = "annotate",
-	.summary = "show where in a function the samples fell, by instruction or by line",
+	.summary = "show a function's samples by instruction or by source line",
 	.usage = "[OPTIONS] [SYMBOL]",
 	.details = "Without SYMBOL, every function with samples is shown, the hottest first.\n",
 	.examples = "  tacho annotate main\n"
@@ -303,7 +304,7 @@ const struct cli_command cli_command_annotate = {
 					      { "Samples", cli_filter_options, AT(profile.filter) },
 					      { "View", view_options, 0 },
 					      { "Sources", source_options, 0 },
-					      { "Names", cli_names_options, AT(input) },
+					      { "Symbols", cli_names_options, AT(input) },
 					      { 0 } },
 	.run = run,
 };

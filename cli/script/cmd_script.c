@@ -29,10 +29,10 @@ static struct tacho_error *set_flag(void *member, const char *value)
 
 static const struct cli_option options[] = {
 	{ 'F', "fields", CLI_CALL, AT(script.choice), "[KIND:]LIST",
-	  "what to print; +FIELD and -FIELD change the usual ones", .call = script_choose },
-	{ 0, "json", CLI_FLAG, AT(script.json), .help = "print one JSON object a line" },
-	{ 'G', "hide-call-graph", CLI_FLAG, AT(script.hide_stacks),
-	  .help = "leave out the stacks" },
+	  "what to print; +FIELD and -FIELD change the default fields", .call = script_choose },
+	{ 0, "json", CLI_FLAG, AT(script.json),
+	  .help = "print each sample, and each warning on stderr, as a line of JSON" },
+	{ 'G', "hide-call-graph", CLI_FLAG, AT(script.hide_stacks), .help = "hide call stacks" },
 	{ 0, "max-stack", CLI_UNSIGNED, AT(script.max_stack), "N",
 	  .help = "print at most N addresses of each stack" },
 	{ 0, "stop-bt", CLI_STRING, AT(script.stop_symbols), "NAME,...",
@@ -40,7 +40,7 @@ static const struct cli_option options[] = {
 	{ 0, "inline", CLI_FLAG, AT(script.inline_frames),
 	  .help = "give inlined calls their own frames (default; --no-inline)" },
 	{ 0, "full-source-path", CLI_FLAG, AT(script.full_source_path),
-	  .help = "show source files with their folders" },
+	  .help = "show source files with their full paths" },
 	{ 0, "show-kernel-path", CLI_FLAG, AT(script.kernel_path),
 	  .help = "show the kernel as the file that --vmlinux names" },
 	{ 0, "ns", CLI_FLAG, AT(script.nanoseconds), .help = "show times to the nanosecond" },
@@ -58,7 +58,7 @@ static const struct cli_option options[] = {
 static const struct cli_option record_options[] = {
 	{ 0, "show-mmap-events", CLI_FLAG, AT(script.mmaps), .help = "also show mappings" },
 	{ 0, "show-task-events", CLI_FLAG, AT(script.tasks),
-	  .help = "also show forks, new names and exits" },
+	  .help = "also show forks, thread name changes and exits" },
 	{ 0, "show-switch-events", CLI_FLAG, AT(script.switches),
 	  .help = "also show context switches" },
 	{ 0, "show-lost-events", CLI_FLAG, AT(script.losses),
@@ -71,13 +71,13 @@ static const struct cli_option record_options[] = {
 	{ 's', "script", CLI_ABSENT, .help = NO_SCRIPTS },
 	{ 'g', "gen-script", CLI_ABSENT, .help = NO_SCRIPTS },
 	{ 'l', "list", CLI_ABSENT, .help = NO_SCRIPTS },
-	{ 'a', "all-cpus", CLI_ABSENT, .help = "use 'tacho record -a'" },
+	{ 'a', "all-cpus", CLI_ABSENT, .help = "record with 'tacho record -a' first" },
 	{ 0, "dlfilter", CLI_ABSENT, .help = NO_SCRIPTS },
 	{ 0, "dlarg", CLI_ABSENT, .help = NO_SCRIPTS },
 	{ 0, "list-dlfilters", CLI_ABSENT, .help = NO_SCRIPTS },
-	{ 0, "switch-on", CLI_ABSENT, .help = "choose a span with --time" },
-	{ 0, "switch-off", CLI_ABSENT, .help = "choose a span with --time" },
-	{ 0, "show-on-off-events", CLI_ABSENT, .help = "choose a span with --time" },
+	{ 0, "switch-on", CLI_ABSENT, .help = "select a time range with --time" },
+	{ 0, "switch-off", CLI_ABSENT, .help = "select a time range with --time" },
+	{ 0, "show-on-off-events", CLI_ABSENT, .help = "select a time range with --time" },
 	{ 0, "per-event-dump", CLI_ABSENT, .help = "hide other kinds of event, as in -F sw:" },
 	{ 0, "addr-range", CLI_ABSENT, .help = "choose code with --symbols" },
 	{ 0, "itrace", CLI_ABSENT, .help = NO_TRACES },
@@ -87,7 +87,7 @@ static const struct cli_option record_options[] = {
 	{ 0, "graph-function", CLI_ABSENT, .help = NO_TRACES },
 	{ 0, "xed", CLI_ABSENT, .help = NO_TRACES },
 	{ 0, "max-blocks", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "stitch-lbr", CLI_ABSENT, .help = "record whole stacks with --call-graph dwarf" },
+	{ 0, "stitch-lbr", CLI_ABSENT, .help = "record complete stacks with --call-graph dwarf" },
 	{ 0, "guest-code", CLI_ABSENT, .help = NO_GUESTS },
 	{ 0, "guestmount", CLI_ABSENT, .help = NO_GUESTS },
 	{ 0, "guestkallsyms", CLI_ABSENT, .help = NO_GUESTS },
@@ -100,7 +100,7 @@ static const struct cli_option record_options[] = {
 	{ 0, "debug-mode", CLI_ABSENT, .help = "lost and damaged records are always reported" },
 	{ 'v', "verbose", CLI_ABSENT,
 	  .help = "what is missing from a recording is always reported" },
-	{ 0, "demangle-kernel", CLI_ABSENT, .help = "leave it out" },
+	{ 0, "demangle-kernel", CLI_ABSENT, .help = "kernel symbols are always demangled" },
 	{ 0 },
 };
 
@@ -128,7 +128,7 @@ static int run(int argc, char **argv)
 	struct tacho_error *err =
 		settings.script.relative_time && settings.script.delta_time
 			? tacho_error_new(TACHO_ERR_INVALID, "give one of them",
-					  "--reltime and --deltatime exclude each other")
+					  "--reltime and --deltatime cannot be combined")
 			: print(&settings);
 	cli_input_fini(&settings.input);
 	/* The reader has seen enough, as head does. */
@@ -155,7 +155,7 @@ const struct cli_command cli_command_script = {
 			{ "Other records", record_options, 0 },
 			{ "The recording itself", cli_inspection_options, AT(inspection) },
 			{ "Filters", cli_filter_options, AT(script.filter) },
-			{ "Names", cli_names_options, AT(input) },
+			{ "Symbols", cli_names_options, AT(input) },
 			{ 0 },
 		},
 	.more_help = script_list_fields,

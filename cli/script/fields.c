@@ -26,7 +26,7 @@ static const struct field {
 	{ "time", FIELD_TIME, "seconds", PERF_SAMPLE_TIME, "TIME", "-T" },
 	{ "period", FIELD_PERIOD, .help = "how many events the sample stands for" },
 	{ "event", FIELD_EVENT, .help = "the event's name" },
-	{ "trace", FIELD_TRACE, "what a tracepoint says", PERF_SAMPLE_RAW, "RAW", "-R" },
+	{ "trace", FIELD_TRACE, "a tracepoint's output", PERF_SAMPLE_RAW, "RAW", "-R" },
 	{ "addr", FIELD_ADDR, "data address", PERF_SAMPLE_ADDR, "ADDR", "-d" },
 	{ "data_src", FIELD_DATA_SRC, "where the data came from", PERF_SAMPLE_DATA_SRC, "DATA_SRC",
 	  "-d" },
@@ -34,7 +34,7 @@ static const struct field {
 	  "-W" },
 	{ "ins_lat", FIELD_INS_LAT, "instruction latency", PERF_SAMPLE_WEIGHT_STRUCT,
 	  "WEIGHT_STRUCT", "-W" },
-	{ "ip", FIELD_IP, "code address, or the whole stack", PERF_SAMPLE_IP, "IP",
+	{ "ip", FIELD_IP, "code address, or the call stack", PERF_SAMPLE_IP, "IP",
 	  "its default fields" },
 	{ "sym", FIELD_SYM, .help = "the symbol at each address" },
 	{ "symoff", FIELD_SYMOFF, .help = "the offset in that symbol" },
@@ -120,7 +120,7 @@ static struct tacho_error *parse_list(char *list, struct script_kind_choice *out
 	if (changed && out->replaced)
 		return tacho_error_new(
 			TACHO_ERR_INVALID, "put + or - before every field, or before none",
-			"a list of fields cannot be mixed with changes to the usual ones");
+			"a list of fields cannot be mixed with changes to the default fields");
 	out->replaced = !changed;
 	return NULL;
 }
@@ -138,7 +138,7 @@ struct tacho_error *script_choose(void *choice, const char *list)
 	const char *kind = strchr(names, ':') ? tacho_scan_trim(strsep(&names, ":")) : NULL;
 	TACHO_TRY(parse_list(names, &given));
 	if (!kind && given.replaced && !given.added)
-		return tacho_error_new(TACHO_ERR_INVALID, NULL, "no field is named");
+		return tacho_error_new(TACHO_ERR_INVALID, NULL, "the list of fields is empty");
 	for (size_t i = 0; i < SCRIPT_KINDS; i++) {
 		if (kind && strcasecmp(kind, kind_names[i]) != 0)
 			continue;
@@ -228,13 +228,11 @@ struct tacho_error *script_check_choice(const struct script_choice *choice,
 		const unsigned all = wanted_fields(asked, kind_of(*event), true);
 
 		if (asked->added & FIELD_SYMOFF && !(all & FIELD_SYM))
-			return tacho_error_new(
-				TACHO_ERR_INVALID, "add sym to -F",
-				"symoff is an offset in a symbol, and sym is not chosen");
+			return tacho_error_new(TACHO_ERR_INVALID, "add sym to -F",
+					       "the symoff field needs the sym field");
 		if (asked->added & FIELD_SRCLINE && !(all & FIELD_IP))
-			return tacho_error_new(
-				TACHO_ERR_INVALID, "add ip to -F",
-				"srcline is the line of an address, and ip is not chosen");
+			return tacho_error_new(TACHO_ERR_INVALID, "add ip to -F",
+					       "the srcline field needs the ip field");
 		if (asked->added & FIELD_TOD && !recording->features[TACHO_FEATURE_CLOCK_DATA].size)
 			return tacho_error_new(TACHO_ERR_NOT_FOUND, "record with -k monotonic",
 					       "tod needs the time of day, which was not recorded");

@@ -3,7 +3,7 @@
 #include "terminal.h"
 
 /* Their lines are little enough to stay in a core's cache. */
-#define HOLES_PER_WRITE 512
+#define DEFERRED_PER_WRITE 512
 
 struct script_writer_thread {
 	struct tacho_pool *pool;
@@ -49,7 +49,7 @@ static struct tacho_error *write_text(struct script_writer_thread *writer_thread
 		const struct script_deferred_symbol *deferred =
 			writer_thread->deferred.items + first;
 
-		count = TACHO_MIN(writer_thread->deferred.count - first, HOLES_PER_WRITE);
+		count = TACHO_MIN(writer_thread->deferred.count - first, DEFERRED_PER_WRITE);
 		TACHO_TRY(cli_flush(&writer_thread->filled));
 		script_namer_fill(&writer_thread->namer, text->bytes, start, deferred, count,
 				  &writer_thread->filled);

@@ -7,16 +7,16 @@
 #include "top/display.h"
 #include "tui/browser.h"
 
-#define USUAL_DELAY_NS (2 * TACHO_NS_PER_S)
-#define LEAST_DELAY_NS (100 * TACHO_NS_PER_MS)
+#define DEFAULT_DELAY_NS (2 * TACHO_NS_PER_S)
+#define MIN_DELAY_NS (100 * TACHO_NS_PER_MS)
 #define AT(member) offsetof(struct top_settings, member)
 
 static const struct cli_option view_options[] = {
 	{ 'd', "delay", CLI_CALL, AT(delay_ns), "TIME",
-	  "between refreshes, such as 1 or 500ms (default: 2 seconds)",
+	  "time between refreshes, such as 1 or 500ms (default: 2 seconds)",
 	  .call = cli_parse_duration },
 	{ 'z', "zero", CLI_FLAG, AT(zero),
-	  .help = "show only the latest interval; else older samples fade by 1/8 each time" },
+	  .help = "show only the latest interval (default: older samples decay by 1/8 per refresh)" },
 	{ 0, "duration", CLI_CALL, AT(record.recorder.duration_ns), "TIME",
 	  "stop after a time such as 30s or 5m", .call = cli_parse_duration },
 	{ 0, "tui", CLI_FLAG, AT(tui), .help = "open the browser (default, on a terminal)" },
@@ -34,11 +34,11 @@ static const struct cli_option column_options[] = {
 	{ 'n', "show-nr-samples", CLI_FLAG, AT(layout.show_count),
 	  .help = "add the number of samples" },
 	{ 0, "show-total-period", CLI_FLAG, AT(layout.show_period),
-	  .help = "add the amount of the event" },
+	  .help = "add the total period" },
 	{ 'w', "column-widths", CLI_STRING, AT(layout.widths), "N,...",
 	  .help = "widths; 0 is automatic" },
 	{ 0, "hierarchy", CLI_FLAG, AT(layout.hierarchy),
-	  .help = "nest the rows, one key to a level" },
+	  .help = "nest the rows, one level for each sort key" },
 	{ 0, "group-sort-idx", CLI_UNSIGNED, AT(layout.group_sort_index), "N",
 	  .help = "sort by this event of the group, from 0" },
 	{ 0, "max-stack", CLI_UNSIGNED, AT(layout.profile.max_stack), "N",
@@ -56,7 +56,7 @@ static const struct cli_option filter_options[] = {
 	{ 'K', "hide_kernel_symbols", CLI_FLAG, AT(layout.hide_kernel),
 	  .help = "hide the samples in the kernel" },
 	{ 'U', "hide_user_symbols", CLI_FLAG, AT(layout.hide_user),
-	  .help = "hide the samples in programs" },
+	  .help = "hide the samples in user space" },
 	{ 0 },
 };
 
@@ -80,12 +80,13 @@ static const struct cli_option perf_options[] = {
 	{ 0, "switch-off", CLI_ABSENT, .help = FROM_RECORDING " --time" },
 	{ 0, "show-on-off-events", CLI_ABSENT, .help = FROM_RECORDING " --time" },
 	{ 0, "ignore-callees", CLI_ABSENT, .help = "open the function's callers in the browser" },
-	{ 0, "stitch-lbr", CLI_ABSENT, .help = "use --call-graph dwarf for whole stacks" },
+	{ 0, "stitch-lbr", CLI_ABSENT, .help = "use --call-graph dwarf for complete stacks" },
 	{ 0, "all-cgroups", CLI_ABSENT, .help = "watch one cgroup with -G NAME" },
 	{ 0, "group", CLI_ABSENT, .help = "put the events in braces: -e '{A,B}'" },
 	{ 'f', "count-filter", CLI_ABSENT, .help = "use --percent-limit" },
 	{ 'D', "dump-symtab", CLI_ABSENT, .help = "nm lists a file's symbols" },
-	{ 0, "demangle-kernel", CLI_ABSENT, .help = "use --no-demangle to see all names mangled" },
+	{ 0, "demangle-kernel", CLI_ABSENT,
+	  .help = "kernel symbols are always demangled, unless --no-demangle is given" },
 	{ 0, "sym-annotate", CLI_ABSENT, .help = IN_BROWSER },
 	{ 'M', "disassembler-style", CLI_ABSENT, .help = IN_BROWSER },
 	{ 0, "objdump", CLI_ABSENT, .help = IN_BROWSER },
@@ -102,8 +103,8 @@ static struct tacho_error *prepare(struct top_settings *settings, char **argv)
 
 	if (settings->tui && (settings->stdio || settings->entries))
 		return tacho_error_new(TACHO_ERR_INVALID, "choose one",
-				       "--tui opens the browser, and --stdio and -E print");
-	if (settings->delay_ns < LEAST_DELAY_NS)
+				       "--tui cannot be combined with --stdio or -E");
+	if (settings->delay_ns < MIN_DELAY_NS)
 		return tacho_error_new(TACHO_ERR_INVALID, "use -d 100ms or more",
 				       "samples arrive only ten times a second");
 	settings->tui |= !settings->stdio && !settings->entries && tui_is_possible();
@@ -119,7 +120,7 @@ static struct tacho_error *prepare(struct top_settings *settings, char **argv)
 static int run(int argc, char **argv)
 {
 	struct top_settings settings = { .record = CLI_RECORD_SETTINGS,
-					 .delay_ns = USUAL_DELAY_NS };
+					 .delay_ns = DEFAULT_DELAY_NS };
 	int signal = 0;
 
 	cli_parse(&cli_command_top, argc, argv, &settings, NULL);
@@ -152,7 +153,7 @@ const struct cli_command cli_command_top = {
 					      { "Rows", cli_layout_options, AT(layout) },
 					      { "Columns", column_options, 0 },
 					      { "Filters", filter_options, 0 },
-					      { "Names", cli_names_options, AT(names) },
+					      { "Symbols", cli_names_options, AT(names) },
 					      { NULL, perf_options, 0 },
 					      { 0 } },
 	.more_help = cli_help_columns,

@@ -8,7 +8,7 @@
 #include "units.h"
 
 #define FIRST_REFRESH_NS (500 * TACHO_NS_PER_MS)
-#define USUAL_ENTRIES 20
+#define DEFAULT_ENTRIES 20
 #define LINES_AROUND_ROWS 6
 
 struct top_display {
@@ -59,15 +59,15 @@ static struct tacho_error *print(struct top_display *display)
 	const bool in_place = tui_is_possible() && height > LINES_AROUND_ROWS;
 	struct tacho_text_opts opts = { .colour = cli_has_colour(STDOUT_FILENO),
 					.width = cli_terminal_width(STDOUT_FILENO),
-					.most_rows = display->settings->entries };
+					.max_rows = display->settings->entries };
 	TACHO_SCOPED(tacho_report) report = NULL;
 	TACHO_LOCAL(tacho_text) out = { 0 };
 
 	TACHO_TRY(tacho_report_new(display->layout, display->profile, NULL, &report));
-	if (!opts.most_rows && in_place && report->tables.count)
-		opts.most_rows = TACHO_MAX(height / report->tables.count, LINES_AROUND_ROWS + 1) -
-				 LINES_AROUND_ROWS;
-	opts.most_rows = opts.most_rows ? opts.most_rows : USUAL_ENTRIES;
+	if (!opts.max_rows && in_place && report->tables.count)
+		opts.max_rows = TACHO_MAX(height / report->tables.count, LINES_AROUND_ROWS + 1) -
+				LINES_AROUND_ROWS;
+	opts.max_rows = opts.max_rows ? opts.max_rows : DEFAULT_ENTRIES;
 	tacho_text_add(&out, in_place ? "\033[H\033[J" : display->printed ? "\n" : "");
 	if (!report->tables.count)
 		add_heading(display, report, NULL, &out);

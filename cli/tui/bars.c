@@ -2,7 +2,7 @@
 #include "tui/state.h"
 #include "units.h"
 
-#define LEAST_NAME 12
+#define MIN_NAME 12
 
 void tui_add_amount(const struct tui_browser *browser, uint64_t period, struct tacho_text *out)
 {
@@ -93,7 +93,7 @@ void tui_draw_title(struct tui_browser *browser)
 	const int room = end - tui_width(tacho_text_string(&totals)) - 5;
 	tui_move(screen, 0, 0);
 	tui_put(screen, TUI_BAR, " ");
-	tui_put_until(screen, TUI_BAR, tacho_text_string(name), 1 + TACHO_MAX(room, LEAST_NAME));
+	tui_put_until(screen, TUI_BAR, tacho_text_string(name), 1 + TACHO_MAX(room, MIN_NAME));
 	tui_put(screen, TUI_BAR, totals.length ? tui_glyph(screen, " · ", " | ") : "");
 	tui_put_until(screen, TUI_BAR, tacho_text_string(&totals), end - 1);
 	tui_fill(screen, TUI_BAR, " ", screen->width);

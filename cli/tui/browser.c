@@ -9,15 +9,15 @@ const struct tui_binding tui_report_bindings[] = {
 	{ "T", "choose a thread to zoom into", NULL },
 	{ "d", "zoom into the program or library, or out again", "d image" },
 	{ "k", "zoom into the kernel, or out again", NULL },
-	{ "m", "menu of what can be done here, with the whole name", NULL },
+	{ "m", "menu of actions, with the full name", NULL },
 	{ "Tab Shift-Tab", "next and previous event", NULL },
-	{ "F", "shares of the zoom, or of the whole", NULL },
+	{ "F", "shares of the zoom, or of all samples", NULL },
 	{ 0 },
 };
 
 const struct tui_binding tui_live_bindings[] = {
 	{ "f", "freeze the view, or let it run", NULL },
-	{ "z", "show only the latest interval, or let history fade", NULL },
+	{ "z", "show only the latest interval, or let older samples decay", NULL },
 	{ 0 },
 };
 
@@ -123,7 +123,7 @@ static struct tacho_error *annotate_subject(struct tui_browser *browser)
 	const struct tui_subject subject = browser->view->subject(browser);
 
 	return subject.is_function ? tui_annotate(browser, subject.frame)
-				   : tui_refuse("there is no one function here to annotate");
+				   : tui_refuse("select a function to annotate");
 }
 
 static struct tacho_error *press_in_report(struct tui_browser *browser, int key)
@@ -151,7 +151,7 @@ static struct tacho_error *press_in_report(struct tui_browser *browser, int key)
 		browser->layout->opts.relative ^= true;
 		tacho_text_printf(&browser->message, "shares are of %s",
 				  browser->layout->opts.relative ? "what the zoom and filters keep"
-								 : "the whole");
+								 : "all samples");
 		return tui_browser_reload(browser);
 	default:
 		return browser->view->key(browser, key);
@@ -183,7 +183,7 @@ struct tacho_error *tui_press(struct tui_browser *browser, int key)
 }
 
 /* Only a lack of memory ends the browser. Other errors are its answer to the key. */
-static struct tacho_error *obey(struct tui_browser *browser, int key)
+static struct tacho_error *handle_key(struct tui_browser *browser, int key)
 {
 	browser->stale = true;
 	browser->ended |= key == TUI_ENDED;
@@ -204,7 +204,7 @@ static struct tacho_error *obey(struct tui_browser *browser, int key)
 		tacho_text_name(&browser->message, tacho_error_remedy(err));
 	}
 	if (tui_width(tacho_text_string(&browser->message)) >= browser->screen.width) {
-		tui_popup_open(browser, "That did not work", NULL);
+		tui_popup_open(browser, "Error", NULL);
 		tui_popup_add(browser, "", tacho_text_string(&browser->message), 0);
 		browser->message.length = 0;
 	}
@@ -224,15 +224,15 @@ static struct tacho_error *draw(struct tui_browser *browser)
 	return tacho_text_check(&browser->scratch);
 }
 
-struct tacho_error *tui_browser_serve(struct tui_browser *browser, int fd, int most_ms)
+struct tacho_error *tui_browser_serve(struct tui_browser *browser, int fd, int timeout_ms)
 {
 	if (browser->stale)
 		TACHO_TRY(draw(browser));
-	/* Keys that have piled up are all obeyed before the next drawing. */
-	for (int key;
-	     !browser->ended && (key = tui_screen_key(&browser->screen, fd, most_ms)) != TUI_NO_KEY;
-	     most_ms = 0)
-		TACHO_TRY(obey(browser, key));
+	/* Keys that have piled up are all handled before the next drawing. */
+	for (int key; !browser->ended &&
+		      (key = tui_screen_key(&browser->screen, fd, timeout_ms)) != TUI_NO_KEY;
+	     timeout_ms = 0)
+		TACHO_TRY(handle_key(browser, key));
 	return NULL;
 }
 

@@ -30,9 +30,9 @@ TACHO_MUST_CHECK struct tacho_error *tui_browser_open(const struct tui_browser_o
 void tui_browser_close(struct tui_browser *browser);
 TACHO_DEFINE_SCOPED(tui_browser, tui_browser_close)
 
-/** Draw, and obey the keys that come before `fd` is readable or the time is up; -1 is none. */
+/** Draw, and handle the keys that come before `fd` is readable or the time is up; -1 is none. */
 TACHO_MUST_CHECK struct tacho_error *tui_browser_serve(struct tui_browser *browser, int fd,
-						       int most_ms);
+						       int timeout_ms);
 
 /** Whether the user, or else `*out_signal`, has ended it. */
 bool tui_browser_has_ended(const struct tui_browser *browser, int *out_signal);

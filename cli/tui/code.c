@@ -15,8 +15,8 @@ static const struct tui_binding bindings[] = {
 	{ "Enter Right", "follow a jump, or a call", "Enter follow" },
 	{ "Esc Left", "go back", NULL },
 	{ "s", "show source with instructions, source alone, or instructions", "s source" },
-	{ "t", "show shares, samples or amounts of the event", NULL },
-	{ "p", "shares of the function, or of the whole", NULL },
+	{ "t", "show shares, samples or periods", NULL },
+	{ "p", "shares of the function, or of all samples", NULL },
 	{ "I", "Intel's or AT&T's syntax, on x86", NULL },
 	{ "/", "search", "/ search" },
 	{ "n N", "next and previous match", NULL },
@@ -350,7 +350,7 @@ static struct tacho_error *search(struct tui_browser *browser)
 {
 	if (go_to_found(browser, 0, true) || !browser->search.length)
 		return NULL;
-	return tui_refuse("no line has that");
+	return tui_refuse("no line matches");
 }
 
 static struct tacho_error *follow(struct tui_browser *browser,
@@ -402,7 +402,7 @@ static struct tacho_error *press(struct tui_browser *browser, int key)
 	case TUI_BACK_TAB:
 		go_by_heat(browser, key == 'H' ? NULL : row, key != TUI_BACK_TAB);
 		return code->total.count ? NULL
-					 : tui_refuse("no sample is in this function itself");
+					 : tui_refuse("this function has no samples of its own");
 	case 's':
 		return change_view(browser);
 	case 't':

@@ -2,7 +2,7 @@
 #include "tui/table.h"
 
 /* Opening all that is below a line leaves closed what has less than this part of the line. */
-#define LEAST_TO_OPEN 0.005
+#define MIN_SHARE_TO_OPEN 0.005
 
 enum tacho_colour tui_cell_text(const struct tui_browser *browser, const struct tacho_row *row,
 				const struct tacho_field *field, unsigned member,
@@ -105,13 +105,13 @@ uint64_t tui_node_hash(struct tui_browser *browser, const struct tacho_call_node
 struct lister {
 	struct tui_browser *browser;
 	struct tui_table *view;
-	double least_shown; /* of a node's period */
+	double min_shown; /* of a node's period */
 };
 
-/* The fold above a line that reaches it, and the least period that it opens. */
+/* The fold above a line that reaches it, and the minimum period that it opens. */
 struct reach {
 	struct tui_fold fold;
-	double least;
+	double minimum;
 };
 
 /* Settles whether the line is open, and updates `reach` for those below it. */
@@ -123,9 +123,9 @@ static bool add_line(struct lister *lister, struct tui_line line, uint64_t perio
 	if (fold && fold->time > reach->fold.time) {
 		line.open = fold->open;
 		if (fold->deep)
-			*reach = (struct reach){ *fold, (double)period * LEAST_TO_OPEN };
+			*reach = (struct reach){ *fold, (double)period * MIN_SHARE_TO_OPEN };
 	} else {
-		line.open |= reach->fold.open && (double)period >= reach->least;
+		line.open |= reach->fold.open && (double)period >= reach->minimum;
 	}
 	line.open &= line.foldable;
 	return tacho_vec_push(&lister->view->lines, line);
@@ -161,7 +161,7 @@ static bool add_children(struct lister *lister, uint32_t id, struct reach reach)
 	}
 	for (uint32_t child = node.first_child; child < node.first_child + node.child_count;
 	     child++)
-		if ((double)view->tree.nodes.items[child].total.period >= lister->least_shown &&
+		if ((double)view->tree.nodes.items[child].total.period >= lister->min_shown &&
 		    !add_node(lister, child, head, next.hash, reach))
 			return false;
 	return true;
@@ -228,7 +228,7 @@ static bool add_rows(struct lister *lister)
 		struct reach reach;
 	} above[TACHO_MAX_FIELDS + 1] = {
 		{ TACHO_NO_ID,
-		  { view->all, (double)table->members.items->total.period * LEAST_TO_OPEN } }
+		  { view->all, (double)table->members.items->total.period * MIN_SHARE_TO_OPEN } }
 	};
 	uint32_t deepest = 0;
 

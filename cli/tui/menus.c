@@ -106,7 +106,7 @@ static const struct {
 	const char *key, *what, *sort;
 } sorts[] = {
 	{ "s", "symbol", "symbol" },
-	{ "f", "function and its image, named or not", "dso,function" },
+	{ "f", "function and its image, with or without a symbol", "dso,function" },
 	{ "l", "source line", "srcline,symbol" },
 	{ "F", "source file", "srcfile" },
 	{ "d", "program or library", "dso" },
@@ -146,7 +146,7 @@ void tui_ask_limit(struct tui_browser *browser)
 						      .take = take_limit });
 }
 
-static void show_whole_name(struct tui_browser *browser)
+static void show_full_name(struct tui_browser *browser)
 {
 	const struct tacho_profile *profile = browser->profile;
 	const struct tui_subject subject = browser->view->subject(browser);
@@ -166,7 +166,7 @@ static struct tacho_error *take_action(struct tui_browser *browser, const struct
 {
 	if (item->label[0] != 'n')
 		return tui_press(browser, item->label[0]);
-	show_whole_name(browser);
+	show_full_name(browser);
 	return NULL;
 }
 
@@ -182,7 +182,7 @@ void tui_open_actions(struct tui_browser *browser)
 		tacho_text_add(text, "Annotate ");
 		tacho_call_frame_label(browser->report, subject.frame, text);
 		tui_popup_add(browser, "a", tacho_text_string(text), 0);
-		tui_popup_add(browser, "n", "Show its whole name and path", 0);
+		tui_popup_add(browser, "n", "Show its full name and path", 0);
 	}
 	tui_popup_add(browser, "t", zoom->task ? "Zoom out of the thread" : "Zoom into the thread",
 		      0);

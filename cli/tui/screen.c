@@ -178,9 +178,9 @@ static struct tacho_error *start_curses(struct tui_terminal *terminal)
 					  USE_STDIO);
 	terminal->screen = terminal->curses.newterm(NULL, stdout, terminal->keyboard);
 	if (!terminal->screen)
-		return tacho_error_new(
-			TACHO_ERR_UNSUPPORTED, "set TERM=xterm-256color, or " USE_STDIO,
-			"this system does not know the terminal '%s'", getenv("TERM"));
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
+				       "set TERM=xterm-256color, or " USE_STDIO,
+				       "unknown terminal type '%s'", getenv("TERM"));
 	terminal->window = *terminal->curses.stdscr;
 	guard_against_faults(true);
 	terminal->curses.cbreak();
@@ -197,7 +197,7 @@ struct tacho_error *tui_screen_init(struct tui_screen *screen)
 {
 	if (!tui_screen_is_there())
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED, USE_STDIO,
-				       "the browser needs a terminal that can be drawn on");
+				       "the browser needs a terminal with cursor addressing");
 	screen->unicode = cli_has_unicode();
 	screen->terminal = calloc(1, sizeof(*screen->terminal));
 	if (!screen->terminal)
@@ -261,7 +261,7 @@ static int translate(int code)
 	return code < TUI_NO_KEY ? code : TUI_RESIZED;
 }
 
-static int next_key(struct tui_screen *screen, int fd, int most_ms)
+static int next_key(struct tui_screen *screen, int fd, int timeout_ms)
 {
 	struct tui_terminal *terminal = screen->terminal;
 	struct pollfd fds[] = { { fileno(terminal->keyboard), POLLIN, 0 },
@@ -272,7 +272,7 @@ static int next_key(struct tui_screen *screen, int fd, int most_ms)
 
 	if (code != ERR)
 		return translate(code);
-	poll(fds, TACHO_COUNT(fds), most_ms);
+	poll(fds, TACHO_COUNT(fds), timeout_ms);
 	if (fds[1].revents && read(terminal->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGWINCH || info.ssi_signo == SIGCONT)
 			return TUI_RESIZED;
@@ -285,9 +285,9 @@ static int next_key(struct tui_screen *screen, int fd, int most_ms)
 	return code == ERR ? TUI_NO_KEY : translate(code);
 }
 
-int tui_screen_key(struct tui_screen *screen, int fd, int most_ms)
+int tui_screen_key(struct tui_screen *screen, int fd, int timeout_ms)
 {
-	const int key = next_key(screen, fd, most_ms);
+	const int key = next_key(screen, fd, timeout_ms);
 
 	if (key == TUI_RESIZED)
 		measure(screen);

@@ -1,4 +1,4 @@
-/* The terminal, through ncursesw: text at a place, keys, and giving it back as it was. */
+/* The terminal, through ncursesw: text at a position, keys, and giving it back as it was. */
 #ifndef TACHO_CLI_TUI_SCREEN_H
 #define TACHO_CLI_TUI_SCREEN_H
 
@@ -64,7 +64,7 @@ TACHO_MUST_CHECK struct tacho_error *tui_screen_init(struct tui_screen *screen);
 void tui_screen_fini(struct tui_screen *screen);
 
 /** The next key. Gives TUI_NO_KEY once `fd` is readable, or after the time; -1 is none for each. */
-int tui_screen_key(struct tui_screen *screen, int fd, int most_ms);
+int tui_screen_key(struct tui_screen *screen, int fd, int timeout_ms);
 
 void tui_screen_clear(struct tui_screen *screen);
 
@@ -77,7 +77,7 @@ static inline void tui_move(struct tui_screen *screen, int y, int x)
 	screen->x = x;
 }
 
-/** Text that is fit for a terminal. If it would reach column `end`, it is cut with a mark. */
+/** Text that is fit for a terminal. If it would reach column `end`, it is truncated with a mark. */
 void tui_put_until(struct tui_screen *screen, enum tui_style style, const char *text, int end);
 
 static inline void tui_put(struct tui_screen *screen, enum tui_style style, const char *text)
@@ -104,7 +104,7 @@ struct tui_scroll {
 	size_t cursor, top;
 };
 
-/** Obey a key that moves the cursor; false if it is not one. */
+/** Handle a key that moves the cursor; false if it is not one. */
 bool tui_scroll_key(struct tui_scroll *scroll, int key, size_t count, int rows);
 
 /** Bring the cursor into the list, and the window to the cursor. */

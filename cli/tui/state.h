@@ -94,7 +94,7 @@ struct tui_browser {
 TACHO_MUST_CHECK struct tacho_error *tui_show(struct tui_browser *browser,
 					      const struct tui_view *view);
 
-/** Obey a key, as if no popup or prompt were open. */
+/** Handle a key, as if no popup or prompt were open. */
 TACHO_MUST_CHECK struct tacho_error *tui_press(struct tui_browser *browser, int key);
 
 /** Lay the report out anew. If that fails, all stays as it was. */
@@ -152,7 +152,7 @@ void tui_add_amount(const struct tui_browser *browser, uint64_t period, struct t
 
 /* zoom.c */
 
-/** Whether a entry is of the event that is shown, and passes the zoom and the report's filters. */
+/** Whether an entry is of the event that is shown, and passes the zoom and the report's filters. */
 bool tui_is_shown(const struct tui_browser *browser, const struct tacho_entry *entry);
 
 /* Each undoes its own zoom, if there is one. */

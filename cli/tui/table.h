@@ -1,4 +1,4 @@
-/* The table view: lines.c lists what is unfolded, and table.c draws it and obeys the keys. */
+/* The table view: lines.c lists what is unfolded, and table.c draws it and handles the keys. */
 #ifndef TACHO_CLI_TUI_TABLE_H
 #define TACHO_CLI_TUI_TABLE_H
 

@@ -39,7 +39,7 @@ struct tacho_error *tui_zoom_image(struct tui_browser *browser, bool kernel)
 	const bool undo = kernel ? zoom->kernel : tacho_zoom_has_image(zoom);
 
 	if (!undo && !kernel && frame == TACHO_NO_ID)
-		return tui_refuse("there is no one program or library here to zoom into");
+		return tui_refuse("select a row of one program or library to zoom into");
 	tacho_zoom_set_image(
 		zoom, kernel && !undo,
 		undo || kernel

@@ -275,9 +275,15 @@ static struct tacho_error *merge_by_line(struct annotator *annotator)
 	annotator->instructions.count = count;
 	if (count && merged->file)
 		return NULL;
-	return tacho_error_new(
-		TACHO_ERR_NOT_FOUND, "build it with -g, or install its debug package",
-		"%s has code without source lines", annotator->function->image->name);
+
+	static const char *const remedies[TACHO_IMAGE_OTHER + 1] = {
+		[TACHO_IMAGE_ELF] = "build it with -g, or install its debug package",
+		[TACHO_IMAGE_KERNEL] = "pass a vmlinux that has debug information with --vmlinux",
+		[TACHO_IMAGE_MODULE] = "install the kernel's debug package",
+	};
+	const struct tacho_image *image = annotator->function->image;
+	return tacho_error_new(TACHO_ERR_NOT_FOUND, remedies[image->spec.kind],
+			       "%s has code without source lines", image->name);
 }
 
 /* Add the lines between two that have code, or a gap. */
@@ -322,15 +328,15 @@ static struct tacho_error *show_hot_lines(struct annotator *annotator)
 static struct tacho_error *explain_no_code(const struct tacho_image *image)
 {
 	static const char *const remedies[TACHO_IMAGE_OTHER + 1] = {
-		[TACHO_IMAGE_ELF] = "name a folder with the profiled files in --symfs",
+		[TACHO_IMAGE_ELF] = "pass a directory that has the profiled files with --symfs",
 		[TACHO_IMAGE_KERNEL] =
-			"name its vmlinux in --vmlinux, or run as root before a reboot",
+			"pass its vmlinux with --vmlinux; or annotate as root, on the recording machine before it reboots",
 		[TACHO_IMAGE_JIT] =
 			"have the JIT compiler write a jitdump, as node --perf-prof does",
 	};
 
 	return tacho_error_new(TACHO_ERR_NOT_FOUND, remedies[image->spec.kind],
-			       "cannot annotate %s: its code is not at hand", image->name);
+			       "cannot annotate %s: its code was not found", image->name);
 }
 
 struct tacho_error *tacho_annotate(const struct tacho_hot_function *function,

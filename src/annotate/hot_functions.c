@@ -228,6 +228,6 @@ struct tacho_error *tacho_hot_functions_keep(struct tacho_hot_functions *hot, co
 		tacho_suggest_offer(&suggest, function->name);
 	return tacho_suggest_advise(
 		&suggest, tacho_error_new(TACHO_ERR_NOT_FOUND,
-					  "'tacho report -s function' lists those that have some",
-					  "no samples fell in a function named '%s'", name));
+					  "'tacho report -s function' lists the sampled functions",
+					  "no samples are in a function named '%s'", name));
 }

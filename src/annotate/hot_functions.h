@@ -11,7 +11,7 @@ struct tacho_address_hits {
 	struct tacho_total hits;
 };
 
-/** A symbol, or unnamed code that the unwind tables give bounds, for one event. */
+/** A symbol, or code without one that has bounds in the unwind tables, for one event. */
 struct tacho_hot_function {
 	uint32_t event, module;
 	const struct tacho_image *image;

@@ -15,7 +15,7 @@ struct track_entry {
 	size_t next;  /* where in `order` its next one goes */
 };
 
-/* Where a entry's samples go. */
+/* Where an entry's samples go. */
 struct target {
 	uint32_t track; /* TACHO_NO_ID: nowhere */
 	uint32_t node;
@@ -28,7 +28,8 @@ struct builder {
 	struct tacho_stack_nodes nodes;
 	struct tacho_table tracks;
 	TACHO_VEC(struct target) targets; /* by entry */
-	/* Each sample's time, and which it is: a entry, or after those, a moment. Grouped by track.
+	/* Each sample's time, and which it is: an entry, or after those, a timed sample. Grouped by
+	 * track.
 	 */
 	TACHO_VEC(struct tacho_keyed) order;
 };
@@ -371,8 +372,9 @@ struct tacho_error *tacho_stack_table_init(struct tacho_stack_table *stack_table
 	tacho_vec_each(event, &stack_table->events)
 		stack_table->sampled_events += event->totals[0].count || event->totals[1].count;
 	if (opts->event && !stack_table->sampled_events)
-		return tacho_error_new(TACHO_ERR_NOT_FOUND, "choose another event, or filter less",
-				       "there is no sample of %s", opts->event);
+		return tacho_error_new(TACHO_ERR_NOT_FOUND,
+				       "choose another event with -e, or use fewer filters",
+				       "there are no samples of %s", opts->event);
 	return NULL;
 }
 

@@ -1,5 +1,5 @@
 /*
- * An stack table: a profile as one call tree and the samples in it, which is what every format
+ * A stack table: a profile as one call tree and the samples in it, which is what every format
  * writes.
  *
  * All of it is numbered by names and times, so nothing depends on how the profile was built.
@@ -37,7 +37,7 @@ enum tacho_site_kind {
 	TACHO_SITE_JIT,
 	TACHO_SITE_KERNEL,
 	TACHO_SITE_UNKNOWN,
-	TACHO_SITE_MARK, /* no code: the root of stacks that were cut short */
+	TACHO_SITE_MARK, /* no code: the root of truncated stacks */
 	TACHO_SITE_THREAD,
 	TACHO_SITE_KINDS
 };

@@ -1,4 +1,4 @@
-/* A row's call graph as perf prints it: as a tree, or as a list of whole chains. */
+/* A row's call graph as perf prints it: as a tree, or as a list of complete chains. */
 #include "report/report_text.h"
 
 #define MARGIN "            "
@@ -185,14 +185,14 @@ static bool add_chain(struct graph_text_drawing *drawing, uint32_t last)
 
 static bool add_chains(struct graph_text_drawing *drawing)
 {
-	const double least = (double)drawing->whole * (drawing->opts->threshold / 100);
+	const double minimum = (double)drawing->whole * (drawing->opts->threshold / 100);
 	const unsigned limit = drawing->opts->print_limit;
 	TACHO_LOCAL_VEC(struct tacho_keyed) ends = { 0 };
 
 	for (uint32_t id = 1; id < drawing->tree->nodes.count; id++) {
 		const struct tacho_total own = drawing->tree->nodes.items[id].own;
 
-		if (own.count && (double)own.period >= least &&
+		if (own.count && (double)own.period >= minimum &&
 		    !tacho_vec_push(&ends, (struct tacho_keyed){ ~own.period, id }))
 			return false;
 	}

@@ -35,7 +35,7 @@ static const struct tacho_column *offered_column(const struct tacho_layout *layo
 	return tacho_column_at(index);
 }
 
-/* A whole name goes before a tracepoint's field, and that before the start of a name. */
+/* An exact name goes before a tracepoint's field, and that before the start of a name. */
 static struct tacho_error *find_columns(struct tacho_layout *layout,
 					const struct tacho_recording *recording, const char *name,
 					struct tacho_columns *out)
@@ -80,7 +80,7 @@ static struct tacho_error *check_recorded(const struct tacho_recording *recordin
 	if (!sample_type || (recording && recorded_fields(recording) & sample_type))
 		return NULL;
 	return tacho_error_advise(tacho_error_new(TACHO_ERR_INVALID, NULL,
-						  "the samples do not have the field for '%s'",
+						  "the samples lack the data for column '%s'",
 						  what),
 				  "record with %s", flag);
 }
@@ -101,9 +101,8 @@ static struct tacho_error *take_slot(struct tacho_profile_opts *opts, struct tac
 			break;
 	}
 	if (index == TACHO_MAX_SLOTS)
-		return tacho_error_new(TACHO_ERR_LIMIT, "ask for fewer",
-				       "more than %d columns take a field of the samples",
-				       TACHO_MAX_SLOTS);
+		return tacho_error_new(TACHO_ERR_LIMIT, "use fewer columns in -s and -F",
+				       "more than %d columns need a sample field", TACHO_MAX_SLOTS);
 	if (index == opts->slot_count)
 		opts->slots[opts->slot_count++] = *slot;
 	field->slot = slot->summed ? sums : index;
@@ -131,14 +130,14 @@ static struct tacho_error *add_field(struct plan *plan, const struct tacho_colum
 		}
 	}
 	if (layout->field_count == TACHO_MAX_FIELDS)
-		return tacho_error_new(TACHO_ERR_LIMIT, "ask for fewer",
+		return tacho_error_new(TACHO_ERR_LIMIT, "use fewer columns in -s and -F",
 				       "there are more than %d columns", TACHO_MAX_FIELDS);
 	if (!plan->by_default)
 		TACHO_TRY(check_recorded(plan->recording, column->sample_type, column->name,
 					 column->record_flag));
 	if (column->sample_type == PERF_SAMPLE_BRANCH_STACK && layout->opts.branches != TACHO_YES)
 		return tacho_error_new(TACHO_ERR_INVALID, "use -b",
-				       "'%s' is a column of a report of branches", column->name);
+				       "column '%s' is only for branch reports", column->name);
 
 	struct tacho_field *field = &layout->fields[layout->field_count++];
 	*field = (struct tacho_field){ .column = column, .layout = layout };
@@ -286,7 +285,7 @@ static struct tacho_error *choose_fields(struct plan *plan)
 	for (unsigned i = 0; i < plan->layout->field_count; i++)
 		sort_by(plan, i);
 	if (!plan->layout->field_count)
-		return tacho_error_new(TACHO_ERR_INVALID, "name some, as in -F overhead,symbol",
+		return tacho_error_new(TACHO_ERR_INVALID, "list columns, as in -F overhead,symbol",
 				       "the list of columns is empty");
 	return NULL;
 }
@@ -304,7 +303,7 @@ static struct tacho_error *set_widths(struct tacho_layout *layout)
 			return tacho_error_new(
 				TACHO_ERR_INVALID,
 				"give numbers up to 4096, as in -w 0,20,30; 0 is automatic",
-				"bad column widths '%s'", layout->opts.widths);
+				"invalid column widths '%s'", layout->opts.widths);
 		layout->fields[i].width = (unsigned)width;
 		at = end + (*end == ',');
 	}
@@ -351,7 +350,7 @@ static struct tacho_error *compile_parent(struct tacho_layout *layout)
 	if (status) {
 		regerror(status, &layout->parent, reason, sizeof(reason));
 		return tacho_error_new(TACHO_ERR_INVALID, "give an extended regular expression",
-				       "bad parent pattern '%s': %s", pattern, reason);
+				       "invalid parent pattern '%s': %s", pattern, reason);
 	}
 	layout->has_parent = true;
 	layout->opts.profile.needs |= TACHO_NEED_STACK | TACHO_NEED_SYMBOL;
@@ -386,7 +385,7 @@ static struct tacho_error *choose_mode(struct tacho_layout *layout,
 
 	if (opts->branches == TACHO_YES && opts->memory)
 		return tacho_error_new(TACHO_ERR_INVALID, "choose one",
-				       "a report cannot be of both branches and memory");
+				       "-b cannot be combined with --mem-mode");
 	if (opts->branches == TACHO_YES)
 		TACHO_TRY(check_recorded(recording, PERF_SAMPLE_BRANCH_STACK, "--branch-stack",
 					 "-b"));
@@ -396,8 +395,10 @@ static struct tacho_error *choose_mode(struct tacho_layout *layout,
 		TACHO_TRY(check_recorded(recording, PERF_SAMPLE_CPU, "--socket-filter",
 					 "--sample-cpu"));
 	if (opts->graph.with_branches && has_branches(recording))
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "drop 'branch' from -g, or use -b",
-				       "call graphs do not take in branch records");
+		return tacho_error_new(
+			TACHO_ERR_UNSUPPORTED,
+			"remove 'branch' from -g; for a report of recorded branches, use -b",
+			"call graphs cannot include branch records");
 	if (opts->branches == TACHO_AUTO)
 		opts->branches = !opts->memory && has_branches(recording) ? TACHO_YES : TACHO_NO;
 	opts->profile.weighing = opts->branches == TACHO_YES ? TACHO_BY_BRANCH
@@ -473,7 +474,7 @@ struct tacho_error *tacho_layout_new(const struct tacho_layout_opts *opts,
 	if (field_named(layout, "parent") || opts->exclude_other)
 		TACHO_TRY(compile_parent(layout));
 	if (opts->hierarchy && !layout->key_count)
-		return tacho_error_new(TACHO_ERR_INVALID, "name some with -s",
+		return tacho_error_new(TACHO_ERR_INVALID, "give sort keys with -s",
 				       "a hierarchy needs keys");
 	add_needs(layout);
 	hide_filtered(layout);

@@ -99,7 +99,7 @@ const char *tacho_field_header(const struct tacho_field *field);
 uint64_t tacho_parent_of(const struct tacho_layout *layout, const struct tacho_profile *profile,
 			 const struct tacho_entry *entry);
 
-/** The socket of a entry's CPU; -1 if it is unknown. */
+/** The socket of an entry's CPU; -1 if it is unknown. */
 int32_t tacho_socket_of(const struct tacho_profile *profile, const struct tacho_entry *entry);
 
 #endif

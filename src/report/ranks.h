@@ -7,8 +7,8 @@
 #include "report/columns/column.h"
 
 /**
- * With a frame's id, this makes the frame value of a sample's own place. It differs from a
- * caller's only where calls are inlined: the function is the holder, and the line the innermost.
+ * With a frame's id, this makes the frame value of a sample's own location. It differs from a
+ * caller's only where calls are inlined: the function is the outer one, and the line the innermost.
  */
 #define TACHO_OWN_LOCATION (UINT64_C(1) << 32)
 
@@ -24,10 +24,10 @@ bool tacho_rank(const struct tacho_cell *cell, struct tacho_keyed *items, size_t
 		struct tacho_ranking *out);
 
 struct tacho_keys {
-	/** By the field's `key`. The subjects are places for a frame key, else entries. */
+	/** By the field's `key`. The subjects are locations for a frame key, else entries. */
 	struct tacho_ranking *fields;
 	unsigned count;
-	/** Frame values: each frame, and then the own places that differ. */
+	/** Frame values: each frame, and then samples' own locations that differ. */
 	TACHO_VEC(uint64_t) locations;
 	uint32_t *own_locations; /* by frame */
 	/** Equal where all the keys are. */

@@ -140,7 +140,7 @@ struct tacho_error *tacho_report_check_filters(const struct tacho_report *report
 		tacho_vec_each(member, &table->members)
 			if (member->kept.count)
 				return NULL;
-	return tacho_error_new(TACHO_ERR_NOT_FOUND, "leave them out, to see what is there",
+	return tacho_error_new(TACHO_ERR_NOT_FOUND, "remove the filters to see all samples",
 			       "no sample passes the filters");
 }
 
@@ -152,8 +152,8 @@ struct tacho_error *tacho_report_new(const struct tacho_layout *layout,
 
 	if (wanted->needs & ~profile->opts.needs & ~(unsigned)TACHO_NEED_NO_OFFSETS ||
 	    wanted->slot_count > profile->opts.slot_count)
-		return tacho_error_new(TACHO_ERR_INVALID, "start again, with those columns",
-				       "the samples were read without what these columns show");
+		return tacho_error_new(TACHO_ERR_INVALID, "start tacho again with these keys in -s",
+				       "the loaded profile lacks the data for these columns");
 
 	TACHO_SCOPED(tacho_report) report = calloc(1, sizeof(*report));
 	TACHO_AUTOFREE uint64_t *locations = calloc(profile->events.count + 1, sizeof(*locations));

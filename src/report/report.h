@@ -21,7 +21,7 @@ enum tacho_figure {
 	TACHO_FIGURE_SUMS = TACHO_FIGURE_STATES + TACHO_PREEMPTED + 1, /* of the summed slots */
 };
 
-/** A entry's part in a row: whole, or through the frame at `position` of its stack. */
+/** An entry's part in a row: whole, or through the frame at `position` of its stack. */
 struct tacho_part {
 	uint32_t entry, position;
 };
@@ -87,7 +87,7 @@ void tacho_report_keep_tables(struct tacho_report *report, tacho_table_test *kee
 /** Fails if the filters have kept no sample. */
 TACHO_MUST_CHECK struct tacho_error *tacho_report_check_filters(const struct tacho_report *report);
 
-/** Whether a entry passes the layout's filters and a zoom, which may be NULL. */
+/** Whether an entry passes the layout's filters and a zoom, which may be NULL. */
 bool tacho_report_wants(const struct tacho_report *report, const struct tacho_zoom *zoom,
 			const struct tacho_entry *entry);
 

@@ -10,8 +10,8 @@ struct tacho_text_opts {
 	const char *separator; /* as -t */
 	bool colour;
 	bool no_header;
-	unsigned width;	  /* cut the rows to fit it; 0: don't */
-	size_t most_rows; /* 0: all */
+	unsigned width;	 /* truncate the rows to fit it; 0: don't */
+	size_t max_rows; /* 0: all */
 	/** Writes and empties each piece of the text in turn, rather than leave it in `out`. May be
 	 * NULL. */
 	struct tacho_error *(*flush)(struct tacho_text *out);

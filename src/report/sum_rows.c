@@ -14,7 +14,7 @@ struct gathering {
 	TACHO_VEC(uint32_t) last_entry; /* by row, plus 1: so that recursion counts once */
 	TACHO_VEC(struct loose_part) parts;
 	bool with_children, with_parts, caller_first, detailed;
-	/* By place: its row in the last class of entries that had it. */
+	/* By location: its row in the last class of entries that had it. */
 	struct recent_row {
 		uint32_t class_plus_1, row;
 	} * recent;
@@ -39,7 +39,7 @@ static uint32_t find_row(struct gathering *gathering, uint32_t entry, uint32_t l
 	if (row == TACHO_NO_ID)
 		return TACHO_NO_ID;
 	if (row < table->rows.count) {
-		/* The least, so that it does not matter which entry came first. */
+		/* The lowest, so that it does not matter which entry came first. */
 		table->rows.items[row].location =
 			TACHO_MIN(table->rows.items[row].location, location);
 		return row;

@@ -367,8 +367,8 @@ struct tacho_error *tacho_table_text(const struct tacho_report *report,
 {
 	TACHO_LOCAL(table_text_printer)
 	printer = { report, table, opts,
-		    .row_count = opts->most_rows ? TACHO_MIN(opts->most_rows, table->rows.count)
-						 : table->rows.count };
+		    .row_count = opts->max_rows ? TACHO_MIN(opts->max_rows, table->rows.count)
+						: table->rows.count };
 
 	if (!measure(&printer))
 		return tacho_error_no_memory();

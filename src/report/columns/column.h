@@ -83,7 +83,8 @@ struct tacho_column {
 extern const struct tacho_column tacho_figure_columns[], tacho_sample_columns[],
 	tacho_code_columns[], tacho_branch_columns[], tacho_memory_columns[], tacho_trace_columns[];
 
-/* A frame value is a frame's id, such as a `place` slot gives. These serve any column of them. */
+/* A frame value is a frame's id, such as a `location` slot gives. These serve any column of them.
+ */
 
 tacho_value_order tacho_order_by_module, tacho_order_by_symbol, tacho_order_by_line;
 tacho_value_entry tacho_module_entry, tacho_symbol_entry, tacho_line_entry;
@@ -106,7 +107,7 @@ tacho_value_order tacho_order_falling;
 /** The letter for a record's misc or a CPU mode: k for the kernel, a dot for user space. */
 char tacho_level_of(unsigned cpumode);
 
-/** A name as its cell wants it: whole for programs, and made safe for people. */
+/** A name as its cell wants it: unchanged for programs, and made safe for people. */
 static inline void tacho_cell_name(const struct tacho_cell *cell, const char *name,
 				   struct tacho_text *out)
 {

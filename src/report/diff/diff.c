@@ -506,7 +506,7 @@ static struct tacho_error *check_events(struct tacho_profile *profile)
 				       tacho_text_string(&events));
 	if (comparable < sampled)
 		tacho_warn(&profile->diagnostics, TACHO_WARN_EVENTS_DIFFER, NULL, remedy,
-			   "some events are left out: %s", tacho_text_string(&events));
+			   "some events are not compared: %s", tacho_text_string(&events));
 	return NULL;
 }
 

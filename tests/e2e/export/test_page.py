@@ -174,7 +174,7 @@ def test_warnings_and_missing_or_changed_source(browser):
     os.mkdir("moved")
     os.rename("spin.c", "moved/spin.c")
     page = show(browser, "--comms", "first,third")
-    assert "no sample is in a thread named 'third'" in page.text("#notes summary")
+    assert "no sample is in a thread named 'third'" in page.text("#warnings summary")
     assert "text not included" in page.text("#source")
     os.utime("a.out", (1, 1))
     tacho("export", "-o", "found.html", "--source-dir", "moved")

@@ -224,10 +224,10 @@ def test_text_is_printed_when_it_is_asked_for(folded, before, flags):
 
 def test_refusals(folded):
     assert "needs a terminal" in refusal(*folded, "--tui")
-    assert "about printed text" in refusal(*folded, "--tui", "--json")
+    assert "options for text output" in refusal(*folded, "--tui", "--json")
     # ncurses leaks its own state when it fails to start.
     with Terminal(*folded, before="TERM=unheard-of ASAN_OPTIONS=detect_leaks=0") as terminal:
-        assert "does not know the terminal 'unheard-of'" in terminal.ends(1)
+        assert "unknown terminal type 'unheard-of'" in terminal.ends(1)
 
 
 def test_ncurses_is_loaded_only_for_the_browser(folded):

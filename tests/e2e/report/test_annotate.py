@@ -228,7 +228,7 @@ def test_a_missing_program_is_said():
     "args, message",
     [
         ("a b", "one symbol"),
-        ("--source-only --asm-raw", "cannot go with"),
+        ("--source-only --asm-raw", "cannot be combined with"),
         ("--source-dir nowhere", "no folder nowhere"),
         ("-M arm", "att or intel"),
         ("--prefix-strip 1", "needs --prefix"),

@@ -212,7 +212,7 @@ def test_events_are_matched_by_what_they_count(program):
     done = tacho("diff", first, second)
     assert len(re.findall(r"^# Total: .*\(\d+ and \d+ samples", done.stdout, re.M)) == 2
     assert "left out" not in done.stderr
-    assert "some events are left out" in tacho("diff", first, record("c", *command)).stderr
+    assert "some events are not compared" in tacho("diff", first, record("c", *command)).stderr
     other = record("d", *command, how=("-e", "task-clock:u"))
     assert "compare: c has cpu-clock:u; d has task-clock:u" in refusal("diff", "c", other)
     need_kernel()

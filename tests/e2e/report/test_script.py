@@ -224,8 +224,8 @@ def test_a_hardware_trace_is_mentioned():
         ("-F addr", "record with -d"), ("-F +cpu", "--sample-cpu"), ("-F brstack", "with -b"),
         ("-F tod", "-k monotonic"), ("-F sim", "sym"), ("-F ip,+sym", "cannot be mixed"),
         ("-F symoff", "add sym"), ("-F srcline", "add ip"), ("-F soft:ip", "unknown kind"),
-        ("-F ,", "no field"), ("-F insn", "does not have"), ("-s a.py", "--json"),
-        ("--itrace=i", "not decoded"), ("--reltime --deltatime", "exclude"),
+        ("-F ,", "is empty"), ("-F insn", "does not have"), ("-s a.py", "--json"),
+        ("--itrace=i", "not decoded"), ("--reltime --deltatime", "cannot be combined"),
     ],
 )
 def test_mistakes_are_explained(recorded, flags, words_):
