@@ -485,25 +485,26 @@ static struct tacho_error *fit_stack(struct tacho_planned_event *event,
 	struct perf_event_attr *attr = &event->live.attr;
 	const size_t ring_size = rings->sample_size;
 	uint64_t rate = samples_per_s(attr) ? samples_per_s(attr) : TACHO_DEFAULT_FREQUENCY;
-	size_t room = ring_size / TACHO_MAX(rate * NEEDED_RING_MS / 1000, MIN_SAMPLES_PER_RING);
+	const size_t samples = TACHO_MAX(rate * NEEDED_RING_MS / 1000, MIN_SAMPLES_PER_RING);
+	const size_t room = TACHO_MAX(ring_size / samples / KIB * KIB, SMALLEST_STACK_COPY);
 
-	room = TACHO_MAX(room / KIB * KIB, SMALLEST_STACK_COPY);
 	if (event->flexible_stack && room < attr->sample_stack_user) {
-		attr->sample_stack_user = (uint32_t)room;
-
 		struct tacho_error *shrunk =
 			tacho_error_new(TACHO_ERR_LIMIT, NULL,
 					"with buffers of %zu KiB, %zu KiB of each stack is copied",
 					ring_size / KIB, room / KIB);
-		tacho_warn_error(diagnostics, TACHO_WARN_BUFFER_SHRUNK, NULL,
-				 tacho_rings_advise(rings, false, shrunk,
-						    ring_size / MIN_SAMPLES_PER_RING > room
-							    ? "lower -F"
-							    : "use -g, which copies no stacks"));
+		const bool rate_matters =
+			samples_per_s(attr) && ring_size / MIN_SAMPLES_PER_RING > room;
+
+		shrunk = tacho_rings_advise(
+			rings, samples * TACHO_ALIGN(attr->sample_stack_user, KIB), shrunk,
+			rate_matters ? "lower -F" : "use -g, which copies no stacks");
+		tacho_warn_error(diagnostics, TACHO_WARN_BUFFER_SHRUNK, NULL, shrunk);
+		attr->sample_stack_user = (uint32_t)room;
 	}
 	if (attr->sample_stack_user + TYPICAL_SAMPLE_BYTES > ring_size)
 		return tacho_rings_advise(
-			rings, false,
+			rings, 0,
 			tacho_error_new(TACHO_ERR_INVALID, NULL,
 					"a stack of %u bytes does not fit in a buffer of %zu KiB",
 					attr->sample_stack_user, ring_size / KIB),

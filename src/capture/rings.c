@@ -70,12 +70,21 @@ static struct tacho_error *explain_limit(const struct tacho_rings *rings, size_t
 	return tacho_access_explain_locked_memory(locked_bytes(rings, size));
 }
 
-struct tacho_error *tacho_rings_advise(const struct tacho_rings *rings, bool tracking,
+size_t tacho_rings_size_for_more_tracking(const struct tacho_rings *rings)
+{
+	size_t size = rings->sample_size;
+
+	while (tracking_size(size) == tracking_size(rings->sample_size))
+		size *= 2;
+	return size;
+}
+
+struct tacho_error *tacho_rings_advise(const struct tacho_rings *rings, size_t min_size,
 				       struct tacho_error *err, const char *alternative)
 {
 	size_t size = TACHO_MAX(2 * rings->sample_size, MIN_ADVISED_SIZE);
 
-	while (tracking && tracking_size(size) == tracking_size(rings->sample_size))
+	while (size < min_size)
 		size *= 2;
 
 	TACHO_SCOPED(tacho_error) limit =

@@ -35,13 +35,15 @@ TACHO_MUST_CHECK struct tacho_error *tacho_rings_init(struct tacho_rings *rings,
 						      struct tacho_diagnostics *diagnostics);
 void tacho_rings_fini(struct tacho_rings *rings);
 
+/** The smallest size of sample rings that comes with larger tracking rings than these. */
+size_t tacho_rings_size_for_more_tracking(const struct tacho_rings *rings);
+
 /**
- * Give `err`, which is about full or small rings, the way to larger ones that works for this user,
- * and an alternative. `tracking` says which of each CPU's two it is about. Takes err and returns
- * it.
+ * Give `err`, which is about full or small rings, a way to larger ones (of `min_size` or more) that
+ * works for this user, and an alternative. Takes err and returns it.
  */
 TACHO_NEW_ERROR struct tacho_error *tacho_rings_advise(const struct tacho_rings *rings,
-						       bool tracking, struct tacho_error *err,
+						       size_t min_size, struct tacho_error *err,
 						       const char *alternative);
 
 #endif

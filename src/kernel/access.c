@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/capability.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -24,11 +25,21 @@ bool tacho_access_privileged(void)
 	return tacho_access_capable(CAP_PERFMON) || tacho_access_capable(CAP_SYS_ADMIN);
 }
 
-/* Debian's and Ubuntu's levels above 2 refuse the call itself to all without CAP_SYS_ADMIN. */
+/* Debian's and Ubuntu's levels above 2 refuse every event to all without CAP_SYS_ADMIN. */
 static bool is_locked_out(long level)
 {
-	return level > TACHO_PARANOIA_OWN_PROGRAMS &&
-	       syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) < 0 && errno == EACCES;
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1,
+					.exclude_kernel = 1 };
+
+	if (level <= TACHO_PARANOIA_OWN_PROGRAMS)
+		return false;
+
+	TACHO_AUTOCLOSE int fd =
+		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 && errno == EACCES;
 }
 
 struct tacho_error *tacho_access_check_syscall(void)

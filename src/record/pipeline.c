@@ -191,7 +191,9 @@ static struct tacho_error *explain_tracking_loss(const struct tacho_recorder *re
 		TACHO_ERR_LIMIT, NULL,
 		"records of threads and mappings were lost, so some symbols may be missing or wrong");
 
-	return tacho_rings_advise(&recorder->rings, true, loss, "record fewer processes");
+	return tacho_rings_advise(&recorder->rings,
+				  tacho_rings_size_for_more_tracking(&recorder->rings), loss,
+				  "record fewer processes");
 }
 
 /* NULL if nothing was lost. */
@@ -210,7 +212,7 @@ static struct tacho_error *explain_loss(const struct tacho_recorder *recorder,
 		" records: a buffer was full, or samples came too fast (%.2f%% lost)",
 		lost, 100 * share);
 	/* Neither -F nor -c applies to the context switches of --wall. */
-	loss = tacho_rings_advise(&recorder->rings, false, loss,
+	loss = tacho_rings_advise(&recorder->rings, 0, loss,
 				  recorder->schema.sleeping &&
 						  !recorder->opts.sampling.stacks.method
 					  ? "use -g, which copies no stacks"

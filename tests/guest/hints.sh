@@ -75,6 +75,7 @@ test_a_larger_buffer_is_advised_with_the_limit_that_forbids_it() {
 	follow_sysctl messages
 	as_user sh -c "ulimit -l 0; tacho record -v -m $size --call-graph dwarf true" 2>messages
 	has messages "buffer has ${size%K} KiB"
+	lacks messages 'of each stack is copied'
 }
 
 test_the_whole_system_includes_a_setuid_program() {

@@ -1,5 +1,6 @@
 """A hint is given only where it helps. Those that change the system are in tests/guest/hints.sh."""
 
+import os
 import re
 import signal
 from pathlib import Path
@@ -16,6 +17,7 @@ def lose_records(family, *flags, command="record"):
     with Recorder(*EVERY_FAULT, "-m", 1, *flags, family, "single", command=command) as recorder:
         recorder.hear()
         recorder.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
         recorder.stdin.write(b"\n")
         children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
         wait_until(lambda: ") Z " in Path(f"/proc/{int(children.read_text())}/stat").read_text())
@@ -26,6 +28,7 @@ def lose_records(family, *flags, command="record"):
 @pytest.mark.parametrize("command", ["record", "run"])
 def test_the_buffer_that_a_loss_advises_can_be_had(program, command):
     messages = lose_records(program("family.c"), "-g", command=command)
+    assert "the kernel dropped" in messages, messages
     (size,) = re.findall(r"use larger buffers \(-m (\d+)K\)", " ".join(messages.split()))
     assert f"buffer has {size} KiB" in record("-v", "-m", f"{size}K", "true").stderr
 
