@@ -1,4 +1,4 @@
-"""Which processes are measured: existing children, daemons, pids that have gone, setuid programs."""
+"""Which processes are measured: existing children, daemons, exited pids and setuid programs."""
 
 import json
 import os
@@ -87,6 +87,17 @@ def test_stat_counts_a_tree(family):
         with Recorder(*flags, command="stat") as counter:
             end_input(server)
             assert 3 * FAULTS <= float(stat_output(counter.finish())[0]) < 4 * FAULTS
+
+
+def test_stat_counts_children_born_while_attaching_once(family):
+    with running(family, "breed") as parent:
+        flags = ("-j", "-e", "faults:u", "--tree", "-p", parent.pid)
+        with Recorder(*flags, command="stat") as counter:
+            end_input(parent)
+            children = int(read_some(parent.stdout.fileno()))
+            faults = float(stat_output(counter.finish())[0])
+    # A child takes a few faults besides its work, and those of the last attempt may be missed.
+    assert 0.9 * children * FAULTS <= faults <= (children + 1) * (FAULTS + 50)
 
 
 def test_tacho_is_no_part_of_its_parents_tree():
