@@ -26,7 +26,7 @@ static struct tacho_error *write_file(struct tacho_stream *stream, const char *p
 	TACHO_LOCAL(tacho_draft) draft = { 0 };
 	struct stat input, output;
 
-	if (fstat(stream->own_fd, &input) == 0 && stat(path, &output) == 0 &&
+	if (fstat(stream->input->fd, &input) == 0 && stat(path, &output) == 0 &&
 	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
 		return tacho_error_new(TACHO_ERR_INVALID, "name another file with -o",
 				       "%s is the recording itself", path);
@@ -82,10 +82,10 @@ static int run(int argc, char **argv)
 
 	cli_parse(&cli_command_archive, argc, argv, &settings, &operands);
 
-	struct tacho_error *err =
-		tacho_vec_append(&settings.input.paths, operands.words, (size_t)operands.count)
-			? archive(&settings)
-			: tacho_error_no_memory();
+	struct tacho_error *err = tacho_vec_append(&settings.input.files.paths, operands.words,
+						   (size_t)operands.count)
+					  ? archive(&settings)
+					  : tacho_error_no_memory();
 	cli_input_fini(&settings.input);
 	return cli_fail(err);
 }

@@ -137,10 +137,11 @@ static struct tacho_error *settle(struct diff_settings *settings,
 	struct tacho_difference_opts *opts = &settings->difference;
 	const size_t given = (size_t)operands->count;
 
-	if (!tacho_vec_append(&settings->input.paths, operands->words, given) ||
-	    (given < 2 && !tacho_vec_append(&settings->input.paths, usual + given, 2 - given)))
+	if (!tacho_vec_append(&settings->input.files.paths, operands->words, given) ||
+	    (given < 2 &&
+	     !tacho_vec_append(&settings->input.files.paths, usual + given, 2 - given)))
 		return tacho_error_no_memory();
-	opts->inputs = (unsigned)settings->input.paths.count;
+	opts->inputs = (unsigned)settings->input.files.paths.count;
 	opts->separated = settings->style.separator;
 	opts->show_change = settings->change ? settings->change == TACHO_YES : !opts->separated;
 	opts->show_periods |= settings->style.json || settings->style.csv;

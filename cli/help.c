@@ -28,7 +28,7 @@ void cli_option_form(const struct cli_option *option, struct tacho_text *out)
 		tacho_text_printf(out, "-%c%s", option->letter, option->name ? ", " : "");
 	if (option->name)
 		tacho_text_printf(out, "--%s", option->name);
-	if (option->value && option->takes == CLI_VALUE_REQUIRED)
+	if (option->value && cli_option_needs_value(option))
 		tacho_text_printf(out, " %s", option->value);
 	else if (option->value)
 		tacho_text_printf(out, option->takes == CLI_VALUE_NEXT ? " [%s]" : "[=%s]",

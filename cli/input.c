@@ -12,14 +12,14 @@
 void cli_input_fini(struct cli_input *input)
 {
 	cli_input_done(input);
-	tacho_vec_fini(&input->paths);
+	tacho_input_list_fini(&input->files);
 }
 
 static struct tacho_error *add_path(void *settings, const char *path)
 {
 	struct cli_input *input = settings;
 
-	return tacho_vec_push(&input->paths, path) ? NULL : tacho_error_no_memory();
+	return tacho_input_list_add(&input->files, path);
 }
 
 static struct tacho_error *set_existing(void *member, const char *path)
@@ -32,7 +32,8 @@ static struct tacho_error *set_existing(void *member, const char *path)
 
 const struct cli_option cli_input_options[] = {
 	{ 'i', "input", CLI_CALL, 0, "FILE",
-	  "the recording or archive; - is standard input (default: perf.data)", .call = add_path },
+	  "recordings, archives, or a directory of them; - is standard input (default: perf.data)",
+	  .call = add_path, .takes = CLI_VALUE_INPUTS },
 	{ 'f', "force", CLI_FLAG, AT(force), .help = "trust files that belong to another user" },
 	{ 0 },
 };
@@ -45,7 +46,7 @@ const struct cli_option cli_names_options[] = {
 	{ 'k', "vmlinux", CLI_CALL, AT(vmlinux), "FILE", "the profiled kernel's ELF file",
 	  .call = set_existing },
 	{ 0, "no-demangle", CLI_FLAG, AT(no_demangle),
-	  .help = "show C++ and Rust names as the linker has them" },
+	  .help = "show C++ and Rust symbols in their mangled form" },
 	{ 0, "debuginfod", CLI_FLAG, AT(debuginfod),
 	  .help = "fetch missing debug files from the servers in DEBUGINFOD_URLS" },
 	{ 0, "jobs", CLI_UNSIGNED, AT(jobs), "N",
@@ -55,15 +56,15 @@ const struct cli_option cli_names_options[] = {
 
 size_t cli_input_count(const struct cli_input *input)
 {
-	return TACHO_MAX(input->paths.count, 1);
+	return TACHO_MAX(input->files.paths.count, 1);
 }
 
 const char *cli_input_path(const struct cli_input *input, size_t index)
 {
 	struct stat status;
 
-	if (input->paths.count)
-		return input->paths.items[index];
+	if (input->files.paths.count)
+		return input->files.paths.items[index];
 	/* Unlike perf, prefer a recording that is there: scripts often run with some pipe as input.
 	 */
 	if (access("perf.data", F_OK) != 0 && fstat(STDIN_FILENO, &status) == 0 &&
@@ -119,16 +120,24 @@ struct tacho_stream_opts cli_input_stream_opts(const struct cli_input *input)
 	};
 }
 
-struct tacho_error *cli_input_open_held(struct cli_input *input, const char *path, int held_fd,
-					struct tacho_stream **out)
+struct tacho_error *cli_input_open_file(struct cli_input *input, const char *path,
+					struct tacho_input **out)
 {
-	const struct tacho_stream_opts opts = cli_input_stream_opts(input);
-
 	if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "pipe a recording in, or name a file with -i",
 				       "standard input is a terminal");
-	TACHO_TRY(tacho_stream_open_held(path, held_fd, &opts, out));
+	TACHO_TRY(tacho_input_open(path, out));
+	input->is_private |= !tacho_input_is_public(*out);
+	return NULL;
+}
+
+struct tacho_error *cli_input_open_stream(struct cli_input *input, struct tacho_input *file,
+					  struct tacho_stream **out)
+{
+	const struct tacho_stream_opts opts = cli_input_stream_opts(input);
+
+	TACHO_TRY(tacho_stream_open_input(file, &opts, out));
 	if (isatty(STDERR_FILENO)) {
 		input->progress_due_ns = tacho_clock_ns() + QUIET_START_NS;
 		(*out)->after_batch = show_reading;
@@ -141,13 +150,16 @@ struct tacho_error *cli_input_open_held(struct cli_input *input, const char *pat
 struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
 				   struct tacho_stream **out)
 {
-	return cli_input_open_held(input, path, -1, out);
+	struct tacho_input *file = NULL;
+
+	TACHO_TRY(cli_input_open_file(input, path, &file));
+	return cli_input_open_stream(input, file, out);
 }
 
 struct tacho_error *cli_input_open_one(struct cli_input *input, struct tacho_stream **out)
 {
 	if (cli_input_count(input) > 1)
-		return tacho_error_new(TACHO_ERR_INVALID, "give -i once",
+		return tacho_error_new(TACHO_ERR_INVALID, "run it on each file in turn",
 				       "this reads one recording, not %zu", cli_input_count(input));
 	return cli_input_open(input, cli_input_path(input, 0), out);
 }

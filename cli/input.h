@@ -1,19 +1,21 @@
-/* The recordings that a command reads, and the options that say where their names come from. */
+/* The recordings that a command reads, and the options that say where their symbols come from. */
 #ifndef TACHO_CLI_INPUT_H
 #define TACHO_CLI_INPUT_H
 
+#include "format/input_files.h"
 #include "options.h"
 #include "stream/stream.h"
 
 /** All zeros is the default. */
 struct cli_input {
-	TACHO_VEC(const char *) paths;
+	struct tacho_input_list files;
 	const char *symfs, *kallsyms, *vmlinux;
 	bool force, no_demangle, debuginfod;
 	unsigned jobs;
 	bool json_warnings;	  /* set by commands that were given --json */
 	uint64_t progress_due_ns; /* not an option */
 	bool progress_shown;
+	bool is_private; /* some file that was opened is not readable by everyone */
 };
 
 void cli_input_fini(struct cli_input *input);
@@ -29,13 +31,18 @@ const char *cli_input_path(const struct cli_input *input, size_t index);
 
 struct tacho_stream_opts cli_input_stream_opts(const struct cli_input *input);
 
-/** Open a path with these options. A long run shows its progress on a terminal. */
+/** Open a file of any format. */
+TACHO_MUST_CHECK struct tacho_error *cli_input_open_file(struct cli_input *input, const char *path,
+							 struct tacho_input **out);
+
+/** Takes the file, and opens it with these options. A long run shows its progress on a terminal. */
+TACHO_MUST_CHECK struct tacho_error *cli_input_open_stream(struct cli_input *input,
+							   struct tacho_input *file,
+							   struct tacho_stream **out);
+
+/** Both steps. */
 TACHO_MUST_CHECK struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
 						    struct tacho_stream **out);
-
-/** The same, for a path that the caller has open as `held_fd`. */
-TACHO_MUST_CHECK struct tacho_error *cli_input_open_held(struct cli_input *input, const char *path,
-							 int held_fd, struct tacho_stream **out);
 
 /** For commands that read one recording. */
 TACHO_MUST_CHECK struct tacho_error *cli_input_open_one(struct cli_input *input,

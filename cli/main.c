@@ -1,6 +1,7 @@
 /* The tacho command: choose a subcommand and run it. */
 #include <locale.h>
 
+#include "base/mapped_guard.h"
 #include "base/suggest.h"
 #include "commands.h"
 
@@ -33,6 +34,21 @@ static bool is_one_of(const char *word, const char *a, const char *b)
 	return strcmp(word, a) == 0 || strcmp(word, b) == 0;
 }
 
+static int run(const struct cli_command *command, int argc, char **argv)
+{
+	tacho_mapped_guard_install();
+
+	const int status = command->run(argc, argv);
+	TACHO_SCOPED(tacho_error)
+	changed = status ? NULL
+			 : tacho_warning_of(tacho_mapped_guard_check(), TACHO_WARN_IMAGE_CHANGED,
+					    NULL, 0);
+
+	if (changed)
+		cli_warn(changed);
+	return status;
+}
+
 int main(int argc, char **argv)
 {
 	const struct cli_command *command;
@@ -50,5 +66,5 @@ int main(int argc, char **argv)
 
 	struct tacho_error *err = cli_command_find(
 		is_one_of(argv[1], "-v", "--version") ? "version" : argv[1], &command);
-	return err ? cli_fail(err) : command->run(argc - 1, argv + 1);
+	return err ? cli_fail(err) : run(command, argc - 1, argv + 1);
 }

@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/suggest.h"
 #include "base/vec.h"
+#include "format/input_files.h"
 #include "terminal.h"
 
 /* What getopt returns for a long option is this plus the index of its binding. */
@@ -27,6 +28,7 @@ struct options_parser {
 	TACHO_VEC(struct option) longs;
 	struct tacho_text letters;
 	struct tacho_arena names;
+	bool has_operands;
 };
 
 static void options_parser_fini(struct options_parser *parser)
@@ -43,7 +45,7 @@ static int has_arg(const struct cli_option *option)
 		return optional_argument;
 	if (!option || !option->value)
 		return no_argument;
-	return option->takes == CLI_VALUE_REQUIRED ? required_argument : optional_argument;
+	return cli_option_needs_value(option) ? required_argument : optional_argument;
 }
 
 static bool bind(struct options_parser *parser, struct binding binding)
@@ -170,7 +172,8 @@ static struct tacho_error *unknown_option(const struct options_parser *parser, c
 						    ambiguous ? "ambiguous" : "unknown", name));
 }
 
-static struct tacho_error *take_option(const struct binding *binding, int code, int argc,
+static struct tacho_error *take_option(const struct options_parser *parser,
+				       const struct binding *binding, int code, int argc,
 				       char **argv)
 {
 	const struct cli_option *option = binding->option;
@@ -179,17 +182,21 @@ static struct tacho_error *take_option(const struct binding *binding, int code, 
 	if (code == ':' || code == '?')
 		return tacho_error_new(TACHO_ERR_INVALID, NULL, "%s value",
 				       code == ':' ? "needs a" : "takes no");
-	if (value && code < FIRST_BINDING && option->takes != CLI_VALUE_REQUIRED && *value == '=')
+	if (value && code < FIRST_BINDING && !cli_option_needs_value(option) && *value == '=')
 		value++;
 	if (!value && option->takes == CLI_VALUE_NEXT && optind < argc && argv[optind][0] != '-')
 		value = argv[optind++];
-	return apply(binding, value);
+	TACHO_TRY(apply(binding, value));
+	while (option->takes == CLI_VALUE_INPUTS && optind < argc && argv[optind][0] != '-' &&
+	       (!parser->has_operands || tacho_is_input(argv[optind])))
+		TACHO_TRY(apply(binding, argv[optind++]));
+	return NULL;
 }
 
 static struct tacho_error *parse(const struct cli_command *command, int argc, char **argv,
-				 void *settings, bool *out_help)
+				 void *settings, bool has_operands, bool *out_help)
 {
-	TACHO_LOCAL(options_parser) parser = { 0 };
+	TACHO_LOCAL(options_parser) parser = { .has_operands = has_operands };
 	int code;
 
 	if (!parser_init(&parser, command, settings))
@@ -207,7 +214,7 @@ static struct tacho_error *parse(const struct cli_command *command, int argc, ch
 			return NULL;
 		}
 
-		struct tacho_error *err = take_option(binding, code, argc, argv);
+		struct tacho_error *err = take_option(&parser, binding, code, argc, argv);
 		if (err && which < FIRST_BINDING)
 			return tacho_error_within(err, "-%c", which);
 		if (err)
@@ -220,7 +227,7 @@ void cli_parse(const struct cli_command *command, int argc, char **argv, void *s
 	       struct cli_operands *out)
 {
 	bool help = false;
-	struct tacho_error *err = parse(command, argc, argv, settings, &help);
+	struct tacho_error *err = parse(command, argc, argv, settings, out != NULL, &help);
 
 	if (help) {
 		struct tacho_text text = { 0 };

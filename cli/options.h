@@ -21,6 +21,8 @@ enum cli_value {
 	CLI_VALUE_REQUIRED,
 	CLI_VALUE_ATTACHED, /* optional: -z, -z3, -z=3, --name or --name=3 */
 	CLI_VALUE_NEXT,	    /* as ATTACHED, or the next word unless that starts with a dash */
+	CLI_VALUE_INPUTS, /* required; input files after it are more values, as from a shell pattern
+			   */
 };
 
 struct cli_option {
@@ -76,6 +78,11 @@ TACHO_MUST_CHECK struct tacho_error *cli_parse_u64(const char *text, uint64_t mo
 static inline bool cli_option_is_listed(const struct cli_option *option)
 {
 	return option->kind != CLI_ABSENT && option->kind != CLI_INTERNAL;
+}
+
+static inline bool cli_option_needs_value(const struct cli_option *option)
+{
+	return option->takes == CLI_VALUE_REQUIRED || option->takes == CLI_VALUE_INPUTS;
 }
 
 /** Append an option as it is typed, such as "-i, --input FILE". */

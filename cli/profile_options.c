@@ -1,6 +1,5 @@
 #include "profile_options.h"
 
-#include <fcntl.h>
 #include <strings.h>
 
 #include "annotate/sources.h"
@@ -55,18 +54,16 @@ static struct tacho_error *add_input(struct cli_input *input, const char *path,
 				     const struct cli_profile_maker *maker,
 				     struct tacho_profile **profile)
 {
-	const bool standard = strcmp(path, "-") == 0;
-	TACHO_AUTOCLOSE int fd = standard ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	const int source = standard ? STDIN_FILENO : fd;
+	TACHO_SCOPED(tacho_input) file = NULL;
 	TACHO_SCOPED(tacho_stream) stream = NULL;
 
-	if (!tacho_holds_text(source))
-		TACHO_TRY(cli_input_open_held(input, path, fd, &stream));
+	TACHO_TRY(cli_input_open_file(input, path, &file));
+	if (file->format != TACHO_INPUT_TEXT)
+		TACHO_TRY(cli_input_open_stream(input, TACHO_STEAL(file), &stream));
 	if (maker)
 		TACHO_TRY(maker->make(maker->context, stream ? &stream->recording : NULL, profile));
 	return stream ? tacho_profile_read(*profile, TACHO_STEAL(stream))
-		      : tacho_profile_read_folded(*profile, source,
-						  standard ? "standard input" : path);
+		      : tacho_profile_read_folded(*profile, file);
 }
 
 struct tacho_error *cli_profile_add(struct tacho_profile *profile, struct cli_input *input,

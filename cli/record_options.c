@@ -372,7 +372,6 @@ struct tacho_error *cli_record_prepare(struct cli_record_settings *settings, cha
 		return tacho_error_new(
 			TACHO_ERR_INVALID, "add --control fifo:CTL",
 			"with -D -1 and no control channel, sampling would never start");
-	tacho_signals_survive_truncation();
 	TACHO_TRY(cli_event_catalog(&settings->tables, &recorder->catalog));
 	TACHO_TRY(parse_events(settings));
 	if (!copy_command_line(settings, argv))

@@ -38,6 +38,15 @@ TACHO_NEW_ERROR TACHO_PRINTF(2, 3) struct tacho_error *tacho_error_advise(struct
 TACHO_NEW_ERROR TACHO_PRINTF(2, 3) struct tacho_error *tacho_error_within(struct tacho_error *err,
 									  const char *place, ...);
 
+/** The first of two errors that is not NULL. Takes both. */
+TACHO_MUST_CHECK static inline struct tacho_error *tacho_error_prefer(struct tacho_error *first,
+								      struct tacho_error *second)
+{
+	if (first)
+		tacho_error_free(second);
+	return first ? first : second;
+}
+
 /** Make a warning of err, which may be NULL. Takes err and returns it. */
 TACHO_MUST_CHECK struct tacho_error *tacho_warning_of(struct tacho_error *err,
 						      enum tacho_warning_kind kind,

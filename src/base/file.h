@@ -2,6 +2,7 @@
 #ifndef TACHO_BASE_FILE_H
 #define TACHO_BASE_FILE_H
 
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -27,10 +28,14 @@ TACHO_PRINTF(3, 4) bool tacho_file_line(char *out, size_t size, const char *path
 TACHO_MUST_CHECK struct tacho_error *tacho_file_write(int fd, const void *bytes, size_t size,
 						      const char *name);
 
-/** A read-only mapping. All zeros is none, and so is the mapping of an empty file. */
+/** The absolute path of an open file; false if that cannot be found. */
+bool tacho_file_path(int fd, char out[PATH_MAX]);
+
+/** A file's bytes in memory, mapped or copied: see mapped_guard.h. All zeros is empty. */
 struct tacho_mapped {
 	const unsigned char *bytes;
 	size_t size;
+	struct tacho_mapped_watch *watch;
 };
 
 TACHO_MUST_CHECK struct tacho_error *tacho_mapped_init(struct tacho_mapped *mapped, int fd,

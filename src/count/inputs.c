@@ -9,10 +9,10 @@
 #define LARGEST_GROUP 4
 
 #define tacho_inputs_each(input, inputs)                                                           \
-	for (struct tacho_input * (input) = (inputs)->list.items + (inputs)->metric_start;         \
+	for (struct tacho_metric_input * (input) = (inputs)->list.items + (inputs)->metric_start;  \
 	     (input) < (inputs)->list.items + (inputs)->list.count; (input)++)
 
-static void tacho_input_fini(struct tacho_input *input)
+static void tacho_metric_input_fini(struct tacho_metric_input *input)
 {
 	tacho_event_list_free(input->events);
 	tacho_vec_fini(&input->counters);
@@ -21,7 +21,7 @@ static void tacho_input_fini(struct tacho_input *input)
 void tacho_inputs_fini(struct tacho_inputs *inputs)
 {
 	tacho_vec_each(input, &inputs->list)
-		tacho_input_fini(input);
+		tacho_metric_input_fini(input);
 	tacho_vec_fini(&inputs->list);
 	tacho_vec_fini(&inputs->batches);
 }
@@ -59,7 +59,7 @@ static bool serves(const struct tacho_counter *counter, const struct tacho_event
 }
 
 /* The input has room for a counter for each of its events. */
-static bool find_events(const struct tacho_inputs *inputs, struct tacho_input *input,
+static bool find_events(const struct tacho_inputs *inputs, struct tacho_metric_input *input,
 			struct tacho_counter_range range)
 {
 	const struct tacho_event *event;
@@ -79,13 +79,13 @@ static bool find_events(const struct tacho_inputs *inputs, struct tacho_input *i
 	return input->counters.count;
 }
 
-static bool find_anywhere(const struct tacho_inputs *inputs, struct tacho_input *input)
+static bool find_anywhere(const struct tacho_inputs *inputs, struct tacho_metric_input *input)
 {
 	return find_events(inputs, input, counters_from(inputs, inputs->batches.items[0].from));
 }
 
 static struct tacho_error *find_recorded_name(const struct tacho_inputs *inputs,
-					      struct tacho_input *input)
+					      struct tacho_metric_input *input)
 {
 	tacho_vec_each(counter, &inputs->counts->counters)
 		if (strcasecmp(counter->live.name, input->name) == 0 &&
@@ -97,7 +97,8 @@ static struct tacho_error *find_recorded_name(const struct tacho_inputs *inputs,
 	return NULL;
 }
 
-static struct tacho_error *look_up(const struct tacho_inputs *inputs, struct tacho_input *input)
+static struct tacho_error *look_up(const struct tacho_inputs *inputs,
+				   struct tacho_metric_input *input)
 {
 	input->events = tacho_event_list_new();
 	if (!input->events)
@@ -124,14 +125,14 @@ struct tacho_error *tacho_inputs_want(struct tacho_inputs *inputs, const char *n
 	for (*out = inputs->metric_start; *out < inputs->list.count; ++*out)
 		if (strcmp(inputs->list.items[*out].name, name) == 0)
 			return NULL;
-	if (!tacho_vec_push(&inputs->list, (struct tacho_input){ .name = name }))
+	if (!tacho_vec_push(&inputs->list, (struct tacho_metric_input){ .name = name }))
 		return tacho_error_no_memory();
 	return look_up(inputs, tacho_vec_last(&inputs->list));
 }
 
 bool tacho_inputs_exists(struct tacho_inputs *inputs, const char *name)
 {
-	TACHO_LOCAL(tacho_input) input = { .name = name };
+	TACHO_LOCAL(tacho_metric_input) input = { .name = name };
 	TACHO_SCOPED(tacho_error) err = look_up(inputs, &input);
 
 	return !err;
@@ -148,7 +149,7 @@ static struct tacho_error *add_counters(struct tacho_inputs *inputs, const char 
 }
 
 /* From Ice Lake on, Intel's `slots` and its shares are these masks of event 0. */
-static bool is_slots_or_share(const struct tacho_input *input)
+static bool is_slots_or_share(const struct tacho_metric_input *input)
 {
 	const struct tacho_event *event = tacho_event_list_at(input->events, 0);
 	const uint64_t config = event->attr->config;
@@ -173,7 +174,7 @@ static struct tacho_error *add_slots_group(struct tacho_inputs *inputs)
 		"topdown-heavy-ops,topdown-br-mispredict,topdown-fetch-lat,topdown-mem-bound}");
 }
 
-static bool takes_turns(const struct tacho_input *input)
+static bool takes_turns(const struct tacho_metric_input *input)
 {
 	return tacho_event_is_on_core(tacho_event_list_at(input->events, 0)) &&
 	       !is_slots_or_share(input);
@@ -211,7 +212,8 @@ static struct tacho_error *settle_group(struct tacho_inputs *inputs)
 		       : tacho_error_no_memory();
 }
 
-static struct tacho_error *settle_alone(struct tacho_inputs *inputs, struct tacho_input *input)
+static struct tacho_error *settle_alone(struct tacho_inputs *inputs,
+					struct tacho_metric_input *input)
 {
 	if (is_slots_or_share(input) && !find_anywhere(inputs, input))
 		TACHO_TRY(add_slots_group(inputs));
@@ -233,20 +235,20 @@ struct tacho_error *tacho_inputs_finish(struct tacho_inputs *inputs, size_t *out
 				TACHO_TRY(settle_alone(inputs, input));
 	}
 
-	const struct tacho_input *first = &inputs->list.items[inputs->metric_start];
+	const struct tacho_metric_input *first = &inputs->list.items[inputs->metric_start];
 	if (first->counters.count)
 		*out_host = first->counters.items[0];
 	inputs->metric_start = inputs->list.count;
 	return NULL;
 }
 
-size_t tacho_input_sources(const struct tacho_input *input)
+size_t tacho_input_sources(const struct tacho_metric_input *input)
 {
 	return TACHO_MAX(tacho_event_list_count(input->events), input->counters.count);
 }
 
-double tacho_input_value(const struct tacho_input *input, const struct tacho_aggregate *aggregate,
-			 size_t slot)
+double tacho_input_value(const struct tacho_metric_input *input,
+			 const struct tacho_aggregate *aggregate, size_t slot)
 {
 	double sum = 0;
 	bool present = false;

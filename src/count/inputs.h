@@ -5,7 +5,7 @@
 #include "count/aggregate.h"
 
 /** One name in one metric. */
-struct tacho_input {
+struct tacho_metric_input {
 	const char *name;
 	struct tacho_event_list
 		*events; /* one for each PMU that has it; may be empty in a replay */
@@ -25,7 +25,7 @@ struct tacho_inputs {
 	bool ungrouped; /* a metric's events need not have their turns together */
 	bool unshared;	/* each metric gets groups of its own */
 
-	TACHO_VEC(struct tacho_input) list;
+	TACHO_VEC(struct tacho_metric_input) list;
 	size_t metric_start;			       /* in `list` */
 	TACHO_VEC(struct tacho_counter_range) batches; /* what the user gave, then each group */
 };
@@ -48,10 +48,10 @@ TACHO_MUST_CHECK struct tacho_error *tacho_inputs_finish(struct tacho_inputs *in
 							 size_t *out_host);
 
 /** How many PMUs count it. */
-size_t tacho_input_sources(const struct tacho_input *input);
+size_t tacho_input_sources(const struct tacho_metric_input *input);
 
 /** In the event's unit, but times in seconds; NAN if it was not counted. */
-double tacho_input_value(const struct tacho_input *input, const struct tacho_aggregate *aggregate,
-			 size_t slot);
+double tacho_input_value(const struct tacho_metric_input *input,
+			 const struct tacho_aggregate *aggregate, size_t slot);
 
 #endif

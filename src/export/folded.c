@@ -22,10 +22,12 @@ static struct tacho_error *write_folded(const struct tacho_profile *profile,
 
 		tacho_track_each(sample, &stack_table, track) {
 			if (stack_table.sampled_events > 1)
-				tacho_folded_add_event(out, event->name, event->nanoseconds);
+				tacho_folded_add_event(
+					out, event->decimals ? event->unscaled_name : event->name,
+					event->nanoseconds);
 			tacho_spelling_add(&stacks, sample->node, out);
 			tacho_text_char(out, ' ');
-			tacho_text_decimal(out, sample->period, 0, 0);
+			tacho_text_fixed(out, sample->period, event->decimals);
 			tacho_text_char(out, '\n');
 			TACHO_TRY(tacho_sink_drain(sink));
 		}

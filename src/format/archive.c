@@ -1,12 +1,9 @@
 #include "format/archive.h"
 
-#include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/statvfs.h>
-#include <zstd.h>
 
 #include "base/file.h"
 #include "base/intern.h"
@@ -14,9 +11,7 @@
 #include "format/tar.h"
 
 #define MAX_MEMBERS 1000000
-#define MAX_BYTES (UINT64_C(256) << 30)
 #define CHUNK_BYTES (128 << 10)
-#define SPOOL "a temporary file"
 
 struct extent {
 	uint64_t offset, size;
@@ -31,22 +26,11 @@ struct tacho_archive {
 };
 
 struct archive_reader {
-	int fd;
+	struct tacho_input *input;
 	const char *name;
-	ZSTD_DStream *zstd; /* NULL if it is not compressed */
-	bool within_frame;
-	ZSTD_inBuffer input;
-	uint64_t unpacked;
-	unsigned char packed[CHUNK_BYTES], chunk[CHUNK_BYTES];
+	uint64_t unpacked; /* of the members */
+	unsigned char chunk[CHUNK_BYTES];
 };
-
-static void reader_free(struct archive_reader *reader)
-{
-	if (reader)
-		ZSTD_freeDStream(reader->zstd);
-	free(reader);
-}
-TACHO_DEFINE_SCOPED(archive_reader, reader_free)
 
 void tacho_archive_close(struct tacho_archive *archive)
 {
@@ -59,19 +43,6 @@ void tacho_archive_close(struct tacho_archive *archive)
 	free(archive);
 }
 
-/* The first bytes, left where they are. */
-static void peek(int fd, unsigned char *out, size_t size)
-{
-	int copy[2];
-
-	if (pread(fd, out, size, 0) >= 0 || errno != ESPIPE || pipe2(copy, O_CLOEXEC) != 0)
-		return;
-	if (TEMP_FAILURE_RETRY(tee(fd, copy[1], size, 0)) > 0 && read(copy[0], out, size) < 0)
-		memset(out, 0, size);
-	close(copy[0]);
-	close(copy[1]);
-}
-
 static struct tacho_error *damaged(const struct archive_reader *reader, const char *how)
 {
 	return tacho_error_new(TACHO_ERR_FORMAT, "copy the archive again, or make it again",
@@ -81,52 +52,18 @@ static struct tacho_error *damaged(const struct archive_reader *reader, const ch
 static struct tacho_error *foreign(const char *name)
 {
 	return tacho_error_new(TACHO_ERR_FORMAT, "unpack it, and name the recording in it",
-			       "%s is packed, but 'tacho archive' did not make it", name);
-}
-
-static struct tacho_error *unpack(struct archive_reader *reader, ZSTD_outBuffer *output)
-{
-	ZSTD_inBuffer *input = &reader->input;
-
-	if (!reader->zstd) {
-		const size_t size = TACHO_MIN(input->size - input->pos, output->size - output->pos);
-
-		memcpy((char *)output->dst + output->pos, reader->packed + input->pos, size);
-		input->pos += size;
-		output->pos += size;
-		return NULL;
-	}
-
-	const size_t result = ZSTD_decompressStream(reader->zstd, output, input);
-	reader->within_frame = result;
-	return ZSTD_isError(result) ? damaged(reader, ZSTD_getErrorName(result)) : NULL;
+			       "%s is a tar file, but 'tacho archive' did not make it", name);
 }
 
 /* Fill the chunk with `size` bytes, or as many as there are. */
 static struct tacho_error *fill(struct archive_reader *reader, size_t size, size_t *out_size)
 {
-	ZSTD_outBuffer output = { reader->chunk, size, 0 };
-
-	while (output.pos < size) {
-		const size_t before = output.pos;
-
-		if (reader->input.pos == reader->input.size) {
-			const ssize_t got = TEMP_FAILURE_RETRY(
-				read(reader->fd, reader->packed, sizeof(reader->packed)));
-
-			if (got < 0)
-				return tacho_error_os(errno, "cannot read %s", reader->name);
-			reader->input = (ZSTD_inBuffer){ reader->packed, (size_t)got, 0 };
-		}
-		if (reader->input.size || reader->within_frame)
-			TACHO_TRY(unpack(reader, &output));
-		if (!reader->input.size && output.pos == before)
-			break;
-	}
-	reader->unpacked += output.pos;
-	*out_size = output.pos;
-	return output.pos < size && reader->within_frame ? damaged(reader, "it is cut short")
-							 : NULL;
+	*out_size = 0;
+	for (size_t got = 1; got && *out_size < size; *out_size += got)
+		TACHO_TRY(tacho_input_read(reader->input, reader->chunk + *out_size,
+					   size - *out_size, &got));
+	return *out_size < size && reader->input->truncated ? damaged(reader, "it is truncated")
+							    : NULL;
 }
 
 static struct tacho_error *fill_all(struct archive_reader *reader, size_t size)
@@ -134,19 +71,19 @@ static struct tacho_error *fill_all(struct archive_reader *reader, size_t size)
 	size_t got = 0;
 
 	TACHO_TRY(fill(reader, size, &got));
-	return got < size ? damaged(reader, "it is cut short") : NULL;
+	return got < size ? damaged(reader, "it is truncated") : NULL;
 }
 
 static struct tacho_error *check_room(const struct archive_reader *reader, uint64_t size, int fd)
 {
 	struct statvfs disk;
 
-	if (size > MAX_BYTES || reader->unpacked + size > MAX_BYTES)
+	if (size > TACHO_MAX_UNPACKED_BYTES - reader->unpacked)
 		return tacho_error_new(TACHO_ERR_LIMIT,
 				       "unpack it with tar, and read its perf.data",
 				       "%s holds more than the limit of 256 GiB", reader->name);
 	if (fstatvfs(fd, &disk) == 0 && disk.f_blocks && size / disk.f_frsize > disk.f_bavail)
-		return tacho_error_new(TACHO_ERR_LIMIT, "point TMPDIR at a folder with more room",
+		return tacho_error_new(TACHO_ERR_LIMIT, "set TMPDIR to a directory with more room",
 				       "there is no room to unpack %s", reader->name);
 	return NULL;
 }
@@ -154,11 +91,12 @@ static struct tacho_error *check_room(const struct archive_reader *reader, uint6
 static struct tacho_error *copy_member(struct archive_reader *reader, uint64_t size, int fd)
 {
 	TACHO_TRY(check_room(reader, size, fd));
+	reader->unpacked += size;
 	for (uint64_t done = 0; done < size; done += CHUNK_BYTES) {
 		const size_t part = TACHO_MIN(size - done, CHUNK_BYTES);
 
 		TACHO_TRY(fill_all(reader, TACHO_ALIGN(part, TACHO_TAR_BLOCK)));
-		TACHO_TRY(tacho_file_write(fd, reader->chunk, part, SPOOL));
+		TACHO_TRY(tacho_spool_write(fd, reader->chunk, part));
 	}
 	return NULL;
 }
@@ -253,35 +191,29 @@ static struct tacho_error *read_manifest(struct tacho_archive *archive, const ch
 	return NULL;
 }
 
-struct tacho_error *tacho_archive_open(int fd, const char *name, struct tacho_archive **out)
+struct tacho_error *tacho_archive_open(struct tacho_input *input, struct tacho_archive **out)
 {
-	const uint32_t zstd_magic = htole32(ZSTD_MAGICNUMBER);
-	unsigned char start[TACHO_TAR_BLOCK] = { 0 };
-	struct tacho_tar_member member;
-
-	*out = NULL;
-	peek(fd, start, sizeof(start));
-
-	const bool compressed = memcmp(start, &zstd_magic, sizeof(zstd_magic)) == 0;
-	if (!compressed && !tacho_tar_decode(start, &member))
-		return NULL;
-	lseek(fd, 0, SEEK_SET);
-
 	TACHO_SCOPED(tacho_archive) archive = malloc(sizeof(*archive));
-	TACHO_SCOPED(archive_reader) reader = calloc(1, sizeof(*reader));
+	TACHO_AUTOFREE struct archive_reader *reader = calloc(1, sizeof(*reader));
+
 	if (archive)
 		*archive = (struct tacho_archive){ .recording_fd = -1, .spool_fd = -1 };
-	if (reader && compressed)
-		reader->zstd = ZSTD_createDStream();
-	if (!archive || !reader || (compressed && !reader->zstd))
+	if (!archive || !reader)
 		return tacho_error_no_memory();
-	reader->fd = fd;
-	reader->name = name;
+	reader->input = input;
+	reader->name = input->name;
 	TACHO_TRY(tacho_spool_open(&archive->spool_fd));
-	TACHO_TRY(read_members(archive, reader));
-	TACHO_TRY(read_manifest(archive, name));
+	TACHO_TRY(tacho_input_outcome(input, read_members(archive, reader)));
+	TACHO_TRY(read_manifest(archive, input->name));
 	*out = TACHO_STEAL(archive);
 	return NULL;
+}
+
+bool tacho_archive_is_likely(const unsigned char start[TACHO_TAR_BLOCK])
+{
+	struct tacho_tar_member member;
+
+	return tacho_tar_decode(start, &member) && strcmp(member.name, TACHO_ARCHIVE_MANIFEST) == 0;
 }
 
 int tacho_archive_recording(const struct tacho_archive *archive)
@@ -313,7 +245,7 @@ struct tacho_error *tacho_archive_extract(const struct tacho_archive *archive, c
 		if (TEMP_FAILURE_RETRY(sendfile(fd, archive->spool_fd, &at, (size_t)(end - at))) <=
 		    0)
 			return tacho_error_advise(tacho_error_os(errno, "cannot unpack %s", member),
-						  "point TMPDIR at a folder with more room");
+						  "set TMPDIR to a directory with more room");
 	*out_fd = fd;
 	fd = -1;
 	return NULL;

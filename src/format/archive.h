@@ -1,9 +1,9 @@
 /*
- * A recording with the files that name its code: a tar file, compressed with zstd or not.
+ * A recording with its symbol files: a tar file, compressed with zstd or not.
  *
  *	tacho-archive		"version 1", and "ended SECONDS.NANOSECONDS"
  *	perf.data		or perf.data/data and perf.data/data.N
- *	images/ID.SUFFIX	see binary/symbol files.h
+ *	images/ID.SUFFIX	see binary/locate/symbol_files.h
  *
  * Members are unpacked into files without names, so that no name in an archive can lead a write
  * anywhere, and nothing is left behind.
@@ -13,7 +13,8 @@
 
 #include <time.h>
 
-#include "base/error.h"
+#include "format/input.h"
+#include "format/tar.h"
 
 #define TACHO_ARCHIVE_VERSION 1
 #define TACHO_ARCHIVE_MANIFEST "tacho-archive"
@@ -22,8 +23,11 @@
 
 struct tacho_archive;
 
-/** Unpack a file or pipe. If it does not start as archives do, *out is NULL and nothing is read. */
-TACHO_MUST_CHECK struct tacho_error *tacho_archive_open(int fd, const char *name,
+/** Whether a tar file that starts with this block was made by 'tacho archive'. */
+bool tacho_archive_is_likely(const unsigned char start[TACHO_TAR_BLOCK]);
+
+/** Unpack an input whose format is TACHO_INPUT_ARCHIVE. */
+TACHO_MUST_CHECK struct tacho_error *tacho_archive_open(struct tacho_input *input,
 							struct tacho_archive **out);
 void tacho_archive_close(struct tacho_archive *archive);
 TACHO_DEFINE_SCOPED(tacho_archive, tacho_archive_close)

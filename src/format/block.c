@@ -9,8 +9,10 @@
 #define HEAP_BLOCK_BYTES ((size_t)1 << 20)
 #define SPOOL_BLOCK_BYTES ((size_t)8 << 20)
 #define MAX_HEAP_BYTES ((size_t)96 << 20)
+/* Zeros after a mapped file: if it is overwritten, a record may claim to reach past its end. */
+#define SLACK_BYTES ((size_t)128 << 10)
 
-#define SPOOL_REMEDY "set TMPDIR to a folder with room for the uncompressed recording"
+#define SPOOL_REMEDY "set TMPDIR to a directory with room for the uncompressed recording"
 
 void tacho_block_store_fini(struct tacho_block_store *store)
 {
@@ -31,6 +33,13 @@ struct tacho_error *tacho_spool_open(int *out_fd)
 	return tacho_error_advise(
 		tacho_error_os(errno, "cannot make a temporary file in %s", directory),
 		SPOOL_REMEDY);
+}
+
+struct tacho_error *tacho_spool_write(int fd, const void *bytes, size_t size)
+{
+	struct tacho_error *err = tacho_file_write(fd, bytes, size, "a temporary file");
+
+	return err ? tacho_error_advise(err, SPOOL_REMEDY) : NULL;
 }
 
 static struct tacho_error *spool(struct tacho_block_store *store, struct tacho_block *block)
@@ -77,13 +86,16 @@ struct tacho_error *tacho_block_new(struct tacho_block_store *store, size_t size
 
 struct tacho_error *tacho_block_map(int fd, size_t size, const char *name, struct tacho_block **out)
 {
-	TACHO_AUTOFREE struct tacho_block *block = malloc(sizeof(*block));
-	struct tacho_mapped mapped;
+	TACHO_SCOPED(tacho_block) block = malloc(sizeof(*block));
 
 	if (!block)
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_mapped_init(&mapped, fd, size, name));
-	*block = (struct tacho_block){ (unsigned char *)mapped.bytes, size, 1, NULL };
+	*block = (struct tacho_block){ .size = size + SLACK_BYTES, .references = 1 };
+	block->bytes = mmap(NULL, block->size, PROT_READ,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (block->bytes == MAP_FAILED ||
+	    mmap(block->bytes, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED)
+		return tacho_error_os(errno, "cannot map %s", name);
 	*out = TACHO_STEAL(block);
 	return NULL;
 }
@@ -101,7 +113,7 @@ void tacho_block_release(struct tacho_block *block)
 	if (block->heap_of) {
 		block->heap_of->heap_bytes -= block->size;
 		free(block->bytes);
-	} else {
+	} else if (block->bytes != MAP_FAILED) {
 		munmap(block->bytes, block->size);
 	}
 	free(block);

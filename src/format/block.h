@@ -30,17 +30,19 @@ struct tacho_block {
 TACHO_MUST_CHECK struct tacho_error *tacho_block_new(struct tacho_block_store *store, size_t size,
 						     struct tacho_block **out);
 
-/** A read-only block of a whole file, which is not empty. */
+/** A read-only block that starts with the `size` bytes of a file, which is not empty. */
 TACHO_MUST_CHECK struct tacho_error *tacho_block_map(int fd, size_t size, const char *name,
 						     struct tacho_block **out);
 
 struct tacho_block *tacho_block_keep(struct tacho_block *block);
 void tacho_block_release(struct tacho_block *block);
+TACHO_DEFINE_SCOPED(tacho_block, tacho_block_release)
 
 /** Let a range leave resident memory, if it can come back. Any thread may do this at any time. */
 void tacho_block_evict(const struct tacho_block *block, const void *start, size_t size);
 
 /** An empty file without a name, in TMPDIR. */
 TACHO_MUST_CHECK struct tacho_error *tacho_spool_open(int *out_fd);
+TACHO_MUST_CHECK struct tacho_error *tacho_spool_write(int fd, const void *bytes, size_t size);
 
 #endif

@@ -82,6 +82,12 @@ static inline struct perf_event_header tacho_peek_header(const void *bytes, bool
 	return header;
 }
 
+/** The distance to the next record. Never 0, even in a mapped file that has been overwritten. */
+static inline size_t tacho_peek_step(struct perf_event_header header)
+{
+	return TACHO_MAX(header.size, sizeof(header));
+}
+
 /** The word at `offset` in a record; 0 if the offset is 0 or outside it. */
 static inline uint64_t tacho_peek_word(const void *bytes, size_t size, size_t offset, bool swapped)
 {

@@ -32,9 +32,11 @@ struct tacho_error *tacho_header_identify(struct tacho_recording *recording,
 
 struct header_reader {
 	struct tacho_recording *recording;
-	struct tacho_bytes file;
+	const struct tacho_input *file;
 	const char *name;
 	struct tacho_diagnostics *diagnostics;
+	struct tacho_arena sections;
+	struct tacho_error *failure; /* to read one of those */
 };
 
 static struct tacho_section take_section(struct tacho_cursor *cur)
@@ -44,14 +46,33 @@ static struct tacho_section take_section(struct tacho_cursor *cur)
 	return (struct tacho_section){ offset, tacho_cursor_u64(cur) };
 }
 
-static struct tacho_cursor cursor_at(const struct header_reader *reader,
-				     struct tacho_section section)
+/* Over a copy of the section; overrun if the file does not hold all of it. */
+static struct tacho_cursor cursor_at(struct header_reader *reader, struct tacho_section section)
 {
-	struct tacho_cursor cur = { reader->file.data, reader->file.size,
-				    reader->recording->swapped, false };
+	const uint64_t file_size = reader->file->size;
+	struct tacho_cursor cur = { .swapped = reader->recording->swapped, .overrun = true };
 
-	tacho_cursor_take(&cur, section.size ? section.offset : 0, 1);
-	return tacho_cursor_slice(&cur, section.size);
+	if (reader->failure || section.size > file_size ||
+	    (section.size && section.offset > file_size - section.size))
+		return cur;
+
+	unsigned char *bytes = tacho_arena_alloc(&reader->sections, section.size + 1, 1);
+	size_t done = 0;
+	if (!bytes)
+		reader->failure = tacho_error_no_memory();
+	for (size_t got = 1; !reader->failure && got && done < section.size; done += got)
+		reader->failure = tacho_input_read_at(reader->file, section.offset + done,
+						      bytes + done, section.size - done, &got);
+	return bytes && done == section.size
+		       ? (struct tacho_cursor){ bytes, done, cur.swapped, false }
+		       : cur;
+}
+
+/* Likewise, over as much of `size` bytes as there is. */
+static struct tacho_cursor cursor_from(struct header_reader *reader, uint64_t offset, size_t size)
+{
+	return cursor_at(reader, (struct tacho_section){
+					 offset, TACHO_MIN(size, reader->file->size - offset) });
 }
 
 static struct tacho_error *unreadable(const struct header_reader *reader, const char *part)
@@ -68,7 +89,7 @@ static void warn_unfinished(const struct header_reader *reader)
 		   "%s is unfinished: its recorder is still running, or was killed", reader->name);
 }
 
-static struct tacho_error *read_events(const struct header_reader *reader,
+static struct tacho_error *read_events(struct header_reader *reader,
 				       const struct tacho_file_header *header)
 {
 	struct tacho_cursor table = cursor_at(reader, header->attrs);
@@ -85,7 +106,7 @@ static struct tacho_error *read_events(const struct header_reader *reader,
 		struct tacho_recorded_event *event;
 
 		id_bytes += ids.left;
-		if (ids.overrun || id_bytes > reader->file.size)
+		if (ids.overrun || id_bytes > reader->file->size)
 			return unreadable(reader, "list of event ids");
 		TACHO_TRY(tacho_recording_add_event(reader->recording, attr, attr_size, &event));
 		while (ids.left >= sizeof(uint64_t))
@@ -115,12 +136,11 @@ static void read_feature_bits(struct tacho_cursor *cur, uint64_t *bits)
 		memcpy(bits, halves_swapped, sizeof(halves_swapped));
 }
 
-static struct tacho_error *read_features(const struct header_reader *reader,
+static struct tacho_error *read_features(struct header_reader *reader,
 					 const struct tacho_file_header *header)
 {
-	const uint64_t table_offset = header->data.offset + header->data.size;
-	struct tacho_cursor table = cursor_at(
-		reader, (struct tacho_section){ table_offset, reader->file.size - table_offset });
+	struct tacho_cursor table = cursor_from(reader, header->data.offset + header->data.size,
+						TACHO_FEATURE_BITS * sizeof(struct tacho_section));
 	unsigned present = 0, missing = 0;
 
 	for (unsigned feature = 0; feature < TACHO_FEATURE_BITS; feature++) {
@@ -149,21 +169,20 @@ static struct tacho_error *read_features(const struct header_reader *reader,
 
 /* Where the records would be, a finished file that has none holds the offset of its first feature.
  */
-static bool starts_with_features(const struct header_reader *reader, uint64_t data_offset)
+static bool starts_with_features(struct header_reader *reader, uint64_t data_offset)
 {
 	struct tacho_cursor cur =
 		cursor_at(reader, (struct tacho_section){ data_offset, sizeof(uint64_t) });
 	const uint64_t offset = tacho_cursor_u64(&cur);
 
 	/* No record's header reads as so small a number. */
-	return offset > data_offset && offset <= TACHO_MIN(reader->file.size, UINT32_MAX);
+	return offset > data_offset && offset <= TACHO_MIN(reader->file->size, UINT32_MAX);
 }
 
-struct tacho_error *tacho_header_read(struct tacho_recording *recording, struct tacho_bytes file,
-				      const char *name, struct tacho_diagnostics *diagnostics)
+static struct tacho_error *read_header(struct header_reader *reader)
 {
-	const struct header_reader reader = { recording, file, name, diagnostics };
-	struct tacho_cursor cur = { file.data, file.size, recording->swapped, false };
+	struct tacho_recording *recording = reader->recording;
+	struct tacho_cursor cur = cursor_from(reader, 0, sizeof(struct tacho_file_header));
 	struct tacho_file_header header = { .magic = tacho_cursor_u64(&cur) };
 
 	header.size = tacho_cursor_u64(&cur);
@@ -174,28 +193,41 @@ struct tacho_error *tacho_header_read(struct tacho_recording *recording, struct 
 	if (header.size != HEADER_WITHOUT_FEATURES)
 		read_feature_bits(&cur, header.features);
 	if (cur.overrun || header.size < HEADER_WITHOUT_FEATURES)
-		return unreadable(&reader, "header");
-	TACHO_TRY(read_events(&reader, &header));
-	if (header.data.offset > file.size || header.data.offset < header.size)
-		return unreadable(&reader, "header");
+		return unreadable(reader, "header");
+	TACHO_TRY(read_events(reader, &header));
+	if (header.data.offset > reader->file->size || header.data.offset < header.size)
+		return unreadable(reader, "header");
 
-	const uint64_t room = file.size - header.data.offset;
+	const uint64_t room = reader->file->size - header.data.offset;
 	const bool has_directory = has_bit(header.features, TACHO_FEATURE_DIR_FORMAT);
 	recording->data = header.data;
 	if (!header.data.size && room && !has_directory &&
-	    !starts_with_features(&reader, header.data.offset)) {
+	    !starts_with_features(reader, header.data.offset)) {
 		/* perf sets the feature bits at the start, and the size only at the end. */
-		warn_unfinished(&reader);
+		warn_unfinished(reader);
 	} else if (header.data.size > room) {
-		tacho_warn(diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
+		tacho_warn(reader->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
 			   "copy the whole file again, or use 'tacho repair' on it",
 			   "%s is cut short: it has %" PRIu64 " of its %" PRIu64
 			   " bytes of records",
-			   name, room, header.data.size);
+			   reader->name, room, header.data.size);
 	} else {
-		return read_features(&reader, &header);
+		return read_features(reader, &header);
 	}
 	recording->data.size = room;
 	recording->incomplete = true;
 	return NULL;
+}
+
+struct tacho_error *tacho_header_read(struct tacho_recording *recording,
+				      const struct tacho_input *file,
+				      struct tacho_diagnostics *diagnostics)
+{
+	struct header_reader reader = {
+		.recording = recording, .file = file, .name = file->name, .diagnostics = diagnostics
+	};
+	struct tacho_error *err = read_header(&reader);
+
+	tacho_arena_fini(&reader.sections);
+	return tacho_error_prefer(reader.failure, err);
 }

@@ -2,7 +2,7 @@
 #ifndef TACHO_FORMAT_HEADER_H
 #define TACHO_FORMAT_HEADER_H
 
-#include "base/diagnostics.h"
+#include "format/input.h"
 #include "format/recording.h"
 
 /** From the first 16 bytes: whether it is perf.data, in which byte order, and in which form. */
@@ -17,7 +17,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_header_identify(struct tacho_recordin
  * A file that is cut or unfinished leaves a warning.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_header_read(struct tacho_recording *recording,
-						       struct tacho_bytes file, const char *name,
+						       const struct tacho_input *file,
 						       struct tacho_diagnostics *diagnostics);
 
 #endif

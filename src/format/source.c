@@ -4,9 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 
-#include "base/file.h"
 #include "format/features.h"
 #include "format/header.h"
 #include "format/window.h"
@@ -27,17 +25,20 @@ struct early_chunk {
 };
 
 struct tacho_source {
-	char *name;
+	const char *name;
 	struct tacho_recording *recording;
 	struct tacho_diagnostics *diagnostics;
 	struct tacho_decoder *decoder;
 	struct tacho_block_store store;
 
-	/* The input being read, what its compressed records have given, and the inputs to come. */
-	struct tacho_window plain, inflated;
-	TACHO_VEC(struct tacho_window) parts;
+	struct tacho_input *input;	       /* holds the header */
+	TACHO_VEC(struct tacho_input *) parts; /* a directory's other files */
+	struct tacho_input *member; /* `input`, if that is in a directory or an archive */
 	size_t next_part;
-	struct tacho_block *file; /* all of the first input; NULL for a pipe */
+	struct timespec end;
+	bool still_written; /* its recorder may be running */
+	/* The file being read, and what its compressed records have given. */
+	struct tacho_window plain, inflated;
 
 	uint64_t position;
 	size_t held_bytes;
@@ -73,92 +74,46 @@ void tacho_source_close(struct tacho_source *source)
 	for (size_t i = source->next_early; i < source->early.count; i++)
 		tacho_source_release(source, &source->early.items[i].chunk);
 	tacho_block_release(source->spent.block);
-	tacho_block_release(source->file);
 	tacho_vec_fini(&source->early);
 	tacho_window_fini(&source->plain);
 	tacho_window_fini(&source->inflated);
 	tacho_vec_each(part, &source->parts)
-		tacho_window_fini(part);
+		tacho_input_close(*part);
+	tacho_input_close(source->member);
 	tacho_vec_fini(&source->parts);
 	tacho_vec_fini(&source->side_band);
 	tacho_block_store_fini(&source->store);
 	free(source->decoder);
-	free(source->name);
 	free(source);
-}
-
-static struct tacho_error *map_window(struct tacho_source *source, int fd, struct tacho_window *out)
-{
-	struct stat status;
-
-	if (fstat(fd, &status) != 0)
-		return tacho_error_os(errno, "cannot read %s", source->name);
-	if (!S_ISREG(status.st_mode))
-		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "a part of %s is not a regular file",
-				       source->name);
-	if (status.st_size) {
-		TACHO_TRY(tacho_block_map(fd, (size_t)status.st_size, source->name, &out->block));
-		out->pos = out->block->bytes;
-		out->end = out->pos + out->block->size;
-	}
-	source->totals.bytes_in_all += tacho_window_size(out);
-	return NULL;
-}
-
-/* The file form is read from both ends, so one that comes through a pipe goes to a file first. */
-static struct tacho_error *spool_pipe(struct tacho_source *source)
-{
-	struct tacho_window *plain = &source->plain;
-	TACHO_AUTOCLOSE int fd = -1;
-
-	TACHO_TRY(tacho_spool_open(&fd));
-	while (tacho_window_size(plain)) {
-		TACHO_TRY(tacho_file_write(fd, plain->pos, tacho_window_size(plain),
-					   "a temporary file"));
-		tacho_window_skip(plain, tacho_window_size(plain));
-		TACHO_TRY(tacho_window_fill(plain, 1, &source->store, source->name));
-	}
-	tacho_window_fini(plain);
-	return map_window(source, fd, plain);
-}
-
-static struct tacho_bytes window_bytes(const struct tacho_window *window)
-{
-	return (struct tacho_bytes){ window->pos, tacho_window_size(window) };
 }
 
 static struct tacho_error *read_header(struct tacho_source *source)
 {
 	struct tacho_recording *recording = source->recording;
+	struct tacho_input *input = source->input;
 	struct tacho_window *plain = &source->plain;
+	unsigned char first[TACHO_PIPE_HEADER_SIZE];
+	const unsigned char *start = first;
+	size_t size = 0;
 
-	TACHO_TRY(tacho_window_fill(plain, TACHO_PIPE_HEADER_SIZE, &source->store, source->name));
-	TACHO_TRY(tacho_header_identify(recording, window_bytes(plain), source->name));
-	if (recording->pipe_form) {
-		tacho_window_skip(plain, TACHO_PIPE_HEADER_SIZE);
-		return NULL;
+	/* Once decompressed, a file can be read twice and from both ends, like any other. */
+	if (S_ISREG(input->status.st_mode))
+		TACHO_TRY(tacho_input_spool(input));
+	TACHO_TRY(input->is_plain_file ? tacho_input_read_at(input, 0, first, sizeof(first), &size)
+				       : tacho_input_peek(input, sizeof(first), &start, &size));
+	TACHO_TRY(tacho_header_identify(recording, (struct tacho_bytes){ start, size },
+					source->name));
+	if (recording->pipe_form && !input->is_plain_file) {
+		*plain = (struct tacho_window){ .input = input, .offset = size };
+		return tacho_input_read(input, first, size, &size);
 	}
-	if (plain->from_fd)
-		TACHO_TRY(spool_pipe(source));
-	TACHO_TRY(tacho_header_read(recording, window_bytes(plain), source->name,
-				    source->diagnostics));
-	tacho_window_skip(plain, recording->data.offset);
-	plain->end = plain->pos + recording->data.size;
-	return NULL;
-}
-
-static struct tacho_error *map_part(struct tacho_source *source, int directory, const char *file,
-				    struct tacho_window *out)
-{
-	TACHO_AUTOCLOSE int fd = openat(directory, file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-	if (!out)
-		return tacho_error_no_memory();
-	if (fd < 0)
-		return tacho_error_advise(
-			tacho_error_os(errno, "cannot open %s/%s", source->name, file),
-			"give a perf.data file, or a folder from 'perf record --threads'");
-	return map_window(source, fd, out);
+	TACHO_TRY(tacho_input_spool(input));
+	source->totals.bytes_in_all += input->size;
+	if (recording->pipe_form)
+		return tacho_window_open(plain, input, size,
+					 input->size - TACHO_MIN(size, input->size));
+	TACHO_TRY(tacho_header_read(recording, input, source->diagnostics));
+	return tacho_window_open(plain, input, recording->data.offset, recording->data.size);
 }
 
 bool tacho_source_is_part(const char *file)
@@ -169,67 +124,127 @@ bool tacho_source_is_part(const char *file)
 	       !file[prefix + strspn(file + prefix, "0123456789")];
 }
 
-struct tacho_error *tacho_source_add_part(struct tacho_source *source, int fd)
+/* Takes fd. The first that is added holds the header. */
+static struct tacho_error *add_member(struct tacho_source *source, int fd, bool is_copy)
 {
-	struct tacho_window *part = tacho_vec_add(&source->parts);
+	TACHO_SCOPED(tacho_input) part = NULL;
 
-	return part ? map_window(source, fd, part) : tacho_error_no_memory();
+	if (fd < 0)
+		return tacho_error_os(errno, "cannot read %s", source->name);
+	TACHO_TRY(tacho_input_open_raw(fd, source->name, &part));
+	if (!part->is_plain_file)
+		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "a part of %s is not a regular file",
+				       source->name);
+	part->is_copy = is_copy;
+	if (!source->member) {
+		source->input = source->member = TACHO_STEAL(part);
+		return NULL;
+	}
+	if (!tacho_vec_reserve(&source->parts, 1))
+		return tacho_error_no_memory();
+	source->totals.bytes_in_all += part->size;
+	source->parts.items[source->parts.count++] = TACHO_STEAL(part);
+	return NULL;
 }
 
-static struct tacho_error *map_directory(struct tacho_source *source, int directory)
+static struct tacho_error *add_file(struct tacho_source *source, int directory, const char *file)
+{
+	const int fd = openat(directory, file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd >= 0)
+		return add_member(source, fd, false);
+
+	struct tacho_error *err = tacho_error_os(errno, "cannot open %s/%s", source->name, file);
+	if (tacho_error_errno(err) != ENOENT)
+		return err;
+	return tacho_error_advise(
+		err, "give a perf.data file, or a directory from 'perf record --threads'");
+}
+
+static struct tacho_error *open_directory(struct tacho_source *source, int directory)
 {
 	TACHO_AUTOFREE struct dirent **entries = NULL;
 	struct tacho_error *err = NULL;
 
-	TACHO_TRY(map_part(source, directory, "data", &source->plain));
+	TACHO_TRY(add_file(source, directory, "data"));
+	source->end = source->input->status.st_mtim;
 
 	int count = scandirat(directory, ".", &entries, NULL, versionsort);
 	if (count < 0)
 		return tacho_error_os(errno, "cannot list %s", source->name);
 	for (int i = 0; i < count; i++) {
 		if (!err && tacho_source_is_part(entries[i]->d_name))
-			err = map_part(source, directory, entries[i]->d_name,
-				       tacho_vec_add(&source->parts));
+			err = add_file(source, directory, entries[i]->d_name);
 		free(entries[i]);
 	}
 	return err;
 }
 
-static struct tacho_source *source_new(const char *name, struct tacho_recording *recording,
+static struct tacho_error *open_archive(struct tacho_source *source,
+					const struct tacho_archive *archive)
+{
+	static const char directory[] = TACHO_ARCHIVE_RECORDING "/";
+	const char *member;
+
+	source->end = tacho_archive_end(archive);
+	TACHO_TRY(add_member(source, fcntl(tacho_archive_recording(archive), F_DUPFD_CLOEXEC, 0),
+			     true));
+	for (size_t i = 0; (member = tacho_archive_member(archive, i)); i++) {
+		int fd = -1;
+
+		if (!tacho_starts_with(member, directory) ||
+		    !tacho_source_is_part(member + strlen(directory)))
+			continue;
+		TACHO_TRY(tacho_archive_extract(archive, member, &fd));
+		TACHO_TRY(add_member(source, fd, true));
+	}
+	return NULL;
+}
+
+static struct tacho_source *source_new(struct tacho_input *input, struct tacho_recording *recording,
 				       struct tacho_diagnostics *diagnostics)
 {
 	TACHO_SCOPED(tacho_source) source = malloc(sizeof(*source));
 
 	if (!source)
 		return NULL;
-	*source = (struct tacho_source){ .name = strdup(name),
+	*source = (struct tacho_source){ .name = input->name,
+					 .input = input,
 					 .recording = recording,
 					 .diagnostics = diagnostics,
 					 .decoder = tacho_decoder_new(recording),
 					 .store = TACHO_BLOCK_STORE };
-	return source->name && source->decoder ? TACHO_STEAL(source) : NULL;
+	return source->decoder ? TACHO_STEAL(source) : NULL;
 }
 
-struct tacho_error *tacho_source_open(int fd, const char *name, struct tacho_recording *recording,
+struct tacho_error *tacho_source_open(struct tacho_input *input, struct tacho_recording *recording,
 				      struct tacho_diagnostics *diagnostics,
-				      struct tacho_source **out)
+				      struct tacho_archive **out_archive, struct tacho_source **out)
 {
-	TACHO_SCOPED(tacho_source) source = source_new(name, recording, diagnostics);
-	struct stat status;
+	TACHO_SCOPED(tacho_source) source = source_new(input, recording, diagnostics);
+	const bool is_directory = S_ISDIR(input->status.st_mode);
 
 	if (!source)
 		return tacho_error_no_memory();
-	if (fstat(fd, &status) != 0)
-		return tacho_error_os(errno, "cannot read %s", name);
-	if (S_ISDIR(status.st_mode))
-		TACHO_TRY(map_directory(source, fd));
-	else if (S_ISREG(status.st_mode))
-		TACHO_TRY(map_window(source, fd, &source->plain));
-	else
-		source->plain = (struct tacho_window){ .from_fd = true, .fd = fd };
-	TACHO_TRY(read_header(source));
-	if (!source->plain.from_fd)
-		source->file = tacho_block_keep(source->plain.block);
+	TACHO_TRY(tacho_input_require_recording(input));
+	if (input->format == TACHO_INPUT_ARCHIVE) {
+		TACHO_TRY(tacho_archive_open(input, out_archive));
+		TACHO_TRY(open_archive(source, *out_archive));
+	} else if (is_directory) {
+		TACHO_TRY(open_directory(source, input->fd));
+	} else if (S_ISREG(input->status.st_mode)) {
+		source->end = input->status.st_mtim;
+	}
+
+	struct tacho_error *err = read_header(source);
+	if (err)
+		return tacho_error_prefer(tacho_input_check_unchanged(source->input, true), err);
+	if (recording->features[TACHO_FEATURE_DIR_FORMAT].data && !is_directory &&
+	    tacho_source_has_one_input(source))
+		return tacho_error_new(TACHO_ERR_FORMAT, "give the directory that it is in",
+				       "%s is only the header of a recording made with --threads",
+				       source->name);
+	source->still_written = recording->incomplete;
 	*out = TACHO_STEAL(source);
 	return NULL;
 }
@@ -238,31 +253,40 @@ struct tacho_error *tacho_source_reopen(const struct tacho_source *original,
 					struct tacho_recording *recording,
 					struct tacho_source **out)
 {
-	struct tacho_block *file = original->file;
-
 	*out = NULL;
-	if (!file)
+	if (!original->input->is_plain_file)
 		return NULL;
 
-	TACHO_SCOPED(tacho_source) source = source_new(original->name, recording, NULL);
+	TACHO_SCOPED(tacho_source) source = source_new(original->input, recording, NULL);
 	if (!source)
 		return tacho_error_no_memory();
-	source->plain = (struct tacho_window){ .block = tacho_block_keep(file),
-					       .pos = file->bytes,
-					       .end = file->bytes + file->size };
+	source->still_written = original->still_written;
 	TACHO_TRY(read_header(source));
 	*out = TACHO_STEAL(source);
 	return NULL;
 }
 
-static void next_input(struct tacho_source *source)
+struct tacho_error *tacho_source_check_unchanged(const struct tacho_source *source)
+{
+	tacho_vec_each(part, &source->parts)
+		TACHO_TRY(tacho_input_check_unchanged(*part, false));
+	return tacho_input_check_unchanged(source->input, source->still_written);
+}
+
+struct timespec tacho_source_end(const struct tacho_source *source)
+{
+	return source->end;
+}
+
+static bool is_open(const struct tacho_window *window)
+{
+	return window->block || window->input;
+}
+
+static void close_windows(struct tacho_source *source)
 {
 	tacho_window_fini(&source->plain);
 	tacho_window_fini(&source->inflated);
-	if (source->next_part < source->parts.count) {
-		source->plain = source->parts.items[source->next_part];
-		source->parts.items[source->next_part++] = (struct tacho_window){ 0 };
-	}
 }
 
 /* There is no telling where the next record starts, so the rest of this input is given up. */
@@ -273,7 +297,7 @@ static void give_up_input(struct tacho_source *source, const char *reason)
 		   "%s is damaged at byte %" PRIu64 ": %s", source->name, source->plain.offset,
 		   reason);
 	source->recording->incomplete = true;
-	next_input(source);
+	close_windows(source);
 }
 
 /* The size of the window's first record with its payload, or 0 if the input ends before it does. */
@@ -283,7 +307,7 @@ static struct tacho_error *fill_record(struct tacho_source *source, struct tacho
 	const bool swapped = source->recording->swapped;
 
 	*out_size = 0;
-	TACHO_TRY(tacho_window_fill(window, HEADER_BYTES, &source->store, source->name));
+	TACHO_TRY(tacho_window_fill(window, HEADER_BYTES, &source->store));
 	if (tacho_window_size(window) < HEADER_BYTES)
 		return NULL;
 
@@ -291,7 +315,7 @@ static struct tacho_error *fill_record(struct tacho_source *source, struct tacho
 	if (header.size < HEADER_BYTES)
 		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "a record claims %u bytes",
 				       header.size);
-	TACHO_TRY(tacho_window_fill(window, header.size, &source->store, source->name));
+	TACHO_TRY(tacho_window_fill(window, header.size, &source->store));
 	if (tacho_window_size(window) < header.size)
 		return NULL;
 
@@ -300,7 +324,7 @@ static struct tacho_error *fill_record(struct tacho_source *source, struct tacho
 		return tacho_error_new(TACHO_ERR_FORMAT, NULL,
 				       "a payload of %" PRIu64 " bytes is above the limit of 2 GiB",
 				       payload);
-	TACHO_TRY(tacho_window_fill(window, header.size + payload, &source->store, source->name));
+	TACHO_TRY(tacho_window_fill(window, header.size + payload, &source->store));
 	if (tacho_window_size(window) >= header.size + payload)
 		*out_size = header.size + payload;
 	return NULL;
@@ -375,6 +399,8 @@ static struct tacho_error *take(struct tacho_source *source, struct tacho_window
 	if (header.type < TACHO_RECORD_ATTR) {
 		if (!gather(source, window, &chunk))
 			return tacho_error_no_memory();
+		if (!chunk.size)
+			return tacho_error_new(TACHO_ERR_FORMAT, NULL, "a record has changed");
 	} else {
 		chunk.recorder_type = header.type;
 		count_record(source, header.type);
@@ -405,8 +431,9 @@ static void end_input(struct tacho_source *source)
 			   "its recorder was killed, or it was cut; all whole records are used",
 			   "%s ends with %zu bytes that are not a whole record", source->name,
 			   left);
-	source->recording->incomplete |= left != 0;
-	next_input(source);
+	tacho_input_warn_truncated(source->input, source->diagnostics);
+	source->recording->incomplete |= left || source->input->truncated;
+	close_windows(source);
 }
 
 /* Whether taking the window's first record leaves the recording as it is. */
@@ -424,6 +451,11 @@ static struct tacho_error *step(struct tacho_source *source, bool *stopped, stru
 	struct tacho_window *window = &source->inflated;
 	size_t size;
 
+	if (!is_open(&source->plain)) {
+		struct tacho_input *part = source->parts.items[source->next_part++];
+
+		return tacho_window_open(&source->plain, part, 0, part->size);
+	}
 	TACHO_TRY(fill_record(source, window, &size));
 	if (!size) {
 		window = &source->plain;
@@ -452,10 +484,13 @@ static struct tacho_error *read_chunk(struct tacho_source *source, bool *stopped
 {
 	*out = (struct tacho_chunk){ 0 };
 	while (!out->size && !(stopped && *stopped) &&
-	       (source->plain.block || source->next_part < source->parts.count)) {
+	       (is_open(&source->plain) || source->next_part < source->parts.count)) {
 		TACHO_SCOPED(tacho_error) err = step(source, stopped, out);
 
-		if (err && tacho_error_code(err) != TACHO_ERR_FORMAT)
+		if (err || !is_open(&source->plain))
+			TACHO_TRY(tacho_source_check_unchanged(source));
+		/* After damage to a compressed file, even the bytes before it may be wrong. */
+		if (err && (tacho_error_code(err) != TACHO_ERR_FORMAT || source->input->failed))
 			return TACHO_STEAL(err);
 		if (err)
 			give_up_input(source, tacho_error_cause(err));
@@ -470,10 +505,9 @@ static bool has_early(const struct tacho_source *source)
 
 static bool input_is_empty(const struct tacho_source *source)
 {
-	struct pollfd input = { .fd = source->plain.fd, .events = POLLIN };
-
-	return source->plain.from_fd && !source->inflated.compressed.src &&
-	       tacho_window_size(&source->plain) < HEADER_BYTES && poll(&input, 1, 0) == 0;
+	return source->plain.input && !source->inflated.compressed.src &&
+	       tacho_window_size(&source->plain) < HEADER_BYTES &&
+	       tacho_input_would_wait(source->plain.input);
 }
 
 static void forget_given(struct tacho_source *source)

@@ -2,7 +2,7 @@
 #ifndef TACHO_FORMAT_SOURCE_H
 #define TACHO_FORMAT_SOURCE_H
 
-#include "base/diagnostics.h"
+#include "format/archive.h"
 #include "format/block.h"
 #include "format/recording.h"
 
@@ -33,16 +33,18 @@ struct tacho_source;
 /**
  * Read the header into `recording`, which must be empty; the source keeps it up to date.
  *
- * `fd` may be a file, a pipe or a directory. It stays the caller's, and must stay open.
+ * The input stays the caller's, and must outlive the source. If it is an archive, *out_archive is
+ * set, even on failure, for the caller to close.
  */
-TACHO_MUST_CHECK struct tacho_error *tacho_source_open(int fd, const char *name,
+TACHO_MUST_CHECK struct tacho_error *tacho_source_open(struct tacho_input *input,
 						       struct tacho_recording *recording,
 						       struct tacho_diagnostics *diagnostics,
+						       struct tacho_archive **out_archive,
 						       struct tacho_source **out);
 
 /**
  * A second source over the same bytes, from their start, that gives no warnings. *out is NULL if
- * they cannot be read twice, as in a pipe. `recording` must be empty.
+ * they cannot be read twice, as in a pipe. `recording` must be empty. Close it before the first.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_source_reopen(const struct tacho_source *source,
 							 struct tacho_recording *recording,
@@ -55,8 +57,15 @@ TACHO_DEFINE_SCOPED(tacho_source, tacho_source_close)
 /** Whether a file of this name holds records of a recording in directory form. */
 bool tacho_source_is_part(const char *file);
 
-/** Add such a file, before any chunk is read, if the source was opened on the header alone. */
-TACHO_MUST_CHECK struct tacho_error *tacho_source_add_part(struct tacho_source *source, int fd);
+/** When the recording was last written; 0 if that is unknown. */
+struct timespec tacho_source_end(const struct tacho_source *source);
+
+/**
+ * Fails if a file has been truncated or overwritten. Chunks may be mapped, so ask after using them;
+ * and step through them with tacho_peek_step, as their records may have changed.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_source_check_unchanged(
+	const struct tacho_source *source);
 
 /** The next chunk. Damage ends the input that it is in, with a warning. */
 TACHO_MUST_CHECK struct tacho_error *tacho_source_next(struct tacho_source *source,

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/signalfd.h>
 
 struct tacho_error *tacho_signals_open(int *out_fd)
@@ -41,24 +40,4 @@ int tacho_signals_pass_on(int fd, const struct tacho_child *child)
 int tacho_signals_take(int fd)
 {
 	return tacho_signals_pass_on(fd, &(struct tacho_child){ 0 });
-}
-
-static void map_zeros(int number, siginfo_t *info, void *context)
-{
-	const size_t page = (size_t)getpagesize();
-	char *address = info->si_addr;
-
-	(void)context;
-	if (info->si_code != BUS_ADRERR ||
-	    mmap(address - (uintptr_t)address % page, page, PROT_READ,
-		 MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED) {
-		signal(number, SIG_DFL);
-		raise(number);
-	}
-}
-
-void tacho_signals_survive_truncation(void)
-{
-	sigaction(SIGBUS, &(struct sigaction){ .sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO },
-		  NULL);
 }

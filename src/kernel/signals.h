@@ -18,10 +18,4 @@ int tacho_signals_take(int fd);
 /** As tacho_signals_take, and send each to the child, unless the terminal has done so already. */
 int tacho_signals_pass_on(int fd, const struct tacho_child *child);
 
-/**
- * For good, read zeros from the part of a mapped file that has been cut off, in place of dying of
- * SIGBUS. A recorder needs this, as cp empties a program that it overwrites.
- */
-void tacho_signals_survive_truncation(void);
-
 #endif

@@ -1,28 +1,19 @@
 #include "profile/folded.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 
 #include "format/folded.h"
 
 #define UNNAMED_EVENT "samples"
-#define PEEK_BYTES 512
 #define READ_BYTES (256 << 10)
+/* Decimals are kept while an event's total stays below this, which a double holds exactly. */
+#define MAX_SCALED_TOTAL UINT64_C(1000000000000000)
 
-bool tacho_holds_text(int fd)
-{
-	char start[PEEK_BYTES];
-	ssize_t size = pread(fd, start, sizeof(start), lseek(fd, 0, SEEK_CUR));
-	int copy[2];
-
-	if (size < 0 && pipe2(copy, O_CLOEXEC) == 0) {
-		size = TEMP_FAILURE_RETRY(tee(fd, copy[1], sizeof(start), 0));
-		size = size > 0 ? read(copy[0], start, sizeof(start)) : size;
-		close(copy[0]);
-		close(copy[1]);
-	}
-	return size > 0 && tacho_folded_is_text(start, (size_t)size);
-}
+/* The lines of one stack that have fractions. They wait until all are known, to choose a scale. */
+struct fractional_entry {
+	struct tacho_entry_key key;
+	uint64_t weight, fraction;
+};
 
 struct folded_reader {
 	struct tacho_profile *profile;
@@ -33,6 +24,7 @@ struct folded_reader {
 	struct tacho_folded_line line;
 	struct tacho_strings names;
 	TACHO_VEC(uint32_t) frame_of_name, stack;
+	struct tacho_table fractional;
 	struct tacho_text text;
 };
 
@@ -42,6 +34,7 @@ static void folded_reader_fini(struct folded_reader *reader)
 	tacho_strings_fini(&reader->names);
 	tacho_vec_fini(&reader->frame_of_name);
 	tacho_vec_fini(&reader->stack);
+	tacho_table_fini(&reader->fractional);
 	tacho_text_fini(&reader->text);
 }
 
@@ -55,7 +48,8 @@ static struct tacho_error *find_event(struct folded_reader *reader, uint16_t *ou
 	for (*out = 0; *out < count; ++*out) {
 		const struct tacho_profile_event *event = &profile->events.items[*out];
 
-		if (event->name == name && event->nanoseconds == reader->line.nanoseconds)
+		if ((event->decimals ? event->unscaled_name : event->name) == name &&
+		    event->nanoseconds == reader->line.nanoseconds)
 			return NULL;
 	}
 	if (count >= TACHO_MAX_EVENTS)
@@ -92,7 +86,119 @@ static bool ends_with_number(const char *name)
 {
 	const char *last = strrchr(name, ' ');
 
-	return last && !last[1 + strspn(last + 1, "0123456789")];
+	return last && !last[1 + strspn(last + 1, "0123456789.")];
+}
+
+static uint64_t power_of_ten(unsigned exponent)
+{
+	uint64_t power = 1;
+
+	while (exponent--)
+		power *= 10;
+	return power;
+}
+
+static struct tacho_error *too_heavy(void)
+{
+	return tacho_error_new(TACHO_ERR_LIMIT, "use a larger unit, or fewer decimals",
+			       "the weights add up to more than 2^63");
+}
+
+static uint64_t round_fraction(uint64_t fraction, unsigned decimals)
+{
+	const uint64_t unit = power_of_ten(TACHO_FOLDED_DECIMALS - decimals);
+
+	return (fraction + unit / 2) / unit;
+}
+
+static struct tacho_error *add_weight(struct tacho_profile *profile,
+				      const struct tacho_entry_key *key, uint64_t weight,
+				      uint64_t fraction)
+{
+	const struct tacho_profile_event *event = &profile->events.items[key->event];
+	struct tacho_total total = { .count = weight };
+
+	if (__builtin_mul_overflow(weight, power_of_ten(event->decimals), &total.period) ||
+	    total.period > INT64_MAX)
+		return too_heavy();
+	if (fraction) {
+		total.period += round_fraction(fraction, event->decimals);
+		total.count = TACHO_MAX(weight + round_fraction(fraction, 0), 1);
+	}
+	if (total.period > INT64_MAX || event->all.period > INT64_MAX - total.period)
+		return too_heavy();
+	return total.period ? tacho_profile_add_entry(profile, key, total, NULL) : NULL;
+}
+
+static struct tacho_error *defer_weight(struct folded_reader *reader,
+					const struct tacho_entry_key *key)
+{
+	struct fractional_entry *entry = tacho_table_get(&reader->fractional, key);
+
+	if (!entry)
+		return tacho_error_no_memory();
+	entry->fraction += reader->line.fraction;
+	entry->weight += reader->line.weight + entry->fraction / TACHO_FOLDED_ONE;
+	entry->fraction %= TACHO_FOLDED_ONE;
+	return entry->weight >= INT64_MAX ? too_heavy() : NULL;
+}
+
+/* The fewest that give an event's fractions as exactly as its total allows. */
+static unsigned choose_decimals(const struct folded_reader *reader, uint16_t id)
+{
+	const struct tacho_profile_event *event = &reader->profile->events.items[id];
+	double total = (double)event->all.period / (double)power_of_ten(event->decimals);
+	unsigned allowed = 0, needed = 0;
+
+	for (uint32_t i = 0; i < reader->fractional.count; i++) {
+		const struct fractional_entry *entry = tacho_table_at(&reader->fractional, i);
+
+		if (entry->key.event == id)
+			total += (double)entry->weight + (double)entry->fraction / TACHO_FOLDED_ONE;
+	}
+	while (allowed < TACHO_FOLDED_DECIMALS &&
+	       total * (double)power_of_ten(allowed + 1) <= MAX_SCALED_TOTAL)
+		allowed++;
+	for (uint32_t i = 0; i < reader->fractional.count; i++) {
+		const struct fractional_entry *entry = tacho_table_at(&reader->fractional, i);
+
+		while (entry->key.event == id &&
+		       round_fraction(entry->fraction, allowed) % power_of_ten(allowed - needed))
+			needed++;
+	}
+	return needed;
+}
+
+static struct tacho_error *set_decimals(struct tacho_profile *profile, uint16_t id,
+					unsigned decimals)
+{
+	struct tacho_profile_event *event = &profile->events.items[id];
+	TACHO_LOCAL(tacho_text) name = { 0 };
+
+	/* Nanoseconds are fine enough, and a recorded event keeps its unit. */
+	if (decimals <= event->decimals || event->nanoseconds || event->recorded)
+		return NULL;
+	tacho_profile_scale_event(profile, id, power_of_ten(decimals - event->decimals));
+	if (!event->decimals)
+		event->unscaled_name = event->name;
+	event->decimals = (uint8_t)decimals;
+	tacho_text_printf(&name, "%s (x%" PRIu64 ")", event->unscaled_name, power_of_ten(decimals));
+	event->name = tacho_strings_intern(&profile->strings, tacho_text_string(&name));
+	return event->name ? tacho_text_check(&name) : tacho_error_no_memory();
+}
+
+static struct tacho_error *add_fractional(struct folded_reader *reader)
+{
+	struct tacho_profile *profile = reader->profile;
+
+	for (uint16_t id = 0; reader->fractional.count && id < profile->events.count; id++)
+		TACHO_TRY(set_decimals(profile, id, choose_decimals(reader, id)));
+	for (uint32_t i = 0; i < reader->fractional.count; i++) {
+		const struct fractional_entry *entry = tacho_table_at(&reader->fractional, i);
+
+		TACHO_TRY(add_weight(profile, &entry->key, entry->weight, entry->fraction));
+	}
+	return NULL;
 }
 
 static struct tacho_error *add_line(struct folded_reader *reader, char *text)
@@ -107,15 +213,16 @@ static struct tacho_error *add_line(struct folded_reader *reader, char *text)
 	reader->stacks++;
 	reader->stacks_with_two_weights += ends_with_number(*tacho_vec_last(&line->frames));
 	TACHO_TRY(find_event(reader, &key.event));
-	if (profile->events.items[key.event].all.period > INT64_MAX - line->weight)
-		return tacho_error_new(TACHO_ERR_LIMIT, "use a larger unit",
-				       "the weights add up to more than 2^63");
-	if (!line->weight)
+	if (line->may_be_comment)
+		tacho_warn(&profile->diagnostics, TACHO_WARN_AMBIGUOUS_INPUT, NULL,
+			   "to make a line a comment, put a space after the #",
+			   "%s has lines such as '#a;b 1', which are read as stacks", reader->name);
+	if (!line->weight && !line->fraction)
 		return NULL;
 
-	const size_t most = profile->opts.max_stack ? profile->opts.max_stack : SIZE_MAX;
+	const size_t max_depth = profile->opts.max_stack ? profile->opts.max_stack : SIZE_MAX;
 	reader->stack.count = 0;
-	for (size_t i = line->frames.count; i-- && reader->stack.count < most;) {
+	for (size_t i = line->frames.count; i-- && reader->stack.count < max_depth;) {
 		const uint32_t frame = frame_of(reader, line->frames.items[i]);
 
 		if (frame == TACHO_NO_ID || !tacho_vec_push(&reader->stack, frame))
@@ -128,8 +235,8 @@ static struct tacho_error *add_line(struct folded_reader *reader, char *text)
 					      reader->stack.count * sizeof(uint32_t));
 	if (key.stack == TACHO_NO_ID)
 		return tacho_error_no_memory();
-	return tacho_profile_add_entry(profile, &key,
-				       (struct tacho_total){ line->weight, line->weight }, NULL);
+	return line->fraction ? defer_weight(reader, &key)
+			      : add_weight(profile, &key, line->weight, 0);
 }
 
 /* Take the whole lines from the text; the bytes before `fresh` hold no line's end. */
@@ -145,12 +252,13 @@ static struct tacho_error *add_lines(struct folded_reader *reader, size_t fresh)
 		*at = '\0';
 
 		struct tacho_error *err = add_line(reader, line);
-		if (!last && (!err || tacho_error_code(err) != TACHO_ERR_UNSUPPORTED)) {
-			tacho_error_free(err);
-			err = tacho_error_new(TACHO_ERR_FORMAT,
-					      "folded text has none: is it damaged?",
-					      "there is a NUL byte");
-		}
+		if (!last)
+			err = tacho_error_prefer(
+				tacho_error_new(
+					TACHO_ERR_FORMAT,
+					"give a perf.data file, an archive or folded text",
+					"there is a NUL byte, so it is not folded text, or is damaged"),
+				err);
 		if (err)
 			return tacho_error_within(err, "%s, line %zu", reader->name,
 						  reader->line_number + 1);
@@ -187,26 +295,39 @@ static struct tacho_error *add_input(struct folded_reader *reader)
 	return NULL;
 }
 
-struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile, int fd,
-					      const char *name)
+static struct tacho_error *add_text(struct folded_reader *reader, struct tacho_input *input)
 {
-	TACHO_LOCAL(folded_reader) reader = { .profile = profile, .name = name };
-
-	TACHO_TRY(add_input(&reader));
-	for (ssize_t size = 1; size;) {
-		const size_t kept = reader.text.length;
-		char *room = tacho_text_extend(&reader.text, READ_BYTES);
+	for (size_t size = 1; size;) {
+		const size_t kept = reader->text.length;
+		char *room = tacho_text_extend(&reader->text, READ_BYTES);
 
 		if (!room)
 			return tacho_error_no_memory();
-		size = TEMP_FAILURE_RETRY(read(fd, room, READ_BYTES));
-		if (size < 0)
-			return tacho_error_os(errno, "cannot read %s", name);
+		TACHO_TRY(tacho_input_read(input, room, READ_BYTES, &size));
+		/* The last line of a truncated file may have lost digits of its weight. */
+		if (!size && input->truncated)
+			break;
 		if (!size)
 			*room = '\n';
-		reader.text.length = kept + (size_t)TACHO_MAX(size, 1);
-		TACHO_TRY(add_lines(&reader, kept));
+		reader->text.length = kept + TACHO_MAX(size, 1);
+		TACHO_TRY(add_lines(reader, kept));
 	}
+	return NULL;
+}
+
+struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile,
+					      struct tacho_input *input)
+{
+	const char *name = input->name;
+	TACHO_LOCAL(folded_reader)
+	reader = { .profile = profile,
+		   .name = name,
+		   .fractional = TACHO_TABLE(struct tacho_entry_key, struct fractional_entry) };
+
+	TACHO_TRY(add_input(&reader));
+	TACHO_TRY(tacho_input_outcome(input, add_text(&reader, input)));
+	TACHO_TRY(add_fractional(&reader));
+	tacho_input_warn_truncated(input, &profile->diagnostics);
 	if (reader.stacks > 1 && reader.stacks_with_two_weights == reader.stacks)
 		tacho_warn(&profile->diagnostics, TACHO_WARN_AMBIGUOUS_INPUT, name,
 			   "if it compares two profiles, give those to 'tacho diff'",

@@ -4,11 +4,12 @@
 
 #include "profile/profile.h"
 
-/** Whether fd, a file or a pipe, holds text. It takes nothing from either. */
-bool tacho_holds_text(int fd);
-
-/** Add the rest of fd as an input. Its frames are only names, and each weight is a count too. */
+/**
+ * Add folded text as an input. Its frames are only names, and each weight is a count too.
+ *
+ * Periods are integers, so fractions make an event's periods a power of ten larger: see `decimals`.
+ */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile,
-							       int fd, const char *name);
+							       struct tacho_input *input);
 
 #endif

@@ -190,6 +190,22 @@ struct tacho_error *tacho_profile_add_entry(struct tacho_profile *profile,
 	return NULL;
 }
 
+void tacho_profile_scale_event(struct tacho_profile *profile, uint32_t event, uint64_t factor)
+{
+	profile->events.items[event].all.period *= factor;
+	profile->events.items[event].kept.period *= factor;
+	for (uint32_t i = 0; i < profile->totals.count; i++) {
+		struct total_entry *of_input = tacho_table_at(&profile->totals, i);
+
+		of_input->total.period *= of_input->key.event == event ? factor : 1;
+	}
+	for (uint32_t i = 0; i < profile->entries.count; i++) {
+		struct tacho_entry *entry = tacho_profile_entry(profile, i);
+
+		entry->period *= entry->key.event == event ? factor : 1;
+	}
+}
+
 struct tacho_total tacho_profile_total(const struct tacho_profile *profile, uint32_t event,
 				       uint32_t input)
 {

@@ -165,6 +165,10 @@ struct tacho_profile_event {
 	bool wall;				     /* its entries have states */
 	struct tacho_total all;			     /* before the filters on threads and names */
 	struct tacho_total kept;
+	/* Of folded text with fractions: its periods are 10^decimals times larger, as `name` says.
+	 */
+	uint8_t decimals;
+	const char *unscaled_name;
 };
 
 struct tacho_profile_input {
@@ -291,6 +295,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_entry(struct tacho_profil
 							     const struct tacho_entry_key *key,
 							     struct tacho_total total,
 							     const uint64_t *sums);
+
+/** Multiply the periods that an event has so far. */
+void tacho_profile_scale_event(struct tacho_profile *profile, uint32_t event, uint64_t factor);
 
 /** Put the entries in an order that depends only on the samples, as the ids of frames do. */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_sort(struct tacho_profile *profile);

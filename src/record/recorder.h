@@ -81,7 +81,7 @@ TACHO_DEFINE_SCOPED(tacho_recorder, tacho_recorder_close)
  * the output. Once, on any thread; that thread's priority is raised if it may be.
  *
  * Even after an error, the recorder's own copy of the output's descriptor is closed. Block SIGPIPE
- * and SIGXFSZ to get errors in their place, and see tacho_signals_survive_truncation.
+ * and SIGXFSZ to get errors in their place.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
 							struct tacho_recorder_outcome *out);

@@ -15,8 +15,8 @@
 struct repair {
 	const struct tacho_repair_opts *opts;
 	struct tacho_diagnostics *diagnostics;
-	int fd;
-	struct stat status;
+	struct tacho_input *input;
+	struct tacho_archive *archive;
 	struct tacho_recording recording;
 	struct tacho_source *source;
 	struct tacho_writer *writer; /* NULL until the events are all known */
@@ -32,28 +32,24 @@ static void repair_fini(struct repair *repair)
 	tacho_recording_fini(&repair->recording);
 	tacho_vec_fini(&repair->tracepoints);
 	tacho_text_fini(&repair->early);
-	tacho_autoclose(&repair->fd);
+	tacho_archive_close(repair->archive);
+	tacho_input_close(repair->input);
 }
 
 static struct tacho_error *open_input(struct repair *repair)
 {
 	const struct tacho_repair_opts *opts = repair->opts;
-	const bool is_stdin = strcmp(opts->input, "-") == 0;
-	const struct stat *status = &repair->status;
 
-	repair->fd = is_stdin ? dup(STDIN_FILENO) : open(opts->input, O_RDONLY | O_CLOEXEC);
-	if (repair->fd < 0 || fstat(repair->fd, &repair->status) != 0)
-		return tacho_error_advise(tacho_error_os(errno, "cannot open %s", opts->input),
-					  "name the recording with -i");
-	if (!opts->force && !is_stdin && status->st_uid && status->st_uid != geteuid())
-		return tacho_error_new(TACHO_ERR_DENIED, "if you trust it, use -f",
-				       "%s belongs to another user (uid %u)", opts->input,
-				       status->st_uid);
-	if (!opts->output && (is_stdin || !S_ISREG(status->st_mode)))
-		return tacho_error_new(TACHO_ERR_INVALID, "name the new file with -o",
-				       "only a file can be repaired in place");
-	TACHO_TRY(tacho_source_open(repair->fd, opts->input, &repair->recording,
-				    repair->diagnostics, &repair->source));
+	TACHO_TRY(tacho_input_open(opts->input, &repair->input));
+	TACHO_TRY(tacho_input_check_owner(repair->input, opts->force));
+	TACHO_TRY(tacho_input_require_recording(repair->input));
+	if (!opts->output && (!repair->input->by_path || !repair->input->is_plain_file ||
+			      repair->input->format != TACHO_INPUT_RECORDING))
+		return tacho_error_new(
+			TACHO_ERR_INVALID, "name the new file with -o",
+			"only an uncompressed perf.data file can be repaired in place");
+	TACHO_TRY(tacho_source_open(repair->input, &repair->recording, repair->diagnostics,
+				    &repair->archive, &repair->source));
 	if (repair->recording.swapped)
 		return tacho_error_new(
 			TACHO_ERR_UNSUPPORTED,
@@ -191,12 +187,13 @@ struct tacho_error *tacho_repair(const struct tacho_repair_opts *opts,
 				 struct tacho_diagnostics *diagnostics,
 				 struct tacho_repair_result *out)
 {
-	TACHO_LOCAL(repair) repair = { .opts = opts, .diagnostics = diagnostics, .fd = -1 };
+	TACHO_LOCAL(repair) repair = { .opts = opts, .diagnostics = diagnostics };
 
 	*out = (struct tacho_repair_result){ 0 };
 	tacho_recording_init(&repair.recording);
 	TACHO_TRY(open_input(&repair));
 	TACHO_TRY(copy_records(&repair));
+	TACHO_TRY(tacho_source_check_unchanged(repair.source));
 	if (repair.recording.events.count > repair.events_written)
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "'tacho report' reads it as it is",
 				       "%s gains events after its start, which a file cannot",
@@ -210,8 +207,9 @@ struct tacho_error *tacho_repair(const struct tacho_repair_opts *opts,
 	out->bytes = tacho_writer_size(repair.writer);
 
 	/* Readers take this for when recording ended, to tell which programs have changed since. */
-	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, repair.status.st_mtim };
-	if (S_ISREG(repair.status.st_mode))
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+					  tacho_source_end(repair.source) };
+	if (times[1].tv_sec)
 		utimensat(AT_FDCWD, opts->output ? opts->output : opts->input, times, 0);
 	return NULL;
 }

@@ -3,12 +3,11 @@
 #define TACHO_RECORD_REPAIR_H
 
 #include "base/diagnostics.h"
-
-#define TACHO_UNREPAIRED_SUFFIX ".unrepaired"
+#include "format/input_files.h"
 
 struct tacho_repair_opts {
 	const char *input;  /* "-" is standard input */
-	const char *output; /* NULL: replace the input, which is kept with the suffix above */
+	const char *output; /* NULL: replace the input, which is kept as INPUT.unrepaired */
 	bool force;	    /* trust an input that belongs to another user */
 };
 

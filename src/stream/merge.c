@@ -22,7 +22,7 @@ void tacho_merge_advance(struct tacho_merge *merge)
 {
 	const bool swapped = merge->recording->swapped;
 	struct tacho_run *runs = merge->runs.items, run = runs[0];
-	const size_t size = tacho_peek_header(run.pos, swapped).size;
+	const size_t size = tacho_peek_step(tacho_peek_header(run.pos, swapped));
 
 	run.pos += size;
 	if (run.pos < run.end) {

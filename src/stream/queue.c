@@ -94,10 +94,13 @@ static struct tacho_error *take_side_band(struct tacho_queue *queue,
 		}
 
 		struct tacho_sideband *change = tacho_vec_add(&queue->changes);
-		if (!change || !(change->record = malloc(header.size)))
+		if (!change || !(change->record = malloc(tacho_peek_step(header))))
 			return tacho_error_no_memory();
 		change->moment = moment;
 		memcpy(change->record, record, header.size);
+		/* A mapped file may have been overwritten since the size was read. */
+		((struct perf_event_header *)change->record)->size =
+			recording->swapped ? __builtin_bswap16(header.size) : header.size;
 	}
 	return NULL;
 }

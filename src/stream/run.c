@@ -4,7 +4,8 @@
 #include "stream/serial_stage.h"
 
 #define MAX_READ_AHEAD_BYTES ((size_t)16 << 20)
-#define FETCH_AHEAD ((size_t)16) /* records */
+#define CHECK_EVERY_BYTES ((size_t)1 << 20) /* that the file has not changed */
+#define FETCH_AHEAD ((size_t)16)	    /* records */
 
 struct stream_run {
 	struct tacho_stream *stream;
@@ -14,6 +15,7 @@ struct stream_run {
 	bool in_time_order, on_workers;
 	bool wants_side_band;
 	size_t seen; /* chunks of the queue that the merge has taken */
+	size_t unchecked_bytes;
 	struct tacho_merge merge;
 	struct tacho_serial_stage stage;
 	struct tacho_resolver *workers[TACHO_MAX_WORKERS];
@@ -70,7 +72,8 @@ static struct tacho_error *deliver_chunk(struct stream_run *run, const struct ta
 		return deliver(run, chunk->bytes, chunk->position, queued);
 	for (size_t at = 0; at < chunk->size;) {
 		TACHO_TRY(deliver(run, chunk->bytes + at, chunk->position + at, queued));
-		at += tacho_peek_header(chunk->bytes + at, run->stream->recording.swapped).size;
+		at += tacho_peek_step(
+			tacho_peek_header(chunk->bytes + at, run->stream->recording.swapped));
 	}
 	return NULL;
 }
@@ -94,7 +97,7 @@ static struct tacho_error *deliver_samples(struct stream_run *run,
 		    decode(run, resolver, chunk.bytes + at, true, chunk.position + at,
 			   queued->watermark_ns))
 			TACHO_TRY(tacho_dispatch_sample(&run->tool, &resolver->decoder->sample));
-		at += header.size;
+		at += tacho_peek_step(header);
 	}
 	if (run->queue->ready_bytes > TACHO_MAX_SPENT_BYTES)
 		tacho_block_evict(chunk.block, chunk.bytes, chunk.size);
@@ -117,7 +120,12 @@ static struct tacho_error *end_batch(struct stream_run *run, size_t count)
 {
 	struct tacho_stream *stream = run->stream;
 
+	run->unchecked_bytes += run->queue->ready_bytes;
 	tacho_queue_drop(run->queue, count);
+	if (run->unchecked_bytes >= CHECK_EVERY_BYTES) {
+		run->unchecked_bytes = 0;
+		TACHO_TRY(tacho_source_check_unchanged(stream->source));
+	}
 	return stream->after_batch ? stream->after_batch(stream->after_batch_context, stream)
 				   : NULL;
 }
@@ -187,7 +195,7 @@ static struct tacho_error *merge_chunk(struct stream_run *run, const struct tach
 						   record, record, record, chunk->block };
 		open.end = record + header.size;
 		previous_ns = time_ns;
-		at += header.size;
+		at += tacho_peek_step(header);
 	}
 	return previous_ns && !tacho_merge_add(&run->merge, &open) ? tacho_error_no_memory() : NULL;
 }
@@ -324,6 +332,7 @@ struct tacho_error *tacho_stream_run(struct tacho_stream *stream, const struct t
 	tacho_serial_stage_init(&run.stage, &run.tool, stream->resolver);
 
 	struct tacho_error *err = stop_workers(&run, deliver_all(&run));
+	err = tacho_error_prefer(tacho_source_check_unchanged(stream->source), err);
 	tacho_stream_warn_losses(stream, stream->resolver->damaged + run.queue->damaged,
 				 stream->resolver->without_event);
 	tacho_serial_stage_fini(&run.stage);

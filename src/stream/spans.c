@@ -36,7 +36,8 @@ static void extend_over_chunk(struct tacho_decoder *decoder, const struct tacho_
 	struct perf_event_header header;
 	struct tacho_span span;
 
-	for (size_t at = 0; at < chunk->size && !chunk->recorder_type; at += header.size) {
+	for (size_t at = 0; at < chunk->size && !chunk->recorder_type;
+	     at += tacho_peek_step(header)) {
 		header = tacho_peek_header(chunk->bytes + at, decoder->recording->swapped);
 		if (header.type != PERF_RECORD_SAMPLE ||
 		    tacho_decode_sample(decoder, chunk->bytes + at, 0) != TACHO_DECODED ||

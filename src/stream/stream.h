@@ -20,7 +20,7 @@ struct tacho_losses {
 
 struct tacho_stream {
 	char *name;
-	int own_fd;		       /* -1 if it is the caller's */
+	struct tacho_input *input;
 	struct tacho_archive *archive; /* that holds the recording, or NULL */
 	struct timespec end;	       /* when the recording was last written; 0: unknown */
 	struct tacho_recording recording;
@@ -53,11 +53,10 @@ struct tacho_stream {
 
 TACHO_DEFINE_SCOPED(tacho_stream, tacho_stream_close)
 
-/** As tacho_stream_open, from a copy of `held_fd` unless that is -1: a FIFO cannot be opened twice.
- */
-TACHO_MUST_CHECK struct tacho_error *tacho_stream_open_held(const char *path, int held_fd,
-							    const struct tacho_stream_opts *opts,
-							    struct tacho_stream **out);
+/** As tacho_stream_open. Takes the input, even if this fails. */
+TACHO_MUST_CHECK struct tacho_error *tacho_stream_open_input(struct tacho_input *input,
+							     const struct tacho_stream_opts *opts,
+							     struct tacho_stream **out);
 
 /** How many records the kernel lost, each counted once. */
 uint64_t tacho_stream_lost(const struct tacho_stream *stream);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/mapped_guard.h"
 #include "binary/locate/search_paths.h"
 #include "binary/locate/symbol_files.h"
 #include "binary/symbol_failures.h"
@@ -111,8 +112,8 @@ static struct tacho_error *fill(struct bundle *bundle, struct tacho_stream *stre
 	const struct tacho_tool tool = { .size = sizeof(tool), .sample = on_sample };
 
 	TACHO_TRY(tacho_stream_run(stream, &tool, bundle));
-	TACHO_TRY(is_directory ? add_directory(bundle, stream->own_fd)
-			       : add_file(bundle, stream->own_fd, TACHO_ARCHIVE_RECORDING));
+	TACHO_TRY(is_directory ? add_directory(bundle, stream->input->fd)
+			       : add_file(bundle, stream->input->fd, TACHO_ARCHIVE_RECORDING));
 	for (uint32_t id = 0; id < bundle->used.count; id++) {
 		if (!bundle->used.items[id])
 			continue;
@@ -123,6 +124,8 @@ static struct tacho_error *fill(struct bundle *bundle, struct tacho_stream *stre
 		TACHO_TRY(tacho_image_symbol_files(bundle->image, add_symbol_file, bundle));
 		out->images += bundle->has_files;
 	}
+	TACHO_TRY(tacho_source_check_unchanged(stream->source));
+	TACHO_TRY(tacho_mapped_guard_check());
 	return tacho_archive_writer_finish(bundle->writer, &out->bytes);
 }
 
@@ -130,13 +133,12 @@ struct tacho_error *tacho_stream_write_archive(struct tacho_stream *stream, int 
 					       const char *name, struct tacho_archive_totals *out)
 {
 	TACHO_SCOPED(tacho_archive_writer) writer = NULL;
-	struct stat status;
+	const bool is_directory = S_ISDIR(stream->input->status.st_mode);
 
 	if (stream->archive)
 		return tacho_error_new(TACHO_ERR_INVALID, "copy it as it is",
 				       "%s is an archive already", stream->name);
-	if (fstat(stream->own_fd, &status) != 0 ||
-	    !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+	if (!stream->input->is_plain_file && !is_directory)
 		return tacho_error_new(TACHO_ERR_INVALID, "save it to a file, and name that",
 				       "%s cannot be read twice, as making an archive takes",
 				       stream->name);
@@ -145,7 +147,7 @@ struct tacho_error *tacho_stream_write_archive(struct tacho_stream *stream, int 
 	struct bundle bundle = { .writer = writer };
 	*out = (struct tacho_archive_totals){ 0 };
 
-	struct tacho_error *err = fill(&bundle, stream, S_ISDIR(status.st_mode), out);
+	struct tacho_error *err = fill(&bundle, stream, is_directory, out);
 	tacho_vec_fini(&bundle.used);
 	return err;
 }

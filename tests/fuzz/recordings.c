@@ -1,5 +1,6 @@
 /* perf.data, archives and folded text. */
 #include "format/describe.h"
+#include "format/folded.h"
 #include "fuzz.h"
 #include "profile/folded.h"
 #include "stream/resolver.h"
@@ -94,8 +95,10 @@ FUZZ_TARGET(folded)
 {
 	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
 	TACHO_SCOPED(tacho_profile) profile = new_profile();
+	TACHO_SCOPED(tacho_input) input = NULL;
 
-	if (tacho_holds_text(file.fd) &&
-	    fuzz_ok(tacho_profile_read_folded(profile, file.fd, "the input")))
+	tacho_folded_is_likely((const char *)data, size, size % 2);
+	if (fuzz_ok(tacho_input_open_fd(file.fd, "the input", &input)) &&
+	    input->format == TACHO_INPUT_TEXT && fuzz_ok(tacho_profile_read_folded(profile, input)))
 		tacho_profile_diagnose(profile);
 }

@@ -344,7 +344,7 @@ TEST(a_directory_is_one_recording)
 	}
 	assert_ok(tacho_stream_open(directory, NULL, &stream));
 	snprintf(path, sizeof(path), "%s/data", directory);
-	assert_fails(tacho_stream_open(path, NULL, &part), TACHO_ERR_FORMAT, "give the folder");
+	assert_fails(tacho_stream_open(path, NULL, &part), TACHO_ERR_FORMAT, "give the directory");
 	for (size_t i = 0; i < TACHO_COUNT(names); i++) {
 		snprintf(path, sizeof(path), "%s/%s", directory, names[i]);
 		unlink(path);

@@ -1,5 +1,8 @@
 #include "binary/elf/elf_file.h"
 
+#include <sys/stat.h>
+
+#include "base/mapped_guard.h"
 #include "binary/build_id.h"
 
 #define CODE_FLAGS (SHF_ALLOC | SHF_EXECINSTR)
@@ -67,10 +70,20 @@ static void survey(struct tacho_elf_file *file)
 
 struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, const char *name)
 {
-	*file = (struct tacho_elf_file){ .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL), .fd = fd };
+	struct stat status;
+	const bool map =
+		fstat(fd, &status) == 0 && tacho_mapped_guard_should_map((size_t)status.st_size);
+
+	*file = (struct tacho_elf_file){
+		.elf = elf_begin(fd, map ? ELF_C_READ_MMAP : ELF_C_READ, NULL),
+		.fd = fd,
+		.watch = map ? tacho_mapped_watch_new(fd) : NULL,
+	};
 	if (!file->elf)
 		close(fd);
-	if (!file->elf || !gelf_getehdr(file->elf, &file->header) || !is_whole(file)) {
+	/* elf_rawfile reads all of a file that is not mapped, so later changes do not reach us. */
+	if (elf_kind(file->elf) != ELF_K_ELF || !elf_rawfile(file->elf, NULL) ||
+	    !gelf_getehdr(file->elf, &file->header) || !is_whole(file)) {
 		tacho_elf_file_fini(file);
 		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s is not a whole ELF file", name);
 	}
@@ -90,6 +103,7 @@ void tacho_elf_file_fini(struct tacho_elf_file *file)
 		elf_end(file->elf);
 		tacho_autoclose(&file->fd);
 	}
+	tacho_mapped_watch_free(file->watch);
 	*file = (struct tacho_elf_file){ 0 };
 }
 

@@ -12,6 +12,7 @@
 /** All zeros is none. */
 struct tacho_elf_file {
 	Elf *elf;
+	struct tacho_mapped_watch *watch;
 	int fd; /* -1 once it is no longer needed */
 	GElf_Ehdr header;
 	struct tacho_build_id build_id;

@@ -153,7 +153,7 @@ def test_a_cut_or_changed_archive_is_refused(archive):
     whole, chance = archive.read_bytes(), random.Random(3)
     for size in [*chance.sample(range(4, len(whole)), 10), len(whole) - 1]:
         archive.write_bytes(whole[:size])
-        assert "cut short" in refusal("script", "-i", archive)
+        assert "truncated" in refusal("script", "-i", archive)
     for at in chance.sample(range(20, len(whole)), 20):
         changed = bytearray(whole)
         changed[at] ^= 0x55
@@ -170,12 +170,10 @@ def test_limits_and_later_versions_are_refused_at_once(archive):
     assert "newer tacho" in refusal("script", "-i", "later.tar")
 
 
-def test_other_packed_files_are_refused():
+def test_other_tar_files_are_refused():
     Recording().save()
-    run(need("zstd"), "perf.data")
     run("tar", "-cf", "other.tar", "perf.data")
-    for path in ("perf.data.zst", "other.tar"):
-        assert "'tacho archive' did not make it" in refusal("script", "-i", path)
+    assert "'tacho archive' did not make it" in refusal("script", "-i", "other.tar")
 
 
 def test_mistakes_are_refused_and_lose_nothing(archive):

@@ -1,5 +1,6 @@
 """Folded text as an input."""
 
+import json
 import random
 from collections import Counter
 from pathlib import Path
@@ -34,11 +35,12 @@ def test_text_as_people_save_it(text):
 
 @pytest.mark.parametrize("data, message", [
     (b"a 1\r\n\r\nmain;work\r\n", "line 3: not a recording, and no weight"),
-    (b"a 1.5\n", "line 1: the weight '1.5' is not a plain whole number"),
-    (b"a 1.000\n", "'1.000' is not"),
+    (b"a 1.2.3\n", "line 1: the weight '1.2.3' is not a plain number"),
+    (b"a 1e\n", "'1e' is not"),
+    (b"a 1e999999999999999999999\n", "too large (maximum 2^63)"),
     (b"a 1,000\n", "'1,000' is not"),
     (b"a -3\n", "'-3' is not"),
-    (b"a 99999999999999999999\n", "past 2^63"),
+    (b"a 99999999999999999999\n", "too large (maximum 2^63)"),
     (b"a 9223372036854775807\nb 1\n", "line 2: the weights add up to more than 2^63"),
     (CLEAN.encode("utf-16"), "save it as UTF-8"),
     (b"a 1\n" * 200 + b"b 1\0 2\n", "line 201: there is a NUL byte"),
@@ -47,6 +49,43 @@ def test_text_as_people_save_it(text):
 def test_bad_text_is_refused(data, message):
     Path("in.folded").write_bytes(data)
     assert message in refusal("export", "-i", "in.folded")
+
+
+@pytest.mark.parametrize("text, folded", [
+    ("a 1.5\nb 4.5\n", "a 1.5\nb 4.5\n"),
+    ("a 3\nb .25\nc 2.\na 0.125\n", "a 3.125\nb 0.25\nc 2\n"),
+    ("a 1.5e3\nb 25E-4\nc 1e+2\nd 0.0e999\n", "a 1500\nb 0.0025\nc 100\n"),
+    ("a 0.1\n" * 10 + "b 0.30000000000000004\n", "a 1\nb 0.3\n"),
+    ("a 9007199254740993.0\n", "a 9007199254740993\n"),
+    ("a 3e-12\nb 1e-12\n", "a 0.000000000003\nb 0.000000000001\n"),
+])
+def test_decimal_weights_are_exact(text, folded):
+    assert fold(text).stdout == folded
+
+
+def test_files_with_different_decimals_add_up():
+    for name, text in ("a", "x 2\n"), ("b", "y 0.5\n"), ("c", "x 1\nz 0.25\ny 0.25\n"):
+        Path(name).write_text(text)
+    assert tacho("export", "-i", "a", "b", "c").stdout == "x 3\ny 0.75\nz 0.25\n"
+    text = tacho("report", "-i", "a", "b", "c", "--stdio", "--no-children", "-g", "none").stdout
+    assert "samples (x100)" in text
+    assert [line.split()[0] for line in text.splitlines() if "[.]" in line] == [
+        "75.00%", "18.75%", "6.25%"]
+
+
+@pytest.mark.parametrize("text, stack", [
+    ("#<Class:Foo>#bar;baz 3", ["#<Class:Foo>#bar", "baz"]),
+    ("#<Class:Foo> 3", ["#<Class:Foo>"]),
+    ("#comment 2024\n# a;b 1\n#<no weight>\n#secret;leaf 3", ["#secret", "leaf"]),
+    ("main;<[T; 4] as Debug>::fmt;leaf 3", ["main", "<[T; 4] as Debug>::fmt", "leaf"]),
+    ("drop<[[u8; 32]; N]>;[unknown]; [k] 3", ["drop<[[u8; 32]; N]>", "[unknown]", "[k]"]),
+    ("f([I; g; [k] 3", ["f([I", "g", "[k]"]),
+])
+def test_frames_with_hashes_and_semicolons(text, stack):
+    for again in text, fold(text).stdout:
+        fold(again)
+        row = json.loads(tacho("export", "-i", "in.folded", "--format", "jsonl").stdout)
+        assert (row["stack"], row["weight"]) == (stack, 3)
 
 
 def test_a_line_past_the_limit_is_refused():

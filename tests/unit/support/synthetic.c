@@ -282,7 +282,7 @@ struct tacho_error *open_bytes(const void *bytes, size_t size, bool piped,
 	if (err)
 		close(fds[0]);
 	else
-		(*out)->own_fd = fds[0];
+		(*out)->input->owns_fd = true;
 	return err;
 }
 
