@@ -248,7 +248,7 @@ static int run(int argc, char **argv)
 		return cli_misuse(
 			"list",
 			tacho_error_new(TACHO_ERR_INVALID, NULL,
-					"--json goes with neither --raw-dump nor --no-desc"));
+					"--json cannot be combined with --raw-dump or --no-desc"));
 	return cli_finish(&settings.listing.out, list(&settings, operands.words));
 }
 
@@ -258,7 +258,7 @@ const struct cli_command cli_command_list = {
 	.usage = "[PATTERN...] [--cpu SET] [--json] | --cpus",
 	.details =
 		"A PATTERN is looked for in names, descriptions and unit masks, in any case; one with\n"
-		"* ? or [ must match the whole. The words hw, sw, cache, pmu, tracepoint and metric\n"
+		"* ? or [ must match the full text. The words hw, sw, cache, pmu, tracepoint and metric\n"
 		"choose a kind. Events that this machine cannot count are marked.\n",
 	.examples = "  tacho list tlb\n"
 		    "  tacho list 'sched:*'\n"

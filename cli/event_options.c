@@ -12,8 +12,8 @@ static struct tacho_error *add_dir(void *member, const char *value)
 			return NULL;
 		}
 	}
-	return tacho_error_new(TACHO_ERR_LIMIT, "name the others in TACHO_EVENT_PATH",
-			       "at most %d folders can be given", CLI_MAX_EVENT_DIRS);
+	return tacho_error_new(TACHO_ERR_LIMIT, "list the others in TACHO_EVENT_PATH",
+			       "too many directories (maximum %d)", CLI_MAX_EVENT_DIRS);
 }
 
 #define EVENT_DIR_OPTION                                                                           \

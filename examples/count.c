@@ -9,7 +9,7 @@
 
 #include <tacho/tacho.h>
 
-#define MOST_EVENTS 32
+#define MAX_EVENTS 32
 
 static void show(const char *label, const struct tacho_error *err)
 {
@@ -38,7 +38,7 @@ static void work(void)
 
 int main(int argc, char **argv)
 {
-	struct tacho_count counts[MOST_EVENTS];
+	struct tacho_count counts[MAX_EVENTS];
 	struct tacho_counter_set *set;
 
 	check(tacho_counter_set_open(argc > 1 ? argv[1] : "task-clock,page-faults", NULL, &set));
@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 	work();
 	check(tacho_counter_set_stop(set));
 
-	check(tacho_counter_set_read(set, counts, MOST_EVENTS));
+	check(tacho_counter_set_read(set, counts, MAX_EVENTS));
 	for (size_t i = 0; i < tacho_counter_set_size(set); i++) {
 		if (counts[i].running_ns)
 			printf("%12" PRIu64 " %s\n", counts[i].value,

@@ -1,6 +1,8 @@
 /*
- * print_stacks FILE [--mangled]: each sample's thread and why its stack ends, then a line for each
- * frame with its offset, image, function and source line. Tabs separate the fields.
+ * print_stacks FILE [--mangled | --build-ids]: each sample's thread and why its stack ends, then a
+ * line for each frame with its offset, image, function and source line. Tabs separate the fields.
+ *
+ * With --build-ids, each frame is only what a symbol server needs: a build-id and an offset.
  */
 #include <ctype.h>
 #include <inttypes.h>
@@ -62,14 +64,35 @@ static struct tacho_error *on_sample(void *state, const struct tacho_sample *sam
 	return NULL;
 }
 
+static struct tacho_error *on_sample_ids(void *state, const struct tacho_sample *sample,
+					 const struct tacho_recorded_event *event,
+					 const struct tacho_machine *machine)
+{
+	const struct tacho_stack *stack;
+	struct tacho_error *err = tacho_sample_stack(sample, 0, &stack);
+
+	(void)event;
+	(void)machine;
+	for (size_t i = 0; !err && i < stack->depth; i++) {
+		const struct tacho_frame *frame = stack->frames[i];
+
+		for (size_t at = 0; at < frame->build_id.size; at++)
+			fprintf(state, "%02x", frame->build_id.bytes[at]);
+		fprintf(state, "+%" PRIx64 "%c", frame->offset, i + 1 < stack->depth ? '\t' : '\n');
+	}
+	return err;
+}
+
 int main(int argc, char **argv)
 {
-	const struct tacho_tool tool = { .size = sizeof(tool), .sample = on_sample };
+	struct tacho_tool tool = { .size = sizeof(tool), .sample = on_sample };
 	struct tacho_stream_opts opts = { .size = sizeof(opts) };
 	struct tacho_stream *stream = NULL;
 
 	if (argc > 2 && strcmp(argv[2], "--mangled") == 0)
 		opts.flags = TACHO_STREAM_NO_DEMANGLE;
+	if (argc > 2 && strcmp(argv[2], "--build-ids") == 0)
+		tool.sample = on_sample_ids;
 
 	struct tacho_error *err =
 		tacho_stream_open(argc > 1 ? argv[1] : "perf.data", &opts, &stream);

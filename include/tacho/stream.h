@@ -181,7 +181,8 @@ struct tacho_frame {
 	const char *file;	/* with TACHO_FRAMES_LINES, where it is known */
 	uint32_t line;
 	bool kernel;
-	bool inlined; /* into the next frame */
+	bool inlined;			/* into the next frame */
+	struct tacho_build_id build_id; /* of the image; its size is 0 if it has none */
 };
 
 /** Where the sample was taken. */

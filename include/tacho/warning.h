@@ -80,7 +80,8 @@ TACHO_API enum tacho_warning_kind tacho_warning_kind(const struct tacho_error *w
 /** The kind as JSON output has it, such as "lost-records"; NULL if there is no such kind. */
 TACHO_API const char *tacho_warning_kind_name(enum tacho_warning_kind kind);
 
-/** What it is about, such as a file, an event or a process; NULL if it is about the whole. */
+/** What it is about, such as a file, an event or a process; NULL if it is about the entire result.
+ */
 TACHO_API const char *tacho_warning_subject(const struct tacho_error *warning);
 
 /** The share of one event's weight that it affects, up to 1; 0 if that is not known. */

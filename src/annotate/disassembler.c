@@ -182,7 +182,8 @@ static struct tacho_error *capstone_init(struct capstone *capstone)
 	TACHO_TRY(tacho_dynlib_load(CAPSTONE_SONAME, NUMBERED("libcapstone", CS_API_MAJOR),
 				    CAPSTONE_FUNCTIONS(TACHO_DYNLIB_NAME), &capstone->api));
 	if (capstone->api.cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &capstone->handle))
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "install a Capstone that has it",
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
+				       "install a build of Capstone that supports AArch64",
 				       "%s was built without AArch64", CAPSTONE_SONAME);
 	capstone->api.cs_option(capstone->handle, CS_OPT_DETAIL, CS_OPT_ON);
 	capstone->decoded = capstone->api.cs_malloc(capstone->handle);

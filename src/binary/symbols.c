@@ -162,14 +162,15 @@ static const struct tacho_symbol *jit_symbol(const struct tacho_image *image, ui
 	return map ? tacho_perf_map_find(map, offset) : symbol;
 }
 
-/* Without local symbols, the next symbol may be many functions away. */
+/* Without local symbols, a marker may be all that comes before or at a function. */
 static bool overreaches(const struct tacho_image *image, const struct tacho_symbol *symbol,
 			uint64_t offset)
 {
 	uint64_t start, end;
 
 	return symbol->sizeless && tacho_image_function_bounds(image, offset, &start, &end) &&
-	       start > symbol->start;
+	       (start > symbol->start ||
+		(!symbol->is_function && tacho_is_boundary_name(symbol->linker_name)));
 }
 
 const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, uint64_t offset)

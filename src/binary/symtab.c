@@ -25,7 +25,7 @@ bool tacho_symtab_parse_hex(char **pos, uint64_t *out)
 	if (at[0] == '0' && (at[1] == 'x' || at[1] == 'X'))
 		at += 2;
 
-	/* strtoull would take a third of the time that loading the kernel's names takes. */
+	/* strtoull would take a third of the time that loading the kernel's symbols takes. */
 	const char *first = at;
 	for (; isxdigit(*at); at++)
 		value = value << 4 | (uint64_t)((*at & 0xf) + (*at >> 6) * 9);
@@ -53,14 +53,14 @@ struct __attribute__((packed, aligned(4))) sort_key {
 static void sort_by_digit(const struct sort_key *from, struct sort_key *to, size_t count,
 			  unsigned shift)
 {
-	uint32_t places[DIGITS + 1] = { 0 };
+	uint32_t starts[DIGITS + 1] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		places[(from[i].start >> shift) % DIGITS + 1]++;
+		starts[(from[i].start >> shift) % DIGITS + 1]++;
 	for (size_t digit = 1; digit < DIGITS; digit++)
-		places[digit] += places[digit - 1];
+		starts[digit] += starts[digit - 1];
 	for (size_t i = 0; i < count; i++)
-		to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+		to[starts[(from[i].start >> shift) % DIGITS]++] = from[i];
 }
 
 /* Returns whichever of the two arrays ends up with the result. */
@@ -143,8 +143,7 @@ static uint64_t name_merit(const char *name, struct tacho_text *scratch)
 	return (uint64_t)(UINT32_MAX - (uint32_t)strspn(name, "_")) << 32 | (uint32_t)strlen(name);
 }
 
-/* Where no size or type says so, as in kallsyms, only the name shows what marks a boundary. */
-static bool is_boundary_name(const char *name)
+bool tacho_is_boundary_name(const char *name)
 {
 	static const char *const prefixes[] = { "__start_", "__stop_", "__end_" };
 	static const char *const reserved_suffixes[] = { "_start", "_end", "text" };
@@ -167,7 +166,8 @@ static int compare_aliases(const struct tacho_symbol *later, const struct tacho_
 		return later->is_function ? 1 : -1;
 	/* As in perf, the last of those without a size wins. */
 	if (later->sizeless)
-		return is_boundary_name(later->linker_name) && !is_boundary_name(best->linker_name)
+		return tacho_is_boundary_name(later->linker_name) &&
+				       !tacho_is_boundary_name(best->linker_name)
 			       ? -1
 			       : 1;
 	if (later->end != best->end)

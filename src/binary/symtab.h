@@ -26,6 +26,9 @@ bool tacho_symtab_parse_hex(char **pos, uint64_t *out);
 /** Skip a byte-order mark and cut trailing blanks, in place. */
 char *tacho_symtab_trim_line(char *line, size_t length);
 
+/** Such as "__sched_text_start": without a size or a type, only its name shows a marker. */
+bool tacho_is_boundary_name(const char *name);
+
 /** Order by start; symbols that start together stay in the order of their adding. */
 void tacho_symtab_sort(struct tacho_symtab *table);
 

@@ -35,7 +35,7 @@ static struct tacho_error *add_given_dir(struct tacho_catalog *catalog, const ch
 	if (errnum)
 		return tacho_error_advise(
 			tacho_error_os(errnum, "cannot read event tables in %s", dir),
-			"name the folder that holds mapfile.csv, or OProfile's ARCH/CPU/events");
+			"give the directory that contains mapfile.csv, or OProfile's ARCH/CPU/events");
 	if (!tacho_scan_keep(&catalog->arena, &dir) || !tacho_vec_push(&catalog->dirs, dir))
 		return tacho_error_no_memory();
 	return NULL;
@@ -71,7 +71,7 @@ static struct tacho_error *require_a_set(struct tacho_catalog *catalog, const ch
 		&suggest,
 		tacho_error_new(
 			TACHO_ERR_NOT_FOUND,
-			"'tacho list --cpus' names the sets, and --event-dir adds those under the top of an OProfile or vendor tree",
+			"'tacho list --cpus' lists the sets, and --event-dir adds those under the top of an OProfile or vendor tree",
 			"no event set for the CPU '%s'", name));
 }
 

@@ -133,7 +133,7 @@ static struct tacho_error *finish_mask(struct oprofile_reader *reader)
 	const struct tacho_mask_value *value = tacho_mask_find(mask, mask->default_name);
 	if (!value)
 		return tacho_table_file_refuse(&head, NULL,
-					       "the default '%s' is none of the mask's values",
+					       "the default '%s' is not one of the mask's values",
 					       mask->default_name);
 	mask->default_value = value->value;
 	return NULL;
@@ -269,7 +269,8 @@ static struct tacho_error *attach_masks(struct oprofile_reader *reader, char *na
 			if (strcmp((*mask)->name, name) == 0)
 				found = *mask;
 		if (!found)
-			return refuse(reader, "define it in the folder's unit_masks file",
+			return refuse(reader,
+				      "define it in the unit_masks file of the same directory",
 				      "unknown unit mask '%s'", name);
 		if (event->mask)
 			TACHO_TRY(merge_masks(reader->loader->arena, found, &event->mask));
@@ -403,7 +404,7 @@ static struct tacho_error *read_file(struct oprofile_loader *loader,
 	tacho_vec_each(visit, &loader->visits)
 		if (strcmp(visit->path, path) == 0)
 			return visit->open && includer
-				       ? refuse(includer, "take out one of the include lines",
+				       ? refuse(includer, "remove one of the include lines",
 						"include cycle: %s includes itself", path)
 				       : NULL;
 	if (includer && loader->depth == MAX_INCLUDE_DEPTH)
@@ -413,7 +414,7 @@ static struct tacho_error *read_file(struct oprofile_loader *loader,
 	const char *content = loader->top ? NULL : embedded(path);
 	if (loader->top ? !tacho_scan_exists("%s", path) : !content)
 		return includer ? refuse(includer,
-					 "the name is a folder's, from the top of the tree",
+					 "give a directory, relative to the top of the tree",
 					 "cannot include %s: there is no such file", path)
 				: NULL;
 	if (set)
@@ -450,7 +451,7 @@ static enum tacho_register_layout layout_of(const char *directory)
 	return tacho_starts_with(directory, "i386/") ? TACHO_LAYOUT_INTEL : TACHO_LAYOUT_PLAIN;
 }
 
-/* Add the sets at and under TOP/FOLDER, to `depth` more levels. */
+/* Add the sets at and under TOP/DIRECTORY, to `depth` more levels. */
 static struct tacho_error *find_sets(struct tacho_catalog *catalog, const struct tacho_cpu *cpu,
 				     struct tacho_oprofile_origin at, unsigned depth,
 				     struct tacho_event_sets *out)

@@ -104,7 +104,7 @@ struct tacho_error *tacho_pmu_describe(struct tacho_arena *arena, struct tacho_p
 		return NULL;
 	if (!tacho_file_line(line, sizeof(line), "%s/type", pmu->path) ||
 	    !tacho_scan_number(tacho_scan_trim(line), &type) || type >= TACHO_PMU_ABSENT)
-		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s/type does not hold a number",
+		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s/type does not contain a number",
 				       pmu->path);
 	pmu->type = (uint32_t)type;
 

@@ -46,13 +46,13 @@ struct tacho_error *tacho_scan_directory(struct tacho_arena *arena, struct tacho
 
 bool tacho_scan_exists(const char *path, ...)
 {
-	char whole[PATH_MAX];
+	char full_path[PATH_MAX];
 	va_list args;
 
 	va_start(args, path);
-	vsnprintf(whole, sizeof(whole), path, args);
+	vsnprintf(full_path, sizeof(full_path), path, args);
 	va_end(args);
-	return access(whole, F_OK) == 0;
+	return access(full_path, F_OK) == 0;
 }
 
 static bool scan_digits(const char *text, int base, uint64_t *out)
@@ -139,7 +139,7 @@ struct tacho_error *tacho_table_file_init(struct tacho_table_file *file, const c
 	TACHO_TRY(tacho_text_check(&file->text));
 	if (strlen(tacho_text_string(&file->text)) != file->text.length)
 		return tacho_error_new(TACHO_ERR_FORMAT, "if it is in UTF-16, save it as UTF-8",
-				       "%s is not text: it holds NUL bytes", path);
+				       "%s is not text: it contains NUL bytes", path);
 
 	file->rest = file->text.bytes;
 	if (tacho_starts_with(file->rest, BYTE_ORDER_MARK))

@@ -21,7 +21,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_catalog_add_excerpt(struct tacho_cata
 							       const char *name,
 							       struct tacho_event_set **out);
 
-/** Where a set in OProfile's format is: TOP/FOLDER/events. */
+/** Where a set in OProfile's format is: TOP/DIRECTORY/events. */
 struct tacho_oprofile_origin {
 	const char *top; /* NULL: among the built-in files */
 	const char *directory;

@@ -130,10 +130,10 @@ static char *unescape(struct formula_parser *parser, const char *end)
 /* The longest run of words and hyphens that is an event, or else the first word. */
 static const char *end_of_name(struct formula_parser *parser)
 {
-	const unsigned most_hyphens = 8;
+	const unsigned max_hyphens = 8;
 	const char *best = end_of_word(parser->at), *end = best;
 
-	for (unsigned i = 0; parser->knows && i < most_hyphens; i++) {
+	for (unsigned i = 0; parser->knows && i < max_hyphens; i++) {
 		if (*end != '-' || !isalnum((unsigned char)end[1]))
 			break;
 		end = end_of_word(end + 1);

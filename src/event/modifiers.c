@@ -2,7 +2,7 @@
 #include "event/parser.h"
 
 #define LETTERS "ukhpPGHSDIWeb"
-#define MOST_PRECISE 3
+#define MAX_PRECISION 3
 #define LETTERS_HELP                                                                               \
 	"modifiers are u (user), k (kernel), h (hypervisor), G (guest), H (host), I (not idle),\n" \
 	"p to ppp and P (precise), S (read the group), D (pinned), W (weak group), e (exclusive)"
@@ -67,7 +67,7 @@ struct tacho_error *tacho_add_modifiers(const struct tacho_parser *parser,
 		if (!strchr(LETTERS, *letter))
 			return tacho_parser_refuse(parser, place, LETTERS_HELP,
 						   "unknown modifier '%c'", *letter);
-		if (*letter == 'p' && parsed->attr.precise_ip == MOST_PRECISE)
+		if (*letter == 'p' && parsed->attr.precise_ip == MAX_PRECISION)
 			return tacho_parser_refuse(parser, place, NULL,
 						   "the highest precision is 'ppp'");
 		if (*letter != 'p' && memchr(modifiers.text, *letter, index))

@@ -155,7 +155,7 @@ static struct tacho_error *parse_group(struct tacho_parser *parser)
 		if (tacho_lex_take(parser, '{'))
 			return tacho_parser_refuse(parser,
 						   ((struct tacho_word){ "{", parser->at - 1 }),
-						   NULL, "a group cannot hold another");
+						   NULL, "a group cannot contain another");
 		TACHO_TRY(parse_event(parser));
 	} while (tacho_lex_take(parser, ','));
 	if (!tacho_lex_take(parser, '}'))

@@ -99,7 +99,8 @@ static struct tacho_error *add_probe(struct tacho_parser *parser, const struct t
 
 	if (spec->field_count <= last || !*spec->fields[1].text || !*spec->fields[last].text)
 		return tacho_error_advise(
-			tacho_parser_refuse(parser, spec->head, NULL, "the probe lacks its place"),
+			tacho_parser_refuse(parser, spec->head, NULL,
+					    "the probe has no function or address"),
 			"write %s:%s", form->prefix, form->form);
 	TACHO_TRY(tacho_catalog_pmu(parser->catalog, form->pmu, &pmu));
 	if (!pmu)

@@ -55,7 +55,7 @@ static struct tacho_error *unknown_set(struct tacho_parser *parser, struct tacho
 		tacho_suggest_offer(&suggest, slash ? slash + 1 : (*set)->name);
 	}
 	return not_found(parser, name, &suggest, "unknown event set",
-			 "'tacho list --cpus' names the sets; most need libpfm4 to be installed");
+			 "'tacho list --cpus' lists the sets; most need libpfm4 to be installed");
 }
 
 static struct tacho_error *unknown_pmu(struct tacho_parser *parser, struct tacho_word name,
@@ -85,12 +85,13 @@ static struct tacho_error *unknown_modifier(struct tacho_parser *parser,
 		if (*field.text && strchr("0123456789+-", *field.text))
 			return tacho_parser_refuse(parser, field,
 						   "a count is a whole number, in decimal",
-						   "'%s' is no count, and %s has no unit masks",
+						   "'%s' is not a count, and %s has no unit masks",
 						   field.text, spec->fields[0].text);
 		if (!tacho_is_libpfm_modifier(field.text))
 			TACHO_TRY(tacho_apply_modifiers(parser, field));
 	}
-	return tacho_parser_refuse(parser, spec->head, SEE_LIST, "the event fits no syntax");
+	return tacho_parser_refuse(parser, spec->head, SEE_LIST,
+				   "the event is not valid in any syntax");
 }
 
 /* A vendor's EVENT.MASK that lacks its mask, or has a wrong one. */
@@ -131,7 +132,7 @@ static struct tacho_error *among_tracepoints(struct tacho_parser *parser,
 		return tacho_parser_point(
 			parser, name,
 			tacho_error_within(TACHO_STEAL(unreadable),
-					   "'%s' is no event, unless it is a tracepoint",
+					   "'%s' is not an event, unless it is a tracepoint",
 					   name.text));
 	if (!search.plain.count && !halves)
 		return TACHO_STEAL(fallback);

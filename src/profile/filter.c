@@ -156,7 +156,7 @@ static struct tacho_error *parse_list(struct list *list, const struct list_kind 
 	if (!wanted->list.count)
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "give at least one value, or leave it out",
-				       "%s '%s' lists nothing", kind->option, text);
+				       "%s '%s' is an empty list", kind->option, text);
 	return NULL;
 }
 
@@ -235,7 +235,7 @@ struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
 	return tacho_time_ranges_bind(&filter->times, extent);
 }
 
-/* Judging. */
+/* Matching. */
 
 static bool has_cpu(const struct tacho_filter *filter, int32_t cpu)
 {
@@ -324,7 +324,7 @@ static bool has_name(struct list *list, const char *name)
 			 (strchr(name, ',') && has_name_with_commas(list, name))));
 }
 
-/* Code without a name goes by its offset, as reports show it or without the leading zeros. */
+/* Code without a symbol goes by its offset, as reports show it or without the leading zeros. */
 static bool has_symbol(struct list *list, const struct tacho_filter_subject *subject)
 {
 	char padded[sizeof("0x") + 16], plain[sizeof(padded)];
@@ -364,10 +364,11 @@ static struct tacho_error *explain_value(const struct list *list, const struct l
 	struct tacho_suggest suggest = { .wanted = value };
 
 	if (kind->numeric)
-		return tacho_error_new(TACHO_ERR_NOT_FOUND,
-				       "'tacho script -F comm,pid,tid' shows those there are",
-				       "%s: no sample is in %s %d", kind->option, kind->noun,
-				       *(const int32_t *)value);
+		return tacho_error_new(
+			TACHO_ERR_NOT_FOUND,
+			"'tacho script -F comm,pid,tid' shows the ids in the recording",
+			"%s: no sample is in %s %d", kind->option, kind->noun,
+			*(const int32_t *)value);
 	tacho_vec_each(seen, &list->seen.list)
 		tacho_suggest_offer(&suggest, seen->text);
 	return tacho_suggest_advise(&suggest, tacho_error_new(TACHO_ERR_NOT_FOUND, NULL,
@@ -401,6 +402,6 @@ void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_diagno
 		}
 	}
 	if (!explained && !filter->kept)
-		tacho_warn(diagnostics, TACHO_WARN_NO_MATCH, NULL, "leave one of them out",
+		tacho_warn(diagnostics, TACHO_WARN_NO_MATCH, NULL, "remove one of the filters",
 			   "each filter matches some sample, but no sample matches them all");
 }

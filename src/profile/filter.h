@@ -49,14 +49,14 @@ struct tacho_filter_subject {
 	const char *comm;
 	int32_t pid, tid;
 	const char *image, *image_path; /* NULL if nothing was mapped */
-	const char *symbol;		/* NULL if the code has no name */
+	const char *symbol;		/* NULL if the code has no symbol */
 	uint64_t offset;
 };
 
 /** By thread and by name. It remembers what it has seen, so one thread at a time. */
 bool tacho_filter_keeps(struct tacho_filter *filter, const struct tacho_filter_subject *subject);
 
-/** Afterwards: a warning, with near names, for each value that matched nothing. */
+/** Afterwards: a warning, with similar names, for each value that matched nothing. */
 void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_diagnostics *diagnostics);
 
 #endif

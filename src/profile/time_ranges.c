@@ -87,9 +87,9 @@ struct tacho_error *tacho_time_ranges_parse(const char *text, struct tacho_time_
 		    (*at && !strchr(separators, *at)))
 			return tacho_error_new(
 				TACHO_ERR_INVALID,
-				"give START,STOP in seconds, as 'tacho script' shows them, or shares "
+				"give START,STOP in seconds, as 'tacho script' shows them, or percentages "
 				"of the recording, such as 10%/2 or 0%-10%,30%-40%",
-				"--time '%s' is not a list of ranges of time", text);
+				"--time '%s' is not a list of time ranges", text);
 		if (!tacho_vec_push(out, range))
 			return tacho_error_no_memory();
 		at += strspn(at, separators);
@@ -108,7 +108,7 @@ struct tacho_error *tacho_time_ranges_bind(struct tacho_time_ranges *ranges,
 		if (!extent.end_ns)
 			return tacho_error_new(
 				TACHO_ERR_UNSUPPORTED, "give --time START,STOP in seconds",
-				"--time cannot take shares: the recording does not say when its "
+				"--time cannot take percentages: the recording does not say when its "
 				"first and last samples were taken");
 		range->span.start_ns =
 			extent.start_ns + (uint64_t)roundl(range->from_share * length_ns);

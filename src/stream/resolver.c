@@ -1,5 +1,7 @@
 #include "stream/resolver.h"
 
+#include "binary/locate/files.h"
+
 struct tacho_resolver *tacho_resolver_new(struct tacho_stream *stream, void *state)
 {
 	struct tacho_resolver *resolver = malloc(sizeof(*resolver));
@@ -50,11 +52,26 @@ const struct tacho_thread *tacho_sample_thread(const struct tacho_sample *sample
 	return &resolver->thread;
 }
 
+/* A recording without build-ids leaves only that of the file which gave the symbols. */
+static struct tacho_build_id build_id_of(const struct tacho_image *image)
+{
+	if (!image || image->spec.kind == TACHO_IMAGE_JIT)
+		return (struct tacho_build_id){ 0 };
+
+	const struct tacho_build_id recorded = tacho_image_build_id(image);
+	const struct tacho_found_files *found =
+		!recorded.size && image->spec.kind == TACHO_IMAGE_ELF
+			? tacho_image_found_files(image)
+			: NULL;
+	return found ? found->open[0].build_id : recorded;
+}
+
 const struct tacho_frame *tacho_sample_frame(const struct tacho_sample *sample)
 {
 	const struct tacho_location location = tacho_sample_location(sample, view_of(sample));
 
 	sample->resolver->frame = tacho_location_frame(&location);
+	sample->resolver->frame.build_id = build_id_of(location.image);
 	return &sample->resolver->frame;
 }
 
@@ -65,10 +82,13 @@ static struct tacho_error *add_frames(struct tacho_resolver *resolver,
 
 	TACHO_TRY(
 		tacho_symbolize(symbolizer, location->image, tacho_location_code(location), flags));
-	for (size_t i = 0; i < symbolizer->frames.count; i++)
-		if (!tacho_vec_push(&resolver->frames,
-				    tacho_symbolizer_frame(symbolizer, location, i)))
+	for (size_t i = 0; i < symbolizer->frames.count; i++) {
+		struct tacho_frame frame = tacho_symbolizer_frame(symbolizer, location, i);
+
+		frame.build_id = build_id_of(location->image);
+		if (!tacho_vec_push(&resolver->frames, frame))
 			return tacho_error_no_memory();
+	}
 	return NULL;
 }
 

@@ -40,14 +40,14 @@ static bool beside_debug_file(const struct tacho_image *image, const char *name,
 	return real_path && snprintf(out, PATH_MAX, "%s/%s", dirname(real_path), name) < PATH_MAX;
 }
 
-static void open_with_id(const struct tacho_search_keys *places, const char *pattern,
+static void open_with_id(const struct tacho_search_keys *keys, const char *pattern,
 			 struct debug_info *info)
 {
 	struct tacho_elf_file *out = &info->shared_file;
 	char *path = info->shared_path;
 	struct stat status;
 	int fd;
-	TACHO_SCOPED(tacho_error) err = tacho_search_open(places, pattern, path, &fd, &status);
+	TACHO_SCOPED(tacho_error) err = tacho_search_open(keys, pattern, path, &fd, &status);
 
 	if (!err)
 		err = tacho_elf_file_init(out, fd, path);
@@ -56,7 +56,7 @@ static void open_with_id(const struct tacho_search_keys *places, const char *pat
 
 	const struct tacho_build_id found = tacho_dwarf_shared_id(out);
 
-	if (!tacho_build_id_equal(&found, &places->build_id))
+	if (!tacho_build_id_equal(&found, &keys->build_id))
 		tacho_elf_file_fini(out);
 }
 
@@ -70,23 +70,23 @@ static void attach_shared_file(const struct tacho_image *image, struct debug_inf
 						"/usr/lib/debug/.build-id/%I.debug",
 						"%C.debug" };
 	char linked_path[PATH_MAX];
-	struct tacho_search_keys places = { .image = image, .build_id = info->own.shared_id };
+	struct tacho_search_keys keys = { .image = image, .build_id = info->own.shared_id };
 
 	if (beside_debug_file(image, info->own.shared_path, linked_path))
-		places.debug_link = linked_path;
+		keys.debug_link = linked_path;
 	for (size_t i = 0; i < TACHO_COUNT(patterns) && !info->shared_file.elf; i++)
-		open_with_id(&places, patterns[i], info);
+		open_with_id(&keys, patterns[i], info);
 	if (!info->shared_file.elf) {
 		TACHO_AUTOFREE char *downloaded =
-			tacho_image_download(image, &places.build_id, TACHO_DOWNLOAD_DEBUG);
+			tacho_image_download(image, &keys.build_id, TACHO_DOWNLOAD_DEBUG);
 
-		places.debug_link = downloaded;
-		open_with_id(&places, "%L", info);
+		keys.debug_link = downloaded;
+		open_with_id(&keys, "%L", info);
 	}
 	if (info->shared_file.elf && tacho_dwarf_file_init(&info->shared, info->shared_file.elf))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	else
-		warn_missing(image, "shared debug file", "install the whole of its debug package");
+		warn_missing(image, "shared debug file", "install its complete debug package");
 }
 
 /* A stripped program may have kept its .debug_frame. */

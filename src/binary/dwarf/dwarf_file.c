@@ -8,7 +8,7 @@
 #define GNU_LINK ".gnu_debugaltlink"
 #define STANDARD_LINK ".debug_sup"
 #define COMPRESSED_BY_ZSTD 2	   /* ELFCOMPRESS_ZSTD, which libelf knows from 0.189 */
-#define MAX_COMPRESSION_RATIO 1032 /* the most that zlib reaches */
+#define MAX_COMPRESSION_RATIO 1032 /* zlib's maximum */
 
 static struct tacho_cursor contents(Elf *elf, const char *name)
 {
@@ -66,15 +66,15 @@ static void hide_unused_sections(Elf *elf)
 }
 
 /* In a third of the time that zlib takes, which is what libelf would use. */
-static bool inflate_whole(const void *packed, size_t packed_size, void *out, size_t size)
+static bool inflate_all(const void *packed, size_t packed_size, void *out, size_t size)
 {
 	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-	const bool whole =
+	const bool complete =
 		inflater && libdeflate_zlib_decompress(inflater, packed, packed_size, out, size,
 						       NULL) == LIBDEFLATE_SUCCESS;
 
 	libdeflate_free_decompressor(inflater);
-	return whole;
+	return complete;
 }
 
 static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
@@ -99,7 +99,7 @@ static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
 
 	if (!bytes ||
 	    !(packing.ch_type == ELFCOMPRESS_ZLIB
-		      ? inflate_whole(packed, size, bytes, packing.ch_size)
+		      ? inflate_all(packed, size, bytes, packing.ch_size)
 		      : ZSTD_decompress(bytes, packing.ch_size, packed, size) == packing.ch_size))
 		return false;
 	data->d_buf = bytes;

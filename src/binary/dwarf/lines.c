@@ -7,7 +7,7 @@
 #include "binary/jit/jit.h"
 
 /* libdw puts a directory before a file's name, but that directory may be relative to the unit's. */
-static const char *whole_path(struct tacho_units *units, struct tacho_unit *unit, const char *path)
+static const char *full_path(struct tacho_units *units, struct tacho_unit *unit, const char *path)
 {
 	const char *directory = tacho_dwarf_string(&unit->line_root, DW_AT_comp_dir);
 
@@ -37,12 +37,12 @@ static const char *file_path(struct tacho_units *units, struct tacho_unit *unit,
 
 	const char *path = dwarf_filesrc(files, number, NULL, NULL);
 
-	unit->paths.items[number] = path ? whole_path(units, unit, path) : NULL;
+	unit->paths.items[number] = path ? full_path(units, unit, path) : NULL;
 	return unit->paths.items[number];
 }
 
-static void place_at_address(struct tacho_units *units, struct tacho_unit *unit, uint64_t elf_addr,
-			     struct tacho_source_frame *frame)
+static void locate_address(struct tacho_units *units, struct tacho_unit *unit, uint64_t elf_addr,
+			   struct tacho_source_frame *frame)
 {
 	Dwarf_Lines *lines;
 	Dwarf_Files *files;
@@ -70,8 +70,8 @@ static bool number_of(Dwarf_Die *die, unsigned attribute, Dwarf_Word *out)
 	return dwarf_formudata(dwarf_attr(die, attribute, &value), out) == 0;
 }
 
-static void place_at_call(struct tacho_units *units, struct tacho_unit *unit, Dwarf_Die *call,
-			  struct tacho_source_frame *frame)
+static void locate_call(struct tacho_units *units, struct tacho_unit *unit, Dwarf_Die *call,
+			struct tacho_source_frame *frame)
 {
 	Dwarf_Word number;
 
@@ -98,12 +98,12 @@ static bool add_frames(struct tacho_units *units, struct tacho_unit *unit, uint6
 		if (!routine->name)
 			routine->name = tacho_units_name(units, &call);
 		if (want_lines)
-			place_at_call(units, unit, &call, tacho_vec_last(out));
+			locate_call(units, unit, &call, tacho_vec_last(out));
 		if (!tacho_vec_push(out, (struct tacho_source_frame){ .function = routine->name }))
 			return false;
 	}
 	if (want_lines)
-		place_at_address(units, unit, elf_addr, tacho_vec_last(out));
+		locate_address(units, unit, elf_addr, tacho_vec_last(out));
 	return true;
 }
 

@@ -7,7 +7,7 @@
 /** The strings last as long as the image. */
 struct tacho_source_frame {
 	const char *function; /* qualified; NULL in the last frame, which the symbol names */
-	const char *file;     /* the whole path; NULL: unknown */
+	const char *file;     /* the full path; NULL: unknown */
 	uint32_t line;	      /* 0: unknown */
 };
 

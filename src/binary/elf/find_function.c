@@ -121,12 +121,12 @@ static struct tacho_error *judge(const struct find_function_search *search, cons
 					"it may have been inlined, or the file stripped",
 					"%s has no function %s", path, name));
 	if (search->rival)
-		return tacho_error_new(TACHO_ERR_INVALID, "give the linker's name, or an offset",
+		return tacho_error_new(TACHO_ERR_INVALID, "give the mangled name, or an offset",
 				       "several functions of %s are called %s, such as %s and %s",
 				       path, name, search->name, search->rival);
 	if (search->is_resolver)
 		return tacho_error_new(
-			TACHO_ERR_UNSUPPORTED, "name the variant that a report shows for this CPU",
+			TACHO_ERR_UNSUPPORTED, "give the variant that a report shows for this CPU",
 			"%s in %s only chooses a variant when the program starts", name, path);
 	return NULL;
 }
@@ -149,7 +149,7 @@ struct tacho_error *tacho_find_function(const char *path, const char *name,
 
 	const struct tacho_found_files *found = tacho_image_found_files(search.image);
 	if (!found)
-		return tacho_error_new(TACHO_ERR_FORMAT, "name a program or a shared library",
+		return tacho_error_new(TACHO_ERR_FORMAT, "give a program or a shared library",
 				       "%s is not an ELF file that can be read", path);
 	if (found->roles[TACHO_ROLE_SYMTAB])
 		search_section(&search, found->roles[TACHO_ROLE_SYMTAB]->elf, ".symtab", false);

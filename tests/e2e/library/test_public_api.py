@@ -69,6 +69,14 @@ def test_a_report_exports_what_the_command_does(program, symbols):
     example("summary", symbols, "a.unknown", status=1)
 
 
+def test_a_frame_has_its_build_id(spin):
+    offset = functions(spin)["heavy"][0]
+    expected = [f"{build_id(spin)}+{offset:x}"]
+    assert example("print_stacks", "--build-ids")[0] == expected
+    Recording().map(spin).sample(BASE + offset, 16).save()
+    assert example("print_stacks", "--build-ids") == [expected, ["+10"]]
+
+
 def test_tracepoint_fields(spin):
     assert example("print_fields") == [[""]] * 8
     trace_recording({7: FORMAT + '""\n'}, [(7, thing(-3, 4))])

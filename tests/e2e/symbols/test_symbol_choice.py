@@ -50,6 +50,7 @@ def test_a_short_alias_does_not_hide_the_rest_of_a_function():
 def test_a_marker_does_not_reach_into_a_function_without_a_symbol():
     code = "mark:\n.skip 8\n.cfi_startproc\n.skip 8\n.cfi_endproc"
     assert symbols_at(code, 4, 12) == ["mark", UNKNOWN]
+    assert symbols_at("unit_begin:\n.cfi_startproc\n.skip 8\n.cfi_endproc", 4) == [UNKNOWN]
 
 
 def test_a_kernel_marker_does_not_hide_a_function():
