@@ -75,12 +75,18 @@ static struct tacho_error *copy(const struct tacho_error *warning, const char *w
 				tacho_warning_kind(warning), subject, tacho_warning_share(warning));
 }
 
+void tacho_diagnostics_add_copy(struct tacho_diagnostics *diagnostics,
+				const struct tacho_error *warning, const char *within)
+{
+	tacho_diagnostics_add(diagnostics, copy(warning, within));
+}
+
 void tacho_diagnostics_copy(struct tacho_diagnostics *diagnostics, struct tacho_diagnostics *from,
 			    const char *within)
 {
 	pthread_mutex_lock(&from->lock);
 	tacho_vec_each(warning, &from->list)
-		tacho_diagnostics_add(diagnostics, copy(*warning, within));
+		tacho_diagnostics_add_copy(diagnostics, *warning, within);
 	pthread_mutex_unlock(&from->lock);
 }
 

@@ -45,6 +45,10 @@ void tacho_diagnostics_add(struct tacho_diagnostics *diagnostics, struct tacho_e
 void tacho_diagnostics_copy(struct tacho_diagnostics *diagnostics, struct tacho_diagnostics *from,
 			    const char *within);
 
+/** The same for one warning. */
+void tacho_diagnostics_add_copy(struct tacho_diagnostics *diagnostics,
+				const struct tacho_error *warning, const char *within);
+
 /** NULL past the last. It lasts until tacho_diagnostics_fini, whatever is added meanwhile. */
 const struct tacho_error *tacho_diagnostics_at(struct tacho_diagnostics *diagnostics, size_t index);
 

@@ -1,11 +1,11 @@
 /*
- * Executable images, and the names in them.
+ * Executable images, and their symbols.
  *
- * A place in an image is an *offset*: a file offset for ELF files and the vDSO, a distance from
+ * A location in an image is an *offset*: a file offset for ELF files and the vDSO, a distance from
  * its load address for a module or a KSYMBOL, and the runtime address for the kernel and JIT code.
  *
- * Nothing is read from disk until a name is asked for. Any thread may ask, and different images
- * load in parallel. An image that is missing, damaged or not the one that ran gives no names and
+ * Nothing is read from disk until a symbol is needed. Any thread may ask, and different images
+ * load in parallel. An image that is missing, damaged or not the one that ran gives no symbols and
  * leaves one warning, with a remedy.
  */
 #ifndef TACHO_BINARY_IMAGE_H
@@ -25,7 +25,7 @@ enum tacho_image_kind {
 	TACHO_IMAGE_MODULE,
 	TACHO_IMAGE_KSYMBOL, /* one function that the kernel made at run time; `path` is its name */
 	TACHO_IMAGE_JIT,     /* all anonymous executable memory of one process */
-	TACHO_IMAGE_OTHER,   /* has no names to load: [heap], [vsyscall], //anon data */
+	TACHO_IMAGE_OTHER,   /* has no symbols to load: [heap], [vsyscall], //anon data */
 };
 
 /** What a mapping says about its image. Equal descriptions give the same image. */
@@ -38,8 +38,13 @@ struct tacho_image_spec {
 	struct tacho_build_id build_id;
 	uint32_t major, minor;
 	uint64_t inode, generation;
-	/** A process that maps it. It tells images apart only for JIT code. */
+	/** `generation` is replaced: by the file's content id, or 0 if the file was overwritten. */
+	bool stamped;
+	/* Of its first mapping. These do not tell images apart. */
 	int32_t pid;
+	uint64_t mapped_ns; /* 0: before the recording, or unknown */
+	/** For an image that belongs to one process, such as its JIT code; else NULL. */
+	struct tacho_life *life;
 	/** Kernel: a symbol such as "_text", which was at `load_addr` (0: hidden). NULL: unknown.
 	 */
 	const char *anchor;
@@ -63,7 +68,7 @@ struct tacho_images_opts {
 	struct tacho_diagnostics *diagnostics;
 };
 
-/** The images of one recording. One thread at a time changes the set, while none asks for names. */
+/** The images of one recording. One thread at a time changes the set, while none loads symbols. */
 struct tacho_images;
 
 /** NULL without memory. */
@@ -71,30 +76,45 @@ struct tacho_images *tacho_images_new(const struct tacho_images_opts *opts);
 void tacho_images_free(struct tacho_images *images);
 TACHO_DEFINE_SCOPED(tacho_images, tacho_images_free)
 
-/** Where the recording was made, as uname gave it; NULL is unknown. The strings must last. */
-void tacho_images_set_origin(struct tacho_images *images, const char *hostname,
-			     const char *os_release, const char *arch);
+struct tacho_recording;
 
-/** When the recording ended. A file without a build-id that was written later is not believed. */
-void tacho_images_set_end(struct tacho_images *images, struct timespec wall_time);
+/** Take in what a recording has said so far: its host, its clock and its table of build-ids. */
+TACHO_MUST_CHECK struct tacho_error *tacho_images_follow(struct tacho_images *images,
+							 const struct tacho_recording *recording);
+
+/** In place of that, for the recorder: they are mapped here and now. Repeat it as time passes. */
+void tacho_images_set_live(struct tacho_images *images, clockid_t clock);
+
+/** When the recording's file was created and last written; 0 is unknown. */
+void tacho_images_set_file_times(struct tacho_images *images, struct timespec created,
+				 struct timespec written);
+
+/** Whether mappings may have TACHO_MMAP_STAMP. */
+bool tacho_images_are_stamped(const struct tacho_images *images);
 
 struct tacho_archive;
 
-/** Look first in an archive, which must last. */
+/** Look first in an archive, which must last until tacho_images_leave_archive. */
 void tacho_images_set_archive(struct tacho_images *images, const struct tacho_archive *archive);
 
-/**
- * Take in an entry of the recording's build-id table, for images without an id of their own.
- *
- * It may come before or after the images that it applies to.
- */
-TACHO_MUST_CHECK struct tacho_error *tacho_images_expect(struct tacho_images *images,
-							 const char *path, uint16_t cpumode,
-							 const struct tacho_build_id *build_id);
+/** Load what the images in use may still need from the archive, so that it can be closed. */
+void tacho_images_leave_archive(struct tacho_images *images);
 
-/** Say that a process mapped this jit-PID.dump file. */
-TACHO_MUST_CHECK struct tacho_error *tacho_images_add_jitdump(struct tacho_images *images,
-							      int32_t pid, const char *path);
+/**
+ * Load each image only once, in a store that is that of `other`, or a new one if that is NULL.
+ * Call it before any symbol is loaded. Once one set of a store is freed, the rest can only be
+ * freed.
+ */
+void tacho_images_share(struct tacho_images *images, const struct tacho_images *other);
+
+struct tacho_lives *tacho_images_lives(struct tacho_images *images);
+
+/** The lives as they will be at the end of the recording, or NULL. Calls do not overlap. */
+typedef const struct tacho_lives *tacho_look_ahead(void *context);
+
+/** Give the images a way to see when a process will end; NULL once every record is applied. */
+void tacho_images_set_look_ahead(struct tacho_images *images, tacho_look_ahead *look_ahead,
+				 void *context);
 
 /** The image with this description, made if it is new; NULL without memory. */
 const struct tacho_image *tacho_images_get(struct tacho_images *images,
@@ -109,6 +129,9 @@ void tacho_images_set_progress(struct tacho_images *images, tacho_download_progr
 
 /** The build-id that the recording gives it, by mapping or by table; its size is 0 if none. */
 struct tacho_build_id tacho_image_build_id(const struct tacho_image *image);
+
+/** Its build-id, or else the stand-in of content_id.h; its size is 0 if it has neither. */
+struct tacho_build_id tacho_image_identity(const struct tacho_image *image);
 
 /**
  * For JIT code, whose addresses are used again: the offset that names the code that was at
@@ -178,6 +201,9 @@ struct tacho_image_part {
 };
 
 void *tacho_image_part(const struct tacho_image *image, const struct tacho_image_part *part);
+
+/** Free its parts, which load again if needed. Nothing may be using them, or pointing into them. */
+void tacho_image_unload(const struct tacho_image *image);
 
 /** The options of its set. */
 const struct tacho_images_opts *tacho_image_opts(const struct tacho_image *image);

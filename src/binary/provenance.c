@@ -83,7 +83,7 @@ struct timespec tacho_image_build_time(const struct tacho_image *image)
 										     IN_CACHE };
 	struct provenance found;
 
-	if (image->spec.kind == TACHO_IMAGE_ELF && image->state->held_fd >= 0 &&
+	if (image->spec.kind == TACHO_IMAGE_ELF && image->state->held.data &&
 	    is_plausible(image, image->state->held_mtime))
 		return image->state->held_mtime;
 	for (size_t i = 0; i < TACHO_COUNT(originals); i++)
@@ -203,7 +203,7 @@ static bool add_jitdump_authors(const struct tacho_image *image, struct tacho_us
 	uid_t owner;
 
 	return tacho_jit_map_file(image, TACHO_JIT_DUMP, &file, &owner) &&
-	       add_local_authors(image->state->jitdump,
+	       add_local_authors(tacho_jit_path(image, TACHO_JIT_DUMP),
 				 (struct tacho_bytes){ file.bytes, file.size }, users);
 }
 

@@ -2,38 +2,50 @@
 
 #include "binary/image_state.h"
 
-#define USE_AN_ARCHIVE "run 'tacho archive' where it was recorded"
+#define USE_AN_ARCHIVE "run 'tacho archive' on the machine that recorded it"
 
 static const struct {
 	enum tacho_warning_kind kind;
 	const char *reason, *remedy;
 } explanations[TACHO_FAILURE_COUNT] = {
 	[TACHO_FAILURE_MISSING] = { TACHO_WARN_IMAGE_MISSING, "not found",
-				    "name a folder with the profiled files in --symfs, "
+				    "give --symfs a directory with the profiled files at their paths, "
 				    "or " USE_AN_ARCHIVE },
 	[TACHO_FAILURE_DENIED] = { TACHO_WARN_IMAGE_DENIED, "permission denied",
 				   "run as a user who may read them" },
 	[TACHO_FAILURE_CHANGED] = { TACHO_WARN_IMAGE_CHANGED,
 				    "the file here is not the one that ran",
-				    "record again, or name a folder with the original files in "
-				    "--symfs" },
+				    "record again, or give --symfs a directory with the original "
+				    "files at their paths" },
+	[TACHO_FAILURE_TOUCHED] = { TACHO_WARN_IMAGE_UNVERIFIED,
+				    "it has no build-id, and its content or attributes changed after it ran",
+				    "record again, or give --symfs / if the content is the same" },
 	[TACHO_FAILURE_UNPROVEN] = { TACHO_WARN_IMAGE_UNVERIFIED,
 				     "recorded on another machine, without a build-id",
 				     USE_AN_ARCHIVE ", or give --symfs / if the files here are the "
 						    "same" },
 	[TACHO_FAILURE_DAMAGED] = { TACHO_WARN_IMAGE_DAMAGED, "damaged, or in an unknown format",
-				    "restore the file, or name a folder with a good copy in "
-				    "--symfs" },
-	[TACHO_FAILURE_NO_JIT_NAMES] = { TACHO_WARN_NO_JIT_SYMBOLS,
-					 "the JIT compiler left no map or jitdump",
-					 "ask it for one: node --perf-basic-prof, java "
-					 "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" },
+				    "restore the file, or give --symfs a directory with a good copy "
+				    "at its path" },
+	[TACHO_FAILURE_OVERWRITTEN] = { TACHO_WARN_IMAGE_CHANGED,
+					"overwritten before the recorder could identify it",
+					"record again, and leave the file in place for a moment after it runs" },
+	[TACHO_FAILURE_NO_JIT_SYMBOLS] = { TACHO_WARN_NO_JIT_SYMBOLS,
+					   "the JIT compiler left no perf map or jitdump",
+					   "ask it for one: node --perf-basic-prof, java "
+					   "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" },
+	[TACHO_FAILURE_STALE_JIT_FILE] = { TACHO_WARN_NO_JIT_SYMBOLS,
+					   "stale: it was not written while the profiled process ran",
+					   "record again with the runtime's perf map or jitdump enabled, or give --symfs / if the file is that process's" },
+	[TACHO_FAILURE_UNSAFE_JIT_FILE] = { TACHO_WARN_UNTRUSTED_OWNER,
+					    "it is, or links to, a file that the profiled process's user may not be able to read",
+					    "remove it, so that the runtime can write its own, and record again" },
 	[TACHO_FAILURE_OTHER_OWNER] = { TACHO_WARN_UNTRUSTED_OWNER, "owned by another user",
 					"give -f if you trust that user" },
 	[TACHO_FAILURE_OTHER_KERNEL] = { TACHO_WARN_NO_KERNEL_SYMBOLS,
-					 "not known to be what this machine is running",
-					 "name a copy of the profiled machine's /proc/kallsyms in "
-					 "--kallsyms, or " USE_AN_ARCHIVE },
+					 "not known to be the running kernel",
+					 "give --kallsyms a copy of the profiled machine's "
+					 "/proc/kallsyms, or " USE_AN_ARCHIVE },
 	[TACHO_FAILURE_HIDDEN_KERNEL] = { TACHO_WARN_KERNEL_HIDDEN,
 					  "kernel addresses are hidden from this user",
 					  "record and report as root, or set kernel.kptr_restrict "
@@ -43,7 +55,7 @@ static const struct {
 void tacho_symbol_failures_fini(struct tacho_symbol_failures *failures)
 {
 	for (size_t i = 0; i < TACHO_FAILURE_COUNT; i++)
-		tacho_vec_fini(&failures->kinds[i].paths);
+		tacho_strings_fini(&failures->kinds[i].paths);
 }
 
 enum tacho_symbol_failure tacho_symbol_failure_of(struct tacho_error *err)
@@ -59,30 +71,32 @@ enum tacho_symbol_failure tacho_symbol_failure_of(struct tacho_error *err)
 /* False if it is there already, or without memory. */
 static bool insert_path(struct tacho_failed_paths *failed, const char *path)
 {
-	size_t at = 0, count = failed->paths.count;
+	const size_t count = failed->paths.list.count;
 
-	while (at < count && strcmp(failed->paths.items[at], path) < 0)
-		at++;
-	if ((at < count && strcmp(failed->paths.items[at], path) == 0) ||
-	    !tacho_vec_push(&failed->paths, path))
+	path = tacho_strings_intern(&failed->paths, path);
+	if (failed->paths.list.count == count)
 		return false;
+	for (size_t i = 0; path && i < TACHO_FAILURES_NAMED; i++) {
+		const char *listed = failed->first[i];
 
-	const char **place = failed->paths.items + at;
-	memmove(place + 1, place, (count - at) * sizeof(*place));
-	*place = path;
+		if (!listed || strcmp(path, listed) < 0) {
+			failed->first[i] = path;
+			path = listed;
+		}
+	}
 	return true;
 }
 
-static void write_cause(struct tacho_failed_paths *failed, const char *reason,
+static void write_cause(const struct tacho_failed_paths *failed, const char *reason,
 			struct tacho_text *cause)
 {
-	size_t named = TACHO_MIN(failed->paths.count, TACHO_FAILURES_NAMED);
+	const size_t count = failed->paths.list.count,
+		     named = TACHO_MIN(count, TACHO_FAILURES_NAMED);
 
 	for (size_t i = 0; i < named; i++)
-		tacho_text_printf(cause, "%s%s", i ? ", " : "no names from ",
-				  failed->paths.items[i]);
-	if (failed->paths.count > named)
-		tacho_text_printf(cause, " and %zu more", failed->paths.count - named);
+		tacho_text_printf(cause, "%s%s", i ? ", " : "no symbols for ", failed->first[i]);
+	if (count > named)
+		tacho_text_printf(cause, " and %zu more", count - named);
 	tacho_text_printf(cause, ": %s", reason);
 }
 
@@ -90,12 +104,14 @@ void tacho_image_report_failure(const struct tacho_image *image, enum tacho_symb
 				const char *path)
 {
 	struct tacho_images *set = image->state->set;
-	struct tacho_failed_paths *failed = &set->failures.kinds[failure];
+	struct tacho_failed_paths *failed = &set->failures->kinds[failure];
 	struct tacho_diagnostics *diagnostics = set->opts.diagnostics;
 
+	if (failure != TACHO_FAILURE_NONE && failure != TACHO_FAILURE_DAMAGED)
+		image->state->is_missing = true;
 	if (!diagnostics || failure == TACHO_FAILURE_NONE)
 		return;
-	pthread_mutex_lock(&set->failures.lock);
+	pthread_mutex_lock(&set->failures->lock);
 	if (insert_path(failed, path)) {
 		TACHO_LOCAL(tacho_text) cause = { 0 };
 
@@ -103,7 +119,7 @@ void tacho_image_report_failure(const struct tacho_image *image, enum tacho_symb
 		tacho_warn(diagnostics, explanations[failure].kind, "symbols",
 			   explanations[failure].remedy, "%s", tacho_text_string(&cause));
 	}
-	pthread_mutex_unlock(&set->failures.lock);
+	pthread_mutex_unlock(&set->failures->lock);
 }
 
 bool tacho_image_trusts(const struct tacho_image *image, uid_t owner, const char *path)

@@ -66,6 +66,8 @@ enum tacho_feature {
 #define TACHO_ATTR_MARK UINT64_C(0x0100006f68636174) /* "tacho", then format version 1 */
 #define TACHO_MISC_STACK_END_SHIFT 4
 #define TACHO_MISC_STACK_END_MASK (7 << TACHO_MISC_STACK_END_SHIFT)
+/* Likewise: with this bit, an MMAP2 record's inode generation identifies a file or a process. */
+#define TACHO_MMAP_STAMP (UINT64_C(1) << 63)
 
 /*
  * Off-CPU time is stored as ordinary samples of two events with these names, whose periods are

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #define PROC_PATH_SIZE 64
@@ -210,6 +211,25 @@ bool tacho_proc_owner(pid_t pid, uid_t *out)
 		return false;
 	*out = status.st_uid;
 	return true;
+}
+
+uint64_t tacho_proc_start_wall_ns(pid_t pid)
+{
+	/* The 22nd field, in ticks since boot. The second, the name, may hold any character. */
+	const int fields_after_name = 20;
+	char path[PATH_MAX], line[1024] = "";
+	TACHO_AUTOCLOSE int fd = open(path_of(path, pid, "stat", ""), O_RDONLY | O_CLOEXEC);
+	const char *at =
+		fd >= 0 && read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ')') : NULL;
+
+	for (int i = 0; at && i < fields_after_name; i++)
+		at = strchr(at + 1, ' ');
+	if (!at)
+		return 0;
+
+	const uint64_t now_ns = tacho_clock_read_ns(CLOCK_REALTIME);
+	return now_ns - tacho_clock_read_ns(CLOCK_BOOTTIME) +
+	       strtoull(at, NULL, 10) * (TACHO_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 bool tacho_proc_exe_path(pid_t pid, char *out, size_t size)

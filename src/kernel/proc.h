@@ -56,6 +56,9 @@ pid_t tacho_proc_namespace_pid(pid_t pid);
 
 bool tacho_proc_owner(pid_t pid, uid_t *out);
 
+/** The wall time at which a process was forked, up to 10 ms early; 0 if it has exited. */
+uint64_t tacho_proc_start_wall_ns(pid_t pid);
+
 /** The path of a process's executable, as that process sees it. */
 bool tacho_proc_exe_path(pid_t pid, char *out, size_t size);
 

@@ -31,6 +31,7 @@ void tacho_history_release(struct tacho_history *history)
 		return;
 	release_states(history, history->states.count);
 	tacho_vec_fini(&history->states);
+	tacho_process_release(history->process);
 	free(history);
 }
 

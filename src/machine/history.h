@@ -4,6 +4,7 @@
 
 #include "base/vec.h"
 #include "machine/machine.h"
+#include "machine/process.h"
 
 struct tacho_state {
 	tacho_moment since;
@@ -25,6 +26,7 @@ struct tacho_history {
 	TACHO_VEC(struct tacho_state) states;
 	size_t references;
 	bool of_space;
+	struct tacho_process *process; /* that has the space now */
 };
 
 /** NULL without memory. */

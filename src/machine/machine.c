@@ -88,17 +88,15 @@ static struct tacho_machine *get_machine(struct tacho_machines *machines, int32_
 	return machine;
 }
 
-static void machine_free(struct tacho_machine *machine)
+static void forget_histories(struct tacho_machine *machine)
 {
-	if (!machine)
-		return;
-	for (uint32_t i = 0; i < machine->threads.count; i++)
-		tacho_history_release(
-			((struct machine_thread *)tacho_table_at(&machine->threads, i))->history);
-	tacho_table_fini(&machine->threads);
-	tacho_history_release(machine->kernel);
+	for (uint32_t i = 0; i < machine->threads.count; i++) {
+		struct machine_thread *thread = tacho_table_at(&machine->threads, i);
+
+		tacho_history_release(TACHO_STEAL(thread->history));
+	}
+	tacho_history_release(TACHO_STEAL(machine->kernel));
 	tacho_vec_fini(&machine->modules);
-	free(machine);
 }
 
 struct tacho_machines *tacho_machines_new(struct tacho_images *images)
@@ -190,15 +188,33 @@ void tacho_machines_forget_retired(struct tacho_machines *machines)
 	living = (struct tacho_table){ 0 };
 }
 
+void tacho_machines_keep_only_names(struct tacho_machines *machines)
+{
+	do_chores(&machines->changes, TACHO_END_OF_TIME);
+	tacho_vec_fini(&machines->changes.list);
+	tacho_vec_fini(&machines->exits.list);
+	machines->exits.done = 0;
+	for (uint32_t i = 0; i < machines->by_pid.count; i++) {
+		const struct machine_pair *entry = tacho_table_at(&machines->by_pid, i);
+
+		if (entry->value)
+			forget_histories(entry->value);
+	}
+}
+
 void tacho_machines_free(struct tacho_machines *machines)
 {
 	if (!machines)
 		return;
-	do_chores(&machines->changes, TACHO_END_OF_TIME);
-	tacho_vec_fini(&machines->changes.list);
-	tacho_vec_fini(&machines->exits.list);
-	for (uint32_t i = 0; i < machines->by_pid.count; i++)
-		machine_free(((struct machine_pair *)tacho_table_at(&machines->by_pid, i))->value);
+	tacho_machines_keep_only_names(machines);
+	for (uint32_t i = 0; i < machines->by_pid.count; i++) {
+		struct tacho_machine *machine =
+			((struct machine_pair *)tacho_table_at(&machines->by_pid, i))->value;
+
+		if (machine)
+			tacho_table_fini(&machine->threads);
+		free(machine);
+	}
 	tacho_table_fini(&machines->by_pid);
 	tacho_table_fini(&machines->cgroups);
 	tacho_strings_fini(&machines->names);
@@ -210,6 +226,7 @@ struct change {
 	struct tacho_machines *machines;
 	struct tacho_machine *machine;
 	tacho_moment moment;
+	uint64_t time_ns; /* the record's own; 0 if it has none, or was synthesized */
 };
 
 static bool add_state(const struct change *change, struct tacho_history *history,
@@ -243,13 +260,20 @@ static bool set_thread(const struct change *change, int32_t tid, struct tacho_st
 	return thread->history && add_state(change, thread->history, state);
 }
 
-/* Start a process whose address space is a copy of `maps`, a space's state or NULL. */
+/* Start a process: by a fork of `parent`'s address space, or, if that is NULL, at some past time.
+ */
 static bool start_process(const struct change *change, int32_t tid, struct tacho_state state,
-			  const struct tacho_state *maps)
+			  const struct tacho_history *parent)
 {
-	state.space = tacho_history_new(true);
+	const struct tacho_state *maps = tacho_history_latest(parent);
 
-	bool started = state.space && (!maps || add_state(change, state.space, *maps)) &&
+	state.space = tacho_history_new(true);
+	if (!state.space)
+		return false;
+	state.space->process = parent ? tacho_process_new(change->time_ns, parent->process)
+				      : tacho_process_new(0, NULL);
+
+	bool started = state.space->process && (!maps || add_state(change, state.space, *maps)) &&
 		       set_thread(change, tid, state);
 	tacho_history_release(state.space);
 	return started;
@@ -267,6 +291,7 @@ static bool start_thread(const struct change *change, int32_t pid, int32_t tid, 
 	if (!get_thread(change, pid, pid, &leader))
 		return false;
 	state.space = leader.space;
+	state.space->process->threads++;
 	return set_thread(change, tid, state);
 }
 
@@ -290,12 +315,26 @@ static bool get_thread(const struct change *change, int32_t pid, int32_t tid,
 	return true;
 }
 
+/* The old mappings stay, as in perf: samples taken during the exec still point into them. */
+static bool apply_exec(const struct change *change, struct tacho_history *space)
+{
+	struct tacho_process *process = tacho_process_new(change->time_ns, NULL);
+
+	if (!process)
+		return false;
+	tacho_process_exit(space->process, UINT32_MAX, change->time_ns);
+	tacho_process_release(space->process);
+	space->process = process;
+	return true;
+}
+
 static bool apply_comm(const struct change *change, const struct tacho_comm *comm)
 {
 	uint32_t name = tacho_strings_add(&change->machines->names, comm->name, strlen(comm->name));
 	struct tacho_state state;
 
-	if (name == TACHO_NO_ID || !get_thread(change, comm->pid, comm->tid, &state))
+	if (name == TACHO_NO_ID || !get_thread(change, comm->pid, comm->tid, &state) ||
+	    (comm->exec && !apply_exec(change, state.space)))
 		return false;
 
 	struct machine_thread *thread = find_thread(change->machine, comm->tid);
@@ -314,15 +353,16 @@ static bool apply_fork(const struct change *change, const struct tacho_task *tas
 
 	uint32_t comm = parent.comm & TACHO_COMM_UNNAMED ? comm_on_demand(task->tid) : parent.comm;
 	struct tacho_state child = { .space = parent.space, .comm = comm, .pid = task->pid };
-	if (task->pid == task->parent_pid)
+	if (task->pid == task->parent_pid) {
+		child.space->process->threads++;
 		return set_thread(change, task->tid, child);
+	}
 	if (task->pid != task->tid)
 		return start_thread(change, task->pid, task->tid, comm);
 
-	/* A fork that was made up from /proc is followed by the child's own mappings. */
+	/* A fork that was synthesized from /proc is followed by the child's own mappings. */
 	bool synthetic = task->record->misc & PERF_RECORD_MISC_FORK_EXEC;
-	return start_process(change, task->tid, child,
-			     synthetic ? NULL : tacho_history_latest(parent.space));
+	return start_process(change, task->tid, child, synthetic ? NULL : parent.space);
 }
 
 static bool apply_exit(const struct change *change, int32_t tid)
@@ -336,6 +376,8 @@ static bool apply_exit(const struct change *change, int32_t tid)
 	/* One that comes late may be about an earlier owner of the id. */
 	if (!latest || latest->since > change->moment)
 		return true;
+	if (thread->exit_position == NO_EXIT)
+		tacho_process_exit(latest->space->process, 1, change->time_ns);
 	thread->exit_position = (uint64_t)change->moment;
 	return tacho_vec_push(&change->machines->exits.list, chore);
 }
@@ -409,11 +451,16 @@ static struct tacho_error *apply_mmap(struct change *change, const struct tacho_
 		change->machine = get_machine(change->machines, TACHO_MAX(mmap->pid, 0));
 	if (!change->machine)
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_map_from_mmap(change->machines->images, mmap, &map));
-	if (tacho_is_kernel_mode(cpumode))
+	if (tacho_is_kernel_mode(cpumode)) {
+		TACHO_TRY(tacho_map_from_mmap(change->machines->images, NULL, mmap, &map));
 		return memory_error(add_kernel_map(change, &map));
-	return memory_error(get_thread(change, mmap->pid, mmap->tid, &thread) &&
-			    add_map(change, thread.space, &map));
+	}
+	if (!get_thread(change, mmap->pid, mmap->tid, &thread))
+		return tacho_error_no_memory();
+	TACHO_TRY(tacho_map_from_mmap(change->machines->images,
+				      tacho_is_guest_mode(cpumode) ? NULL : thread.space->process,
+				      mmap, &map));
+	return memory_error(add_map(change, thread.space, &map));
 }
 
 static struct tacho_error *apply_ksymbol(const struct change *change,
@@ -456,6 +503,7 @@ struct tacho_error *tacho_machines_apply(struct tacho_machines *machines,
 		machines,
 		(struct tacho_machine *)tacho_machines_find(machines, record->misc, record->pid),
 		moment,
+		record->time_ns,
 	};
 
 	switch (record->type) {
@@ -539,6 +587,45 @@ void tacho_machines_each_thread(const struct tacho_machines *machines,
 				   TACHO_END_OF_TIME - 1, &view);
 		visit(context, &view);
 	}
+}
+
+static void each_mapping(const struct tacho_maps *maps,
+			 void (*visit)(void *context, const struct tacho_map *map), void *context)
+{
+	for (; maps; maps = maps->higher) {
+		each_mapping(maps->lower, visit, context);
+		visit(context, &maps->map);
+	}
+}
+
+void tacho_machines_each_mapping(const struct tacho_machines *machines,
+				 void (*visit)(void *context, const struct tacho_map *map),
+				 void *context)
+{
+	for (uint32_t i = 0; i < machines->host->threads.count; i++) {
+		const struct machine_thread *thread = tacho_table_at(&machines->host->threads, i);
+		const struct tacho_state *latest = thread->exit_position == NO_EXIT
+							   ? tacho_history_latest(thread->history)
+							   : NULL;
+		const struct tacho_state *space =
+			latest ? tacho_history_latest(latest->space) : NULL;
+
+		if (!space)
+			continue;
+
+		/* The first thread stands for the others, unless it has exited before them. */
+		const struct machine_thread *leader = find_thread(machines->host, latest->pid);
+		if (!leader || leader == thread || leader->exit_position != NO_EXIT)
+			each_mapping(space->maps, visit, context);
+	}
+}
+
+struct tacho_life *tacho_machines_life(const struct tacho_machines *machines, int32_t pid)
+{
+	const struct tacho_state *latest =
+		tacho_history_latest(thread_history(machines->host, pid));
+
+	return latest ? latest->space->process->life : NULL;
 }
 
 const char *tacho_machines_comm(const struct tacho_machines *machines, uint32_t comm,

@@ -9,6 +9,7 @@
 
 #include <tacho/stream.h>
 
+#include "binary/life.h"
 #include "format/decode.h"
 #include "machine/maps.h"
 
@@ -68,6 +69,9 @@ void tacho_machines_retire(struct tacho_machines *machines, tacho_moment moment)
  */
 void tacho_machines_forget_retired(struct tacho_machines *machines);
 
+/** After the last record: free all but the first and last names of threads. */
+void tacho_machines_keep_only_names(struct tacho_machines *machines);
+
 /** The machine that a record with this misc and pid is about. Never NULL. */
 const struct tacho_machine *tacho_machines_find(const struct tacho_machines *machines,
 						uint16_t misc, int32_t pid);
@@ -80,6 +84,14 @@ void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_
 void tacho_machines_each_thread(const struct tacho_machines *machines,
 				void (*visit)(void *context, const struct tacho_view *thread),
 				void *context);
+
+/** Visit each mapping of each of the host's processes that has not exited. */
+void tacho_machines_each_mapping(const struct tacho_machines *machines,
+				 void (*visit)(void *context, const struct tacho_map *map),
+				 void *context);
+
+/** The life that one of the host's processes has now; NULL if it has needed none. */
+struct tacho_life *tacho_machines_life(const struct tacho_machines *machines, int32_t pid);
 
 /** The text of a name's id. ":TID" is written to `buffer`. */
 const char *tacho_machines_comm(const struct tacho_machines *machines, uint32_t comm,

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "format/layout.h"
+
 #define HOST_KERNEL "[kernel.kallsyms]"
 #define GUEST_KERNEL "[guest.kernel.kallsyms]"
 
@@ -51,15 +53,60 @@ static bool is_jitdump(const char *path)
 	return tacho_starts_with(basename(path), "jit-") && tacho_ends_with(path, ".dump");
 }
 
-struct tacho_error *tacho_map_from_mmap(struct tacho_images *images, const struct tacho_mmap *mmap,
-					struct tacho_map *out)
+bool tacho_mmap_is_program(const struct tacho_mmap *mmap)
+{
+	return !tacho_is_kernel_mode(tacho_cpumode(mmap->record->misc)) && mmap->path[0] != '[' &&
+	       !is_anonymous(mmap) && !is_jitdump(mmap->path);
+}
+
+static bool is_stamped(const struct tacho_images *images, const struct tacho_mmap *mmap)
+{
+	return mmap->generation & TACHO_MMAP_STAMP && tacho_images_are_stamped(images);
+}
+
+/* The life that made a mapping of JIT code or of a jitdump. NULL without memory. */
+static struct tacho_life *life_of(struct tacho_images *images, struct tacho_process *process,
+				  const struct tacho_mmap *mmap)
+{
+	struct tacho_lives *lives = tacho_images_lives(images);
+
+	if (is_stamped(images, mmap)) {
+		struct tacho_life *life = tacho_lives_from_stamp(lives, mmap, process->life);
+
+		/* A rotated file also lists code from before a fork or an exec. */
+		if (life && life->pid == mmap->pid &&
+		    (!process->life || process->life->start_wall_ns < life->start_wall_ns))
+			process->life = life;
+		return life;
+	}
+	if (!process->life)
+		process->life = tacho_lives_add(lives, mmap->pid, process->start_ns);
+	return process->life;
+}
+
+static struct tacho_error *add_jitdump(struct tacho_images *images, struct tacho_process *process,
+				       const struct tacho_mmap *mmap)
+{
+	struct tacho_life *life = life_of(images, process, mmap);
+	const char *path = tacho_arena_strdup(&tacho_images_lives(images)->arena, mmap->path);
+
+	if (!life || !path)
+		return tacho_error_no_memory();
+	life->jitdump_inode = mmap->inode;
+	life->jitdump = path;
+	return NULL;
+}
+
+struct tacho_error *tacho_map_from_mmap(struct tacho_images *images, struct tacho_process *process,
+					const struct tacho_mmap *mmap, struct tacho_map *out)
 {
 	unsigned cpumode = tacho_cpumode(mmap->record->misc);
 	struct tacho_image_spec spec = { .kind = TACHO_IMAGE_OTHER,
 					 .guest = tacho_is_guest_mode(cpumode),
 					 .path = mmap->path,
 					 .build_id = mmap->build_id,
-					 .pid = mmap->pid };
+					 .pid = mmap->pid,
+					 .mapped_ns = mmap->record->time_ns };
 	uint64_t length = mmap->length;
 	char perf_map[32];
 
@@ -71,7 +118,10 @@ struct tacho_error *tacho_map_from_mmap(struct tacho_images *images, const struc
 			length = UINT64_MAX;
 	} else if (is_anonymous(mmap)) {
 		if (mmap->prot & PROT_EXEC) {
-			snprintf(perf_map, sizeof(perf_map), "/tmp/perf-%d.map", mmap->pid);
+			if (process && !(spec.life = life_of(images, process, mmap)))
+				return tacho_error_no_memory();
+			spec.pid = spec.life ? spec.life->pid : mmap->pid;
+			snprintf(perf_map, sizeof(perf_map), "/tmp/perf-%d.map", spec.pid);
 			spec.kind = TACHO_IMAGE_JIT;
 			spec.path = perf_map;
 		}
@@ -79,14 +129,15 @@ struct tacho_error *tacho_map_from_mmap(struct tacho_images *images, const struc
 		spec.kind = TACHO_IMAGE_VDSO;
 		out->bias = mmap->start;
 	} else {
-		if (is_jitdump(mmap->path))
-			TACHO_TRY(tacho_images_add_jitdump(images, mmap->pid, mmap->path));
-		else if (mmap->path[0] != '[')
+		if (tacho_mmap_is_program(mmap))
 			spec.kind = TACHO_IMAGE_ELF;
+		else if (process && is_jitdump(mmap->path))
+			TACHO_TRY(add_jitdump(images, process, mmap));
 		spec.major = mmap->major;
 		spec.minor = mmap->minor;
 		spec.inode = mmap->inode;
-		spec.generation = mmap->generation;
+		spec.stamped = is_stamped(images, mmap);
+		spec.generation = mmap->generation & ~(spec.stamped ? TACHO_MMAP_STAMP : 0);
 		out->bias = mmap->start - mmap->file_offset;
 	}
 	return finish(images, &spec, length, out);

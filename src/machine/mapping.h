@@ -3,6 +3,7 @@
 #define TACHO_MACHINE_MAPPING_H
 
 #include "machine/maps.h"
+#include "machine/process.h"
 
 static inline unsigned tacho_cpumode(uint16_t misc)
 {
@@ -19,7 +20,12 @@ static inline bool tacho_is_guest_mode(unsigned cpumode)
 	return cpumode == PERF_RECORD_MISC_GUEST_USER || cpumode == PERF_RECORD_MISC_GUEST_KERNEL;
 }
 
+/** Whether it maps a file of user space that may be a program or a library. */
+bool tacho_mmap_is_program(const struct tacho_mmap *mmap);
+
+/** `process` may be NULL; then JIT code belongs to no life, and has no files. */
 TACHO_MUST_CHECK struct tacho_error *tacho_map_from_mmap(struct tacho_images *images,
+							 struct tacho_process *process,
 							 const struct tacho_mmap *mmap,
 							 struct tacho_map *out);
 

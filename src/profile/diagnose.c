@@ -2,7 +2,7 @@
  */
 #include <inttypes.h>
 
-#include "profile/profile.h"
+#include "profile/input_warnings.h"
 #include "stack/rules.h"
 
 /* Every program has a few odd samples, as it starts and ends. */
@@ -162,18 +162,9 @@ static void diagnose_stacks(struct tacho_profile *profile)
 			   percent(broken, whole));
 }
 
-static void take_stream_diagnostics(struct tacho_profile *profile, struct tacho_stream *stream)
-{
-	tacho_diagnostics_sort(&stream->diagnostics);
-	tacho_diagnostics_copy(&profile->diagnostics, &stream->diagnostics,
-			       profile->inputs.count > 1 ? stream->name : NULL);
-}
-
 void tacho_profile_diagnose(struct tacho_profile *profile)
 {
-	tacho_vec_each(input, &profile->inputs)
-		if (input->stream)
-			take_stream_diagnostics(profile, input->stream);
+	tacho_profile_take_input_warnings(profile);
 	if (profile->opts.needs & TACHO_NEED_SYMBOL)
 		diagnose_symbols(profile);
 	if (profile->opts.needs & TACHO_NEED_STACK)

@@ -108,12 +108,16 @@ uint32_t tacho_profile_add_module(struct tacho_profile *profile, const struct ta
 	if (!image)
 		return 0;
 
-	const struct tacho_build_id build_id = tacho_image_build_id(image);
-	const struct module_key key = {
-		add_string(profile, image->name),
-		build_id.size ? tacho_strings_add(&profile->strings, build_id.bytes, build_id.size)
-			      : add_string(profile, image->spec.path)
-	};
+	const struct tacho_build_id id = tacho_image_identity(image);
+	/* Without an id, a file goes by its path, and JIT code by its process. */
+	const struct tacho_bytes identity =
+		id.size ? (struct tacho_bytes){ id.bytes, id.size }
+		: image->spec.life
+			? (struct tacho_bytes){ &image->spec.life, sizeof(void *) }
+			: (struct tacho_bytes){ image->spec.path, strlen(image->spec.path) };
+	const struct module_key key = { add_string(profile, image->name),
+					tacho_strings_add(&profile->strings, identity.data,
+							  identity.size) };
 	if (key.name == TACHO_NO_ID || key.identity == TACHO_NO_ID)
 		return TACHO_NO_ID;
 

@@ -283,12 +283,8 @@ struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder, boo
 	struct tacho_recorded_file file = { .totals = tacho_rewriter_totals(recorder->rewriter) };
 	TACHO_TRY(account_for_loss(recorder, last, &file.totals));
 	TACHO_TRY(set_sample_times(&recorder->schema.stored, &file.totals));
-
-	const size_t lasting_ids = recorder->schema.stored.build_ids.count;
 	TACHO_TRY(tacho_rewriter_close_file(recorder->rewriter));
 	TACHO_TRY(tacho_output_end(&recorder->output, &file.path, &file.bytes));
-	/* The ids of JIT code follow its names, so they hold for one file. */
-	recorder->schema.stored.build_ids.count = lasting_ids;
 
 	TACHO_SCOPED(tacho_error) loss = explain_loss(recorder, &file);
 	file.loss = loss;

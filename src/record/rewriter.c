@@ -1,9 +1,5 @@
 #include "record/rewriter.h"
 
-#include <sys/utsname.h>
-
-#include "binary/build_id.h"
-#include "binary/locate/retain.h"
 #include "record/blocked_stack.h"
 #include "record/duplicates.h"
 #include "record/synthesize_state.h"
@@ -23,7 +19,7 @@ struct tacho_rewriter {
 	struct tacho_chain_builder chains;
 	struct tacho_wall_clock wall;
 	struct tacho_duplicates duplicates;
-	struct tacho_build_id vdso_id;
+	clockid_t clock;
 	struct tacho_file_totals totals;
 	uint64_t position, newest_ns;
 	bool awaits_exec;
@@ -49,7 +45,7 @@ struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
 				       struct tacho_rewriter **out)
 {
 	TACHO_SCOPED(tacho_rewriter) rewriter = malloc(sizeof(*rewriter));
-	struct utsname *system = tacho_arena_new(&schema->live.arena, struct utsname);
+	const struct perf_event_attr *attr = &schema->tracking->attr;
 
 	if (!rewriter)
 		return tacho_error_no_memory();
@@ -59,17 +55,16 @@ struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
 		.decoder = tacho_decoder_new(&schema->live),
 		.images =
 			tacho_images_new(&(struct tacho_images_opts){ .diagnostics = diagnostics }),
-		.cache_writer = tacho_cache_writer_new(keeping, &schema->stored, diagnostics),
 		.wall = TACHO_WALL_CLOCK(schema, &rewriter->totals),
-		.vdso_id = tacho_build_id_of_vdso(),
+		.clock = attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC,
 	};
 	rewriter->machines = tacho_machines_new(rewriter->images);
-	if (!system || !rewriter->decoder || !rewriter->images || !rewriter->cache_writer ||
+	rewriter->cache_writer =
+		tacho_cache_writer_new(keeping, rewriter->images, &schema->stored, diagnostics);
+	if (!rewriter->decoder || !rewriter->images || !rewriter->cache_writer ||
 	    !rewriter->machines)
 		return tacho_error_no_memory();
-	uname(system);
-	tacho_images_set_origin(rewriter->images, system->nodename, system->release,
-				system->machine);
+	tacho_images_set_live(rewriter->images, rewriter->clock);
 	*out = TACHO_STEAL(rewriter);
 	return NULL;
 }
@@ -79,19 +74,10 @@ void tacho_rewriter_await_exec(struct tacho_rewriter *rewriter)
 	rewriter->awaits_exec = true;
 }
 
-/* Hold the decoded mapping's file, and give the mapping a build-id if the kernel did not. */
 static struct tacho_error *identify(struct tacho_rewriter *rewriter, struct tacho_map *out)
 {
-	struct tacho_mmap *mmap = &rewriter->decoder->as.mmap;
-	const bool is_code = !(mmap->record->misc & PERF_RECORD_MISC_MMAP_DATA);
-	const bool wants_id = is_code && !mmap->build_id.size && !rewriter->keeping.no_table;
-
-	/* A 32-bit process has another vDSO than ours. */
-	if (wants_id && strcmp(mmap->path, "[vdso]") == 0 && mmap->start > UINT32_MAX)
-		mmap->build_id = rewriter->vdso_id;
-	TACHO_TRY(tacho_map_from_mmap(rewriter->images, mmap, out));
-	if (is_code)
-		tacho_image_hold(out->image, mmap->pid, out->start, out->end);
+	TACHO_TRY(tacho_cache_writer_identify(rewriter->cache_writer, &rewriter->decoder->as.mmap,
+					      out));
 	return NULL;
 }
 
@@ -120,18 +106,35 @@ static struct tacho_record as_stored(const struct tacho_record *record,
 	return stored;
 }
 
+static struct tacho_error *apply(struct tacho_rewriter *rewriter)
+{
+	return tacho_machines_apply(rewriter->machines, rewriter->decoder,
+				    tacho_moment_at(rewriter->newest_ns, ++rewriter->position));
+}
+
 static struct tacho_error *take_mapping(struct tacho_rewriter *rewriter,
 					const struct tacho_route *route, struct tacho_text *out)
 {
 	const struct tacho_record record = as_stored(&rewriter->decoder->record, route);
+	struct tacho_mmap mmap = rewriter->decoder->as.mmap;
 	struct tacho_map map;
 
 	TACHO_TRY(identify(rewriter, &map));
+	TACHO_TRY(apply(rewriter));
+	if (!rewriter->keeping.no_table)
+		mmap = rewriter->decoder->as.mmap;
 
-	struct tacho_mmap mmap = rewriter->decoder->as.mmap;
+	struct tacho_life *life = tacho_machines_life(rewriter->machines, mmap.pid);
+	TACHO_TRY(tacho_cache_writer_follow(rewriter->cache_writer, life));
+	if (life && map.image->spec.kind == TACHO_IMAGE_JIT) {
+		struct tacho_image_spec spec = map.image->spec;
+
+		spec.life = life;
+		tacho_life_stamp(life, &mmap);
+		if (!(map.image = tacho_images_get(rewriter->images, &spec)))
+			return tacho_error_no_memory();
+	}
 	mmap.record = &record;
-	if (map.image->spec.kind == TACHO_IMAGE_ELF && !rewriter->keeping.no_table)
-		mmap.build_id = tacho_image_build_id(map.image);
 	tacho_encode_mmap(out, &mmap);
 	return rewriter->keeping.unsampled
 		       ? tacho_cache_writer_add(rewriter->cache_writer, map.image)
@@ -254,8 +257,6 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 	const struct tacho_record stored = as_stored(record, route);
 
 	switch (record->type) {
-	case PERF_RECORD_MMAP2:
-		return take_mapping(rewriter, route, out);
 	case PERF_RECORD_LOST:
 		rewriter->totals.lost += as->lost.count;
 		tacho_encode_lost(out, &(struct tacho_lost){ &stored, stored.id, as->lost.count });
@@ -302,9 +303,10 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 	rewriter->newest_ns = TACHO_MAX(rewriter->newest_ns, record->time_ns);
 	if (record->type == PERF_RECORD_SAMPLE)
 		return take_sample(rewriter, route, out);
+	if (record->type == PERF_RECORD_MMAP2)
+		return take_mapping(rewriter, route, out);
 	TACHO_TRY(take_side_band(rewriter, route, out));
-	return tacho_machines_apply(rewriter->machines, rewriter->decoder,
-				    tacho_moment_at(rewriter->newest_ns, ++rewriter->position));
+	return apply(rewriter);
 }
 
 static struct tacho_error *resume_thread(struct tacho_rewriter *rewriter, int32_t pid, int32_t tid,
@@ -354,6 +356,8 @@ void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, u
 			    struct tacho_text *out)
 {
 	tacho_wall_clock_flush(&rewriter->wall, time_ns, max_span_ns, out);
+	tacho_images_set_live(rewriter->images, rewriter->clock);
+	tacho_cache_writer_advance(rewriter->cache_writer, rewriter->machines, time_ns);
 	tacho_machines_retire(rewriter->machines, tacho_moment_at(time_ns, UINT64_MAX));
 	tacho_machines_forget_retired(rewriter->machines);
 }

@@ -20,7 +20,7 @@ static void add_mapping(const struct statement *statement, int32_t pid, const st
 	const bool is_jit = spec->kind == TACHO_IMAGE_JIT;
 	const bool is_data =
 		spec->kind == TACHO_IMAGE_OTHER && !tacho_ends_with(spec->path, ".dump");
-	const struct tacho_mmap mmap = {
+	struct tacho_mmap mmap = {
 		.record = &record,
 		.pid = pid,
 		.tid = pid,
@@ -31,12 +31,14 @@ static void add_mapping(const struct statement *statement, int32_t pid, const st
 		.major = spec->major,
 		.minor = spec->minor,
 		.inode = spec->inode,
-		.generation = spec->generation,
+		.generation = spec->generation | (spec->stamped ? TACHO_MMAP_STAMP : 0),
 		.build_id = is_jit ? spec->build_id : tacho_image_build_id(map->image),
 		.prot = PROT_READ | (is_data ? PROT_WRITE : PROT_EXEC),
 		.flags = MAP_PRIVATE,
 	};
 
+	if (spec->life)
+		tacho_life_stamp(spec->life, &mmap);
 	tacho_encode_mmap(statement->out, &mmap);
 }
 

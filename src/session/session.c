@@ -59,7 +59,7 @@ static struct tacho_error *start_recorder(struct live_session *session)
 	fcntl(ends[1], F_SETPIPE_SZ, PIPE_BYTES);
 	session->fd = ends[0];
 	opts->output.writer.fd = ends[1];
-	opts->keeping.no_copies = true;
+	opts->keeping.no_kernel = true;
 	opts->live = true;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &old);

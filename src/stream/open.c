@@ -1,4 +1,8 @@
 /* Opening and closing a stream. */
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
 #include "format/input_files.h"
 #include "stream/queue.h"
 #include "stream/stream.h"
@@ -22,6 +26,7 @@ void tacho_stream_close(struct tacho_stream *stream)
 	if (!stream)
 		return;
 	tacho_pool_free(stream->pool);
+	tacho_stream_close(stream->ahead);
 	tacho_tracepoints_free(stream->tracepoints);
 	tacho_queue_free(stream->queue);
 	tacho_source_close(stream->source);
@@ -33,6 +38,57 @@ void tacho_stream_close(struct tacho_stream *stream)
 	tacho_input_close(stream->input);
 	free(stream->name);
 	free(stream);
+}
+
+void tacho_stream_trim(struct tacho_stream *stream)
+{
+	tacho_pool_finish_aside(stream->pool);
+	tacho_images_set_look_ahead(stream->images, NULL, NULL);
+	tacho_images_leave_archive(stream->images);
+	tacho_stream_close(TACHO_STEAL(stream->ahead));
+	tacho_tracepoints_free(TACHO_STEAL(stream->tracepoints));
+	stream->tracepoints_tried = false;
+	tacho_queue_free(TACHO_STEAL(stream->queue));
+	tacho_source_close(TACHO_STEAL(stream->source));
+	tacho_machines_keep_only_names(stream->machines);
+	tacho_archive_close(TACHO_STEAL(stream->archive));
+	tacho_input_close(TACHO_STEAL(stream->input));
+}
+
+/* Read the file a second time, without its samples. */
+static const struct tacho_lives *look_ahead(void *context)
+{
+	const struct tacho_stream_opts opts = { sizeof(opts), .jobs = 1,
+						.flags = TACHO_STREAM_FORCE };
+	const struct tacho_tool nothing = { .size = sizeof(nothing) };
+	struct tacho_stream *stream = context;
+	char path[32];
+
+	if (!stream->looked_ahead) {
+		stream->looked_ahead = true;
+		snprintf(path, sizeof(path), TACHO_FD_PATH, stream->input->fd);
+		tacho_error_free(tacho_stream_open(path, &opts, &stream->ahead));
+		if (stream->ahead)
+			tacho_error_free(tacho_stream_run(stream->ahead, &nothing, NULL));
+	}
+	return stream->ahead ? tacho_images_lives(stream->ahead->images) : NULL;
+}
+
+static void tell_images_of_input(struct tacho_stream *stream)
+{
+	struct statx status;
+	const bool is_file = !stream->archive &&
+			     statx(stream->input->fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_BTIME,
+				   &status) == 0 &&
+			     (S_ISREG(status.stx_mode) || S_ISDIR(status.stx_mode));
+	struct timespec created = { 0 };
+
+	if (is_file && status.stx_mask & STATX_BTIME)
+		created = (struct timespec){ status.stx_btime.tv_sec, status.stx_btime.tv_nsec };
+	tacho_images_set_file_times(stream->images, created, stream->end);
+	tacho_images_set_archive(stream->images, stream->archive);
+	if (is_file)
+		tacho_images_set_look_ahead(stream->images, look_ahead, stream);
 }
 
 struct tacho_error *tacho_stream_open_input(struct tacho_input *input,
@@ -69,8 +125,7 @@ struct tacho_error *tacho_stream_open_input(struct tacho_input *input,
 	stream->machines = stream->images ? tacho_machines_new(stream->images) : NULL;
 	if (!stream->name || !stream->pool || !stream->machines)
 		return tacho_error_no_memory();
-	tacho_images_set_end(stream->images, stream->end);
-	tacho_images_set_archive(stream->images, stream->archive);
+	tell_images_of_input(stream);
 	TACHO_TRY(tacho_queue_open(stream, &stream->queue));
 	if (!stream->recording.events.count)
 		return tacho_error_new(TACHO_ERR_FORMAT,

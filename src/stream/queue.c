@@ -134,19 +134,9 @@ static struct tacho_error *end_round(struct tacho_queue *queue)
 static struct tacho_error *follow_recording(struct tacho_queue *queue)
 {
 	struct tacho_stream *stream = queue->stream;
-	const struct tacho_recording *recording = &stream->recording;
 
 	tacho_pool_finish_aside(stream->pool);
-	tacho_images_set_origin(stream->images, recording->hostname, recording->os_release,
-				recording->arch);
-	for (; stream->build_ids_told < recording->build_ids.count; stream->build_ids_told++) {
-		const struct tacho_known_build_id *known =
-			&recording->build_ids.items[stream->build_ids_told];
-
-		TACHO_TRY(tacho_images_expect(stream->images, known->path, known->cpumode,
-					      &known->build_id));
-	}
-	return NULL;
+	return tacho_images_follow(stream->images, &stream->recording);
 }
 
 static bool has_timed_side_band(const struct tacho_recording *recording)
@@ -170,7 +160,9 @@ struct tacho_error *tacho_queue_read(struct tacho_queue *queue)
 		queue->ended = true;
 		queue->watermark_ns = UINT64_MAX;
 		tacho_queue_ready_all(queue);
-		return apply_until(queue, UINT64_MAX);
+		TACHO_TRY(apply_until(queue, UINT64_MAX));
+		tacho_images_set_look_ahead(stream->images, NULL, NULL);
+		return NULL;
 	}
 	if (stream->recording.events.count > events) {
 		queued.defines = *tacho_vec_last(&stream->recording.events);

@@ -32,7 +32,8 @@ struct tacho_stream {
 	struct tacho_resolver *resolver; /* the caller's thread's, during the run */
 	struct tacho_diagnostics diagnostics;
 	struct tacho_losses losses;
-	size_t build_ids_told;		       /* how many of the recording's the images know */
+	struct tacho_stream *ahead; /* the same recording, read to its end; NULL until needed */
+	bool looked_ahead;
 	struct tacho_tracepoints *tracepoints; /* use tacho_stream_tracepoints */
 	pthread_mutex_t tracepoints_lock;
 	_Atomic bool tracepoints_tried;
@@ -57,6 +58,12 @@ TACHO_DEFINE_SCOPED(tacho_stream, tacho_stream_close)
 TACHO_MUST_CHECK struct tacho_error *tacho_stream_open_input(struct tacho_input *input,
 							     const struct tacho_stream_opts *opts,
 							     struct tacho_stream **out);
+
+/**
+ * After its run, close its files and free all but its description, its images, its threads' names,
+ * its warnings and its pool.
+ */
+void tacho_stream_trim(struct tacho_stream *stream);
 
 /** How many records the kernel lost, each counted once. */
 uint64_t tacho_stream_lost(const struct tacho_stream *stream);

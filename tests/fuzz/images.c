@@ -4,6 +4,7 @@
 #include "binary/dwarf/lines.h"
 #include "binary/jit/jit.h"
 #include "binary/kernel/stored_symtab.h"
+#include "binary/life.h"
 #include "fuzz.h"
 #include "stack/unwind.h"
 
@@ -23,9 +24,13 @@ static void subject_init(struct subject *subject, const uint8_t *data, size_t si
 			 struct tacho_image_spec spec)
 {
 	subject->file = fuzz_file_of(data, size);
-	subject->images = tacho_images_new(&(struct tacho_images_opts){
-		.kallsyms = subject->file.path, .diagnostics = &subject->diagnostics });
+	subject->images = tacho_images_new(
+		&(struct tacho_images_opts){ .symfs = spec.kind == TACHO_IMAGE_JIT ? "" : NULL,
+					     .kallsyms = subject->file.path,
+					     .diagnostics = &subject->diagnostics });
 	spec.path = spec.path ? spec.path : subject->file.path;
+	if (subject->images && spec.kind == TACHO_IMAGE_JIT)
+		spec.life = tacho_lives_add(tacho_images_lives(subject->images), 0, 0);
 	subject->image = subject->images ? tacho_images_get(subject->images, &spec) : NULL;
 	if (!subject->image)
 		abort();
@@ -156,7 +161,7 @@ FUZZ_TARGET(jitdump)
 
 	subject_init(&subject, data, size,
 		     (struct tacho_image_spec){ .kind = TACHO_IMAGE_JIT, .path = "/no/map" });
-	fuzz_ok(tacho_images_add_jitdump(subject.images, 0, subject.file.path));
+	subject.image->spec.life->jitdump = subject.file.path;
 	for (uint64_t i = 0; i < PLACES; i++) {
 		const uint64_t offset =
 			tacho_image_jit_offset(subject.image, JIT_BASE + i % 16 * 20, i * 8);

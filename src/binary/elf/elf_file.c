@@ -68,6 +68,19 @@ static void survey(struct tacho_elf_file *file)
 			  tacho_elf_section(file->elf, ".zdebug_info", &header);
 }
 
+/*
+ * libdw asks a file's descriptor for its directory, to look there for split DWARF, which always
+ * has a table of addresses. If descriptors run short, the compiler's directory has to do.
+ */
+static bool needs_descriptor(const struct tacho_elf_file *file)
+{
+	GElf_Shdr header;
+
+	return file->has_dwarf && file->fd < getdtablesize() / 2 &&
+	       (tacho_elf_section(file->elf, ".debug_addr", &header) ||
+		tacho_elf_section(file->elf, ".zdebug_addr", &header));
+}
+
 struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, const char *name)
 {
 	struct stat status;
@@ -88,9 +101,7 @@ struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, con
 		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s is not a whole ELF file", name);
 	}
 	survey(file);
-
-	/* Descriptors are scarce, but libdw asks this one where split DWARF might be. */
-	if (!file->has_dwarf && elf_cntl(file->elf, ELF_C_FDREAD) == 0) {
+	if (!needs_descriptor(file) && elf_cntl(file->elf, ELF_C_FDREAD) == 0) {
 		close(file->fd);
 		file->fd = -1;
 	}

@@ -2,6 +2,7 @@
 
 #include "binary/image_state.h"
 #include "binary/locate/files.h"
+#include "binary/symbol_failures.h"
 
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0

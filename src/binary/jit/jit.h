@@ -14,6 +14,9 @@ enum tacho_jit_file {
 /** What the cache and archives end the file's name with. */
 const char *tacho_jit_suffix(enum tacho_jit_file file);
 
+/** Where the process wrote it; NULL if it has no such file. */
+const char *tacho_jit_path(const struct tacho_image *image, enum tacho_jit_file file);
+
 /**
  * Map the best copy of one of the files; false if there is none.
  *

@@ -7,6 +7,7 @@
 #include "base/cursor.h"
 #include "binary/image_state.h"
 #include "binary/jit/jit.h"
+#include "binary/symbol_failures.h"
 
 #define MAGIC 0x4a695444
 #define HEADER_BYTES 40
@@ -144,7 +145,7 @@ static bool read_debug_info(struct jitdump *dump, struct tacho_cursor *body, uin
 	return pending;
 }
 
-/* A process that was killed leaves its last record cut short; that is not damage. */
+/* A process that was killed leaves its last record truncated; that is not damage. */
 static enum tacho_symbol_failure read_records(struct jitdump *dump, struct tacho_cursor *cur)
 {
 	static bool (*const readers[])(struct jitdump *, struct tacho_cursor *, uint64_t) = {
@@ -201,7 +202,7 @@ static void *load_dump(const struct tacho_image *image)
 		return dump;
 	if (!failure)
 		tacho_image_warn(image, TACHO_WARN_OUT_OF_MEMORY, tacho_error_no_memory());
-	tacho_image_report_failure(image, failure, image->state->jitdump);
+	tacho_image_report_failure(image, failure, tacho_jit_path(image, TACHO_JIT_DUMP));
 	free_dump(dump);
 	return NULL;
 }
@@ -210,7 +211,8 @@ static const struct jitdump *dump_of(const struct tacho_image *image)
 {
 	static const struct tacho_image_part part = { TACHO_PART_JIT, load_dump, free_dump };
 
-	return image->state->jitdump ? tacho_image_part(image, &part) : NULL;
+	return image->spec.life && image->spec.life->jitdump ? tacho_image_part(image, &part)
+							     : NULL;
 }
 
 /* The last that was made by this time. If none was, the clocks differ a little: take the first. */

@@ -1,6 +1,7 @@
 /* /tmp/perf-PID.map: lines of "START SIZE NAME", in hexadecimal, that JIT compilers append. */
 #include "binary/image_state.h"
 #include "binary/jit/jit.h"
+#include "binary/symbol_failures.h"
 
 /* Longer names are cut. */
 #define LONGEST_LINE 65536

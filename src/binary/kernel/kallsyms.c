@@ -324,7 +324,8 @@ static void store(const struct tacho_search_keys *places, const struct tacho_sym
 	const struct tacho_symbol_file file = { TACHO_STORED_SUFFIX, text.bytes, text.length,
 						.owner = geteuid() };
 	if (!text.failed)
-		tacho_error_free(tacho_cache_store(&places->build_id, &file));
+		tacho_error_free(
+			tacho_cache_store(places->image->state->set, &places->build_id, &file));
 }
 
 enum tacho_symbol_failure tacho_kallsyms_load(const struct tacho_image *image,

@@ -1,14 +1,22 @@
 #include "binary/locate/build_id_cache.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
+#include <stdatomic.h>
+#include <stdio.h>
 
 #include "base/file.h"
 #include "binary/build_id.h"
+#include "binary/content_id.h"
+#include "binary/image_state.h"
+#include "binary/locate/snapshot.h"
 
 #define SIZE_VARIABLE "TACHO_CACHE_MIB"
-#define USUAL_MEBIBYTES 2048
+#define DEFAULT_MEBIBYTES 2048
+/* Measuring the directory takes long, so it is done once for each such part of it that is added. */
+#define MEASURED_PARTS 64
 
 struct build_id_cache_entry {
 	struct timespec used;
@@ -50,7 +58,7 @@ static uint64_t max_bytes(void)
 	uint64_t mebibytes = setting ? strtoull(setting, &end, 10) : 0;
 
 	if (!setting || end == setting || *end)
-		mebibytes = USUAL_MEBIBYTES;
+		mebibytes = DEFAULT_MEBIBYTES;
 	return TACHO_MIN(mebibytes, UINT32_MAX) << 20;
 }
 
@@ -125,6 +133,20 @@ static void make_directories(char *path)
 	}
 }
 
+static bool is_copy_of(const struct tacho_draft *draft, const struct tacho_build_id *id,
+		       const struct tacho_symbol_file *file)
+{
+	char path[32];
+
+	/* The debug file of a program without a build-id has no id to check. */
+	if (tacho_identity_is_of_content(id) && strcmp(file->suffix, "elf") != 0)
+		return true;
+	snprintf(path, sizeof(path), TACHO_FD_PATH, draft->fd);
+
+	TACHO_AUTOCLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return tacho_file_has_identity(fd, id);
+}
+
 static struct tacho_error *write_entry(const char *path, const struct tacho_build_id *id,
 				       const struct tacho_symbol_file *file)
 {
@@ -135,51 +157,63 @@ static struct tacho_error *write_entry(const char *path, const struct tacho_buil
 	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		unlink(path);
 	TACHO_TRY(tacho_draft_init(&draft, path, 0600));
-	TACHO_TRY(tacho_file_write(draft.fd, file->bytes, file->size, path));
+
+	const bool is_copied = tacho_copy_mapped(draft.fd, file->bytes, file->size);
+	if (!is_copied && errno != EFAULT)
+		return tacho_error_os(errno, "cannot write %s", path);
 
 	/* A copy must not be trusted more than its original. */
 	if (file->owner != geteuid() && file->owner != 0 && fchown(draft.fd, file->owner, -1) != 0)
 		return NULL;
-	if (file->elf_path && !file->own_id && draft.temporary) {
-		struct tacho_build_id copied = tacho_build_id_of_file(draft.temporary);
-
-		if (!tacho_build_id_equal(&copied, id))
-			return tacho_error_new(TACHO_ERR_FORMAT, "record again",
-					       "%s was overwritten before it could be kept",
-					       file->elf_path);
-	}
+	if (!is_copied || (file->elf_path && !file->own_id && !is_copy_of(&draft, id, file)))
+		return tacho_error_new(TACHO_ERR_FORMAT, "record again",
+				       "%s was overwritten before it could be copied to the cache",
+				       file->elf_path ? file->elf_path : file->suffix);
 	return tacho_draft_commit(&draft);
 }
 
-struct tacho_error *tacho_cache_store(const struct tacho_build_id *id,
+bool tacho_cache_takes(size_t size)
+{
+	return size <= max_bytes() / 2;
+}
+
+struct tacho_error *tacho_cache_store(struct tacho_images *images, const struct tacho_build_id *id,
 				      const struct tacho_symbol_file *file)
 {
 	TACHO_LOCAL(tacho_text) path = { 0 };
-	uint64_t most = max_bytes();
+	const uint64_t limit = max_bytes(), part = limit / MEASURED_PARTS;
 
-	/* A file that would push out most others is not worth it. */
-	if (file->size > most / 2 || !entry_path(id, file->suffix, &path))
+	if (!tacho_cache_takes(file->size) || !entry_path(id, file->suffix, &path))
 		return NULL;
 	tacho_text_string(&path);
 	make_directories(path.bytes);
 
 	struct tacho_error *err = write_entry(path.bytes, id, file);
 	*strrchr(path.bytes, '/') = '\0';
-	shrink(path.bytes, most);
+	if (atomic_fetch_sub(&images->cache_room, (int64_t)file->size) <= (int64_t)file->size) {
+		images->cache_room = (int64_t)part;
+		shrink(path.bytes, limit - part);
+	}
 	if (!err || tacho_error_code(err) == TACHO_ERR_FORMAT)
 		return err;
 
 	int errnum = tacho_error_errno(err);
 	tacho_error_free(err);
 	return tacho_error_advise(
-		tacho_error_os(errnum, "cannot keep the profiled files in %s", path.bytes),
-		"point XDG_CACHE_HOME at a folder with room, or set " SIZE_VARIABLE "=0");
+		tacho_error_os(errnum, "cannot cache the profiled files in %s", path.bytes),
+		"set XDG_CACHE_HOME to a writable directory with free space, or set " SIZE_VARIABLE
+		"=0");
 }
 
-void tacho_cache_drop(const struct tacho_build_id *id, const char *suffix)
+void tacho_cache_move(const struct tacho_build_id *id, const char *suffix, const char *new_suffix)
 {
 	TACHO_LOCAL(tacho_text) path = { 0 };
+	TACHO_LOCAL(tacho_text) new_path = { 0 };
 
-	if (entry_path(id, suffix, &path))
+	if (!entry_path(id, suffix, &path))
+		return;
+	if (!new_suffix)
 		unlink(tacho_text_string(&path));
+	else if (entry_path(id, new_suffix, &new_path))
+		rename(tacho_text_string(&path), tacho_text_string(&new_path));
 }

@@ -1,13 +1,26 @@
 /*
- * Copies of profiled files, named BUILD-ID.KIND, in one directory of bounded size.
+ * Copies of profiled files, named IDENTITY.KIND, in one directory of bounded size.
  *
- * A file appears whole or not at all and is never changed in place, so any number of processes may
- * share it.
+ * A file appears complete or not at all and is never changed in place, so any number of processes
+ * may share it.
  */
 #ifndef TACHO_BINARY_LOCATE_BUILD_ID_CACHE_H
 #define TACHO_BINARY_LOCATE_BUILD_ID_CACHE_H
 
-#include "binary/locate/symbol_files.h"
+#include <sys/types.h>
+
+#include "binary/image.h"
+
+/** It lasts for the call that it is given to. */
+struct tacho_symbol_file {
+	const char *suffix; /* "elf", "symtab", "debug", "symbols", "map", "jitdump" or "origin" */
+	const void *bytes;
+	size_t size;
+	const char *elf_path;		     /* where an ELF file was found; else NULL */
+	uid_t owner;			     /* it is trusted no more than this user */
+	const struct tacho_build_id *own_id; /* to file it under, if not the image's; else NULL */
+	bool replaces;			     /* the copy in the cache is out of date */
+};
 
 /** Append the directory's path; false if the user has no cache directory. */
 bool tacho_cache_directory(struct tacho_text *out);
@@ -15,10 +28,15 @@ bool tacho_cache_directory(struct tacho_text *out);
 /** Mark an entry as just used; false unless it is there, with at least `size` bytes. */
 bool tacho_cache_touch(const struct tacho_build_id *id, const char *suffix, size_t size);
 
-/** Add or replace a file, and drop those used longest ago if the directory gets too large. */
-TACHO_MUST_CHECK struct tacho_error *tacho_cache_store(const struct tacho_build_id *id,
+/** Whether a file of this size would be stored. One that would evict most others is not. */
+bool tacho_cache_takes(size_t size);
+
+/** Add or replace a file, and evict those used longest ago if the directory gets too large. */
+TACHO_MUST_CHECK struct tacho_error *tacho_cache_store(struct tacho_images *images,
+						       const struct tacho_build_id *id,
 						       const struct tacho_symbol_file *file);
 
-void tacho_cache_drop(const struct tacho_build_id *id, const char *suffix);
+/** Change an entry's suffix, if it exists; or remove it, if `new_suffix` is NULL. */
+void tacho_cache_move(const struct tacho_build_id *id, const char *suffix, const char *new_suffix);
 
 #endif

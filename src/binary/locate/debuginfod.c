@@ -10,6 +10,7 @@
 #include "base/dynlib.h"
 #include "binary/build_id.h"
 #include "binary/image_state.h"
+#include "binary/symbol_failures.h"
 
 /* How long a download may stall, unless DEBUGINFOD_TIMEOUT says. */
 #define DEFAULT_TIMEOUT_S 15

@@ -1,9 +1,9 @@
 #include "binary/locate/files.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <zlib.h>
 
+#include "binary/content_id.h"
 #include "binary/elf/elf_symbols.h"
 #include "binary/image_state.h"
 #include "binary/locate/debuginfod.h"
@@ -13,8 +13,8 @@
 
 /* What, for want of a build-id, can show that a file belongs to the image. */
 enum proof {
-	BY_NOTHING_ELSE,
-	BY_INODE,
+	BY_CONTENT,  /* if the recording has a content id; else nothing can */
+	BY_INODE,    /* for want of a content id too */
 	BY_CHECKSUM, /* in the debug link */
 	BY_TRUST,    /* the user named it, or it was checked when it was taken */
 };
@@ -23,7 +23,7 @@ enum proof {
 #define PROGRAMS (KIND(ELF) | KIND(MODULE))
 #define ALL_KINDS (PROGRAMS | KIND(VDSO) | KIND(KERNEL))
 
-/* In the order tried. See places.h for the fields. */
+/* In the order tried. See search_paths.h for the fields. */
 static const struct place {
 	const char *pattern;
 	unsigned kinds;
@@ -34,31 +34,31 @@ static const struct place {
 	{ "%B.symtab", ALL_KINDS, BY_TRUST },
 	{ "%B.debug", ALL_KINDS, BY_TRUST },
 	{ "%S%P", PROGRAMS, BY_INODE },
-	{ "%C.elf", ALL_KINDS, BY_NOTHING_ELSE },
-	{ "%H/.debug/.build-id/%I/elf", ALL_KINDS, BY_NOTHING_ELSE },
-	{ "%H/.debug/.build-id/%I/vdso", KIND(VDSO), BY_NOTHING_ELSE },
-	{ "%S/%F", PROGRAMS, BY_NOTHING_ELSE },
-	{ "%P", PROGRAMS, BY_NOTHING_ELSE },
+	{ "%C.elf", ALL_KINDS, BY_CONTENT },
+	{ "%R%P", KIND(ELF), BY_CONTENT },
+	{ "%H/.debug/.build-id/%I/elf", ALL_KINDS, BY_CONTENT },
+	{ "%H/.debug/.build-id/%I/vdso", KIND(VDSO), BY_CONTENT },
+	{ "%S/%F", PROGRAMS, BY_CONTENT },
+	{ "%P", PROGRAMS, BY_CONTENT },
 	{ "%S%D/%L", PROGRAMS, BY_CHECKSUM },
 	{ "%S%D/.debug/%L", PROGRAMS, BY_CHECKSUM },
 	{ "%S/usr/lib/debug%D/%L", PROGRAMS, BY_CHECKSUM },
-	{ "%S/usr/lib/debug/.build-id/%I.debug", ALL_KINDS, BY_NOTHING_ELSE },
-	{ "/usr/lib/debug/.build-id/%I.debug", ALL_KINDS, BY_NOTHING_ELSE },
+	{ "%S/usr/lib/debug/.build-id/%I.debug", ALL_KINDS, BY_CONTENT },
+	{ "/usr/lib/debug/.build-id/%I.debug", ALL_KINDS, BY_CONTENT },
 	{ "%S/usr/lib/debug%P.debug", PROGRAMS, BY_CHECKSUM },
 	{ "%S/usr/lib/debug%P", PROGRAMS, BY_CHECKSUM },
-	{ "%C.debug", ALL_KINDS, BY_NOTHING_ELSE },
-	{ "%C.symtab", ALL_KINDS, BY_NOTHING_ELSE },
-	{ "%H/.debug/.build-id/%I/debug", ALL_KINDS, BY_NOTHING_ELSE },
-	{ "%S/boot/vmlinux-%V", KIND(KERNEL), BY_NOTHING_ELSE },
-	{ "%S/usr/lib/debug/boot/vmlinux-%V", KIND(KERNEL), BY_NOTHING_ELSE },
-	{ "%S/usr/lib/debug/lib/modules/%V/vmlinux", KIND(KERNEL), BY_NOTHING_ELSE },
-	{ "%S/lib/modules/%V/build/vmlinux", KIND(KERNEL), BY_NOTHING_ELSE },
+	{ "%C.debug", ALL_KINDS, BY_TRUST },
+	{ "%C.symtab", ALL_KINDS, BY_TRUST },
+	{ "%H/.debug/.build-id/%I/debug", ALL_KINDS, BY_CONTENT },
+	{ "%S/boot/vmlinux-%V", KIND(KERNEL), BY_CONTENT },
+	{ "%S/usr/lib/debug/boot/vmlinux-%V", KIND(KERNEL), BY_CONTENT },
+	{ "%S/usr/lib/debug/lib/modules/%V/vmlinux", KIND(KERNEL), BY_CONTENT },
+	{ "%S/lib/modules/%V/build/vmlinux", KIND(KERNEL), BY_CONTENT },
 };
 
 struct files_search {
-	struct tacho_search_keys places;
+	struct tacho_search_keys keys;
 	uint32_t debug_link_crc;
-	bool has_held_file; /* so the one at its path has nothing to add */
 	struct tacho_found_files *found;
 	enum tacho_symbol_failure failure; /* with the file at the image's own path */
 };
@@ -80,21 +80,26 @@ static bool has_checksum(const struct tacho_elf_file *file, uint32_t crc)
 static bool belongs(const struct files_search *search, const struct tacho_elf_file *file,
 		    enum proof proof)
 {
-	if (search->places.build_id.size)
-		return tacho_build_id_equal(&search->places.build_id, &file->build_id);
+	if (search->keys.build_id.size)
+		return tacho_build_id_equal(&search->keys.build_id, &file->build_id);
 	if (proof == BY_CHECKSUM)
-		return search->places.debug_link && has_checksum(file, search->debug_link_crc);
-	return proof != BY_NOTHING_ELSE;
+		return search->keys.debug_link && has_checksum(file, search->debug_link_crc);
+	return proof != BY_CONTENT || search->keys.image->spec.stamped;
+}
+
+static bool needs_content_id(const struct files_search *search, enum proof proof)
+{
+	return search->keys.image->spec.stamped && (proof == BY_CONTENT || proof == BY_INODE);
 }
 
 /* Move the file into `found` if it can play a role that is still free. */
-static void cast(struct files_search *search, struct tacho_elf_file *file, const char *path)
+static void adopt(struct files_search *search, struct tacho_elf_file *file, const char *path)
 {
 	struct tacho_found_files *found = search->found;
 	const bool plays[] = { [TACHO_ROLE_CODE] = file->has_code,
 			       [TACHO_ROLE_SYMTAB] = file->has_symtab,
 			       [TACHO_ROLE_DWARF] = file->has_dwarf };
-	const char *kept_path = tacho_arena_strdup(&search->places.image->state->arena, path);
+	const char *kept_path = tacho_arena_strdup(&search->keys.image->state->arena, path);
 	bool needed = false;
 
 	for (size_t role = 0; kept_path && role < TACHO_ROLE_COUNT; role++) {
@@ -106,10 +111,10 @@ static void cast(struct files_search *search, struct tacho_elf_file *file, const
 	}
 	if (!needed)
 		return;
-	if (!search->places.build_id.size)
-		search->places.build_id = file->build_id;
-	if (!search->places.debug_link)
-		search->places.debug_link =
+	if (!search->keys.build_id.size)
+		search->keys.build_id = file->build_id;
+	if (!search->keys.debug_link)
+		search->keys.debug_link =
 			dwelf_elf_gnu_debuglink(file->elf, &search->debug_link_crc);
 	found->open[found->open_count++] = *file;
 	*file = (struct tacho_elf_file){ 0 };
@@ -119,14 +124,20 @@ static void cast(struct files_search *search, struct tacho_elf_file *file, const
 static enum tacho_symbol_failure try_fd(struct files_search *search, int fd, const char *path,
 					enum proof proof)
 {
+	const struct tacho_build_id identity = tacho_image_identity(search->keys.image);
 	TACHO_LOCAL(tacho_elf_file) file = { 0 };
-	struct tacho_error *err = tacho_elf_file_init(&file, fd, path);
 
+	if (needs_content_id(search, proof) && !tacho_file_has_identity(fd, &identity)) {
+		tacho_autoclose(&fd);
+		return TACHO_FAILURE_CHANGED;
+	}
+
+	struct tacho_error *err = tacho_elf_file_init(&file, fd, path);
 	if (err)
 		return tacho_symbol_failure_of(err);
 	if (!belongs(search, &file, proof))
 		return TACHO_FAILURE_CHANGED;
-	cast(search, &file, path);
+	adopt(search, &file, path);
 	return TACHO_FAILURE_NONE;
 }
 
@@ -141,64 +152,84 @@ static enum tacho_symbol_failure try_pattern(struct files_search *search,
 
 	if (err)
 		return tacho_symbol_failure_of(err);
-	if (proof == BY_INODE && !search->places.build_id.size) {
+	if (proof == BY_INODE && !search->keys.build_id.size && !search->keys.image->spec.stamped) {
 		enum tacho_symbol_failure doubt =
-			tacho_image_check_identity(search->places.image, fd);
+			tacho_image_check_identity(search->keys.image, fd);
 
 		if (doubt || search->found->open_count) {
 			close(fd);
 			return doubt;
 		}
 	}
-	if (proof == BY_INODE || proof == BY_CHECKSUM)
-		fd = tacho_image_snapshot(search->places.image, fd, path);
+	if (pattern[1] == 'S' || pattern[1] == 'R' || pattern[1] == 'P')
+		fd = tacho_image_snapshot(search->keys.image, fd, path);
 	return try_fd(search, fd, path, proof);
 }
 
 static void try_place(struct files_search *search, const struct place *place)
 {
-	if (!(place->kinds & 1U << search->places.image->spec.kind) ||
-	    (place->proof == BY_INODE && search->has_held_file))
+	const struct tacho_image *image = search->keys.image;
+	/* Another copy of the file that ran has nothing to add. */
+	const bool is_copy = needs_content_id(search, place->proof) || place->pattern[1] == 'R';
+
+	if (!(place->kinds & 1U << image->spec.kind) ||
+	    (is_copy && search->found->roles[TACHO_ROLE_CODE]))
 		return;
 
 	enum tacho_symbol_failure failure =
-		try_pattern(search, &search->places, place->pattern, place->proof);
+		try_pattern(search, &search->keys, place->pattern, place->proof);
 	if (place->proof == BY_INODE)
 		search->failure = failure;
+	if (place->pattern[1] == 'R' && !search->found->roles[TACHO_ROLE_CODE] &&
+	    image->state->held.data)
+		try_fd(search, tacho_image_copy_held(image), image->spec.path, BY_CONTENT);
+}
+
+/* The user may supply another build of a program that has no build-id, such as one with symbols. */
+static void try_symfs_unchecked(struct files_search *search)
+{
+	const struct tacho_image *image = search->keys.image;
+	const char *symfs = tacho_image_opts(image)->symfs;
+	const size_t count = search->found->open_count;
+
+	if (!symfs || !symfs[strspn(symfs, "/")])
+		return;
+	try_pattern(search, &search->keys, "%S%P", BY_TRUST);
+	if (search->found->open_count > count)
+		tacho_warn(
+			tacho_image_opts(image)->diagnostics, TACHO_WARN_IMAGE_UNVERIFIED,
+			image->spec.path, "make sure that it is the same build",
+			"%s under --symfs differs from the file that ran, so its symbols may be wrong",
+			image->spec.path);
 }
 
 static void try_our_vdso(struct files_search *search)
 {
-	const struct tacho_image *image = search->places.image;
+	const struct tacho_image *image = search->keys.image;
 	bool same = tacho_image_has_this_release(image) && strcmp(image->spec.path, "[vdso]") == 0;
 
-	try_fd(search, tacho_vdso_open(), image->spec.path, same ? BY_TRUST : BY_NOTHING_ELSE);
+	try_fd(search, tacho_vdso_open(), image->spec.path, same ? BY_TRUST : BY_CONTENT);
 }
 
 static void try_download(struct files_search *search, enum tacho_download what)
 {
 	TACHO_AUTOFREE char *path =
-		tacho_image_download(search->places.image, &search->places.build_id, what);
+		tacho_image_download(search->keys.image, &search->keys.build_id, what);
 
-	try_pattern(search, &(struct tacho_search_keys){ search->places.image, .debug_link = path },
-		    "%L", BY_NOTHING_ELSE);
+	try_pattern(search, &(struct tacho_search_keys){ search->keys.image, .debug_link = path },
+		    "%L", BY_CONTENT);
 }
 
 static void look_everywhere(struct files_search *search)
 {
-	const struct tacho_image *image = search->places.image;
+	const struct tacho_image *image = search->keys.image;
 
-	if (image->spec.kind == TACHO_IMAGE_ELF && image->state->held_fd >= 0)
-		search->has_held_file =
-			!try_fd(search,
-				tacho_image_snapshot(
-					image, fcntl(image->state->held_fd, F_DUPFD_CLOEXEC, 0),
-					image->spec.path),
-				image->spec.path, BY_TRUST);
 	if (image->spec.kind == TACHO_IMAGE_VDSO)
 		try_our_vdso(search);
 	for (size_t i = 0; i < TACHO_COUNT(places) && !is_complete(search->found); i++)
 		try_place(search, &places[i]);
+	if (image->spec.stamped && !search->found->roles[TACHO_ROLE_SYMTAB])
+		try_symfs_unchecked(search);
 	if (!search->found->roles[TACHO_ROLE_CODE] && image->spec.kind == TACHO_IMAGE_ELF)
 		try_download(search, TACHO_DOWNLOAD_EXECUTABLE);
 	if (!search->found->roles[TACHO_ROLE_DWARF])
@@ -219,7 +250,7 @@ static bool relocate_kernel(const struct tacho_image *image, struct tacho_found_
 	return true;
 }
 
-static bool summarise(const struct tacho_image *image, struct tacho_found_files *found)
+static bool summarize(const struct tacho_image *image, struct tacho_found_files *found)
 {
 	const struct tacho_elf_file *code = found->roles[TACHO_ROLE_CODE];
 	const struct tacho_elf_file *dwarf = found->roles[TACHO_ROLE_DWARF];
@@ -247,7 +278,7 @@ static void free_files(void *part)
 static void *load_files(const struct tacho_image *image)
 {
 	struct files_search search = {
-		.places = { .image = image, .build_id = tacho_image_build_id(image) },
+		.keys = { .image = image, .build_id = tacho_image_build_id(image) },
 		.found = tacho_arena_new(&image->state->arena, struct tacho_found_files),
 		.failure = image->spec.kind == TACHO_IMAGE_VDSO ? TACHO_FAILURE_OTHER_KERNEL
 								: TACHO_FAILURE_MISSING,
@@ -255,14 +286,16 @@ static void *load_files(const struct tacho_image *image)
 
 	if (!search.found || !(ALL_KINDS & 1U << image->spec.kind))
 		return NULL;
-	if (image->state->held_fd < 0 && tacho_image_was_replaced_early(image))
+	if (tacho_image_was_replaced_early(image))
 		search.failure = TACHO_FAILURE_CHANGED;
 	else
 		look_everywhere(&search);
-	if (search.found->open_count && summarise(image, search.found))
+	if (image->spec.stamped && !image->spec.generation)
+		search.failure = TACHO_FAILURE_OVERWRITTEN;
+	if (search.found->open_count && summarize(image, search.found))
 		return search.found;
 
-	/* The kernel and its modules seldom have files, and need none for their names. */
+	/* The kernel and its modules seldom have files, and need none for their symbols. */
 	if (image->spec.kind == TACHO_IMAGE_ELF || image->spec.kind == TACHO_IMAGE_VDSO)
 		tacho_image_report_failure(image, search.failure, image->spec.path);
 	free_files(search.found);

@@ -7,23 +7,24 @@
 #include "binary/image_state.h"
 #include "binary/locate/build_id_cache.h"
 #include "format/archive.h"
+#include "kernel/proc.h"
 
 #define DELETED " (deleted)"
 
 char *tacho_image_archive_name(const struct tacho_image *image, char out[TACHO_BUILD_ID_TEXT])
 {
-	struct tacho_build_id build_id = tacho_image_build_id(image);
+	const struct tacho_build_id identity = tacho_image_identity(image);
 	const struct tacho_image_spec *spec = &image->spec;
 	uint64_t hash = UINT64_C(0xcbf29ce484222325);
 
-	if (build_id.size)
-		return tacho_build_id_text(&build_id, out);
+	if (identity.size)
+		return tacho_build_id_text(&identity, out);
 
 	/* FNV-1a, which unlike the hash table's function must never change. */
 	for (const char *c = spec->path; *c; c++)
 		hash = (hash ^ (unsigned char)*c) * UINT64_C(0x100000001b3);
 	snprintf(out, TACHO_BUILD_ID_TEXT, "%016" PRIx64 "-%" PRIx64 "-%04x", hash, spec->inode,
-		 (uint16_t)spec->generation);
+		 (uint16_t)(spec->life ? spec->life->ordinal : spec->generation));
 	return out;
 }
 
@@ -41,8 +42,8 @@ static bool add_path_part(struct tacho_text *out, const struct tacho_search_keys
 
 	if (path[0] != '/')
 		return false;
-	/* Only a build-id can show that a file at the same path is the one that was deleted. */
-	if (keys->build_id.size && tacho_ends_with(base, DELETED))
+	/* Only an id can show that a file at the same path is the one that was deleted. */
+	if ((keys->build_id.size || keys->image->spec.stamped) && tacho_ends_with(base, DELETED))
 		end -= strlen(DELETED);
 	tacho_text_append(out, start, (size_t)((field == 'D' ? base - 1 : end) - start));
 	return true;
@@ -51,9 +52,14 @@ static bool add_path_part(struct tacho_text *out, const struct tacho_search_keys
 static bool add_field(struct tacho_text *out, const struct tacho_search_keys *keys, char field)
 {
 	const struct tacho_images *set = keys->image->state->set;
+	const struct tacho_build_id identity =
+		keys->build_id.size ? keys->build_id : tacho_image_identity(keys->image);
 	char name[TACHO_BUILD_ID_TEXT];
 
 	switch (field) {
+	case 'R':
+		return !set->end.tv_sec && set->host == TACHO_HOST_THIS &&
+		       keys->image->spec.pid > 0;
 	case 'S':
 		add_present(out, set->opts.symfs);
 		return true;
@@ -72,7 +78,7 @@ static bool add_field(struct tacho_text *out, const struct tacho_search_keys *ke
 		return true;
 	case 'C':
 		return tacho_cache_directory(out) && add_present(out, "/") &&
-		       add_present(out, tacho_build_id_text(&keys->build_id, name));
+		       add_present(out, tacho_build_id_text(&identity, name));
 	case 'A':
 		return set->archive && add_present(out, TACHO_ARCHIVE_IMAGES) &&
 		       add_present(out, tacho_build_id_text(&keys->build_id, name));
@@ -117,9 +123,15 @@ struct tacho_error *tacho_search_open(const struct tacho_search_keys *keys, cons
 		return tacho_error_os(ENOENT, "%s", pattern);
 	if (tacho_starts_with(pattern, "%A") || tacho_starts_with(pattern, "%B"))
 		return extract(keys->image, out_path, out_fd, out_status);
+	if (tacho_starts_with(pattern, "%R")) {
+		*out_fd = tacho_proc_open_file(keys->image->spec.pid, out_path);
+		return *out_fd >= 0 && fstat(*out_fd, out_status) == 0
+			       ? NULL
+			       : tacho_error_os(ENOENT, "%s", out_path);
+	}
 	TACHO_TRY(tacho_file_open(out_path, out_fd, out_status));
 
-	/* The cache drops what has gone unused for longest. */
+	/* The cache evicts what has gone unused for longest. */
 	if (tacho_starts_with(pattern, "%C"))
 		futimens(*out_fd, NULL);
 	return NULL;

@@ -14,8 +14,11 @@
  *	%S --symfs, which may be empty	%P the path	%D its directory	%F its last part
  *	%L the debug link		%I the build-id as ab/cdef	%V the kernel's release
  *	%H the home directory		%K --vmlinux
- *	%C, %B the image's files in the cache and in the archive, without their suffix
- *	%A as %B, but by `build_id`. These two come only at the start.
+ *	%R the root directory of a process that maps it, while the recording goes on
+ *	%C the cache's files of `build_id`, or else of the image's identity, without their suffix
+ *	%B the image's files in the archive; %A those of `build_id`
+ *
+ * The last four come only at the start.
  */
 struct tacho_search_keys {
 	const struct tacho_image *image;

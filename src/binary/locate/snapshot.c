@@ -1,12 +1,15 @@
 #include "binary/locate/snapshot.h"
 
-#include <stdatomic.h>
+#include <errno.h>
 #include <sys/mman.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "binary/image_state.h"
+#include "binary/symbol_failures.h"
+#include "format/block.h"
 
+#define HEAD_BYTES 4096
 #define MAX_BYTES_EACH (64 << 20)
 #define MAX_BYTES_IN_ALL (256 << 20)
 
@@ -16,23 +19,62 @@ static bool is_installed(const char *path)
 	return tacho_starts_with(path, "/usr/") && !tacho_starts_with(path, "/usr/local/");
 }
 
-int tacho_image_snapshot(const struct tacho_image *image, int fd, const char *path)
+static bool write_range(int fd, const char *bytes, size_t start, size_t end)
+{
+	for (ssize_t put; start < end; start += (size_t)put)
+		if ((put = TEMP_FAILURE_RETRY(
+			     pwrite(fd, bytes + start, end - start, (off_t)start))) <= 0)
+			return false;
+	return true;
+}
+
+bool tacho_copy_mapped(int fd, const void *bytes, size_t size)
+{
+	return write_range(fd, bytes, HEAD_BYTES, size) &&
+	       write_range(fd, bytes, 0, TACHO_MIN(size, HEAD_BYTES));
+}
+
+/* A file in memory, if the images' share of that has room for this many bytes; else -1. */
+static int open_in_memory(const struct tacho_image *image, size_t size)
 {
 	struct tacho_images *set = image->state->set;
-	struct stat status;
-	off_t done = 0;
 
-	if (set->end.tv_sec || is_installed(path) || fstat(fd, &status) != 0 ||
-	    status.st_size > MAX_BYTES_EACH ||
-	    atomic_fetch_add(&set->snapshot_bytes, (uint64_t)status.st_size) > MAX_BYTES_IN_ALL)
+	if (size > MAX_BYTES_EACH || set->snapshot_bytes > MAX_BYTES_IN_ALL)
+		return -1;
+	set->snapshot_bytes += size;
+	image->state->snapshot_bytes += size;
+	return memfd_create("image", MFD_CLOEXEC);
+}
+
+int tacho_image_snapshot(const struct tacho_image *image, int fd, const char *path)
+{
+	struct stat status;
+
+	if (image->state->set->end.tv_sec || is_installed(path) || fstat(fd, &status) != 0)
 		return fd;
 
-	int copy = memfd_create("image", MFD_CLOEXEC);
+	const size_t size = (size_t)status.st_size;
+	const int copy = open_in_memory(image, size);
 	if (copy < 0)
 		return fd;
-	while (done < status.st_size &&
-	       sendfile(copy, fd, &done, (size_t)(status.st_size - done)) > 0)
-		continue;
-	close(done == status.st_size ? fd : copy);
-	return done == status.st_size ? copy : fd;
+
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	const bool copied = bytes != MAP_FAILED && tacho_copy_mapped(copy, bytes, size);
+	if (bytes != MAP_FAILED)
+		munmap(bytes, size);
+	close(copied ? fd : copy);
+	return copied ? copy : fd;
+}
+
+int tacho_image_copy_held(const struct tacho_image *image)
+{
+	const struct tacho_bytes held = image->state->held;
+	int fd = held.data ? open_in_memory(image, held.size) : -1;
+
+	if (held.data && fd < 0)
+		tacho_image_warn(image, TACHO_WARN_NOT_CACHED, tacho_spool_open(&fd));
+	if (fd < 0 || tacho_copy_mapped(fd, held.data, held.size))
+		return fd;
+	close(fd);
+	return -1;
 }

@@ -271,13 +271,10 @@ def test_names_outlast_the_program(program, change, build_id):
         run("sh", "-c", change)
         recorder.ask()
         recorder.finish()
-    found, warnings = read()
+    found, _ = read()
     own = [sample for sample in found if sample["dso"].endswith("/copy")]
     assert len(own) > 100 and sum(sample["stack_end"] == "whole" for sample in own) > 100
-    if build_id == "none":
-        assert {sample["sym"] for sample in own} == {None} and "copy" in warnings
-    else:
-        assert sum(callers(sample)[:2] == ["spin", "spin_on_request"] for sample in own) > 100
+    assert sum(callers(sample)[:2] == ["spin", "spin_on_request"] for sample in own) > 100
 
 
 @pytest.mark.parametrize("change", [": >copy", "cp {other} copy"])
@@ -313,7 +310,7 @@ def test_build_ids_and_copies_can_be_declined(spin, flags, listed, copied):
     record(*CLOCK, flags, spin, 0.03, env={"XDG_CACHE_HOME": os.getcwd()})
     build_id = re.search(r"Build ID: (\w+)", run(need("readelf"), "-n", spin).stdout)[1]
     assert (build_id in perf("buildid-list", "-i", "perf.data").stdout) == listed
-    assert len(list(Path().rglob(f"{build_id}*"))) == copied
+    assert len(list(Path().rglob(f"{build_id}.elf"))) == copied
     assert names()["heavy"]
 
 

@@ -42,7 +42,7 @@ def assert_original(names):
 
 def assert_original_or_none(names):
     if set(names.leaves_in("/spin")) == {UNKNOWN}:
-        assert "no names from" in names.warnings and "spin" in names.warnings
+        assert "no symbols for" in names.warnings and "spin" in names.warnings
     else:
         assert_original(names)
 

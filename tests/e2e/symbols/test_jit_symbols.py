@@ -79,7 +79,7 @@ def test_maps_as_runtimes_and_people_write_them(text):
 def test_a_missing_or_ruined_map_is_said_once():
     assert "--perf-basic-prof" in names_by_map(None, 0).warnings
     names = names_by_map(random.Random(1).randbytes(5000), 0, 1)
-    assert names.leaves == [UNKNOWN] * 2 and names.warnings.count("damaged") == 1
+    assert names.leaves == [UNKNOWN] * 2 and names.warnings.count("damaged, or") == 1
 
 
 def test_another_users_map_needs_force():
@@ -139,4 +139,4 @@ def test_a_damaged_jitdump_costs_its_names_and_one_warning(at, faults):
     struct.pack_into(f"{len(faults)}s", content, at, faults)
     names = names_by_jitdump(content)
     assert names.leaves == [UNKNOWN] * 3
-    assert names.warnings.count("no names") == 1 and "damaged" in names.warnings
+    assert names.warnings.count("no symbols for") == 1 and "damaged" in names.warnings
