@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "analysis/advice.h"
 #include "base/file.h"
 #include "commands.h"
 #include "export/export.h"
@@ -13,10 +14,6 @@
 
 /* As the bytes of a stack choice: --call-graph was not given. */
 #define NOT_CHOSEN UINT32_MAX
-/* With fewer, a share of a tenth is uncertain by a third of itself. */
-#define ENOUGH_SAMPLES 100
-/* A program that waits for longer than this, and for most of its time, is told of --wall. */
-#define LONG_WAIT_NS (200 * TACHO_NS_PER_MS)
 
 struct run_settings {
 	struct cli_record_settings record;
@@ -208,36 +205,17 @@ static void describe_ending(struct session *session)
 		is_target && child->ended && !session->outcome.outlived ? &child->usage : NULL;
 }
 
-static void add_advice(const struct session *session, struct tacho_profile *profile)
+static struct tacho_run_facts facts_of(const struct session *session)
 {
+	const struct tacho_recorder_opts *opts = &session->settings->record.recorder;
 	const struct run_summary *summary = &session->summary;
-	const uint64_t cpu_ns = summary->totals.counts[RUN_CPU_NS];
-	const bool by_time = session->settings->record.default_event ||
-			     (profile->events.count && profile->events.items->nanoseconds);
-	const bool wall = session->settings->record.recorder.sampling.wall;
-	/* On a busy machine, a program that never waits is off the CPU too. */
-	const bool only_preempted =
-		summary->usage && summary->usage->ru_nivcsw > 4 * summary->usage->ru_nvcsw;
-	uint64_t samples = 0;
 
-	tacho_vec_each(event, &profile->events)
-		samples += event->all.count;
-	if (by_time && !wall && !only_preempted && summary->totals.known[RUN_CPU_NS] &&
-	    summary->elapsed_ns > LONG_WAIT_NS + cpu_ns && summary->elapsed_ns > 4 * cpu_ns)
-		tacho_warn(
-			&profile->diagnostics, TACHO_WARN_MOSTLY_OFF_CPU, NULL,
-			"run it again with --wall, to see where it waits",
-			"it was off the CPU for %.0f%% of the time, which is not shown here",
-			TACHO_MIN(100 - 100.0 * (double)cpu_ns / (double)summary->elapsed_ns, 99));
-	else if (!samples)
-		tacho_warn(&profile->diagnostics, TACHO_WARN_FEW_SAMPLES, NULL,
-			   by_time ? "give it more work, or sample more often with -F max"
-				   : "'tacho stat' tells whether the event happens at all",
-			   "no samples were taken");
-	else if (by_time && !wall && samples < ENOUGH_SAMPLES)
-		tacho_warn(&profile->diagnostics, TACHO_WARN_FEW_SAMPLES, NULL,
-			   "give it more work, or sample more often with -F max",
-			   "with so few samples, the shares are rough");
+	return (struct tacho_run_facts){ .elapsed_ns = summary->elapsed_ns,
+					 .has_cpu_time = summary->totals.known[RUN_CPU_NS],
+					 .cpu_ns = summary->totals.counts[RUN_CPU_NS],
+					 .usage = summary->usage,
+					 .no_inherit = opts->sampling.no_inherit,
+					 .partly_sampled = opts->delay_ns || opts->control };
 }
 
 static struct tacho_error *read_profile(struct session *session, struct tacho_profile **out)
@@ -256,7 +234,9 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 	/* The recorder's warnings come first, and also replace the reader's of the same kind. */
 	tacho_diagnostics_copy(&(*out)->diagnostics, &session->diagnostics, NULL);
 	tacho_diagnostics_fini(&session->diagnostics);
-	add_advice(session, *out);
+
+	const struct tacho_run_facts facts = facts_of(session);
+	tacho_advise_on_run(*out, &facts);
 	return NULL;
 }
 
@@ -265,12 +245,13 @@ static struct tacho_error *show(struct session *session)
 	struct run_summary summary = session->summary;
 	TACHO_SCOPED(tacho_profile) profile = NULL;
 	TACHO_SCOPED(tacho_error) unwritten = NULL;
-	TACHO_LOCAL(run_findings) findings = { 0 };
+	TACHO_LOCAL(tacho_findings) findings = { 0 };
+	TACHO_LOCAL(run_rows) rows = { 0 };
 	TACHO_LOCAL(tacho_text) title = { 0 };
 	TACHO_LOCAL(tacho_text) out = { 0 };
 
 	TACHO_TRY(read_profile(session, &profile));
-	TACHO_TRY(run_findings_init(&findings, profile));
+	TACHO_TRY(tacho_findings_init(&findings, profile));
 	unwritten = keep_page_apart(&summary);
 	if (!unwritten && summary.page && findings.event)
 		unwritten = tacho_export_page(profile, tacho_text_string(&session->title),
@@ -282,6 +263,8 @@ static struct tacho_error *show(struct session *session)
 		summary.title = tacho_text_string(&title);
 		summary.profile = profile;
 		summary.findings = &findings;
+		summary.rows = &rows;
+		TACHO_TRY(run_rows_init(&rows, profile, &findings));
 		run_summary_text(&summary, STDERR_FILENO, &out);
 		TACHO_TRY(tacho_text_flush(&out, STDERR_FILENO, "standard error"));
 	}
@@ -339,12 +322,12 @@ const struct cli_command cli_command_run = {
 	.summary = "start here: profile a command, and see where its time went",
 	.usage = "[OPTIONS] [--] [COMMAND [ARGUMENTS]]",
 	.details =
-		"Records whole stacks, writes the recording and a page with a flame graph, and prints one\n"
+		"Records call stacks, writes the recording and a page with a flame graph, and prints one\n"
 		"screen on standard error: time and counters, the hottest functions, lines and path, and any\n"
 		"warnings. Exits with the command's status.\n",
 	.examples = "  tacho run ./server --once             where does the time go?\n"
 		    "  tacho run --wall make                 where does it wait, too?\n"
-		    "  tacho run -p 1234 --duration 10s      a process that already runs\n"
+		    "  tacho run -p 1234 --duration 10s      a process that is already running\n"
 		    "  tacho run -o build.data --html build.html -- ninja\n",
 	.groups =
 		(const struct cli_group[]){

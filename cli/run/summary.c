@@ -8,11 +8,11 @@
 
 #define USUAL_WIDTH 90
 #define USUAL_HEIGHT 40
-#define LEAST_WIDTH 40
+#define MIN_WIDTH 40
 #define ROOMY_WIDTH 70
 #define MAX_WIDTH 110
 #define PROMPT_LINES 2
-#define LEAST_ROWS 2
+#define MIN_ROWS 2
 #define MAX_PATH_ROWS 8
 #define BAR_CELLS 10
 #define WITH_CALLEES " with callees"
@@ -39,7 +39,7 @@ struct summary_printer {
 	struct tacho_text *out;
 	size_t width, column;
 	bool colour, unicode;
-	size_t rows[SECTIONS]; /* the most of each */
+	size_t rows[SECTIONS]; /* the maximum of each */
 	struct tacho_text scratch;
 };
 
@@ -48,7 +48,7 @@ static size_t width_of(const char *text)
 	return tacho_text_width(text, strlen(text));
 }
 
-/* Text that is fit for a terminal, whole. */
+/* Text that is safe for a terminal, unclipped. */
 static void put(struct summary_printer *printer, const char *style, const char *text)
 {
 	if (printer->colour && style && *text)
@@ -233,7 +233,7 @@ static void put_bar(struct summary_printer *printer, double share)
 	pad(printer, end);
 }
 
-static bool calls_much(const struct run_finding *function)
+static bool calls_much(const struct run_row *function)
 {
 	return function->with_callees >= function->share + SAME_SHARE;
 }
@@ -250,7 +250,7 @@ static void add_list(struct summary_printer *printer, const struct run_list *lis
 		if (calls_much(&list->items[i]) && printer->width >= ROOMY_WIDTH)
 			aside = strlen(" 100.0%" WITH_CALLEES);
 	}
-	for (const struct run_finding *item = list->items; item < list->items + count; item++) {
+	for (const struct run_row *item = list->items; item < list->items + count; item++) {
 		put_share(printer, NULL, item->share);
 		if (printer->width >= ROOMY_WIDTH)
 			put_bar(printer, item->share);
@@ -300,8 +300,8 @@ static size_t path_rows(const struct run_list *path)
 }
 
 /* If the frames do not all fit, the first and as many of the last as do. */
-static void put_frames(struct summary_printer *printer, const struct run_finding *frames,
-		       size_t count, bool ends_path)
+static void put_frames(struct summary_printer *printer, const struct run_row *frames, size_t count,
+		       bool ends_path)
 {
 	const char *arrow = printer->unicode ? " › " : " > ";
 	const char *gap = printer->unicode ? " › …" : " > ...";
@@ -325,20 +325,25 @@ static void put_frames(struct summary_printer *printer, const struct run_finding
 	}
 }
 
-/* With too many rows, the second takes in those that follow it. */
+/* A row's share is that of its first frame. With too many rows, those after the first are left out.
+ */
 static void add_path(struct summary_printer *printer)
 {
-	const struct run_list *path = &printer->summary->findings->path;
+	const struct run_list *path = &printer->summary->rows->path;
 	size_t surplus = path_rows(path) - TACHO_MIN(path_rows(path), printer->rows[PATH]);
 
 	for (size_t start = 0, end, row = 0; start < path->count; start = end, row++) {
+		const bool skips = row && surplus;
+
+		for (; row && surplus; surplus--)
+			start = path_row_end(path, start);
 		end = path_row_end(path, start);
-		for (; surplus && (row || printer->rows[PATH] <= LEAST_ROWS); surplus--)
-			end = path_row_end(path, end);
-		put_share(printer, NULL, path->items[end - 1].share);
+		put_share(printer, NULL, path->items[start].share);
 		pad(printer, printer->column + (row ? row : 1));
 		if (row)
 			put(printer, DIM, printer->unicode ? "└ " : "` ");
+		if (skips)
+			put(printer, DIM, printer->unicode ? "… › " : "... > ");
 		put_frames(printer, path->items + start, end - start, end == path->count);
 		end_line(printer);
 	}
@@ -425,26 +430,29 @@ static void add_files(struct summary_printer *printer)
 
 static void add_all(struct summary_printer *printer)
 {
-	const struct run_findings *findings = printer->summary->findings;
+	const struct run_rows *rows = printer->summary->rows;
 
 	end_line(printer);
 	add_title(printer);
 	add_times(printer);
 	add_counters(printer);
-	if (findings->waits.count) {
+	if (rows->waits.count) {
 		add_heading(printer, "Longest waits", "shares are of the time of all threads");
-		add_list(printer, &findings->waits, WAITS);
+		add_list(printer, &rows->waits, WAITS);
 	}
-	if (findings->functions.count) {
+	if (rows->functions.count) {
 		add_heading(printer, "Hottest functions", NULL);
-		add_list(printer, &findings->functions, FUNCTIONS);
+		add_list(printer, &rows->functions, FUNCTIONS);
 	}
-	if (findings->lines.count) {
+	if (rows->lines.count) {
 		add_heading(printer, "Hottest lines", NULL);
-		add_list(printer, &findings->lines, LINES);
+		add_list(printer, &rows->lines, LINES);
 	}
-	if (findings->path.count) {
-		add_heading(printer, findings->event->wall ? "Longest path" : "Hottest path", NULL);
+	if (rows->path.count) {
+		add_heading(printer,
+			    printer->summary->findings->event->wall ? "Longest path"
+								    : "Hottest path",
+			    NULL);
 		add_path(printer);
 	}
 	add_diagnostics(printer);
@@ -458,9 +466,9 @@ static bool shorten(struct summary_printer *printer)
 
 	for (size_t *rows = printer->rows; rows < printer->rows + SECTIONS; rows++)
 		longest = *rows + (rows != printer->rows) > *longest ? rows : longest;
-	if (*longest <= LEAST_ROWS) {
+	if (*longest <= MIN_ROWS) {
 		longest = &printer->rows[FUNCTIONS];
-		if (*longest <= LEAST_ROWS + 1)
+		if (*longest <= MIN_ROWS + 1)
 			return false;
 	}
 	--*longest;
@@ -469,20 +477,20 @@ static bool shorten(struct summary_printer *printer)
 
 void run_summary_text(const struct run_summary *summary, int fd, struct tacho_text *out)
 {
-	const struct run_findings *findings = summary->findings;
+	const struct run_rows *rows = summary->rows;
 	const size_t width = cli_terminal_width(fd), height = cli_terminal_height(fd);
 	const size_t start = out->length;
 	struct summary_printer printer = {
 		.summary = summary,
 		.out = out,
-		.width = width ? TACHO_MAX(TACHO_MIN(width - 1, MAX_WIDTH), LEAST_WIDTH)
-			       : USUAL_WIDTH,
+		.width =
+			width ? TACHO_MAX(TACHO_MIN(width - 1, MAX_WIDTH), MIN_WIDTH) : USUAL_WIDTH,
 		.colour = cli_has_colour(fd),
 		.unicode = cli_has_unicode(),
-		.rows = { [FUNCTIONS] = findings->functions.count,
-			  [LINES] = TACHO_MIN(findings->lines.count, RUN_MAX_FINDINGS / 2),
-			  [WAITS] = TACHO_MIN(findings->waits.count, RUN_MAX_FINDINGS / 2),
-			  [PATH] = TACHO_MIN(path_rows(&findings->path), MAX_PATH_ROWS) },
+		.rows = { [FUNCTIONS] = rows->functions.count,
+			  [LINES] = TACHO_MIN(rows->lines.count, TACHO_MAX_FINDINGS / 2),
+			  [WAITS] = TACHO_MIN(rows->waits.count, TACHO_MAX_FINDINGS / 2),
+			  [PATH] = TACHO_MIN(path_rows(&rows->path), MAX_PATH_ROWS) },
 	};
 	size_t lines;
 

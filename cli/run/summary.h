@@ -4,7 +4,7 @@
 
 #include "kernel/child.h"
 #include "run/counters.h"
-#include "run/findings.h"
+#include "run/rows.h"
 
 struct run_summary {
 	const char *title, *ending;
@@ -13,7 +13,8 @@ struct run_summary {
 	struct run_totals totals;
 	const struct rusage *usage; /* NULL unless a command was the target */
 	const struct tacho_profile *profile;
-	const struct run_findings *findings;
+	const struct tacho_findings *findings;
+	const struct run_rows *rows;
 	const char *recording, *page; /* the page may be NULL */
 	uint64_t recording_bytes;
 };

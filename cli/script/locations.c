@@ -228,6 +228,27 @@ void script_namer_fill(struct script_namer *namer, const char *text, size_t star
 	}
 }
 
+static void count_stack(struct script *script, const struct tacho_sample *sample,
+			enum tacho_stack_end end, const struct tacho_locations *locations)
+{
+	const struct tacho_recorded_event *recorded = sample->record->event;
+	/* Time off the CPU is part of the first event, as in a report. */
+	const struct tacho_recorded_event *event =
+		script->plans.items[recorded->index].has_spans
+			? script->stream->recording.events.items[0]
+			: recorded;
+	const uint64_t weight = TACHO_MAX(sample->period, 1);
+
+	tacho_truncations_count(&script->truncations, event->index, event->name, weight);
+	if (end > TACHO_STACK_WHOLE)
+		tacho_truncations_add(
+			&script->truncations,
+			&(struct tacho_bad_stack){ script->stream, recorded, event->index, end,
+						   event != recorded, locations->items,
+						   locations->count },
+			weight);
+}
+
 enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
 				      const struct tacho_sample *sample)
 {
@@ -238,6 +259,8 @@ enum tacho_stack_end script_add_stack(struct script *script, const struct script
 	script_fail(script, tacho_chain_build(&resolver->chains, sample, line->view, &chain));
 	if (!tacho_chain_locations(&chain, line->view, sample->record->time_ns, locations))
 		script_fail(script, tacho_error_no_memory());
+
+	count_stack(script, sample, chain.end, locations);
 
 	const size_t depth = TACHO_MIN(locations->count, script->options->max_stack);
 	for (struct tacho_location *location = locations->items;
@@ -252,6 +275,5 @@ enum tacho_stack_end script_add_stack(struct script *script, const struct script
 		if (!script_add_location(script, line->plan, ROLE_FRAME, location))
 			break;
 	}
-	script->stack_ends[chain.end] += chain.count != 0;
 	return chain.end;
 }

@@ -13,6 +13,7 @@ static void script_fini(struct script *script)
 	script_writer_thread_free(script->writer_thread);
 	tacho_filter_free(script->filter);
 	tacho_vec_fini(&script->plans);
+	tacho_truncations_fini(&script->truncations);
 	tacho_arena_fini(&script->labels);
 	tacho_text_fini(&script->out);
 	tacho_text_fini(&script->scratch);
@@ -77,6 +78,7 @@ static struct tacho_error *make_plan(struct script *script,
 	*out = (struct script_plan){
 		.fields = fields,
 		.stacks = stacks && fields & FIELD_IP,
+		.has_spans = tacho_event_has_spans(event),
 		.unwound = event->attr.sample_type & PERF_SAMPLE_STACK_USER,
 		.names_data = is_page_fault(&event->attr),
 		.label = { tacho_arena_copy(&script->labels, label->bytes, label->length),
@@ -380,7 +382,7 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	stream->after_batch_context = &script;
 	script_fail(&script, tacho_stream_run(stream, &tool, &script));
 	script_fail(&script, flush(&script));
-	tacho_warn_truncated_stacks(script.stack_ends, &stream->diagnostics);
+	tacho_truncations_warn(&script.truncations, &stream->diagnostics);
 	tacho_filter_explain(script.filter, &stream->diagnostics);
 	if (script.failure || script.has_printed)
 		return TACHO_STEAL(script.failure);

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "profile/filter.h"
+#include "profile/truncation.h"
 #include "script/fields.h"
 #include "stream/resolver.h"
 #include "stream/tracepoints.h"
@@ -21,7 +22,7 @@ struct script_options {
 /** How one event's samples are printed. */
 struct script_plan {
 	unsigned fields;
-	bool stacks, unwound;
+	bool stacks, unwound, has_spans;
 	bool names_data; /* its data addresses get symbols */
 	struct tacho_bytes label;
 };
@@ -94,7 +95,7 @@ struct script {
 	struct tacho_error *failure; /* of printing; it sticks, and ends the run */
 	uint64_t origin_ns;
 	bool has_printed;
-	uint64_t stack_ends[TACHO_STACK_ENDS];
+	struct tacho_truncations truncations;
 
 	struct script_namer namer;
 	script_deferred_symbols deferred; /* of `out` */

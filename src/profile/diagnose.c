@@ -1,67 +1,154 @@
-/* Saying how far a profile can be trusted: how much is unnamed or cut short, why, and what to do.
- */
+/* A profile's warnings: how much has no symbol or a bad stack, why, and what would help. */
 #include <inttypes.h>
 
 #include "profile/input_warnings.h"
+#include "profile/profile.h"
+#include "profile/truncation.h"
 #include "stack/rules.h"
 
-/* Every program has a few odd samples, as it starts and ends. */
-#define WARNING_THRESHOLD 0.5
-/* Frame pointers fail in the leaves of most libraries; past this share the callers are lost too. */
-#define TOO_MANY_BROKEN 20.0
-#define WORST_MODULES 3
+#define NAMED_MODULES 3
 
-static double percent(uint64_t part, uint64_t whole)
+/* Samples without a period all weigh the same. */
+static uint64_t weight_of(const struct tacho_profile *profile, const struct tacho_entry *entry)
 {
-	return whole ? 100.0 * (double)part / (double)whole : 0;
+	return profile->events.items[entry->key.event].kept.period ? entry->period : entry->count;
 }
 
-static void add_worst_modules(const struct tacho_profile *profile, uint64_t *samples,
-			      uint64_t whole, struct tacho_text *out)
-{
-	for (unsigned shown = 0; shown < WORST_MODULES; shown++) {
-		size_t worst = 0;
+enum unsymbolized_cause {
+	STRIPPED,
+	BETWEEN_SYMBOLS,
+	NO_FILE,
+	JIT_CODE,
+	KERNEL_CODE,
+	NO_MAPPING,
+	UNSYMBOLIZED_CAUSES
+};
 
-		for (size_t i = 1; i < profile->modules.count; i++)
-			worst = samples[i] > samples[worst] ? i : worst;
-		if (!samples[worst] ||
-		    (shown && percent(samples[worst], whole) < WARNING_THRESHOLD))
-			return;
-		tacho_text_printf(out, "%s%.1f%% in %s", shown ? ", " : "",
-				  percent(samples[worst], whole),
-				  worst ? profile->modules.items[worst].name : "no known mapping");
-		samples[worst] = 0;
+#define GROUP_BY_FUNCTION "'tacho report -s function' gives each such function one row"
+
+/* Where a file or a symbol map is missing, its own warning has the remedy. */
+static const struct {
+	const char *reason, *remedy;
+} unsymbolized[UNSYMBOLIZED_CAUSES] = {
+	[STRIPPED] = { "stripped",
+		       "install the debug symbols, use 'tacho report --debuginfod', or profile a build "
+		       "that is not stripped; " GROUP_BY_FUNCTION },
+	[BETWEEN_SYMBOLS] = { "code outside any symbol", NULL },
+	[NO_FILE] = { "the file could not be used", NULL },
+	[JIT_CODE] = { "JIT code that no perf map or jitdump lists", NULL },
+	[KERNEL_CODE] = { "kernel code whose symbols are hidden or missing", NULL },
+	[NO_MAPPING] = { "addresses outside any recorded mapping", NULL },
+};
+
+static enum unsymbolized_cause cause_in(const struct tacho_image *image)
+{
+	if (!image)
+		return NO_MAPPING;
+	switch (image->spec.kind) {
+	case TACHO_IMAGE_JIT:
+		return JIT_CODE;
+	case TACHO_IMAGE_KERNEL:
+	case TACHO_IMAGE_MODULE:
+		return KERNEL_CODE;
+	case TACHO_IMAGE_ELF:
+		if (!tacho_image_files(image))
+			return NO_FILE;
+		return tacho_image_files(image)->debug ? BETWEEN_SYMBOLS : STRIPPED;
+	default:
+		return BETWEEN_SYMBOLS;
 	}
+}
+
+struct unsymbolized_module {
+	struct unsymbolized_key {
+		uint32_t event, module;
+	} key;
+	uint64_t weight;
+	double share;
+	enum unsymbolized_cause cause;
+};
+
+static int by_falling_share(const void *left, const void *right)
+{
+	const struct unsymbolized_module *a = left, *b = right;
+	int order = TACHO_CMP(b->share, a->share);
+
+	order = order ? order : TACHO_CMP(a->key.event, b->key.event);
+	return order ? order : TACHO_CMP(a->key.module, b->key.module);
+}
+
+/* Of the modules that share the first one's cause and event. False if they are too light. */
+static bool warn_unsymbolized(struct tacho_profile *profile,
+			      const struct unsymbolized_module *first,
+			      const struct unsymbolized_module *end)
+{
+	TACHO_LOCAL(tacho_text) where = { 0 };
+	size_t named = 0, sampled_events = 0;
+	double share = 0;
+
+	for (const struct unsymbolized_module *item = first; item < end; item++) {
+		if (item->cause != first->cause || item->key.event != first->key.event)
+			continue;
+		share += item->share;
+		if (item->key.module && named < NAMED_MODULES &&
+		    (!named || item->share >= TACHO_MIN_WARNING_SHARE))
+			tacho_text_printf(&where, "%s%.1f%% in %s", named++ ? ", " : ": ",
+					  100 * item->share,
+					  profile->modules.items[item->key.module].name);
+	}
+	if (share < TACHO_MIN_WARNING_SHARE)
+		return false;
+	tacho_vec_each(event, &profile->events)
+		sampled_events += event->kept.count != 0;
+	tacho_warn_share(&profile->diagnostics, TACHO_WARN_UNSYMBOLIZED,
+			 profile->modules.items[first->key.module].name, share,
+			 unsymbolized[first->cause].remedy,
+			 "%.1f%% of %s%ssamples have no symbol (%s)%s", 100 * share,
+			 sampled_events > 1 ? profile->events.items[first->key.event].name : "",
+			 sampled_events > 1 ? " " : "", unsymbolized[first->cause].reason,
+			 tacho_text_string(&where));
+	return true;
 }
 
 static void diagnose_symbols(struct tacho_profile *profile)
 {
-	TACHO_AUTOFREE uint64_t *unnamed = calloc(profile->modules.count, sizeof(*unnamed));
-	TACHO_LOCAL(tacho_text) where = { 0 };
-	uint64_t part = 0, whole = 0;
+	TACHO_LOCAL(tacho_table)
+	table = TACHO_TABLE(struct unsymbolized_key, struct unsymbolized_module);
+	bool warned[UNSYMBOLIZED_CAUSES] = { 0 };
 
-	for (uint32_t i = 0; unnamed && i < profile->entries.count; i++) {
+	for (uint32_t i = 0; i < profile->entries.count; i++) {
 		const struct tacho_entry *entry = tacho_profile_entry(profile, i);
 		const struct tacho_function *function =
 			tacho_profile_function(profile, entry->key.frame);
 
-		whole += entry->count;
-		if (!function->name && entry->key.state == TACHO_ON_CPU) {
-			unnamed[function->module] += entry->count;
-			part += entry->count;
-		}
+		/* A wait without a stack has no address. */
+		if (function->name || (entry->key.state != TACHO_ON_CPU && !function->module))
+			continue;
+
+		struct unsymbolized_module *module = tacho_table_get(
+			&table, &(struct unsymbolized_key){ entry->key.event, function->module });
+		if (module)
+			module->weight += weight_of(profile, entry);
 	}
-	if (!unnamed || percent(part, whole) < WARNING_THRESHOLD)
+	if (!table.count)
 		return;
-	add_worst_modules(profile, unnamed, whole, &where);
-	tacho_warn(&profile->diagnostics, TACHO_WARN_UNSYMBOLIZED, NULL,
-		   "install the debug symbols of that code, or try --debuginfod; "
-		   "'report -s function' gives each unnamed function one row",
-		   "%.1f%% of the samples are in code without names: %s", percent(part, whole),
-		   tacho_text_string(&where));
+
+	struct unsymbolized_module *modules = tacho_table_at(&table, 0),
+				   *end = modules + table.count;
+	for (struct unsymbolized_module *module = modules; module < end; module++) {
+		const struct tacho_total total = profile->events.items[module->key.event].kept;
+
+		module->share = (double)module->weight /
+				(double)(total.period ? total.period : TACHO_MAX(total.count, 1));
+		module->cause = cause_in(profile->modules.items[module->key.module].image);
+	}
+	qsort(modules, table.count, sizeof(*modules), by_falling_share);
+	for (const struct unsymbolized_module *module = modules; module < end; module++)
+		if (!warned[module->cause])
+			warned[module->cause] = warn_unsymbolized(profile, module, end);
 }
 
-/* A walk of frame pointers that met code without them goes astray, or stops at once. */
+/* In code without frame pointers, a walk of them leaves mapped code, or stops at once. */
 static bool looks_broken(const struct tacho_profile *profile, uint32_t stack)
 {
 	size_t depth, in_user = 0;
@@ -83,7 +170,7 @@ static bool looks_broken(const struct tacho_profile *profile, uint32_t stack)
 	return in_user == 1;
 }
 
-/* The stack may look sound, but it has skipped the callers of such a function. */
+/* The stack may look valid, but it has skipped the callers of such a function. */
 static bool starts_without_frame_pointer(const struct tacho_profile *profile, uint32_t frame,
 					 int8_t *verdicts)
 {
@@ -106,60 +193,70 @@ static bool has_frame_pointer_stacks(const struct tacho_profile *profile, uint32
 	return recorded && !(recorded->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
-static const struct {
-	const char *why, *remedy;
-} cut_short[TACHO_STACK_ENDS] = {
-	[TACHO_STACK_COPY_ENDED] = { "they are deeper than the stack memory that was copied",
-				     "copy more: record with --call-graph dwarf,65528" },
-	[TACHO_STACK_NO_RULE] = { "they pass through code without unwind rules",
-				  "build it with -fasynchronous-unwind-tables, or install its debug file" },
-	[TACHO_STACK_NO_IMAGE] = { "they pass through code whose file is missing",
-				   "give the files with --symfs, or read an archive from 'tacho archive'" },
-	[TACHO_STACK_BAD_FRAME] = { "an unwind rule could not be followed",
-				    "check the CFI of hand-written assembly, or record with -g" },
-	[TACHO_STACK_TOO_DEEP] = { "they reach the limit on frames",
-				   "raise kernel.perf_event_max_stack, or record with --call-graph dwarf" },
-};
-
-void tacho_warn_truncated_stacks(const uint64_t ends[TACHO_STACK_ENDS],
-				 struct tacho_diagnostics *diagnostics)
+static bool is_unreliable(const struct tacho_profile *profile, const struct tacho_entry_key *key,
+			  int8_t *verdicts)
 {
-	uint64_t whole = 0;
+	return key->stack_end == TACHO_STACK_UNCHECKED && key->stack && !profile->opts.max_stack &&
+	       has_frame_pointer_stacks(profile, key->event) &&
+	       (looks_broken(profile, key->stack) ||
+		starts_without_frame_pointer(profile, key->frame, verdicts));
+}
 
-	for (size_t end = 0; end < TACHO_STACK_ENDS; end++)
-		whole += ends[end];
-	for (size_t end = 0; end < TACHO_STACK_ENDS; end++)
-		if (cut_short[end].why && percent(ends[end], whole) >= WARNING_THRESHOLD)
-			tacho_warn(diagnostics, TACHO_WARN_TRUNCATED_STACKS, NULL,
-				   cut_short[end].remedy, "%.1f%% of the stacks are cut short: %s",
-				   percent(ends[end], whole), cut_short[end].why);
+static void add_bad_stack(const struct tacho_profile *profile, const struct tacho_entry *entry,
+			  struct tacho_locations *scratch, struct tacho_truncations *truncations)
+{
+	size_t depth;
+	const uint32_t *frames = tacho_profile_stack(profile, entry->key.stack, &depth);
+
+	scratch->count = 0;
+	if (!tacho_vec_reserve(scratch, depth + 1))
+		return;
+	for (size_t i = 0; i < depth; i++) {
+		const struct tacho_function *function = tacho_profile_function(profile, frames[i]);
+		const struct tacho_profile_frame *frame = &profile->frames.items[frames[i]];
+
+		if (!function->inlined)
+			scratch->items[scratch->count++] =
+				(struct tacho_location){ .image = function->image,
+							 .offset = frame->offset,
+							 .cpumode = frame->cpumode };
+	}
+	/* What --max-stack has cut off is not missed. */
+	if (profile->opts.max_stack && scratch->count >= profile->opts.max_stack)
+		return;
+	tacho_truncations_add(truncations,
+			      &(struct tacho_bad_stack){
+				      .stream = profile->inputs.items[entry->key.input].stream,
+				      .recorded = profile->events.items[entry->key.event].recorded,
+				      .event = entry->key.event,
+				      .end = entry->key.stack_end,
+				      .sleeping = entry->key.state == TACHO_SLEEPING,
+				      .frames = scratch->items,
+				      .depth = scratch->count,
+			      },
+			      weight_of(profile, entry));
 }
 
 static void diagnose_stacks(struct tacho_profile *profile)
 {
-	uint64_t ends[TACHO_STACK_ENDS] = { 0 }, broken = 0, whole = 0;
 	TACHO_AUTOFREE int8_t *verdicts = calloc(profile->functions.count, sizeof(*verdicts));
+	TACHO_LOCAL(tacho_truncations) truncations = { 0 };
+	struct tacho_locations scratch = { 0 };
 
 	for (uint32_t i = 0; verdicts && i < profile->entries.count; i++) {
 		const struct tacho_entry *entry = tacho_profile_entry(profile, i);
+		const struct tacho_profile_event *event = &profile->events.items[entry->key.event];
 
-		if (!entry->key.stack || !profile->inputs.items[entry->key.input].stream)
+		if (!event->recorded || !profile->inputs.items[entry->key.input].stream)
 			continue;
-		whole += entry->count;
-		ends[entry->key.stack_end] += entry->count;
-		if (entry->key.stack_end == TACHO_STACK_UNCHECKED && !profile->opts.max_stack &&
-		    has_frame_pointer_stacks(profile, entry->key.event) &&
-		    (looks_broken(profile, entry->key.stack) ||
-		     starts_without_frame_pointer(profile, entry->key.frame, verdicts)))
-			broken += entry->count;
+		tacho_truncations_count(&truncations, entry->key.event, event->name,
+					weight_of(profile, entry));
+		if (entry->key.stack_end > TACHO_STACK_WHOLE ||
+		    is_unreliable(profile, &entry->key, verdicts))
+			add_bad_stack(profile, entry, &scratch, &truncations);
 	}
-	tacho_warn_truncated_stacks(ends, &profile->diagnostics);
-	if (percent(broken, whole) > TOO_MANY_BROKEN)
-		tacho_warn(&profile->diagnostics, TACHO_WARN_UNRELIABLE_STACKS, NULL,
-			   "record with --call-graph dwarf, or build with -fno-omit-frame-pointer",
-			   "%.1f%% of the stacks cannot be trusted: their code seems to have no "
-			   "frame pointers",
-			   percent(broken, whole));
+	tacho_vec_fini(&scratch);
+	tacho_truncations_warn(&truncations, &profile->diagnostics);
 }
 
 void tacho_profile_diagnose(struct tacho_profile *profile)

@@ -234,10 +234,6 @@ TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_lines(struct tacho_profil
 /** After the last input: gather in `diagnostics` all that its user should be told. */
 void tacho_profile_diagnose(struct tacho_profile *profile);
 
-/** One part of that, given how many stacks ended in each way. */
-void tacho_warn_truncated_stacks(const uint64_t ends[TACHO_STACK_ENDS],
-				 struct tacho_diagnostics *diagnostics);
-
 /** One input's part of an event's `all`. */
 struct tacho_total tacho_profile_total(const struct tacho_profile *profile, uint32_t event,
 				       uint32_t input);

@@ -25,7 +25,7 @@ static struct tacho_error *unwind(struct tacho_blocked *blocked, const struct ta
 	blocked->stack.length = 0;
 
 	void *stack = tacho_text_extend(&blocked->stack, STACK_BYTES);
-	if (!stack || !tacho_vec_push(&blocked->chain, (uint64_t)PERF_CONTEXT_USER))
+	if (!stack)
 		return tacho_error_no_memory();
 
 	size_t size = tacho_proc_read_memory(thread->tid, sp, stack, STACK_BYTES);
@@ -50,8 +50,13 @@ struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
 	blocked->end = TACHO_STACK_UNCHECKED;
 	*out_is_blocked = tacho_proc_thread_status(thread->pid, thread->tid, &status) &&
 			  !strchr("RZX", status.state);
-	if (!*out_is_blocked || !tacho_unwind_registers() ||
-	    !tacho_proc_blocked_at(thread->pid, thread->tid, &sp, &blocked->ip))
+	/* A kernel thread has no user stack. */
+	if (!*out_is_blocked || !tacho_unwind_registers() || !thread->user)
 		return NULL;
-	return unwind(blocked, thread, sp);
+	if (!tacho_vec_push(&blocked->chain, (uint64_t)PERF_CONTEXT_USER))
+		return tacho_error_no_memory();
+	blocked->end = TACHO_STACK_BAD_FRAME;
+	return tacho_proc_blocked_at(thread->pid, thread->tid, &sp, &blocked->ip)
+		       ? unwind(blocked, thread, sp)
+		       : NULL;
 }

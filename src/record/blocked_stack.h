@@ -7,7 +7,7 @@
 
 /** All zeros is ready for use. */
 struct tacho_blocked {
-	/* Of the last look; 0 and empty if the thread may not be traced. */
+	/* Of the latest thread. If that may not be traced, its stack is truncated to nothing. */
 	uint64_t ip;
 	struct tacho_addresses chain;
 	enum tacho_stack_end end;

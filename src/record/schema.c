@@ -34,10 +34,10 @@ static struct perf_event_attr stored_attr(const struct tacho_schema *schema,
 	if (event->parsed && event->parsed->function)
 		attr.config1 = 0; /* it pointed into our memory */
 	if (event->unwinds) {
+		/* sample_stack_user stays, so that a reader knows whether more could be copied. */
 		attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_STACK_USER |
 						(sampling->user_regs ? 0 : PERF_SAMPLE_REGS_USER));
 		attr.sample_regs_user = sampling->user_regs;
-		attr.sample_stack_user = 0;
 		attr.exclude_callchain_user = 0;
 	}
 	return attr;

@@ -53,7 +53,8 @@ static void write_span(struct tacho_wall_clock *wall, struct tacho_wall_thread *
 	const struct tacho_recorded_event *event =
 		thread->preempted ? wall->schema->preempted : wall->schema->sleeping;
 	struct tacho_record record = tacho_schema_stamp(
-		event, PERF_RECORD_SAMPLE, thread->ip ? thread->misc : PERF_RECORD_MISC_USER);
+		event, PERF_RECORD_SAMPLE,
+		thread->ip || thread->chain.count ? thread->misc : PERF_RECORD_MISC_USER);
 	const struct tacho_sample sample = { .record = &record,
 					     .ip = thread->ip,
 					     .period = until_ns - thread->since_ns,

@@ -33,7 +33,7 @@ struct tacho_wall_clock {
 
 void tacho_wall_clock_fini(struct tacho_wall_clock *wall);
 
-/** Warning where a thread is about to leave the CPU. */
+/** Set the stack at which a thread is about to leave the CPU. */
 TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_set_stack(struct tacho_wall_clock *wall,
 								const struct tacho_sample *sample);
 

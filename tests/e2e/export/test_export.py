@@ -155,7 +155,7 @@ def test_inlined_calls_are_frames(stacks):
 def test_stacks_that_were_cut_short_are_marked(program):
     tacho("record", "-qN", "-e", "cpu-clock", "--call-graph", "dwarf,8", program("spin.c"), "0.05")
     assert exported("folded").most_common(1)[0][0][2][0] == "[cut short]"
-    assert "of the stacks are cut short" in tacho("export", "--format", "svg").stdout
+    assert "of stacks are truncated" in tacho("export", "--format", "svg").stdout
 
 
 def test_time_off_the_cpu_has_its_state():

@@ -67,7 +67,7 @@ def test_no_samples():
 
 def test_warnings_come_with_their_remedy(program):
     screen = tacho("run", "--call-graph", "dwarf,8", program("spin.c"), 0.05).stderr
-    assert re.search(r"warning: .* cut short(.|\n)*hint: copy more", screen)
+    assert re.search(r"warning: .* truncated(.|\n)*hint: copy more", screen)
     assert "cut short" in Path("perf.html").read_text()
 
 

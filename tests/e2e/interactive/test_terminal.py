@@ -96,7 +96,7 @@ def test_a_stack_that_was_cut_short_is_marked(program):
     with Terminal("report") as terminal:
         terminal.shows(r"w \d warning")
         terminal.press("g").shows(r"▏spin\n▏\[cut short\]")
-        terminal.press("w").shows("of the stacks are cut short")
+        terminal.press("w").shows("of stacks are truncated")
 
 
 def test_zooming(recording):

@@ -1,10 +1,11 @@
 """Threads that were blocked before recording began have their callers, and no false ones."""
 
+import json
 from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, need, run
+from harness import PROGRAMS, need, run, tacho
 from record_tools import callers, record, running, samples, wait_until
 
 OURS = {"main", "start", "serve", "stale", "plain", "leaf_call", "recursive", "buffered",
@@ -33,3 +34,13 @@ def test_callers_are_recovered(compiler, flags):
     assert "middle" not in callers(stacks.pop("ambiguous"))
     assert {name: [f for f in callers(s) if f in OURS] for name, s in stacks.items()} == EXPECTED
     assert {sample["stack_end"] for sample in stacks.values()} == {"whole"}
+
+
+def test_a_stack_that_cannot_be_proved_is_reported_by_its_weight(program):
+    with running(program("blocked.c")) as target:
+        wait_until(lambda: all_blocked(target.pid))
+        record("--wall", "-p", target.pid, "--duration", "10ms")
+    warnings = map(json.loads, tacho("report", "--json").stderr.splitlines())
+    (warning,) = [warning for warning in warnings if warning["kind"] == "truncated-stacks"]
+    assert warning["share"] == pytest.approx(0.1, abs=0.01)
+    assert "ambiguous (blocked)" in warning["cause"] and "was blocked before" in warning["cause"]

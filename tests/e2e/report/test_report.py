@@ -276,7 +276,7 @@ def test_addresses_and_periods_use_all_64_bits():
 def test_unnamed_code_is_said_and_grouped(record, callers, tmp_path):
     run("strip", "-o", tmp_path / "bare", "--remove-section=.note.gnu.build-id", callers)
     path = record(tacho, "-e", "cpu-clock:u", tmp_path / "bare", "0.1")
-    assert re.search(r"without names: \d+\.\d% in bare", tacho("report", "-i", path).stderr)
+    assert re.search(r"no symbol \(stripped\): \d+\.\d% in bare", tacho("report", "-i", path).stderr)
     top = rows("-i", path, "-s", "function")[0]
     leaf = re.search(r"0*(\w+) t leaf", run("nm", callers).stdout)[1]
     assert top["function"] == f"bare+0x{leaf}" and top["overhead"] > 55
@@ -286,7 +286,7 @@ def test_unnamed_code_is_said_and_grouped(record, callers, tmp_path):
 def test_stacks_without_frame_pointers_are_doubted(record, program):
     path = record(tacho, "-g", program("callers.c", "-O1", "-fomit-frame-pointer"), "0.1")
     warnings = tacho("report", "-i", path).stderr
-    assert "cannot be trusted" in warnings and "--call-graph dwarf" in warnings
+    assert "stacks are unreliable" in warnings and "--call-graph dwarf" in warnings
     assert tacho("report", "-i", path, "-q").stderr == ""
 
 

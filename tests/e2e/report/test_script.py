@@ -148,7 +148,7 @@ def test_unwound_stacks_name_their_callers(recorded):
 
 def test_stacks_that_are_cut_short_are_said(program):
     record("perf.data", "-e", "cpu-clock:u", "--call-graph", "dwarf,8", program("spin.c"), "0.01")
-    assert "stacks are cut short" in tacho("script").stderr
+    assert "stacks are truncated" in tacho("script").stderr
     assert "copy ended" in {one["stack_end"] for one in as_json("perf.data")}
 
 

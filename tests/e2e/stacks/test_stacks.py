@@ -49,7 +49,7 @@ def test_a_stack_larger_than_the_copy_is_marked_and_counted(program, unwound):
     for stack in spinning(unwound(program("stacks.c", *OPTIMISED), "recurse", 200, 4096)):
         assert set(stack.names[1:]) == {"recurse"}
         assert stack.end == "copy ended"
-    assert re.search(r"\d.*cut short", tacho("report", "--stdio").stderr)
+    assert re.search(r"\d.*truncated", tacho("report", "--stdio").stderr)
 
 
 def test_every_thread_has_its_callers(program, unwound):

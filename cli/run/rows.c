@@ -1,0 +1,156 @@
+#include "run/rows.h"
+
+#include <inttypes.h>
+
+#include "annotate/sources.h"
+#include "export/spelling.h"
+#include "report/report.h"
+
+struct row_maker {
+	const struct tacho_profile *profile;
+	struct run_rows *rows;
+	uint64_t total;
+	struct tacho_text text, scratch;
+	bool failed;
+};
+
+static void row_maker_fini(struct row_maker *maker)
+{
+	tacho_text_fini(&maker->text);
+	tacho_text_fini(&maker->scratch);
+}
+
+void run_rows_fini(struct run_rows *rows)
+{
+	tacho_vec_fini(&rows->functions);
+	tacho_vec_fini(&rows->lines);
+	tacho_vec_fini(&rows->waits);
+	tacho_vec_fini(&rows->path);
+	tacho_arena_fini(&rows->arena);
+}
+
+/* Empties the maker's text. */
+static const char *take_text(struct row_maker *maker)
+{
+	const char *copy = tacho_arena_strdup(&maker->rows->arena, tacho_text_string(&maker->text));
+
+	maker->text.length = 0;
+	maker->failed |= !copy;
+	return copy ? copy : "";
+}
+
+static void add_short_name(struct row_maker *maker, const char *name)
+{
+	maker->scratch.length = 0;
+	tacho_text_short_name(&maker->scratch, name);
+	tacho_text_name(&maker->text, tacho_text_string(&maker->scratch));
+}
+
+static void add_frame_name(struct row_maker *maker, uint32_t frame)
+{
+	const struct tacho_profile *profile = maker->profile;
+	const struct tacho_function *function = tacho_profile_function(profile, frame);
+
+	if (function->name) {
+		add_short_name(maker, function->name);
+		return;
+	}
+	tacho_text_name(&maker->text, profile->modules.items[function->module].name);
+	if (function->module)
+		tacho_text_printf(&maker->text, "+0x%" PRIx64, profile->frames.items[frame].extent);
+}
+
+static void add_row(struct row_maker *maker, struct run_list *list, const char *name,
+		    const struct tacho_finding *finding)
+{
+	const char *detail = take_text(maker);
+
+	maker->failed |= !tacho_vec_push(
+		list,
+		(struct run_row){ tacho_percent(finding->period, maker->total), name,
+				  detail + (list == &maker->rows->lines ? strspn(detail, " ") : 0),
+				  tacho_percent(finding->with_callees, maker->total) });
+}
+
+static void add_function(struct row_maker *maker, const struct tacho_finding *finding)
+{
+	const struct tacho_profile *profile = maker->profile;
+	const struct tacho_module *module =
+		&profile->modules.items[tacho_profile_function(profile, finding->frame)->module];
+
+	add_frame_name(maker, finding->frame);
+
+	const char *name = take_text(maker);
+	tacho_text_name(&maker->text,
+			module->image && module->image->spec.kind == TACHO_IMAGE_KERNEL
+				? "[kernel]"
+				: module->name);
+	add_row(maker, &maker->rows->functions, name, finding);
+}
+
+/* With its text if the file is here, and else with its function. */
+static struct tacho_error *add_line(struct row_maker *maker, struct tacho_sources *sources,
+				    const struct tacho_finding *finding)
+{
+	const struct tacho_profile *profile = maker->profile;
+	const struct tacho_profile_frame *frame = &profile->frames.items[finding->frame];
+
+	tacho_line_text(profile, finding->frame, false, &maker->text);
+
+	const char *name = take_text(maker);
+	TACHO_TRY(tacho_sources_line(sources,
+				     tacho_profile_function(profile, finding->frame)->image,
+				     frame->file, frame->line, &maker->text));
+	if (!maker->text.length) {
+		tacho_text_add(&maker->text, "in ");
+		add_frame_name(maker, finding->frame);
+	}
+	add_row(maker, &maker->rows->lines, name, finding);
+	return NULL;
+}
+
+static void add_wait(struct row_maker *maker, const struct tacho_finding *finding)
+{
+	add_short_name(maker, finding->name ? finding->name : "[no stack]");
+
+	const char *name = take_text(maker);
+	tacho_text_add(&maker->text, tacho_state_name(finding->state));
+	if (finding->callee) {
+		tacho_text_add(&maker->text, " in ");
+		add_short_name(maker, finding->callee);
+	}
+	add_row(maker, &maker->rows->waits, name, finding);
+}
+
+static void add_step(struct row_maker *maker, const struct tacho_finding *finding)
+{
+	add_short_name(maker, finding->name);
+
+	const char *name = take_text(maker);
+	if (finding->repeats > 1)
+		tacho_text_printf(&maker->text, " (%u deep)", finding->repeats);
+	add_row(maker, &maker->rows->path, name, finding);
+}
+
+struct tacho_error *run_rows_init(struct run_rows *rows, const struct tacho_profile *profile,
+				  const struct tacho_findings *findings)
+{
+	TACHO_LOCAL(row_maker) maker = { .profile = profile, .rows = rows };
+	/* A missing source file is no news to someone who did not ask for it. */
+	TACHO_LOCAL(tacho_diagnostics) ignored = { 0 };
+	TACHO_SCOPED(tacho_sources) sources = tacho_sources_new(NULL, &ignored);
+
+	if (!sources)
+		return tacho_error_no_memory();
+	maker.total = findings->event ? findings->event->all.period : 0;
+	tacho_vec_each(finding, &findings->functions)
+		add_function(&maker, finding);
+	tacho_vec_each(finding, &findings->lines)
+		TACHO_TRY(add_line(&maker, sources, finding));
+	tacho_vec_each(finding, &findings->waits)
+		add_wait(&maker, finding);
+	tacho_vec_each(finding, &findings->path)
+		add_step(&maker, finding);
+	return maker.failed || maker.text.failed || maker.scratch.failed ? tacho_error_no_memory()
+									 : NULL;
+}

@@ -1,0 +1,31 @@
+/* A profile's findings, as the rows of the summary. */
+#ifndef TACHO_CLI_RUN_ROWS_H
+#define TACHO_CLI_RUN_ROWS_H
+
+#include "analysis/findings.h"
+
+/** The strings are safe for a terminal, and never NULL. */
+struct run_row {
+	double share; /* percent */
+	const char *name, *detail;
+	double with_callees; /* of a function */
+};
+
+/** A vector. */
+struct run_list {
+	struct run_row *items;
+	size_t count, capacity;
+};
+
+/** All zeros is empty. */
+struct run_rows {
+	struct run_list functions, lines, waits, path;
+	struct tacho_arena arena;
+};
+
+TACHO_MUST_CHECK struct tacho_error *run_rows_init(struct run_rows *rows,
+						   const struct tacho_profile *profile,
+						   const struct tacho_findings *findings);
+void run_rows_fini(struct run_rows *rows);
+
+#endif
