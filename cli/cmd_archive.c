@@ -1,7 +1,7 @@
 /* tacho archive */
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/output_file.h"
 #include "commands.h"
 #include "input.h"
 #include "stream/write_archive.h"
@@ -30,9 +30,10 @@ static struct tacho_error *write_file(struct tacho_stream *stream, const char *p
 	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
 		return tacho_error_new(TACHO_ERR_INVALID, "name another file with -o",
 				       "%s is the recording itself", path);
+	TACHO_TRY(tacho_input_protect(path, true));
 	TACHO_TRY(tacho_draft_init(&draft, path, 0600));
 	TACHO_TRY(tacho_stream_write_archive(stream, draft.fd, path, out));
-	return tacho_draft_commit(&draft);
+	return tacho_draft_publish(&draft);
 }
 
 static const char *output_path(const struct archive_settings *settings, struct tacho_text *scratch)

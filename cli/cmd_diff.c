@@ -1,6 +1,7 @@
 /* tacho diff */
 #include <strings.h>
 
+#include "base/file.h"
 #include "commands.h"
 #include "export/export.h"
 #include "report/diff/diff.h"
@@ -115,6 +116,17 @@ static const struct cli_option filter_options[] = {
 	{ 0 },
 };
 
+/* When the picture's name is forgotten, the first input takes its place. That may be any text. */
+static bool holds_no_picture(const char *path)
+{
+	struct stat status;
+	char start[2];
+
+	return tacho_export_format_of(path) != &tacho_export_svg && stat(path, &status) == 0 &&
+	       S_ISREG(status.st_mode) && status.st_size &&
+	       tacho_file_line(start, sizeof(start), "%s", path) && start[0] != '<';
+}
+
 static struct tacho_error *settle_time(struct tacho_difference_opts *opts)
 {
 	struct tacho_filter_spec *filter = &opts->layout.profile.filter;
@@ -154,6 +166,11 @@ static struct tacho_error *settle(struct diff_settings *settings,
 				       opts->inputs);
 	if (settings->flame_graph && opts->inputs > 2)
 		return tacho_error_new(TACHO_ERR_INVALID, NULL, "a flame graph compares two files");
+	if (settings->flame_graph && holds_no_picture(settings->flame_graph))
+		return tacho_error_new(
+			TACHO_ERR_INVALID,
+			"name the picture first: --flame-graph diff.svg BEFORE AFTER",
+			"will not overwrite %s: it is not an SVG file", settings->flame_graph);
 	return settle_time(opts);
 }
 

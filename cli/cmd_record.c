@@ -114,13 +114,13 @@ static void show_events(const struct tacho_recorder *recorder)
 }
 
 /* Opening one waits for its reader, which must happen while Ctrl-C still works. */
-static int open_if_fifo(const char *path)
+static struct tacho_error *open_if_fifo(const char *path, struct tacho_draft *out)
 {
 	struct stat status;
 
 	return path && stat(path, &status) == 0 && S_ISFIFO(status.st_mode)
-		       ? open(path, O_WRONLY | O_CLOEXEC)
-		       : -1;
+		       ? tacho_draft_init(out, path, 0600)
+		       : NULL;
 }
 
 static struct tacho_error *record(struct record_settings *settings,
@@ -128,10 +128,11 @@ static struct tacho_error *record(struct record_settings *settings,
 				  struct tacho_recorder_outcome *out)
 {
 	struct tacho_recorder_opts *opts = &settings->record.recorder;
-	TACHO_AUTOCLOSE __attribute__((unused)) int fifo = open_if_fifo(opts->output.writer.path);
+	TACHO_LOCAL(tacho_draft) fifo = { 0 };
 	TACHO_SCOPED(tacho_recorder) recorder = NULL;
 
 	opts->finished = settings->quiet ? NULL : cli_record_summary;
+	TACHO_TRY(open_if_fifo(opts->output.writer.path, &fifo));
 	TACHO_TRY(catch_signals(settings));
 	TACHO_TRY(tacho_recorder_open(opts, diagnostics, &recorder));
 	if (!settings->quiet)

@@ -1,5 +1,6 @@
 /* tacho run */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -56,10 +57,12 @@ struct session {
 	struct tacho_child child;
 	struct tacho_text title, ending, page;
 	struct run_summary summary;
+	int recording_fd; /* another recorder may take its name before it has been read */
 };
 
 static void session_fini(struct session *session)
 {
+	tacho_autoclose(&session->recording_fd);
 	tacho_diagnostics_fini(&session->diagnostics);
 	tacho_text_fini(&session->title);
 	tacho_text_fini(&session->ending);
@@ -133,7 +136,8 @@ static void note_file(void *context, const struct tacho_recorded_file *file)
 	struct session *session = context;
 	const struct tacho_error *loss = file->loss;
 
-	session->summary.recording_bytes = file->bytes;
+	session->summary.recording_bytes = file->output.bytes;
+	session->recording_fd = fcntl(file->output.fd, F_DUPFD_CLOEXEC, 0);
 	/* It replaces the reader's warning, which cannot know what buffers this user may have. */
 	if (loss)
 		tacho_warn_share(&session->diagnostics, TACHO_WARN_LOST_RECORDS,
@@ -225,9 +229,14 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 						 .time_steps = TACHO_PAGE_STEPS / 5,
 						 .merge_hybrid = true };
 	TACHO_LOCAL(cli_input) input = { .force = false };
+	struct tacho_input *file;
+	struct tacho_stream *stream;
 
 	TACHO_TRY(tacho_profile_new(&opts, out));
-	TACHO_TRY(cli_profile_add(*out, &input, session->summary.recording));
+	TACHO_TRY(tacho_input_open_fd(session->recording_fd, session->summary.recording, &file));
+	TACHO_TRY(cli_input_open_stream(&input, file, &stream));
+	TACHO_TRY(tacho_profile_read(*out, stream));
+	cli_input_done(&input);
 	cli_record_drop_routine(&session->settings->record, &session->diagnostics);
 	tacho_diagnostics_copy(&(*out)->diagnostics, &session->diagnostics, NULL);
 	tacho_profile_diagnose(*out);
@@ -281,6 +290,7 @@ static struct tacho_error *record_and_show(struct session *session)
 	    (stat(settings->page, &status) != 0 || !S_ISFIFO(status.st_mode))) {
 		TACHO_LOCAL(tacho_draft) trial = { 0 };
 
+		TACHO_TRY(tacho_input_protect(settings->page, false));
 		TACHO_TRY(tacho_draft_init(&trial, settings->page, 0600));
 	}
 	cli_record_name_target(&settings->record, &session->title);
@@ -291,7 +301,7 @@ static struct tacho_error *record_and_show(struct session *session)
 
 static int run_with(struct run_settings *settings, char **command, char **argv)
 {
-	TACHO_LOCAL(session) session = { .settings = settings };
+	TACHO_LOCAL(session) session = { .settings = settings, .recording_fd = -1 };
 	struct tacho_error *err = prepare(&session, command, argv);
 
 	if (err)

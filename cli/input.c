@@ -120,16 +120,13 @@ struct tacho_stream_opts cli_input_stream_opts(const struct cli_input *input)
 	};
 }
 
-struct tacho_error *cli_input_open_file(struct cli_input *input, const char *path,
-					struct tacho_input **out)
+struct tacho_error *cli_input_open_file(const char *path, struct tacho_input **out)
 {
 	if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "pipe a recording in, or name a file with -i",
 				       "standard input is a terminal");
-	TACHO_TRY(tacho_input_open(path, out));
-	input->is_private |= !tacho_input_is_public(*out);
-	return NULL;
+	return tacho_input_open(path, out);
 }
 
 struct tacho_error *cli_input_open_stream(struct cli_input *input, struct tacho_input *file,
@@ -152,7 +149,7 @@ struct tacho_error *cli_input_open(struct cli_input *input, const char *path,
 {
 	struct tacho_input *file = NULL;
 
-	TACHO_TRY(cli_input_open_file(input, path, &file));
+	TACHO_TRY(cli_input_open_file(path, &file));
 	return cli_input_open_stream(input, file, out);
 }
 

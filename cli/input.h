@@ -15,7 +15,6 @@ struct cli_input {
 	bool json_warnings;	  /* set by commands that were given --json */
 	uint64_t progress_due_ns; /* not an option */
 	bool progress_shown;
-	bool is_private; /* some file that was opened is not readable by everyone */
 };
 
 void cli_input_fini(struct cli_input *input);
@@ -32,7 +31,7 @@ const char *cli_input_path(const struct cli_input *input, size_t index);
 struct tacho_stream_opts cli_input_stream_opts(const struct cli_input *input);
 
 /** Open a file of any format. */
-TACHO_MUST_CHECK struct tacho_error *cli_input_open_file(struct cli_input *input, const char *path,
+TACHO_MUST_CHECK struct tacho_error *cli_input_open_file(const char *path,
 							 struct tacho_input **out);
 
 /** Takes the file, and opens it with these options. A long run shows its progress on a terminal. */

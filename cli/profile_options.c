@@ -57,19 +57,13 @@ static struct tacho_error *add_input(struct cli_input *input, const char *path,
 	TACHO_SCOPED(tacho_input) file = NULL;
 	TACHO_SCOPED(tacho_stream) stream = NULL;
 
-	TACHO_TRY(cli_input_open_file(input, path, &file));
+	TACHO_TRY(cli_input_open_file(path, &file));
 	if (file->format != TACHO_INPUT_TEXT)
 		TACHO_TRY(cli_input_open_stream(input, TACHO_STEAL(file), &stream));
 	if (maker)
 		TACHO_TRY(maker->make(maker->context, stream ? &stream->recording : NULL, profile));
 	return stream ? tacho_profile_read(*profile, TACHO_STEAL(stream))
 		      : tacho_profile_read_folded(*profile, file);
-}
-
-struct tacho_error *cli_profile_add(struct tacho_profile *profile, struct cli_input *input,
-				    const char *path)
-{
-	return add_input(input, path, NULL, &profile);
 }
 
 struct tacho_error *cli_profile_finish(struct tacho_profile *profile, struct cli_input *input)
@@ -101,7 +95,7 @@ struct tacho_error *cli_profile_make(struct cli_input *input, const struct cli_p
 
 	TACHO_TRY(add_input(input, cli_input_path(input, 0), maker, &profile));
 	for (size_t i = 1; i < cli_input_count(input); i++)
-		TACHO_TRY(cli_profile_add(profile, input, cli_input_path(input, i)));
+		TACHO_TRY(add_input(input, cli_input_path(input, i), NULL, &profile));
 	TACHO_TRY(cli_profile_finish(profile, input));
 	*out = TACHO_STEAL(profile);
 	return NULL;

@@ -442,15 +442,15 @@ void cli_record_summary(void *unused, const struct tacho_recorded_file *file)
 	const struct tacho_file_totals *totals = &file->totals;
 	const double lost_percent =
 		100.0 * (double)totals->lost / (double)(totals->lost + totals->samples);
-	const bool large = file->bytes >= 1000000;
+	const bool large = file->output.bytes >= 1000000;
 	TACHO_LOCAL(tacho_text) line = { 0 };
 
 	(void)unused;
 	tacho_text_add(&line, "tacho: wrote ");
-	tacho_text_name(&line, file->path ? file->path : "-");
+	tacho_text_name(&line, file->output.path ? file->output.path : "-");
 	tacho_text_printf(&line, ": %" PRIu64 " sample%s, %.1f %s, ", totals->samples,
 			  totals->samples == 1 ? "" : "s",
-			  (double)file->bytes / (large ? 1e6 : 1e3), large ? "MB" : "kB");
+			  (double)file->output.bytes / (large ? 1e6 : 1e3), large ? "MB" : "kB");
 	if (totals->lost)
 		tacho_text_printf(&line, "%" PRIu64 " lost (%.2f%%)\n", totals->lost, lost_percent);
 	else

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "base/file.h"
 #include "base/json.h"
 
 #define FULL_BYTES (256 * 1024)

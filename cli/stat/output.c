@@ -6,7 +6,10 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/file.h"
 #include "base/json.h"
+#include "base/output_file.h"
+#include "format/input.h"
 
 #define AT(member) offsetof(struct stat_output, member)
 
@@ -60,14 +63,12 @@ struct tacho_error *stat_output_check(struct stat_output *output)
 
 static struct tacho_error *open_file(struct stat_output *output)
 {
-	const int fd =
-		open(output->path,
-		     O_WRONLY | O_CREAT | O_CLOEXEC | (output->append ? O_APPEND : O_TRUNC), 0666);
 	const time_t now = time(NULL);
 	char date[32];
+	int fd;
 
-	if (fd < 0)
-		return tacho_error_os(errno, "cannot write %s", output->path);
+	TACHO_TRY(tacho_input_protect(output->path, false));
+	TACHO_TRY(tacho_log_open(output->path, output->append, &fd));
 	output->fd = (unsigned)fd;
 	output->owns_fd = true;
 	if (!output->json)

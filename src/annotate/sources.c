@@ -42,6 +42,7 @@ struct source_search {
 	struct source_image *known;
 	const char *path; /* as the image has it */
 	struct tacho_text *text;
+	bool is_private;
 	enum source_state state;
 };
 
@@ -50,6 +51,7 @@ struct tacho_sources {
 	struct tacho_diagnostics *diagnostics;
 	struct tacho_strings paths;
 	struct tacho_table files, images;
+	bool read_private;
 };
 
 struct tacho_sources *tacho_sources_new(const struct tacho_source_paths *source_paths,
@@ -137,6 +139,7 @@ static bool try_path(struct source_search *search, const char *directory, const 
 
 		if (!err && fstat(fd, &status) == 0)
 			state = verify(search, status.st_mtim, *directory);
+		search->is_private = !(status.st_mode & S_IROTH);
 	}
 	search->state = TACHO_MAX(search->state, state);
 	if (state < SOURCE_UNVERIFIED)
@@ -244,13 +247,16 @@ static void warn(struct tacho_diagnostics *diagnostics, const struct source_sear
 static bool load_file(struct tacho_sources *sources, const struct tacho_image *image,
 		      const char *path, struct source_file *file)
 {
-	struct source_search search = { image,
-					tacho_table_get(&sources->images, &(uint64_t){ image->id }),
-					path, &file->text, SOURCE_MISSING };
+	struct source_search search = {
+		image,		tacho_table_get(&sources->images, &(uint64_t){ image->id }),
+		path,		&file->text,
+		SOURCE_MISSING, false
+	};
 
 	if (!search.known)
 		return false;
 	find_file(&search, &sources->source_paths, tacho_image_opts(image)->symfs, path);
+	sources->read_private |= search.is_private && file->text.length;
 	if (!(search.known->warned & 1U << search.state))
 		warn(sources->diagnostics, &search);
 	search.known->warned |= 1U << search.state;
@@ -269,6 +275,11 @@ static const struct source_file *get_file(struct tacho_sources *sources,
 		return file;
 	file = path_id == TACHO_NO_ID ? NULL : tacho_table_get(&sources->files, &key);
 	return file && load_file(sources, image, path, file) ? file : NULL;
+}
+
+bool tacho_sources_are_private(const struct tacho_sources *sources)
+{
+	return sources->read_private;
 }
 
 bool tacho_sources_has(struct tacho_sources *sources, const struct tacho_image *image,

@@ -32,6 +32,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_sources_line(struct tacho_sources *so
 							const char *path, uint32_t line,
 							struct tacho_text *out);
 
+/** Whether it has read a file that not everyone may read. */
+bool tacho_sources_are_private(const struct tacho_sources *sources);
+
 /** Whether tacho_sources_line has text for this file. */
 bool tacho_sources_has(struct tacho_sources *sources, const struct tacho_image *image,
 		       const char *path);

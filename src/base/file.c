@@ -81,6 +81,15 @@ struct tacho_error *tacho_file_write(int fd, const void *bytes, size_t size, con
 	return NULL;
 }
 
+struct tacho_error *tacho_text_flush(struct tacho_text *text, int fd, const char *name)
+{
+	size_t length = text->length;
+
+	TACHO_TRY(tacho_text_check(text));
+	text->length = 0;
+	return tacho_file_write(fd, text->bytes, length, name);
+}
+
 bool tacho_file_path(int fd, char out[PATH_MAX])
 {
 	char link[32];
@@ -133,66 +142,4 @@ void tacho_mapped_fini(struct tacho_mapped *mapped)
 	if (mapped->bytes)
 		munmap((void *)mapped->bytes, mapped->size);
 	*mapped = (struct tacho_mapped){ 0 };
-}
-
-/* mkstemp would do, but it ignores the umask, which cannot be read without changing it. */
-static int create_temporary(struct tacho_draft *draft, mode_t mode)
-{
-	for (unsigned attempt = 0;; attempt++) {
-		char *name;
-
-		if (asprintf(&name, "%s.%d-%u.tmp", draft->path, gettid(), attempt) < 0)
-			return -1;
-
-		int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-		if (fd >= 0) {
-			draft->temporary = name;
-			return fd;
-		}
-		free(name);
-		if (errno != EEXIST)
-			return -1;
-	}
-}
-
-struct tacho_error *tacho_draft_init(struct tacho_draft *draft, const char *path, mode_t mode)
-{
-	struct stat status;
-	bool exists = stat(path, &status) == 0, in_place = exists && !S_ISREG(status.st_mode);
-
-	/* Follow a link, so that the file behind it is replaced and the link stays. */
-	*draft = (struct tacho_draft){ .fd = -1 };
-	draft->path = exists && !in_place ? realpath(path, NULL) : strdup(path);
-	if (draft->path)
-		draft->fd =
-			in_place ? open(path, O_WRONLY | O_CLOEXEC) : create_temporary(draft, mode);
-	if (draft->fd >= 0)
-		return NULL;
-
-	struct tacho_error *err = tacho_error_os(errno, "cannot create %s", path);
-	tacho_draft_fini(draft);
-	return tacho_error_advise(err,
-				  "name a file in a folder that exists and that you can write to");
-}
-
-struct tacho_error *tacho_draft_commit(struct tacho_draft *draft)
-{
-	int fd = draft->fd;
-
-	draft->fd = -1;
-	if (close(fd) != 0 || (draft->temporary && rename(draft->temporary, draft->path) != 0))
-		return tacho_error_os(errno, "cannot write %s", draft->path);
-	free(TACHO_STEAL(draft->temporary));
-	return NULL;
-}
-
-void tacho_draft_fini(struct tacho_draft *draft)
-{
-	if (draft->path && draft->fd >= 0)
-		close(draft->fd);
-	if (draft->temporary)
-		unlink(draft->temporary);
-	free(draft->temporary);
-	free(draft->path);
-	*draft = (struct tacho_draft){ 0 };
 }

@@ -1,4 +1,4 @@
-/* Whole files: reading, mapping, and writing so that they appear complete or not at all. */
+/* Reading and mapping files, and writing to descriptors. */
 #ifndef TACHO_BASE_FILE_H
 #define TACHO_BASE_FILE_H
 
@@ -28,6 +28,10 @@ TACHO_PRINTF(3, 4) bool tacho_file_line(char *out, size_t size, const char *path
 TACHO_MUST_CHECK struct tacho_error *tacho_file_write(int fd, const void *bytes, size_t size,
 						      const char *name);
 
+/** The same for a text, which is emptied. */
+TACHO_MUST_CHECK struct tacho_error *tacho_text_flush(struct tacho_text *text, int fd,
+						      const char *name);
+
 /** The absolute path of an open file; false if that cannot be found. */
 bool tacho_file_path(int fd, char out[PATH_MAX]);
 
@@ -41,19 +45,5 @@ struct tacho_mapped {
 TACHO_MUST_CHECK struct tacho_error *tacho_mapped_init(struct tacho_mapped *mapped, int fd,
 						       size_t size, const char *name);
 void tacho_mapped_fini(struct tacho_mapped *mapped);
-
-/** A file being written under a temporary name. All zeros is none. */
-struct tacho_draft {
-	int fd;
-	char *path;
-	char *temporary; /* NULL for a device or FIFO, which is written in place */
-};
-
-TACHO_MUST_CHECK struct tacho_error *tacho_draft_init(struct tacho_draft *draft, const char *path,
-						      mode_t mode);
-/** Give the file its real name. */
-TACHO_MUST_CHECK struct tacho_error *tacho_draft_commit(struct tacho_draft *draft);
-/** Removes the file unless it was committed. */
-void tacho_draft_fini(struct tacho_draft *draft);
 
 #endif

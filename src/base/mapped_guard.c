@@ -49,8 +49,13 @@ static void map_zeros(int number, siginfo_t *info, void *context)
 
 void tacho_mapped_guard_install(void)
 {
-	sigaction(SIGBUS, &(struct sigaction){ .sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO },
-		  NULL);
+	struct sigaction inherited;
+
+	/* A command that we start must find it ignored, as it would have without us. */
+	if (sigaction(SIGBUS, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+		sigaction(SIGBUS,
+			  &(struct sigaction){ .sa_sigaction = map_zeros, .sa_flags = SA_SIGINFO },
+			  NULL);
 }
 
 bool tacho_mapped_guard_is_installed(void)

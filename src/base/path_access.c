@@ -82,6 +82,20 @@ static bool may_take(uid_t user, const struct path_step *step)
 	return is_in_group(user, step->group) ? step->by_group : step->by_others;
 }
 
+bool tacho_users_may_write_in(const struct tacho_users *users, int directory)
+{
+	struct stat status;
+
+	if (users->count && fstat(directory, &status) != 0)
+		return false;
+	for (size_t i = 0; i < users->count; i++)
+		if (!may_take(users->ids[i], &(struct path_step){ status.st_uid, status.st_gid,
+								  true, status.st_mode & S_IWGRP,
+								  status.st_mode & S_IWOTH }))
+			return false;
+	return true;
+}
+
 /* How many of the steps the user could take. */
 static size_t reach_of(const struct path_walk *walk, uid_t user)
 {

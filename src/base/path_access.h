@@ -17,6 +17,9 @@ struct tacho_users {
 
 void tacho_users_add(struct tacho_users *users, uid_t user);
 
+/** Whether each of them could create files in an open directory. */
+bool tacho_users_may_write_in(const struct tacho_users *users, int directory);
+
 /**
  * Open a regular file outside /proc and /sys; -1 on failure, with errno.
  *

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <wchar.h>
 
-#include "base/file.h"
 #include "base/vec.h"
 
 void tacho_text_fini(struct tacho_text *text)
@@ -211,13 +210,4 @@ const char *tacho_text_string(struct tacho_text *text)
 struct tacho_error *tacho_text_check(const struct tacho_text *text)
 {
 	return text->failed ? tacho_error_no_memory() : NULL;
-}
-
-struct tacho_error *tacho_text_flush(struct tacho_text *text, int fd, const char *name)
-{
-	size_t length = text->length;
-
-	TACHO_TRY(tacho_text_check(text));
-	text->length = 0;
-	return tacho_file_write(fd, text->bytes, length, name);
 }

@@ -79,8 +79,4 @@ const char *tacho_text_string(struct tacho_text *text);
 /** The out-of-memory error if any append failed, else NULL. */
 TACHO_MUST_CHECK struct tacho_error *tacho_text_check(const struct tacho_text *text);
 
-/** Write it all to fd and empty it. `name` is what an error calls the destination. */
-TACHO_MUST_CHECK struct tacho_error *tacho_text_flush(struct tacho_text *text, int fd,
-						      const char *name);
-
 #endif

@@ -140,7 +140,8 @@ static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sou
 	return any;
 }
 
-static void add_contents(const struct excerpt_file *file,
+/* True if they are private. */
+static bool add_contents(const struct excerpt_file *file,
 			 const struct tacho_source_paths *source_paths, size_t end_length,
 			 struct tacho_json *json)
 {
@@ -159,12 +160,14 @@ static void add_contents(const struct excerpt_file *file,
 	}
 	if (tacho_diagnostics_has(&diagnostics, TACHO_WARN_SOURCE_CHANGED))
 		tacho_json_bool(json, "changed", true);
+	return sources && tacho_sources_are_private(sources);
 }
 
-void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
+bool tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
 			     const struct tacho_source_paths *source_paths, struct tacho_json *json)
 {
 	const size_t end_length = source_paths ? json->text->length + MAX_BYTES : 0;
+	bool is_private = false;
 
 	for (uint32_t id = 0; id < excerpts->files.count; id++) {
 		const struct excerpt_file *file = tacho_table_at(&excerpts->files, id);
@@ -173,7 +176,8 @@ void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
 		tacho_json_open(json, NULL, '{');
 		tacho_json_string(json, "path", file->path);
 		if (json->text->length < end_length)
-			add_contents(file, source_paths, end_length, json);
+			is_private |= add_contents(file, source_paths, end_length, json);
 		tacho_json_close(json, "}");
 	}
+	return is_private;
 }

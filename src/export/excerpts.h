@@ -19,8 +19,12 @@ void tacho_excerpts_fini(struct tacho_excerpts *excerpts);
 /** A site's file as an index into the JSON array; TACHO_NO_ID for NULL. */
 uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *file);
 
-/** Write {path, changed, lines: {number: text}} for each file; no lines without source_paths. */
-void tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
+/**
+ * Write {path, changed, lines: {number: text}} for each file; no lines without source_paths.
+ *
+ * True if one of the files is private.
+ */
+bool tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
 			     const struct tacho_source_paths *source_paths,
 			     struct tacho_json *json);
 

@@ -68,7 +68,7 @@ struct tacho_error *tacho_export(const struct tacho_export_format *format,
 		TACHO_TRY(tacho_text_check(&title));
 		full.title = tacho_text_string(&title);
 	}
-	TACHO_TRY(tacho_sink_init(&sink, path, format->gzip || opts->gzip));
+	TACHO_TRY(tacho_sink_init(&sink, profile, path, format->gzip || opts->gzip));
 	TACHO_TRY(format->write(profile, &full, &sink));
 	return tacho_sink_commit(&sink);
 }

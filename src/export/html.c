@@ -212,7 +212,8 @@ static struct tacho_error *write_html(const struct tacho_profile *profile,
 	add_warnings(profile, &json);
 	add_functions(&stack_table, &json);
 	open_section(&json, "files");
-	tacho_excerpts_add_json(&excerpts, opts->no_source ? NULL : &opts->sources, &json);
+	if (tacho_excerpts_add_json(&excerpts, opts->no_source ? NULL : &opts->sources, &json))
+		TACHO_TRY(tacho_sink_make_private(sink));
 	tacho_json_close(&json, "]");
 	TACHO_TRY(add_packed(&stack_table, &excerpts, &json));
 	tacho_json_close(&json, "}");

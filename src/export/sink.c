@@ -4,11 +4,16 @@
 #include <fcntl.h>
 #include <zlib.h>
 
-struct tacho_error *tacho_sink_init(struct tacho_sink *sink, const char *path, bool gzip)
+#include "base/file.h"
+#include "format/input.h"
+
+struct tacho_error *tacho_sink_init(struct tacho_sink *sink, const struct tacho_profile *source,
+				    const char *path, bool gzip)
 {
 	*sink = (struct tacho_sink){ .name = "the output", .fd = STDOUT_FILENO };
 	if (strcmp(path, "-") != 0) {
-		TACHO_TRY(tacho_draft_init(&sink->draft, path, 0666));
+		TACHO_TRY(tacho_input_protect(path, false));
+		TACHO_TRY(tacho_draft_init(&sink->draft, path, source->is_private ? 0600 : 0666));
 		sink->name = path;
 		sink->fd = sink->draft.fd;
 	}
@@ -46,10 +51,17 @@ struct tacho_error *tacho_sink_flush(struct tacho_sink *sink)
 	return NULL;
 }
 
+struct tacho_error *tacho_sink_make_private(struct tacho_sink *sink)
+{
+	if (!sink->draft.path || sink->draft.in_place || fchmod(sink->fd, 0600) == 0)
+		return NULL;
+	return tacho_error_os(errno, "cannot make %s private", sink->name);
+}
+
 struct tacho_error *tacho_sink_commit(struct tacho_sink *sink)
 {
 	TACHO_TRY(tacho_sink_flush(sink));
 	if (sink->gzip && gzclose(TACHO_STEAL(sink->gzip)) != Z_OK)
 		return tacho_error_os(errno, "cannot write %s", sink->name);
-	return sink->draft.path ? tacho_draft_commit(&sink->draft) : NULL;
+	return sink->draft.path ? tacho_draft_publish(&sink->draft) : NULL;
 }

@@ -2,7 +2,8 @@
 #ifndef TACHO_EXPORT_SINK_H
 #define TACHO_EXPORT_SINK_H
 
-#include "base/file.h"
+#include "base/output_file.h"
+#include "profile/profile.h"
 
 /** Append to `text`. All zeros is none. */
 struct tacho_sink {
@@ -13,10 +14,15 @@ struct tacho_sink {
 	int fd;
 };
 
-TACHO_MUST_CHECK struct tacho_error *tacho_sink_init(struct tacho_sink *sink, const char *path,
-						     bool gzip);
+/** The file is as private as the source's inputs, and never takes the place of a recording. */
+TACHO_MUST_CHECK struct tacho_error *tacho_sink_init(struct tacho_sink *sink,
+						     const struct tacho_profile *source,
+						     const char *path, bool gzip);
 /** Removes the file unless it was committed. */
 void tacho_sink_fini(struct tacho_sink *sink);
+
+/** For text from a private file that is not one of the inputs. */
+TACHO_MUST_CHECK struct tacho_error *tacho_sink_make_private(struct tacho_sink *sink);
 
 TACHO_MUST_CHECK struct tacho_error *tacho_sink_flush(struct tacho_sink *sink);
 

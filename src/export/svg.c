@@ -353,7 +353,7 @@ struct tacho_error *tacho_export_diff(const struct tacho_profile *profile, const
 	tacho_text_printf(&title, "%s → %s", profile->inputs.items[0].name,
 			  profile->inputs.items[1].name);
 	TACHO_TRY(tacho_text_check(&title));
-	TACHO_TRY(tacho_sink_init(&sink, path, tacho_export_path_is_gzip(path)));
+	TACHO_TRY(tacho_sink_init(&sink, profile, path, tacho_export_path_is_gzip(path)));
 	/* Threads' names are left out: a program's next build often has another. */
 	TACHO_TRY(write_drawing(profile, &(struct tacho_stack_table_opts){ .by_side = true },
 				tacho_text_string(&title), &sink));

@@ -379,6 +379,26 @@ struct tacho_error *tacho_input_check_owner(const struct tacho_input *input, boo
 			       "%s belongs to another user (uid %u)", input->name, owner);
 }
 
+struct tacho_error *tacho_input_protect(const char *path, bool replaces_archive)
+{
+	TACHO_SCOPED(tacho_input) input = NULL;
+	struct stat status;
+	int fd;
+
+	/* What cannot be read, or is damaged past recognition, is not known to be precious. */
+	TACHO_SCOPED(tacho_error) unread = tacho_file_open(path, &fd, &status);
+	if (unread || (unread = new_input(fd, true, path, true, &input)) || !status.st_size ||
+	    input->format == TACHO_INPUT_TEXT ||
+	    (input->format == TACHO_INPUT_ARCHIVE && replaces_archive))
+		return NULL;
+	return tacho_error_new(TACHO_ERR_INVALID,
+			       "give the output another name, or remove that file",
+			       "will not overwrite %s: it is %s", path,
+			       input->foreign			      ? input->foreign->description
+			       : input->format == TACHO_INPUT_ARCHIVE ? "an archive"
+								      : "a recording");
+}
+
 bool tacho_input_is_public(const struct tacho_input *input)
 {
 	const mode_t everyone = S_IRGRP | S_IROTH;

@@ -91,6 +91,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_input_require_recording(struct tacho_
 TACHO_MUST_CHECK struct tacho_error *tacho_input_check_owner(const struct tacho_input *input,
 							     bool force);
 
+/** Fails if a result that is written to this path would destroy a recording or a program. */
+TACHO_MUST_CHECK struct tacho_error *tacho_input_protect(const char *path, bool replaces_archive);
+
 /** Whether every user may read it, so that what is made from it need not be private. */
 bool tacho_input_is_public(const struct tacho_input *input);
 

@@ -1,11 +1,10 @@
 #include "format/writer.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <zstd.h>
 
 #include "base/file.h"
+#include "base/output_file.h"
 #include "format/decode.h"
 #include "format/writer_header.h"
 
@@ -29,7 +28,6 @@ void tacho_writer_close(struct tacho_writer *writer)
 {
 	if (!writer)
 		return;
-	tacho_autoclose(&writer->fd);
 	tacho_draft_fini(&writer->draft);
 	tacho_text_fini(&writer->records);
 	tacho_text_fini(&writer->staged);
@@ -180,9 +178,9 @@ static struct tacho_error *open_destination(struct tacho_writer *writer,
 	writer->name = opts->path ? opts->path : "the recording";
 	if (opts->path)
 		TACHO_TRY(tacho_draft_init(&writer->draft, opts->path, 0600));
-	writer->pipe_form = !writer->draft.temporary;
-	writer->fd = fcntl(opts->path ? writer->draft.fd : opts->fd, F_DUPFD_CLOEXEC, 0);
-	return writer->fd < 0 ? tacho_error_os(errno, "cannot write %s", writer->name) : NULL;
+	writer->pipe_form = !opts->path || writer->draft.in_place;
+	writer->fd = opts->path ? writer->draft.fd : opts->fd;
+	return NULL;
 }
 
 struct tacho_error *tacho_writer_open(const struct tacho_recording *recording,
@@ -215,33 +213,22 @@ struct tacho_error *tacho_writer_open(const struct tacho_recording *recording,
 	return NULL;
 }
 
-static struct tacho_error *keep_old(const char *path, const char *suffix)
+struct tacho_draft *tacho_writer_file(struct tacho_writer *writer)
 {
-	TACHO_LOCAL(tacho_text) old = { 0 };
-	struct stat status;
-
-	if (stat(path, &status) != 0 || !status.st_size)
-		return NULL;
-	tacho_text_printf(&old, "%s%s", path, suffix);
-	TACHO_TRY(tacho_text_check(&old));
-	/* Renaming over a file would make ext4 write the renamed one to disk first. */
-	unlink(tacho_text_string(&old));
-	if (rename(path, tacho_text_string(&old)) == 0)
-		return NULL;
-	return tacho_error_advise(
-		tacho_error_os(errno, "cannot keep %s as %s", path, tacho_text_string(&old)),
-		"remove it, or name another file with -o");
+	return writer->pipe_form ? NULL : &writer->draft;
 }
 
 struct tacho_error *tacho_writer_install(struct tacho_writer *writer)
 {
-	if (!writer->draft.temporary)
+	if (writer->pipe_form)
 		return NULL;
-	TACHO_TRY(keep_old(writer->draft.path, writer->old_suffix));
-	return tacho_draft_commit(&writer->draft);
+
+	struct tacho_error *err = tacho_draft_publish_keeping(&writer->draft, writer->old_suffix);
+	writer->fd = writer->draft.fd;
+	return err;
 }
 
-struct tacho_error *tacho_writer_finish(struct tacho_writer *writer)
+struct tacho_error *tacho_writer_complete(struct tacho_writer *writer)
 {
 	TACHO_TRY(tacho_writer_flush(writer));
 	if (writer->pipe_form)
@@ -252,6 +239,11 @@ struct tacho_error *tacho_writer_finish(struct tacho_writer *writer)
 	tacho_write_feature_table(&writer->staged, writer->recording, writer->compression,
 				  &writer->header);
 	TACHO_TRY(write_text(writer, &writer->staged));
-	TACHO_TRY(write_header(writer));
+	return write_header(writer);
+}
+
+struct tacho_error *tacho_writer_finish(struct tacho_writer *writer)
+{
+	TACHO_TRY(tacho_writer_complete(writer));
 	return tacho_writer_install(writer);
 }

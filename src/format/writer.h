@@ -7,6 +7,7 @@
 #ifndef TACHO_FORMAT_WRITER_H
 #define TACHO_FORMAT_WRITER_H
 
+#include "base/output_file.h"
 #include "format/encode.h"
 
 #define TACHO_MAX_COMPRESSION 22
@@ -14,7 +15,7 @@
 struct tacho_writer_opts {
 	/** Must last. A FIFO or a device takes the pipe form, and so does `fd` if this is NULL. */
 	const char *path;
-	int fd;			/* stays the caller's */
+	int fd;			/* stays the caller's, and must stay open */
 	unsigned compression;	/* zstd's level; 0: none */
 	const char *old_suffix; /* for a file that is in the way; NULL: ".old" */
 };
@@ -49,8 +50,14 @@ TACHO_MUST_CHECK struct tacho_error *tacho_writer_flush(struct tacho_writer *wri
 /** Flush, and mark the end of a round. */
 TACHO_MUST_CHECK struct tacho_error *tacho_writer_end_round(struct tacho_writer *writer);
 
-/** Flush, write a file's features, and install it if that has not been done. */
+/** Flush, and write a file's features. Nothing can be added afterwards. */
+TACHO_MUST_CHECK struct tacho_error *tacho_writer_complete(struct tacho_writer *writer);
+
+/** Complete it and install it, also if another recorder has taken its name meanwhile. */
 TACHO_MUST_CHECK struct tacho_error *tacho_writer_finish(struct tacho_writer *writer);
+
+/** NULL in the pipe form. */
+struct tacho_draft *tacho_writer_file(struct tacho_writer *writer);
 
 /** How many bytes it has written. */
 uint64_t tacho_writer_size(const struct tacho_writer *writer);

@@ -324,6 +324,7 @@ struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile,
 		   .name = name,
 		   .fractional = TACHO_TABLE(struct tacho_entry_key, struct fractional_entry) };
 
+	profile->is_private |= !tacho_input_is_public(input);
 	TACHO_TRY(add_input(&reader));
 	TACHO_TRY(tacho_input_outcome(input, add_text(&reader, input)));
 	TACHO_TRY(add_fractional(&reader));

@@ -179,6 +179,7 @@ struct tacho_profile_input {
 struct tacho_profile {
 	struct tacho_profile_opts opts;
 	TACHO_VEC(struct tacho_profile_input) inputs;
+	bool is_private; /* some input is not readable by everyone */
 	TACHO_VEC(struct tacho_profile_event) events;
 	TACHO_VEC(struct tacho_module) modules;
 	TACHO_VEC(struct tacho_function) functions;

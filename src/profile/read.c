@@ -405,6 +405,7 @@ struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tac
 {
 	const size_t input = profile->inputs.count;
 
+	profile->is_private |= !tacho_input_is_public(stream->input);
 	if (input > UINT16_MAX ||
 	    !tacho_vec_push(&profile->inputs, (struct tacho_profile_input){ .name = stream->name,
 									    .stream = stream })) {

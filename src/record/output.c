@@ -4,16 +4,22 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 
 #define NS_PER_HUNDREDTH (10 * TACHO_NS_PER_MS)
 
 void tacho_output_fini(struct tacho_output *output)
 {
 	tacho_writer_close(output->writer);
+	tacho_output_close_ended(output);
 	tacho_vec_each(path, &output->finished)
 		free(*path);
 	tacho_vec_fini(&output->finished);
+}
+
+static struct tacho_error *cannot_split(void)
+{
+	return tacho_error_new(TACHO_ERR_INVALID, "name a file with -o",
+			       "a pipe cannot be renamed, or split into files");
 }
 
 struct tacho_error *tacho_output_begin(struct tacho_output *output)
@@ -23,41 +29,43 @@ struct tacho_error *tacho_output_begin(struct tacho_output *output)
 
 	if (output->opts.timestamped &&
 	    (!path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))))
-		return tacho_error_new(TACHO_ERR_INVALID, "name a file with -o",
-				       "a pipe cannot be renamed, or split into files");
-	return tacho_writer_open(output->recording, &output->opts.writer, &output->writer);
+		return cannot_split();
+	TACHO_TRY(tacho_writer_open(output->recording, &output->opts.writer, &output->writer));
+	return output->opts.timestamped && !tacho_writer_file(output->writer) ? cannot_split()
+									      : NULL;
 }
 
-/* The first free name from now on, in hundredths of a second. */
-static char *timestamped_name(const char *path)
+/* Move a file to the first free name from now on, in hundredths of a second. */
+static struct tacho_error *add_timestamp(struct tacho_draft *file, char **out_path)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	for (uint64_t hundredths = now.tv_nsec / NS_PER_HUNDREDTH;; hundredths++) {
 		time_t seconds = now.tv_sec + (time_t)(hundredths / 100);
-		char date[32], *name;
+		char date[32], suffix[40];
 		struct tm local;
 
 		strftime(date, sizeof(date), "%Y%m%d%H%M%S", localtime_r(&seconds, &local));
-		if (asprintf(&name, "%s.%s%02u", path, date, (unsigned)(hundredths % 100)) < 0)
-			return NULL;
-		if (access(name, F_OK) != 0)
-			return name;
-		free(name);
+		snprintf(suffix, sizeof(suffix), ".%s%02u", date, (unsigned)(hundredths % 100));
+
+		struct tacho_error *err = tacho_draft_publish_as(file, suffix);
+		if (!err)
+			return asprintf(out_path, "%s%s", file->path, suffix) < 0
+				       ? tacho_error_no_memory()
+				       : NULL;
+		if (tacho_error_errno(err) != EEXIST)
+			return err;
+		tacho_error_free(err);
 	}
 }
 
-static struct tacho_error *set_aside(struct tacho_output *output)
+static struct tacho_error *rotate(struct tacho_output *output, struct tacho_draft *file)
 {
-	const char *path = output->opts.writer.path;
-	char *name = tacho_vec_reserve(&output->finished, 1) ? timestamped_name(path) : NULL;
-
-	if (!name)
+	if (!tacho_vec_reserve(&output->finished, 1))
 		return tacho_error_no_memory();
-	output->finished.items[output->finished.count++] = name;
-	if (rename(path, name) != 0)
-		return tacho_error_os(errno, "cannot rename %s to %s", path, name);
+	TACHO_TRY(add_timestamp(file, &output->finished.items[output->finished.count]));
+	output->finished.count++;
 	if (output->finished.count <= TACHO_MAX(output->opts.max_files, 1))
 		return NULL;
 	if (output->opts.max_files)
@@ -68,17 +76,25 @@ static struct tacho_error *set_aside(struct tacho_output *output)
 	return NULL;
 }
 
-struct tacho_error *tacho_output_end(struct tacho_output *output, const char **out_path,
-				     uint64_t *out_bytes)
+struct tacho_error *tacho_output_end(struct tacho_output *output, struct tacho_finished_file *out)
 {
-	TACHO_SCOPED(tacho_writer) writer = TACHO_STEAL(output->writer);
+	struct tacho_draft *file = tacho_writer_file(output->writer);
 
-	TACHO_TRY(tacho_writer_finish(writer));
-	*out_bytes = tacho_writer_size(writer);
-	output->earlier_bytes += *out_bytes;
-	if (output->opts.timestamped)
-		TACHO_TRY(set_aside(output));
-	*out_path = output->opts.timestamped ? *tacho_vec_last(&output->finished)
-					     : output->opts.writer.path;
+	TACHO_TRY(tacho_writer_complete(output->writer));
+	TACHO_TRY(output->opts.timestamped ? rotate(output, file)
+					   : tacho_writer_install(output->writer));
+	*out = (struct tacho_finished_file){
+		.path = output->opts.timestamped ? *tacho_vec_last(&output->finished)
+						 : output->opts.writer.path,
+		.fd = file ? file->fd : -1,
+		.bytes = tacho_writer_size(output->writer),
+	};
+	output->earlier_bytes += out->bytes;
+	output->ended = TACHO_STEAL(output->writer);
 	return NULL;
+}
+
+void tacho_output_close_ended(struct tacho_output *output)
+{
+	tacho_writer_close(TACHO_STEAL(output->ended));
 }

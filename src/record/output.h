@@ -16,8 +16,9 @@ struct tacho_output {
 	struct tacho_output_opts opts;
 	struct tacho_recording *recording;
 	struct tacho_writer *writer; /* NULL between files */
-	uint64_t earlier_bytes;	     /* in finished files */
-	TACHO_VEC(char *) finished;  /* the timestamped files that remain, oldest first */
+	struct tacho_writer *ended;
+	uint64_t earlier_bytes;	    /* in finished files */
+	TACHO_VEC(char *) finished; /* the timestamped files that remain, oldest first */
 };
 
 void tacho_output_fini(struct tacho_output *output);
@@ -25,8 +26,15 @@ void tacho_output_fini(struct tacho_output *output);
 /** Start a file. It has no name until tacho_writer_install. */
 TACHO_MUST_CHECK struct tacho_error *tacho_output_begin(struct tacho_output *output);
 
-/** Finish the file. Its path, which is NULL for a descriptor, lasts until the next is finished. */
+struct tacho_finished_file {
+	const char *path; /* NULL for a descriptor */
+	int fd;		  /* for reading it back, whatever has its name by then; -1 for a pipe */
+	uint64_t bytes;
+};
+
+/** Finish the file. The result lasts until tacho_output_close_ended. */
 TACHO_MUST_CHECK struct tacho_error *tacho_output_end(struct tacho_output *output,
-						      const char **out_path, uint64_t *out_bytes);
+						      struct tacho_finished_file *out);
+void tacho_output_close_ended(struct tacho_output *output);
 
 #endif

@@ -217,7 +217,7 @@ static struct tacho_error *explain_loss(const struct tacho_recorder *recorder,
 						  !recorder->opts.sampling.stacks.method
 					  ? "use -g, which copies no stacks"
 					  : "sample less often (-F or -c)");
-	return tacho_warning_of(loss, TACHO_WARN_LOST_RECORDS, file->path, share);
+	return tacho_warning_of(loss, TACHO_WARN_LOST_RECORDS, file->output.path, share);
 }
 
 /*
@@ -284,11 +284,12 @@ struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder, boo
 	TACHO_TRY(account_for_loss(recorder, last, &file.totals));
 	TACHO_TRY(set_sample_times(&recorder->schema.stored, &file.totals));
 	TACHO_TRY(tacho_rewriter_close_file(recorder->rewriter));
-	TACHO_TRY(tacho_output_end(&recorder->output, &file.path, &file.bytes));
+	TACHO_TRY(tacho_output_end(&recorder->output, &file.output));
 
 	TACHO_SCOPED(tacho_error) loss = explain_loss(recorder, &file);
 	file.loss = loss;
 	if (recorder->opts.finished)
 		recorder->opts.finished(recorder->opts.context, &file);
+	tacho_output_close_ended(&recorder->output);
 	return last ? NULL : begin_next_file(recorder);
 }

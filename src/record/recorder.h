@@ -14,8 +14,7 @@
 #define TACHO_DELAY_FOREVER UINT64_MAX /* until the control channel says "enable" */
 
 struct tacho_recorded_file {
-	const char *path; /* NULL for a descriptor */
-	uint64_t bytes;
+	struct tacho_finished_file output;
 	struct tacho_file_totals totals;
 	const struct tacho_error *loss; /* a warning, if records were lost */
 };

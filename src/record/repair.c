@@ -209,7 +209,7 @@ struct tacho_error *tacho_repair(const struct tacho_repair_opts *opts,
 	/* Readers take this for when recording ended, to tell which programs have changed since. */
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
 					  tacho_source_end(repair.source) };
-	if (times[1].tv_sec)
-		utimensat(AT_FDCWD, opts->output ? opts->output : opts->input, times, 0);
+	if (times[1].tv_sec && tacho_writer_file(repair.writer))
+		futimens(tacho_writer_file(repair.writer)->fd, times);
 	return NULL;
 }

@@ -39,7 +39,9 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && strcmp(argv[1], "signal") == 0) {
 		sigaltstack(&stack, NULL);
-		sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
+		sigaction(SIGUSR1,
+			  &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+			  NULL);
 		raise(SIGUSR1);
 	} else if (argc > 1 && strcmp(argv[1], "fiber") == 0) {
 		getcontext(&away);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/output_file.h"
 #include "binary/build_id.h"
 #include "binary/content_id.h"
 #include "binary/image_state.h"
@@ -136,15 +137,9 @@ static void make_directories(char *path)
 static bool is_copy_of(const struct tacho_draft *draft, const struct tacho_build_id *id,
 		       const struct tacho_symbol_file *file)
 {
-	char path[32];
-
 	/* The debug file of a program without a build-id has no id to check. */
-	if (tacho_identity_is_of_content(id) && strcmp(file->suffix, "elf") != 0)
-		return true;
-	snprintf(path, sizeof(path), TACHO_FD_PATH, draft->fd);
-
-	TACHO_AUTOCLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	return tacho_file_has_identity(fd, id);
+	return (tacho_identity_is_of_content(id) && strcmp(file->suffix, "elf") != 0) ||
+	       tacho_file_has_identity(draft->fd, id);
 }
 
 static struct tacho_error *write_entry(const char *path, const struct tacho_build_id *id,
@@ -169,7 +164,7 @@ static struct tacho_error *write_entry(const char *path, const struct tacho_buil
 		return tacho_error_new(TACHO_ERR_FORMAT, "record again",
 				       "%s was overwritten before it could be copied to the cache",
 				       file->elf_path ? file->elf_path : file->suffix);
-	return tacho_draft_commit(&draft);
+	return tacho_draft_publish(&draft);
 }
 
 bool tacho_cache_takes(size_t size)

@@ -176,7 +176,7 @@ def test_warnings_and_missing_or_changed_source(browser):
     page = show(browser, "--comms", "first,third")
     assert "no sample is in a thread named 'third'" in page.text("#warnings summary")
     assert "text not included" in page.text("#source")
-    os.utime("a.out", (1, 1))
+    os.utime("a.out", (os.stat("a.out").st_mtime - 60,) * 2)
     tacho("export", "-o", "found.html", "--source-dir", "moved")
     [file] = page_data("found.html")["files"]
     assert file["changed"] and any("LOOP" in line for line in file["lines"].values())

@@ -88,7 +88,7 @@ def test_the_limit_on_open_files_is_raised_or_named(recorded):
         wait_until(lambda: len(os.listdir(f"/proc/{target.pid}/task")) > 100)
         line = f"{TACHO} record -e cs -p {target.pid} true"
         run("sh", "-c", f"ulimit -Sn 64; {line}")
-        assert "ulimit -Hn" in run("sh", "-c", f"ulimit -n 64; {line}", status=1).stderr
+        assert "ulimit -n" in run("sh", "-c", f"ulimit -n 64; {line}", status=1).stderr
 
 
 def test_control_turns_sampling_on_and_off(recorded):

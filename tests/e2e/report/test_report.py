@@ -322,7 +322,7 @@ def test_refusals(flags, message):
 
 def test_bad_files():
     assert "tacho record" in refusal("report")
-    for content, message in ((b"", "empty"), (bytes(range(256)), "not a")):
+    for content, message in ((b"", "empty"), (bytes(range(256)), "give a perf.data file")):
         open("perf.data", "wb").write(content)
         assert message in refusal("report")
     Recording().save()

@@ -44,38 +44,38 @@ def share_under(function):
 def test_a_larger_copy_is_advised_only_if_there_is_one(program, keep):
     deep = program("truncated.c", *FRAME_POINTERS)
     warning = main_warning(*keep, deep, 20, stacks="dwarf,4096")
-    assert "descend (truncated)" in warning["cause"] and "dwarf,65528" in warning["remedy"]
+    assert "descend (truncated)" in warning["message"] and "dwarf,65528" in warning["hint"]
     record(*keep, deep, 20, stacks="dwarf,65528")
     assert share_under("main") > 0.9
 
     warning = main_warning(*keep, deep, 80, stacks="dwarf,65528")
-    assert "65528" not in warning["remedy"] and "record with -g" in warning["remedy"]
+    assert "65528" not in warning["hint"] and "record with -g" in warning["hint"]
     record(deep, 80, stacks="fp")
     assert share_under("main") > 0.9
 
 
 def test_the_kernels_frame_limit(program):
     deep = program("truncated.c", *FRAME_POINTERS)
-    assert "--call-graph dwarf" in main_warning(deep, 20, stacks="fp,10")["remedy"]
+    assert "--call-graph dwarf" in main_warning(deep, 20, stacks="fp,10")["hint"]
     record(deep, 20, stacks="dwarf,65528")
     assert share_under("main") > 0.9
 
 
 def test_a_signal_stack(program):
     warning = main_warning(program("truncated.c", *FRAME_POINTERS), "signal")
-    assert "alternate stack" in warning["cause"] and "65528" not in warning["remedy"]
+    assert "alternate stack" in warning["message"] and "65528" not in warning["hint"]
 
 
 def test_a_fiber_needs_no_remedy(program):
     warning = main_warning(program("truncated.c"), "fiber")
-    assert "fiber" in warning["cause"] and not warning.get("remedy")
+    assert "fiber" in warning["message"] and not warning.get("hint")
 
 
 def test_code_without_unwind_tables(program):
     bare = ("-g0", "-fno-asynchronous-unwind-tables")
     warning = main_warning(program("truncated.c", *bare))
-    assert "spin (truncated)" in warning["cause"]
-    assert "-fasynchronous-unwind-tables" in warning["remedy"]
+    assert "spin (truncated)" in warning["message"]
+    assert "-fasynchronous-unwind-tables" in warning["hint"]
     record(program("truncated.c", *bare, "-fasynchronous-unwind-tables"))
     assert share_under("main") > 0.9
 
@@ -90,7 +90,7 @@ def test_go_is_told_of_frame_pointers(tmp_path_factory):
     cache = os.environ.get("GOCACHE", tmp_path_factory.getbasetemp() / "go")
     run(need("go"), "build", "-o", "cgo", "main.go", env={"GOCACHE": cache}, timeout=600)
     warning = main_warning("./cgo")
-    assert "runtime.asmcgocall" in warning["cause"] and "record with -g" in warning["remedy"]
+    assert "runtime.asmcgocall" in warning["message"] and "record with -g" in warning["hint"]
     record("./cgo", stacks="fp")
     assert share_under("main.main") > 0.9
 
@@ -120,4 +120,4 @@ def test_shares_are_of_weight_within_one_event(program):
     data[-80:-72] = bytes(8)  # the last sample's address
     Path("perf.data").write_bytes(data)
     (warning,) = warnings("unsymbolized").values()
-    assert warning["share"] == 0.5 and "page-faults" in warning["cause"]
+    assert warning["share"] == 0.5 and "page-faults" in warning["message"]

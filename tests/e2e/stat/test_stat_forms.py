@@ -199,7 +199,7 @@ def test_a_file_without_counts_is_refused():
     assert "holds no counts" in refusal("stat", "report", "-i", "samples")
     assert "perf.data" in refusal("stat", "report")
     tacho("stat", "record", *EVENTS, "true")
-    assert "not known where" in refusal("stat", "report", "--per-core")
+    assert "topology of these counts is unknown" in refusal("stat", "report", "--per-core")
 
 
 def test_damaged_recordings_never_crash():

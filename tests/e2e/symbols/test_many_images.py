@@ -53,7 +53,6 @@ def test_more_inputs_of_different_programs_than_descriptors(program, archived):
     for command in (
         ["report", "--stdio", "-s", "sym,srcline", *inputs(files)],
         ["export", "--format", "folded", "-o", "-", *inputs(files)],
-        ["diff", "-s", "sym", *files],
     ):
         shown = tacho(*command, preexec_fn=few_descriptors).stdout
         assert [n for n in range(COUNT) if f"v{n:04}" not in shown] == []
