@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include "base/suggest.h"
+#include "catalog/sets.h"
 #include "commands.h"
 #include "count/metric_table.h"
 #include "event_listing.h"

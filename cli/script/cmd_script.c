@@ -6,7 +6,7 @@
 #include "filter_options.h"
 #include "input.h"
 #include "inspect/inspect.h"
-#include "script/script.h"
+#include "script/run.h"
 
 struct script_settings {
 	struct cli_input input;

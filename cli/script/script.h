@@ -122,10 +122,6 @@ struct script {
 	bool has_counted;
 };
 
-/** Print a whole stream to standard output. */
-TACHO_MUST_CHECK struct tacho_error *script_run(const struct script_options *options,
-						struct tacho_stream *stream);
-
 /** Keep the first error. Takes err, which may be NULL. */
 void script_fail(struct script *script, struct tacho_error *err);
 

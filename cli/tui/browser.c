@@ -1,4 +1,5 @@
 /* The browser's life, and the keys that its views share. */
+#include "tui/browser.h"
 #include "terminal.h"
 #include "tui/state.h"
 

@@ -2,18 +2,7 @@
 #ifndef TACHO_CLI_TUI_BROWSER_H
 #define TACHO_CLI_TUI_BROWSER_H
 
-#include "annotate/sources.h"
-#include "report/layout.h"
-#include "session/session.h"
-
-struct tui_browser_opts {
-	const char *title;
-	const struct tacho_layout_opts *asked; /* what the layout was made from */
-	struct tacho_layout *layout;
-	struct tacho_profile *profile;
-	const struct tacho_source_paths *sources; /* may be NULL */
-	struct tacho_session_status *live;	  /* NULL for a recording */
-};
+#include "tui/options.h"
 
 /** Whether it can be opened here. */
 bool tui_is_possible(void);

@@ -1,6 +1,7 @@
 /* What the popups hold: help, warnings, the header, ways to sort, and what can be done to a row. */
 #include "inspect/inspect.h"
 #include "report_options.h"
+#include "tui/browser.h"
 #include "tui/state.h"
 
 #define WARNINGS_TITLE "Warnings"

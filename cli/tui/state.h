@@ -4,12 +4,14 @@
 
 #include "report/call_graph.h"
 #include "report/zoom.h"
-#include "tui/browser.h"
+#include "tui/options.h"
 #include "tui/screen.h"
 
 /* The title is the first line and the status the last. Views start with a line of headings. */
 #define TUI_HEADINGS_Y 1
 #define TUI_BODY_Y 2
+
+struct tui_browser;
 
 struct tui_binding {
 	const char *keys, *help;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "tui/browser.h"
+
 #define MARK_WIDTH 2
 #define GAP 2
 #define INDENT 2

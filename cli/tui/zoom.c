@@ -1,4 +1,5 @@
 /* The keys that zoom into a thread or an image. */
+#include "tui/browser.h"
 #include "tui/state.h"
 
 bool tui_is_shown(const struct tui_browser *browser, const struct tacho_entry *entry)

@@ -1,4 +1,4 @@
-/* Reading and mapping files, and writing to descriptors. */
+/* Reading files, and writing to descriptors. */
 #ifndef TACHO_BASE_FILE_H
 #define TACHO_BASE_FILE_H
 
@@ -34,16 +34,5 @@ TACHO_MUST_CHECK struct tacho_error *tacho_text_flush(struct tacho_text *text, i
 
 /** The absolute path of an open file; false if that cannot be found. */
 bool tacho_file_path(int fd, char out[PATH_MAX]);
-
-/** A file's bytes in memory, mapped or copied: see mapped_guard.h. All zeros is empty. */
-struct tacho_mapped {
-	const unsigned char *bytes;
-	size_t size;
-	struct tacho_mapped_watch *watch;
-};
-
-TACHO_MUST_CHECK struct tacho_error *tacho_mapped_init(struct tacho_mapped *mapped, int fd,
-						       size_t size, const char *name);
-void tacho_mapped_fini(struct tacho_mapped *mapped);
 
 #endif

@@ -242,7 +242,9 @@ static struct tacho_error *start(struct tacho_draft *draft, const char *path, mo
 		mode &= status.st_mode | S_IRWXU;
 
 	/* Some file systems, such as NFS, have no nameless files. Naming one takes /proc. */
-	if (access("/proc/self/fd", F_OK) == 0)
+	char link[32];
+	snprintf(link, sizeof(link), TACHO_FD_PATH, draft->directory);
+	if (access(link, F_OK) == 0)
 		draft->fd = openat(draft->directory, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
 	if (draft->fd < 0)
 		draft->fd = create_part(draft, mode);

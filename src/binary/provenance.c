@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/mapped.h"
 #include "binary/dwarf/dwarf.h"
 #include "binary/image_state.h"
 #include "binary/jit/jit.h"

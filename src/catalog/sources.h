@@ -10,17 +10,6 @@ typedef struct tacho_error *tacho_source(struct tacho_catalog *, const struct ta
 
 tacho_source tacho_classic_sets, tacho_vendor_sets, tacho_oprofile_sets, tacho_pfm_sets;
 
-/** Make a set like `model`, which the catalog owns, and append it to `out`. It copies the names. */
-TACHO_MUST_CHECK struct tacho_error *tacho_catalog_add_set(struct tacho_catalog *catalog,
-							   const struct tacho_event_set *model,
-							   struct tacho_event_sets *out);
-
-/** Give a set that is not loaded an empty excerpt for a name, for its loader to fill. */
-TACHO_MUST_CHECK struct tacho_error *tacho_catalog_add_excerpt(struct tacho_catalog *catalog,
-							       struct tacho_event_set *set,
-							       const char *name,
-							       struct tacho_event_set **out);
-
 /** Where a set in OProfile's format is: TOP/DIRECTORY/events. */
 struct tacho_oprofile_origin {
 	const char *top; /* NULL: among the built-in files */

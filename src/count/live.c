@@ -1,6 +1,7 @@
 #include "count/live.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 
@@ -11,6 +12,7 @@
 #include "kernel/proc.h"
 
 #define MAX_ATTACH_NS (100 * TACHO_NS_PER_MS)
+#define MAX_GROUP_ATTEMPTS 20
 
 struct opener {
 	struct tacho_counts *counts;
@@ -117,44 +119,104 @@ static struct tacho_error *join_group(struct tacho_counts *counts,
 	return NULL;
 }
 
-static struct tacho_error *open_instance(const struct opener *opener, struct tacho_counter *counter,
-					 struct tacho_counter_instance *instance,
-					 struct tacho_counter_instance *leader)
+static struct tacho_error *set_filter(const struct tacho_counter *counter, int fd)
+{
+	if (fd < 0 || !counter->filter ||
+	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, counter->filter) == 0)
+		return NULL;
+	return errno != EINVAL
+		       ? tacho_error_os(errno, "cannot filter %s", counter->live.name)
+		       : tacho_error_new(TACHO_ERR_INVALID,
+					 "compare the fields of its format file in tracefs, as in "
+					 "'fd == 1 && count > 0'",
+					 "the kernel refuses the filter '%s' for %s",
+					 counter->filter, counter->live.name);
+}
+
+/* *out_fd stays -1 if the thread has ended, or may not be measured. */
+static struct tacho_error *open_descriptor(const struct opener *opener,
+					   struct tacho_counter *counter, size_t index,
+					   int leader_fd, int *out_fd)
 {
 	struct tacho_counts *counts = opener->counts;
+	const struct tacho_counter_instance *instance = &counter->instances.items[index];
 	struct tacho_event_scope scope = {
 		.tid = instance->cpu < 0 ? (pid_t)counts->threads.items[instance->thread].tid : -1,
 		.cpu = instance->cpu,
 		.cgroup_fd = tacho_target_cgroup(opener->target, counter->event->index).fd,
-		.leader_fd = leader ? leader->fd : -1,
+		.leader_fd = leader_fd,
 	};
 
-	if (leader && leader->fd < 0)
-		return NULL;
 	configure(&counter->live.attr,
-		  opener->flags & ~(counter->event->function ? TACHO_OPEN_INHERIT : 0), !leader,
-		  scope.tid >= 0);
+		  opener->flags & ~(counter->event->function ? TACHO_OPEN_INHERIT : 0),
+		  leader_fd < 0, scope.tid >= 0);
 
 	struct tacho_error *err = tacho_live_event_open(&counter->live, scope, &counts->arena,
-							opener->diagnostics, &instance->fd);
+							opener->diagnostics, out_fd);
 	/* Once it has opened somewhere, a denial is about the thread and not the event. */
 	if (counter->live.opened && scope.tid > 0)
 		err = tacho_target_skip_denied(opener->target,
 					       opener->target->threads.items[instance->thread].pid,
 					       err, opener->diagnostics);
-	TACHO_TRY(err);
-	if (instance->fd < 0)
+	return err ? err : set_filter(counter, *out_fd);
+}
+
+static bool is_open(const struct tacho_counter *counter, size_t index)
+{
+	return index < counter->instances.count && counter->instances.items[index].fd >= 0;
+}
+
+/* Open one instance of the counters from `leader` up to `end` anew: all of them, or none. */
+static void reopen_group(const struct opener *opener, struct tacho_counter *leader,
+			 const struct tacho_counter *end, size_t index)
+{
+	TACHO_AUTOFREE TACHO_VEC(int) fds = { 0 };
+	bool complete = tacho_vec_reserve(&fds, (size_t)(end - leader));
+
+	for (struct tacho_counter *member = leader; complete && member < end; member++) {
+		int *fd = &fds.items[fds.count++];
+
+		*fd = -1;
+		if (!is_open(member, index))
+			continue;
+
+		TACHO_SCOPED(tacho_error) err = open_descriptor(
+			opener, member, index, member == leader ? -1 : fds.items[0], fd);
+		complete = !err && *fd >= 0;
+	}
+	for (size_t i = 0; i < fds.count; i++) {
+		if (complete && fds.items[i] >= 0)
+			dup3(fds.items[i], leader[i].instances.items[index].fd, O_CLOEXEC);
+		tacho_autoclose(&fds.items[i]);
+	}
+}
+
+/*
+ * A running thread may swap events with a child that it has just started. Members are then refused,
+ * as their leader is no longer where they are, and the group must be opened anew.
+ */
+static struct tacho_error *open_instance(const struct opener *opener, struct tacho_counter *counter,
+					 struct tacho_counter *leader, size_t index)
+{
+	struct tacho_counter_instance *instance = &counter->instances.items[index];
+	struct tacho_counter_instance *first = leader ? &leader->instances.items[index] : NULL;
+	const bool may_clone = first && instance->cpu < 0 && opener->flags & TACHO_OPEN_INHERIT;
+
+	if (first && first->fd < 0)
 		return NULL;
-	if (counter->filter && ioctl(instance->fd, PERF_EVENT_IOC_SET_FILTER, counter->filter) != 0)
-		return errno != EINVAL
-			       ? tacho_error_os(errno, "cannot filter %s", counter->live.name)
-			       : tacho_error_new(
-					 TACHO_ERR_INVALID,
-					 "compare the fields of its format file in tracefs, as in "
-					 "'fd == 1 && count > 0'",
-					 "the kernel refuses the filter '%s' for %s",
-					 counter->filter, counter->live.name);
-	return join_group(counts, instance, leader);
+	for (unsigned attempt = 1;; attempt++) {
+		struct tacho_error *err = open_descriptor(opener, counter, index,
+							  first ? first->fd : -1, &instance->fd);
+
+		if (!err)
+			return instance->fd < 0 ? NULL
+						: join_group(opener->counts, instance, first);
+		if (!may_clone || tacho_error_code(err) != TACHO_ERR_UNSUPPORTED ||
+		    attempt == MAX_GROUP_ATTEMPTS)
+			return err;
+		tacho_error_free(err);
+		reopen_group(opener, leader, counter, index);
+	}
 }
 
 static struct tacho_error *open_instances(const struct opener *opener,
@@ -162,8 +224,7 @@ static struct tacho_error *open_instances(const struct opener *opener,
 					  struct tacho_counter *leader)
 {
 	for (size_t i = 0; i < counter->instances.count; i++)
-		TACHO_TRY(open_instance(opener, counter, &counter->instances.items[i],
-					leader ? &leader->instances.items[i] : NULL));
+		TACHO_TRY(open_instance(opener, counter, leader, i));
 	return NULL;
 }
 

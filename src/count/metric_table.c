@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "catalog/sets.h"
 #include "event/list.h"
 #include "kernel/topology.h"
 

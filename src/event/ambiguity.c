@@ -1,4 +1,5 @@
 /* Strings that have two valid readings. */
+#include "catalog/sets.h"
 #include "event/query.h"
 
 struct tacho_error *tacho_warn_ambiguous(struct tacho_parser *parser, const struct tacho_spec *spec,

@@ -1,5 +1,6 @@
 #include "event/counters.h"
 
+#include "catalog/sets.h"
 #include "event/registers.h"
 
 #define COUNTERS 64

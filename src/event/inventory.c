@@ -1,5 +1,6 @@
 #include "event/inventory.h"
 
+#include "catalog/sets.h"
 #include "event/generic.h"
 
 struct visitor {

@@ -1,6 +1,7 @@
 /* The readings of an event that perf has, and probes. */
 #include <linux/hw_breakpoint.h>
 
+#include "catalog/sets.h"
 #include "event/query.h"
 
 #define BREAKPOINT_FORM "write mem:ADDRESS[/LENGTH][:rwx][:MODIFIERS]"

@@ -1,6 +1,8 @@
 /* Which set, and which of its events, a query means. */
 #include "event/query.h"
 
+#include "catalog/sets.h"
+
 struct tacho_error *tacho_query_init(struct tacho_parser *parser, const struct tacho_spec *spec,
 				     struct tacho_query *out)
 {

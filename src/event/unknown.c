@@ -1,5 +1,6 @@
 /* Why no reading fits an event, and what comes nearest. */
 #include "base/suggest.h"
+#include "catalog/sets.h"
 #include "event/inventory.h"
 #include "event/query.h"
 

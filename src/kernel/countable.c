@@ -1,5 +1,6 @@
 #include "kernel/countable.h"
 
+#include "catalog/sets.h"
 #include "event/list.h"
 #include "kernel/open.h"
 

@@ -3,8 +3,8 @@
 #define TACHO_MACHINE_HISTORY_H
 
 #include "base/vec.h"
-#include "machine/machine.h"
 #include "machine/process.h"
+#include "machine/view.h"
 
 struct tacho_state {
 	tacho_moment since;

@@ -83,27 +83,6 @@ static uint32_t name_of(struct tacho_stack_nodes *builder, uint32_t frame)
 	return builder->scratch.failed ? TACHO_NO_ID : *known - 1;
 }
 
-enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
-					const struct tacho_module *module)
-{
-	if (!module->image)
-		return function->name ? TACHO_SITE_PROGRAM : TACHO_SITE_UNKNOWN;
-	switch (module->image->spec.kind) {
-	case TACHO_IMAGE_ELF:
-		return tacho_ends_with(module->name, ".so") || strstr(module->name, ".so.")
-			       ? TACHO_SITE_LIBRARY
-			       : TACHO_SITE_PROGRAM;
-	case TACHO_IMAGE_VDSO:
-		return TACHO_SITE_LIBRARY;
-	case TACHO_IMAGE_JIT:
-		return TACHO_SITE_JIT;
-	case TACHO_IMAGE_OTHER:
-		return TACHO_SITE_UNKNOWN;
-	default:
-		return TACHO_SITE_KERNEL;
-	}
-}
-
 static uint32_t add_site(struct tacho_stack_nodes *builder, const struct site_key *key,
 			 enum tacho_site_kind kind, bool inlined)
 {

@@ -412,14 +412,14 @@ static int by_cause_and_weight(const void *left, const void *right)
 				 b->key.symbol ? b->key.symbol->start : 0);
 }
 
-struct verdict {
+struct truncation_advice {
 	const struct culprit *worst;
 	double share;
 	bool has_others;
 };
 
-static void warn(const struct tacho_truncations *truncations, const struct verdict *verdict,
-		 struct tacho_diagnostics *diagnostics)
+static void warn(const struct tacho_truncations *truncations,
+		 const struct truncation_advice *verdict, struct tacho_diagnostics *diagnostics)
 {
 	const struct culprit_key *key = &verdict->worst->key;
 	const bool unreliable = key->cause >= NO_FRAME_POINTER;
@@ -454,7 +454,7 @@ void tacho_truncations_warn(const struct tacho_truncations *truncations,
 			    struct tacho_diagnostics *diagnostics)
 {
 	TACHO_LOCAL(tacho_table) table = TACHO_TABLE(struct culprit_key, struct culprit);
-	struct verdict verdicts[CAUSES] = { 0 };
+	struct truncation_advice verdicts[CAUSES] = { 0 };
 
 	find_culprits(truncations, &table);
 	if (!table.count)
@@ -474,9 +474,9 @@ void tacho_truncations_warn(const struct tacho_truncations *truncations,
 		     end++)
 			weight += culprits[end].weight;
 		if (total && (double)weight / (double)total > verdicts[key->cause].share)
-			verdicts[key->cause] =
-				(struct verdict){ &culprits[first], (double)weight / (double)total,
-						  end > first + 1 };
+			verdicts[key->cause] = (struct truncation_advice){
+				&culprits[first], (double)weight / (double)total, end > first + 1
+			};
 	}
 	for (size_t cause = 0; cause < CAUSES; cause++)
 		if (verdicts[cause].worst)

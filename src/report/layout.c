@@ -4,7 +4,6 @@
 
 #include "base/suggest.h"
 #include "report/columns/trace.h"
-#include "report/report.h"
 
 #define SEPARATORS ", \t"
 #define DEFAULT_PARENT "^sys_|^do_page_fault"

@@ -102,4 +102,18 @@ uint64_t tacho_parent_of(const struct tacho_layout *layout, const struct tacho_p
 /** The socket of an entry's CPU; -1 if it is unknown. */
 int32_t tacho_socket_of(const struct tacho_profile *profile, const struct tacho_entry *entry);
 
+/** What a row adds up, for each member. Those after CHILDREN are there for `detailed` columns. */
+enum tacho_figure {
+	TACHO_FIGURE_PERIOD,
+	TACHO_FIGURE_COUNT,
+	TACHO_FIGURE_CHILDREN,
+	TACHO_FIGURE_CHILDREN_COUNT,
+	TACHO_FIGURE_SYS,
+	TACHO_FIGURE_US,
+	TACHO_FIGURE_GUEST_SYS,
+	TACHO_FIGURE_GUEST_US,
+	TACHO_FIGURE_STATES, /* by tacho_thread_state; with the children, if they are shown */
+	TACHO_FIGURE_SUMS = TACHO_FIGURE_STATES + TACHO_PREEMPTED + 1, /* of the summed slots */
+};
+
 #endif

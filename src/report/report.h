@@ -7,20 +7,6 @@
 #include "report/layout.h"
 #include "report/ranks.h"
 
-/** What a row adds up, for each member. Those after CHILDREN are there for `detailed` columns. */
-enum tacho_figure {
-	TACHO_FIGURE_PERIOD,
-	TACHO_FIGURE_COUNT,
-	TACHO_FIGURE_CHILDREN,
-	TACHO_FIGURE_CHILDREN_COUNT,
-	TACHO_FIGURE_SYS,
-	TACHO_FIGURE_US,
-	TACHO_FIGURE_GUEST_SYS,
-	TACHO_FIGURE_GUEST_US,
-	TACHO_FIGURE_STATES, /* by tacho_thread_state; with the children, if they are shown */
-	TACHO_FIGURE_SUMS = TACHO_FIGURE_STATES + TACHO_PREEMPTED + 1, /* of the summed slots */
-};
-
 /** An entry's part in a row: whole, or through the frame at `position` of its stack. */
 struct tacho_part {
 	uint32_t entry, position;

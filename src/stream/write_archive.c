@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/mapped.h"
 #include "base/mapped_guard.h"
 #include "binary/locate/search_paths.h"
 #include "binary/locate/symbol_files.h"

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "catalog/sets.h"
 #include "event/formula.h"
 #include "event/inventory.h"
 #include "fuzz.h"

@@ -1,6 +1,7 @@
 /* All that names code: ELF files and the tables in them, the kernel's listings, JIT files. */
 #include <elf.h>
 
+#include "base/mapped.h"
 #include "binary/dwarf/lines.h"
 #include "binary/jit/jit.h"
 #include "binary/kernel/stored_symtab.h"

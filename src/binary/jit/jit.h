@@ -3,6 +3,7 @@
 #define TACHO_BINARY_JIT_JIT_H
 
 #include "base/file.h"
+#include "base/mapped.h"
 #include "binary/symtab.h"
 
 enum tacho_jit_file {

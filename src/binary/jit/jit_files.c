@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "base/mapped.h"
 #include "binary/image_state.h"
 #include "binary/locate/search_paths.h"
 #include "kernel/proc.h"

@@ -5,6 +5,7 @@
  * any address of user space.
  */
 #include "base/cursor.h"
+#include "base/mapped.h"
 #include "binary/image_state.h"
 #include "binary/jit/jit.h"
 #include "binary/symbol_failures.h"

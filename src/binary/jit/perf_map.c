@@ -1,4 +1,5 @@
 /* /tmp/perf-PID.map: lines of "START SIZE NAME", in hexadecimal, that JIT compilers append. */
+#include "base/mapped.h"
 #include "binary/image_state.h"
 #include "binary/jit/jit.h"
 #include "binary/symbol_failures.h"

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/mapped.h"
 #include "binary/image_state.h"
 #include "binary/locate/build_id_cache.h"
 #include "binary/locate/search_paths.h"

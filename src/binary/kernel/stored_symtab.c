@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/cursor.h"
+#include "base/mapped.h"
 
 #define MAGIC "TACHOSY1"
 #define USUAL_NAME_BYTES 32

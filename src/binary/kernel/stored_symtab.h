@@ -8,6 +8,7 @@
 #define TACHO_BINARY_KERNEL_STORED_SYMTAB_H
 
 #include "base/file.h"
+#include "base/mapped.h"
 #include "binary/symtab.h"
 
 #define TACHO_STORED_SUFFIX "symbols"

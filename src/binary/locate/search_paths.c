@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/mapped.h"
 #include "binary/image_state.h"
 #include "binary/locate/build_id_cache.h"
 #include "format/archive.h"

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/file.h"
+#include "base/mapped.h"
 #include "binary/build_id.h"
 #include "binary/image.h"
 

@@ -1,5 +1,6 @@
 #include "binary/locate/symbol_files.h"
 
+#include "base/mapped.h"
 #include "binary/dwarf/dwarf.h"
 #include "binary/jit/jit.h"
 #include "binary/kernel/stored_symtab.h"

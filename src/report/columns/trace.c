@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "report/layout.h"
 #include "stream/resolver.h"
 #include "stream/tracepoints.h"
 

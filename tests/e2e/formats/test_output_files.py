@@ -207,4 +207,4 @@ def test_two_series_in_one_directory_keep_all_their_files():
     files = sorted(path.name for path in Path().glob("perf.data*"))
     assert all(Path("log").read_text().count(name) == 1 for name in files)
     assert Path("log").read_text().count("perf.data.2") == len(files)
-    assert "truncated" not in tacho("script", "-i", files[-1]).stderr
+    assert all("warning" not in tacho("report", "--stats", "-i", name).stderr for name in files)

@@ -284,3 +284,11 @@ def test_a_set_gives_one_count_for_all_kinds_of_core():
     words = run(BUILD / "examples" / "count", events, env=env).stdout.split()
     assert words[1::2] == events.split(",")
     assert int(words[0]) == int(words[2]) + int(words[4]) > 0
+
+
+def test_a_group_stays_complete_amid_new_threads(program):
+    with running(program("recorded.c"), "churn") as target:
+        for _ in range(40):
+            events = "{task-clock,faults,cs,migrations,minor-faults}:u"
+            done = tacho("stat", "-e", events, "-p", target.pid, "true")
+            assert "not supported" not in done.stderr and "group" not in done.stderr

@@ -1,0 +1,18 @@
+/* What the terminal browser shows. */
+#ifndef TACHO_CLI_TUI_OPTIONS_H
+#define TACHO_CLI_TUI_OPTIONS_H
+
+#include "annotate/sources.h"
+#include "report/layout.h"
+#include "session/session.h"
+
+struct tui_browser_opts {
+	const char *title;
+	const struct tacho_layout_opts *asked; /* what the layout was made from */
+	struct tacho_layout *layout;
+	struct tacho_profile *profile;
+	const struct tacho_source_paths *sources; /* may be NULL */
+	struct tacho_session_status *live;	  /* NULL for a recording */
+};
+
+#endif
