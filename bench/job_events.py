@@ -4,7 +4,7 @@ import statistics
 
 from measure import BUILD, HERE, Bench, output_of
 
-ICE_LAKE = "GenuineIntel-6-6A"  # of Linux's folders, one of the largest
+ICE_LAKE = "GenuineIntel-6-6A"  # of Linux's directories, one of the largest
 
 
 def run(bench: Bench) -> None:

@@ -30,9 +30,9 @@ IMPATIENT = ["sh", "-c", f'timeout {PATIENCE} "$@" || test $? = 124', "sh"]
 
 
 def recording(bench: Bench, name: str) -> Path:
-    path = bench.folder / f"{name}.data"
+    path = bench.directory / f"{name}.data"
     if not path.exists():
-        bench.folder.mkdir(parents=True, exist_ok=True)
+        bench.directory.mkdir(parents=True, exist_ok=True)
         if name in RECORDINGS:
             output_of(*RECORD, "-o", path, *RECORDINGS[name])
         else:

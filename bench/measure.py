@@ -33,16 +33,16 @@ def output_of(*command: object) -> str:
 
 def cost_of(command: Command) -> Cost:
     """One run, with its output discarded and with no cache of tacho's from an earlier one."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryDirectory() as directory, tempfile.TemporaryFile() as errors:
         # A child of this process would inherit its peak memory, so a small one starts the command.
-        result = Path(folder, "cost")
+        result = Path(directory, "cost")
         words = [str(word) for word in (BUILD / "bench" / "cost", result, *command)]
         status = subprocess.call(
             words,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=errors,
-            env={**os.environ, "XDG_CACHE_HOME": folder},
+            env={**os.environ, "XDG_CACHE_HOME": directory},
         )
         if status:
             errors.seek(0)
@@ -52,18 +52,18 @@ def cost_of(command: Command) -> Cost:
 
 @dataclass
 class Bench:
-    """What a job gets. Its working folder is a scratch folder."""
+    """What a job gets. Its working directory is a scratch directory."""
 
-    folder: Path
+    directory: Path
     rounds: int
     missed: list[str] = field(default_factory=list)
 
     def data(self, name: str) -> Path:
         """A standard recording or workload, made on first use."""
-        if not (self.folder / name).exists():
-            print(f"Making the standard recordings in {self.folder}", file=sys.stderr)
-            output_of(HERE / "make-recordings", self.folder)
-        return self.folder / name
+        if not (self.directory / name).exists():
+            print(f"Making the standard recordings in {self.directory}", file=sys.stderr)
+            output_of(HERE / "make-recordings", self.directory)
+        return self.directory / name
 
     def costs(self, *commands: Command, rounds: int = 0) -> list[Cost]:
         """The fastest run of each. They take turns, and one that is slow runs fewer times."""

@@ -71,7 +71,7 @@ static struct tacho_error *archive(struct archive_settings *settings)
 		return NULL;
 	tacho_text_add(&summary, "Wrote ");
 	tacho_text_name(&summary, path);
-	tacho_text_printf(&summary, ": %.1f MB, with the names of %zu image%s.\n",
+	tacho_text_printf(&summary, ": %.1f MB, with the symbols of %zu image%s.\n",
 			  (double)totals.bytes / 1e6, totals.images, totals.images == 1 ? "" : "s");
 	return cli_flush(&summary);
 }
@@ -93,11 +93,11 @@ static int run(int argc, char **argv)
 
 const struct cli_command cli_command_archive = {
 	.name = "archive",
-	.summary = "bundle a recording with the files that name its code",
+	.summary = "bundle a recording with the files that have its symbols",
 	.usage = "[OPTIONS] [RECORDING]",
 	.details =
 		"The archive holds the recording, the sampled programs and libraries with their\n"
-		"debug files, the kernel's names, and the maps of JIT compilers. Give it to any\n"
+		"debug files, the kernel's symbols, and the maps of JIT compilers. Give it to any\n"
 		"command with -i, on any machine; it needs no unpacking.\n",
 	.examples = "  tacho archive\n"
 		    "  tacho archive -o slow-start.tar.zst perf.data\n"
@@ -106,7 +106,7 @@ const struct cli_command cli_command_archive = {
 		(const struct cli_group[]){
 			{ "Options", options, 0 },
 			{ "Input", cli_input_options, offsetof(struct archive_settings, input) },
-			{ "Names", cli_names_options, offsetof(struct archive_settings, input) },
+			{ "Symbols", cli_symbol_options, offsetof(struct archive_settings, input) },
 			{ 0 },
 		},
 	.run = run,

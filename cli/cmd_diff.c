@@ -317,7 +317,7 @@ const struct cli_command cli_command_diff = {
 					      { "Samples", cli_profile_options,
 						AT(difference.layout.profile) },
 					      { "Output", cli_style_options, AT(style) },
-					      { "Names", cli_names_options, AT(input) },
+					      { "Symbols", cli_symbol_options, AT(input) },
 					      { 0 } },
 	.run = run,
 };

@@ -185,7 +185,7 @@ const struct cli_command cli_command_export = {
 					      { "Input", cli_input_options, AT(input) },
 					      { "Filters", cli_filter_options, AT(profile.filter) },
 					      { "Samples", cli_profile_options, AT(profile) },
-					      { "Names", cli_names_options, AT(input) },
+					      { "Symbols", cli_symbol_options, AT(input) },
 					      { 0 } },
 	.more_help = list_formats,
 	.run = run,

@@ -46,7 +46,7 @@ static int run(int argc, char **argv)
 	if (opts.output && strcmp(opts.output, "-") == 0)
 		return cli_misuse("repair",
 				  tacho_error_new(TACHO_ERR_INVALID, "name a file with -o",
-						  "a whole file cannot be written to a pipe"));
+						  "a repaired file cannot be written to a pipe"));
 	if (!opts.input)
 		opts.input = files.count ? files.words[0] : "perf.data";
 
@@ -59,13 +59,13 @@ static int run(int argc, char **argv)
 
 const struct cli_command cli_command_repair = {
 	.name = "repair",
-	.summary = "make a whole file of a recording that was left unfinished or cut",
+	.summary = "make a valid file of an unfinished or truncated recording",
 	.usage = "[OPTIONS] [FILE]",
 	.details =
-		"Keeps every whole record of a file from tacho or perf, in a form that perf reads. Without -o it\n"
+		"Keeps every complete record of a file from tacho or perf, in a form that perf reads. Without -o it\n"
 		"replaces FILE, and keeps the original as FILE" TACHO_UNREPAIRED_SUFFIX ".\n",
 	.examples = "  tacho repair                           after the recorder was killed\n"
-		    "  tacho repair -i cut.data -o whole.data\n",
+		    "  tacho repair -i truncated.data -o fixed.data\n",
 	.groups = (const struct cli_group[]){ { "Options", options, 0 }, { 0 } },
 	.run = run,
 };

@@ -356,7 +356,7 @@ const struct cli_command cli_command_report = {
 			{ "Output", output_options, 0 },
 			{ NULL, cli_style_options, IN(style) },
 			{ "The recording itself", cli_inspection_options, IN(inspection) },
-			{ "Symbols", cli_names_options, IN(input) },
+			{ "Symbols", cli_symbol_options, IN(input) },
 			{ NULL, perf_options, 0 },
 			{ 0 } },
 	.more_help = cli_help_columns,

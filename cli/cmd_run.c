@@ -131,7 +131,7 @@ static struct tacho_error *prepare(struct session *session, char **command, char
 	return cli_record_prepare(record, command, argv);
 }
 
-static void note_file(void *context, const struct tacho_recorded_file *file)
+static void take_file(void *context, const struct tacho_recorded_file *file)
 {
 	struct session *session = context;
 	const struct tacho_error *loss = file->loss;
@@ -164,7 +164,7 @@ static struct tacho_error *record(struct session *session)
 	sigemptyset(&set);
 	sigaddset(&set, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	opts->finished = note_file;
+	opts->finished = take_file;
 	opts->context = session;
 	TACHO_TRY(tacho_signals_open(&opts->signal_fd));
 	TACHO_TRY(tacho_recorder_open(opts, &session->diagnostics, &recorder));

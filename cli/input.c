@@ -38,7 +38,7 @@ const struct cli_option cli_input_options[] = {
 	{ 0 },
 };
 
-const struct cli_option cli_names_options[] = {
+const struct cli_option cli_symbol_options[] = {
 	{ 0, "symfs", CLI_CALL, AT(symfs), "DIR", "look for the profiled files under DIR",
 	  .call = set_existing },
 	{ 0, "kallsyms", CLI_CALL, AT(kallsyms), "FILE",

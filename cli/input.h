@@ -22,7 +22,7 @@ void cli_input_fini(struct cli_input *input);
 /** -i and -f, for a struct cli_input. */
 extern const struct cli_option cli_input_options[];
 /** --symfs, --kallsyms, --jobs and the like, for the same struct. */
-extern const struct cli_option cli_names_options[];
+extern const struct cli_option cli_symbol_options[];
 
 /** How many there are: with no -i, perf.data or a pipe on standard input. */
 size_t cli_input_count(const struct cli_input *input);

@@ -40,13 +40,13 @@ const struct cli_option cli_profile_options[] = {
 
 struct tacho_error *cli_add_source_directory(void *member, const char *value)
 {
-	struct tacho_source_paths *places = member;
+	struct tacho_source_paths *paths = member;
 	const char *equals = strchr(value, '=');
 
 	if (access(value, F_OK) != 0 && (!equals || access(equals + 1, F_OK) != 0))
-		return tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "there is no folder %s",
+		return tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "there is no directory %s",
 				       equals ? equals + 1 : value);
-	return tacho_vec_push(&places->directories, value) ? NULL : tacho_error_no_memory();
+	return tacho_vec_push(&paths->directories, value) ? NULL : tacho_error_no_memory();
 }
 
 /* With a `maker`, there is no profile so far. */

@@ -11,8 +11,7 @@ extern const struct cli_option cli_profile_options[];
 /** The value of --source-dir, into a struct tacho_source_paths. */
 TACHO_MUST_CHECK struct tacho_error *cli_add_source_directory(void *member, const char *value);
 
-/** After the last input: review it, leaving its diagnostics to be shown. Fails if it has no
- * samples. */
+/** After the last input: add its diagnostics, to be shown later. Fails if it has no samples. */
 TACHO_MUST_CHECK struct tacho_error *cli_profile_finish(struct tacho_profile *profile,
 							struct cli_input *input);
 

@@ -7,10 +7,10 @@ install(TARGETS tacho tacho_static)
 install(TARGETS tacho_shared EXPORT tacho INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/tacho TYPE INCLUDE)
 
-set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tacho)
-install(EXPORT tacho NAMESPACE tacho:: FILE tacho-config.cmake DESTINATION ${package_folder})
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/tacho)
+install(EXPORT tacho NAMESPACE tacho:: FILE tacho-config.cmake DESTINATION ${package_directory})
 write_basic_package_version_file(tacho-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/tacho-config-version.cmake DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/tacho-config-version.cmake DESTINATION ${package_directory})
 
 file(RELATIVE_PATH prefix_from_pc /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
 configure_file(packaging/tacho.pc.in tacho.pc @ONLY)
@@ -24,12 +24,12 @@ install(FILES packaging/completion/tacho.fish DESTINATION ${data}/fish/vendor_co
 install(FILES README.md LICENSE NOTICE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 
-# The link named perf has a folder of its own, which those who want it put on their PATH.
-set(link_folder ${CMAKE_INSTALL_LIBEXECDIR}/tacho)
-file(RELATIVE_PATH link_target /${link_folder} /${CMAKE_INSTALL_BINDIR}/tacho)
+# The link named perf has a directory of its own, which those who want it put on their PATH.
+set(link_directory ${CMAKE_INSTALL_LIBEXECDIR}/tacho)
+file(RELATIVE_PATH link_target /${link_directory} /${CMAKE_INSTALL_BINDIR}/tacho)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/link)
 file(CREATE_LINK ${link_target} ${PROJECT_BINARY_DIR}/link/perf SYMBOLIC)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/link/ DESTINATION ${link_folder})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/link/ DESTINATION ${link_directory})
 
 if(NOT CMAKE_CROSSCOMPILING)
   install(CODE "execute_process(COMMAND ${PROJECT_SOURCE_DIR}/packaging/write-manual

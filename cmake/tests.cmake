@@ -2,16 +2,16 @@
 enable_testing()
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-function(tacho_programs pattern folder)
+function(tacho_programs pattern directory)
   file(GLOB sources CONFIGURE_DEPENDS ${pattern})
   foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)
-    add_executable(${folder}_${name} ${source})
-    target_link_libraries(${folder}_${name} PRIVATE ${ARGN})
-    set_target_properties(${folder}_${name} PROPERTIES
-                          OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${folder})
-    if(folder STREQUAL unit)
-      add_test(NAME ${name} COMMAND ${folder}_${name})
+    add_executable(${directory}_${name} ${source})
+    target_link_libraries(${directory}_${name} PRIVATE ${ARGN})
+    set_target_properties(${directory}_${name} PROPERTIES
+                          OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${directory})
+    if(directory STREQUAL unit)
+      add_test(NAME ${name} COMMAND ${directory}_${name})
     endif()
   endforeach()
 endfunction()

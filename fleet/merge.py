@@ -1,8 +1,8 @@
-"""Merge a folder of recordings or archives by stack, with Apache Spark.
+"""Merge a directory of recordings or archives by stack, with Apache Spark.
 
     spark-submit fleet/merge.py RECORDINGS OUTPUT [-- EXPORT_OPTION...]
 
-Every executor needs tacho, and the two folders at the paths that the driver has them.
+Every executor needs tacho, and the two directories at the paths that the driver has them.
 """
 
 import argparse
@@ -56,17 +56,17 @@ def folded_line(row: Any) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("recordings", type=Path, help="a folder; its subfolders are read too")
-    parser.add_argument("output", type=Path, help="a new folder")
+    parser.add_argument("recordings", type=Path, help="a directory, which is read recursively")
+    parser.add_argument("output", type=Path, help="a new directory")
     parser.add_argument("options", nargs="*", help="after --: more options for tacho export")
     parser.add_argument("--tacho", default="tacho", help="the command on the executors")
     parser.add_argument("--timeout", type=float, default=3600, help="seconds for each file")
     args = parser.parse_intermixed_args()
     paths = sorted(str(path) for path in args.recordings.resolve().rglob("*") if path.is_file())
     if not paths:
-        parser.error(f"{args.recordings} is not a folder with files in it")
+        parser.error(f"{args.recordings} is not a directory with files in it")
     if args.output.exists():
-        parser.error(f"{args.output} exists: name a new folder")
+        parser.error(f"{args.output} exists: name a new directory")
 
     # Each host has a clock of its own, so times are left out: all fall in one long step.
     command = [args.tacho, "export", "--format=jsonl", "--time-quantum=9999d", "--jobs=1"]

@@ -167,7 +167,7 @@ static struct tacho_error *add_columns(const struct annotate_settings *settings,
 		}
 		column.function.total = found ? found->total : (struct tacho_total){ 0 };
 		column.function.addresses = found ? found->addresses : NULL;
-		column.function.address_hits_count = found ? found->address_hits_count : 0;
+		column.function.address_count = found ? found->address_count : 0;
 		if (column.event->all.count && !tacho_vec_push(&listing->columns, column))
 			return tacho_error_no_memory();
 	}
@@ -304,7 +304,7 @@ const struct cli_command cli_command_annotate = {
 					      { "Samples", cli_filter_options, AT(profile.filter) },
 					      { "View", view_options, 0 },
 					      { "Sources", source_options, 0 },
-					      { "Symbols", cli_names_options, AT(input) },
+					      { "Symbols", cli_symbol_options, AT(input) },
 					      { 0 } },
 	.run = run,
 };

@@ -155,7 +155,7 @@ const struct cli_command cli_command_script = {
 			{ "Other records", record_options, 0 },
 			{ "The recording itself", cli_inspection_options, AT(inspection) },
 			{ "Filters", cli_filter_options, AT(script.filter) },
-			{ "Symbols", cli_names_options, AT(input) },
+			{ "Symbols", cli_symbol_options, AT(input) },
 			{ 0 },
 		},
 	.more_help = script_list_fields,

@@ -1,11 +1,12 @@
-/* Addresses as text. Each distinct place is named and formatted once. */
+/* Addresses as text. Each distinct location is symbolized and formatted once. */
 #include "script/script.h"
 
-/* With more text than this kept, start again: memory stays flat however many places there are. */
+/* With more text than this kept, start again: memory stays flat however many addresses there are.
+ */
 #define MAX_PIECE_BYTES ((size_t)64 << 20)
 #define FILLED_TOGETHER 64
 
-struct locations_piece {
+struct location_text {
 	struct piece_key {
 		uint64_t offset;
 		uint32_t image, form;
@@ -15,20 +16,20 @@ struct locations_piece {
 	bool ends_stack;
 };
 
-void script_namer_init(struct script_namer *namer, const struct script *script)
+void script_locations_init(struct script_locations *locations, const struct script *script)
 {
-	*namer = (struct script_namer){ .options = script->options,
-					.format = script->format,
-					.pieces = TACHO_TABLE(struct piece_key,
-							      struct locations_piece) };
+	*locations = (struct script_locations){ .options = script->options,
+						.format = script->format,
+						.pieces = TACHO_TABLE(struct piece_key,
+								      struct location_text) };
 }
 
-void script_namer_fini(struct script_namer *namer)
+void script_locations_fini(struct script_locations *locations)
 {
-	tacho_symbolizer_fini(&namer->symbolizer);
-	tacho_table_fini(&namer->pieces);
-	tacho_arena_fini(&namer->piece_text);
-	tacho_error_free(namer->failure);
+	tacho_symbolizer_fini(&locations->symbolizer);
+	tacho_table_fini(&locations->pieces);
+	tacho_arena_fini(&locations->piece_text);
+	tacho_error_free(locations->failure);
 }
 
 const char *script_image_name(const struct script_options *options,
@@ -65,11 +66,11 @@ static bool is_listed(const char *list, const char *name)
 }
 
 /* Returns whether the stack is to end here. */
-static bool format_location(struct script_namer *namer, const struct script_plan *plan,
+static bool format_location(struct script_locations *locations, const struct script_plan *plan,
 			    enum script_role role, const struct tacho_location *location,
 			    struct tacho_text *out)
 {
-	const struct script_options *options = namer->options;
+	const struct script_options *options = locations->options;
 	const bool has_lines = plan->fields & FIELD_SRCLINE && role <= ROLE_FRAME;
 	const bool has_inlines =
 		role == ROLE_FRAME && options->inline_frames && plan->fields & FIELD_SYM;
@@ -77,29 +78,29 @@ static bool format_location(struct script_namer *namer, const struct script_plan
 			       options->stop_symbols;
 
 	if (!has_names) {
-		namer->format->frame(options, plan, role, location,
-				     &(struct tacho_frame){ .address = location->address,
-							    .offset = location->offset },
-				     out);
+		locations->format->frame(options, plan, role, location,
+					 &(struct tacho_frame){ .address = location->address,
+								.offset = location->offset },
+					 out);
 		return false;
 	}
-	if (!namer->failure)
-		namer->failure = tacho_symbolize(&namer->symbolizer, location->image,
-						 tacho_location_code(location),
-						 (has_lines ? TACHO_FRAMES_LINES : 0) |
-							 (has_inlines ? TACHO_FRAMES_INLINE : 0));
-	for (size_t i = 0; !namer->failure && i < namer->symbolizer.frames.count; i++) {
+	if (!locations->failure)
+		locations->failure = tacho_symbolize(
+			&locations->symbolizer, location->image, tacho_location_code(location),
+			(has_lines ? TACHO_FRAMES_LINES : 0) |
+				(has_inlines ? TACHO_FRAMES_INLINE : 0));
+	for (size_t i = 0; !locations->failure && i < locations->symbolizer.frames.count; i++) {
 		const struct tacho_frame frame =
-			tacho_symbolizer_frame(&namer->symbolizer, location, i);
+			tacho_symbolizer_frame(&locations->symbolizer, location, i);
 
-		namer->format->frame(options, plan, role, location, &frame, out);
+		locations->format->frame(options, plan, role, location, &frame, out);
 		if (role == ROLE_FRAME && is_listed(options->stop_symbols, frame.symbol))
 			return true;
 	}
 	return false;
 }
 
-struct locations_request {
+struct location_request {
 	const struct script_plan *plan;
 	const struct tacho_location *location;
 	struct piece_key key;
@@ -107,9 +108,9 @@ struct locations_request {
 	enum script_role role;
 };
 
-static TACHO_HOT_INLINE struct locations_request request_of(const struct script_plan *plan,
-							    enum script_role role,
-							    const struct tacho_location *location)
+static TACHO_HOT_INLINE struct location_request request_of(const struct script_plan *plan,
+							   enum script_role role,
+							   const struct tacho_location *location)
 {
 	const struct piece_key key = {
 		.offset = location->offset,
@@ -118,48 +119,48 @@ static TACHO_HOT_INLINE struct locations_request request_of(const struct script_
 	};
 
 	/* As tacho_table_hash, for a size that is known. */
-	return (struct locations_request){ plan, location, key,
-					   (uint32_t)tacho_hash_bytes(&key, sizeof(key)), role };
+	return (struct location_request){ plan, location, key,
+					  (uint32_t)tacho_hash_bytes(&key, sizeof(key)), role };
 }
 
-static __attribute__((noinline)) bool add_new_location(struct script_namer *namer,
-						       const struct locations_request *request,
+static __attribute__((noinline)) bool add_new_location(struct script_locations *locations,
+						       const struct location_request *request,
 						       struct tacho_text *out)
 {
 	const size_t start = out->length;
 	const bool ends_stack =
-		format_location(namer, request->plan, request->role, request->location, out);
+		format_location(locations, request->plan, request->role, request->location, out);
 	const size_t length = out->length - start;
 
 	if (!request->location->image || request->role == ROLE_DATA || !length ||
-	    length > MAX_PIECE_BYTES || namer->failure)
+	    length > MAX_PIECE_BYTES || locations->failure)
 		return !ends_stack;
-	if (namer->piece_bytes > MAX_PIECE_BYTES) {
-		tacho_table_fini(&namer->pieces);
-		tacho_arena_fini(&namer->piece_text);
-		namer->piece_bytes = 0;
+	if (locations->piece_bytes > MAX_PIECE_BYTES) {
+		tacho_table_fini(&locations->pieces);
+		tacho_arena_fini(&locations->piece_text);
+		locations->piece_bytes = 0;
 	}
-	namer->piece_bytes += length + sizeof(struct locations_piece);
+	locations->piece_bytes += length + sizeof(struct location_text);
 
 	/* Without memory to keep it, it is made again the next time. */
-	const char *text = tacho_arena_copy(&namer->piece_text, out->bytes + start, length);
-	struct locations_piece *piece =
-		text ? tacho_table_add_hashed(&namer->pieces, &request->key, request->hash) : NULL;
+	const char *text = tacho_arena_copy(&locations->piece_text, out->bytes + start, length);
+	struct location_text *piece =
+		text ? tacho_table_add_hashed(&locations->pieces, &request->key, request->hash)
+		     : NULL;
 	if (piece)
-		*piece = (struct locations_piece){ request->key, text, (uint32_t)length,
-						   ends_stack };
+		*piece = (struct location_text){ request->key, text, (uint32_t)length, ends_stack };
 	return !ends_stack;
 }
 
-static TACHO_HOT_INLINE bool add_location(struct script_namer *namer,
-					  const struct locations_request *request,
+static TACHO_HOT_INLINE bool add_location(struct script_locations *locations,
+					  const struct location_request *request,
 					  struct tacho_text *out)
 {
-	const struct locations_piece *piece =
-		tacho_table_find_hashed(&namer->pieces, &request->key, request->hash);
+	const struct location_text *piece =
+		tacho_table_find_hashed(&locations->pieces, &request->key, request->hash);
 
 	if (TACHO_UNLIKELY(!piece))
-		return add_new_location(namer, request, out);
+		return add_new_location(locations, request, out);
 	tacho_text_append(out, piece->text, piece->length);
 	return !piece->ends_stack;
 }
@@ -167,11 +168,11 @@ static TACHO_HOT_INLINE bool add_location(struct script_namer *namer,
 bool script_add_location(struct script *script, const struct script_plan *plan,
 			 enum script_role role, const struct tacho_location *location)
 {
-	const struct locations_request request = request_of(plan, role, location);
-	const bool goes_on = add_location(&script->namer, &request, &script->out);
+	const struct location_request request = request_of(plan, role, location);
+	const bool goes_on = add_location(&script->locations, &request, &script->out);
 
-	if (TACHO_UNLIKELY(script->namer.failure))
-		script_fail(script, TACHO_STEAL(script->namer.failure));
+	if (TACHO_UNLIKELY(script->locations.failure))
+		script_fail(script, TACHO_STEAL(script->locations.failure));
 	return goes_on;
 }
 
@@ -187,11 +188,11 @@ void script_add_leaf(struct script *script, const struct script_plan *plan,
 }
 
 /*
- * A large program is sampled at so many places that finding a piece misses the CPU's caches three
- * times: for its slot, its entry and its text. In a batch, those misses overlap.
+ * A large program is sampled at so many addresses that finding a piece misses the CPU's caches
+ * three times: for its slot, its entry and its text. In a batch, those misses overlap.
  */
 static void prefetch_pieces(const struct tacho_table *pieces,
-			    const struct locations_request *requests, size_t count)
+			    const struct location_request *requests, size_t count)
 {
 	uint32_t likely[FILLED_TOGETHER];
 
@@ -203,27 +204,27 @@ static void prefetch_pieces(const struct tacho_table *pieces,
 		if (likely[i] == TACHO_NO_ID)
 			continue;
 
-		const struct locations_piece *piece = tacho_table_at(pieces, likely[i]);
+		const struct location_text *piece = tacho_table_at(pieces, likely[i]);
 		__builtin_prefetch(piece->text);
 		__builtin_prefetch(piece->text + piece->length - 1);
 	}
 }
 
-void script_namer_fill(struct script_namer *namer, const char *text, size_t start,
-		       const struct script_deferred_symbol *deferred, size_t count,
-		       struct tacho_text *out)
+void script_locations_fill(struct script_locations *locations, const char *text, size_t start,
+			   const struct script_deferred_symbol *deferred, size_t count,
+			   struct tacho_text *out)
 {
-	struct locations_request requests[FILLED_TOGETHER];
+	struct location_request requests[FILLED_TOGETHER];
 
 	for (size_t taken; count; deferred += taken, count -= taken) {
 		taken = TACHO_MIN(count, FILLED_TOGETHER);
 		for (size_t i = 0; i < taken; i++)
 			requests[i] =
 				request_of(deferred[i].plan, ROLE_LEAF, &deferred[i].location);
-		prefetch_pieces(&namer->pieces, requests, taken);
+		prefetch_pieces(&locations->pieces, requests, taken);
 		for (size_t i = 0; i < taken; start = deferred[i++].at) {
 			tacho_text_append(out, text + start, deferred[i].at - start);
-			add_location(namer, &requests[i], out);
+			add_location(locations, &requests[i], out);
 		}
 	}
 }

@@ -19,7 +19,7 @@ static void script_fini(struct script *script)
 	tacho_text_fini(&script->scratch);
 	tacho_text_fini(&script->event_text);
 	tacho_error_free(script->failure);
-	script_namer_fini(&script->namer);
+	script_locations_fini(&script->locations);
 	tacho_vec_fini(&script->deferred);
 	for (size_t i = 0; i < SCRIPT_HEADS; i++)
 		tacho_text_fini(&script->heads[i].text);
@@ -340,7 +340,7 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	};
 
 	script.writer_thread = script_writer_thread_new(&script);
-	script_namer_init(&script.namer, &script);
+	script_locations_init(&script.locations, &script);
 	if (!script.writer_thread)
 		return tacho_error_no_memory();
 	TACHO_TRY(script_check_choice(&options->choice, &stream->recording));

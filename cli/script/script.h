@@ -51,7 +51,7 @@ struct script_format {
 		       const struct tacho_sample *sample);
 	void (*record)(struct script *script, const struct script_line *line,
 		       const struct tacho_decoder *decoded);
-	/** One frame of a place: all that does not depend on the sample. */
+	/** One frame of a location: all that does not depend on the sample. */
 	void (*frame)(const struct script_options *options, const struct script_plan *plan,
 		      enum script_role role, const struct tacho_location *location,
 		      const struct tacho_frame *frame, struct tacho_text *out);
@@ -63,7 +63,7 @@ extern const struct script_format script_text, script_json;
 
 #define SCRIPT_HEADS 64
 
-/** A sample's own place, which has yet to be put into the text. */
+/** A sample's own location, which has yet to be put into the text. */
 struct script_deferred_symbol {
 	size_t at;
 	const struct script_plan *plan;
@@ -72,8 +72,8 @@ struct script_deferred_symbol {
 
 typedef TACHO_VEC(struct script_deferred_symbol) script_deferred_symbols;
 
-/** Makes the text of places, and keeps it: naming is slow, and they come again. For one thread. */
-struct script_namer {
+/** A cache of the text of locations, as symbolizing is slow. For one thread. */
+struct script_locations {
 	const struct script_options *options;
 	const struct script_format *format;
 	struct tacho_symbolizer symbolizer;
@@ -97,7 +97,7 @@ struct script {
 	bool has_printed;
 	struct tacho_truncations truncations;
 
-	struct script_namer namer;
+	struct script_locations locations;
 	script_deferred_symbols deferred; /* of `out` */
 	struct script_writer_thread *writer_thread;
 
@@ -125,20 +125,19 @@ struct script {
 /** Keep the first error. Takes err, which may be NULL. */
 void script_fail(struct script *script, struct tacho_error *err);
 
-void script_namer_init(struct script_namer *namer, const struct script *script);
-void script_namer_fini(struct script_namer *namer);
+void script_locations_init(struct script_locations *locations, const struct script *script);
+void script_locations_fini(struct script_locations *locations);
 
-/** Append the part of `text` from `start` to the last of the holes, and fill those. */
-void script_namer_fill(struct script_namer *namer, const char *text, size_t start,
-		       const struct script_deferred_symbol *deferred, size_t count,
-		       struct tacho_text *out);
+/** Append the part of `text` from `start` to the last deferred symbol, with those symbols. */
+void script_locations_fill(struct script_locations *locations, const char *text, size_t start,
+			   const struct script_deferred_symbol *deferred, size_t count,
+			   struct tacho_text *out);
 
-/** Append a place in the output's format; false if the stack is to end with it. */
+/** Append a location in the output's format; false if the stack is to end with it. */
 bool script_add_location(struct script *script, const struct script_plan *plan,
 			 enum script_role role, const struct tacho_location *location);
 
-/** As script_add_location for a sample's own place, but it may leave a hole for the writer thread
- * to fill. */
+/** As script_add_location for a sample's leaf, which it may defer to the writer thread. */
 void script_add_leaf(struct script *script, const struct script_plan *plan,
 		     const struct tacho_location *location);
 
@@ -146,7 +145,7 @@ void script_add_leaf(struct script *script, const struct script_plan *plan,
 enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
 				      const struct tacho_sample *sample);
 
-/** The name that perf gives the image of a place. */
+/** The name that perf gives the image of a location. */
 const char *script_image_name(const struct script_options *options,
 			      const struct tacho_location *location);
 

@@ -7,7 +7,7 @@
 
 struct script_writer_thread {
 	struct tacho_pool *pool;
-	struct script_namer namer;
+	struct script_locations locations;
 	struct tacho_text text, filled;
 	script_deferred_symbols deferred;
 	struct tacho_error *failure;
@@ -20,7 +20,7 @@ struct script_writer_thread *script_writer_thread_new(const struct script *scrip
 
 	if (!writer_thread)
 		return NULL;
-	script_namer_init(&writer_thread->namer, script);
+	script_locations_init(&writer_thread->locations, script);
 	writer_thread->pool = script->stream->pool;
 	return writer_thread;
 }
@@ -30,7 +30,7 @@ void script_writer_thread_free(struct script_writer_thread *writer_thread)
 	if (!writer_thread)
 		return;
 	tacho_pool_finish_aside(writer_thread->pool);
-	script_namer_fini(&writer_thread->namer);
+	script_locations_fini(&writer_thread->locations);
 	tacho_text_fini(&writer_thread->text);
 	tacho_text_fini(&writer_thread->filled);
 	tacho_vec_fini(&writer_thread->deferred);
@@ -51,9 +51,9 @@ static struct tacho_error *write_text(struct script_writer_thread *writer_thread
 
 		count = TACHO_MIN(writer_thread->deferred.count - first, DEFERRED_PER_WRITE);
 		TACHO_TRY(cli_flush(&writer_thread->filled));
-		script_namer_fill(&writer_thread->namer, text->bytes, start, deferred, count,
-				  &writer_thread->filled);
-		TACHO_TRY(TACHO_STEAL(writer_thread->namer.failure));
+		script_locations_fill(&writer_thread->locations, text->bytes, start, deferred,
+				      count, &writer_thread->filled);
+		TACHO_TRY(TACHO_STEAL(writer_thread->locations.failure));
 		start = deferred[count - 1].at;
 	}
 	tacho_text_append(&writer_thread->filled, text->bytes + start, text->length - start);

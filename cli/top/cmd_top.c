@@ -153,7 +153,7 @@ const struct cli_command cli_command_top = {
 					      { "Rows", cli_layout_options, AT(layout) },
 					      { "Columns", column_options, 0 },
 					      { "Filters", filter_options, 0 },
-					      { "Symbols", cli_names_options, AT(names) },
+					      { "Symbols", cli_symbol_options, AT(names) },
 					      { NULL, perf_options, 0 },
 					      { 0 } },
 	.more_help = cli_help_columns,

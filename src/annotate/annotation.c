@@ -156,7 +156,7 @@ static struct tacho_error *list_instructions(struct annotator *annotator, struct
 	const struct tacho_hot_function *function = annotator->function;
 	struct tacho_instruction instruction;
 
-	for (size_t at = 0, address_hits = 0; at < code.size; at += instruction.size) {
+	for (size_t at = 0, next = 0; at < code.size; at += instruction.size) {
 		struct tacho_annotation_row *row = tacho_vec_add(&annotator->instructions);
 
 		if (!row)
@@ -166,10 +166,9 @@ static struct tacho_error *list_instructions(struct annotator *annotator, struct
 		row->target_row = TACHO_NO_ROW;
 		tacho_disassemble(annotator->disassembler, row->code, row->address, &instruction);
 		row->code.size = instruction.size;
-		while (address_hits < function->address_hits_count &&
-		       function->addresses[address_hits].offset <
-			       function->start + at + instruction.size)
-			tacho_total_add(&row->hits, function->addresses[address_hits++].hits);
+		while (next < function->address_count &&
+		       function->addresses[next].offset < function->start + at + instruction.size)
+			tacho_total_add(&row->hits, function->addresses[next++].hits);
 		TACHO_TRY(describe(annotator, &instruction, row));
 		TACHO_TRY(locate(annotator, function->start + at, row));
 	}

@@ -108,7 +108,7 @@ static bool add_function(struct tacho_hot_functions *hot, const struct tacho_ima
 
 static void add_hits(struct tacho_hot_function *function, const struct tacho_address_hits *at)
 {
-	if (!function->address_hits_count++)
+	if (!function->address_count++)
 		function->addresses = at;
 	tacho_total_add(&function->total, at->hits);
 }
@@ -118,12 +118,11 @@ struct tacho_error *tacho_hot_functions_init(struct tacho_hot_functions *hot,
 {
 	if (!list_addresses(hot, profile, NULL, NULL))
 		return tacho_error_no_memory();
-	tacho_vec_each(address_hits, &hot->addresses) {
-		if ((!hot->list.count || compare_functions(address_hits - 1, address_hits) != 0) &&
-		    !add_function(hot, address_hits->function->image, address_hits->function->name,
-				  address_hits))
+	tacho_vec_each(at, &hot->addresses) {
+		if ((!hot->list.count || compare_functions(at - 1, at) != 0) &&
+		    !add_function(hot, at->function->image, at->function->name, at))
 			return tacho_error_no_memory();
-		add_hits(tacho_vec_last(&hot->list), address_hits);
+		add_hits(tacho_vec_last(&hot->list), at);
 	}
 	tacho_vec_sort(&hot->list, compare_heat);
 	return NULL;
@@ -188,7 +187,7 @@ static bool has_inlined(const struct tacho_hot_function *function, const char *n
 {
 	TACHO_LOCAL(tacho_symbolizer) symbolizer = { 0 };
 
-	for (size_t i = 0; i < function->address_hits_count; i++) {
+	for (size_t i = 0; i < function->address_count; i++) {
 		tacho_error_free(tacho_symbolize(&symbolizer, function->image,
 						 function->addresses[i].offset,
 						 TACHO_FRAMES_INLINE));

@@ -19,7 +19,7 @@ struct tacho_hot_function {
 	uint64_t start, end; /* offsets */
 	struct tacho_total total;
 	const struct tacho_address_hits *addresses; /* by rising offset */
-	size_t address_hits_count;
+	size_t address_count;
 };
 
 /** All zeros is empty. */

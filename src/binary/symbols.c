@@ -103,11 +103,6 @@ static void load_ksymbol(const struct tacho_image *image, struct symbols *symbol
 								 .linker_name = image->spec.path });
 }
 
-static void load_perf_map(const struct tacho_image *image, struct symbols *symbols)
-{
-	tacho_perf_map_load(image, &symbols->table);
-}
-
 static void free_symbols(void *part)
 {
 	struct symbols *symbols = part;
@@ -123,7 +118,7 @@ static void *load_symbols(const struct tacho_image *image)
 	static void (*const loaders[])(const struct tacho_image *, struct symbols *) = {
 		[TACHO_IMAGE_ELF] = load_from_files,	 [TACHO_IMAGE_VDSO] = load_from_files,
 		[TACHO_IMAGE_KERNEL] = load_kernel_side, [TACHO_IMAGE_MODULE] = load_kernel_side,
-		[TACHO_IMAGE_KSYMBOL] = load_ksymbol,	 [TACHO_IMAGE_JIT] = load_perf_map,
+		[TACHO_IMAGE_KSYMBOL] = load_ksymbol,
 	};
 	struct symbols *symbols = tacho_arena_new(&image->state->arena, struct symbols);
 
@@ -157,9 +152,8 @@ const struct tacho_symtab *tacho_image_symtab(const struct tacho_image *image)
 static const struct tacho_symbol *jit_symbol(const struct tacho_image *image, uint64_t offset)
 {
 	const struct tacho_symbol *symbol = tacho_jitdump_symbol(image, offset);
-	const struct tacho_symtab *map = symbol ? NULL : tacho_image_symtab(image);
 
-	return map ? tacho_perf_map_find(map, offset) : symbol;
+	return symbol ? symbol : tacho_perf_map_symbol(image, offset);
 }
 
 /* Without local symbols, a marker may be all that comes before or at a function. */

@@ -166,12 +166,15 @@ static bool is_open(const struct tacho_counter *counter, size_t index)
 	return index < counter->instances.count && counter->instances.items[index].fd >= 0;
 }
 
-/* Open one instance of the counters from `leader` up to `end` anew: all of them, or none. */
-static void reopen_group(const struct opener *opener, struct tacho_counter *leader,
+/*
+ * Open one instance of the counters from `leader` up to `end` anew: all of them, or none.
+ * False if its thread has ended.
+ */
+static bool reopen_group(const struct opener *opener, struct tacho_counter *leader,
 			 const struct tacho_counter *end, size_t index)
 {
 	TACHO_AUTOFREE TACHO_VEC(int) fds = { 0 };
-	bool complete = tacho_vec_reserve(&fds, (size_t)(end - leader));
+	bool complete = tacho_vec_reserve(&fds, (size_t)(end - leader)), has_ended = false;
 
 	for (struct tacho_counter *member = leader; complete && member < end; member++) {
 		int *fd = &fds.items[fds.count++];
@@ -182,13 +185,15 @@ static void reopen_group(const struct opener *opener, struct tacho_counter *lead
 
 		TACHO_SCOPED(tacho_error) err = open_descriptor(
 			opener, member, index, member == leader ? -1 : fds.items[0], fd);
-		complete = !err && *fd >= 0;
+		has_ended = !err && *fd < 0;
+		complete = !err && !has_ended;
 	}
 	for (size_t i = 0; i < fds.count; i++) {
 		if (complete && fds.items[i] >= 0)
 			dup3(fds.items[i], leader[i].instances.items[index].fd, O_CLOEXEC);
 		tacho_autoclose(&fds.items[i]);
 	}
+	return !has_ended;
 }
 
 /*
@@ -215,7 +220,8 @@ static struct tacho_error *open_instance(const struct opener *opener, struct tac
 		    attempt == MAX_GROUP_ATTEMPTS)
 			return err;
 		tacho_error_free(err);
-		reopen_group(opener, leader, counter, index);
+		if (!reopen_group(opener, leader, counter, index))
+			return NULL;
 	}
 }
 

@@ -85,7 +85,7 @@ static void warn_unfinished(const struct header_reader *reader)
 {
 	reader->recording->incomplete = true;
 	tacho_warn(reader->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
-		   "'tacho repair' makes a whole file of it",
+		   "'tacho repair' makes a valid file of it",
 		   "%s is unfinished: its recorder is still running, or was killed", reader->name);
 }
 
@@ -159,8 +159,8 @@ static struct tacho_error *read_features(struct header_reader *reader,
 	if (missing)
 		tacho_warn(
 			reader->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
-			"copy the whole file again",
-			"%s is cut short after its records: %u of its %u header sections are missing",
+			"copy the file again",
+			"%s is truncated after its records: %u of its %u header sections are missing",
 			reader->name, missing, present);
 	if (!present && tacho_recorded_event_is_ours(reader->recording->events.items[0]))
 		warn_unfinished(reader);
@@ -207,8 +207,8 @@ static struct tacho_error *read_header(struct header_reader *reader)
 		warn_unfinished(reader);
 	} else if (header.data.size > room) {
 		tacho_warn(reader->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
-			   "copy the whole file again, or use 'tacho repair' on it",
-			   "%s is cut short: it has %" PRIu64 " of its %" PRIu64
+			   "copy the file again, or use 'tacho repair' on it",
+			   "%s is truncated: it has %" PRIu64 " of its %" PRIu64
 			   " bytes of records",
 			   reader->name, room, header.data.size);
 	} else {

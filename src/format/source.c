@@ -427,10 +427,11 @@ static void end_input(struct tacho_source *source)
 		tacho_window_size(&source->plain) + tacho_window_size(&source->inflated);
 
 	if (left && !source->recording->incomplete)
-		tacho_warn(source->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
-			   "its recorder was killed, or it was cut; all whole records are used",
-			   "%s ends with %zu bytes that are not a whole record", source->name,
-			   left);
+		tacho_warn(
+			source->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
+			"its recorder was killed, or it was truncated; all complete records are used",
+			"%s ends with %zu bytes that are not a complete record", source->name,
+			left);
 	tacho_input_warn_truncated(source->input, source->diagnostics);
 	source->recording->incomplete |= left || source->input->truncated;
 	close_windows(source);

@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "binary/jit/jit.h"
 
 /* Room for the header, which is written before anything reads, and for a slow refresh. */
 #define PIPE_BYTES (1024 * 1024)
@@ -150,6 +151,7 @@ static struct tacho_error *refresh(struct live_session *session)
 		session->refreshed_ns = tacho_clock_ns();
 	} else {
 		TACHO_TRY(opts->idle ? decay(session) : NULL);
+		tacho_perf_maps_follow(session->stream->images);
 		TACHO_TRY(tacho_profile_catch_up(session->profile));
 		TACHO_TRY(publish(session));
 		TACHO_TRY(opts->idle ? NULL : decay(session));

@@ -43,7 +43,7 @@ def usual_signals():
 
 
 @pytest.fixture(autouse=True)
-def own_folders(tmp_path, tmp_path_factory, monkeypatch):
+def own_directories(tmp_path, tmp_path_factory, monkeypatch):
     """A home too: the programs that one test leaves in the caches would name another's samples."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))

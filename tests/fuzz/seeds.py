@@ -1,4 +1,4 @@
-"""Fill the current folder for the fuzz targets: seeds/TARGET/, and the trees that they read."""
+"""Fill the current directory for the fuzz targets: seeds/TARGET/, and the trees that they read."""
 
 import json
 import os
@@ -127,8 +127,8 @@ def events():
 
 
 def tables():
-    for folder in ("oprofile/i386/fuzz", "vendor/fuzz"):
-        Path(folder).mkdir(parents=True, exist_ok=True)
+    for directory in ("oprofile/i386/fuzz", "vendor/fuzz"):
+        Path(directory).mkdir(parents=True, exist_ok=True)
     for name in ("k7", "p4"):
         files = (ROOT / "data/events/classic" / name / file for file in ("events", "unit_masks"))
         seed("oprofile_tables", b"\f".join(map(Path.read_bytes, files)))

@@ -450,8 +450,8 @@ TEST(a_file_cut_at_any_byte_gives_its_whole_records)
 		for (size_t size = start; size < bytes.length; size++) {
 			/* A pipe has no stated length, so one that ends between records looks
 			 * whole. */
-			const char *warning = made.form == FILE_FORM  ? "cut short"
-					      : (size - start) % each ? "not a whole record"
+			const char *warning = made.form == FILE_FORM  ? "truncated"
+					      : (size - start) % each ? "not a complete record"
 								      : NULL;
 
 			expect_samples(open_text(&bytes, size, size % 2),

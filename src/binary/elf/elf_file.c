@@ -98,7 +98,8 @@ struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, con
 	if (elf_kind(file->elf) != ELF_K_ELF || !elf_rawfile(file->elf, NULL) ||
 	    !gelf_getehdr(file->elf, &file->header) || !is_whole(file)) {
 		tacho_elf_file_fini(file);
-		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s is not a whole ELF file", name);
+		return tacho_error_new(TACHO_ERR_FORMAT, NULL,
+				       "%s is a truncated or damaged ELF file", name);
 	}
 	survey(file);
 	if (!needs_descriptor(file) && elf_cntl(file->elf, ELF_C_FDREAD) == 0) {

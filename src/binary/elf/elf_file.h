@@ -20,7 +20,7 @@ struct tacho_elf_file {
 	bool shares_dwarf; /* a part of it is in a file that dwz made */
 };
 
-/** Takes fd, also on failure. A file that is cut short or is not ELF gives TACHO_ERR_FORMAT. */
+/** Takes fd, also on failure. A file that is truncated or is not ELF gives TACHO_ERR_FORMAT. */
 TACHO_MUST_CHECK struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd,
 							 const char *name);
 void tacho_elf_file_fini(struct tacho_elf_file *file);

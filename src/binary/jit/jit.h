@@ -26,11 +26,11 @@ const char *tacho_jit_path(const struct tacho_image *image, enum tacho_jit_file 
 bool tacho_jit_map_file(const struct tacho_image *image, enum tacho_jit_file file,
 			struct tacho_mapped *out, uid_t *out_owner);
 
-/** Fill an empty table from the perf map; a higher `serial` is a later line. */
-void tacho_perf_map_load(const struct tacho_image *image, struct tacho_symtab *table);
+/** The symbol of the perf map's last line that covers an address, or NULL. */
+const struct tacho_symbol *tacho_perf_map_symbol(const struct tacho_image *image, uint64_t address);
 
-/** The symbol of the last line that covers an address, or NULL. */
-const struct tacho_symbol *tacho_perf_map_find(const struct tacho_symtab *table, uint64_t address);
+/** Read what running processes have added to maps that are loaded. No symbol may be in lookup. */
+void tacho_perf_maps_follow(const struct tacho_images *images);
 
 /* These answer for offsets that tacho_image_jit_offset found in a jitdump, and for no others. */
 

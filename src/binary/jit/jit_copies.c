@@ -63,7 +63,7 @@ static struct tacho_file_prefix prefix_of(const struct tacho_text *text, size_t 
 }
 
 /* Some runtimes append to the map that an earlier process left. */
-static void note_stale_lines(struct tacho_images *images, struct tacho_life *life)
+static void count_stale_lines(struct tacho_images *images, struct tacho_life *life)
 {
 	TACHO_LOCAL(tacho_text) map = { 0 };
 	TACHO_AUTOCLOSE int fd = -1;
@@ -96,7 +96,7 @@ static void meet_process(struct tacho_images *images, struct tacho_life *life)
 		files->tmp_fd = unless_scarce(images, tmp_fd, true);
 	else
 		tacho_autoclose(&tmp_fd);
-	note_stale_lines(images, life);
+	count_stale_lines(images, life);
 }
 
 void tacho_jit_hold(struct tacho_images *images, struct tacho_life *life)

@@ -115,15 +115,15 @@ static void read_stream(struct kallsyms_loader *loader, FILE *stream)
 	fclose(stream);
 }
 
-static struct tacho_error *read_place(struct kallsyms_loader *loader,
-				      const struct tacho_search_keys *places, const char *pattern)
+static struct tacho_error *read_path(struct kallsyms_loader *loader,
+				     const struct tacho_search_keys *keys, const char *pattern)
 {
 	TACHO_AUTOFREE char *buffer = malloc(READ_BYTES);
 	TACHO_AUTOCLOSE int fd = -1;
 	struct stat status;
 	char path[PATH_MAX];
 
-	TACHO_TRY(tacho_search_open(places, pattern, path, &fd, &status));
+	TACHO_TRY(tacho_search_open(keys, pattern, path, &fd, &status));
 
 	FILE *stream = fdopen(fd, "r");
 	if (!stream)
@@ -136,8 +136,8 @@ static struct tacho_error *read_place(struct kallsyms_loader *loader,
 
 static struct tacho_error *read_file(struct kallsyms_loader *loader, const char *path)
 {
-	return read_place(loader, &(struct tacho_search_keys){ loader->image, .debug_link = path },
-			  "%L");
+	return read_path(loader, &(struct tacho_search_keys){ loader->image, .debug_link = path },
+			 "%L");
 }
 
 /* The kernel takes 50 ms to write its listing, so all modules share one reading. */
@@ -234,22 +234,22 @@ static bool load_given(struct kallsyms_loader *loader, const char *path)
 	return false;
 }
 
-static bool load_stored(const struct tacho_search_keys *places, const char *pattern,
+static bool load_stored(const struct tacho_search_keys *keys, const char *pattern,
 			struct tacho_stored_symtab *stored)
 {
 	struct tacho_mapped file;
 	uid_t owner;
 
-	return tacho_search_map(places, pattern, &file, &owner) &&
-	       tacho_stored_symtab_init(stored, places->image, file);
+	return tacho_search_map(keys, pattern, &file, &owner) &&
+	       tacho_stored_symtab_init(stored, keys->image, file);
 }
 
-static bool load_perfs_copy(struct kallsyms_loader *loader, const struct tacho_search_keys *places)
+static bool load_perfs_copy(struct kallsyms_loader *loader, const struct tacho_search_keys *keys)
 {
 	if (loader->image->spec.kind != TACHO_IMAGE_KERNEL)
 		return false;
 	start_over(loader, "");
-	tacho_error_free(read_place(loader, places, "%H/.debug/.build-id/%I/kallsyms"));
+	tacho_error_free(read_path(loader, keys, "%H/.debug/.build-id/%I/kallsyms"));
 	return finish_same_build(loader);
 }
 
@@ -314,19 +314,19 @@ static enum tacho_symbol_failure load_live(struct kallsyms_loader *loader,
 /* For the next report. Without a cache that one is only slower, so a failure is not worth a
  * warning.
  */
-static void store(const struct tacho_search_keys *places, const struct tacho_symtab *table)
+static void store(const struct tacho_search_keys *keys, const struct tacho_symtab *table)
 {
 	TACHO_LOCAL(tacho_text) text = { 0 };
 
-	if (!places->build_id.size || table->failed)
+	if (!keys->build_id.size || table->failed)
 		return;
-	tacho_stored_symtab_write(places->image, table, &text);
+	tacho_stored_symtab_write(keys->image, table, &text);
 
 	const struct tacho_symbol_file file = { TACHO_STORED_SUFFIX, text.bytes, text.length,
 						.owner = geteuid() };
 	if (!text.failed)
 		tacho_error_free(
-			tacho_cache_store(places->image->state->set, &places->build_id, &file));
+			tacho_cache_store(keys->image->state->set, &keys->build_id, &file));
 }
 
 enum tacho_symbol_failure tacho_kallsyms_load(const struct tacho_image *image,
@@ -340,14 +340,14 @@ enum tacho_symbol_failure tacho_kallsyms_load(const struct tacho_image *image,
 	if (given && load_given(&loader, given))
 		return failure;
 
-	const struct tacho_search_keys places = { .image = image, .build_id = identify(&loader) };
-	if (!load_stored(&places, "%B." TACHO_STORED_SUFFIX, stored) &&
-	    !load_stored(&places, "%C." TACHO_STORED_SUFFIX, stored) &&
-	    !load_perfs_copy(&loader, &places))
-		failure = load_live(&loader, &places.build_id);
+	const struct tacho_search_keys keys = { .image = image, .build_id = identify(&loader) };
+	if (!load_stored(&keys, "%B." TACHO_STORED_SUFFIX, stored) &&
+	    !load_stored(&keys, "%C." TACHO_STORED_SUFFIX, stored) &&
+	    !load_perfs_copy(&loader, &keys))
+		failure = load_live(&loader, &keys.build_id);
 	if (failure || stored->entries)
 		tacho_symtab_fini(table);
 	else
-		store(&places, table);
+		store(&keys, table);
 	return failure;
 }

@@ -28,7 +28,7 @@ static const struct place {
 	const char *pattern;
 	unsigned kinds;
 	enum proof proof;
-} places[] = {
+} search_paths[] = {
 	{ "%K", KIND(KERNEL), BY_TRUST },
 	{ "%B.elf", ALL_KINDS, BY_TRUST },
 	{ "%B.symtab", ALL_KINDS, BY_TRUST },
@@ -166,7 +166,7 @@ static enum tacho_symbol_failure try_pattern(struct files_search *search,
 	return try_fd(search, fd, path, proof);
 }
 
-static void try_place(struct files_search *search, const struct place *place)
+static void try_search_path(struct files_search *search, const struct place *place)
 {
 	const struct tacho_image *image = search->keys.image;
 	/* Another copy of the file that ran has nothing to add. */
@@ -226,8 +226,8 @@ static void look_everywhere(struct files_search *search)
 
 	if (image->spec.kind == TACHO_IMAGE_VDSO)
 		try_our_vdso(search);
-	for (size_t i = 0; i < TACHO_COUNT(places) && !is_complete(search->found); i++)
-		try_place(search, &places[i]);
+	for (size_t i = 0; i < TACHO_COUNT(search_paths) && !is_complete(search->found); i++)
+		try_search_path(search, &search_paths[i]);
 	if (image->spec.stamped && !search->found->roles[TACHO_ROLE_SYMTAB])
 		try_symfs_unchecked(search);
 	if (!search->found->roles[TACHO_ROLE_CODE] && image->spec.kind == TACHO_IMAGE_ELF)

@@ -1,4 +1,4 @@
-"""OProfile's folders and the vendors' JSON files."""
+"""OProfile's directories and the vendors' JSON files."""
 
 import json
 import re
@@ -227,10 +227,10 @@ def test_list_marks_what_cannot_be_counted(tables):
     assert pick(alias, "name", "unit", "available") == ("uncore_imc_1/cas_count_read/", "MiB", True)
 
 
-def oprofile_strings(folder):
-    """Each event of a folder's own files with each named mask, and the config that it must have."""
+def oprofile_strings(directory):
+    """Each event of a directory's own files with each named mask, and its right config."""
     masks, values = {}, None
-    for line in (folder / "unit_masks").read_text().splitlines():
+    for line in (directory / "unit_masks").read_text().splitlines():
         if head := re.match(r"name:(\S+)", line):
             values = masks[head[1]] = {}
         elif named := re.match(r"\t(\w+) extra:(\S*) +(\S+)", line):
@@ -240,7 +240,7 @@ def oprofile_strings(folder):
                 config |= int(flag[6:], 16) << 24 if flag.startswith("cmask=") else 0
             values.setdefault(named[3], config)
     pattern = r"^event:(\w+).*um:(\S+) minimum:(\d+).*?name:(\S+)"
-    for code, mask, count, name in re.findall(pattern, (folder / "events").read_text(), re.M):
+    for code, mask, count, name in re.findall(pattern, (directory / "events").read_text(), re.M):
         for label, config in masks.get(mask, {}).items():
             yield f"{name}:{count}:{label}", int(code, 16) | config
 
@@ -351,11 +351,13 @@ def test_a_vendors_name_opens_on_each_kind_of_core():
     ]
 
 
-def test_linuxs_zen_4_folder():
-    folder = linux_events() / "x86"
-    options = ("--event-dir", folder, "--cpu", "AuthenticAMD-25-11")
+def test_linuxs_zen_4_directory():
+    directory = linux_events() / "x86"
+    options = ("--event-dir", directory, "--cpu", "AuthenticAMD-25-11")
     rows = [
-        row for file in (folder / "amdzen4").glob("*.json") for row in json.loads(file.read_text())
+        row
+        for file in (directory / "amdzen4").glob("*.json")
+        for row in json.loads(file.read_text())
     ]
     entries = [row for row in rows if "EventName" in row]
     assert len(entries) == len(listed(*options)) > 400

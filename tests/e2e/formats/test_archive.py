@@ -181,7 +181,7 @@ def test_mistakes_are_refused_and_lose_nothing(archive):
     assert "an archive already" in refusal("archive", archive)
     content = Path(Recording().save()).read_bytes()
     assert "the recording itself" in refusal("archive", "-o", "./perf.data")
-    assert "cannot create" in refusal("archive", "-o", "no/folder")
+    assert "cannot create" in refusal("archive", "-o", "no/directory")
     assert "No space left" in refusal("archive", "-o", "/dev/full")
     assert "one recording" in refusal("archive", "perf.data", "perf.data")
     assert b"save it to a file" in refusal("archive", "-", input=content, text=False)

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -179,3 +180,17 @@ def test_text_on_a_terminal_is_drawn_in_place(target):
 )
 def test_refusals(target, flags, message):
     assert message in refusal(*top(target, *flags))
+
+
+def test_code_that_is_compiled_later_has_symbols(program):
+    steps = ("wait", "write=first", "spin", "wait", "append=second", "spin", "wait")
+    with started(program("jit.c"), *steps, bufsize=0) as jit:
+        jit.stdout.readline()
+        with started(TACHO, *top(jit, "-n"), text=True) as watcher:
+            watcher.stdout.readline()
+            for name in ("first", "second"):
+                jit.stdin.write(b"\n")
+                assert any(name in table for table in islice(refreshes(watcher), 200))
+            watcher.terminate()
+        jit.stdin.write(b"\n")
+    os.unlink(Path("maps.list").read_text().strip())

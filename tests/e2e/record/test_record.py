@@ -56,7 +56,7 @@ def test_it_exits_with_the_commands_status(script, status):
     "args, message",
     [
         (["no-such-program"], "cannot run no-such-program"),
-        (["-o", "no/folder", "true"], "cannot create no/folder"),
+        (["-o", "no/directory", "true"], "cannot create no/directory"),
         (["-e", "no-such-event", "true"], "no-such-event"),
         (["-e", "duration_time", "true"], "cannot be sampled"),
         (["-F", "0", "true"], "above 0"),
@@ -138,12 +138,13 @@ def test_any_user_gets_stacks(program, event, how):
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         pytest.skip("only root may measure here")
     user = {"user": 65534, "group": 65534, "extra_groups": ()} if IS_ROOT else {}
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        copies = [shutil.copy(path, folder) for path in (TACHO, program("spin.c", "-O0"))]
-        flags = ("-e", event, "--call-graph", how, "-No", f"{folder}/out")
-        run(copies[0], "record", *flags, copies[1], 0.05, cwd=folder, env={"HOME": folder}, **user)
-        text = tacho("script", "-f", "-F", "ip,sym", "-i", f"{folder}/out").stdout
+    with tempfile.TemporaryDirectory() as directory:
+        os.chmod(directory, 0o777)
+        copies = [shutil.copy(path, directory) for path in (TACHO, program("spin.c", "-O0"))]
+        flags = ("-e", event, "--call-graph", how, "-No", f"{directory}/out")
+        env = {"HOME": directory}
+        run(copies[0], "record", *flags, copies[1], 0.05, cwd=directory, env=env, **user)
+        text = tacho("script", "-f", "-F", "ip,sym", "-i", f"{directory}/out").stdout
     assert re.search(r"heavy\n.*work\n.*main\n", text)
 
 

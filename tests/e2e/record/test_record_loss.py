@@ -133,7 +133,7 @@ def test_repair_saves_what_a_killed_perf_left(recorded, flags):
     assert events == {flags[1]}
 
 
-def test_repair_takes_cut_files_pipes_and_folders(program):
+def test_repair_takes_cut_files_pipes_and_directories(program):
     spin = program("spin.c")
     record(*CLOCK, spin, 0.1)
     os.truncate("perf.data", 10003)
@@ -141,8 +141,8 @@ def test_repair_takes_cut_files_pipes_and_folders(program):
     piped = perf_record(*CLOCK, "-o", "-", spin, 0.1, text=False).stdout
     Path("piped.data").write_bytes(piped[:-1001])
     check_repair(path="piped.data")
-    perf_record(*CLOCK, "--threads", "-o", "folder", spin, 0.1)
-    check_repair("-o", "whole.data", path="folder")
+    perf_record(*CLOCK, "--threads", "-o", "directory", spin, 0.1)
+    check_repair("-o", "whole.data", path="directory")
 
 
 def test_repair_refuses_what_it_cannot_mend():

@@ -229,7 +229,7 @@ def test_a_missing_program_is_said():
     [
         ("a b", "one symbol"),
         ("--source-only --asm-raw", "cannot be combined with"),
-        ("--source-dir nowhere", "no folder nowhere"),
+        ("--source-dir nowhere", "no directory nowhere"),
         ("-M arm", "att or intel"),
         ("--prefix-strip 1", "needs --prefix"),
     ],

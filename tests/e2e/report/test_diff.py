@@ -34,11 +34,11 @@ def total(output):
 @pytest.fixture(scope="module")
 def runs(program, tmp_path_factory):
     """The second has a slower solve(); the third has no print()."""
-    folder, how = tmp_path_factory.mktemp("runs"), ("-e", "cpu-clock:u", "-g")
+    directory, how = tmp_path_factory.mktemp("runs"), ("-e", "cpu-clock:u", "-g")
     times = [(60, 30, 15), (60, 120, 15), (20, 90, 0)]
     for index, ms in enumerate(times):
-        perf_record(*how, "-o", folder / f"{index}.data", program("phases.c", *FLAGS), *ms)
-    return [folder / f"{index}.data" for index in range(len(times))]
+        perf_record(*how, "-o", directory / f"{index}.data", program("phases.c", *FLAGS), *ms)
+    return [directory / f"{index}.data" for index in range(len(times))]
 
 
 @pytest.fixture

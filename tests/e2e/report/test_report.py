@@ -231,9 +231,9 @@ def test_the_output_owes_nothing_to_threads(record, callers):
 def test_recordings_merge(record, program, callers, tmp_path):
     """Two builds of one program have the same names at other addresses."""
     paths = []
-    for folder, flags in (("a", ["-O0"]), ("b", ["-O0", "-falign-functions=256"])):
-        (tmp_path / folder).mkdir()
-        binary = shutil.copy(program("callers.c", *flags), tmp_path / folder)
+    for directory, flags in (("a", ["-O0"]), ("b", ["-O0", "-falign-functions=256"])):
+        (tmp_path / directory).mkdir()
+        binary = shutil.copy(program("callers.c", *flags), tmp_path / directory)
         paths += ["-i", record(tacho, "-e", "cpu-clock:u", binary, "0.05")]
     each = [shares(rows(*paths[i:][:2], "-n"), "sample")["leaf"] for i in (0, 2)]
     assert [row["sample"] for row in rows(*paths, "-n") if row["symbol"] == "leaf"] == [sum(each)]

@@ -27,7 +27,7 @@ SIDE_BAND = [
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory, program):
     """recorded(KIND) is a recording by perf, made once."""
-    folder = tmp_path_factory.mktemp("script")
+    directory = tmp_path_factory.mktemp("script")
     spin = (program("spin.c", *FRAME_POINTERS), "0.03")
     shell = ("sh", "-c", "sleep 0.01; ls /")
     details = "-d -W -I --user-regs=sp,ip --phys-data --code-page-size --data-page-size"
@@ -46,9 +46,9 @@ def recorded(tmp_path_factory, program):
     def get(kind):
         if kind == "faults":
             need_root()  # for its namespaces and physical addresses
-        if not (folder / kind).exists():
-            record(folder / kind, *kinds[kind], tracefs=kind.startswith("trace"))
-        return folder / kind
+        if not (directory / kind).exists():
+            record(directory / kind, *kinds[kind], tracefs=kind.startswith("trace"))
+        return directory / kind
 
     return get
 

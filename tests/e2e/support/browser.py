@@ -15,12 +15,12 @@ KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
 class Browser:
     """One tab. `problems` gathers what its console shows, and `requests` what it fetches."""
 
-    def __init__(self, chromium, folder):
+    def __init__(self, chromium, directory):
         flags = "--headless --no-sandbox --disable-gpu --no-first-run --no-zygote"
         offline = "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"
         self.process = subprocess.Popen(
             ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1 </dev/null', "sh", chromium,
-             *flags.split(), *offline, f"--user-data-dir={folder}", "--remote-debugging-pipe"],
+             *flags.split(), *offline, f"--user-data-dir={directory}", "--remote-debugging-pipe"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
         )
         self.unread = b""

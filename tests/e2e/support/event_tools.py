@@ -59,7 +59,7 @@ MACHINES = {
 
 
 def write_tree(top, tree):
-    """Nested dicts become folders, and all else one-line files."""
+    """Nested dicts become directories, and all else one-line files."""
     top = Path(top)
     top.mkdir(parents=True, exist_ok=True)
     for name, content in tree.items():

@@ -82,9 +82,9 @@ def make_up_wall(spin):
 
 
 def record_awkward_names(program):
-    folder = Path("my dir")
-    folder.mkdir()
-    copy = folder / "my program"
+    directory = Path("my dir")
+    directory.mkdir()
+    copy = directory / "my program"
     copy.write_bytes(program("named_threads.c", "-fno-omit-frame-pointer").read_bytes())
     copy.chmod(0o755)
     names = [name.decode(errors="surrogateescape") for name in AWKWARD_NAMES]

@@ -26,7 +26,7 @@ class Terminal:
     """tacho, with these arguments. `before` goes in front of its command line."""
 
     def __init__(self, *args, width=100, height=30, before="", script=None):
-        self.folder = tempfile.TemporaryDirectory()
+        self.directory = tempfile.TemporaryDirectory()
         command = shlex.join(map(str, (TACHO, *args)))
         Path("script").write_text(script or SCRIPT.format(before=before, command=command))
         # As separate words, tmux runs it without the login shell, which may be nologin.
@@ -38,10 +38,10 @@ class Terminal:
 
     def __exit__(self, *details):
         self.tmux("kill-server")
-        self.folder.cleanup()
+        self.directory.cleanup()
 
     def tmux(self, *args):
-        socket = Path(self.folder.name, "socket")
+        socket = Path(self.directory.name, "socket")
         return run(need("tmux"), "-u", "-f", "/dev/null", "-S", socket, *args).stdout
 
     def text(self, *flags):

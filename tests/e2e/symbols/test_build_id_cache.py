@@ -152,7 +152,7 @@ def test_the_cache_can_be_turned_off(builds):
 
 def test_a_cache_that_cannot_be_written_is_one_warning(builds):
     builds()
-    Path("cache").write_text("not a folder")
+    Path("cache").write_text("not a directory")
     assert by_tacho("./spin", "0.03").stderr.count("XDG_CACHE_HOME") == 1
     assert_original(Names())
 

@@ -95,7 +95,7 @@ def test_a_damaged_cache_is_passed_over(live, damage):
 
 def test_a_cache_that_cannot_be_written_costs_nothing(live):
     identity, text, schedule = live
-    Path("cache").write_text("not a folder")
+    Path("cache").write_text("not a directory")
     names = Names(Recording().map_kernel(text, identity).sample(schedule, mode=KERNEL).save())
     assert (names.leaves, names.warnings) == (["schedule"], "")
 
