@@ -21,7 +21,7 @@ install(FILES packaging/completion/tacho.bash RENAME tacho
         DESTINATION ${data}/bash-completion/completions)
 install(FILES packaging/completion/_tacho DESTINATION ${data}/zsh/vendor-completions)
 install(FILES packaging/completion/tacho.fish DESTINATION ${data}/fish/vendor_completions.d)
-install(FILES README.md LICENSE NOTICE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE NOTICE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 
 # The link named perf has a directory of its own, which those who want it put on their PATH.
