@@ -35,6 +35,8 @@ const struct cli_option cli_input_options[] = {
 	  "recordings, archives, or a directory of them; - is standard input (default: perf.data)",
 	  .call = add_path, .takes = CLI_VALUE_INPUTS },
 	{ 'f', "force", CLI_FLAG, AT(force), .help = "trust files that belong to another user" },
+	{ 0, "no-runtimes", CLI_FLAG, AT(no_runtimes),
+	  .help = "show only native frames, not those of Python, Java and JavaScript" },
 	{ 0 },
 };
 
@@ -47,6 +49,8 @@ const struct cli_option cli_names_options[] = {
 	  .call = set_existing },
 	{ 0, "no-demangle", CLI_FLAG, AT(no_demangle),
 	  .help = "show C++ and Rust symbols in their mangled form" },
+	{ 0, "native", CLI_FLAG, AT(native),
+	  .help = "show the interpreter's own frames too, in Python, Java and JavaScript" },
 	{ 0, "debuginfod", CLI_FLAG, AT(debuginfod),
 	  .help = "fetch missing debug files from the servers in DEBUGINFOD_URLS" },
 	{ 0, "jobs", CLI_UNSIGNED, AT(jobs), "N",
@@ -116,6 +120,8 @@ struct tacho_stream_opts cli_input_stream_opts(const struct cli_input *input)
 		.jobs = input->jobs,
 		.flags = (input->force ? TACHO_STREAM_FORCE : 0) |
 			 (input->no_demangle ? TACHO_STREAM_NO_DEMANGLE : 0) |
+			 (input->native ? TACHO_STREAM_NATIVE : 0) |
+			 (input->no_runtimes ? TACHO_STREAM_NO_RUNTIMES : 0) |
 			 (input->debuginfod ? TACHO_STREAM_DEBUGINFOD : 0),
 	};
 }

@@ -10,7 +10,7 @@
 struct cli_input {
 	struct tacho_input_list files;
 	const char *symfs, *kallsyms, *vmlinux;
-	bool force, no_demangle, debuginfod;
+	bool force, no_demangle, debuginfod, native, no_runtimes;
 	unsigned jobs;
 	bool json_warnings;	  /* set by commands that were given --json */
 	uint64_t progress_due_ns; /* not an option */

@@ -177,6 +177,8 @@ const struct cli_option cli_sampling_options[] = {
 	  .help = "leave the program's frames out of stacks" },
 	{ 0, "wall", CLI_FLAG, AT(sampling.wall),
 	  .help = "add the time spent off the CPU, asleep or preempted, with its stacks" },
+	{ 0, "no-runtimes", CLI_FLAG, AT(sampling.no_runtimes),
+	  .help = "do not read the frames of Python, Java and Node from their memory" },
 	{ 0, "all-user", CLI_FLAG, AT(sampling.all_user), .help = "sample only in user space" },
 	{ 0, "all-kernel", CLI_FLAG, AT(sampling.all_kernel), .help = "sample only in the kernel" },
 	{ 'i', "no-inherit", CLI_FLAG, AT(sampling.no_inherit),

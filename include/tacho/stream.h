@@ -27,6 +27,8 @@ enum {
 	TACHO_STREAM_FORCE = 1 << 0,	   /* trust files that belong to another user */
 	TACHO_STREAM_NO_DEMANGLE = 1 << 1, /* leave C++ and Rust names as the linker has them */
 	TACHO_STREAM_DEBUGINFOD = 1 << 2, /* ask the servers in DEBUGINFOD_URLS for missing files */
+	TACHO_STREAM_NATIVE = 1 << 3, /* show an interpreter's own frames beside its language's */
+	TACHO_STREAM_NO_RUNTIMES = 1 << 4, /* show only native frames */
 };
 
 /** Open a perf.data file, FIFO, directory or archive; "-" is standard input. `opts` may be NULL. */
@@ -170,6 +172,14 @@ struct tacho_thread {
 };
 
 TACHO_API const struct tacho_thread *tacho_sample_thread(const struct tacho_sample *sample);
+
+/** Later versions may add languages. Recordings store these values. */
+enum tacho_language {
+	TACHO_LANGUAGE_NATIVE = 0,
+	TACHO_LANGUAGE_PYTHON = 1,
+	TACHO_LANGUAGE_JAVA = 2, /* and the JVM's other languages */
+	TACHO_LANGUAGE_JAVASCRIPT = 3,
+};
 
 struct tacho_frame {
 	uint64_t address;

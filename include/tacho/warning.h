@@ -73,6 +73,10 @@ enum tacho_warning_kind {
 	TACHO_WARN_OUT_OF_MEMORY = 50,	/* part of the result is missing for lack of memory */
 
 	TACHO_WARN_UNSAFE_PROBE = 51, /* a return probe may crash the program */
+
+	/* Language runtimes */
+	TACHO_WARN_RUNTIME_UNSUPPORTED = 52, /* a runtime's frames cannot be read at all */
+	TACHO_WARN_RUNTIME_UNREAD = 53,	     /* some of a runtime's frames could not be read */
 };
 
 TACHO_API enum tacho_warning_kind tacho_warning_kind(const struct tacho_error *warning);

@@ -56,6 +56,8 @@ static const struct {
 	[TACHO_WARN_EVENTS_DIFFER] = { "events-differ", TACHO_ERR_INVALID },
 	[TACHO_WARN_OUT_OF_MEMORY] = { "out-of-memory", TACHO_ERR_NO_MEMORY },
 	[TACHO_WARN_UNSAFE_PROBE] = { "unsafe-probe", TACHO_ERR_UNSUPPORTED },
+	[TACHO_WARN_RUNTIME_UNSUPPORTED] = { "runtime-unsupported", TACHO_ERR_UNSUPPORTED },
+	[TACHO_WARN_RUNTIME_UNREAD] = { "runtime-unread", TACHO_ERR_NOT_FOUND },
 };
 
 const char *tacho_warning_kind_name(enum tacho_warning_kind kind)

@@ -13,7 +13,7 @@
 
 #include <time.h>
 
-#include <tacho/records.h>
+#include <tacho/stream.h>
 
 #include "base/diagnostics.h"
 #include "base/text.h"
@@ -25,13 +25,15 @@ enum tacho_image_kind {
 	TACHO_IMAGE_MODULE,
 	TACHO_IMAGE_KSYMBOL, /* one function that the kernel made at run time; `path` is its name */
 	TACHO_IMAGE_JIT,     /* all anonymous executable memory of one process */
+	TACHO_IMAGE_RUNTIME, /* the functions of one language: see jit/runtime_image.h */
 	TACHO_IMAGE_OTHER,   /* has no symbols to load: [heap], [vsyscall], //anon data */
 };
 
 /** What a mapping says about its image. Equal descriptions give the same image. */
 struct tacho_image_spec {
 	enum tacho_image_kind kind;
-	bool guest; /* this machine's files and kernel say nothing about it */
+	enum tacho_language language; /* native, but for TACHO_IMAGE_RUNTIME */
+	bool guest;		      /* this machine's files and kernel say nothing about it */
 	/** As recorded; "[kernel.kallsyms]" for the kernel, and "/tmp/perf-PID.map" for JIT code.
 	 */
 	const char *path;
@@ -194,6 +196,7 @@ struct tacho_image_part {
 		TACHO_PART_BOUNDS,
 		TACHO_PART_GOT,
 		TACHO_PART_KCORE,
+		TACHO_PART_RUNTIMES,
 		TACHO_PART_COUNT
 	} slot;
 	void *(*load)(const struct tacho_image *image); /* with the lock held; may give NULL */

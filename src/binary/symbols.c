@@ -7,6 +7,7 @@
 #include "binary/elf/plt.h"
 #include "binary/image_state.h"
 #include "binary/jit/jit.h"
+#include "binary/jit/runtime_image.h"
 #include "binary/kernel/kallsyms.h"
 #include "binary/locate/files.h"
 
@@ -147,7 +148,7 @@ static const struct symbols *symbols_of(const struct tacho_image *image)
 
 const struct tacho_symtab *tacho_image_symtab(const struct tacho_image *image)
 {
-	const struct symbols *symbols = symbols_of(image);
+	const struct symbols *symbols = image->spec.language ? NULL : symbols_of(image);
 
 	if (symbols && symbols->stored.entries)
 		return tacho_stored_symtab_all(&symbols->stored, image);
@@ -177,6 +178,8 @@ const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, u
 {
 	if (image->spec.kind == TACHO_IMAGE_JIT)
 		return jit_symbol(image, offset);
+	if (image->spec.kind == TACHO_IMAGE_RUNTIME)
+		return tacho_runtime_image_symbol(image, offset);
 
 	const struct symbols *symbols = symbols_of(image);
 	if (!symbols)

@@ -31,6 +31,7 @@ struct tacho_sampling {
 
 	struct tacho_stack_choice stacks;
 	bool keep_stacks; /* store the copies, and unwind nothing */
+	bool no_runtimes; /* unwind only native frames */
 	bool only_user_frames, only_kernel_frames;
 
 	bool all_user, all_kernel, no_inherit;
@@ -57,5 +58,13 @@ TACHO_MUST_CHECK struct tacho_error *tacho_branches_parse(const char *text, uint
 
 /** Parse a clock's name or number. */
 TACHO_MUST_CHECK struct tacho_error *tacho_clock_parse(const char *text, clockid_t *out);
+
+/** Whether stacks are unwound as they come, through language runtimes too. */
+static inline bool tacho_sampling_reads_runtimes(const struct tacho_sampling *sampling)
+{
+	return !sampling->no_runtimes && !sampling->keep_stacks && !sampling->only_kernel_frames &&
+	       (sampling->stacks.method == TACHO_STACKS_DWARF ||
+		(sampling->wall && !sampling->stacks.method));
+}
 
 #endif

@@ -63,11 +63,17 @@ enum tacho_feature {
  * sigtrap and is there even when the features are not. Only in those do bits 4 to 6 of a
  * sample's misc hold an enum tacho_stack_end.
  */
-#define TACHO_ATTR_MARK UINT64_C(0x0100006f68636174) /* "tacho", then format version 1 */
+#define TACHO_ATTR_MAGIC UINT64_C(0x6f68636174) /* "tacho"; the top byte is the version */
+#define TACHO_FORMAT_VERSION UINT64_C(2)
+#define TACHO_ATTR_MARK (TACHO_FORMAT_VERSION << 56 | TACHO_ATTR_MAGIC)
 #define TACHO_MISC_STACK_END_SHIFT 4
 #define TACHO_MISC_STACK_END_MASK (7 << TACHO_MISC_STACK_END_SHIFT)
 /* Likewise: with this bit, an MMAP2 record's inode generation identifies a file or a process. */
 #define TACHO_MMAP_STAMP (UINT64_C(1) << 63)
+/* From version 2: see format/overlay.h. Other readers ignore a kind of update that they do not
+ * know. */
+#define TACHO_MISC_OVERLAY (1 << 7)
+#define TACHO_UPDATE_RUNTIME_FUNCTION (UINT64_C(1) << 56 | TACHO_ATTR_MAGIC)
 
 /*
  * Off-CPU time is stored as ordinary samples of two events with these names, whose periods are

@@ -98,7 +98,7 @@ static inline bool tacho_recorded_event_is_dummy(const struct tacho_recorded_eve
 /** Whether tacho wrote it. */
 static inline bool tacho_recorded_event_is_ours(const struct tacho_recorded_event *event)
 {
-	return event->attr.sig_data == TACHO_ATTR_MARK && !event->attr.sigtrap;
+	return (event->attr.sig_data & UINT64_MAX >> 8) == TACHO_ATTR_MAGIC && !event->attr.sigtrap;
 }
 
 /** A cursor over a feature; it has overrun already if the feature is absent. */

@@ -193,3 +193,19 @@ struct tacho_error *tacho_access_check_locked_memory(uint64_t bytes)
 		return NULL;
 	return tacho_access_explain_locked_memory(bytes);
 }
+
+struct tacho_error *tacho_access_explain_memory_denial(void)
+{
+	const long scope = tacho_sysctl("yama/ptrace_scope", 0);
+
+	if (scope > 0 && !tacho_access_capable(CAP_SYS_PTRACE))
+		return tacho_error_new(
+			TACHO_ERR_DENIED,
+			scope == 1   ? "let tacho start the program, or run as root"
+			: scope == 2 ? "run as root"
+				     : NULL,
+			"kernel.yama.ptrace_scope is %ld, so its memory may not be read", scope);
+	return tacho_error_new(TACHO_ERR_DENIED,
+			       "run as root; in a container, add the capability SYS_PTRACE",
+			       "its memory may not be read");
+}

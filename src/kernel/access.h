@@ -39,4 +39,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_access_check_locked_memory(uint64_t b
 /** Why rings of `bytes` in all were refused with EPERM. */
 TACHO_NEW_ERROR struct tacho_error *tacho_access_explain_locked_memory(uint64_t bytes);
 
+/** Why reading another process's memory was refused with EPERM. */
+TACHO_NEW_ERROR struct tacho_error *tacho_access_explain_memory_denial(void);
+
 #endif

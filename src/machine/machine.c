@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "binary/jit/runtime_image.h"
 #include "machine/history.h"
 #include "machine/mapping.h"
 
@@ -52,8 +53,9 @@ struct machine_pair {
 struct tacho_machines {
 	struct tacho_images *images;
 	struct tacho_machine *host, *unknown_guest;
-	struct tacho_table by_pid;  /* every machine */
-	struct tacho_table cgroups; /* paths by id */
+	struct tacho_table by_pid;			      /* every machine */
+	struct tacho_table cgroups;			      /* paths by id */
+	const struct tacho_image *languages[TACHO_LANGUAGES]; /* once a function is defined */
 	struct tacho_strings names;
 	uint64_t versions;
 	struct chores changes, exits;
@@ -482,6 +484,29 @@ static bool apply_cgroup(struct tacho_machines *machines, const struct tacho_cgr
 	if (entry)
 		entry->value = (void *)tacho_strings_intern(&machines->names, cgroup->path);
 	return entry && entry->value;
+}
+
+struct tacho_error *tacho_machines_define(struct tacho_machines *machines,
+					  const struct tacho_runtime_function *function)
+{
+	const enum tacho_language language = tacho_address_language(function->address);
+	const struct tacho_image **image = &machines->languages[language];
+	char path[32];
+
+	snprintf(path, sizeof(path), "[%s]", tacho_language_name(language));
+	if (!*image)
+		*image = tacho_images_get(machines->images,
+					  &(struct tacho_image_spec){ .kind = TACHO_IMAGE_RUNTIME,
+								      .language = language,
+								      .path = path });
+	return *image && tacho_runtime_image_define(*image, function) ? NULL
+								      : tacho_error_no_memory();
+}
+
+const struct tacho_image *tacho_machine_language(const struct tacho_machine *machine,
+						 enum tacho_language language)
+{
+	return machine->all->languages[language];
 }
 
 bool tacho_machines_use(uint32_t record_type)

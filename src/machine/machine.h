@@ -11,6 +11,7 @@
 
 #include "binary/life.h"
 #include "format/decode.h"
+#include "format/overlay.h"
 #include "machine/maps.h"
 
 /** A time, with the position in the stream to settle ties. */
@@ -59,6 +60,14 @@ bool tacho_machines_use(uint32_t record_type);
 TACHO_MUST_CHECK struct tacho_error *tacho_machines_apply(struct tacho_machines *machines,
 							  const struct tacho_decoder *decoded,
 							  tacho_moment moment);
+
+/** Take in the definition of a runtime's function. It holds for every process, and for all time. */
+TACHO_MUST_CHECK struct tacho_error *tacho_machines_define(
+	struct tacho_machines *machines, const struct tacho_runtime_function *function);
+
+/** The image of a language's functions; NULL if none has been defined. */
+const struct tacho_image *tacho_machine_language(const struct tacho_machine *machine,
+						 enum tacho_language language);
 
 /** Forget what ended before this moment, and threads that exited well before it. */
 void tacho_machines_retire(struct tacho_machines *machines, tacho_moment moment);

@@ -413,7 +413,7 @@ static TACHO_HOT_INLINE void take_location(struct tacho_aggregator *aggregator,
 					   const struct tacho_sample_context *sample_ctx,
 					   struct tacho_aggregated *key)
 {
-	const uint64_t ip = sample_ctx->sample->ip;
+	const uint64_t ip = tacho_sample_address(sample_ctx->sample);
 	const uint64_t versions[] = { sample_ctx->view->user_version,
 				      sample_ctx->view->kernel_version };
 	const uint64_t context = versions[tacho_is_kernel_mode(key->cpumode)] << 3 | key->cpumode;

@@ -179,8 +179,8 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 
 	TACHO_TRY(tacho_schema_init(&recorder->schema, &recorder->descriptors, &opts->sampling));
 	TACHO_TRY(tacho_drain_open(&recorder->rings, &recorder->schema.live, &recorder->drain));
-	TACHO_TRY(tacho_rewriter_new(&recorder->schema, &opts->keeping, recorder->diagnostics,
-				     &recorder->rewriter));
+	TACHO_TRY(tacho_rewriter_new(&recorder->schema, &opts->sampling, &opts->keeping,
+				     recorder->diagnostics, &recorder->rewriter));
 	TACHO_TRY(describe(recorder));
 	return tacho_output_begin(&recorder->output);
 }

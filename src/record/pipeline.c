@@ -10,6 +10,9 @@
 #define FLUSH_INTERVAL_NS (100 * TACHO_NS_PER_MS)
 /* A new program's first samples are looked at sooner, to copy it before it can be overwritten. */
 #define FIRST_LOOK_NS (10 * TACHO_NS_PER_MS)
+/* How often samples are collected while a runtime is busy, and once it has long been idle. */
+#define PROMPT_NS (TACHO_NS_PER_MS / 2)
+#define IDLE_PROMPT_NS (10 * TACHO_NS_PER_MS)
 #define FLUSH_BYTES ((size_t)1024 * 1024)
 #define RECORDS_BETWEEN_CHECKS 32
 /* A longer wait is written in pieces, so that a file that is never finished has most of it. */
@@ -139,8 +142,22 @@ static struct tacho_error *pass(struct tacho_recorder *recorder)
 
 struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder)
 {
-	return tacho_clock_ns() < recorder->flush_due_ns ? pass(recorder)
-							 : tacho_pipeline_catch_up(recorder);
+	if (tacho_clock_ns() >= recorder->flush_due_ns)
+		return tacho_pipeline_catch_up(recorder);
+	TACHO_TRY(pass(recorder));
+	return tacho_rewriter_runtime_seen_ns(recorder->rewriter) ? pass(recorder) : NULL;
+}
+
+/* What a runtime's frames refer to is read from its memory, which does not stay as it was. */
+uint64_t tacho_pipeline_due_ns(const struct tacho_recorder *recorder)
+{
+	const uint64_t seen_ns = tacho_rewriter_runtime_seen_ns(recorder->rewriter);
+	const uint64_t now_ns = tacho_clock_ns(), idle_ns = now_ns - TACHO_MIN(seen_ns, now_ns);
+
+	if (!seen_ns)
+		return recorder->flush_due_ns;
+	return TACHO_MIN(recorder->flush_due_ns,
+			 now_ns + TACHO_MIN(PROMPT_NS + idle_ns / 64, IDLE_PROMPT_NS));
 }
 
 struct tacho_error *tacho_pipeline_catch_up(struct tacho_recorder *recorder)

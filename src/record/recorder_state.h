@@ -52,6 +52,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_start(struct tacho_recorder 
 /** Move the records that are due from the rings to the output, and write if it is time to. */
 TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder);
 
+/** When to take the next step, if nothing happens before. */
+uint64_t tacho_pipeline_due_ns(const struct tacho_recorder *recorder);
+
 /** Move and write every record that the kernel has made so far. */
 TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_catch_up(struct tacho_recorder *recorder);
 

@@ -1,5 +1,6 @@
 #include "record/rewriter.h"
 
+#include "base/clock.h"
 #include "record/blocked_stack.h"
 #include "record/duplicates.h"
 #include "record/synthesize_state.h"
@@ -17,6 +18,7 @@ struct tacho_rewriter {
 	struct tacho_machines *machines;
 	struct tacho_cache_writer *cache_writer;
 	struct tacho_chain_builder chains;
+	struct tacho_runtimes runtimes;
 	struct tacho_wall_clock wall;
 	struct tacho_duplicates duplicates;
 	clockid_t clock;
@@ -32,6 +34,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 	tacho_cache_writer_free(rewriter->cache_writer);
 	tacho_duplicates_fini(&rewriter->duplicates);
 	tacho_wall_clock_fini(&rewriter->wall);
+	tacho_runtimes_fini(&rewriter->runtimes);
 	tacho_chain_builder_fini(&rewriter->chains);
 	tacho_machines_free(rewriter->machines);
 	tacho_images_free(rewriter->images);
@@ -40,6 +43,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 }
 
 struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
+				       const struct tacho_sampling *sampling,
 				       const struct tacho_cache_writer_opts *keeping,
 				       struct tacho_diagnostics *diagnostics,
 				       struct tacho_rewriter **out)
@@ -55,9 +59,14 @@ struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
 		.decoder = tacho_decoder_new(&schema->live),
 		.images =
 			tacho_images_new(&(struct tacho_images_opts){ .diagnostics = diagnostics }),
-		.wall = TACHO_WALL_CLOCK(schema, &rewriter->totals),
+		.wall = TACHO_WALL_CLOCK(schema, &rewriter->totals, &rewriter->runtimes),
 		.clock = attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC,
 	};
+	tacho_runtimes_init(&rewriter->runtimes, rewriter->clock, diagnostics);
+	if (tacho_sampling_reads_runtimes(sampling))
+		rewriter->chains =
+			(struct tacho_chain_builder){ .unwind = tacho_runtimes_unwind,
+						      .unwind_context = &rewriter->runtimes };
 	rewriter->machines = tacho_machines_new(rewriter->images);
 	rewriter->cache_writer =
 		tacho_cache_writer_new(keeping, rewriter->images, &schema->stored, diagnostics);
@@ -78,6 +87,8 @@ static struct tacho_error *identify(struct tacho_rewriter *rewriter, struct tach
 {
 	TACHO_TRY(tacho_cache_writer_identify(rewriter->cache_writer, &rewriter->decoder->as.mmap,
 					      out));
+	if (rewriter->chains.unwind && tacho_runtime_is_likely(out->image))
+		rewriter->runtimes.seen_ns = tacho_clock_ns();
 	return NULL;
 }
 
@@ -89,6 +100,11 @@ struct tacho_error *tacho_rewriter_preview(void *context, const void *record)
 	if (tacho_decode(rewriter->decoder, record, 0) != TACHO_DECODED)
 		return NULL;
 	return identify(rewriter, &map);
+}
+
+uint64_t tacho_rewriter_runtime_seen_ns(const struct tacho_rewriter *rewriter)
+{
+	return rewriter->runtimes.seen_ns;
 }
 
 size_t tacho_rewriter_images(const struct tacho_rewriter *rewriter)
@@ -194,10 +210,12 @@ static void set_stack_end(struct tacho_record *record, enum tacho_stack_end end)
 				  end << TACHO_MISC_STACK_END_SHIFT);
 }
 
-static void write_unwound(struct tacho_sample *sample, struct tacho_record *record,
-			  struct tacho_text *out)
+static void write_unwound(struct tacho_runtimes *runtimes, struct tacho_sample *sample,
+			  struct tacho_record *record, struct tacho_text *out)
 {
-	while (!tacho_encode_sample(out, record->event, sample) && sample->callchain_depth) {
+	while (!tacho_runtimes_encode(runtimes, sample, &runtimes->overlay, out) &&
+	       sample->callchain_depth) {
+		runtimes->overlay.words.count = 0;
 		sample->callchain_depth /= 2;
 		set_stack_end(record, TACHO_STACK_TOO_DEEP);
 	}
@@ -230,6 +248,8 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 	    (rewriter->awaits_exec || view.comm & TACHO_COMM_UNNAMED || !view.tid))
 		return NULL;
 	sample.record = &record;
+	rewriter->runtimes.overlay.words.count = 0;
+	rewriter->runtimes.walk.leaves_cpu = route->switches;
 	if (route->unwinds)
 		TACHO_TRY(unwind(rewriter, &view, live, &sample, &record));
 	else if (sample.user_stack.size)
@@ -241,7 +261,7 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 	if (rewriter->schema->sleeping && !route->stored->index)
 		tacho_wall_clock_running(&rewriter->wall, record.tid);
 	if (route->unwinds)
-		write_unwound(&sample, &record, out);
+		write_unwound(&rewriter->runtimes, &sample, &record, out);
 	else
 		tacho_schema_copy(rewriter->schema, route, live->record, out);
 	tacho_file_totals_add(&rewriter->totals, record.time_ns);
@@ -266,9 +286,13 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 		break;
 	case PERF_RECORD_COMM:
 		rewriter->awaits_exec &= !as->comm.exec;
+		if (as->comm.exec)
+			tacho_runtime_processes_forget(&rewriter->runtimes.processes, as->comm.pid);
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
+		if (as->task.pid == as->task.tid)
+			tacho_runtime_processes_forget(&rewriter->runtimes.processes, as->task.pid);
 		if (schema->sleeping)
 			TACHO_TRY(tacho_wall_clock_task(&rewriter->wall, &as->task));
 		break;
@@ -322,6 +346,7 @@ static struct tacho_error *resume_thread(struct tacho_rewriter *rewriter, int32_
 	TACHO_TRY(tacho_blocked_look(blocked, &view, &is_blocked));
 	if (!is_blocked)
 		return NULL;
+	rewriter->runtimes.overlay.words.count = 0;
 	sample.ip = blocked->ip;
 	sample.callchain = blocked->chain.items;
 	sample.callchain_depth = TACHO_MIN(blocked->chain.count, MAX_FRAMES);
@@ -375,5 +400,6 @@ struct tacho_file_totals tacho_rewriter_totals(const struct tacho_rewriter *rewr
 struct tacho_error *tacho_rewriter_close_file(struct tacho_rewriter *rewriter)
 {
 	rewriter->totals = (struct tacho_file_totals){ 0 };
+	rewriter->runtimes.functions.file++;
 	return tacho_cache_writer_add_last(rewriter->cache_writer);
 }

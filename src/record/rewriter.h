@@ -15,13 +15,17 @@ struct tacho_rewriter;
 
 /** The schema and the diagnostics must outlive it. */
 TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_new(
-	struct tacho_schema *schema, const struct tacho_cache_writer_opts *keeping,
-	struct tacho_diagnostics *diagnostics, struct tacho_rewriter **out);
+	struct tacho_schema *schema, const struct tacho_sampling *sampling,
+	const struct tacho_cache_writer_opts *keeping, struct tacho_diagnostics *diagnostics,
+	struct tacho_rewriter **out);
 void tacho_rewriter_free(struct tacho_rewriter *rewriter);
 TACHO_DEFINE_SCOPED(tacho_rewriter, tacho_rewriter_free)
 
 /** Open the file behind an MMAP2 record before its turn, while it is still there. */
 TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_preview(void *rewriter, const void *record);
+
+/** When a language runtime was last mapped or sampled; 0 if never. Its samples should not wait. */
+uint64_t tacho_rewriter_runtime_seen_ns(const struct tacho_rewriter *rewriter);
 
 /** How many different images have been mapped. */
 size_t tacho_rewriter_images(const struct tacho_rewriter *rewriter);

@@ -127,9 +127,10 @@ static bool wait_for_input(struct record_run *run)
 		{ tacho_drain_fd(recorder->drain), POLLIN, 0 },
 	};
 	const uint64_t next_ns = TACHO_MIN(run->enable_ns, run->stop_ns);
+	const uint64_t due_ns = tacho_pipeline_due_ns(recorder);
 	struct signalfd_siginfo request;
 
-	poll(fds, TACHO_COUNT(fds), ms_until(TACHO_MIN(next_ns, recorder->flush_due_ns)));
+	poll(fds, TACHO_COUNT(fds), ms_until(TACHO_MIN(next_ns, due_ns)));
 	if (fds[SIGNAL].revents)
 		run->outcome.signal = take_signal(recorder);
 	run->stopping |= fds[STOP].revents || run->outcome.signal;

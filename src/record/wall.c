@@ -12,8 +12,10 @@ static struct tacho_wall_thread *thread_at(const struct tacho_wall_clock *wall, 
 
 void tacho_wall_clock_fini(struct tacho_wall_clock *wall)
 {
-	for (uint32_t i = 0; i < wall->threads.count; i++)
+	for (uint32_t i = 0; i < wall->threads.count; i++) {
 		tacho_vec_fini(&thread_at(wall, i)->chain);
+		tacho_vec_fini(&thread_at(wall, i)->overlay.words);
+	}
 	tacho_table_fini(&wall->threads);
 }
 
@@ -28,13 +30,14 @@ static struct tacho_wall_thread *get_thread(struct tacho_wall_clock *wall, int32
 
 static void forget_place(struct tacho_wall_thread *thread)
 {
-	thread->since_ns = thread->ip = thread->chain.count = 0;
+	thread->since_ns = thread->ip = thread->chain.count = thread->overlay.words.count = 0;
 }
 
 struct tacho_error *tacho_wall_clock_set_stack(struct tacho_wall_clock *wall,
 					       const struct tacho_sample *sample)
 {
 	const struct tacho_record *record = sample->record;
+	const struct tacho_live_overlay *overlay = &wall->runtimes->overlay;
 	struct tacho_wall_thread *thread = get_thread(wall, record->pid, record->tid);
 
 	if (!thread)
@@ -42,7 +45,10 @@ struct tacho_error *tacho_wall_clock_set_stack(struct tacho_wall_clock *wall,
 	forget_place(thread);
 	thread->misc = record->misc;
 	thread->ip = sample->ip;
-	return tacho_vec_append(&thread->chain, sample->callchain, sample->callchain_depth)
+	thread->overlay.end = overlay->end;
+	return tacho_vec_append(&thread->chain, sample->callchain, sample->callchain_depth) &&
+			       tacho_vec_append(&thread->overlay.words, overlay->words.items,
+						overlay->words.count)
 		       ? NULL
 		       : tacho_error_no_memory();
 }
@@ -67,7 +73,7 @@ static void write_span(struct tacho_wall_clock *wall, struct tacho_wall_thread *
 	record.pid = thread->pid;
 	record.tid = (int32_t)thread->tid;
 	record.cpu = thread->cpu;
-	if (tacho_encode_sample(out, event, &sample))
+	if (tacho_runtimes_encode(wall->runtimes, &sample, &thread->overlay, out))
 		tacho_file_totals_add(wall->totals, until_ns);
 	thread->since_ns = until_ns;
 }
@@ -119,7 +125,7 @@ static struct tacho_error *sweep(struct tacho_wall_clock *wall, uint64_t before_
 		if (!moved)
 			return tacho_error_no_memory();
 		*moved = *thread;
-		thread->chain = (struct tacho_addresses){ 0 };
+		thread->chain = thread->overlay.words = (struct tacho_addresses){ 0 };
 	}
 	return NULL;
 }

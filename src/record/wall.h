@@ -4,6 +4,7 @@
 
 #include "record/schema.h"
 #include "record/totals.h"
+#include "runtime/runtimes.h"
 #include "stack/unwind.h"
 
 struct tacho_wall_thread {
@@ -16,6 +17,7 @@ struct tacho_wall_thread {
 	uint16_t misc;
 	uint64_t ip;
 	struct tacho_addresses chain;
+	struct tacho_live_overlay overlay;
 };
 
 /** Start it with TACHO_WALL_CLOCK. Give it everything in time order. */
@@ -24,11 +26,13 @@ struct tacho_wall_clock {
 	struct tacho_table threads;
 	uint32_t exited;
 	struct tacho_file_totals *totals;
+	struct tacho_runtimes *runtimes; /* whose overlay goes with each stack that is set */
 };
 
-#define TACHO_WALL_CLOCK(of, into)                                                                 \
+#define TACHO_WALL_CLOCK(of, into, with)                                                           \
 	((struct tacho_wall_clock){ .schema = (of),                                                \
 				    .totals = (into),                                              \
+				    .runtimes = (with),                                            \
 				    .threads = TACHO_TABLE(int64_t, struct tacho_wall_thread) })
 
 void tacho_wall_clock_fini(struct tacho_wall_clock *wall);

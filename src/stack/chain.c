@@ -116,8 +116,12 @@ static struct tacho_error *add_unwound(struct tacho_chain_builder *builder,
 		return NULL;
 
 	const size_t leaf = builder->words.count;
-	TACHO_TRY(tacho_unwind(builder->unwinder, view->user, &sample->user_regs,
-			       sample->user_stack, &builder->words, out_end));
+	if (builder->unwind)
+		TACHO_TRY(builder->unwind(builder->unwind_context, builder->unwinder, sample, view,
+					  &builder->words, out_end));
+	else
+		TACHO_TRY(tacho_unwind(builder->unwinder, view->user, &sample->user_regs,
+				       sample->user_stack, &builder->words, out_end));
 	if (leaf > 1 && !sample->user_stack.size && builder->words.count == leaf + 1)
 		allow_for_exec(builder, view, out_end);
 	return NULL;
@@ -128,8 +132,15 @@ struct tacho_error *tacho_chain_build(struct tacho_chain_builder *builder,
 				      const struct tacho_view *view, struct tacho_chain *out)
 {
 	const struct perf_event_attr *attr = &sample->record->event->attr;
+	struct tacho_overlay overlay;
 
-	if (has_raw_stacks(attr) && sample->user_regs.values) {
+	if (TACHO_UNLIKELY(sample->record->misc & TACHO_MISC_OVERLAY) &&
+	    builder->runtimes != TACHO_RUNTIMES_HIDDEN &&
+	    tacho_overlay_of(sample->record, &overlay)) {
+		if (!tacho_overlay_merge(overlay, sample, builder->runtimes, &builder->words))
+			return tacho_error_no_memory();
+		out->end = overlay.end;
+	} else if (has_raw_stacks(attr) && sample->user_regs.values) {
 		TACHO_TRY(add_unwound(builder, sample, view, &out->end));
 	} else if (has_branch_stacks(attr) && sample->branch_count) {
 		if (!add_branches(builder, sample))

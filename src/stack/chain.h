@@ -6,6 +6,7 @@
 #include "format/recording.h"
 #include "machine/machine.h"
 #include "machine/mapping.h"
+#include "stack/runtime_frames.h"
 #include "stack/unwind.h"
 
 /** Addresses with PERF_CONTEXT_* markers, leaf first. Empty if the sample has no stack. */
@@ -15,9 +16,16 @@ struct tacho_chain {
 	enum tacho_stack_end end;
 };
 
-/** For one thread. Set `arch`, and leave the rest zero. */
+/** For one thread. Set any of the first four members, and leave the rest zero. */
 struct tacho_chain_builder {
 	const char *arch;
+	enum tacho_runtime_view runtimes;
+	/** To call in place of tacho_unwind. */
+	struct tacho_error *(*unwind)(void *context, struct tacho_unwinder *unwinder,
+				      const struct tacho_sample *sample,
+				      const struct tacho_view *view, struct tacho_addresses *out,
+				      enum tacho_stack_end *out_end);
+	void *unwind_context;
 	struct tacho_unwinder *unwinder;
 	bool cannot_unwind;
 	struct tacho_addresses words;
@@ -117,6 +125,10 @@ static inline struct tacho_location tacho_location_at(const struct tacho_view *v
 		location.offset = TACHO_UNLIKELY(map->image->spec.kind == TACHO_IMAGE_JIT)
 					  ? tacho_image_jit_offset(map->image, address, time_ns)
 					  : address - map->bias;
+	} else if (tacho_address_language(address)) {
+		location.image =
+			tacho_machine_language(view->machine, tacho_address_language(address));
+		location.offset = tacho_runtime_offset(address);
 	}
 	return location;
 }

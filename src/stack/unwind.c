@@ -62,6 +62,11 @@ void tacho_unwinder_free(struct tacho_unwinder *unwinder)
 	free(unwinder);
 }
 
+const struct tacho_arch *tacho_unwinder_arch(const struct tacho_unwinder *unwinder)
+{
+	return unwinder->cpu;
+}
+
 uint64_t tacho_unwind_registers(void)
 {
 	const struct tacho_arch *cpu = find_cpu(NULL);

@@ -26,6 +26,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_unwinder_new(const char *arch,
 void tacho_unwinder_free(struct tacho_unwinder *unwinder);
 TACHO_DEFINE_SCOPED(tacho_unwinder, tacho_unwinder_free)
 
+const struct tacho_arch *tacho_unwinder_arch(const struct tacho_unwinder *unwinder);
+
 /** The sample_regs_user that a recorder on this machine must ask for; 0 if it cannot unwind. */
 uint64_t tacho_unwind_registers(void);
 

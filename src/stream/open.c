@@ -9,7 +9,9 @@
 #include "stream/tracepoints.h"
 
 #define BATCH_BYTES ((size_t)4 << 20)
-#define KNOWN_FLAGS (TACHO_STREAM_FORCE | TACHO_STREAM_NO_DEMANGLE | TACHO_STREAM_DEBUGINFOD)
+#define KNOWN_FLAGS                                                                                \
+	(TACHO_STREAM_FORCE | TACHO_STREAM_NO_DEMANGLE | TACHO_STREAM_DEBUGINFOD |                 \
+	 TACHO_STREAM_NATIVE | TACHO_STREAM_NO_RUNTIMES)
 
 static struct tacho_error *import_opts(const struct tacho_stream_opts *given,
 				       struct tacho_stream_opts *out)
@@ -106,6 +108,9 @@ struct tacho_error *tacho_stream_open_input(struct tacho_input *input,
 	stream->batch_bytes = BATCH_BYTES;
 	tacho_recording_init(&stream->recording);
 	TACHO_TRY(import_opts(given, &opts));
+	stream->runtimes = opts.flags & TACHO_STREAM_NO_RUNTIMES ? TACHO_RUNTIMES_HIDDEN
+			   : opts.flags & TACHO_STREAM_NATIVE	 ? TACHO_RUNTIMES_WITH_NATIVE
+								 : TACHO_RUNTIMES_IN_PLACE;
 	TACHO_TRY(tacho_input_check_owner(input, opts.flags & TACHO_STREAM_FORCE));
 	TACHO_TRY(tacho_source_open(input, &stream->recording, &stream->diagnostics,
 				    &stream->archive, &stream->source));

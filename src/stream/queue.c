@@ -139,6 +139,17 @@ static struct tacho_error *follow_recording(struct tacho_queue *queue)
 	return tacho_images_follow(stream->images, &stream->recording);
 }
 
+static struct tacho_error *take_update(struct tacho_queue *queue, const struct tacho_chunk *chunk)
+{
+	struct tacho_runtime_function function;
+
+	if (tacho_decode(queue->decoder, chunk->bytes, chunk->position) != TACHO_DECODED ||
+	    !tacho_runtime_function_of(&queue->decoder->record, &function))
+		return NULL;
+	tacho_pool_finish_aside(queue->stream->pool);
+	return tacho_machines_define(queue->stream->machines, &function);
+}
+
 static bool has_timed_side_band(const struct tacho_recording *recording)
 {
 	tacho_vec_each(event, &recording->events)
@@ -172,6 +183,8 @@ struct tacho_error *tacho_queue_read(struct tacho_queue *queue)
 
 	if (queued.chunk.recorder_type == TACHO_RECORD_FINISHED_ROUND)
 		return tacho_source_has_one_input(stream->source) ? end_round(queue) : NULL;
+	if (queued.chunk.recorder_type == TACHO_RECORD_EVENT_UPDATE)
+		return take_update(queue, &queued.chunk);
 	if (queued.chunk.recorder_type)
 		return follow_recording(queue);
 	queue->newest_ns = TACHO_MAX(queue->newest_ns, queued.chunk.newest_ns);

@@ -70,11 +70,19 @@ static inline const struct tacho_view *tacho_sample_view(const struct tacho_samp
 				   sample->record->tid);
 }
 
+/** Its instruction pointer, or the pseudo-address of the runtime's frame that takes its place. */
+static inline uint64_t tacho_sample_address(const struct tacho_sample *sample)
+{
+	return TACHO_UNLIKELY(sample->record->misc & TACHO_MISC_OVERLAY)
+		       ? tacho_overlay_leaf(sample, sample->resolver->chains.runtimes)
+		       : sample->ip;
+}
+
 static inline struct tacho_location tacho_sample_location(const struct tacho_sample *sample,
 							  const struct tacho_view *view)
 {
-	return tacho_location_at(view, tacho_cpumode(sample->record->misc), sample->ip,
-				 sample->record->time_ns);
+	return tacho_location_at(view, tacho_cpumode(sample->record->misc),
+				 tacho_sample_address(sample), sample->record->time_ns);
 }
 
 #endif

@@ -8,6 +8,7 @@
 #include "format/archive.h"
 #include "format/source.h"
 #include "machine/machine.h"
+#include "stack/runtime_frames.h"
 
 #define TACHO_STACK_ENDS (TACHO_STACK_TOO_DEEP + 1)
 
@@ -27,6 +28,7 @@ struct tacho_stream {
 	struct tacho_source *source;
 	struct tacho_images *images;
 	struct tacho_machines *machines;
+	enum tacho_runtime_view runtimes;
 	struct tacho_pool *pool;
 	struct tacho_queue *queue;
 	struct tacho_resolver *resolver; /* the caller's thread's, during the run */

@@ -7,6 +7,7 @@
 struct fixture {
 	struct tacho_schema schema;
 	struct tacho_file_totals totals;
+	struct tacho_runtimes runtimes;
 	struct tacho_wall_clock wall;
 	struct tacho_text out;
 };
@@ -22,7 +23,7 @@ static int set_up(void **state)
 	assert_null(tacho_recording_add_event(&f->schema.stored, &attr, sizeof(attr), &event));
 	assert_null(tacho_recording_add_id(&f->schema.stored, event, 1));
 	f->schema.sleeping = f->schema.preempted = event;
-	f->wall = TACHO_WALL_CLOCK(&f->schema, &f->totals);
+	f->wall = TACHO_WALL_CLOCK(&f->schema, &f->totals, &f->runtimes);
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "binary/dwarf/units.h"
 #include "binary/elf/gopclntab.h"
 #include "binary/jit/jit.h"
+#include "binary/jit/runtime_image.h"
 
 /* libdw puts a directory before a file's name, but that directory may be relative to the unit's. */
 static const char *full_path(struct tacho_units *units, struct tacho_unit *unit, const char *path)
@@ -144,8 +145,10 @@ struct tacho_error *tacho_image_frames(const struct tacho_image *image, uint64_t
 	out->count = 0;
 	TACHO_TRY(add_dwarf_frames(image, offset, want_lines, out));
 	if (out->count || !want_lines ||
-	    !(image->spec.kind == TACHO_IMAGE_JIT ? tacho_jitdump_line : tacho_go_line)(
-		    image, offset, &frame.file, &frame.line))
+	    !(image->spec.language ? tacho_runtime_image_line
+	      : image->spec.kind == TACHO_IMAGE_JIT
+		      ? tacho_jitdump_line
+		      : tacho_go_line)(image, offset, &frame.file, &frame.line))
 		return NULL;
 	return tacho_vec_push(out, frame) ? NULL : tacho_error_no_memory();
 }

@@ -1,0 +1,39 @@
+/* Recognising the processes that hold a runtime, and keeping a reader for each. For one thread. */
+#ifndef TACHO_RUNTIME_PROCESSES_H
+#define TACHO_RUNTIME_PROCESSES_H
+
+#include "machine/machine.h"
+#include "runtime/runtime.h"
+
+#define TACHO_RUNTIME_KINDS 3
+
+/** A process may hold a runtime of each kind. */
+struct tacho_runtime_process {
+	int32_t pid;
+	uint64_t searched_version; /* of its maps */
+	struct tacho_attached runtimes[TACHO_RUNTIME_KINDS];
+};
+
+/** Set the first two members, and leave the rest zero. */
+struct tacho_runtime_processes {
+	struct tacho_runtime_functions *functions;
+	struct tacho_diagnostics *diagnostics;
+	TACHO_VEC(struct tacho_runtime_process *) by_pid;
+	void *shared[TACHO_RUNTIME_KINDS];
+};
+
+void tacho_runtime_processes_fini(struct tacho_runtime_processes *processes);
+
+/** The process of a thread that has been sampled, with readers attached; NULL if it has no runtime.
+ */
+const struct tacho_runtime_process *tacho_runtime_processes_find(
+	struct tacho_runtime_processes *processes, const struct tacho_view *thread,
+	const struct tacho_arch *arch);
+
+/** Say that a process has exited or run exec, or that its pid has gone to another. */
+void tacho_runtime_processes_forget(struct tacho_runtime_processes *processes, int32_t pid);
+
+/** Whether an image's name suggests a runtime. It reads no file. */
+bool tacho_runtime_is_likely(const struct tacho_image *image);
+
+#endif

@@ -1,0 +1,106 @@
+#include "runtime/runtimes.h"
+
+#include "base/clock.h"
+#include "format/encode.h"
+
+/* Of a callchain and its overlay together: what fits in a record, beside the other fields. */
+#define MAX_WORDS 7680
+
+void tacho_runtimes_init(struct tacho_runtimes *runtimes, clockid_t clock,
+			 struct tacho_diagnostics *diagnostics)
+{
+	*runtimes = (struct tacho_runtimes){ .functions = TACHO_RUNTIME_FUNCTIONS,
+					     .processes = { &runtimes->functions, diagnostics },
+					     .clock = clock };
+}
+
+void tacho_runtimes_fini(struct tacho_runtimes *runtimes)
+{
+	tacho_runtime_processes_fini(&runtimes->processes);
+	tacho_runtime_functions_fini(&runtimes->functions);
+	tacho_vec_fini(&runtimes->walk.frames);
+	tacho_vec_fini(&runtimes->overlay.words);
+}
+
+static bool extend_run(struct tacho_addresses *words, enum tacho_frame_role role, uint32_t count)
+{
+	if (!words->count || *tacho_vec_last(words) >> 32 != role)
+		return tacho_vec_push(words, tacho_overlay_run(role, count));
+	*tacho_vec_last(words) += count;
+	return true;
+}
+
+/* Append the native frames to the chain, and put the rest in the overlay. False without memory. */
+static bool split(const struct tacho_runtime_walk *walk, struct tacho_addresses *chain,
+		  enum tacho_stack_end *native_end, struct tacho_live_overlay *overlay)
+{
+	struct tacho_addresses *words = &overlay->words;
+
+	overlay->end = walk->end;
+	if (!extend_run(words, TACHO_FRAME_SHOWN, (uint32_t)chain->count))
+		return false;
+	tacho_vec_each(frame, &walk->frames) {
+		if (chain->count + words->count >= MAX_WORDS) {
+			*native_end = overlay->end = TACHO_STACK_TOO_DEEP;
+			break;
+		}
+		if (tacho_address_language(frame->address)
+			    ? !tacho_vec_push(words, frame->address)
+			    : !tacho_vec_push(chain, frame->address) ||
+				      !extend_run(words, frame->role, 1))
+			return false;
+	}
+	/* Words that no run covers are shown. */
+	words->count -= *tacho_vec_last(words) >> 32 == TACHO_FRAME_SHOWN;
+	return true;
+}
+
+static uint64_t monotonic_time(const struct tacho_runtimes *runtimes, uint64_t time_ns)
+{
+	struct timespec now;
+
+	if (runtimes->clock == CLOCK_MONOTONIC || clock_gettime(runtimes->clock, &now) != 0)
+		return time_ns;
+	return time_ns + tacho_clock_ns() -
+	       ((uint64_t)now.tv_sec * TACHO_NS_PER_S + (uint64_t)now.tv_nsec);
+}
+
+struct tacho_error *tacho_runtimes_unwind(void *context, struct tacho_unwinder *unwinder,
+					  const struct tacho_sample *sample,
+					  const struct tacho_view *view,
+					  struct tacho_addresses *out,
+					  enum tacho_stack_end *out_end)
+{
+	struct tacho_runtimes *runtimes = context;
+	struct tacho_runtime_walk *walk = &runtimes->walk;
+	const struct tacho_runtime_process *process =
+		sample->user_stack.size && sample->user_regs.abi == PERF_SAMPLE_REGS_ABI_64
+			? tacho_runtime_processes_find(&runtimes->processes, view,
+						       tacho_unwinder_arch(unwinder))
+			: NULL;
+	uint64_t pc;
+
+	if (!process || !tacho_walk_start(&walk->native, unwinder, view->user, &sample->user_regs,
+					  sample->user_stack, &pc, &walk->end))
+		return tacho_unwind(unwinder, view->user, &sample->user_regs, sample->user_stack,
+				    out, out_end);
+	walk->tid = view->tid;
+	runtimes->seen_ns = walk->time_ns = monotonic_time(runtimes, sample->record->time_ns);
+	TACHO_TRY(
+		tacho_runtime_walk_run(walk, process->runtimes, TACHO_RUNTIME_KINDS, pc, out_end));
+	return split(walk, out, out_end, &runtimes->overlay) ? NULL : tacho_error_no_memory();
+}
+
+bool tacho_runtimes_encode(struct tacho_runtimes *runtimes, const struct tacho_sample *sample,
+			   const struct tacho_live_overlay *overlay, struct tacho_text *out)
+{
+	const struct tacho_addresses *words = &overlay->words;
+
+	tacho_runtime_functions_define(&runtimes->functions, words->items, words->count,
+				       sample->record->id, out);
+
+	const size_t start = out->length;
+	return tacho_encode_sample(out, sample->record->event, sample) &&
+	       (!words->count ||
+		tacho_encode_overlay(out, start, words->items, words->count, overlay->end));
+}
