@@ -1,0 +1,10 @@
+/* Leaving one frame of generated code on x86-64. */
+#ifndef TACHO_RUNTIME_HOTSPOT_FRAMES_H
+#define TACHO_RUNTIME_HOTSPOT_FRAMES_H
+
+#include "runtime/hotspot/vm.h"
+
+/** As a runtime's `step`, for a walk that is in the code cache. */
+void tacho_jvm_step(struct tacho_jvm *vm, struct tacho_runtime_walk *walk);
+
+#endif
