@@ -35,9 +35,13 @@ static struct tacho_error *unwind(struct tacho_blocked *blocked, const struct ta
 	if (!tacho_proc_blocked_at(thread->pid, thread->tid, &sp_after, &ip_after) ||
 	    sp_after != sp || ip_after != blocked->ip)
 		size = 0;
-	return tacho_unwind_recovering(blocked->unwinder, thread->user, &regs,
-				       (struct tacho_bytes){ stack, size }, &blocked->chain,
-				       &blocked->end);
+	if (!blocked->runtimes)
+		return tacho_unwind_recovering(blocked->unwinder, thread->user, &regs,
+					       (struct tacho_bytes){ stack, size }, &blocked->chain,
+					       &blocked->end);
+	return tacho_runtimes_unwind_blocked(blocked->runtimes, blocked->unwinder, thread, &regs,
+					     (struct tacho_bytes){ stack, size }, &blocked->chain,
+					     &blocked->end);
 }
 
 struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,

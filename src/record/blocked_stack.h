@@ -2,11 +2,12 @@
 #ifndef TACHO_RECORD_BLOCKED_STACK_H
 #define TACHO_RECORD_BLOCKED_STACK_H
 
-#include "machine/machine.h"
-#include "stack/unwind.h"
+#include "runtime/runtimes.h"
 
 /** All zeros is ready for use. */
 struct tacho_blocked {
+	struct tacho_runtimes *runtimes; /* if set, it gets the overlay of each thread */
+
 	/* Of the latest thread. If that may not be traced, its stack is truncated to nothing. */
 	uint64_t ip;
 	struct tacho_addresses chain;

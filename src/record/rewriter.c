@@ -291,8 +291,11 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
-		if (as->task.pid == as->task.tid)
+		if (as->task.pid == as->task.tid && record->type == PERF_RECORD_FORK)
 			tacho_runtime_processes_forget(&rewriter->runtimes.processes, as->task.pid);
+		else if (as->task.pid == as->task.tid)
+			tacho_runtime_processes_exit(&rewriter->runtimes.processes, as->task.pid,
+						     record->time_ns);
 		if (schema->sleeping)
 			TACHO_TRY(tacho_wall_clock_task(&rewriter->wall, &as->task));
 		break;
@@ -343,10 +346,10 @@ static struct tacho_error *resume_thread(struct tacho_rewriter *rewriter, int32_
 	struct tacho_sample sample = { .record = &record };
 	bool is_blocked;
 
+	rewriter->runtimes.overlay.words.count = 0;
 	TACHO_TRY(tacho_blocked_look(blocked, &view, &is_blocked));
 	if (!is_blocked)
 		return NULL;
-	rewriter->runtimes.overlay.words.count = 0;
 	sample.ip = blocked->ip;
 	sample.callchain = blocked->chain.items;
 	sample.callchain_depth = TACHO_MIN(blocked->chain.count, MAX_FRAMES);
@@ -360,7 +363,8 @@ static struct tacho_error *resume_thread(struct tacho_rewriter *rewriter, int32_
 struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter *rewriter, uint64_t now_ns,
 					  const tacho_ids *only)
 {
-	TACHO_LOCAL(tacho_blocked) blocked = { 0 };
+	TACHO_LOCAL(tacho_blocked)
+	blocked = { .runtimes = rewriter->chains.unwind ? &rewriter->runtimes : NULL };
 
 	for (uint32_t i = 0; i < rewriter->wall.threads.count; i++) {
 		const struct tacho_wall_thread *thread = tacho_table_at(&rewriter->wall.threads, i);
@@ -385,6 +389,7 @@ void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, u
 	tacho_cache_writer_advance(rewriter->cache_writer, rewriter->machines, time_ns);
 	tacho_machines_retire(rewriter->machines, tacho_moment_at(time_ns, UINT64_MAX));
 	tacho_machines_forget_retired(rewriter->machines);
+	tacho_runtime_processes_retire(&rewriter->runtimes.processes, time_ns);
 }
 
 void tacho_rewriter_synthesize(const struct tacho_rewriter *rewriter, struct tacho_text *out)

@@ -2,10 +2,13 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "binary/elf/exports.h"
 #include "kernel/access.h"
 #include "kernel/proc.h"
 #include "runtime/readers.h"
+
+#define LINGER_NS (TACHO_NS_PER_S / 2)
 
 static const struct tacho_runtime_ops *const kinds[TACHO_RUNTIME_KINDS] = { &tacho_hotspot,
 									    &tacho_v8,
@@ -204,4 +207,25 @@ void tacho_runtime_processes_forget(struct tacho_runtime_processes *processes, i
 	free_process(processes->by_pid.items[at]);
 	memmove(processes->by_pid.items + at, processes->by_pid.items + at + 1,
 		(--processes->by_pid.count - at) * sizeof(void *));
+}
+
+void tacho_runtime_processes_exit(struct tacho_runtime_processes *processes, int32_t pid,
+				  uint64_t time_ns)
+{
+	const size_t at = position_of(processes, pid);
+
+	if (at < processes->by_pid.count && processes->by_pid.items[at]->pid == pid)
+		processes->by_pid.items[at]->exited_ns = time_ns;
+}
+
+void tacho_runtime_processes_retire(struct tacho_runtime_processes *processes, uint64_t time_ns)
+{
+	size_t kept = 0;
+
+	tacho_vec_each(process, &processes->by_pid)
+		if ((*process)->exited_ns && (*process)->exited_ns + LINGER_NS < time_ns)
+			free_process(*process);
+		else
+			processes->by_pid.items[kept++] = *process;
+	processes->by_pid.count = kept;
 }

@@ -10,6 +10,7 @@
 /** A process may hold a runtime of each kind. */
 struct tacho_runtime_process {
 	int32_t pid;
+	uint64_t exited_ns;	   /* when its main thread did; 0 until then */
 	uint64_t searched_version; /* of its maps */
 	struct tacho_attached runtimes[TACHO_RUNTIME_KINDS];
 };
@@ -30,10 +31,16 @@ const struct tacho_runtime_process *tacho_runtime_processes_find(
 	struct tacho_runtime_processes *processes, const struct tacho_view *thread,
 	const struct tacho_arch *arch);
 
-/** Say that a process has exited or run exec, or that its pid has gone to another. */
+/** Say that a process has run exec, or that its pid has gone to another. */
 void tacho_runtime_processes_forget(struct tacho_runtime_processes *processes, int32_t pid);
 
 /** Whether an image's name suggests a runtime. It reads no file. */
 bool tacho_runtime_is_likely(const struct tacho_image *image);
+
+/** Its other threads may be sampled for a little longer, so it is kept until it is retired. */
+void tacho_runtime_processes_exit(struct tacho_runtime_processes *processes, int32_t pid,
+				  uint64_t time_ns);
+/** Forget those that exited well before this time. */
+void tacho_runtime_processes_retire(struct tacho_runtime_processes *processes, uint64_t time_ns);
 
 #endif

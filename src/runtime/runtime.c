@@ -1,5 +1,7 @@
 #include "runtime/runtime.h"
 
+#include "stack/recover.h"
+
 static bool step_in_runtime(struct tacho_runtime_walk *walk, const struct tacho_attached *runtimes,
 			    size_t count)
 {
@@ -26,9 +28,10 @@ struct tacho_error *tacho_runtime_walk_run(struct tacho_runtime_walk *walk,
 	add_native(walk, pc);
 	while (!walk->end && !walk->failed) {
 		if (!step_in_runtime(walk, runtimes, count))
-			TACHO_TRY(tacho_walk_step(&walk->native,
-						  &tacho_vec_last(&walk->frames)->address,
-						  &walk->end));
+			TACHO_TRY((walk->lacks_registers ? tacho_walk_step_recovering
+							 : tacho_walk_step)(
+				&walk->native, &tacho_vec_last(&walk->frames)->address,
+				&walk->end));
 		if (!walk->end && walk->frames.count >= TACHO_RUNTIME_MAX_FRAMES)
 			walk->end = TACHO_STACK_TOO_DEEP;
 		if (!walk->end)

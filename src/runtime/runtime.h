@@ -64,8 +64,9 @@ struct tacho_runtime_walk {
 	bool failed;				    /* for lack of memory; it sticks */
 
 	int32_t tid;
-	uint64_t time_ns; /* the sample's, by CLOCK_MONOTONIC */
-	bool leaves_cpu;  /* it was taken at a context switch, or of a thread that is blocked */
+	uint64_t time_ns;     /* the sample's, by CLOCK_MONOTONIC */
+	bool leaves_cpu;      /* it was taken at a context switch, or of a thread that is blocked */
+	bool lacks_registers; /* it has only sp and pc, as of a thread that was found blocked */
 };
 
 /** The frame of a function from tacho_runtime_functions_add, at a line; 0 is unknown. */

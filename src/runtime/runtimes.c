@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "format/encode.h"
+#include "stack/recover.h"
 
 /* Of a callchain and its overlay together: what fits in a record, beside the other fields. */
 #define MAX_WORDS 7680
@@ -55,14 +56,35 @@ static bool split(const struct tacho_runtime_walk *walk, struct tacho_addresses 
 	return true;
 }
 
+static uint64_t sample_clock_ns(const struct tacho_runtimes *runtimes)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(runtimes->clock, &now);
+	return (uint64_t)now.tv_sec * TACHO_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
 static uint64_t monotonic_time(const struct tacho_runtimes *runtimes, uint64_t time_ns)
 {
-	struct timespec now;
+	return runtimes->clock == CLOCK_MONOTONIC
+		       ? time_ns
+		       : time_ns + tacho_clock_ns() - sample_clock_ns(runtimes);
+}
 
-	if (runtimes->clock == CLOCK_MONOTONIC || clock_gettime(runtimes->clock, &now) != 0)
-		return time_ns;
-	return time_ns + tacho_clock_ns() -
-	       ((uint64_t)now.tv_sec * TACHO_NS_PER_S + (uint64_t)now.tv_nsec);
+/* The kernel copies no stack while it faults in the top page, but generated code needs its name. */
+static bool has_frames_to_read(const struct tacho_sample *sample, const struct tacho_view *view,
+			       struct tacho_unwinder *unwinder)
+{
+	struct tacho_walk leaf;
+	enum tacho_stack_end end;
+	uint64_t pc;
+
+	if (sample->user_regs.abi != PERF_SAMPLE_REGS_ABI_64)
+		return false;
+	return sample->user_stack.size ||
+	       (tacho_walk_start(&leaf, unwinder, view->user, &sample->user_regs,
+				 sample->user_stack, &pc, &end) &&
+		leaf.map && leaf.map->image->spec.kind == TACHO_IMAGE_JIT);
 }
 
 struct tacho_error *tacho_runtimes_unwind(void *context, struct tacho_unwinder *unwinder,
@@ -74,7 +96,7 @@ struct tacho_error *tacho_runtimes_unwind(void *context, struct tacho_unwinder *
 	struct tacho_runtimes *runtimes = context;
 	struct tacho_runtime_walk *walk = &runtimes->walk;
 	const struct tacho_runtime_process *process =
-		sample->user_stack.size && sample->user_regs.abi == PERF_SAMPLE_REGS_ABI_64
+		has_frames_to_read(sample, view, unwinder)
 			? tacho_runtime_processes_find(&runtimes->processes, view,
 						       tacho_unwinder_arch(unwinder))
 			: NULL;
@@ -82,13 +104,32 @@ struct tacho_error *tacho_runtimes_unwind(void *context, struct tacho_unwinder *
 
 	if (!process || !tacho_walk_start(&walk->native, unwinder, view->user, &sample->user_regs,
 					  sample->user_stack, &pc, &walk->end))
-		return tacho_unwind(unwinder, view->user, &sample->user_regs, sample->user_stack,
-				    out, out_end);
+		return (walk->lacks_registers ? tacho_unwind_recovering : tacho_unwind)(
+			unwinder, view->user, &sample->user_regs, sample->user_stack, out, out_end);
 	walk->tid = view->tid;
 	runtimes->seen_ns = walk->time_ns = monotonic_time(runtimes, sample->record->time_ns);
 	TACHO_TRY(
 		tacho_runtime_walk_run(walk, process->runtimes, TACHO_RUNTIME_KINDS, pc, out_end));
 	return split(walk, out, out_end, &runtimes->overlay) ? NULL : tacho_error_no_memory();
+}
+
+struct tacho_error *tacho_runtimes_unwind_blocked(
+	struct tacho_runtimes *runtimes, struct tacho_unwinder *unwinder,
+	const struct tacho_view *view, const struct tacho_registers *regs, struct tacho_bytes stack,
+	struct tacho_addresses *out, enum tacho_stack_end *out_end)
+{
+	const struct tacho_record record = { .time_ns = sample_clock_ns(runtimes) };
+	const struct tacho_sample sample = { .record = &record,
+					     .user_regs = *regs,
+					     .user_stack = stack };
+
+	runtimes->walk.leaves_cpu = runtimes->walk.lacks_registers = true;
+
+	struct tacho_error *err =
+		tacho_runtimes_unwind(runtimes, unwinder, &sample, view, out, out_end);
+
+	runtimes->walk.lacks_registers = false;
+	return err;
 }
 
 bool tacho_runtimes_encode(struct tacho_runtimes *runtimes, const struct tacho_sample *sample,

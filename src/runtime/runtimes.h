@@ -30,6 +30,12 @@ TACHO_MUST_CHECK struct tacho_error *tacho_runtimes_unwind(
 	void *runtimes, struct tacho_unwinder *unwinder, const struct tacho_sample *sample,
 	const struct tacho_view *view, struct tacho_addresses *out, enum tacho_stack_end *out_end);
 
+/** Likewise for tacho_unwind_recovering, and a thread that is blocked now. */
+TACHO_MUST_CHECK struct tacho_error *tacho_runtimes_unwind_blocked(
+	struct tacho_runtimes *runtimes, struct tacho_unwinder *unwinder,
+	const struct tacho_view *view, const struct tacho_registers *regs, struct tacho_bytes stack,
+	struct tacho_addresses *out, enum tacho_stack_end *out_end);
+
 /**
  * Append a sample with its overlay, if it has one, after the definitions that the file lacks.
  * False, appending no sample, if it does not fit in a record.

@@ -329,6 +329,15 @@ static bool recover(struct recovery *recovery, struct tacho_walk *walk)
 	return true;
 }
 
+struct tacho_error *tacho_walk_step_recovering(struct tacho_walk *walk, uint64_t *address,
+					       enum tacho_stack_end *out_end)
+{
+	struct recovery recovery = { 0 };
+
+	*out_end = step(&recovery, walk, address);
+	return recovery.failure;
+}
+
 struct tacho_error *tacho_unwind_recovering(struct tacho_unwinder *unwinder,
 					    const struct tacho_maps *maps,
 					    const struct tacho_registers *regs,

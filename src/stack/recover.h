@@ -16,4 +16,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_unwind_recovering(struct tacho_unwind
 							     struct tacho_addresses *out,
 							     enum tacho_stack_end *out_end);
 
+/** Likewise for tacho_walk_step. */
+TACHO_MUST_CHECK struct tacho_error *tacho_walk_step_recovering(struct tacho_walk *walk,
+								uint64_t *address,
+								enum tacho_stack_end *out_end);
+
 #endif

@@ -54,6 +54,14 @@ bool tacho_overlay_merge(struct tacho_overlay overlay, const struct tacho_sample
 	return true;
 }
 
+static bool is_native_leaf(const struct tacho_sample *sample, uint64_t word)
+{
+	for (size_t i = 0; i < sample->callchain_depth; i++)
+		if (sample->callchain[i] < (uint64_t)PERF_CONTEXT_MAX)
+			return sample->callchain[i] == word;
+	return false;
+}
+
 uint64_t tacho_overlay_leaf(const struct tacho_sample *sample, enum tacho_runtime_view view)
 {
 	struct tacho_overlay overlay;
@@ -66,6 +74,6 @@ uint64_t tacho_overlay_leaf(const struct tacho_sample *sample, enum tacho_runtim
 					 0, view };
 	for (uint64_t word; next_word(&merger, &word);)
 		if (word < (uint64_t)PERF_CONTEXT_MAX)
-			return tacho_address_language(word) ? word : sample->ip;
+			return is_native_leaf(sample, word) ? sample->ip : word;
 	return sample->ip;
 }

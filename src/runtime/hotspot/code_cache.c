@@ -26,15 +26,14 @@ static bool read_heap(const struct tacho_jvm *vm, uint64_t address, struct tacho
 	return out->start && out->start < out->end && out->segment_shift < 16;
 }
 
-/* The VM makes its heaps before the stub through which it calls Java. */
+/* The VM makes its heaps, one by one, before the stub through which it calls Java. */
 static void read_bounds(struct tacho_jvm *vm)
 {
 	const struct tacho_runtime_target *target = vm->target;
 	const struct tacho_jvm_layout *layout = &vm->layout;
 
 	vm->call_stub_return = tacho_runtime_read_word(target, layout->statics.call_stub_return);
-	if (!vm->call_stub_return)
-		return;
+	vm->heap_count = 0;
 
 	const uint64_t array = tacho_runtime_read_word(target, layout->statics.heaps),
 		       heaps = tacho_runtime_read_word(target, array + layout->array.data);
@@ -58,7 +57,7 @@ static const struct tacho_jvm_heap *heap_of(const struct tacho_jvm *vm, uint64_t
 
 bool tacho_jvm_is_generated(struct tacho_jvm *vm, uint64_t pc)
 {
-	if (!vm->heap_count)
+	if (!vm->call_stub_return)
 		read_bounds(vm);
 	return heap_of(vm, pc);
 }

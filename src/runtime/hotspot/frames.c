@@ -334,6 +334,9 @@ void tacho_jvm_step(struct tacho_jvm *vm, struct tacho_runtime_walk *walk)
 	if (step.site && leave(&step))
 		return;
 	walk->end = step.now.copy_ended ? TACHO_STACK_COPY_ENDED : TACHO_STACK_BAD_FRAME;
-	if (!step.now.copy_ended && tacho_vec_last(&walk->frames)->address != unread)
+
+	const struct tacho_mixed_frame *last = tacho_vec_last(&walk->frames);
+
+	if (step.now.copy_ended ? last->role == TACHO_FRAME_REPLACED : last->address != unread)
 		add_frame(&step, unread);
 }

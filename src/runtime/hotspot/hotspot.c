@@ -41,7 +41,7 @@ static bool step(void *reader, struct tacho_runtime_walk *walk)
 	const struct tacho_map *map = walk->native.map;
 
 	/* Until the VM has started, asking costs a read, which code from a file need not pay. */
-	if ((!vm->heap_count && map && map->image->spec.kind == TACHO_IMAGE_ELF) ||
+	if ((!vm->call_stub_return && map && map->image->spec.kind == TACHO_IMAGE_ELF) ||
 	    !tacho_jvm_is_generated(vm, walk->native.frame.values[TACHO_CFI_PC]))
 		return false;
 	if (vm->cached_bytes > MAX_CACHED_BYTES)
