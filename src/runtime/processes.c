@@ -98,10 +98,13 @@ static void search_map(const struct process_search *search, const struct tacho_m
 	for (size_t kind = 0; markers && kind < TACHO_RUNTIME_KINDS; kind++) {
 		struct tacho_attached *attached = &search->process->runtimes[kind];
 
-		if (!(markers >> kind & 1) || attached->ops ||
+		/* V8 maps a part of its own code a second time, so go by the largest mapping. */
+		if (!(markers >> kind & 1) || attached->reader || attached->refused ||
+		    map->end - map->start <= attached->mapped_bytes ||
 		    !tacho_image_elf_addr(map->image, middle - map->bias, &elf_addr))
 			continue;
 		attached->ops = kinds[kind];
+		attached->mapped_bytes = map->end - map->start;
 		attached->target = (struct tacho_runtime_target){
 			.pid = search->process->pid,
 			.arch = search->arch,

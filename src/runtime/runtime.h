@@ -124,6 +124,7 @@ struct tacho_attached {
 	const struct tacho_runtime_ops *ops; /* NULL: none */
 	void *reader;			     /* NULL while it is starting, and after a refusal */
 	bool refused;
+	uint64_t mapped_bytes; /* of the mapping that the target's bias is from */
 	struct tacho_runtime_target target;
 };
 

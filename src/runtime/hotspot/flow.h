@@ -7,7 +7,7 @@
 #define TACHO_RUNTIME_HOTSPOT_FLOW_H
 
 #include "runtime/hotspot/scopes.h"
-#include "runtime/hotspot/x86.h"
+#include "runtime/x86.h"
 
 enum tacho_jvm_goal {
 	TACHO_JVM_NO_GOAL,

@@ -1,4 +1,4 @@
-#include "runtime/hotspot/x86.h"
+#include "runtime/x86.h"
 
 /*
  * What follows each opcode. '.': nothing; 'b', 'w': 1 or 2 bytes; 'z': 2 or 4, by the operand size;

@@ -1,7 +1,7 @@
 /* Decoding x86-64 instructions, as far as their length and what they do to control and the stack.
  */
-#ifndef TACHO_RUNTIME_HOTSPOT_X86_H
-#define TACHO_RUNTIME_HOTSPOT_X86_H
+#ifndef TACHO_RUNTIME_X86_H
+#define TACHO_RUNTIME_X86_H
 
 #include "base/cursor.h"
 

@@ -1,0 +1,405 @@
+#include "runtime/v8/code.h"
+
+#include "base/clock.h"
+
+/*
+ * Code is replaced only after it has left the stacks, a full collection has freed it, and other
+ * code has been compiled. That takes longer than this, so code that is seen often is checked
+ * seldom.
+ */
+#define MIN_REUSE_NS (3 * TACHO_NS_PER_MS)
+#define MAX_UNSEEN_NS (20 * TACHO_NS_PER_MS)
+#define MAX_UNCHECKED_NS (200 * TACHO_NS_PER_MS)
+
+#define CODE_ALIGNMENT 32
+#define MAX_CODE_BYTES (4 << 20)
+#define SCAN_BYTES 4096
+#define CODE_KIND_MASK 15
+#define DEOPT_EXIT_BYTES 4
+
+enum {
+	SHARED_DATA = 8,
+	INTERPRETER_DATA_BYTECODE = 8,
+	INSTRUCTIONS_CODE = 8,
+};
+
+/* The elements of optimized code's deoptimization data, from the literals on. */
+struct js_deopt_data {
+	uint64_t literals, osr_bytecode_offset, osr_pc_offset, optimization_id, shared, inlinings;
+	uint64_t first_exit, eager_count, lazy_count;
+};
+
+struct js_deopt_entry {
+	uint64_t bytecode_offset, translation, pc_offset;
+};
+
+#define WORDS(type) (sizeof(type) / TACHO_JS_WORD)
+
+static uint64_t shared_of(struct tacho_js *js, uint64_t closure)
+{
+	/* A closure that has moved loses its map at once, and the rest only when its space is
+	 * reused. */
+	return tacho_js_peek(js, closure, js->layout.at.closure_shared);
+}
+
+static bool runs(struct tacho_js *js, struct tacho_js_code *code, uint64_t closure)
+{
+	const struct tacho_js_function *function = code->positions.function;
+
+	if (!function || !closure ||
+	    (closure != code->closure && shared_of(js, closure) != function->shared))
+		return false;
+	code->closure = closure;
+	return true;
+}
+
+static bool is_current(struct tacho_js *js, struct tacho_js_code *code, uint64_t closure)
+{
+	const uint64_t time_ns = js->sample_ns;
+
+	if ((time_ns < code->since_ns || time_ns > code->checked_ns) &&
+	    (time_ns > code->seen_ns + MAX_UNSEEN_NS ||
+	     time_ns > code->checked_ns + MAX_UNCHECKED_NS || !runs(js, code, closure)))
+		return false;
+	code->seen_ns = TACHO_MAX(code->seen_ns, time_ns);
+	return true;
+}
+
+/* Say that the code has just been read. */
+static struct tacho_js_code *confirm(struct tacho_js *js, struct tacho_js_code *code)
+{
+	code->checked_ns = tacho_clock_ns();
+	code->seen_ns = js->sample_ns;
+	if (!code->since_ns)
+		code->since_ns = code->checked_ns - MIN_REUSE_NS;
+	return code;
+}
+
+static struct tacho_js_code *keep(struct tacho_js *js, const struct tacho_js_code *code)
+{
+	struct tacho_js_code *copy = tacho_js_alloc(js, 1, sizeof(*copy));
+
+	return copy ? memcpy(copy, code, sizeof(*copy)) : NULL;
+}
+
+/* Baseline code, or a copy of the interpreter's entry, may stand between. */
+static uint64_t bytecode_in(struct tacho_js *js, uint64_t data)
+{
+	struct tacho_js_object object;
+
+	if (tacho_js_open(js, data, &object) == TACHO_JS_CODE)
+		tacho_js_open(js, tacho_js_field(&object, js->layout.at.code_data), &object);
+	return object.type == TACHO_JS_INTERPRETER_DATA
+		       ? tacho_js_field(&object, INTERPRETER_DATA_BYTECODE)
+		       : object.tagged;
+}
+
+/* Bytecode does not refer to its function, so a candidate is checked the other way. */
+static const struct tacho_js_function *owner_of(struct tacho_js *js, uint64_t bytecode,
+						uint64_t candidate)
+{
+	struct tacho_js_object shared;
+
+	if (tacho_js_open(js, candidate, &shared) != TACHO_JS_SHARED)
+		return NULL;
+
+	const uint64_t data = tacho_js_field(&shared, SHARED_DATA);
+
+	return data == bytecode || bytecode_in(js, data) == bytecode
+		       ? tacho_js_function_of(js, &shared)
+		       : NULL;
+}
+
+static uint64_t bytecode_identity(const struct tacho_js *js, const struct tacho_js_object *bytecode)
+{
+	return tacho_hash_mix(tacho_js_length(bytecode),
+			      tacho_js_field(bytecode, js->layout.at.bytecode_positions));
+}
+
+static struct tacho_js_code *read_bytecode(struct tacho_js *js,
+					   const struct tacho_js_object *bytecode,
+					   const struct tacho_js_function *function)
+{
+	struct tacho_js_code code = { TACHO_JS_INTERPRETED, bytecode->tagged,
+				      .positions = { function },
+				      .identity = bytecode_identity(js, bytecode) };
+	struct tacho_js_code *kept = tacho_js_positions_of_bytecode(js, bytecode, &code.positions)
+					     ? keep(js, &code)
+					     : NULL;
+
+	if (kept)
+		tacho_js_cache(js, &js->bytecodes,
+			       (struct tacho_js_entry){ code.start, .object = kept });
+	return kept;
+}
+
+static bool is_gone(struct tacho_js *js, uint64_t runtime_addr)
+{
+	char byte;
+
+	return !tacho_js_read(js, runtime_addr, &byte, 1);
+}
+
+/* For code that is there no more: it was for this sample if the function is the same. */
+static const struct tacho_js_code *last_known(struct tacho_js *js, struct tacho_js_code *code,
+					      uint64_t closure)
+{
+	return code && (runs(js, code, closure) ||
+			(js->sample_ns < code->seen_ns + MAX_UNCHECKED_NS &&
+			 is_gone(js, code->start)))
+		       ? code
+		       : NULL;
+}
+
+const struct tacho_js_code *tacho_js_bytecode_at(struct tacho_js *js, uint64_t bytecode,
+						 uint64_t closure, bool is_certain)
+{
+	struct tacho_js_code *known = tacho_js_cached(&js->bytecodes, bytecode).object, *code;
+	struct tacho_js_object array;
+
+	if (known && (is_certain || runs(js, known, closure)) && is_current(js, known, closure))
+		return known;
+
+	const struct tacho_js_function *function = owner_of(js, bytecode, shared_of(js, closure));
+
+	if (!function && !is_certain)
+		return NULL;
+	if (tacho_js_open(js, bytecode, &array) != TACHO_JS_BYTECODE)
+		return last_known(js, known, closure);
+
+	const bool is_alike = known && known->identity == bytecode_identity(js, &array);
+
+	if (!function)
+		return is_alike && js->sample_ns >= known->since_ns &&
+				       owner_of(js, bytecode, known->positions.function->shared) ==
+					       known->positions.function
+			       ? confirm(js, known)
+			       : last_known(js, known, closure);
+	code = is_alike && known->positions.function == function
+		       ? known
+		       : read_bytecode(js, &array, function);
+	if (!code)
+		return NULL;
+	code->closure = closure;
+	code->since_ns = TACHO_MIN(confirm(js, code)->since_ns, js->sample_ns);
+	return code;
+}
+
+/* What is read of machine code to know whether it is the same as before. */
+struct js_code_header {
+	struct tacho_js_code code;
+	uint64_t table;
+	struct tacho_js_object deopt_array;
+	struct js_deopt_data deopt;
+	const struct tacho_js_code *bytecode;
+};
+
+static bool starts_code(struct tacho_js *js, uint64_t map)
+{
+	return tacho_js_type_of(js, map) ==
+	       (js->layout.at.code_start ? TACHO_JS_INSTRUCTIONS : TACHO_JS_CODE);
+}
+
+/* Where the nearest instructions at or below `pc` start; 0 if there are none. */
+static uint64_t scan_back(struct tacho_js *js, uint64_t pc, uint64_t lowest)
+{
+	const uint64_t header = js->layout.at.instructions_header;
+	uint64_t words[SCAN_BYTES / TACHO_JS_WORD], loaded = 0;
+
+	for (uint64_t start = pc - pc % CODE_ALIGNMENT;
+	     start >= lowest + header && pc - start < MAX_CODE_BYTES; start -= CODE_ALIGNMENT) {
+		const uint64_t object = start - header, page = object - object % SCAN_BYTES;
+
+		if (page != loaded && tacho_js_read(js, page, words, SCAN_BYTES) != SCAN_BYTES)
+			return 0;
+		loaded = page;
+		if (starts_code(js, words[(object - page) / TACHO_JS_WORD]))
+			return start;
+	}
+	return 0;
+}
+
+static bool open_code(struct tacho_js *js, uint64_t start, struct tacho_js_object *out)
+{
+	const struct tacho_js_offsets *at = &js->layout.at;
+
+	if (tacho_js_open(js, start - at->instructions_header + 1, out) == TACHO_JS_INSTRUCTIONS)
+		return tacho_js_open(js, tacho_js_field(out, INSTRUCTIONS_CODE), out) ==
+			       TACHO_JS_CODE &&
+		       tacho_js_field(out, at->code_start) == start;
+	return out->type == TACHO_JS_CODE && !at->code_start;
+}
+
+static bool read_header(struct tacho_js *js, uint64_t start, uint64_t pc, uint64_t closure,
+			struct js_code_header *out)
+{
+	const struct tacho_js_offsets *at = &js->layout.at;
+	struct tacho_js_code *code = &out->code;
+	struct tacho_js_object object;
+
+	if (!open_code(js, start, &object))
+		return false;
+
+	const int32_t kind = (int32_t)(tacho_js_u32(&object, at->code_flags) & CODE_KIND_MASK);
+	const uint64_t data = tacho_js_field(&object, at->code_data);
+
+	*code = (struct tacho_js_code){ TACHO_JS_STUB, start, tacho_js_u32(&object, at->code_size),
+					.identity = 0 };
+	out->table = tacho_js_field(&object, at->code_positions);
+	if (pc - start >= code->size || code->size > MAX_CODE_BYTES)
+		return false;
+	if (kind == js->layout.baseline_kind) {
+		code->tier = TACHO_JS_BASELINE;
+		out->bytecode = tacho_js_bytecode_at(js, bytecode_in(js, data), closure, true);
+		code->identity = (uintptr_t)out->bytecode;
+		return out->bytecode;
+	}
+	if (kind > js->layout.baseline_kind) {
+		code->tier = TACHO_JS_OPTIMIZED;
+		if (!tacho_js_open(js, data, &out->deopt_array) ||
+		    !tacho_js_elements(js, &out->deopt_array, at->deopt_literals, WORDS(out->deopt),
+				       (uint64_t *)&out->deopt))
+			return false;
+		code->identity = tacho_hash_mix(out->deopt.optimization_id, out->deopt.shared);
+	}
+	return true;
+}
+
+static bool read_lazy_exits(struct tacho_js *js, struct js_code_header *header)
+{
+	TACHO_LOCAL_VEC(struct js_deopt_entry) entries = { 0 };
+	struct tacho_js_code *code = &header->code;
+	const uint32_t eager = (uint32_t)tacho_js_integer(header->deopt.eager_count),
+		       lazy = (uint32_t)tacho_js_integer(header->deopt.lazy_count);
+
+	code->lazy_exits =
+		(uint32_t)tacho_js_integer(header->deopt.first_exit) + eager * DEOPT_EXIT_BYTES;
+	if (!lazy)
+		return true;
+	if (lazy > code->size / DEOPT_EXIT_BYTES || !tacho_vec_reserve(&entries, lazy) ||
+	    !tacho_js_elements(js, &header->deopt_array,
+			       js->layout.at.deopt_literals + WORDS(header->deopt) +
+				       eager * WORDS(struct js_deopt_entry),
+			       lazy * WORDS(struct js_deopt_entry), (uint64_t *)entries.items))
+		return false;
+
+	int32_t *returns = tacho_js_alloc(js, lazy, sizeof(*returns));
+	if (!returns)
+		return false;
+	for (uint32_t i = 0; i < lazy; i++)
+		returns[i] = tacho_js_integer(entries.items[i].pc_offset);
+	code->lazy_returns = returns;
+	code->lazy_exit_count = lazy;
+	return true;
+}
+
+static bool read_positions(struct tacho_js *js, struct js_code_header *header)
+{
+	struct tacho_js_positions *positions = &header->code.positions;
+
+	switch (header->code.tier) {
+	case TACHO_JS_BASELINE:
+		positions->function = header->bytecode->positions.function;
+		return tacho_js_positions_of_baseline(js, header->table,
+						      &header->bytecode->positions, positions);
+	case TACHO_JS_OPTIMIZED:
+		positions->function = tacho_js_function_in(js, header->deopt.shared);
+		return positions->function &&
+		       tacho_js_positions_of_optimized(js, header->table, header->deopt.inlinings,
+						       header->deopt.literals, positions) &&
+		       read_lazy_exits(js, header);
+	default:
+		return true;
+	}
+}
+
+/* The place of the first compiled code that ends after an address. */
+static size_t first_after(const struct tacho_js *js, uint64_t runtime_addr)
+{
+	size_t low = 0, high = js->compiled.count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+		const struct tacho_js_code *code = js->compiled.items[middle];
+
+		if (code->start + code->size <= runtime_addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* In the place of all that it overlaps. */
+static struct tacho_js_code *insert(struct tacho_js *js, const struct tacho_js_code *code)
+{
+	struct tacho_js_code *kept = tacho_vec_reserve(&js->compiled, 1) ? keep(js, code) : NULL;
+	struct tacho_js_code **items = js->compiled.items;
+	const size_t first = first_after(js, code->start);
+	size_t end = first;
+
+	if (!kept)
+		return NULL;
+	while (end < js->compiled.count && items[end]->start < code->start + code->size)
+		end++;
+	memmove(items + first + 1, items + end, (js->compiled.count - end) * sizeof(void *));
+	js->compiled.count += first + 1 - end;
+	return items[first] = kept;
+}
+
+/* The code that is at `pc` now, which may be `known`. */
+static struct tacho_js_code *read_code(struct tacho_js *js, struct tacho_js_code *known,
+				       uint64_t pc, uint64_t lowest, uint64_t closure)
+{
+	struct js_code_header header;
+
+	if (!known || !read_header(js, known->start, pc, closure, &header)) {
+		const uint64_t start = scan_back(js, pc, lowest);
+
+		if (!start || !read_header(js, start, pc, closure, &header))
+			return NULL;
+	}
+	if (known && known->start == header.code.start && known->size == header.code.size &&
+	    known->tier == header.code.tier && known->identity == header.code.identity)
+		return known;
+	return read_positions(js, &header) ? insert(js, &header.code) : NULL;
+}
+
+const struct tacho_js_code *tacho_js_code_at(struct tacho_js *js, uint64_t pc, uint64_t lowest,
+					     uint64_t closure)
+{
+	const size_t at = first_after(js, pc);
+	struct tacho_js_code *known = at < js->compiled.count && js->compiled.items[at]->start <= pc
+					      ? js->compiled.items[at]
+					      : NULL;
+
+	if (known && is_current(js, known, closure))
+		return known;
+
+	struct tacho_js_code *code = read_code(js, known, pc, lowest, closure);
+
+	/* A sample that is read late may be of code that was there before. */
+	if (code && js->sample_ns >= confirm(js, code)->since_ns)
+		return code;
+	if (code && runs(js, code, closure)) {
+		code->since_ns = js->sample_ns;
+		return code;
+	}
+	return code == known ? NULL : last_known(js, known, closure);
+}
+
+int32_t tacho_js_code_call_offset(const struct tacho_js_code *code, uint64_t return_addr)
+{
+	const uint32_t offset = (uint32_t)(return_addr - code->start),
+		       exit = (offset - code->lazy_exits) / DEOPT_EXIT_BYTES;
+
+	if (code->tier != TACHO_JS_OPTIMIZED || offset < code->lazy_exits ||
+	    exit >= code->lazy_exit_count)
+		return (int32_t)offset - 1;
+
+	/* Maglev has the exit's own offset here. */
+	const int32_t original = code->lazy_returns[exit];
+
+	return original > 0 && (uint32_t)original < code->lazy_exits ? original - 1
+								     : TACHO_JS_NOWHERE;
+}
