@@ -225,6 +225,8 @@ static struct tacho_x86_instruction classify(const struct x86_encoding *e)
 	case 0xe8:
 		return plain(TACHO_X86_CALL, none);
 	case 0xff:
+		if (extension == 6 && e->is_memory)
+			return effect(TACHO_X86_PUSH, none, e->rm, e->displacement);
 		return plain(extension == 2   ? TACHO_X86_CALL
 			     : extension == 4 ? TACHO_X86_INDIRECT
 			     : extension == 6 ? TACHO_X86_PUSH

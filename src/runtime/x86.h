@@ -20,8 +20,8 @@ enum {
 
 enum tacho_x86_kind {
 	TACHO_X86_OTHER,
-	TACHO_X86_PUSH,	 /* reg, if any */
-	TACHO_X86_POP,	 /* likewise */
+	TACHO_X86_PUSH,	 /* reg, if any; or [base + value] */
+	TACHO_X86_POP,	 /* reg, if any */
 	TACHO_X86_MOVE,	 /* reg = base + value; with no base, reg is lost */
 	TACHO_X86_LOAD,	 /* reg = [base + value] */
 	TACHO_X86_STORE, /* [base + value] = reg */

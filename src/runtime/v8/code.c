@@ -1,6 +1,7 @@
 #include "runtime/v8/code.h"
 
 #include "base/clock.h"
+#include "runtime/v8/optimized.h"
 
 /*
  * Code is replaced only after it has left the stacks, a full collection has freed it, and other
@@ -15,25 +16,14 @@
 #define MAX_CODE_BYTES (4 << 20)
 #define SCAN_BYTES 4096
 #define CODE_KIND_MASK 15
-#define DEOPT_EXIT_BYTES 4
 
 enum {
 	SHARED_DATA = 8,
 	INTERPRETER_DATA_BYTECODE = 8,
 	INSTRUCTIONS_CODE = 8,
+	INSTRUCTIONS_RELOCATIONS = 16, /* from V8 12 */
+	CODE_RELOCATIONS = 8,	       /* before */
 };
-
-/* The elements of optimized code's deoptimization data, from the literals on. */
-struct js_deopt_data {
-	uint64_t literals, osr_bytecode_offset, osr_pc_offset, optimization_id, shared, inlinings;
-	uint64_t first_exit, eager_count, lazy_count;
-};
-
-struct js_deopt_entry {
-	uint64_t bytecode_offset, translation, pc_offset;
-};
-
-#define WORDS(type) (sizeof(type) / TACHO_JS_WORD)
 
 static uint64_t shared_of(struct tacho_js *js, uint64_t closure)
 {
@@ -73,13 +63,6 @@ static struct tacho_js_code *confirm(struct tacho_js *js, struct tacho_js_code *
 	if (!code->since_ns)
 		code->since_ns = code->checked_ns - MIN_REUSE_NS;
 	return code;
-}
-
-static struct tacho_js_code *keep(struct tacho_js *js, const struct tacho_js_code *code)
-{
-	struct tacho_js_code *copy = tacho_js_alloc(js, 1, sizeof(*copy));
-
-	return copy ? memcpy(copy, code, sizeof(*copy)) : NULL;
 }
 
 /* Baseline code, or a copy of the interpreter's entry, may stand between. */
@@ -124,7 +107,7 @@ static struct tacho_js_code *read_bytecode(struct tacho_js *js,
 				      .positions = { function },
 				      .identity = bytecode_identity(js, bytecode) };
 	struct tacho_js_code *kept = tacho_js_positions_of_bytecode(js, bytecode, &code.positions)
-					     ? keep(js, &code)
+					     ? tacho_js_keep(js, &code, sizeof(code))
 					     : NULL;
 
 	if (kept)
@@ -189,8 +172,7 @@ const struct tacho_js_code *tacho_js_bytecode_at(struct tacho_js *js, uint64_t b
 struct js_code_header {
 	struct tacho_js_code code;
 	uint64_t table;
-	struct tacho_js_object deopt_array;
-	struct js_deopt_data deopt;
+	struct tacho_js_optimized optimized;
 	const struct tacho_js_code *bytecode;
 };
 
@@ -219,15 +201,24 @@ static uint64_t scan_back(struct tacho_js *js, uint64_t pc, uint64_t lowest)
 	return 0;
 }
 
-static bool open_code(struct tacho_js *js, uint64_t start, struct tacho_js_object *out)
+static bool open_code(struct tacho_js *js, uint64_t start, struct tacho_js_object *out,
+		      uint64_t *out_relocations)
 {
 	const struct tacho_js_offsets *at = &js->layout.at;
+	struct tacho_js_object holder;
 
-	if (tacho_js_open(js, start - at->instructions_header + 1, out) == TACHO_JS_INSTRUCTIONS)
-		return tacho_js_open(js, tacho_js_field(out, INSTRUCTIONS_CODE), out) ==
-			       TACHO_JS_CODE &&
-		       tacho_js_field(out, at->code_start) == start;
-	return out->type == TACHO_JS_CODE && !at->code_start;
+	if (!tacho_js_open(js, start - at->instructions_header + 1, &holder) ||
+	    !starts_code(js, holder.words[0]))
+		return false;
+	if (!at->code_start)
+		*out = holder;
+	else if (tacho_js_open(js, tacho_js_field(&holder, INSTRUCTIONS_CODE), out) !=
+			 TACHO_JS_CODE ||
+		 tacho_js_field(out, at->code_start) != start)
+		return false;
+	*out_relocations = at->major < 12 ? tacho_js_field(out, CODE_RELOCATIONS)
+					  : tacho_js_field(&holder, INSTRUCTIONS_RELOCATIONS);
+	return true;
 }
 
 static bool read_header(struct tacho_js *js, uint64_t start, uint64_t pc, uint64_t closure,
@@ -236,8 +227,9 @@ static bool read_header(struct tacho_js *js, uint64_t start, uint64_t pc, uint64
 	const struct tacho_js_offsets *at = &js->layout.at;
 	struct tacho_js_code *code = &out->code;
 	struct tacho_js_object object;
+	uint64_t relocations;
 
-	if (!open_code(js, start, &object))
+	if (!open_code(js, start, &object, &relocations))
 		return false;
 
 	const int32_t kind = (int32_t)(tacho_js_u32(&object, at->code_flags) & CODE_KIND_MASK);
@@ -254,42 +246,22 @@ static bool read_header(struct tacho_js *js, uint64_t start, uint64_t pc, uint64
 		code->identity = (uintptr_t)out->bytecode;
 		return out->bytecode;
 	}
-	if (kind > js->layout.baseline_kind) {
-		code->tier = TACHO_JS_OPTIMIZED;
-		if (!tacho_js_open(js, data, &out->deopt_array) ||
-		    !tacho_js_elements(js, &out->deopt_array, at->deopt_literals, WORDS(out->deopt),
-				       (uint64_t *)&out->deopt))
-			return false;
-		code->identity = tacho_hash_mix(out->deopt.optimization_id, out->deopt.shared);
-	}
-	return true;
-}
-
-static bool read_lazy_exits(struct tacho_js *js, struct js_code_header *header)
-{
-	TACHO_LOCAL_VEC(struct js_deopt_entry) entries = { 0 };
-	struct tacho_js_code *code = &header->code;
-	const uint32_t eager = (uint32_t)tacho_js_integer(header->deopt.eager_count),
-		       lazy = (uint32_t)tacho_js_integer(header->deopt.lazy_count);
-
-	code->lazy_exits =
-		(uint32_t)tacho_js_integer(header->deopt.first_exit) + eager * DEOPT_EXIT_BYTES;
-	if (!lazy)
+	if (kind < js->layout.baseline_kind)
 		return true;
-	if (lazy > code->size / DEOPT_EXIT_BYTES || !tacho_vec_reserve(&entries, lazy) ||
-	    !tacho_js_elements(js, &header->deopt_array,
-			       js->layout.at.deopt_literals + WORDS(header->deopt) +
-				       eager * WORDS(struct js_deopt_entry),
-			       lazy * WORDS(struct js_deopt_entry), (uint64_t *)entries.items))
-		return false;
 
-	int32_t *returns = tacho_js_alloc(js, lazy, sizeof(*returns));
-	if (!returns)
+	struct tacho_js_deopt_data *deopt = &out->optimized.deopt;
+
+	out->optimized = (struct tacho_js_optimized){ .table = out->table,
+						      relocations,
+						      start,
+						      code->size,
+						      kind == js->layout.baseline_kind + 1 };
+	if (!tacho_js_open(js, data, &object) ||
+	    !tacho_js_elements(js, &object, at->deopt_literals, sizeof(*deopt) / TACHO_JS_WORD,
+			       (uint64_t *)deopt))
 		return false;
-	for (uint32_t i = 0; i < lazy; i++)
-		returns[i] = tacho_js_integer(entries.items[i].pc_offset);
-	code->lazy_returns = returns;
-	code->lazy_exit_count = lazy;
+	code->tier = TACHO_JS_OPTIMIZED;
+	code->identity = tacho_hash_mix(deopt->optimization_id, deopt->shared);
 	return true;
 }
 
@@ -303,11 +275,7 @@ static bool read_positions(struct tacho_js *js, struct js_code_header *header)
 		return tacho_js_positions_of_baseline(js, header->table,
 						      &header->bytecode->positions, positions);
 	case TACHO_JS_OPTIMIZED:
-		positions->function = tacho_js_function_in(js, header->deopt.shared);
-		return positions->function &&
-		       tacho_js_positions_of_optimized(js, header->table, header->deopt.inlinings,
-						       header->deopt.literals, positions) &&
-		       read_lazy_exits(js, header);
+		return tacho_js_positions_of_optimized(js, &header->optimized, positions);
 	default:
 		return true;
 	}
@@ -333,7 +301,8 @@ static size_t first_after(const struct tacho_js *js, uint64_t runtime_addr)
 /* In the place of all that it overlaps. */
 static struct tacho_js_code *insert(struct tacho_js *js, const struct tacho_js_code *code)
 {
-	struct tacho_js_code *kept = tacho_vec_reserve(&js->compiled, 1) ? keep(js, code) : NULL;
+	struct tacho_js_code *kept =
+		tacho_vec_reserve(&js->compiled, 1) ? tacho_js_keep(js, code, sizeof(*code)) : NULL;
 	struct tacho_js_code **items = js->compiled.items;
 	const size_t first = first_after(js, code->start);
 	size_t end = first;
@@ -386,20 +355,4 @@ const struct tacho_js_code *tacho_js_code_at(struct tacho_js *js, uint64_t pc, u
 		return code;
 	}
 	return code == known ? NULL : last_known(js, known, closure);
-}
-
-int32_t tacho_js_code_call_offset(const struct tacho_js_code *code, uint64_t return_addr)
-{
-	const uint32_t offset = (uint32_t)(return_addr - code->start),
-		       exit = (offset - code->lazy_exits) / DEOPT_EXIT_BYTES;
-
-	if (code->tier != TACHO_JS_OPTIMIZED || offset < code->lazy_exits ||
-	    exit >= code->lazy_exit_count)
-		return (int32_t)offset - 1;
-
-	/* Maglev has the exit's own offset here. */
-	const int32_t original = code->lazy_returns[exit];
-
-	return original > 0 && (uint32_t)original < code->lazy_exits ? original - 1
-								     : TACHO_JS_NOWHERE;
 }

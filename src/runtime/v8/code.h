@@ -21,11 +21,6 @@ struct tacho_js_code {
 	uint64_t start, size;
 	struct tacho_js_positions positions;
 
-	/* Where optimized code goes on after a call if it is deoptimized, and where it would have.
-	 */
-	uint32_t lazy_exits, lazy_exit_count;
-	const int32_t *lazy_returns;
-
 	/* What tells it from other code that takes its place, and when it is known to have been
 	 * there. */
 	uint64_t identity, closure;
@@ -42,8 +37,5 @@ const struct tacho_js_code *tacho_js_bytecode_at(struct tacho_js *js, uint64_t b
 /** Likewise. `lowest` is the start of the mapping. */
 const struct tacho_js_code *tacho_js_code_at(struct tacho_js *js, uint64_t pc, uint64_t lowest,
 					     uint64_t closure);
-
-/** The offset in machine code whose position is that of a call, given where the call returns. */
-int32_t tacho_js_code_call_offset(const struct tacho_js_code *code, uint64_t return_addr);
 
 #endif

@@ -6,6 +6,8 @@
 #define MAX_BUILTIN_STEPS 4000
 #define MAX_COMPILED_STEPS 48
 #define MAX_PROLOGUE_BYTES 48
+#define MAX_SLOW_PATH_BYTES 128
+#define NEAR_BRANCH_BYTES 6
 #define MAX_TARGETS 256
 #define MAX_PENDING 64
 /* The words of the stack that are followed, on each side of the first stack pointer. */
@@ -82,13 +84,14 @@ static void move_data(struct js_path *path, struct tacho_x86_instruction op)
 {
 	const int64_t words = op.value / (int64_t)TACHO_JS_WORD;
 	const bool on_stack = op.base == TACHO_X86_RSP;
+	const uint8_t operand = on_stack ? load(path, path->top + words) : UNKNOWN;
 
 	if (op.kind == TACHO_X86_PUSH)
-		store(path, --path->top, path->registers[op.reg]);
+		store(path, --path->top, on_stack ? operand : path->registers[op.reg]);
 	else if (op.kind == TACHO_X86_POP)
 		path->registers[op.reg] = load(path, path->top++);
 	else if (op.kind == TACHO_X86_LOAD)
-		path->registers[op.reg] = on_stack ? load(path, path->top + words) : UNKNOWN;
+		path->registers[op.reg] = operand;
 	else if (op.kind == TACHO_X86_STORE && on_stack)
 		store(path, path->top + words, path->registers[op.reg]);
 	else if (op.kind == TACHO_X86_MOVE && op.reg == TACHO_X86_RSP)
@@ -120,6 +123,10 @@ static struct tacho_js_site judge(const struct js_flow *flow, const struct js_pa
 		return frameless(load(path, path->top));
 	if (op.kind == TACHO_X86_MOVE && sets_fp && op.base == TACHO_X86_RSP)
 		return frameless(load(path, path->top + 1));
+	/* The deoptimizer and the thrower of an exception go to another frame. */
+	if (op.kind == TACHO_X86_LOAD && op.reg == TACHO_X86_RSP && op.base != TACHO_X86_RSP &&
+	    op.base != TACHO_X86_RBP)
+		return frameless(UNKNOWN);
 	if (restores_fp || op.kind == TACHO_X86_LEAVE ||
 	    (op.kind == TACHO_X86_CALL && !flow->is_builtin))
 		return (struct tacho_js_site){ .link = TACHO_JS_LINK_FRAME };
@@ -225,4 +232,30 @@ bool tacho_js_precedes_prologue(struct tacho_js *js, uint64_t start, uint64_t pc
 		tacho_cursor_take(&code, op.length, 1);
 	}
 	return true;
+}
+
+uint64_t tacho_js_branch_to_slow_path(struct tacho_js *js, uint64_t pc)
+{
+	unsigned char bytes[MAX_SLOW_PATH_BYTES];
+	const size_t size = tacho_js_read(js, pc, bytes, sizeof(bytes));
+	struct tacho_cursor code = { .pos = bytes, .left = size };
+	struct tacho_x86_instruction op;
+
+	do {
+		op = tacho_x86_decode(code);
+		if (op.kind == TACHO_X86_STOP || op.kind == TACHO_X86_RETURN ||
+		    op.kind == TACHO_X86_INDIRECT)
+			return 0;
+		tacho_cursor_take(&code, op.length, 1);
+	} while (op.kind != TACHO_X86_JUMP);
+
+	const uint64_t back = pc + size - code.left + (uint64_t)op.value;
+
+	op = tacho_x86_decode((struct tacho_cursor){
+		.pos = bytes,
+		.left = tacho_js_read(js, back - NEAR_BRANCH_BYTES, bytes, NEAR_BRANCH_BYTES) });
+	return op.kind == TACHO_X86_BRANCH && op.length == NEAR_BRANCH_BYTES &&
+			       pc - (back + (uint64_t)op.value) < MAX_SLOW_PATH_BYTES
+		       ? back - NEAR_BRANCH_BYTES
+		       : 0;
 }

@@ -32,6 +32,10 @@ struct tacho_js_site tacho_js_compiled_site(struct tacho_js *js, uint64_t pc);
 /** Whether baseline code is yet to make its first call, to the built-in that makes its frame. */
 bool tacho_js_precedes_prologue(struct tacho_js *js, uint64_t start, uint64_t pc);
 
+/** For code that is out of line, and jumps back to just after the branch to it: that branch, or 0.
+ */
+uint64_t tacho_js_branch_to_slow_path(struct tacho_js *js, uint64_t pc);
+
 /** Whether this is where bytecode handlers return. */
 bool tacho_js_follows_dispatch(struct tacho_js *js, uint64_t pc);
 

@@ -53,6 +53,13 @@ void *tacho_js_alloc(struct tacho_js *js, size_t count, size_t size)
 	return tacho_arena_alloc(&js->arena, TACHO_MAX(count, 1), size);
 }
 
+void *tacho_js_keep(struct tacho_js *js, const void *bytes, size_t size)
+{
+	void *copy = tacho_js_alloc(js, size, 1);
+
+	return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
 struct tacho_js_entry tacho_js_cached(const struct tacho_table *cache, uint64_t key)
 {
 	const struct tacho_js_entry *entry = tacho_table_find(cache, &key);
@@ -156,12 +163,19 @@ bool tacho_js_contents(struct tacho_js *js, const struct tacho_js_object *array,
 	if ((!is_bytecode && array->type != TACHO_JS_BYTES &&
 	     array->type != TACHO_JS_TRUSTED_BYTES) ||
 	    size > MAX_ARRAY_BYTES || !tacho_vec_reserve(out, size + 1) ||
-	    !read_at(js, array->tagged,
-		     is_bytecode ? js->layout.at.bytecode_header : TACHO_JS_ARRAY_HEADER,
-		     out->items, size))
+	    (size && !read_at(js, array->tagged,
+			      is_bytecode ? js->layout.at.bytecode_header : TACHO_JS_ARRAY_HEADER,
+			      out->items, size)))
 		return false;
 	out->count = size;
 	return true;
+}
+
+bool tacho_js_bytes_at(struct tacho_js *js, uint64_t tagged, struct tacho_js_bytes *out)
+{
+	struct tacho_js_object array;
+
+	return tacho_js_open(js, tagged, &array) && tacho_js_contents(js, &array, out);
 }
 
 static size_t read_units(struct tacho_js *js, uint64_t characters, bool is_one_byte, uint32_t start,

@@ -33,6 +33,8 @@ void tacho_js_begin_sample(struct tacho_js *js, uint64_t time_ns);
 
 /** Zeroed memory that lasts until the caches are emptied; NULL if there is none. */
 void *tacho_js_alloc(struct tacho_js *js, size_t count, size_t size);
+/** A copy that lasts as long. */
+void *tacho_js_keep(struct tacho_js *js, const void *bytes, size_t size);
 
 struct tacho_js_entry {
 	uint64_t key;
@@ -110,6 +112,7 @@ struct tacho_js_bytes {
 /** Copy the contents of an array of bytes or bytecodes into an empty vector. */
 bool tacho_js_contents(struct tacho_js *js, const struct tacho_js_object *array,
 		       struct tacho_js_bytes *out);
+bool tacho_js_bytes_at(struct tacho_js *js, uint64_t tagged, struct tacho_js_bytes *out);
 
 static inline uint32_t tacho_js_string_length(const struct tacho_js_object *string)
 {

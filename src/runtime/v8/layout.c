@@ -21,7 +21,7 @@ static const struct tacho_js_offsets versions[] = {
 	{ 13, 6, .closure_shared = 32, .shared_name = 24, .shared_script = 40,
 	  .scope_starts_with_position = true, .bytecode_positions = 24, .bytecode_header = 64,
 	  .code_data = 8, .code_positions = 16, .code_flags = 52, .code_size = 56, .code_start = 40,
-	  .instructions_header = 32, .deopt_literals = 3 },
+	  .instructions_header = 32, .safepoint_count = 4, .deopt_literals = 3 },
 };
 
 static const struct {

@@ -38,13 +38,14 @@ struct tacho_js_offsets {
 	uint8_t code_data, code_positions, code_flags, code_size;
 	uint8_t code_start; /* 0: the instructions follow the Code's own header */
 	uint8_t instructions_header;
-	uint8_t deopt_literals; /* an index in the deoptimization data */
+	uint8_t safepoint_count; /* in the header of Maglev's table */
+	uint8_t deopt_literals;	 /* an index in the deoptimization data */
 };
 
 struct tacho_js_layout {
 	struct tacho_js_offsets at;
 	int32_t instance_types[TACHO_JS_TYPES]; /* 0 where the version has none */
-	int32_t baseline_kind;			/* the kinds of Code above it are optimized */
+	int32_t baseline_kind;			/* of Code; Maglev's and TurboFan's follow */
 	uint64_t builtins, builtins_size;	/* the embedded blob's instructions */
 	uint8_t bytecode_sizes[3][256];		/* by operand scale and opcode; 0 is no bytecode */
 };

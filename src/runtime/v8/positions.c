@@ -1,10 +1,5 @@
 #include "runtime/v8/positions.h"
 
-#define WEAK_BIT UINT64_C(2)
-#define WRAPPER_SHARED 8
-/* An InliningPosition: where the call is, the index of its function among the literals, padding. */
-#define INLINING_BYTES 16
-#define MAX_INLININGS 4096
 /* The opcodes Wide and ExtraWide, and the debugger's forms of them, scale the next one's operands.
  */
 #define PREFIX_OPCODES 4
@@ -15,7 +10,7 @@ enum {
 };
 
 /* A SourcePosition, from the bottom: whether it is in C++, 30 bits of offset and 16 of inlining. */
-static struct tacho_js_position unpack(int32_t code_offset, uint64_t bits)
+struct tacho_js_position tacho_js_unpack_position(int32_t code_offset, uint64_t bits)
 {
 	return (struct tacho_js_position){ code_offset,
 					   bits & 1 ? -1 : (int32_t)(bits >> 1 & 0x3fffffff) - 1,
@@ -29,38 +24,32 @@ static uint64_t next_signed(struct tacho_cursor *cur)
 	return zigzag >> 1 ^ (0 - (zigzag & 1));
 }
 
-static bool read_array(struct tacho_js *js, uint64_t tagged, struct tacho_js_bytes *out)
-{
-	struct tacho_js_object array;
-
-	return tacho_js_open(js, tagged, &array) && tacho_js_contents(js, &array, out);
-}
-
-static bool read_table(struct tacho_js *js, uint64_t table, struct tacho_js_positions *out)
+bool tacho_js_read_positions(struct tacho_js *js, uint64_t table,
+			     struct tacho_js_position_list *out)
 {
 	TACHO_AUTOFREE struct tacho_js_bytes bytes = { 0 };
-	size_t numbers = 0;
-
-	if (!read_array(js, table, &bytes))
-		return false;
-	tacho_vec_each(byte, &bytes)
-		numbers += *byte < 0x80;
-
-	struct tacho_js_position *items = tacho_js_alloc(js, numbers / 2, sizeof(*items));
-	struct tacho_cursor cur = { .pos = bytes.items, .left = bytes.count };
 	uint64_t code_offset = UINT64_MAX, bits = 0; /* a function's entry is at -1 */
 
-	if (!items)
+	if (!tacho_js_bytes_at(js, table, &bytes))
 		return false;
-	out->items = items;
-	for (out->count = 0; out->count < numbers / 2; out->count++) {
+	for (struct tacho_cursor cur = { .pos = bytes.items, .left = bytes.count }; cur.left;) {
 		const uint64_t step = next_signed(&cur);
 
 		code_offset += step >> 63 ? ~step : step; /* the sign says if it is a statement */
 		bits += next_signed(&cur);
-		items[out->count] = unpack((int32_t)code_offset, bits);
+		if (cur.overrun ||
+		    !tacho_vec_push(out, tacho_js_unpack_position((int32_t)code_offset, bits)))
+			return false;
 	}
-	return !cur.left && !cur.overrun;
+	return true;
+}
+
+bool tacho_js_keep_positions(struct tacho_js *js, const struct tacho_js_position_list *list,
+			     struct tacho_js_positions *out)
+{
+	out->items = tacho_js_keep(js, list->items, list->count * sizeof(*list->items));
+	out->count = (uint32_t)list->count;
+	return out->items;
 }
 
 static bool find_starts(struct tacho_js *js, const struct tacho_js_object *bytecode,
@@ -96,13 +85,15 @@ bool tacho_js_positions_of_bytecode(struct tacho_js *js, const struct tacho_js_o
 				    struct tacho_js_positions *out)
 {
 	const uint64_t table = tacho_js_field(bytecode, js->layout.at.bytecode_positions);
+	TACHO_AUTOFREE struct tacho_js_position_list list = { 0 };
 	struct tacho_js_object array;
 
 	/* Unless the embedder asks for them, as Node does, V8 leaves positions until they are
 	 * needed. */
 	return find_starts(js, bytecode, out) &&
 	       (tacho_js_is_integer(table) || tacho_js_open(js, table, &array) == TACHO_JS_OTHER ||
-		read_table(js, table, out));
+		(tacho_js_read_positions(js, table, &list) &&
+		 tacho_js_keep_positions(js, &list, out)));
 }
 
 bool tacho_js_positions_of_baseline(struct tacho_js *js, uint64_t table,
@@ -111,8 +102,9 @@ bool tacho_js_positions_of_baseline(struct tacho_js *js, uint64_t table,
 {
 	TACHO_AUTOFREE struct tacho_js_bytes bytes = { 0 };
 	struct tacho_js_position *items =
-		read_array(js, table, &bytes) ? tacho_js_alloc(js, bytecode->count, sizeof(*items))
-					      : NULL;
+		tacho_js_bytes_at(js, table, &bytes)
+			? tacho_js_alloc(js, bytecode->count, sizeof(*items))
+			: NULL;
 	struct tacho_cursor lengths = { .pos = bytes.items, .left = bytes.count };
 	uint64_t code_offset = 0;
 
@@ -135,53 +127,6 @@ bool tacho_js_positions_of_baseline(struct tacho_js *js, uint64_t table,
 	return !lengths.left && !lengths.overrun;
 }
 
-const struct tacho_js_function *tacho_js_function_in(struct tacho_js *js, uint64_t reference)
-{
-	struct tacho_js_object object;
-
-	if (tacho_js_open(js, reference & ~WEAK_BIT, &object) == TACHO_JS_SHARED_WRAPPER)
-		tacho_js_open(js, tacho_js_field(&object, WRAPPER_SHARED), &object);
-	return tacho_js_function_of(js, &object);
-}
-
-bool tacho_js_positions_of_optimized(struct tacho_js *js, uint64_t table, uint64_t inlinings,
-				     uint64_t literals, struct tacho_js_positions *out)
-{
-	TACHO_AUTOFREE struct tacho_js_bytes bytes = { 0 };
-	struct tacho_js_object functions;
-
-	if (!read_table(js, table, out) || !read_array(js, inlinings, &bytes) ||
-	    bytes.count / INLINING_BYTES > MAX_INLININGS ||
-	    !tacho_js_open(js, literals, &functions))
-		return false;
-
-	struct tacho_js_inlining *items =
-		tacho_js_alloc(js, bytes.count / INLINING_BYTES, sizeof(*items));
-	struct tacho_cursor cur = { .pos = bytes.items, .left = bytes.count };
-
-	if (!items)
-		return false;
-	out->inlinings = items;
-	for (out->inlining_count = 0; cur.left >= INLINING_BYTES; out->inlining_count++) {
-		struct tacho_js_inlining *inlining = &items[out->inlining_count];
-		uint64_t reference;
-
-		inlining->call = unpack(0, tacho_cursor_u64(&cur));
-
-		const uint32_t index = (uint32_t)tacho_cursor_u64(&cur);
-
-		/* A call is inlined after its caller is, which also makes every chain of them end.
-		 */
-		if (inlining->call.inlining > out->inlining_count)
-			return false;
-		if (index == UINT32_MAX)
-			inlining->function = out->function;
-		else if (tacho_js_elements(js, &functions, index, 1, &reference))
-			inlining->function = tacho_js_function_in(js, reference);
-	}
-	return true;
-}
-
 static struct tacho_mixed_frame frame_of(const struct tacho_js_function *function,
 					 int32_t script_offset)
 {
@@ -198,9 +143,8 @@ static struct tacho_js_position position_at(const struct tacho_js_positions *pos
 {
 	uint32_t low = 0, high = positions->count;
 
-	if (!high || code_offset == TACHO_JS_NOWHERE)
-		return (struct tacho_js_position){ 0, -1,
-						   positions->inlining_count ? UINT32_MAX : 0 };
+	if (code_offset == TACHO_JS_NOWHERE)
+		return (struct tacho_js_position){ 0, -1, 0 };
 	while (low < high) {
 		const uint32_t middle = low + (high - low) / 2;
 
@@ -218,7 +162,8 @@ void tacho_js_positions_add_frames(const struct tacho_js_positions *positions, i
 	struct tacho_js_position position = position_at(positions, code_offset);
 
 	if (position.inlining > positions->inlining_count) {
-		tacho_runtime_walk_add(walk, frame_of(NULL, -1));
+		if (positions->inlining_count)
+			tacho_runtime_walk_add(walk, frame_of(NULL, -1));
 		position = (struct tacho_js_position){ 0, -1, 0 };
 	}
 	while (position.inlining) {

@@ -7,11 +7,17 @@
 
 /** A place that has no position. */
 #define TACHO_JS_NOWHERE (-2)
+#define TACHO_JS_UNKNOWN_INLINING UINT32_MAX
 
 struct tacho_js_position {
 	int32_t code_offset;   /* it holds from here to the next */
 	int32_t script_offset; /* -1: unknown */
 	uint32_t inlining;     /* from 1; 0 is the code's own function */
+};
+
+struct tacho_js_position_list {
+	struct tacho_js_position *items;
+	size_t count, capacity;
 };
 
 struct tacho_js_inlining {
@@ -28,6 +34,9 @@ struct tacho_js_positions {
 	/* For bytecode: at each offset, whether an instruction starts there. */
 	const uint8_t *starts;
 	uint32_t bytecode_size;
+	/* For optimized code: where the last position starts, and the exits that calls may return
+	 * to. */
+	int32_t last_offset, first_lazy_exit;
 };
 
 /* These fill in `out`, which has its function, from V8's arrays. False if those cannot be read. */
@@ -38,8 +47,13 @@ bool tacho_js_positions_of_bytecode(struct tacho_js *js, const struct tacho_js_o
 bool tacho_js_positions_of_baseline(struct tacho_js *js, uint64_t table,
 				    const struct tacho_js_positions *bytecode,
 				    struct tacho_js_positions *out);
-bool tacho_js_positions_of_optimized(struct tacho_js *js, uint64_t table, uint64_t inlinings,
-				     uint64_t literals, struct tacho_js_positions *out);
+
+struct tacho_js_position tacho_js_unpack_position(int32_t code_offset, uint64_t bits);
+/** Append those of a source position table. */
+bool tacho_js_read_positions(struct tacho_js *js, uint64_t table,
+			     struct tacho_js_position_list *out);
+bool tacho_js_keep_positions(struct tacho_js *js, const struct tacho_js_position_list *list,
+			     struct tacho_js_positions *out);
 
 static inline bool tacho_js_starts_bytecode(const struct tacho_js_positions *positions,
 					    uint64_t offset)
@@ -50,8 +64,5 @@ static inline bool tacho_js_starts_bytecode(const struct tacho_js_positions *pos
 /** Add the frames at an offset in the code, innermost first. */
 void tacho_js_positions_add_frames(const struct tacho_js_positions *positions, int32_t code_offset,
 				   struct tacho_runtime_walk *walk);
-
-/** The function of a SharedFunctionInfo, which optimized code may hold weakly or in a wrapper. */
-const struct tacho_js_function *tacho_js_function_in(struct tacho_js *js, uint64_t reference);
 
 #endif

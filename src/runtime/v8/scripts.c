@@ -65,10 +65,9 @@ static bool read_lines(struct tacho_js *js, const struct tacho_js_object *source
 		}
 	}
 
-	uint32_t *copy = tacho_js_alloc(js, starts.count, sizeof(*copy));
-	if (!copy)
+	script->line_starts = tacho_js_keep(js, starts.items, starts.count * sizeof(*starts.items));
+	if (!script->line_starts)
 		return false;
-	script->line_starts = memcpy(copy, starts.items, starts.count * sizeof(*copy));
 	script->line_count = (uint32_t)starts.count;
 	script->length = length;
 	return true;

@@ -10,10 +10,12 @@
 #define CLOSURE_SLOT (2 * WORD)
 #define BYTECODE_SLOT (4 * WORD)
 #define BYTECODE_OFFSET_SLOT (5 * WORD)
-/* The interpreter's registers. */
+/* Registers, as DWARF numbers them. */
+#define CLOSURE_REGISTER 5
 #define BYTECODE_OFFSET_REGISTER 9
 #define BYTECODE_REGISTER 12
 
+#define MAX_BARRIER_DEPTH 4
 #define PAGE_BYTES 4096
 #define COMPARED_BYTES 256
 
@@ -191,12 +193,36 @@ static const struct tacho_js_code *find_code(const struct js_step *step, uint64_
 	return code;
 }
 
+static int32_t code_offset(const struct js_step *step, const struct tacho_js_code *code)
+{
+	const int32_t offset = (int32_t)(step->pc - code->start);
+
+	if (code->tier == TACHO_JS_OPTIMIZED) {
+		/* Deoptimizing a frame makes its call return to the start of an exit. */
+		if (offset >= code->positions.first_lazy_exit)
+			return offset;
+
+		/* Write barriers follow all the code that has positions, and call little. */
+		const uint64_t branch =
+			offset >= code->positions.last_offset &&
+					step->walk->frames.count <= MAX_BARRIER_DEPTH
+				? tacho_js_branch_to_slow_path(step->js, step->pc)
+				: 0;
+
+		if (branch - code->start < code->size)
+			return (int32_t)(branch - code->start);
+	}
+	return offset - !step->walk->native.interrupted;
+}
+
 static void step_in_generated(const struct js_step *step)
 {
 	struct tacho_runtime_walk *walk = step->walk;
 	struct tacho_js_site site = compiled_site(step);
 	const bool has_frame = site.link <= TACHO_JS_LINK_FRAME;
-	const struct tacho_js_code *code = find_code(step, has_frame ? closure_of(step) : 0);
+	/* A function is entered with its closure in a register. */
+	const struct tacho_js_code *code = find_code(
+		step, has_frame ? closure_of(step) : step->frame->values[CLOSURE_REGISTER]);
 
 	if (code && code->tier == TACHO_JS_STUB) {
 		/* With --interpreted-frames-native-stack, each function has a copy of the entry. */
@@ -207,11 +233,7 @@ static void step_in_generated(const struct js_step *step)
 	}
 	if (code) {
 		tacho_vec_last(&walk->frames)->role = TACHO_FRAME_REPLACED;
-		tacho_js_positions_add_frames(&code->positions,
-					      walk->native.interrupted
-						      ? (int32_t)(step->pc - code->start)
-						      : tacho_js_code_call_offset(code, step->pc),
-					      walk);
+		tacho_js_positions_add_frames(&code->positions, code_offset(step, code), walk);
 		if (code->tier == TACHO_JS_BASELINE && walk->native.interrupted &&
 		    tacho_js_precedes_prologue(step->js, code->start, step->pc))
 			site = (struct tacho_js_site){ .link = TACHO_JS_LINK_STACK };
