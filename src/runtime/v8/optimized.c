@@ -153,12 +153,13 @@ static bool read_safepoints(struct tacho_js *js, const struct tacho_js_optimized
 		       index_size = has_exits * (fields[1] >> 7 & 7),
 		       rest_size = has_exits * pc_size + 1 + registers_size;
 
-	bytes.count = (size_t)count * (pc_size + index_size + rest_size);
-	if (count > code->size || !tacho_vec_reserve(&bytes, bytes.count + 1) ||
+	const size_t size = (size_t)count * (pc_size + index_size + rest_size);
+
+	if (count > code->size || !tacho_vec_reserve(&bytes, size + 1) ||
 	    !tacho_vec_reserve(out, 2 * (size_t)count + 1) ||
-	    tacho_js_read(js, table + sizeof(header), bytes.items, bytes.count) != bytes.count)
+	    tacho_js_read(js, table + sizeof(header), bytes.items, size) != size)
 		return false;
-	for (struct tacho_cursor cur = { .pos = bytes.items, .left = bytes.count }; cur.left;) {
+	for (struct tacho_cursor cur = { .pos = bytes.items, .left = size }; cur.left;) {
 		const uint32_t returns = next_field(&cur, pc_size),
 			       exit = next_field(&cur, index_size) - 1;
 		struct tacho_js_position call = exit < exits->count
