@@ -4,6 +4,7 @@
 #include <sys/sysinfo.h>
 
 #include "base/file.h"
+#include "capture/bpf/python.h"
 #include "catalog/catalog.h"
 #include "commands.h"
 #include "event/list.h"
@@ -138,6 +139,19 @@ static void add_detail(struct tacho_text *out, const char *label, const char *wo
 				  words);
 }
 
+static void add_python(struct tacho_text *out)
+{
+	TACHO_SCOPED(tacho_error) obstacle = tacho_python_bpf_check();
+
+	tacho_text_printf(out, "\nPython's frames are %s.\n",
+			  obstacle ? "read just after each sample, and a few may be unknown"
+				   : "taken with BPF, at the instant of each sample");
+	if (obstacle) {
+		add_detail(out, "why", tacho_error_cause(obstacle));
+		add_detail(out, "fix", tacho_error_remedy(obstacle));
+	}
+}
+
 static int run(int argc, char **argv)
 {
 	const bool colour = cli_has_colour(STDOUT_FILENO);
@@ -162,6 +176,8 @@ static int run(int argc, char **argv)
 			add_detail(&out, "fix", tacho_error_remedy(obstacle));
 		}
 	}
+	if (usable)
+		add_python(&out);
 	add_settings(&out);
 	return cli_finish(&out, NULL) || !usable;
 }

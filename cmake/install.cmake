@@ -48,5 +48,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # These are opened on first use, so the linker knows nothing of them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libcapstone4, libdebuginfod1, libncursesw6, libpfm4, libtraceevent1, libzydis4.0")
+    "libbpf1, libcapstone4, libdebuginfod1, libncursesw6, libpfm4, libtraceevent1, libzydis4.0")
 include(CPack)

@@ -2,6 +2,7 @@
 #ifndef TACHO_CAPTURE_DESCRIPTORS_H
 #define TACHO_CAPTURE_DESCRIPTORS_H
 
+#include "capture/bpf/python.h"
 #include "capture/plan.h"
 #include "capture/rings.h"
 
@@ -15,13 +16,14 @@ struct tacho_descriptor {
 	unsigned long unconfirmed; /* the ioctl that last turned it on or off, or 0 */
 };
 
-/** Set the first five members, which must outlive it, and leave the rest zero. */
+/** Set the first six members, which must outlive it, and leave the rest zero. */
 struct tacho_descriptors {
 	struct tacho_plan *plan; /* fallbacks change its events */
 	const struct tacho_rings *rings;
 	const struct tacho_target *sampled;
 	struct tacho_target *tracked; /* all that is sampled, and what can change its mappings */
 	struct tacho_diagnostics *diagnostics;
+	const struct tacho_python_bpf *bpf; /* for the events that unwind; may be NULL */
 
 	TACHO_VEC(struct tacho_descriptor) list;
 	/** From this one on, the tracked threads may also have inherited the events of another. */

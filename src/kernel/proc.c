@@ -202,6 +202,18 @@ pid_t tacho_proc_namespace_pid(pid_t pid)
 	return (pid_t)strtol(last ? last : pids, NULL, 10);
 }
 
+bool tacho_proc_pid_namespace(pid_t pid, uint64_t *out_device, uint64_t *out_inode)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (stat(path_of(path, pid, "ns/pid", ""), &status) != 0)
+		return false;
+	*out_device = status.st_dev;
+	*out_inode = status.st_ino;
+	return true;
+}
+
 bool tacho_proc_owner(pid_t pid, uid_t *out)
 {
 	char path[PATH_MAX];

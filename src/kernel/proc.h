@@ -54,6 +54,9 @@ bool tacho_proc_status(pid_t pid, const char *key, char *out, size_t size);
 /** The pid that a process has in its own pid namespace; `pid` if that is unknown. */
 pid_t tacho_proc_namespace_pid(pid_t pid);
 
+/** What identifies the pid namespace of a process. */
+bool tacho_proc_pid_namespace(pid_t pid, uint64_t *out_device, uint64_t *out_inode);
+
 bool tacho_proc_owner(pid_t pid, uid_t *out);
 
 /** The wall time at which a process was forked, up to 10 ms early; 0 if it has exited. */

@@ -20,6 +20,7 @@ void tacho_recorder_close(struct tacho_recorder *recorder)
 	tacho_descriptors_fini(&recorder->descriptors);
 	tacho_rings_fini(&recorder->rings);
 	tacho_rewriter_free(recorder->rewriter);
+	tacho_python_bpf_close(recorder->bpf);
 	tacho_schema_fini(&recorder->schema);
 	tacho_plan_fini(&recorder->plan);
 	tacho_exit_watch_fini(&recorder->exit_watch);
@@ -78,12 +79,16 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 
 	TACHO_TRY(tacho_rings_init(&recorder->rings, &rings, recorder->diagnostics));
 	TACHO_TRY(tacho_plan_fit(&recorder->plan, &recorder->rings, recorder->diagnostics));
+	/* Without BPF, Python's frames are read just after each sample. */
+	if (tacho_sampling_reads_runtimes(&opts->sampling))
+		tacho_error_free(tacho_python_bpf_open(&recorder->python, &recorder->bpf));
 	recorder->descriptors = (struct tacho_descriptors){
 		.plan = &recorder->plan,
 		.rings = &recorder->rings,
 		.sampled = sampled,
 		.tracked = sampled->kind == TACHO_TARGET_THREADS ? &recorder->processes : sampled,
 		.diagnostics = recorder->diagnostics,
+		.bpf = recorder->bpf,
 	};
 	return tacho_descriptors_open(&recorder->descriptors);
 }
@@ -181,6 +186,7 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 	TACHO_TRY(tacho_drain_open(&recorder->rings, &recorder->schema.live, &recorder->drain));
 	TACHO_TRY(tacho_rewriter_new(&recorder->schema, &opts->sampling, &opts->keeping,
 				     recorder->diagnostics, &recorder->rewriter));
+	tacho_rewriter_set_python(recorder->rewriter, &recorder->python);
 	TACHO_TRY(describe(recorder));
 	return tacho_output_begin(&recorder->output);
 }

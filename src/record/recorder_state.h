@@ -28,6 +28,8 @@ struct tacho_recorder {
 
 	struct tacho_plan plan;
 	struct tacho_rings rings;
+	struct tacho_python_capture python;
+	struct tacho_python_bpf *bpf; /* may be NULL */
 	struct tacho_descriptors descriptors;
 	struct tacho_schema schema;
 	struct tacho_drain *drain;

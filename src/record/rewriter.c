@@ -107,6 +107,12 @@ uint64_t tacho_rewriter_runtime_seen_ns(const struct tacho_rewriter *rewriter)
 	return rewriter->runtimes.seen_ns;
 }
 
+void tacho_rewriter_set_python(struct tacho_rewriter *rewriter,
+			       struct tacho_python_capture *capture)
+{
+	rewriter->runtimes.processes.python = capture;
+}
+
 size_t tacho_rewriter_images(const struct tacho_rewriter *rewriter)
 {
 	return tacho_images_count(rewriter->images);

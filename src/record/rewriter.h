@@ -27,6 +27,12 @@ TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_preview(void *rewriter, cons
 /** When a language runtime was last mapped or sampled; 0 if never. Its samples should not wait. */
 uint64_t tacho_rewriter_runtime_seen_ns(const struct tacho_rewriter *rewriter);
 
+struct tacho_python_capture;
+
+/** Call it before the first record. `capture` must outlive the rewriter. */
+void tacho_rewriter_set_python(struct tacho_rewriter *rewriter,
+			       struct tacho_python_capture *capture);
+
 /** How many different images have been mapped. */
 size_t tacho_rewriter_images(const struct tacho_rewriter *rewriter);
 

@@ -111,6 +111,7 @@ static void search_map(const struct process_search *search, const struct tacho_m
 			.image = map->image,
 			.functions = search->processes->functions,
 			.shared = &search->processes->shared[kind],
+			.python = search->processes->python,
 			.read = read_memory,
 			.symbol = find_symbol,
 			.load_bias = middle - elf_addr,

@@ -19,6 +19,7 @@ struct tacho_runtime_process {
 struct tacho_runtime_processes {
 	struct tacho_runtime_functions *functions;
 	struct tacho_diagnostics *diagnostics;
+	struct tacho_python_capture *python; /* may be set too */
 	TACHO_VEC(struct tacho_runtime_process *) by_pid;
 	void *shared[TACHO_RUNTIME_KINDS];
 };

@@ -21,6 +21,7 @@ struct tacho_runtime_target {
 	const struct tacho_image *image;
 	struct tacho_runtime_functions *functions;
 	void **shared; /* the reader's own, for all its processes; NULL at first */
+	struct tacho_python_capture *python; /* may be NULL */
 
 	/** How many of the bytes, from the first, could be read. */
 	size_t (*read)(const struct tacho_runtime_target *target, uint64_t runtime_addr, void *out,

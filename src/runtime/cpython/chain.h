@@ -1,0 +1,32 @@
+/* Reading a thread's frames from outside, while it runs on. */
+#ifndef TACHO_RUNTIME_CPYTHON_CHAIN_H
+#define TACHO_RUNTIME_CPYTHON_CHAIN_H
+
+#include "runtime/cpython/objects.h"
+
+/** A vector, the innermost first. */
+struct tacho_python_frames {
+	struct tacho_python_frame *items;
+	size_t count, capacity;
+};
+
+struct tacho_python_chains {
+	const struct tacho_python *python;
+	bool in_namespace; /* the process knows its threads by other ids */
+	struct tacho_table threads;
+	struct tacho_python_frames frames, second;
+	bool complete; /* the last of `frames` has no caller */
+	bool moving;   /* the first was not at rest */
+};
+
+void tacho_python_chains_init(struct tacho_python_chains *chains,
+			      const struct tacho_python *python);
+void tacho_python_chains_fini(struct tacho_python_chains *chains);
+
+/**
+ * Set `frames` to those that a thread has now, without any innermost ones that change meanwhile.
+ * There are none if it is not in Python code, or has exited.
+ */
+void tacho_python_chains_read(struct tacho_python_chains *chains, int32_t tid);
+
+#endif

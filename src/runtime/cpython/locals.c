@@ -1,0 +1,168 @@
+#include "runtime/cpython/locals.h"
+
+#define MAX_SPILLS 2048
+/* A location is trusted after so many hits, and is no longer compared with others after so many. */
+#define FEWEST_HITS 2
+#define ENOUGH_HITS 64
+
+struct python_spill {
+	uint64_t return_addr;
+	uint8_t hits[TACHO_PYTHON_LOCATIONS];
+	uint8_t best;
+};
+
+void tacho_python_locals_init(struct tacho_python_locals *locals, struct tacho_python_codes *codes)
+{
+	*locals = (struct tacho_python_locals){
+		.codes = codes, .spills = TACHO_TABLE(uint64_t, struct python_spill)
+	};
+}
+
+void tacho_python_locals_fini(struct tacho_python_locals *locals)
+{
+	tacho_table_fini(&locals->spills);
+}
+
+static const struct tacho_mixed_frame *native_frame(const struct tacho_python_stack *stack,
+						    size_t eval)
+{
+	return &stack->walk->frames.items[stack->evals.items[eval].index];
+}
+
+/* 0 if the sample does not have it. */
+static uint64_t word_at(const struct tacho_python_stack *stack, size_t eval, size_t location)
+{
+	const struct tacho_python_eval *loop = &stack->evals.items[eval];
+	uint64_t word;
+
+	if (location < TACHO_PYTHON_REGISTERS)
+		return loop->registers[location];
+
+	const uint64_t address =
+		native_frame(stack, eval)->sp + (location - TACHO_PYTHON_REGISTERS) * sizeof(word);
+	return address < tacho_python_eval_top(stack, loop) &&
+			       !tacho_frame_load(&stack->walk->native.frame, address, &word)
+		       ? word
+		       : 0;
+}
+
+/* A loop that has only just been called, or is about to return, has its caller's values. */
+static bool is_inherited(const struct tacho_python_stack *stack, size_t eval, size_t location)
+{
+	return !eval && stack->evals.count > 1 && !stack->calls_out &&
+	       location < TACHO_PYTHON_REGISTERS &&
+	       word_at(stack, 0, location) == word_at(stack, 1, location);
+}
+
+static bool locate(struct tacho_python_locals *locals, const struct tacho_python_stack *stack,
+		   size_t eval, size_t location, struct tacho_python_place *out)
+{
+	return !is_inherited(stack, eval, location) &&
+	       tacho_python_codes_locate(locals->codes, word_at(stack, eval, location), out);
+}
+
+static bool locate_or_discover(struct tacho_python_locals *locals,
+			       const struct tacho_python_stack *stack, size_t eval, size_t location,
+			       struct tacho_python_place *out)
+{
+	if (locate(locals, stack, eval, location, out))
+		return true;
+	if (locals->codes->python->layout.minor >= 11)
+		tacho_python_codes_discover(locals->codes, word_at(stack, eval, location));
+	else
+		for (size_t i = 0; i < TACHO_PYTHON_REGISTERS; i++)
+			tacho_python_codes_discover(locals->codes, word_at(stack, eval, i));
+	return locate(locals, stack, eval, location, out);
+}
+
+/* Another register may hold the start of the bytecode, so that wins no vote. */
+static size_t elect_register(struct tacho_python_locals *locals,
+			     const struct tacho_python_stack *stack, size_t eval)
+{
+	uint64_t *votes = locals->pointer_votes;
+	size_t best = 0;
+
+	for (size_t i = 0; i < TACHO_PYTHON_REGISTERS; i++) {
+		struct tacho_python_place place;
+
+		votes[i] += locate(locals, stack, eval, i, &place) && !place.is_start;
+		if (votes[i] > votes[best])
+			best = i;
+	}
+	return best;
+}
+
+bool tacho_python_locals_place(struct tacho_python_locals *locals,
+			       const struct tacho_python_stack *stack, size_t eval,
+			       struct tacho_python_place *out)
+{
+	const size_t usual = elect_register(locals, stack, eval);
+	const struct python_spill *spill =
+		tacho_table_find(&locals->spills, &native_frame(stack, eval)->address);
+
+	if (spill && spill->hits[spill->best] >= FEWEST_HITS)
+		return locate(locals, stack, eval, usual, out) ||
+		       locate_or_discover(locals, stack, eval, spill->best, out);
+	return locate_or_discover(locals, stack, eval, usual, out) && locals->pointer_votes[usual];
+}
+
+void tacho_python_locals_learn_place(struct tacho_python_locals *locals,
+				     const struct tacho_python_stack *stack, size_t eval,
+				     uint64_t name)
+{
+	const uint64_t *return_addr = &native_frame(stack, eval)->address;
+	struct tacho_python_place place;
+
+	/* A leaf may be at any of thousands of instructions. */
+	if (!stack->evals.items[eval].index || locals->spills.count >= MAX_SPILLS ||
+	    locate(locals, stack, eval, elect_register(locals, stack, eval), &place))
+		return;
+
+	struct python_spill *spill = tacho_table_get(&locals->spills, return_addr);
+	if (!spill || spill->hits[spill->best] >= ENOUGH_HITS)
+		return;
+	for (size_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++) {
+		if (!locate(locals, stack, eval, i, &place))
+			spill->hits[i] /= 2;
+		else if (!place.is_start && place.before == name)
+			spill->hits[i]++;
+	}
+	for (uint8_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++)
+		if (spill->hits[i] > spill->hits[spill->best])
+			spill->best = i;
+}
+
+void tacho_python_locals_learn_frame(struct tacho_python_locals *locals,
+				     const struct tacho_python_stack *stack, size_t eval,
+				     uint64_t frame, unsigned weight)
+{
+	for (size_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++)
+		if (word_at(stack, eval, i) == frame)
+			locals->frame_votes[i] += weight;
+}
+
+size_t tacho_python_locals_frames(const struct tacho_python_locals *locals,
+				  const struct tacho_python_stack *stack, size_t eval,
+				  uint64_t out[TACHO_PYTHON_FRAME_CANDIDATES])
+{
+	const uint64_t *votes = locals->frame_votes;
+	bool taken[TACHO_PYTHON_LOCATIONS] = { false };
+	uint64_t most = 0;
+	size_t count = 0;
+
+	while (count < TACHO_PYTHON_FRAME_CANDIDATES) {
+		size_t best = SIZE_MAX;
+
+		for (size_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++)
+			if (!taken[i] && votes[i] > (best == SIZE_MAX ? most / 4 : votes[best]))
+				best = i;
+		if (best == SIZE_MAX)
+			break;
+		taken[best] = true;
+		most = TACHO_MAX(most, votes[best]);
+		out[count] = word_at(stack, eval, best);
+		count += out[count] && out[count] % 8 == 0 &&
+			 (!count || out[count] != out[count - 1]);
+	}
+	return count;
+}
