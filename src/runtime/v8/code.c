@@ -256,9 +256,9 @@ static bool read_header(struct tacho_js *js, uint64_t start, uint64_t pc, uint64
 						      start,
 						      code->size,
 						      kind == js->layout.baseline_kind + 1 };
-	if (!tacho_js_open(js, data, &object) ||
-	    !tacho_js_elements(js, &object, at->deopt_literals, sizeof(*deopt) / TACHO_JS_WORD,
-			       (uint64_t *)deopt))
+	if (!tacho_js_open(js, data, &out->optimized.deopt_array) ||
+	    !tacho_js_elements(js, &out->optimized.deopt_array, at->deopt_literals,
+			       sizeof(*deopt) / TACHO_JS_WORD, (uint64_t *)deopt))
 		return false;
 	code->tier = TACHO_JS_OPTIMIZED;
 	code->identity = tacho_hash_mix(deopt->optimization_id, deopt->shared);

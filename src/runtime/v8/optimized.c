@@ -1,12 +1,13 @@
 #include "runtime/v8/optimized.h"
 
+#include "runtime/v8/maglev.h"
+
 #define WEAK_BIT UINT64_C(2)
 #define WRAPPER_SHARED 8
 /* An InliningPosition: where the call is, its function's index among the literals, and padding. */
 #define INLINING_BYTES 16
 #define MAX_INLININGS 4096
 #define EXIT_BYTES 4
-#define SAFEPOINTS_HEADER_WORDS 4
 
 /* A SharedFunctionInfo may be held weakly, or in a wrapper. */
 static const struct tacho_js_function *function_in(struct tacho_js *js, uint64_t reference)
@@ -108,77 +109,6 @@ static bool read_exits(struct tacho_js *js, const struct tacho_js_optimized *cod
 	return true;
 }
 
-static uint32_t next_field(struct tacho_cursor *cur, unsigned size)
-{
-	uint64_t value = 0;
-
-	for (unsigned i = 0; i < size; i++)
-		value |= (uint64_t)tacho_cursor_u8(cur) << 8 * i;
-	return (uint32_t)value;
-}
-
-/* The innermost inlined call that two others are both in. */
-static uint32_t common_inlining(const struct tacho_js_positions *positions, uint32_t a, uint32_t b)
-{
-	if (a > positions->inlining_count || b > positions->inlining_count)
-		return 0;
-	while (a != b) {
-		uint32_t *later = a > b ? &a : &b;
-
-		*later = positions->inlinings[*later - 1].call.inlining;
-	}
-	return a;
-}
-
-/*
- * Maglev makes no table of positions, but its safepoints, which follow the instructions, give the
- * exit of each call. Between two calls there is no line, and only what both are inlined in is
- * known.
- */
-static bool read_safepoints(struct tacho_js *js, const struct tacho_js_optimized *code,
-			    const struct tacho_js_position_list *exits,
-			    const struct tacho_js_positions *positions,
-			    struct tacho_js_position_list *out)
-{
-	TACHO_AUTOFREE struct tacho_js_bytes bytes = { 0 };
-	const uint64_t table = code->start + code->size;
-	uint32_t header[SAFEPOINTS_HEADER_WORDS];
-
-	if (tacho_js_read(js, table, header, sizeof(header)) != sizeof(header))
-		return false;
-
-	const uint32_t *fields = header + js->layout.at.safepoint_count / sizeof(*header);
-	const uint32_t count = fields[0], has_exits = fields[1] & 1,
-		       registers_size = fields[1] >> 1 & 7, pc_size = fields[1] >> 4 & 7,
-		       index_size = has_exits * (fields[1] >> 7 & 7),
-		       rest_size = has_exits * pc_size + 1 + registers_size;
-
-	const size_t size = (size_t)count * (pc_size + index_size + rest_size);
-
-	if (count > code->size || !tacho_vec_reserve(&bytes, size + 1) ||
-	    !tacho_vec_reserve(out, 2 * (size_t)count + 1) ||
-	    tacho_js_read(js, table + sizeof(header), bytes.items, size) != size)
-		return false;
-	for (struct tacho_cursor cur = { .pos = bytes.items, .left = size }; cur.left;) {
-		const uint32_t returns = next_field(&cur, pc_size),
-			       exit = next_field(&cur, index_size) - 1;
-		struct tacho_js_position call = exit < exits->count
-							? exits->items[exit]
-							: (struct tacho_js_position){ 0, -1, 0 };
-
-		tacho_cursor_take(&cur, rest_size, 1);
-		if (!returns || returns > code->size)
-			return false;
-		if (out->count)
-			tacho_vec_last(out)->inlining = common_inlining(
-				positions, out->items[out->count - 2].inlining, call.inlining);
-		call.code_offset = (int32_t)returns - 1;
-		out->items[out->count++] = call;
-		out->items[out->count++] = (struct tacho_js_position){ (int32_t)returns, -1, 0 };
-	}
-	return true;
-}
-
 bool tacho_js_positions_of_optimized(struct tacho_js *js, const struct tacho_js_optimized *code,
 				     struct tacho_js_positions *out)
 {
@@ -188,7 +118,7 @@ bool tacho_js_positions_of_optimized(struct tacho_js *js, const struct tacho_js_
 	out->function = function_in(js, code->deopt.shared);
 	if (!out->function || !read_inlinings(js, &code->deopt, out) ||
 	    !read_exits(js, code, &exits) ||
-	    (code->is_maglev ? !read_safepoints(js, code, &exits, out, &all)
+	    (code->is_maglev ? !tacho_js_maglev_positions(js, code, &exits, out, &all)
 			     : !tacho_js_read_positions(js, code->table, &all)))
 		return false;
 	out->last_offset = all.count ? tacho_vec_last(&all)->code_offset : 0;

@@ -138,28 +138,27 @@ static struct tacho_mixed_frame frame_of(const struct tacho_js_function *functio
 		       : unread;
 }
 
-static struct tacho_js_position position_at(const struct tacho_js_positions *positions,
-					    int32_t code_offset)
+struct tacho_js_position tacho_js_position_at(const struct tacho_js_position *items, size_t count,
+					      int32_t code_offset)
 {
-	uint32_t low = 0, high = positions->count;
+	size_t low = 0, high = count;
 
-	if (code_offset == TACHO_JS_NOWHERE)
-		return (struct tacho_js_position){ 0, -1, 0 };
 	while (low < high) {
-		const uint32_t middle = low + (high - low) / 2;
+		const size_t middle = low + (high - low) / 2;
 
-		if (positions->items[middle].code_offset <= code_offset)
+		if (items[middle].code_offset <= code_offset)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low ? positions->items[low - 1] : (struct tacho_js_position){ 0, -1, 0 };
+	return low ? items[low - 1] : (struct tacho_js_position){ 0, -1, 0 };
 }
 
 void tacho_js_positions_add_frames(const struct tacho_js_positions *positions, int32_t code_offset,
 				   struct tacho_runtime_walk *walk)
 {
-	struct tacho_js_position position = position_at(positions, code_offset);
+	struct tacho_js_position position =
+		tacho_js_position_at(positions->items, positions->count, code_offset);
 
 	if (position.inlining > positions->inlining_count) {
 		if (positions->inlining_count)

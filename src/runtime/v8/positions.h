@@ -5,7 +5,7 @@
 
 #include "runtime/v8/scripts.h"
 
-/** A place that has no position. */
+/** An offset in code that is before every position. */
 #define TACHO_JS_NOWHERE (-2)
 #define TACHO_JS_UNKNOWN_INLINING UINT32_MAX
 
@@ -29,7 +29,7 @@ struct tacho_js_inlining {
 struct tacho_js_positions {
 	const struct tacho_js_function *function;
 	const struct tacho_js_position *items;
-	const struct tacho_js_inlining *inlinings;
+	struct tacho_js_inlining *inlinings;
 	uint32_t count, inlining_count;
 	/* For bytecode: at each offset, whether an instruction starts there. */
 	const uint8_t *starts;
@@ -49,6 +49,9 @@ bool tacho_js_positions_of_baseline(struct tacho_js *js, uint64_t table,
 				    struct tacho_js_positions *out);
 
 struct tacho_js_position tacho_js_unpack_position(int32_t code_offset, uint64_t bits);
+/** The one that holds at an offset, of some that are in order. */
+struct tacho_js_position tacho_js_position_at(const struct tacho_js_position *items, size_t count,
+					      int32_t code_offset);
 /** Append those of a source position table. */
 bool tacho_js_read_positions(struct tacho_js *js, uint64_t table,
 			     struct tacho_js_position_list *out);

@@ -1,0 +1,114 @@
+"""JavaScript stacks, and judging those of tests/programs/v8/shapes.js by its source."""
+
+import functools
+import json
+import re
+from typing import NamedTuple
+
+from harness import PROGRAMS, run, tacho
+
+SHAPES = PROGRAMS / "v8" / "shapes.js"
+LINES = ["", *SHAPES.read_text().splitlines()]
+UNREAD = "[unknown JavaScript]"
+TOP_LEVEL = "(anonymous shapes.js:1)"
+TIERS = ("ignition", "sparkplug", "maglev", "turbofan")
+
+
+class Frame(NamedTuple):
+    name: str
+    file: str
+    line: int
+    is_javascript: bool
+
+
+class Stack(NamedTuple):
+    tid: int
+    frames: list  # of user space, the outermost first
+    end: str
+
+    def own(self):
+        """The frames that are in shapes.js."""
+        return [frame for frame in self.frames if frame.file.endswith("shapes.js")]
+
+    def names(self):
+        return [frame.name for frame in self.own()]
+
+    def is_complete(self):
+        return self.end == "whole" and all(frame.name != UNREAD for frame in self.frames)
+
+
+@functools.cache
+def has_maglev(node):
+    return int(run(node, "-p", "parseInt(process.versions.node)").stdout) >= 24
+
+
+def flags_for(node, tier):
+    """Those that keep functions from going past a tier. Without Maglev, Sparkplug stands for it."""
+    below_maglev = ("--no-opt", "--no-maglev") if has_maglev(node) else ("--no-opt",)
+    return {
+        "ignition": (*below_maglev, "--no-sparkplug"),
+        "sparkplug": (*below_maglev, "--always-sparkplug"),
+        "maglev": ("--no-opt",),
+        "turbofan": (),
+    }[tier]
+
+
+def stacks(*options, path="perf.data"):
+    found = []
+    fields = ("-F", "+srcline", "--full-source-path", "--no-inline")
+    for line in tacho("script", "--json", *fields, *options, "-i", path).stdout.splitlines():
+        sample = json.loads(line)
+        if sample["type"] != "sample":
+            continue
+        frames = [
+            Frame(f.get("sym") or "", f.get("file") or "", f.get("line") or 0, dso == "[javascript]")
+            for f in reversed(sample.get("stack", []))
+            if not (dso := f.get("dso") or "").startswith("[kernel")
+        ]
+        found.append(Stack(sample["tid"], frames, sample.get("stack_end")))
+    return found
+
+
+@functools.cache
+def functions_at(line):
+    """The names of the functions whose text includes a line of shapes.js."""
+    names = {TOP_LEVEL}
+    for number, text in enumerate(LINES[: line + 1]):
+        if opened := re.match(r"( *)(?:return )?function\*? (\w+)\(.*\{$", text):
+            closed = [later.startswith(opened[1] + "}") for later in LINES[number:line]]
+            names |= set() if any(closed) else {opened[2]}
+    return names
+
+
+def calls(caller, callee):
+    text = LINES[caller.line]
+    if caller.name == "repeat":
+        return "shapes[shape]()" in text and callee in LINES[LINES.index(f"function {caller.name}(shape, milliseconds) {{") + 1]
+    return re.search(rf"\b{callee}\b", text) and not re.search(rf"function\*? {callee}\(", text)
+
+
+def fault_of(stack):
+    """Why a stack cannot occur in shapes.js, or None."""
+    own = stack.own()
+    if stack.is_complete() and own and own[0].name != TOP_LEVEL:
+        return f"it starts in {own[0].name}"
+    for frame in own:
+        if frame.line and frame.name not in functions_at(frame.line):
+            return f"line {frame.line} is not in {frame.name}"
+    known = [frame for frame in stack.frames if frame in own or frame.name == UNREAD]
+    for caller, callee in zip(known, known[1:]):
+        if caller.line and callee.name != UNREAD and not calls(caller, callee.name):
+            return f"{caller.name} does not call {callee.name} at line {caller.line}"
+    return None
+
+
+def is_on_right_line(stack):
+    """Whether it is in the loop of spin that its caller asked for."""
+    *_, caller, leaf = stack.frames
+    is_right = leaf.name == "spin" and LINES[leaf.line].endswith(f"// {caller.name}")
+    return is_right and stack.is_complete() and not fault_of(stack)
+
+
+def within(found, name):
+    """The stacks that have a function, and those that might have."""
+    return [stack for stack in found if name in stack.names() or UNREAD in (f.name for f in stack.frames)]
