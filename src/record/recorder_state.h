@@ -28,6 +28,8 @@ struct tacho_recorder {
 
 	struct tacho_plan plan;
 	struct tacho_rings rings;
+	struct tacho_python_capture python;
+	struct tacho_python_bpf *bpf; /* may be NULL */
 	struct tacho_descriptors descriptors;
 	struct tacho_schema schema;
 	struct tacho_drain *drain;
@@ -51,6 +53,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_start(struct tacho_recorder 
 
 /** Move the records that are due from the rings to the output, and write if it is time to. */
 TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder);
+
+/** When to take the next step, if nothing happens before. */
+uint64_t tacho_pipeline_due_ns(const struct tacho_recorder *recorder);
 
 /** Move and write every record that the kernel has made so far. */
 TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_catch_up(struct tacho_recorder *recorder);
