@@ -19,7 +19,7 @@
 struct run_settings {
 	struct cli_record_settings record;
 	const char *page;
-	bool no_page, no_tree, quiet;
+	bool no_page, no_tree, native, quiet;
 };
 
 #define OWN(member) offsetof(struct run_settings, member)
@@ -39,6 +39,8 @@ static const struct cli_option run_options[] = {
 	{ 0, "html", CLI_STRING, OWN(page), "FILE",
 	  .help = "where to write the page (default: beside the recording, as perf.html)" },
 	{ 0, "no-page", CLI_FLAG, OWN(no_page), .help = "write no page" },
+	{ 0, "native", CLI_FLAG, OWN(native),
+	  .help = "show the interpreter's own frames too, in Python, Java and JavaScript" },
 	{ 0, "no-tree", CLI_CALL, 0, .help = "with -p, leave out existing child processes",
 	  .call = set_no_tree },
 	{ 0, "no-jit-maps", .kind = CLI_INTERNAL }, /* asks for what is now always so */
@@ -228,7 +230,9 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 						 .time_quantum_ns = TACHO_PAGE_QUANTUM_NS,
 						 .time_steps = TACHO_PAGE_STEPS / 5,
 						 .merge_hybrid = true };
-	TACHO_LOCAL(cli_input) input = { .force = false };
+	TACHO_LOCAL(cli_input)
+	input = { .native = session->settings->native,
+		  .no_runtimes = session->settings->record.recorder.sampling.no_runtimes };
 	struct tacho_input *file;
 	struct tacho_stream *stream;
 

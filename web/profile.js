@@ -23,8 +23,9 @@
 /** By enum tacho_site_kind: what the legend says, hue, range of hues, saturation.
  * @type {[string, number, number, number][]} */
 const KINDS = [["Program", 12, 24, 92], ["Library", 42, 14, 80], ["JIT", 110, 40, 48],
+	["Python", 96, 30, 56], ["Java", 150, 24, 50], ["JavaScript", 268, 30, 62],
 	["Kernel", 196, 26, 70], ["Unknown", 30, 1, 8], ["Truncated", 340, 1, 70], ["Thread", 225, 1, 18]];
-const KIND_MARK = 5, KIND_THREAD = 6;
+const KIND_MARK = 8, KIND_THREAD = 9;
 
 /** @param {string} packed @returns {Promise<() => number>} Gives the numbers in turn. */
 async function unpack(packed) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "annotate/sources.h"
+#include "binary/jit/runtime_image.h"
 #include "export/spelling.h"
 #include "report/report.h"
 
@@ -75,14 +76,16 @@ static void add_row(struct row_maker *maker, struct run_list *list, const char *
 static void add_function(struct row_maker *maker, const struct tacho_finding *finding)
 {
 	const struct tacho_profile *profile = maker->profile;
-	const struct tacho_module *module =
-		&profile->modules.items[tacho_profile_function(profile, finding->frame)->module];
+	const struct tacho_function *function = tacho_profile_function(profile, finding->frame);
+	const struct tacho_module *module = &profile->modules.items[function->module];
+	const char *file = tacho_runtime_image_file(function->image, function->offset);
 
 	add_frame_name(maker, finding->frame);
 
 	const char *name = take_text(maker);
 	tacho_text_name(&maker->text,
-			module->image && module->image->spec.kind == TACHO_IMAGE_KERNEL
+			file ? basename(file)
+			: module->image && module->image->spec.kind == TACHO_IMAGE_KERNEL
 				? "[kernel]"
 				: module->name);
 	add_row(maker, &maker->rows->functions, name, finding);

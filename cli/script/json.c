@@ -24,6 +24,8 @@ static void add_frame(const struct script_options *options, const struct script_
 		tacho_json_string(json, "file", frame->file);
 		tacho_json_unsigned(json, "line", frame->line);
 	}
+	if (frame->language)
+		tacho_json_string(json, "language", tacho_language_name(frame->language));
 	if (frame->inlined)
 		tacho_json_bool(json, "inlined", true);
 	if (role == ROLE_FRAME)

@@ -240,9 +240,9 @@ static struct tacho_error *lay_out(struct tui_browser *browser, const struct tui
 static enum tui_style style_of(struct tui_browser *browser, const struct tacho_call_node *node)
 {
 	static const enum tui_style styles[TACHO_SITE_KINDS] = {
-		[TACHO_SITE_PROGRAM] = TUI_BOX_PROGRAM,
-		[TACHO_SITE_LIBRARY] = TUI_BOX_LIBRARY,
-		[TACHO_SITE_JIT] = TUI_BOX_JIT,
+		[TACHO_SITE_PROGRAM] = TUI_BOX_PROGRAM, [TACHO_SITE_LIBRARY] = TUI_BOX_LIBRARY,
+		[TACHO_SITE_JIT] = TUI_BOX_JIT,		[TACHO_SITE_PYTHON] = TUI_BOX_JIT,
+		[TACHO_SITE_JAVA] = TUI_BOX_JIT,	[TACHO_SITE_JAVASCRIPT] = TUI_BOX_JIT,
 		[TACHO_SITE_KERNEL] = TUI_BOX_KERNEL,
 	};
 	const struct tacho_profile *profile = browser->profile;

@@ -193,6 +193,8 @@ struct tacho_frame {
 	bool kernel;
 	bool inlined;			/* into the next frame */
 	struct tacho_build_id build_id; /* of the image; its size is 0 if it has none */
+	/** Unless it is native, `image` is such as "[python]", and addresses are only ids. */
+	enum tacho_language language;
 };
 
 /** Where the sample was taken. */

@@ -179,6 +179,32 @@ struct wait {
 	uint64_t period;
 };
 
+static bool is_in_library(const struct tacho_stack_table_site *site)
+{
+	static const char *const starts[] = {
+		"<frozen ", "node:", "java/", "javax/", "jdk/", "sun/"
+	};
+	static const char *const parts[] = { "/lib/python3", "/node_modules/" };
+
+	if (!tacho_site_has_language(site))
+		return site->kind == TACHO_SITE_LIBRARY;
+	for (size_t i = 0; site->file && i < TACHO_COUNT(starts); i++)
+		if (tacho_starts_with(site->file, starts[i]))
+			return true;
+	for (size_t i = 0; site->file && i < TACHO_COUNT(parts); i++)
+		if (strstr(site->file, parts[i]))
+			return true;
+	return !site->file;
+}
+
+/* Whatever a runtime's frame calls is a library, even if it is linked into the interpreter. */
+static uint32_t innermost_of_runtime(const struct tacho_stack_table *stack_table, uint32_t node)
+{
+	while (node && !tacho_site_has_language(site_of(stack_table, node)))
+		node = stack_table->nodes.items[node].parent;
+	return node;
+}
+
 /* All waits end in the scheduler: what tells them apart is the program's call to a library. */
 static struct wait_key wait_at(const struct tacho_stack_table *stack_table,
 			       const struct tacho_stack_table_sample *sample)
@@ -187,7 +213,10 @@ static struct wait_key wait_at(const struct tacho_stack_table *stack_table,
 	const uint32_t last = leave_kernel(stack_table, sample->node);
 	uint32_t caller = last, callee = 0;
 
-	while (caller && site_of(stack_table, caller)->kind == TACHO_SITE_LIBRARY) {
+	for (const uint32_t of_runtime = innermost_of_runtime(stack_table, last);
+	     of_runtime && caller != of_runtime; caller = nodes[caller].parent)
+		callee = caller;
+	while (caller && is_in_library(site_of(stack_table, caller))) {
 		callee = caller;
 		caller = nodes[caller].parent;
 	}

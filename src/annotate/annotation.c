@@ -175,6 +175,23 @@ static struct tacho_error *list_instructions(struct annotator *annotator, struct
 	return NULL;
 }
 
+/* A runtime's function has no code to show: each line that has samples stands for an instruction.
+ */
+static struct tacho_error *list_lines(struct annotator *annotator)
+{
+	const struct tacho_hot_function *function = annotator->function;
+
+	for (size_t i = 0; i < function->address_count; i++) {
+		struct tacho_annotation_row *row = tacho_vec_add(&annotator->instructions);
+
+		if (!row)
+			return tacho_error_no_memory();
+		row->hits = function->addresses[i].hits;
+		TACHO_TRY(locate(annotator, function->addresses[i].offset, row));
+	}
+	return NULL;
+}
+
 static struct tacho_error *add_row(struct annotator *annotator, struct tacho_annotation_row row)
 {
 	return tacho_vec_push(&annotator->out->rows, row) ? NULL : tacho_error_no_memory();
@@ -352,6 +369,11 @@ struct tacho_error *tacho_annotate(const struct tacho_hot_function *function,
 	struct tacho_bytes code = tacho_image_code(image, function->start, function->end);
 	TACHO_LOCAL(annotator) annotator = { function, opts, out, .start_addr = function->start };
 
+	if (image->spec.language) {
+		TACHO_TRY(list_lines(&annotator));
+		return opts->view == TACHO_VIEW_LINES ? show_hot_lines(&annotator)
+						      : show_source(&annotator);
+	}
 	if (!code.size)
 		return explain_no_code(image);
 	annotator.start_addr = tacho_image_code_addr(image, function->start);

@@ -1,12 +1,14 @@
 #include "annotate/sources.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/table.h"
 #include "binary/dwarf/checksums.h"
+#include "binary/jit/runtime_image.h"
 #include "binary/provenance.h"
 
 #define TAB_WIDTH 8
@@ -94,6 +96,10 @@ static int open_as_root(struct source_search *search, const char *directory, con
 
 	if (fd >= 0 || errno != EACCES)
 		return fd;
+	if (search->image->spec.language) {
+		users = tacho_runtime_image_source(search->image, search->path).authors;
+		return tacho_path_open_for(&users, true, directory, rest, out_status);
+	}
 	if (!search->known->has_authors)
 		tacho_image_add_authors(search->image, &search->known->authors);
 	search->known->has_authors = true;
@@ -111,8 +117,24 @@ static int open_source(struct source_search *search, const char *directory, cons
 				   out_status);
 }
 
+static enum source_state verify_loaded(const struct source_search *search, struct timespec modified,
+				       bool named)
+{
+	const struct tacho_runtime_source loaded =
+		tacho_runtime_image_source(search->image, search->path);
+
+	if (loaded.size && loaded.size != search->text->length)
+		return SOURCE_DIFFERENT;
+	if (tacho_timespec_ns(modified) <= loaded.latest_ns)
+		return SOURCE_GOOD;
+	return named ? SOURCE_UNVERIFIED : SOURCE_NEWER;
+}
+
 static enum source_state verify(struct source_search *search, struct timespec modified, bool named)
 {
+	if (search->image->spec.language)
+		return verify_loaded(search, modified, named);
+
 	const enum tacho_checksum_result checksum = tacho_image_compare_source(
 		search->image, search->path,
 		(struct tacho_bytes){ tacho_text_string(search->text), search->text->length });
@@ -178,6 +200,21 @@ static bool try_prefix(struct source_search *search, const struct tacho_source_p
 	return try_path(search, source_paths->prefix, path);
 }
 
+/* A class knows only its package and the name of its file. */
+static bool try_source_roots(struct source_search *search, const char *path)
+{
+	static const char *const roots[] = { "src", "src/main/java", "src/main/kotlin",
+					     "src/main/scala", "src/test/java" };
+	char full[PATH_MAX];
+
+	for (size_t i = 0;
+	     search->image->spec.language == TACHO_LANGUAGE_JAVA && i < TACHO_COUNT(roots); i++)
+		if (snprintf(full, sizeof(full), "%s/%s", roots[i], path) < PATH_MAX &&
+		    try_path(search, "", full))
+			return true;
+	return false;
+}
+
 static bool find_file(struct source_search *search, const struct tacho_source_paths *source_paths,
 		      const char *symfs, const char *path)
 {
@@ -185,7 +222,7 @@ static bool find_file(struct source_search *search, const struct tacho_source_pa
 		if (try_directory(search, *directory, path))
 			return true;
 	return try_prefix(search, source_paths, path) || (symfs && try_path(search, symfs, path)) ||
-	       try_path(search, "", path);
+	       try_path(search, "", path) || try_source_roots(search, path);
 }
 
 /* As compilers count lines: a carriage return ends one too, unless a newline follows. */
@@ -205,6 +242,15 @@ static void warn(struct tacho_diagnostics *diagnostics, const struct source_sear
 {
 	const char *path = search->path, *image = search->image->name;
 
+	if (search->image->spec.language &&
+	    (search->state == SOURCE_NEWER || search->state == SOURCE_DIFFERENT)) {
+		tacho_warn(diagnostics, TACHO_WARN_SOURCE_CHANGED, path,
+			   "restart the program and record again, or give --source-dir a directory "
+			   "with the source that it ran",
+			   "%s is not as it was when the program started, so it is not shown",
+			   path);
+		return;
+	}
 	switch (search->state) {
 	case SOURCE_MISSING:
 		tacho_warn(diagnostics, TACHO_WARN_SOURCE_MISSING, path,
@@ -255,6 +301,9 @@ static bool load_file(struct tacho_sources *sources, const struct tacho_image *i
 
 	if (!search.known)
 		return false;
+	/* Such as "<frozen os>" and "node:fs". */
+	if (image->spec.language && (path[0] == '<' || tacho_starts_with(path, "node:")))
+		return find_lines(file);
 	find_file(&search, &sources->source_paths, tacho_image_opts(image)->symfs, path);
 	sources->read_private |= search.is_private && file->text.length;
 	if (!(search.known->warned & 1U << search.state))

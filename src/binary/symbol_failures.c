@@ -32,8 +32,7 @@ static const struct {
 					"record again, and leave the file in place for a moment after it runs" },
 	[TACHO_FAILURE_NO_JIT_SYMBOLS] = { TACHO_WARN_NO_JIT_SYMBOLS,
 					   "the JIT compiler left no perf map or jitdump",
-					   "ask it for one: node --perf-basic-prof, java "
-					   "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" },
+					   "for Java and Node, record with --call-graph dwarf; ask any other runtime for a perf map" },
 	[TACHO_FAILURE_STALE_JIT_FILE] = { TACHO_WARN_NO_JIT_SYMBOLS,
 					   "stale: it was not written while the profiled process ran",
 					   "record again with the runtime's perf map or jitdump enabled, or give --symfs / if the file is that process's" },

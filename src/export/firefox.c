@@ -184,6 +184,20 @@ static void add_stacks(struct firefox_writer *writer, struct tacho_json *json)
 	end_table(json, rows);
 }
 
+/* The viewer needs a grey one. Those of languages are listed only for a profile that has one. */
+static const char *const categories[][2] = { { "Program", "orange" }, { "Library", "yellow" },
+					     { "JIT", "green" },      { "Kernel", "blue" },
+					     { "Other", "grey" },     { "Python", "lightgreen" },
+					     { "Java", "brown" },     { "JavaScript", "purple" } };
+#define NATIVE_CATEGORIES 5
+
+static unsigned category_of(const struct tacho_stack_table_site *site)
+{
+	if (tacho_site_has_language(site))
+		return NATIVE_CATEGORIES + site->kind - TACHO_SITE_PYTHON;
+	return site->kind <= TACHO_SITE_JIT ? site->kind : site->kind == TACHO_SITE_KERNEL ? 3 : 4;
+}
+
 static void add_frames(struct firefox_writer *writer, struct tacho_json *json)
 {
 	const struct tacho_stack_table_site *sites = writer->stack_table.sites.items;
@@ -191,7 +205,7 @@ static void add_frames(struct firefox_writer *writer, struct tacho_json *json)
 
 	tacho_json_open(json, "frameTable", '{');
 	COLUMN(json, "func", rows, i, writer->functions.number[sites[ids[i]].function] - 1);
-	COLUMN(json, "category", rows, i, TACHO_MIN(sites[ids[i]].kind, TACHO_SITE_UNKNOWN));
+	COLUMN(json, "category", rows, i, category_of(&sites[ids[i]]));
 	COLUMN(json, "line", rows, i, sites[ids[i]].line ? sites[ids[i]].line : TACHO_NO_ID);
 	COLUMN(json, "inlineDepth", rows, i, sites[ids[i]].inlined);
 	add_constant(json, "address", rows, "-1");
@@ -317,13 +331,11 @@ static uint64_t interval_ns(const struct tacho_stack_table *stack_table)
 static void add_meta(const struct tacho_stack_table *stack_table, const char *title,
 		     struct tacho_json *json)
 {
-	/* By tacho_site_kind. The viewer needs a grey one. */
-	static const char *const categories[][2] = { { "Program", "orange" },
-						     { "Library", "yellow" },
-						     { "JIT", "green" },
-						     { "Kernel", "blue" },
-						     { "Other", "grey" } };
+	size_t category_count = NATIVE_CATEGORIES;
 
+	tacho_vec_each(site, &stack_table->sites)
+		if (tacho_site_has_language(site))
+			category_count = TACHO_COUNT(categories);
 	tacho_json_open(json, "meta", '{');
 	tacho_json_unsigned(json, "version", 31);
 	tacho_json_unsigned(json, "preprocessedProfileVersion", 56);
@@ -336,7 +348,7 @@ static void add_meta(const struct tacho_stack_table *stack_table, const char *ti
 		       "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
 		       "\"markerSchema\":[]");
 	tacho_json_open(json, "categories", '[');
-	for (size_t i = 0; i < TACHO_COUNT(categories); i++) {
+	for (size_t i = 0; i < category_count; i++) {
 		tacho_json_open(json, NULL, '{');
 		tacho_json_string(json, "name", categories[i][0]);
 		tacho_json_string(json, "color", categories[i][1]);

@@ -77,7 +77,7 @@ static void add_warnings(const struct tacho_profile *profile, struct tacho_json 
 	tacho_json_close(json, "]");
 }
 
-/* Each is [name, short name or "", image, kind]. */
+/* Each is [name, short name or "", image or a runtime's source file, kind]. */
 static void add_functions(const struct tacho_stack_table *stack_table, struct tacho_json *json)
 {
 	TACHO_LOCAL(tacho_text) brief = { 0 };
@@ -95,7 +95,10 @@ static void add_functions(const struct tacho_stack_table *stack_table, struct ta
 		tacho_json_string(json, NULL,
 				  brief.length == strlen(site->name) ? ""
 								     : tacho_text_string(&brief));
-		tacho_json_string(json, NULL, site->module ? site->module->name : "");
+		tacho_json_string(json, NULL,
+				  site->start && site->file ? basename(site->file)
+				  : site->module	    ? site->module->name
+							    : "");
 		tacho_json_unsigned(json, NULL, site->kind);
 		tacho_json_close(json, "]");
 	}

@@ -227,8 +227,8 @@ static void put_mapping(struct pprof_writer *writer, struct mapping *mapping)
 {
 	const struct tacho_image *image = mapping->module->image;
 	const struct tacho_build_id build_id = tacho_image_build_id(image);
-	const bool absolute =
-		image->spec.kind == TACHO_IMAGE_KERNEL || image->spec.kind == TACHO_IMAGE_JIT;
+	const bool absolute = image->spec.kind == TACHO_IMAGE_KERNEL ||
+			      image->spec.kind == TACHO_IMAGE_JIT || image->spec.language;
 	const uint64_t offset = mapping->lowest - mapping->lowest % PAGE_BYTES;
 	struct tacho_text *message = &writer->message;
 	char text[TACHO_BUILD_ID_TEXT];

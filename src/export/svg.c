@@ -148,9 +148,10 @@ static void add_site_colour(struct tacho_text *out, const struct tacho_stack_tab
 	/* Hue, its range, and saturation. */
 	static const unsigned shades[TACHO_SITE_KINDS][3] = {
 		[TACHO_SITE_PROGRAM] = { 12, 24, 92 }, [TACHO_SITE_LIBRARY] = { 42, 14, 80 },
-		[TACHO_SITE_JIT] = { 110, 40, 48 },    [TACHO_SITE_KERNEL] = { 196, 26, 70 },
-		[TACHO_SITE_UNKNOWN] = { 30, 1, 8 },   [TACHO_SITE_MARK] = { 340, 1, 70 },
-		[TACHO_SITE_THREAD] = { 225, 1, 18 },
+		[TACHO_SITE_JIT] = { 110, 40, 48 },    [TACHO_SITE_PYTHON] = { 96, 30, 56 },
+		[TACHO_SITE_JAVA] = { 150, 24, 50 },   [TACHO_SITE_JAVASCRIPT] = { 268, 30, 62 },
+		[TACHO_SITE_KERNEL] = { 196, 26, 70 }, [TACHO_SITE_UNKNOWN] = { 30, 1, 8 },
+		[TACHO_SITE_MARK] = { 340, 1, 70 },    [TACHO_SITE_THREAD] = { 225, 1, 18 },
 	};
 	const unsigned *shade = shades[site ? site->kind : TACHO_SITE_THREAD];
 	const uint32_t hash = site ? (uint32_t)tacho_hash_bytes(site->name, strlen(site->name)) : 0;

@@ -74,9 +74,18 @@ bool tacho_overlay_of(const struct tacho_record *sample, struct tacho_overlay *o
 bool tacho_encode_overlay(struct tacho_text *out, size_t start, const uint64_t *words, size_t count,
 			  enum tacho_stack_end end);
 
+/** What the recorder knew of a function's source file when it first met the function. */
+struct tacho_source_origin {
+	uint64_t
+		latest_ns; /* since 1970: a file written later is not what was loaded; 0: unknown */
+	uint64_t size;	   /* 0: unknown */
+	uint32_t user;	   /* whose process gave the path; all ones: unknown, or in a container */
+};
+
 struct tacho_runtime_function {
 	uint64_t address;	 /* its pseudo-address at line 0 */
 	const char *name, *file; /* "" if unknown */
+	struct tacho_source_origin source;
 };
 
 /** Append the record that defines a function. `event_id` is that of any of the file's events. */

@@ -3,16 +3,11 @@
 
 #include "profile/input_warnings.h"
 #include "profile/profile.h"
+#include "profile/runtime_warnings.h"
 #include "profile/truncation.h"
 #include "stack/rules.h"
 
 #define NAMED_MODULES 3
-
-/* Samples without a period all weigh the same. */
-static uint64_t weight_of(const struct tacho_profile *profile, const struct tacho_entry *entry)
-{
-	return profile->events.items[entry->key.event].kept.period ? entry->period : entry->count;
-}
 
 enum unsymbolized_cause {
 	STRIPPED,
@@ -128,7 +123,7 @@ static void diagnose_symbols(struct tacho_profile *profile)
 		struct unsymbolized_module *module = tacho_table_get(
 			&table, &(struct unsymbolized_key){ entry->key.event, function->module });
 		if (module)
-			module->weight += weight_of(profile, entry);
+			module->weight += tacho_entry_weight(profile, entry);
 	}
 	if (!table.count)
 		return;
@@ -234,7 +229,7 @@ static void add_bad_stack(const struct tacho_profile *profile, const struct tach
 				      .frames = scratch->items,
 				      .depth = scratch->count,
 			      },
-			      weight_of(profile, entry));
+			      tacho_entry_weight(profile, entry));
 }
 
 static void diagnose_stacks(struct tacho_profile *profile)
@@ -250,7 +245,7 @@ static void diagnose_stacks(struct tacho_profile *profile)
 		if (!event->recorded || !profile->inputs.items[entry->key.input].stream)
 			continue;
 		tacho_truncations_count(&truncations, entry->key.event, event->name,
-					weight_of(profile, entry));
+					tacho_entry_weight(profile, entry));
 		if (entry->key.stack_end > TACHO_STACK_WHOLE ||
 		    is_unreliable(profile, &entry->key, verdicts))
 			add_bad_stack(profile, entry, &scratch, &truncations);
@@ -264,6 +259,8 @@ void tacho_profile_diagnose(struct tacho_profile *profile)
 	tacho_profile_take_input_warnings(profile);
 	if (profile->opts.needs & TACHO_NEED_SYMBOL)
 		diagnose_symbols(profile);
+	if (profile->opts.needs & TACHO_NEED_IMAGE)
+		tacho_profile_diagnose_runtimes(profile);
 	if (profile->opts.needs & TACHO_NEED_STACK)
 		diagnose_stacks(profile);
 	if (profile->hidden_guests)

@@ -299,4 +299,11 @@ void tacho_profile_scale_event(struct tacho_profile *profile, uint32_t event, ui
 /** Put the entries in an order that depends only on the samples, as the ids of frames do. */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_sort(struct tacho_profile *profile);
 
+/** Samples without a period all weigh the same. */
+static inline uint64_t tacho_entry_weight(const struct tacho_profile *profile,
+					  const struct tacho_entry *entry)
+{
+	return profile->events.items[entry->key.event].kept.period ? entry->period : entry->count;
+}
+
 #endif

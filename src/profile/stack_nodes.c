@@ -1,12 +1,13 @@
 #include "profile/stack_nodes.h"
 
 #include "binary/build_id.h"
+#include "binary/jit/runtime_image.h"
 
 struct site_entry {
 	struct site_key {
 		const struct tacho_module *module;
 		const char *file;
-		uint64_t offset;
+		uint64_t offset, start;
 		uint32_t name, line;
 		uint32_t inlined;
 		uint32_t role; /* the kind of a site that is not code, else 0 */
@@ -116,8 +117,13 @@ static uint32_t add_frame(struct tacho_stack_nodes *builder, uint32_t id)
 
 	if (builder->opts->granularity >= TACHO_GRANULARITY_FUNCTION && function->module)
 		key.module = module;
+	/* One image has all of a language's functions, and many of them share a name. */
+	if (key.module && function->image && function->image->spec.language) {
+		key.start = function->offset;
+		key.file = tacho_runtime_image_file(function->image, function->offset);
+	}
 	if (builder->opts->granularity >= TACHO_GRANULARITY_LINE) {
-		key.file = frame->file;
+		key.file = key.start ? key.file : frame->file;
 		key.line = frame->line;
 	}
 	if (builder->opts->granularity >= TACHO_GRANULARITY_ADDRESS) {
@@ -235,6 +241,7 @@ static int compare_sites(const void *left, const void *right)
 
 	order = order ? order : compare_modules(a->module, b->module);
 	order = order ? order : TACHO_CMP(a->kind, b->kind);
+	order = order ? order : TACHO_CMP(a->start, b->start);
 	order = order ? order : compare_texts(a->file, b->file);
 	order = order ? order : TACHO_CMP(a->line, b->line);
 	order = order ? order : TACHO_CMP(a->offset, b->offset);
@@ -255,6 +262,7 @@ static void number_sites(const struct tacho_stack_nodes *builder, uint32_t *out_
 			.module = site->key.module,
 			.file = site->key.file,
 			.offset = site->key.offset,
+			.start = site->key.start,
 			.line = site->key.line,
 			.function = id, /* for now, to find it again */
 			.kind = site->kind,
@@ -266,6 +274,7 @@ static void number_sites(const struct tacho_stack_nodes *builder, uint32_t *out_
 		out_ranks[sites[id].function] = id;
 		function += id && (sites[id].name != sites[id - 1].name ||
 				   sites[id].module != sites[id - 1].module ||
+				   sites[id].start != sites[id - 1].start ||
 				   sites[id].kind != sites[id - 1].kind);
 		sites[id].function = function;
 	}

@@ -24,6 +24,8 @@ enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
 		return TACHO_SITE_LIBRARY;
 	case TACHO_IMAGE_JIT:
 		return TACHO_SITE_JIT;
+	case TACHO_IMAGE_RUNTIME:
+		return TACHO_SITE_PYTHON + module->image->spec.language - TACHO_LANGUAGE_PYTHON;
 	case TACHO_IMAGE_OTHER:
 		return TACHO_SITE_UNKNOWN;
 	default:

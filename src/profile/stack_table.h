@@ -35,6 +35,9 @@ enum tacho_site_kind {
 	TACHO_SITE_PROGRAM,
 	TACHO_SITE_LIBRARY,
 	TACHO_SITE_JIT,
+	TACHO_SITE_PYTHON, /* these are in the order of enum tacho_language */
+	TACHO_SITE_JAVA,
+	TACHO_SITE_JAVASCRIPT,
 	TACHO_SITE_KERNEL,
 	TACHO_SITE_UNKNOWN,
 	TACHO_SITE_MARK, /* no code: the root of truncated stacks */
@@ -51,11 +54,17 @@ struct tacho_stack_table_site {
 	const struct tacho_module *module; /* NULL if there is none */
 	const char *file;		   /* NULL: unknown */
 	uint64_t offset;
+	uint64_t start; /* of a runtime's function, whose `file` is always set; else 0 */
 	uint32_t line;
-	uint32_t function; /* numbers the runs of sites that share a name and a module */
+	uint32_t function; /* numbers the runs of sites that share a name, a module and a start */
 	uint8_t kind;
 	bool inlined; /* wherever it occurs */
 };
+
+static inline bool tacho_site_has_language(const struct tacho_stack_table_site *site)
+{
+	return site->kind >= TACHO_SITE_PYTHON && site->kind <= TACHO_SITE_JAVASCRIPT;
+}
 
 /** Node 0 is the root, and has no site. Each node is followed by those below it, by site. */
 struct tacho_stack_table_node {

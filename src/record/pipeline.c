@@ -12,6 +12,7 @@
 #define FIRST_LOOK_NS (10 * TACHO_NS_PER_MS)
 /* How often samples are collected while a runtime is busy, and once it has long been idle. */
 #define PROMPT_NS (TACHO_NS_PER_MS / 2)
+#define PATIENT_PROMPT_NS (3 * TACHO_NS_PER_MS)
 #define IDLE_PROMPT_NS (10 * TACHO_NS_PER_MS)
 #define FLUSH_BYTES ((size_t)1024 * 1024)
 #define RECORDS_BETWEEN_CHECKS 32
@@ -148,16 +149,23 @@ struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder)
 	return tacho_rewriter_runtime_seen_ns(recorder->rewriter) ? pass(recorder) : NULL;
 }
 
+static uint64_t interval_ns(uint64_t busy_ns, uint64_t seen_ns, uint64_t now_ns)
+{
+	return TACHO_MIN(busy_ns + (now_ns - TACHO_MIN(seen_ns, now_ns)) / 64, IDLE_PROMPT_NS);
+}
+
 /* What a runtime's frames refer to is read from its memory, which does not stay as it was. */
 uint64_t tacho_pipeline_due_ns(const struct tacho_recorder *recorder)
 {
 	const uint64_t seen_ns = tacho_rewriter_runtime_seen_ns(recorder->rewriter);
-	const uint64_t now_ns = tacho_clock_ns(), idle_ns = now_ns - TACHO_MIN(seen_ns, now_ns);
+	const uint64_t hurried_ns = tacho_rewriter_runtime_hurried_ns(recorder->rewriter);
+	const uint64_t now_ns = tacho_clock_ns();
 
 	if (!seen_ns)
 		return recorder->flush_due_ns;
 	return TACHO_MIN(recorder->flush_due_ns,
-			 now_ns + TACHO_MIN(PROMPT_NS + idle_ns / 64, IDLE_PROMPT_NS));
+			 now_ns + TACHO_MIN(interval_ns(PROMPT_NS, hurried_ns, now_ns),
+					    interval_ns(PATIENT_PROMPT_NS, seen_ns, now_ns)));
 }
 
 struct tacho_error *tacho_pipeline_catch_up(struct tacho_recorder *recorder)

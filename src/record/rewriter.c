@@ -88,7 +88,7 @@ static struct tacho_error *identify(struct tacho_rewriter *rewriter, struct tach
 	TACHO_TRY(tacho_cache_writer_identify(rewriter->cache_writer, &rewriter->decoder->as.mmap,
 					      out));
 	if (rewriter->chains.unwind && tacho_runtime_is_likely(out->image))
-		rewriter->runtimes.seen_ns = tacho_clock_ns();
+		rewriter->runtimes.hurried_ns = rewriter->runtimes.seen_ns = tacho_clock_ns();
 	return NULL;
 }
 
@@ -111,6 +111,11 @@ void tacho_rewriter_set_python(struct tacho_rewriter *rewriter,
 			       struct tacho_python_capture *capture)
 {
 	rewriter->runtimes.processes.python = capture;
+}
+
+uint64_t tacho_rewriter_runtime_hurried_ns(const struct tacho_rewriter *rewriter)
+{
+	return rewriter->runtimes.hurried_ns;
 }
 
 size_t tacho_rewriter_images(const struct tacho_rewriter *rewriter)

@@ -24,6 +24,8 @@ TACHO_DEFINE_SCOPED(tacho_rewriter, tacho_rewriter_free)
 /** Open the file behind an MMAP2 record before its turn, while it is still there. */
 TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_preview(void *rewriter, const void *record);
 
+/** As below, leaving out the samples of runtimes whose readers are patient. */
+uint64_t tacho_rewriter_runtime_hurried_ns(const struct tacho_rewriter *rewriter);
 /** When a language runtime was last mapped or sampled; 0 if never. Its samples should not wait. */
 uint64_t tacho_rewriter_runtime_seen_ns(const struct tacho_rewriter *rewriter);
 

@@ -45,7 +45,9 @@ uint64_t tacho_runtime_functions_add(struct tacho_runtime_functions *functions,
 	known = name && file ? tacho_table_get(&functions->table, &address) : NULL;
 	if (!known)
 		return unread;
-	*known = (struct tacho_known_function){ { address, name, file }, first_line, 0 };
+	*known = (struct tacho_known_function){ { address, name, file, { .user = UINT32_MAX } },
+						first_line,
+						0 };
 	return address;
 }
 
@@ -62,7 +64,9 @@ static struct tacho_known_function *find(struct tacho_runtime_functions *functio
 
 	struct tacho_known_function *known = tacho_table_get(&functions->table, &address);
 	if (known)
-		known->function = (struct tacho_runtime_function){ address, unread[language], "" };
+		known->function = (struct tacho_runtime_function){ .address = address,
+								   .name = unread[language],
+								   .file = "" };
 	return known;
 }
 

@@ -7,6 +7,7 @@
 #include "kernel/access.h"
 #include "kernel/proc.h"
 #include "runtime/readers.h"
+#include "runtime/sources.h"
 
 #define LINGER_NS (TACHO_NS_PER_S / 2)
 
@@ -195,6 +196,8 @@ const struct tacho_runtime_process *tacho_runtime_processes_find(
 	process->searched_version = thread->user_version;
 	for (struct tacho_attached *at = process->runtimes;
 	     at < process->runtimes + TACHO_RUNTIME_KINDS; at++) {
+		if (at->ops && !process->origin.latest_ns)
+			process->origin = tacho_source_origin_of_process(process->pid);
 		if (at->ops && !at->reader && !at->refused)
 			attach(at, processes->diagnostics);
 		has_runtime |= at->ops && !at->refused;

@@ -10,8 +10,9 @@
 /** A process may hold a runtime of each kind. */
 struct tacho_runtime_process {
 	int32_t pid;
-	uint64_t exited_ns;	   /* when its main thread did; 0 until then */
-	uint64_t searched_version; /* of its maps */
+	uint64_t exited_ns;		   /* when its main thread did; 0 until then */
+	uint64_t searched_version;	   /* of its maps */
+	struct tacho_source_origin origin; /* once it has a runtime */
 	struct tacho_attached runtimes[TACHO_RUNTIME_KINDS];
 };
 

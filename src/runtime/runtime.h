@@ -94,6 +94,7 @@ struct tacho_runtime_ops {
 	const char *library; /* how the name of its shared library starts */
 	const char *program; /* and the usual name of its program */
 	const char *marker;  /* a symbol of that library, or of a program that has it linked in */
+	bool is_patient;     /* what it reads stays the same for milliseconds */
 
 	/**
 	 * Start reading a process; `target` outlives the reader. If the runtime is still starting,

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "format/encode.h"
+#include "runtime/sources.h"
 #include "stack/recover.h"
 
 /* Of a callchain and its overlay together: what fits in a record, beside the other fields. */
@@ -95,6 +96,7 @@ struct tacho_error *tacho_runtimes_unwind(void *context, struct tacho_unwinder *
 {
 	struct tacho_runtimes *runtimes = context;
 	struct tacho_runtime_walk *walk = &runtimes->walk;
+	const uint32_t known = runtimes->functions.table.count;
 	const struct tacho_runtime_process *process =
 		has_frames_to_read(sample, view, unwinder)
 			? tacho_runtime_processes_find(&runtimes->processes, view,
@@ -108,8 +110,14 @@ struct tacho_error *tacho_runtimes_unwind(void *context, struct tacho_unwinder *
 			unwinder, view->user, &sample->user_regs, sample->user_stack, out, out_end);
 	walk->tid = view->tid;
 	runtimes->seen_ns = walk->time_ns = monotonic_time(runtimes, sample->record->time_ns);
+	for (size_t i = 0; i < TACHO_RUNTIME_KINDS; i++)
+		if (process->runtimes[i].ops && !process->runtimes[i].ops->is_patient)
+			runtimes->hurried_ns = walk->time_ns;
 	TACHO_TRY(
 		tacho_runtime_walk_run(walk, process->runtimes, TACHO_RUNTIME_KINDS, pc, out_end));
+	if (runtimes->functions.table.count > known)
+		tacho_runtime_functions_set_origin(&runtimes->functions, known, process->pid,
+						   process->origin);
 	return split(walk, out, out_end, &runtimes->overlay) ? NULL : tacho_error_no_memory();
 }
 

@@ -18,6 +18,7 @@ struct tacho_runtimes {
 	struct tacho_live_overlay overlay; /* of the sample that was last unwound */
 	clockid_t clock;		   /* of the samples */
 	uint64_t seen_ns;		   /* when a runtime was last mapped or sampled; 0: never */
+	uint64_t hurried_ns; /* likewise, but samples count only if a reader is not patient */
 };
 
 /** It must not move afterwards. */

@@ -217,6 +217,8 @@ static struct tacho_x86_instruction classify(const struct x86_encoding *e)
 	case 0xe9:
 	case 0xeb:
 		return effect(TACHO_X86_JUMP, none, none, e->immediate);
+	case 0x85:
+		return plain(e->is_memory ? TACHO_X86_TEST : TACHO_X86_OTHER, none);
 	case 0xc2:
 	case 0xc3:
 		return plain(TACHO_X86_RETURN, none);

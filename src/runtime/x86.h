@@ -1,5 +1,4 @@
-/* Decoding x86-64 instructions, as far as their length and what they do to control and the stack.
- */
+/* Decoding x86-64 instructions: their length, and what they do to control and to the stack. */
 #ifndef TACHO_RUNTIME_X86_H
 #define TACHO_RUNTIME_X86_H
 
@@ -27,6 +26,7 @@ enum tacho_x86_kind {
 	TACHO_X86_STORE, /* [base + value] = reg */
 	TACHO_X86_AND,	 /* reg &= value */
 	TACHO_X86_LEAVE,
+	TACHO_X86_TEST, /* of a register and memory, which is how code polls for a safepoint */
 	TACHO_X86_CALL,
 	TACHO_X86_BRANCH,   /* perhaps by value, from the instruction's end */
 	TACHO_X86_JUMP,	    /* always */

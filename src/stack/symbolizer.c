@@ -35,13 +35,17 @@ static struct tacho_frame make_frame(const struct tacho_location *location,
 				     const struct tacho_symbol *symbol,
 				     struct tacho_source_frame source)
 {
+	const enum tacho_language language =
+		location->image ? location->image->spec.language : TACHO_LANGUAGE_NATIVE;
+
 	return (struct tacho_frame){
 		.address = location->address,
 		.offset = location->offset,
 		.image = location->image ? location->image->name : NULL,
 		.image_path = location->image ? location->image->spec.path : NULL,
 		.symbol = source.function,
-		.symbol_offset = symbol ? location->offset - symbol->start : 0,
+		.language = language,
+		.symbol_offset = symbol && !language ? location->offset - symbol->start : 0,
 		.file = source.file,
 		.line = source.line,
 		.kernel = tacho_is_kernel_mode(location->cpumode),

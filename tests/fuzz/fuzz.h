@@ -8,7 +8,8 @@
 #define FUZZ_TARGETS(X) \
 	X(recording) X(archive) X(folded) \
 	X(elf) X(go) X(lines) X(unwind) X(perf_map) X(jitdump) X(kallsyms) X(stored_symbols) \
-	X(events) X(formula) X(oprofile_tables) X(vendor_tables)
+	X(events) X(formula) X(oprofile_tables) X(vendor_tables) \
+	X(cpython) X(hotspot) X(v8)
 /* clang-format on */
 
 #define FUZZ_TARGET(name) void fuzz_##name(const uint8_t *data, size_t size)

@@ -9,6 +9,7 @@ from pathlib import Path
 E2E = Path(__file__).resolve().parents[1] / "e2e"
 sys.path[:0] = [str(E2E / "support"), str(E2E / "symbols")]
 
+import cpython_seeds  # noqa: E402
 from harness import PROGRAMS, ROOT, run, tacho  # noqa: E402
 from name_tools import KERNEL, KERNEL_BASE, Recording, by_perf, by_tacho  # noqa: E402
 from stack_tools import BASE, PID, functions, sections, words  # noqa: E402
@@ -99,6 +100,10 @@ def images():
     seed("jitdump", jitdump(">"), jitdump()[:40] + lines + jitdump()[40:])
 
 
+def hotspot():
+    seed("hotspot", *(bytes([version]) + bytes(4000) for version in (17, 21, 23, 25)))
+
+
 def events():
     pmu = "sysfs/bus/event_source/devices/cpu"
     for path, line in {
@@ -126,6 +131,10 @@ def events():
     )
 
 
+def cpython():
+    seed("cpython", *cpython_seeds.processes())
+
+
 def tables():
     for directory in ("oprofile/i386/fuzz", "vendor/fuzz"):
         Path(directory).mkdir(parents=True, exist_ok=True)
@@ -149,6 +158,10 @@ def tables():
     )
 
 
+def v8():
+    seed("v8", *(bytes([version]) + bytes(24) for version in range(4)))
+
+
 if __name__ == "__main__":
-    for make in (recordings, archives, images, events, tables):
+    for make in (recordings, archives, images, events, tables, cpython, hotspot, v8):
         make()

@@ -1,7 +1,9 @@
 #include "binary/jit/runtime_image.h"
 
 #include "base/arena.h"
+#include "base/intern.h"
 #include "base/table.h"
+#include "binary/image_state.h"
 
 #define LINES (UINT64_C(1) << TACHO_RUNTIME_LINE_BITS)
 
@@ -13,21 +15,46 @@ struct defined_function {
 
 struct defined_functions {
 	struct tacho_table table;
+	struct tacho_strings paths;
+	TACHO_VEC(struct tacho_runtime_source) sources; /* numbered as `paths` */
 	struct tacho_arena arena;
 };
 
-static bool define(struct defined_functions *functions, uint64_t id, const char *name,
-		   const char *file)
+/* Several processes may give one path. Its text must then suit them all. */
+static const char *add_file(struct defined_functions *functions, const char *path,
+			    const struct tacho_source_origin *origin)
 {
+	const uint32_t id = tacho_vec_reserve(&functions->sources, 1)
+				    ? tacho_strings_add(&functions->paths, path, strlen(path))
+				    : TACHO_NO_ID;
+
+	if (id == TACHO_NO_ID)
+		return NULL;
+
+	struct tacho_runtime_source *source = &functions->sources.items[id];
+	if (id == functions->sources.count) {
+		*source = (struct tacho_runtime_source){ .latest_ns = origin->latest_ns };
+		functions->sources.count++;
+	}
+	source->latest_ns = TACHO_MIN(source->latest_ns, origin->latest_ns);
+	source->size = source->size ? source->size : origin->size;
+	tacho_users_add(&source->authors, origin->user);
+	return tacho_strings_at(&functions->paths, id);
+}
+
+static bool define(struct defined_functions *functions, const struct tacho_runtime_function *given)
+{
+	const uint64_t id = tacho_runtime_offset(given->address) / LINES;
+
 	if (tacho_table_find(&functions->table, &id))
 		return true;
 
 	struct tacho_symbol *symbol = tacho_arena_new(&functions->arena, struct tacho_symbol);
-	name = tacho_arena_strdup(&functions->arena, name);
-	file = tacho_arena_strdup(&functions->arena, file);
-
+	const char *name = tacho_arena_strdup(&functions->arena, given->name);
+	const char *file = add_file(functions, given->file, &given->source);
 	struct defined_function *function =
 		symbol && name && file ? tacho_table_get(&functions->table, &id) : NULL;
+
 	if (!function)
 		return false;
 	*symbol = (struct tacho_symbol){ id * LINES, (id + 1) * LINES, name, .shown_name = name };
@@ -40,6 +67,8 @@ static void free_functions(void *part)
 	struct defined_functions *functions = part;
 
 	tacho_table_fini(&functions->table);
+	tacho_strings_fini(&functions->paths);
+	tacho_vec_fini(&functions->sources);
 	tacho_arena_fini(&functions->arena);
 	free(functions);
 }
@@ -69,9 +98,7 @@ bool tacho_runtime_image_define(const struct tacho_image *image,
 
 	tacho_image_lock(image);
 
-	const bool defined =
-		functions && define(functions, tacho_runtime_offset(function->address) / LINES,
-				    function->name, function->file);
+	const bool defined = functions && define(functions, function);
 	tacho_image_unlock(image);
 	return defined;
 }
@@ -103,4 +130,31 @@ bool tacho_runtime_image_line(const struct tacho_image *image, uint64_t offset,
 	*out_file = function_at(image, offset).file;
 	*out_line = (uint32_t)(offset % LINES);
 	return **out_file;
+}
+
+const char *tacho_runtime_image_file(const struct tacho_image *image, uint64_t offset)
+{
+	const char *file = image && image->spec.language ? function_at(image, offset).file : "";
+
+	return *file ? file : NULL;
+}
+
+struct tacho_runtime_source tacho_runtime_image_source(const struct tacho_image *image,
+						       const char *path)
+{
+	const struct defined_functions *functions = functions_of(image);
+	struct tacho_runtime_source source = { .authors = { { TACHO_ANY_USER }, 1 } };
+
+	tacho_image_lock(image);
+
+	const uint32_t id =
+		functions ? tacho_strings_find(&functions->paths, path, strlen(path)) : TACHO_NO_ID;
+	if (id != TACHO_NO_ID)
+		source = functions->sources.items[id];
+	tacho_image_unlock(image);
+	/* Another user's recording says what it likes, and another machine has other users. */
+	if (tacho_image_opts(image)->force || !tacho_image_may_be_local(image) ||
+	    image->state->set->from_archive)
+		tacho_users_add(&source.authors, TACHO_ANY_USER);
+	return source;
 }

@@ -5,6 +5,7 @@
 #ifndef TACHO_BINARY_JIT_RUNTIME_IMAGE_H
 #define TACHO_BINARY_JIT_RUNTIME_IMAGE_H
 
+#include "base/path_access.h"
 #include "binary/image.h"
 #include "format/overlay.h"
 
@@ -18,6 +19,18 @@ const struct tacho_symbol *tacho_runtime_image_symbol(const struct tacho_image *
 /** False if the file is unknown. It lasts as long as the image. */
 bool tacho_runtime_image_line(const struct tacho_image *image, uint64_t offset,
 			      const char **out_file, uint32_t *out_line);
+
+/** The file of the function at an offset; NULL if it is unknown, or the image is no language's. */
+const char *tacho_runtime_image_file(const struct tacho_image *image, uint64_t offset);
+
+/** What a file must be like to be the one that ran: see struct tacho_source_origin. */
+struct tacho_runtime_source {
+	uint64_t latest_ns, size;
+	struct tacho_users authors;
+};
+
+struct tacho_runtime_source tacho_runtime_image_source(const struct tacho_image *image,
+						       const char *path);
 
 static inline bool tacho_image_offset_is_unread(const struct tacho_image *image, uint64_t offset)
 {

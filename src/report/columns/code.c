@@ -1,6 +1,7 @@
 /* The keys that say where in the code a sample was, or one of its callers. */
 #include <inttypes.h>
 
+#include "binary/jit/runtime_image.h"
 #include "report/layout.h"
 #include "report/ranks.h"
 
@@ -91,6 +92,20 @@ static void add_level(const struct tacho_cell *cell, uint64_t value, struct tach
 	tacho_text_append(out, level, sizeof(level));
 }
 
+/* A program has many a "<module>", "<lambda>" or "(anonymous)". */
+static void add_file_of_nameless(const struct tacho_cell *cell,
+				 const struct tacho_function *function, struct tacho_text *out)
+{
+	const char *file = cell->bare || (function->name[0] != '<' && function->name[0] != '(')
+				   ? NULL
+				   : tacho_runtime_image_file(function->image, function->offset);
+
+	if (file) {
+		tacho_text_add(out, " in ");
+		tacho_cell_name(cell, basename(file), out);
+	}
+}
+
 void tacho_symbol_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
 {
 	const struct tacho_function *function = function_of(cell, value);
@@ -98,6 +113,7 @@ void tacho_symbol_entry(const struct tacho_cell *cell, uint64_t value, struct ta
 	add_level(cell, value, out);
 	if (function->name) {
 		tacho_cell_name(cell, function->name, out);
+		add_file_of_nameless(cell, function, out);
 		tacho_text_add(out, function->inlined ? " (inlined)" : "");
 	} else {
 		tacho_text_add(out, function->offset ? "0x" : "");
@@ -220,9 +236,29 @@ static void file_entry(const struct tacho_cell *cell, uint64_t value, struct tac
 
 static uint64_t symbol_size(const struct tacho_cell *cell, uint64_t value)
 {
-	const struct tacho_symbol *symbol = function_of(cell, value)->symbol;
+	const struct tacho_function *function = function_of(cell, value);
 
-	return symbol ? symbol->end - symbol->start : 0;
+	return function->symbol && !function->image->spec.language
+		       ? function->symbol->end - function->symbol->start
+		       : 0;
+}
+
+/* The kernel comes after the languages. */
+static uint64_t language(const struct tacho_cell *cell, uint64_t value)
+{
+	const struct tacho_image *image = function_of(cell, value)->image;
+
+	if (tacho_is_kernel_mode(frame_of(cell, value)->cpumode))
+		return TACHO_LANGUAGES;
+	return image ? image->spec.language : TACHO_LANGUAGE_NATIVE;
+}
+
+static void language_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
+{
+	(void)cell;
+	tacho_text_add(out, value == TACHO_LANGUAGES
+				    ? "kernel"
+				    : tacho_language_name((enum tacho_language)value));
 }
 
 static void size_entry(const struct tacho_cell *cell, uint64_t size, struct tacho_text *out)
@@ -288,6 +324,9 @@ const struct tacho_column tacho_code_columns[] = {
 	  "as symbol, but code without a symbol is grouped by its unwind table entry",
 	  .kind = TACHO_FRAME_KEY, .needs = TACHO_NEED_SYMBOL | TACHO_NEED_BOUNDS,
 	  .collapse = by_function, .entry = function_entry },
+	{ "language", "Language", "python, java, javascript, native or kernel",
+	  .kind = TACHO_FRAME_KEY, .needs = TACHO_NEED_IMAGE, .like = language,
+	  .entry = language_entry },
 	{ "parent", "Parent symbol", "the caller that matches -p",
 	  .needs = TACHO_NEED_SYMBOL | TACHO_NEED_STACK, .value = parent, .collapse = by_parent,
 	  .entry = parent_entry },

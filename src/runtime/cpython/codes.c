@@ -162,6 +162,26 @@ static bool is_glue(const char *name, const char *file)
 	       (strcmp(file, "__init__") == 0 && strcmp(name, file) == 0);
 }
 
+/* Code that a program has renamed, as numpy does its wrappers, keeps its old qualified name. */
+static bool read_name(const struct tacho_python *python, const uint64_t *words,
+		      struct tacho_python_string *out)
+{
+	const struct tacho_python_layout *layout = &python->layout;
+	struct tacho_python_string qualified;
+
+	if (!tacho_python_read_string(python, field(words, layout->name), out))
+		return false;
+	if (!layout->qualname || field(words, layout->qualname) == field(words, layout->name))
+		return true;
+	if (!tacho_python_read_string(python, field(words, layout->qualname), &qualified))
+		return false;
+
+	const char *dot = strrchr(qualified.text, '.');
+	if (dot && strcmp(dot + 1, out->text) == 0)
+		*out = qualified;
+	return true;
+}
+
 /* Fill in a code object from its first words. */
 static bool read_code(struct tacho_python_codes *codes, const uint64_t *words,
 		      struct python_code *code)
@@ -182,9 +202,7 @@ static bool read_code(struct tacho_python_codes *codes, const uint64_t *words,
 	if (field(words, layout->header - 8) != python->code_type || !code->bytecode ||
 	    size > MAX_BYTECODE_BYTES ||
 	    !tacho_python_read_string(python, field(words, layout->file), &file) ||
-	    !tacho_python_read_string(
-		    python, field(words, layout->qualname ? layout->qualname : layout->name),
-		    &name))
+	    !read_name(python, words, &name))
 		return false;
 	if (is_glue(name.text, file.text))
 		return true;

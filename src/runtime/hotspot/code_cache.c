@@ -1,5 +1,7 @@
 #include "runtime/hotspot/code_cache.h"
 
+#include "runtime/hotspot/counters.h"
+
 #define FREE_SEGMENT 0xff
 #define MAX_HOPS 4096
 #define MAX_FRAME_WORDS (1 << 17)
@@ -34,6 +36,8 @@ static void read_bounds(struct tacho_jvm *vm)
 
 	vm->call_stub_return = tacho_runtime_read_word(target, layout->statics.call_stub_return);
 	vm->heap_count = 0;
+	if (vm->call_stub_return)
+		vm->unloads_counter = tacho_jvm_counter_find(vm, "java.cls.unloadedClasses");
 
 	const uint64_t array = tacho_runtime_read_word(target, layout->statics.heaps),
 		       heaps = tacho_runtime_read_word(target, array + layout->array.data);

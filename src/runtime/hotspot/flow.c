@@ -7,6 +7,11 @@
 #define MAX_STEPS 160
 #define WINDOW_BYTES 1024
 #define WINDOWS 4
+/* In javac, a descriptor that is further ahead is more often another line's than this one's. */
+#define CLOSE_INSTRUCTIONS 12
+#define MAX_SWEEP_BYTES 4096
+#define MAX_GUARDS 4
+#define MAX_TRAP_INSTRUCTIONS 24
 
 struct flow_node {
 	uint32_t offset; /* in the blob's code */
@@ -22,6 +27,7 @@ struct flow_search {
 	enum tacho_jvm_goal goal;
 	const struct flow_node *last; /* where the goal is */
 	const struct tacho_jvm_pc_desc *nearest;
+	const struct flow_node *described; /* by `nearest` */
 
 	struct flow_node nodes[MAX_NODES];
 	uint16_t by_offset[2 * MAX_NODES]; /* a hash table of node numbers, from 1 */
@@ -106,8 +112,10 @@ static bool examine_compiled(struct flow_search *search, const struct flow_node 
 		desc = tacho_jvm_desc_at(blob, pc);
 	if (desc || pc == blob->frame_complete)
 		reach(search, node, TACHO_JVM_FULL_FRAME);
-	if (!search->nearest)
+	if (!search->nearest) {
 		search->nearest = desc;
+		search->described = node;
+	}
 	return !desc;
 }
 
@@ -191,8 +199,76 @@ static struct tacho_jvm_path trace_back(struct tacho_jvm *vm, const struct flow_
 					search->last->instruction.reg };
 }
 
+/* A check that fails, as of an array's bounds, branches to a call of the VM that is described. */
+static const struct tacho_jvm_pc_desc *trap_at(struct flow_search *search, uint64_t pc)
+{
+	for (size_t i = 0; i < MAX_TRAP_INSTRUCTIONS; i++) {
+		const struct tacho_x86_instruction instruction = decode_at(search, pc);
+
+		pc += instruction.length;
+		if (instruction.kind == TACHO_X86_CALL)
+			return tacho_jvm_desc_at(search->blob, pc);
+		if (instruction.kind == TACHO_X86_JUMP)
+			pc += (uint64_t)(int64_t)instruction.value;
+		else if (instruction.kind > TACHO_X86_CALL)
+			break;
+	}
+	return NULL;
+}
+
+/* The last safepoint or check in the straight code before an address. */
+static const struct tacho_jvm_pc_desc *desc_behind(struct flow_search *search, uint64_t pc)
+{
+	const struct tacho_jvm_blob *blob = search->blob;
+	const struct tacho_jvm_pc_desc *desc = tacho_jvm_desc_until(blob, pc);
+	uint64_t at = desc ? blob->code.start + (uint32_t)desc->pc_offset : blob->frame_complete;
+	uint64_t guards[MAX_GUARDS];
+	size_t count = 0;
+
+	if (pc - at > MAX_SWEEP_BYTES)
+		return NULL;
+	while (at < pc) {
+		const struct tacho_x86_instruction instruction = decode_at(search, at);
+
+		if (!instruction.length)
+			return NULL;
+		at += instruction.length;
+		if (instruction.kind == TACHO_X86_BRANCH) {
+			guards[count++ % MAX_GUARDS] = at + (uint64_t)(int64_t)instruction.value;
+		} else if (instruction.kind > TACHO_X86_BRANCH) {
+			desc = NULL;
+			count = 0;
+		}
+	}
+	for (size_t i = 1; i <= TACHO_MIN(count, MAX_GUARDS); i++) {
+		const struct tacho_jvm_pc_desc *trap =
+			trap_at(search, guards[(count - i) % MAX_GUARDS]);
+
+		if (trap)
+			return trap;
+	}
+	return desc;
+}
+
+static struct tacho_jvm_neighbours find_neighbours(struct flow_search *search, uint64_t pc)
+{
+	size_t distance = 0;
+
+	if (!search->nearest)
+		return (struct tacho_jvm_neighbours){ 0 };
+	for (const struct flow_node *node = search->described; node != search->nodes; distance++)
+		node = &search->nodes[node->parent];
+
+	/* A poll ends a loop, and stands for all of it. */
+	const bool is_close = distance <= CLOSE_INSTRUCTIONS ||
+			      search->described->instruction.kind == TACHO_X86_TEST;
+
+	return (struct tacho_jvm_neighbours){ is_close ? search->nearest : desc_behind(search, pc),
+					      search->nearest };
+}
+
 struct tacho_jvm_path tacho_jvm_path_find(struct tacho_jvm *vm, const struct tacho_jvm_blob *blob,
-					  uint64_t pc, const struct tacho_jvm_pc_desc **out_nearest)
+					  uint64_t pc, struct tacho_jvm_neighbours *out_neighbours)
 {
 	TACHO_AUTOFREE struct flow_search *search = malloc(sizeof(*search));
 
@@ -211,11 +287,11 @@ struct tacho_jvm_path tacho_jvm_path_find(struct tacho_jvm *vm, const struct tac
 	for (size_t i = 0; i < search->count; i++) {
 		expand(search, &search->nodes[i]);
 		if (search->goal && search->goal != TACHO_JVM_TAIL_JUMP &&
-		    (search->nearest || !out_nearest))
+		    (search->nearest || !out_neighbours))
 			break;
 	}
-	if (out_nearest)
-		*out_nearest = search->nearest;
+	if (out_neighbours)
+		*out_neighbours = find_neighbours(search, pc);
 	return trace_back(vm, search);
 }
 

@@ -24,10 +24,14 @@ struct tacho_jvm_path {
 	uint8_t goal, reg;
 };
 
-/** `out_nearest`, unless it is NULL, gets the descriptor that the fewest instructions lead to. */
+/** The descriptors on either side of an address, as the code flows. Either may be NULL. */
+struct tacho_jvm_neighbours {
+	const struct tacho_jvm_pc_desc *behind, *ahead; /* the same, if one is close enough */
+};
+
+/** `out_neighbours` is for compiled code that is described only at safepoints, or NULL. */
 struct tacho_jvm_path tacho_jvm_path_find(struct tacho_jvm *vm, const struct tacho_jvm_blob *blob,
-					  uint64_t pc,
-					  const struct tacho_jvm_pc_desc **out_nearest);
+					  uint64_t pc, struct tacho_jvm_neighbours *out_neighbours);
 
 /** The registers, and what has been written over the sample's copy of the stack. */
 struct tacho_jvm_machine {

@@ -261,19 +261,31 @@ static bool try_poll(struct jvm_step *step, struct jvm_caller caller)
 	return true;
 }
 
+/* A stub that unwinds an exception pops the return address, and jumps to the caller's handler. */
+static bool try_popped(struct jvm_step *step, struct jvm_caller by_path)
+{
+	const uint64_t sp = by_path.sp - WORD;
+
+	return step->site->path.goal == TACHO_JVM_TAIL_JUMP && sp > step->sp &&
+	       try_guess(step, (struct jvm_caller){ load(step, sp - WORD), sp, by_path.fp });
+}
+
 static bool leave_stub(struct jvm_step *step)
 {
 	const bool is_sure = step->site->path.goal == TACHO_JVM_RETURN;
 	const struct jvm_caller by_path = caller_by_path(step);
 
+	/* A poll in an epilogue leaves the method's own return address, to code of any kind. */
 	if (step->site->blob->kind == TACHO_JVM_SAFEPOINT)
-		return try_poll(step, by_path) || try_poll(step, caller_by_size(step));
+		return try_guess(step, by_path) || try_poll(step, by_path) ||
+		       try_guess(step, caller_by_size(step)) ||
+		       try_poll(step, caller_by_size(step));
 	if (is_sure && (try_caller(step, by_path) || try_native_caller(step, by_path)))
 		return true;
 	if (!step->walk->native.interrupted && try_guess(step, caller_by_size(step)))
 		return true;
-	return try_guess(step, by_path) || try_guess(step, caller_by_size(step)) ||
-	       try_guess(step, caller_by_fp(step)) ||
+	return try_popped(step, by_path) || try_guess(step, by_path) ||
+	       try_guess(step, caller_by_size(step)) || try_guess(step, caller_by_fp(step)) ||
 	       try_guess(step,
 			 (struct jvm_caller){ load(step, step->sp), step->sp + WORD, step->fp });
 }
@@ -312,6 +324,22 @@ static const struct tacho_jvm_site *original_site(struct jvm_step *step,
 		step->vm, load(step, step->sp + handler->blob->original_pc_offset), false);
 
 	return site && site->blob == handler->blob ? site : handler;
+}
+
+bool tacho_jvm_step_in_assembly(struct tacho_jvm *vm, struct tacho_runtime_walk *walk)
+{
+	struct tacho_walk trial = walk->native;
+	const uint64_t sp = trial.frame.values[trial.frame.cpu->sp];
+	uint64_t unused = 0, pc, fp;
+	enum tacho_stack_end end = TACHO_STACK_GOES_ON;
+
+	tacho_error_free(tacho_walk_step(&trial, &unused, &end));
+	if (end != TACHO_STACK_NO_RULE || tacho_frame_load(&walk->native.frame, sp, &pc) ||
+	    tacho_frame_register(&walk->native.frame, trial.frame.cpu->fp, &fp) ||
+	    !tacho_jvm_follows_call(vm, pc))
+		return false;
+	walk->end = tacho_walk_move(&walk->native, pc, sp + WORD, fp);
+	return true;
 }
 
 void tacho_jvm_step(struct tacho_jvm *vm, struct tacho_runtime_walk *walk)

@@ -7,4 +7,10 @@
 /** As a runtime's `step`, for a walk that is in the code cache. */
 void tacho_jvm_step(struct tacho_jvm *vm, struct tacho_runtime_walk *walk);
 
+/**
+ * For a leaf in the VM's library: its routines in assembly, which copy memory and spin, have
+ * neither unwind rules nor frames. False, changing nothing, for any other code.
+ */
+bool tacho_jvm_step_in_assembly(struct tacho_jvm *vm, struct tacho_runtime_walk *walk);
+
 #endif

@@ -13,7 +13,7 @@ static struct tacho_error *attach(const struct tacho_runtime_target *target, voi
 
 	if (target->arch->machine != EM_X86_64)
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED, TACHO_JVM_REMEDY,
-				       "Java is supported only on x86-64");
+				       "HotSpot on AArch64 is not supported (only on x86-64)");
 	TACHO_TRY(tacho_jvm_layout_read(target, &layout));
 	if (!layout.version)
 		return NULL;
@@ -40,6 +40,8 @@ static bool step(void *reader, struct tacho_runtime_walk *walk)
 	struct tacho_jvm *vm = reader;
 	const struct tacho_map *map = walk->native.map;
 
+	if (map && map->image == vm->target->image)
+		return walk->native.interrupted && tacho_jvm_step_in_assembly(vm, walk);
 	/* Until the VM has started, asking costs a read, which code from a file need not pay. */
 	if ((!vm->call_stub_return && map && map->image->spec.kind == TACHO_IMAGE_ELF) ||
 	    !tacho_jvm_is_generated(vm, walk->native.frame.values[TACHO_CFI_PC]))
@@ -56,6 +58,7 @@ const struct tacho_runtime_ops tacho_hotspot = {
 	.library = "libjvm.so",
 	.program = "java",
 	.marker = "gHotSpotVMStructs",
+	.is_patient = true,
 	.attach = attach,
 	.detach = detach,
 	.step = step,

@@ -7,6 +7,7 @@
 #define MAX_NAME 48
 #define PAGE_BYTES 4096
 #define PAGES 32
+#define OPTIONAL UINT8_MAX
 
 /* A member may have several rows, as fields move between classes. No field means the size. */
 static const struct layout_row {
@@ -18,6 +19,7 @@ static const struct layout_row {
 	{ "Abstract_VM_Version", "_vm_major_version", AT(statics.version), 0, 0 },
 	{ "CodeCache", "_heaps", AT(statics.heaps), 0, 0 },
 	{ "StubRoutines", "_call_stub_return_address", AT(statics.call_stub_return), 0, 0 },
+	{ "PerfMemory", "_prologue", AT(statics.counters), OPTIONAL, 0 },
 	{ "GenericGrowableArray", "_len", AT(array.length), 0, 0 },
 	{ "GrowableArrayBase", "_len", AT(array.length), 0, 0 },
 	{ "GrowableArray<int>", "_data", AT(array.data), 0, 0 },

@@ -14,7 +14,7 @@
 struct tacho_jvm_layout {
 	uint64_t version;
 	struct { /* addresses of variables */
-		uint64_t version, heaps, call_stub_return;
+		uint64_t version, heaps, call_stub_return, counters;
 	} statics;
 	/* The rest are offsets of fields, and the `size` of their structure. */
 	struct {

@@ -121,7 +121,7 @@ static const struct tacho_jvm_class *class_of(struct tacho_jvm *vm, uint64_t poo
 	struct tacho_jvm_struct copy;
 	struct symbol_text name;
 
-	if (old && tacho_jvm_is_current(vm, &old->lifetime))
+	if (old && tacho_jvm_is_still_loaded(vm, &old->lifetime))
 		return old;
 	if (!tacho_jvm_read_struct(vm, pool, layout->pool.size, &copy))
 		return NULL;
@@ -254,7 +254,7 @@ const struct tacho_jvm_method *tacho_jvm_method_at(struct tacho_jvm *vm, uint64_
 	struct tacho_jvm_method *method = tacho_jvm_cached(&vm->methods, runtime_addr);
 
 	if (!method || (method->lifetime.checked_ns < alive_since_ns &&
-			!tacho_jvm_is_current(vm, &method->lifetime))) {
+			!tacho_jvm_is_still_loaded(vm, &method->lifetime))) {
 		struct tacho_jvm_method *now = runtime_addr && runtime_addr % sizeof(uint64_t) == 0
 						       ? read_method(vm, runtime_addr, method)
 						       : NULL;

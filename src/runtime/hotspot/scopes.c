@@ -62,6 +62,15 @@ const struct tacho_jvm_pc_desc *tacho_jvm_desc_from(const struct tacho_jvm_blob 
 	return low < info->desc_count ? &info->descs[low] : NULL;
 }
 
+const struct tacho_jvm_pc_desc *tacho_jvm_desc_until(const struct tacho_jvm_blob *blob, uint64_t pc)
+{
+	const struct tacho_jvm_debug_info *info = blob->debug_info;
+	const struct tacho_jvm_pc_desc *next = tacho_jvm_desc_from(blob, pc + 1);
+	const size_t count = next ? (size_t)(next - info->descs) : info->desc_count;
+
+	return count ? &info->descs[count - 1] : NULL;
+}
+
 const struct tacho_jvm_pc_desc *tacho_jvm_desc_at(const struct tacho_jvm_blob *blob, uint64_t pc)
 {
 	const struct tacho_jvm_pc_desc *desc = tacho_jvm_desc_from(blob, pc);

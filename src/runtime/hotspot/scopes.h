@@ -26,6 +26,9 @@ void tacho_jvm_debug_info_load(struct tacho_jvm *vm, struct tacho_jvm_blob *blob
 
 /** The first descriptor at or after an address; NULL if there is none. */
 const struct tacho_jvm_pc_desc *tacho_jvm_desc_from(const struct tacho_jvm_blob *blob, uint64_t pc);
+/** The last at or before it, likewise. */
+const struct tacho_jvm_pc_desc *tacho_jvm_desc_until(const struct tacho_jvm_blob *blob,
+						     uint64_t pc);
 /** The descriptor for exactly this address, or NULL. */
 const struct tacho_jvm_pc_desc *tacho_jvm_desc_at(const struct tacho_jvm_blob *blob, uint64_t pc);
 

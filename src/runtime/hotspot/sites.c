@@ -10,25 +10,57 @@ bool tacho_jvm_follows_call(const struct tacho_jvm *vm, uint64_t pc)
 	       tacho_x86_ends_with_call(before, sizeof(before));
 }
 
-/* The descriptor that says best where an address is; NULL if it is in no inlined method. */
-static const struct tacho_jvm_pc_desc *trace_compiled(struct tacho_jvm *vm,
-						      struct tacho_jvm_site *site, uint64_t pc,
-						      bool interrupted)
+static struct tacho_jvm_neighbours exactly(const struct tacho_jvm_pc_desc *desc)
+{
+	return (struct tacho_jvm_neighbours){ desc, desc };
+}
+
+/* Find the way out of a site, and the descriptors that say where it is. */
+static struct tacho_jvm_neighbours trace_compiled(struct tacho_jvm *vm, struct tacho_jvm_site *site,
+						  uint64_t pc, bool interrupted)
 {
 	const struct tacho_jvm_blob *blob = site->blob;
 	const bool is_dense = blob->debug_info->is_dense;
 	const struct tacho_jvm_pc_desc *desc = interrupted ? NULL : tacho_jvm_desc_at(blob, pc);
+	struct tacho_jvm_neighbours neighbours = { 0 };
 
 	if (desc) {
 		site->follows_call = true;
 		site->path.goal = TACHO_JVM_FULL_FRAME;
-		return desc;
+		return exactly(desc);
 	}
-	site->path = tacho_jvm_path_find(vm, blob, pc, is_dense ? NULL : &desc);
+	site->path = tacho_jvm_path_find(vm, blob, pc, is_dense ? NULL : &neighbours);
 	if (pc < blob->frame_complete)
-		return NULL;
+		return exactly(NULL);
 	/* A dense descriptor is at the end of the instructions that it describes. */
-	return is_dense ? tacho_jvm_desc_from(blob, pc + interrupted) : desc;
+	return is_dense ? exactly(tacho_jvm_desc_from(blob, pc + interrupted)) : neighbours;
+}
+
+/* The outer frames on which both agree. Returns their number, which may be 0. */
+static size_t frames_between(struct tacho_jvm *vm, const struct tacho_jvm_blob *blob,
+			     struct tacho_jvm_neighbours neighbours,
+			     uint64_t out[TACHO_JVM_MAX_INLINED])
+{
+	const size_t count = tacho_jvm_desc_frames(vm, blob, neighbours.ahead, out);
+	uint64_t other[TACHO_JVM_MAX_INLINED];
+	size_t first = count;
+
+	if (neighbours.behind == neighbours.ahead)
+		return count;
+	for (size_t left = tacho_jvm_desc_frames(vm, blob, neighbours.behind, other);
+	     left && first;) {
+		const uint64_t frame = out[first - 1], differences = frame ^ other[--left];
+
+		if (differences >> TACHO_RUNTIME_LINE_BITS)
+			break;
+		first--;
+		if (differences) {
+			out[first] = frame >> TACHO_RUNTIME_LINE_BITS << TACHO_RUNTIME_LINE_BITS;
+			break;
+		}
+	}
+	memmove(out, out + first, (count - first) * sizeof(*out));
+	return count - first;
 }
 
 static size_t describe_compiled(struct tacho_jvm *vm, struct tacho_jvm_site *site, uint64_t pc,
@@ -39,13 +71,14 @@ static size_t describe_compiled(struct tacho_jvm *vm, struct tacho_jvm_site *sit
 	tacho_jvm_debug_info_load(vm, blob);
 	site->is_deopt_handler = pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1];
 
-	const struct tacho_jvm_pc_desc *desc = trace_compiled(vm, site, pc, interrupted);
+	const struct tacho_jvm_neighbours neighbours = trace_compiled(vm, site, pc, interrupted);
 	const struct tacho_jvm_method *method =
 		tacho_jvm_method_at(vm, blob->method, blob->read_ns);
+	const size_t count = neighbours.behind ? frames_between(vm, blob, neighbours, out) : 0;
 
 	site->runs_continuation = method && method->runs_continuation;
-	if (desc)
-		return tacho_jvm_desc_frames(vm, blob, desc, out);
+	if (count)
+		return count;
 	*out = tacho_jvm_frame(method, pc < blob->frame_complete ? 0 : TACHO_JVM_ANYWHERE);
 	return 1;
 }

@@ -11,6 +11,8 @@
  */
 #define MIN_REUSE_NS (5 * TACHO_NS_PER_MS / 2)
 #define MAX_UNCHECKED_NS (100 * TACHO_NS_PER_MS)
+/* No counter shows that the methods of a class that was redefined have been freed. */
+#define MAX_UNCHECKED_LOADED_NS TACHO_NS_PER_S
 /* What is read within this time of a sample is taken to be the sample's. */
 #define PROMPT_NS (100 * TACHO_NS_PER_MS)
 
@@ -99,6 +101,35 @@ bool tacho_jvm_is_current(const struct tacho_jvm *vm, struct tacho_jvm_lifetime 
 		return false;
 	lifetime->seen_ns = TACHO_MAX(lifetime->seen_ns, vm->sample_ns);
 	return true;
+}
+
+/* The VM counts a class before it frees it. False if that count is unknown. */
+static bool watch_unloads(struct tacho_jvm *vm)
+{
+	uint64_t count;
+
+	if (vm->sample_ns <= vm->unloads_read_ns)
+		return true;
+
+	const uint64_t before_ns = tacho_clock_ns();
+
+	if (!vm->unloads_counter ||
+	    !tacho_runtime_read(vm->target, vm->unloads_counter, &count, sizeof(count)))
+		return false;
+	if (count != vm->unloads || !vm->unloaded_ns)
+		vm->unloaded_ns = tacho_clock_ns();
+	vm->unloads = count;
+	vm->unloads_read_ns = before_ns;
+	return true;
+}
+
+bool tacho_jvm_is_still_loaded(struct tacho_jvm *vm, struct tacho_jvm_lifetime *lifetime)
+{
+	if (!watch_unloads(vm))
+		return tacho_jvm_is_current(vm, lifetime);
+	return vm->sample_ns <= lifetime->checked_ns ||
+	       (lifetime->seen_ns > vm->unloaded_ns &&
+		vm->sample_ns < lifetime->checked_ns + MAX_UNCHECKED_LOADED_NS);
 }
 
 void tacho_jvm_confirm(const struct tacho_jvm *vm, struct tacho_jvm_lifetime *lifetime)

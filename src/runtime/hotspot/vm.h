@@ -26,6 +26,10 @@ struct tacho_jvm {
 	size_t heap_count;
 	uint64_t call_stub_return;
 	uint64_t stub_list; /* the address of StubCodeDesc::_list; 0 if the library is stripped */
+	uint64_t unloads_counter; /* the address of the count of unloaded classes; may be 0 */
+
+	uint64_t unloads, unloads_read_ns; /* that count, as it was last read */
+	uint64_t unloaded_ns;		   /* no class has been unloaded since */
 
 	/* The caches map an address to an object in the arena, and are emptied together. */
 	struct tacho_table classes, methods, blobs, sites;
@@ -83,6 +87,8 @@ struct tacho_jvm_lifetime {
 
 /** Whether the object is the sample's, with no need to read it again. */
 bool tacho_jvm_is_current(const struct tacho_jvm *vm, struct tacho_jvm_lifetime *lifetime);
+/** Likewise for a class or a method, which mostly lasts until a class is unloaded. */
+bool tacho_jvm_is_still_loaded(struct tacho_jvm *vm, struct tacho_jvm_lifetime *lifetime);
 /** Say that it has been read, and is there. */
 void tacho_jvm_confirm(const struct tacho_jvm *vm, struct tacho_jvm_lifetime *lifetime);
 /** The lifetime of an object that has just been read, perhaps in the place of another. */

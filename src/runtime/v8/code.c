@@ -4,11 +4,11 @@
 #include "runtime/v8/optimized.h"
 
 /*
- * Code is replaced only after it has left the stacks, a full collection has freed it, and other
- * code has been compiled. That takes longer than this, so code that is seen often is checked
- * seldom.
+ * Code is replaced only after it has left the stacks, a full collection has freed it, and other code
+ * has been compiled. That takes longer than this, so code that is seen often is checked seldom.
  */
 #define MIN_REUSE_NS (3 * TACHO_NS_PER_MS)
+/* For code that has lasted, and whose frames have the closure that they had before. */
 #define MAX_UNSEEN_NS (20 * TACHO_NS_PER_MS)
 #define MAX_UNCHECKED_NS (200 * TACHO_NS_PER_MS)
 
@@ -43,26 +43,42 @@ static bool runs(struct tacho_js *js, struct tacho_js_code *code, uint64_t closu
 	return true;
 }
 
-static bool is_current(struct tacho_js *js, struct tacho_js_code *code, uint64_t closure)
+/*
+ * A program that makes and drops functions in a loop can give each the addresses of the last, closure
+ * and all. So code is trusted while unseen only for a part of the time that it has lasted.
+ */
+static bool was_seen_lately(const struct tacho_js *js, const struct tacho_js_code *code, uint64_t limit_ns)
 {
-	const uint64_t time_ns = js->sample_ns;
+	const uint64_t age_ns = code->seen_ns - TACHO_MIN(code->since_ns, code->seen_ns);
 
-	if ((time_ns < code->since_ns || time_ns > code->checked_ns) &&
-	    (time_ns > code->seen_ns + MAX_UNSEEN_NS ||
-	     time_ns > code->checked_ns + MAX_UNCHECKED_NS || !runs(js, code, closure)))
-		return false;
-	code->seen_ns = TACHO_MAX(code->seen_ns, time_ns);
-	return true;
+	return js->sample_ns < code->seen_ns + MIN_REUSE_NS + TACHO_MIN(age_ns / 16, limit_ns);
 }
 
-/* Say that the code has just been read. */
-static struct tacho_js_code *confirm(struct tacho_js *js, struct tacho_js_code *code)
+static struct tacho_js_code *see(const struct tacho_js *js, struct tacho_js_code *code)
 {
+	code->seen_ns = TACHO_MAX(code->seen_ns, js->sample_ns);
+	return code;
+}
+
+static bool is_current(struct tacho_js *js, struct tacho_js_code *code, uint64_t closure)
+{
+	return js->sample_ns >= code->since_ns &&
+	       (js->sample_ns <= code->checked_ns ||
+		(js->sample_ns < code->checked_ns + MAX_UNCHECKED_NS &&
+		 was_seen_lately(js, code, MAX_UNSEEN_NS) && runs(js, code, closure)));
+}
+
+/* For code that has just been read. NULL if the sample is so old that it may be of other code. */
+static struct tacho_js_code *confirm(struct tacho_js *js, struct tacho_js_code *code, uint64_t closure)
+{
+	const bool has_closure = runs(js, code, closure);
+
 	code->checked_ns = tacho_clock_ns();
-	code->seen_ns = js->sample_ns;
 	if (!code->since_ns)
 		code->since_ns = code->checked_ns - MIN_REUSE_NS;
-	return code;
+	if (has_closure && !code->replaces)
+		code->since_ns = TACHO_MIN(code->since_ns, js->sample_ns);
+	return js->sample_ns >= code->since_ns ? see(js, code) : NULL;
 }
 
 /* Baseline code, or a copy of the interpreter's entry, may stand between. */
@@ -123,49 +139,40 @@ static bool is_gone(struct tacho_js *js, uint64_t runtime_addr)
 	return !tacho_js_read(js, runtime_addr, &byte, 1);
 }
 
-/* For code that is there no more: it was for this sample if the function is the same. */
-static const struct tacho_js_code *last_known(struct tacho_js *js, struct tacho_js_code *code,
-					      uint64_t closure)
+/* For code that is there no more, as it has moved or the process has ended. */
+static const struct tacho_js_code *last_known(struct tacho_js *js, struct tacho_js_code *code, uint64_t closure)
 {
-	return code && (runs(js, code, closure) ||
-			(js->sample_ns < code->seen_ns + MAX_UNCHECKED_NS &&
-			 is_gone(js, code->start)))
-		       ? code
-		       : NULL;
+	return code && js->sample_ns >= code->since_ns && was_seen_lately(js, code, UINT32_MAX) &&
+	       (runs(js, code, closure) || is_gone(js, code->start)) ? see(js, code) : NULL;
 }
 
 const struct tacho_js_code *tacho_js_bytecode_at(struct tacho_js *js, uint64_t bytecode,
 						 uint64_t closure, bool is_certain)
 {
-	struct tacho_js_code *known = tacho_js_cached(&js->bytecodes, bytecode).object, *code;
+	struct tacho_js_code *known = tacho_js_cached(&js->bytecodes, bytecode).object;
 	struct tacho_js_object array;
 
 	if (known && (is_certain || runs(js, known, closure)) && is_current(js, known, closure))
-		return known;
+		return see(js, known);
 
 	const struct tacho_js_function *function = owner_of(js, bytecode, shared_of(js, closure));
 
 	if (!function && !is_certain)
 		return NULL;
-	if (tacho_js_open(js, bytecode, &array) != TACHO_JS_BYTECODE)
+	/* The closure is lost, but perhaps the function is the one that was here before. */
+	if (!function && known && was_seen_lately(js, known, UINT32_MAX))
+		function = owner_of(js, bytecode, known->positions.function->shared);
+	if (!function || tacho_js_open(js, bytecode, &array) != TACHO_JS_BYTECODE)
 		return last_known(js, known, closure);
+	if (known && known->positions.function == function && known->identity == bytecode_identity(js, &array))
+		return confirm(js, known, closure);
 
-	const bool is_alike = known && known->identity == bytecode_identity(js, &array);
+	struct tacho_js_code *code = read_bytecode(js, &array, function);
 
-	if (!function)
-		return is_alike && js->sample_ns >= known->since_ns &&
-				       owner_of(js, bytecode, known->positions.function->shared) ==
-					       known->positions.function
-			       ? confirm(js, known)
-			       : last_known(js, known, closure);
-	code = is_alike && known->positions.function == function
-		       ? known
-		       : read_bytecode(js, &array, function);
 	if (!code)
 		return NULL;
-	code->closure = closure;
-	code->since_ns = TACHO_MIN(confirm(js, code)->since_ns, js->sample_ns);
-	return code;
+	code->replaces = known && known->positions.function->address != function->address;
+	return confirm(js, code, closure);
 }
 
 /* What is read of machine code to know whether it is the same as before. */
@@ -309,8 +316,8 @@ static struct tacho_js_code *insert(struct tacho_js *js, const struct tacho_js_c
 
 	if (!kept)
 		return NULL;
-	while (end < js->compiled.count && items[end]->start < code->start + code->size)
-		end++;
+	for (; end < js->compiled.count && items[end]->start < code->start + code->size; end++)
+kept->replaces |= items[end]->positions.function != code->positions.function;
 	memmove(items + first + 1, items + end, (js->compiled.count - end) * sizeof(void *));
 	js->compiled.count += first + 1 - end;
 	return items[first] = kept;
@@ -343,16 +350,10 @@ const struct tacho_js_code *tacho_js_code_at(struct tacho_js *js, uint64_t pc, u
 					      : NULL;
 
 	if (known && is_current(js, known, closure))
-		return known;
+		return see(js, known);
 
 	struct tacho_js_code *code = read_code(js, known, pc, lowest, closure);
+	const struct tacho_js_code *confirmed = code ? confirm(js, code, closure) : NULL;
 
-	/* A sample that is read late may be of code that was there before. */
-	if (code && js->sample_ns >= confirm(js, code)->since_ns)
-		return code;
-	if (code && runs(js, code, closure)) {
-		code->since_ns = js->sample_ns;
-		return code;
-	}
-	return code == known ? NULL : last_known(js, known, closure);
+	return confirmed || code == known ? confirmed : last_known(js, known, closure);
 }

@@ -24,7 +24,8 @@ struct tacho_js_code {
 	/* What tells it from other code that takes its place, and when it is known to have been
 	 * there. */
 	uint64_t identity, closure;
-	uint64_t since_ns, checked_ns, seen_ns;
+	bool replaces; /* it has the place of another function's */
+uint64_t since_ns, checked_ns, seen_ns;
 };
 
 /**

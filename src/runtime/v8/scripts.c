@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/clock.h"
+
 enum {
 	SCRIPT_SOURCE = 8,
 	SCRIPT_NAME = 16,
@@ -26,13 +28,15 @@ enum {
 #define MAX_SOURCE_UNITS (48 << 20)
 #define SOURCE_CHUNK_UNITS 32768
 /* A source that the collector is moving can be read a moment later. Some never can. */
-#define MAX_SOURCE_ATTEMPTS 3
+#define MAX_SOURCE_FAILURES 5
+#define FAILURE_INTERVAL_NS (100 * TACHO_NS_PER_MS)
 
 struct tacho_js_script {
 	uint64_t id;
 	const char *file;
 	int32_t line_offset;
-	unsigned attempts_left; /* to read the source */
+	unsigned attempts_left; /* to read the source; those close in time count as one */
+uint64_t failed_ns;
 	uint32_t length, line_count;
 	const uint32_t *line_starts;
 };
@@ -104,7 +108,7 @@ static struct tacho_js_script *new_script(struct tacho_js *js, const struct tach
 		.id = tacho_js_field(object, SCRIPT_ID),
 		.file = memcpy(script + 1, name, size),
 		.line_offset = tacho_js_integer(tacho_js_field(object, SCRIPT_LINE_OFFSET)),
-		.attempts_left = MAX_SOURCE_ATTEMPTS,
+		.attempts_left = MAX_SOURCE_FAILURES,
 	};
 	tacho_js_cache(js, &js->scripts,
 		       (struct tacho_js_entry){ object->tagged, .object = script });
@@ -127,10 +131,9 @@ static const struct tacho_js_script *script_at(struct tacho_js *js, uint64_t tag
 	if (!script || !script->attempts_left)
 		return script;
 	if (tacho_js_open(js, tacho_js_field(&object, SCRIPT_SOURCE), &source) == TACHO_JS_OTHER ||
-	    read_lines(js, &source, script))
-		script->attempts_left = 0;
-	else
-		script->attempts_left--;
+	    read_lines(js, &source, script)) { script->attempts_left = 0; } else if (js->sample_ns > script->failed_ns + FAILURE_INTERVAL_NS) {
+script->failed_ns = js->sample_ns;
+script->attempts_left--; }
 	return script->attempts_left ? NULL : script;
 }
 

@@ -152,15 +152,19 @@ static bool add_interpreted(const struct js_step *step, bool is_certain)
 	return code || is_certain;
 }
 
-static void step_in_builtin(const struct js_step *step, struct tacho_js_site site)
+/* `as_interpreter` is the code's role if it turns out to run a function's bytecode. */
+static void step_in_builtin(const struct js_step *step, struct tacho_js_site site, enum tacho_frame_role as_interpreter)
 {
-	tacho_vec_last(&step->walk->frames)->role = TACHO_FRAME_INTERPRETER;
+const size_t native = step->walk->frames.count - 1;
+
+step->walk->frames.items[native].role = TACHO_FRAME_INTERPRETER;
 	if (leave_frameless(step, site))
 		return;
 	/* If the frame may not be the built-in's own, it is that of a function whose place is lost.
 	 */
-	if (!add_interpreted(step, site.dispatches) && site.link != TACHO_JS_LINK_FRAME &&
-	    has_context(step))
+	if (add_interpreted(step, site.dispatches))
+step->walk->frames.items[native].role = as_interpreter;
+else if (site.link != TACHO_JS_LINK_FRAME && has_context(step))
 		add_unread(step);
 	leave_frame(step);
 }
@@ -228,7 +232,7 @@ static void step_in_generated(const struct js_step *step)
 		/* With --interpreted-frames-native-stack, each function has a copy of the entry. */
 		site.dispatches =
 			has_context(step) && tacho_js_follows_dispatch(step->js, step->pc);
-		step_in_builtin(step, site);
+		step_in_builtin(step, site, TACHO_FRAME_REPLACED);
 		return;
 	}
 	if (code) {
@@ -289,7 +293,7 @@ static bool step(void *reader, struct tacho_runtime_walk *walk)
 	    tacho_frame_register(frame, frame->cpu->fp, &step.fp))
 		return false;
 	if (is_builtin)
-		step_in_builtin(&step, tacho_js_builtin_site(js, builtin));
+		step_in_builtin(&step, tacho_js_builtin_site(js, builtin), TACHO_FRAME_INTERPRETER);
 	else
 		step_in_generated(&step);
 	return true;

@@ -5,12 +5,14 @@ import json
 import re
 from typing import NamedTuple
 
-from harness import PROGRAMS, run, tacho
+from harness import PROGRAMS, run
 
 SHAPES = PROGRAMS / "v8" / "shapes.js"
 LINES = ["", *SHAPES.read_text().splitlines()]
+SHAPE_LIST = next(text for text in LINES if text.startswith("const shapes ="))
 UNREAD = "[unknown JavaScript]"
 TOP_LEVEL = "(anonymous shapes.js:1)"
+SCRIPT = ("script", "--json", "-F", "+srcline", "--full-source-path", "--no-inline")
 TIERS = ("ignition", "sparkplug", "maglev", "turbofan")
 
 
@@ -18,7 +20,10 @@ class Frame(NamedTuple):
     name: str
     file: str
     line: int
-    is_javascript: bool
+    image: str
+
+    def is_javascript(self):
+        return self.image == "[javascript]"
 
 
 class Stack(NamedTuple):
@@ -53,15 +58,15 @@ def flags_for(node, tier):
     }[tier]
 
 
-def stacks(*options, path="perf.data"):
+def parse(text):
+    """The stacks in the output of SCRIPT."""
     found = []
-    fields = ("-F", "+srcline", "--full-source-path", "--no-inline")
-    for line in tacho("script", "--json", *fields, *options, "-i", path).stdout.splitlines():
+    for line in text.splitlines():
         sample = json.loads(line)
         if sample["type"] != "sample":
             continue
         frames = [
-            Frame(f.get("sym") or "", f.get("file") or "", f.get("line") or 0, dso == "[javascript]")
+            Frame(f.get("sym") or "", f.get("file") or "", f.get("line") or 0, dso)
             for f in reversed(sample.get("stack", []))
             if not (dso := f.get("dso") or "").startswith("[kernel")
         ]
@@ -83,7 +88,7 @@ def functions_at(line):
 def calls(caller, callee):
     text = LINES[caller.line]
     if caller.name == "repeat":
-        return "shapes[shape]()" in text and callee in LINES[LINES.index(f"function {caller.name}(shape, milliseconds) {{") + 1]
+        return "shapes[shape]()" in text and f" {callee}" in SHAPE_LIST
     return re.search(rf"\b{callee}\b", text) and not re.search(rf"function\*? {callee}\(", text)
 
 
@@ -104,11 +109,18 @@ def fault_of(stack):
 
 def is_on_right_line(stack):
     """Whether it is in the loop of spin that its caller asked for."""
-    *_, caller, leaf = stack.frames
+    if len(stack.frames) < 2:
+        return False
+    caller, leaf = stack.frames[-2:]
     is_right = leaf.name == "spin" and LINES[leaf.line].endswith(f"// {caller.name}")
     return is_right and stack.is_complete() and not fault_of(stack)
 
 
-def within(found, name):
-    """The stacks that have a function, and those that might have."""
-    return [stack for stack in found if name in stack.names() or UNREAD in (f.name for f in stack.frames)]
+def hot(found):
+    """Each thread's stacks, from its first in a shape to its last."""
+    kept = []
+    for tid in {stack.tid for stack in found}:
+        own = [stack for stack in found if stack.tid == tid]
+        inside = [i for i, stack in enumerate(own) if "repeat" in stack.names()]
+        kept += own[inside[0] : inside[-1] + 1] if inside else []
+    return kept

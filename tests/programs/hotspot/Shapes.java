@@ -4,17 +4,19 @@ import java.lang.invoke.MethodType;
 import java.util.function.LongUnaryOperator;
 
 /**
- * Usage: Shapes SHAPE MILLISECONDS [LIBRARY]. A thread named "hot" runs one shape of code.
+ * Usage: Shapes SHAPE MILLISECONDS [LIBRARY]. A thread named "hot" runs one shape of code, until
+ * the process has had that much more CPU time. Then it prints how many rounds it ran in a second.
  *
- * Tests read this file: a method can only be called from a line that has its name, and time that
- * is spent in spin is spent on the line that is marked as hot.
+ * Tests read this file: a method can only be called from a line that has its name, and nearly
+ * all the time of spin and of mix is spent on the lines that are marked as hot.
  */
 public class Shapes implements Runnable {
     static volatile long sink;
     static volatile boolean done;
     static volatile int phase;
     static String shape;
-    static long millis;
+    static int length;
+    static volatile long rounds;
 
     static long spin(long x, int n) {
         for (int i = 0; i < n; i++) x = x * 6364136223846793005L + (x >>> 29); // hot
@@ -22,11 +24,22 @@ public class Shapes implements Runnable {
     }
 
     static long middle(long x) {
-        return spin(x, 200000) + 1;
+        return spin(x, length) + 1;
     }
 
     static long outer(long x) {
         return middle(x) ^ 5;
+    }
+
+    /** It has no call, loop or check, so no safepoint is in it once it has been inlined. */
+    static long mix(long x) {
+        return ((((x * x + 1) * x + 3) * x + 5) * x + 7) * x * x * x * x * x * x * x * x * x; // hot
+    }
+
+    static long inlined(long x) {
+        for (int i = 0; i < 100000; i++)
+            x = mix(x);
+        return x;
     }
 
     static long fib(int n) {
@@ -131,7 +144,7 @@ public class Shapes implements Runnable {
 
     static long stay(long x) throws Exception {
         if (phase == 0)
-            return x;
+            return x + 1;
         base = (Base) Class.forName("Shapes$Derived").getDeclaredConstructor().newInstance();
         while (!done)
             x = outer(x);
@@ -150,13 +163,13 @@ public class Shapes implements Runnable {
     }
 
     static long blocked() throws Exception {
-        Thread.sleep(20);
-        return 0;
+        return System.in.read();
     }
 
     static long once(long x) throws Throwable {
         switch (shape) {
         case "spin": return outer(x);
+        case "inlined": return inlined(x);
         case "calls": return calls(x);
         case "deep": return descend(300, x);
         case "exceptions": return exceptions();
@@ -171,7 +184,7 @@ public class Shapes implements Runnable {
 
     public void run() {
         try {
-            while (!done)
+            for (; !done; rounds++)
                 sink = once(sink);
         } catch (Throwable e) {
             e.printStackTrace();
@@ -179,9 +192,14 @@ public class Shapes implements Runnable {
         }
     }
 
+    static long cpuMillis() {
+        return ProcessHandle.current().info().totalCpuDuration().get().toMillis();
+    }
+
     public static void main(String[] args) throws Throwable {
         shape = args[0];
-        millis = Long.parseLong(args[1]);
+        length = shape.equals("spin") || shape.equals("deep") ? 2000000 : 20000;
+        long millis = Long.parseLong(args[1]), before = cpuMillis();
         if (args.length > 2)
             System.load(args[2]);
         if (shape.equals("handles"))
@@ -191,10 +209,13 @@ public class Shapes implements Runnable {
             Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, new Shapes());
         else
             new Thread(new Shapes(), "hot").start();
-        System.out.println("ready");
-        Thread.sleep(millis / 4);
-        phase = 1;
-        Thread.sleep(millis - millis / 4);
+        System.out.println("ok");
+        long start = System.nanoTime();
+        for (long used = 0; used < millis; used = cpuMillis() - before) {
+            phase = used > millis / 4 ? 1 : 0;
+            Thread.sleep(50);
+        }
         done = true;
+        System.out.println(rounds * 1e9 / (System.nanoTime() - start));
     }
 }

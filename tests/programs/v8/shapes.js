@@ -1,4 +1,4 @@
-// Stacks whose shapes are known. Usage: node shapes.js SHAPE CPU_MILLISECONDS
+// Stacks whose shapes are known. Usage: node shapes.js SHAPE[,SHAPE...] CPU_MILLISECONDS
 // Tests judge stacks by this text: a line that calls a function has its name.
 'use strict';
 const fs = require('fs');
@@ -12,11 +12,11 @@ function spin(a, b) {
 }
 
 function first() {
-  return spin(300000, 0);
+  return spin(400000, 0);
 }
 
 function second() {
-  return spin(0, 300000);
+  return spin(0, 400000);
 }
 
 function lines() {
@@ -116,10 +116,10 @@ function deoptimized() {
     f(p, true); f(p, false); %OptimizeFunctionOnNextCall(f);`);
   const point = new Point(1);
   optimize(optimized, point);
-  for (let i = 0; i < 5; i++) optimized(point, true);
+  for (let i = 0; i < 2; i++) optimized(point, true);
 }
 
-const text = 'ab'.repeat(3000);
+const text = 'ab'.repeat(300);
 
 function regexp() {
   return /(a|b)*c/.test(text);
@@ -127,7 +127,7 @@ function regexp() {
 
 // (func (export "f") (param i32) (loop (br_if 0 (local.tee 0 (local.get 0) - 1))) (call $back))
 const wasmBytes = Buffer.from(
-  '0061736d01000000' + '01080260000060017f00' + '020701016d01620000' + '03020101' +
+  '0061736d04000000' + '01080260000060017f00' + '020701016d01620000' + '03020101' +
     '07050101660001' + '0a120110000340200041016b22000d000b10000b', 'hex');
 let wasmExports;
 
@@ -156,24 +156,27 @@ function callEven(madeEven) {
 }
 
 function blocked() {
-  console.log('ready');
   fs.readSync(0, Buffer.alloc(1));
-  process.exit();
 }
+
+const shapes = { lines, calls, deep, builtins, garbage, deoptimized, regexp, wasm, replaced, blocked };
 
 function repeat(shape, milliseconds) {
-  const shapes = { lines, calls, deep, builtins, garbage, deoptimized, regexp, wasm, replaced, blocked };
   const start = process.cpuUsage().user;
-  for (let round = 0; process.cpuUsage().user - start < milliseconds * 1000; round++) {
-    for (let i = 0; i < (shape === 'replaced' ? 1 : 8); i++) shapes[shape]();
+  const began = process.hrtime.bigint();
+  let rounds = 0;
+  // However slow the machine, there is time for the compilers and the collector to act.
+  for (; rounds < 12 || process.cpuUsage().user - start < milliseconds * 1000; rounds++) {
+    if (rounds === (shape === 'blocked' ? 0 : 3)) fs.writeSync(1, 'ok\n');
+    shapes[shape]();
     if (global.gc) global.gc();
-    if (round === 3 && process.env.SAY_READY) console.log('ready');
   }
+  fs.writeSync(1, `${(rounds * 1e9) / Number(process.hrtime.bigint() - began)} rounds a second\n`);
 }
 
-const [shape, milliseconds] = isMainThread ? process.argv.slice(2) : workerData;
-if (shape === 'workers') {
-  for (const other of ['lines', 'deep']) new Worker(__filename, { workerData: [other, milliseconds] });
+const [wanted, milliseconds] = isMainThread ? process.argv.slice(2) : workerData;
+if (wanted === 'workers') {
+  for (const one of ['lines', 'deep']) new Worker(__filename, { workerData: [one, milliseconds] });
 } else {
-  for (const one of shape.split(',')) repeat(one, milliseconds);
+  for (const one of wanted.split(',')) repeat(one, milliseconds);
 }
