@@ -36,6 +36,7 @@ static void *record(void *context)
 	struct live_session *session = context;
 
 	session->recorder_failure = tacho_recorder_run(session->recorder, session->outcome);
+	close(session->opts->recorder->output.writer.fd);
 	return NULL;
 }
 
@@ -67,7 +68,8 @@ static struct tacho_error *start_recorder(struct live_session *session)
 
 	struct tacho_error *err = start_thread(session);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	close(ends[1]);
+	if (err)
+		close(ends[1]);
 	session->started_ns = session->refreshed_ns = tacho_clock_ns();
 	return err;
 }

@@ -240,7 +240,7 @@ def test_mistakes_are_refused(args, words):
 
 def test_a_missing_target_or_directory_stops_it_before_the_command():
     assert "no process 4194303" in refusal("stat", "-p", 4194303, "touch", "ran")
-    assert "cannot write no/out" in refusal("stat", "-o", "no/out", "touch", "ran")
+    assert "cannot create no/out" in refusal("stat", "-o", "no/out", "touch", "ran")
     assert not Path("ran").exists()
 
 
