@@ -118,6 +118,7 @@ def by_shape(script: str) -> dict[str, list[list[Frame]]]:
         if "await_last_sample" in names:
             break
         shape = next((name for name in names[:2] if name in SHAPE_NAMES), shape)
+        shape = "threads" if names[:1] == ["worker"] else shape
         pending.append(stack)
         if is_underway(stack):
             stacks[shape] += pending if stacks[shape] else [stack]

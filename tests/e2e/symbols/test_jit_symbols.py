@@ -77,7 +77,7 @@ def test_maps_as_runtimes_and_people_write_them(text):
 
 
 def test_a_missing_or_ruined_map_is_said_once():
-    assert "--perf-basic-prof" in names_by_map(None, 0).warnings
+    assert "--call-graph dwarf" in names_by_map(None, 0).warnings
     names = names_by_map(random.Random(1).randbytes(5000), 0, 1)
     assert names.leaves == [UNKNOWN] * 2 and names.warnings.count("damaged, or") == 1
 

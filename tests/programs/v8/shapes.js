@@ -127,7 +127,7 @@ function regexp() {
 
 // (func (export "f") (param i32) (loop (br_if 0 (local.tee 0 (local.get 0) - 1))) (call $back))
 const wasmBytes = Buffer.from(
-  '0061736d04000000' + '01080260000060017f00' + '020701016d01620000' + '03020101' +
+  '0061736d01000000' + '01080260000060017f00' + '020701016d01620000' + '03020101' +
     '07050101660001' + '0a120110000340200041016b22000d000b10000b', 'hex');
 let wasmExports;
 
