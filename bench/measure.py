@@ -31,6 +31,13 @@ def output_of(*command: object) -> str:
     return done.stdout.decode(errors="replace")
 
 
+def recorder_percent(recorder: Command, command: Command) -> float:
+    """The recorder's share of a CPU, for each CPU that the command keeps busy."""
+    script = '"$@" >/dev/null 2>&1; cat /proc/$PPID/stat /proc/$$/stat'
+    own, shell = output_of(*recorder, "sh", "-c", script, "sh", *command).splitlines()
+    return 100 * sum(map(int, own.split()[13:15])) / sum(map(int, shell.split()[15:17]))
+
+
 def cost_of(command: Command) -> Cost:
     """One run, with its output discarded and with no cache of tacho's from an earlier one."""
     with tempfile.TemporaryDirectory() as directory, tempfile.TemporaryFile() as errors:

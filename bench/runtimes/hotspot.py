@@ -19,7 +19,7 @@ sys.path[:0] = [str(ROOT / "bench"), str(ROOT / "tests/e2e/support")]
 
 import java_tools  # noqa: E402
 from java_tools import EVERYWHERE, Stack, fault_of, is_on_hot_line  # noqa: E402
-from measure import TACHO, Bench, Command, output_of  # noqa: E402
+from measure import TACHO, Bench, Command, output_of, recorder_percent  # noqa: E402
 
 RECORD = [TACHO, "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "--call-graph", "dwarf"]
 SHAPES = ("calls", "exceptions", "allocate", "handles", "jni", "deoptimised")
@@ -178,13 +178,6 @@ def real_program(bench: Bench, jdk: Jdk, has_agent: bool) -> None:
         compare(bench, "async-profiler", ours(stacks, False), by_async_profiler())
 
 
-def recorder_percent(command: Command) -> float:
-    """The recorder's share of a CPU, for each CPU that the command keeps busy."""
-    script = '"$@" >/dev/null 2>&1; cat /proc/$PPID/stat /proc/$$/stat'
-    recorder, shell = output_of(*RECORD, "sh", "-c", script, "sh", *command).splitlines()
-    return 100 * sum(map(int, recorder.split()[13:15])) / sum(map(int, shell.split()[15:17]))
-
-
 def overhead(bench: Bench, jdk: Jdk, has_agent: bool) -> None:
     alone = jdk.shapes("deep", 2000)
     commands = {"alone": alone, "tacho": [*RECORD, *alone], "JFR": jdk.shapes("deep", 2000, *JFR)}
@@ -199,8 +192,9 @@ def overhead(bench: Bench, jdk: Jdk, has_agent: bool) -> None:
     bench.at_most("300 frames, slower under tacho", slower.pop("tacho"), 2, "%")
     for name, figure in slower.items():
         bench.show(f"300 frames, slower under {name}", f"{figure:.2f} %")
-    bench.at_most("300 frames, recorder", recorder_percent(jdk.shapes("deep", 4000)), 10, "% of a CPU")
-    bench.at_most("javac, recorder", recorder_percent(jdk.javac()), 10, "% of javac's CPU time")
+    for what, command in (("300 frames", jdk.shapes("deep", 4000)), ("javac", jdk.javac())):
+        share = recorder_percent(RECORD, command)
+        bench.at_most(f"{what}, recorder", share, 10, "% of the program's CPU time")
 
 
 def main() -> int:

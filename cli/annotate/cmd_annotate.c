@@ -196,7 +196,7 @@ static struct tacho_error *list_function(const struct annotate_settings *setting
 	if (settings->style.line_numbers)
 		tacho_warn_error(diagnostics, TACHO_WARN_NOT_ANNOTATED, NULL,
 				 summarise(settings, listing));
-	cli_listing_print(listing, settings->annotation.view);
+	cli_listing_print(listing);
 	return NULL;
 }
 

@@ -111,10 +111,11 @@ static void add_title(const struct cli_listing *listing)
 	const size_t start = out->length;
 	uint64_t samples = 0;
 
-	tacho_text_printf(out, "%*s |      Source code & Disassembly of ", margin_width(listing),
+	tacho_text_printf(out, "%*s |      Source code%s of ", margin_width(listing),
 			  style->periods   ? "Period"
 			  : style->samples ? "Samples"
-					   : "Percent");
+					   : "Percent",
+			  function->image->spec.language ? "" : " & Disassembly");
 	tacho_text_name(out,
 			style->full_paths ? function->image->spec.path : function->image->name);
 	tacho_vec_each(column, &listing->columns) {
@@ -191,7 +192,7 @@ static void add_numbered_source(const struct cli_listing *listing,
 		tacho_text_add(listing->out, " : (code without a line)");
 }
 
-void cli_listing_print(const struct cli_listing *listing, enum tacho_annotation_view view)
+void cli_listing_print(const struct cli_listing *listing)
 {
 	const struct tacho_annotation *longest = &listing->columns.items->annotation;
 
@@ -208,7 +209,7 @@ void cli_listing_print(const struct cli_listing *listing, enum tacho_annotation_
 		} else if (row->kind == TACHO_ROW_GAP) {
 			add_margin(listing);
 			tacho_text_add(listing->out, "  ...");
-		} else if (view == TACHO_VIEW_SOURCE) {
+		} else if (longest->view == TACHO_VIEW_SOURCE) {
 			add_numbered_source(listing, longest->rows.items, i);
 		} else {
 			add_margin(listing);

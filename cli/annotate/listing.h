@@ -27,7 +27,7 @@ struct cli_listing {
 void cli_listing_fini(struct cli_listing *listing);
 
 /** The title and the rows, of any view but TACHO_VIEW_LINES. */
-void cli_listing_print(const struct cli_listing *listing, enum tacho_annotation_view view);
+void cli_listing_print(const struct cli_listing *listing);
 
 /** The first column's rows of TACHO_VIEW_LINES. */
 void cli_listing_summary(const struct cli_listing *listing, const struct tacho_annotation *lines);

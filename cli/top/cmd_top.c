@@ -4,11 +4,13 @@
 #include "base/clock.h"
 #include "commands.h"
 #include "report_options.h"
+#include "stack/unwind.h"
 #include "top/display.h"
 #include "tui/browser.h"
 
 #define DEFAULT_DELAY_NS (2 * TACHO_NS_PER_S)
 #define MIN_DELAY_NS (100 * TACHO_NS_PER_MS)
+#define LEAF_STACK_BYTES 4096
 #define AT(member) offsetof(struct top_settings, member)
 
 static const struct cli_option view_options[] = {
@@ -97,6 +99,19 @@ static const struct cli_option perf_options[] = {
 	{ 0 },
 };
 
+/* A runtime's function is found from the top of the stack, so copy that even for a flat view. */
+static void sample_for_runtimes(struct top_settings *settings)
+{
+	struct tacho_sampling *sampling = &settings->record.recorder.sampling;
+
+	if (sampling->stacks.method || sampling->wall || sampling->no_runtimes ||
+	    !tacho_unwind_registers())
+		return;
+	sampling->stacks =
+		(struct tacho_stack_choice){ TACHO_STACKS_DWARF, .bytes = LEAF_STACK_BYTES };
+	settings->layout.ignore_stacks = true;
+}
+
 static struct tacho_error *prepare(struct top_settings *settings, char **argv)
 {
 	const char *keys[] = { settings->layout.sort, settings->layout.fields };
@@ -108,6 +123,7 @@ static struct tacho_error *prepare(struct top_settings *settings, char **argv)
 		return tacho_error_new(TACHO_ERR_INVALID, "use -d 100ms or more",
 				       "samples arrive only ten times a second");
 	settings->tui |= !settings->stdio && !settings->entries && tui_is_possible();
+	sample_for_runtimes(settings);
 	settings->layout.default_sort = "dso,symbol";
 	if (settings->tui)
 		tui_add_needs(&settings->layout);

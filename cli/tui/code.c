@@ -267,7 +267,8 @@ static void put_row(struct tui_browser *browser, const struct tacho_annotation_r
 	const struct tui_code *code = browser->code;
 	struct tui_screen *screen = &browser->screen;
 	struct tacho_text *text = tui_scratch(browser);
-	const bool mixed_in = row->kind == TACHO_ROW_SOURCE && code->opts.view == TACHO_VIEW_MIXED;
+	const bool mixed_in =
+		row->kind == TACHO_ROW_SOURCE && code->annotation.view == TACHO_VIEW_MIXED;
 	const char *words = row->kind == TACHO_ROW_GAP ? "" : row->text;
 
 	if (row->kind == TACHO_ROW_GAP) {

@@ -287,6 +287,16 @@ static bool starts_the_program(const char *name)
 	return false;
 }
 
+static bool is_recursive(const struct tacho_stack_table *stack_table, uint32_t node)
+{
+	const struct tacho_stack_table_node *nodes = stack_table->nodes.items;
+
+	for (uint32_t caller = nodes[node].parent; caller; caller = nodes[caller].parent)
+		if (nodes[caller].site == nodes[node].site)
+			return true;
+	return false;
+}
+
 static void add_path(struct findings_search *search, const struct tacho_stack_table *stack_table,
 		     uint64_t *periods)
 {
@@ -303,11 +313,13 @@ static void add_path(struct findings_search *search, const struct tacho_stack_ta
 			tacho_vec_last(path)->repeats++;
 			continue;
 		}
+		previous = "";
+		if (path->count && is_recursive(stack_table, node))
+			continue;
 		previous = name;
 		if (path->count && periods[node] < tacho_vec_last(path)->period / MIN_PATH_FRACTION)
 			return;
-		/* Leave out the C library's startup code, which is always the same.
-		 */
+		/* Leave out the C library's startup code, which is always the same. */
 		if (restart || strcmp(name, "main") == 0)
 			path->count = 0;
 		restart = starts_the_program(name);

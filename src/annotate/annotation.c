@@ -175,8 +175,7 @@ static struct tacho_error *list_instructions(struct annotator *annotator, struct
 	return NULL;
 }
 
-/* A runtime's function has no code to show: each line that has samples stands for an instruction.
- */
+/* A runtime's function has no code: each line that has samples stands for an instruction. */
 static struct tacho_error *list_lines(struct annotator *annotator)
 {
 	const struct tacho_hot_function *function = annotator->function;
@@ -369,10 +368,11 @@ struct tacho_error *tacho_annotate(const struct tacho_hot_function *function,
 	struct tacho_bytes code = tacho_image_code(image, function->start, function->end);
 	TACHO_LOCAL(annotator) annotator = { function, opts, out, .start_addr = function->start };
 
+	out->view = image->spec.language && opts->view != TACHO_VIEW_LINES ? TACHO_VIEW_SOURCE
+									   : opts->view;
 	if (image->spec.language) {
 		TACHO_TRY(list_lines(&annotator));
-		return opts->view == TACHO_VIEW_LINES ? show_hot_lines(&annotator)
-						      : show_source(&annotator);
+		return show[out->view](&annotator);
 	}
 	if (!code.size)
 		return explain_no_code(image);

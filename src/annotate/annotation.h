@@ -38,6 +38,7 @@ struct tacho_annotation_row {
 
 /** All zeros is empty. */
 struct tacho_annotation {
+	enum tacho_annotation_view view; /* a runtime's function has only its source to show */
 	TACHO_VEC(struct tacho_annotation_row) rows;
 	struct tacho_arena arena;
 };

@@ -357,6 +357,8 @@ const struct tacho_image *tacho_images_get(struct tacho_images *images,
 	if (!image || !tacho_vec_reserve(&images->list, 1) ||
 	    !tacho_table_get(&images->by_spec, &key))
 		return NULL;
+	if (spec->language)
+		images->has_runtimes = true;
 	return images->list.items[images->list.count++] = image;
 }
 

@@ -39,6 +39,7 @@ struct tacho_images {
 	const char *os_release; /* NULL: none */
 	bool stamped;		/* tacho recorded it */
 	bool from_archive;
+	_Atomic bool has_runtimes;	     /* one of them is a language's */
 	const struct tacho_archive *archive; /* NULL: none, or closed */
 
 	/* Wall times. 0 is unknown. */

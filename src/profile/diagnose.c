@@ -1,6 +1,7 @@
 /* A profile's warnings: how much has no symbol or a bad stack, why, and what would help. */
 #include <inttypes.h>
 
+#include "binary/jit/runtime_image.h"
 #include "profile/input_warnings.h"
 #include "profile/profile.h"
 #include "profile/runtime_warnings.h"
@@ -14,6 +15,7 @@ enum unsymbolized_cause {
 	BETWEEN_SYMBOLS,
 	NO_FILE,
 	JIT_CODE,
+	OTHER_JIT_CODE,
 	KERNEL_CODE,
 	NO_MAPPING,
 	UNSYMBOLIZED_CAUSES
@@ -31,6 +33,8 @@ static const struct {
 	[BETWEEN_SYMBOLS] = { "code outside any symbol", NULL },
 	[NO_FILE] = { "the file could not be used", NULL },
 	[JIT_CODE] = { "JIT code that no perf map or jitdump lists", NULL },
+	[OTHER_JIT_CODE] = { "generated code that is not Python, Java or JavaScript",
+			     "ask its runtime for a perf map; for WebAssembly, run node with --perf-basic-prof" },
 	[KERNEL_CODE] = { "kernel code whose symbols are hidden or missing", NULL },
 	[NO_MAPPING] = { "addresses outside any recorded mapping", NULL },
 };
@@ -41,7 +45,7 @@ static enum unsymbolized_cause cause_in(const struct tacho_image *image)
 		return NO_MAPPING;
 	switch (image->spec.kind) {
 	case TACHO_IMAGE_JIT:
-		return JIT_CODE;
+		return tacho_image_is_beside_runtimes(image) ? OTHER_JIT_CODE : JIT_CODE;
 	case TACHO_IMAGE_KERNEL:
 	case TACHO_IMAGE_MODULE:
 		return KERNEL_CODE;

@@ -3,10 +3,12 @@
 #include <fnmatch.h>
 
 #include "binary/jit/runtime_image.h"
-#include "profile/truncation.h"
 
 /* With less of an event than this, an interpreter is only a helper of what is being profiled. */
 #define MIN_INTERPRETER_SHARE 0.2
+
+/* Less is usual in a short run: a module's code is freed as soon as it has been imported. */
+#define MIN_UNREAD_SHARE 0.01
 
 #define USE_DWARF                                                                                    \
 	"record with 'tacho run' or 'tacho record --call-graph dwarf', which say so if they cannot " \
@@ -115,7 +117,9 @@ static void weigh(const struct tacho_profile *profile, const uint8_t *interprete
 		struct runtime_weights *weights = &out[entry->key.event];
 
 		weights->total += weight;
-		weights->unread[unread_in(profile, entry)] += weight;
+		/* Without symbols, a profile keeps no offsets. */
+		if (profile->opts.needs & TACHO_NEED_SYMBOL)
+			weights->unread[unread_in(profile, entry)] += weight;
 		if (interpreter_of_module[function->module] < INTERPRETERS)
 			weights->interpreted[interpreter_of_module[function->module]] += weight;
 		else if (profile->opts.needs & TACHO_NEED_SYMBOL && is_generated(function))
@@ -127,12 +131,12 @@ static void warn_unread(struct tacho_profile *profile, enum tacho_language langu
 {
 	static const char *const names[TACHO_LANGUAGES] = { NULL, "Python", "Java", "JavaScript" };
 
-	if (share >= TACHO_MIN_WARNING_SHARE)
+	if (share >= MIN_UNREAD_SHARE)
 		tacho_warn_share(
 			&profile->diagnostics, TACHO_WARN_RUNTIME_UNREAD,
 			tacho_language_name(language), share,
 			language == TACHO_LANGUAGE_PYTHON
-				? "record as root, where BPF takes them at the instant of each sample; 'tacho doctor' says if it can"
+				? "where 'tacho doctor' says that they are read after each sample, record as root, so that BPF takes them at its instant"
 				: NULL,
 			"%.1f%% of samples have %s frames that could not be read ([unknown %s]): "
 			"they changed, or the process ended, first",

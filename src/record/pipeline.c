@@ -82,7 +82,7 @@ struct tacho_error *tacho_pipeline_start(struct tacho_recorder *recorder)
 	if (recorder->sampled.kind == TACHO_TARGET_COMMAND) {
 		tacho_encode_comm(&synthetic, &(struct tacho_comm){ &stamp, child, child,
 								    "tacho-exec", false });
-		tacho_rewriter_await_exec(recorder->rewriter);
+		tacho_rewriter_await_exec(recorder->rewriter, recorder->child.program);
 	} else {
 		TACHO_TRY(list_processes(recorder->descriptors.tracked, &pids));
 	}

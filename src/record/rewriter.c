@@ -78,17 +78,27 @@ struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
 	return NULL;
 }
 
-void tacho_rewriter_await_exec(struct tacho_rewriter *rewriter)
+static void hurry(struct tacho_rewriter *rewriter)
+{
+	rewriter->runtimes.hurried_ns = rewriter->runtimes.seen_ns = tacho_clock_ns();
+}
+
+void tacho_rewriter_await_exec(struct tacho_rewriter *rewriter, const char *program)
 {
 	rewriter->awaits_exec = true;
+	if (!rewriter->chains.unwind)
+		return;
+	tacho_runtime_processes_expect(&rewriter->runtimes.processes, basename(program));
+	hurry(rewriter); /* any command may be a script */
 }
 
 static struct tacho_error *identify(struct tacho_rewriter *rewriter, struct tacho_map *out)
 {
 	TACHO_TRY(tacho_cache_writer_identify(rewriter->cache_writer, &rewriter->decoder->as.mmap,
 					      out));
-	if (rewriter->chains.unwind && tacho_runtime_is_likely(out->image))
-		rewriter->runtimes.hurried_ns = rewriter->runtimes.seen_ns = tacho_clock_ns();
+	if (rewriter->chains.unwind &&
+	    tacho_runtime_processes_expect(&rewriter->runtimes.processes, out->image->name))
+		hurry(rewriter);
 	return NULL;
 }
 

@@ -44,7 +44,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *
 							 struct tacho_text *out);
 
 /** Ignore the samples of CPU-wide probes until a process has run exec. */
-void tacho_rewriter_await_exec(struct tacho_rewriter *rewriter);
+void tacho_rewriter_await_exec(struct tacho_rewriter *rewriter, const char *program);
 
 /** Start the time off the CPU of each known thread that is blocked now; `only` may be NULL. */
 TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter *rewriter,

@@ -404,7 +404,8 @@ static struct tacho_error *choose_mode(struct tacho_layout *layout,
 				 : opts->memory		     ? TACHO_BY_WEIGHT
 							     : TACHO_BY_PERIOD;
 
-	layout->has_stacks = has_stacks(recording) && opts->branches != TACHO_YES;
+	layout->has_stacks =
+		has_stacks(recording) && !opts->ignore_stacks && opts->branches != TACHO_YES;
 	if (!layout->has_stacks)
 		opts->graph.form = TACHO_NO_GRAPH;
 	opts->children = layout->has_stacks && opts->children != TACHO_NO && !opts->memory

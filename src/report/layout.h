@@ -61,8 +61,9 @@ struct tacho_layout_opts {
 	bool raw_trace; /* tracepoints' fields as they are stored, not as they are printed */
 	bool by_input;	/* a table's members are the inputs, not the events of a group */
 	bool show_count, show_period, show_modes;
-	bool relative;	   /* shares are of what the filters keep */
-	bool keep_offsets; /* the profile is also for annotation */
+	bool relative;	    /* shares are of what the filters keep */
+	bool ignore_stacks; /* show the samples as if they had none */
+	bool keep_offsets;  /* the profile is also for annotation */
 	bool verbose, full_paths, nanoseconds;
 	double percent_limit;
 	unsigned group_sort_index;

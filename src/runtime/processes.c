@@ -6,6 +6,7 @@
 #include "binary/elf/exports.h"
 #include "kernel/access.h"
 #include "kernel/proc.h"
+#include "runtime/cpython/capture.h"
 #include "runtime/readers.h"
 #include "runtime/sources.h"
 
@@ -34,17 +35,22 @@ void tacho_runtime_processes_fini(struct tacho_runtime_processes *processes)
 			kinds[kind]->free_shared(TACHO_STEAL(processes->shared[kind]));
 }
 
-bool tacho_runtime_is_likely(const struct tacho_image *image)
+bool tacho_runtime_processes_expect(struct tacho_runtime_processes *processes, const char *name)
 {
-	for (size_t kind = 0; kind < TACHO_RUNTIME_KINDS; kind++)
-		if (tacho_starts_with(image->name, kinds[kind]->library) ||
-		    tacho_starts_with(image->name, kinds[kind]->program))
-			return true;
+	const struct tacho_python_capture *python = processes->python;
+
+	for (size_t kind = 0; kind < TACHO_RUNTIME_KINDS; kind++) {
+		if (!tacho_starts_with(name, kinds[kind]->library) &&
+		    !tacho_starts_with(name, kinds[kind]->program))
+			continue;
+		if (kinds[kind] == &tacho_cpython && python && python->context)
+			python->prepare(python->context);
+		return true;
+	}
 	return false;
 }
 
-/* Any program may have one linked in. Other libraries are not opened, as most never have a sample.
- */
+/* Any program may have one linked in. Other libraries are not opened: most have no samples. */
 static void *find_markers(const struct tacho_image *image)
 {
 	uintptr_t found = 0;

@@ -36,8 +36,8 @@ const struct tacho_runtime_process *tacho_runtime_processes_find(
 /** Say that a process has run exec, or that its pid has gone to another. */
 void tacho_runtime_processes_forget(struct tacho_runtime_processes *processes, int32_t pid);
 
-/** Whether an image's name suggests a runtime. It reads no file. */
-bool tacho_runtime_is_likely(const struct tacho_image *image);
+/** If the name of a program or library suggests a runtime, get ready to read it, and say so. */
+bool tacho_runtime_processes_expect(struct tacho_runtime_processes *processes, const char *name);
 
 /** Its other threads may be sampled for a little longer, so it is kept until it is retired. */
 void tacho_runtime_processes_exit(struct tacho_runtime_processes *processes, int32_t pid,

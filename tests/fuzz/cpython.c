@@ -28,7 +28,7 @@ struct python_script {
 	uint64_t version;
 	uint64_t changed_offset, changed_bits, changed_every; /* a word that changes, by reads */
 	uint64_t native_frames, loops;			      /* a count, and a bit for each */
-	uint64_t end, lag_ms, snapshots;		      /* the last has a bit for each sample */
+	uint64_t end, lag_ms, snapshots; /* the last has a bit for each sample */
 	uint64_t registers[TACHO_CFI_PC + 1];
 };
 
@@ -38,7 +38,8 @@ struct python_process {
 	const uint8_t *memory;
 	size_t size, reads, sample;
 	uint64_t snapshot[(sizeof(struct tacho_python_snapshot) +
-			   MAX_SNAPSHOT_FRAMES * sizeof(struct tacho_python_frame)) / 8];
+			   MAX_SNAPSHOT_FRAMES * sizeof(struct tacho_python_frame)) /
+			  8];
 };
 
 static size_t read_memory(const struct tacho_runtime_target *target, uint64_t address, void *out,
@@ -60,7 +61,7 @@ static size_t read_memory(const struct tacho_runtime_target *target, uint64_t ad
 static uint64_t find_symbol(const struct tacho_runtime_target *target, const char *name,
 			    uint64_t *out_size)
 {
-	static const char *const types[] = { "PyCode_Type",  "PyUnicode_Type",  "PyBytes_Type",
+	static const char *const types[] = { "PyCode_Type",  "PyUnicode_Type",	"PyBytes_Type",
 					     "PyFrame_Type", "PyFunction_Type", "PyDict_Type",
 					     "PyTuple_Type" };
 
@@ -112,7 +113,8 @@ static void take_sample(const struct python_process *process, void *reader,
 	memcpy(walk.native.frame.values, script->registers, sizeof(script->registers));
 	for (size_t i = 0; i < count; i++) {
 		const struct tacho_mixed_frame frame = { .address = script->loops >> i & 1 ? 2 : 8,
-							 .sp = BASE + STACK + i * NATIVE_FRAME_BYTES,
+							 .sp = BASE + STACK +
+							       i * NATIVE_FRAME_BYTES,
 							 .map = map };
 
 		tacho_runtime_walk_add(&walk, frame);
@@ -140,7 +142,8 @@ FUZZ_TARGET(cpython)
 	struct tacho_python_span loop = { 1, 4 };
 	struct tacho_python_interpreter interpreter = { .image = &image, .loop = { &loop, 1, 1 } };
 	struct python_process process = { .memory = data, .size = size };
-	struct tacho_python_capture capture = { &process, watch, forget, find_snapshot };
+	struct tacho_python_capture capture = { &process, .watch = watch, .forget = forget,
+						.find = find_snapshot };
 	void *shared = &interpreter, *reader = NULL;
 
 	memcpy(&process.script, data, sizeof(process.script));

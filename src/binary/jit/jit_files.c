@@ -6,6 +6,7 @@
 
 #include "base/mapped.h"
 #include "binary/image_state.h"
+#include "binary/jit/runtime_image.h"
 #include "binary/locate/search_paths.h"
 #include "kernel/proc.h"
 
@@ -252,7 +253,9 @@ bool tacho_jit_map_file(const struct tacho_image *image, enum tacho_jit_file fil
 		map_best(image, file, out, out_owner ? out_owner : &owner);
 	if (failure == TACHO_FAILURE_MISSING && file == TACHO_JIT_MAP)
 		failure = TACHO_FAILURE_NO_JIT_SYMBOLS;
-	if (failure && !out_owner && is_best_hope)
+	/* A runtime that was read needs no map, and a profile weighs what is left unnamed. */
+	if (failure && !out_owner && is_best_hope &&
+	    !(failure == TACHO_FAILURE_NO_JIT_SYMBOLS && tacho_image_is_beside_runtimes(image)))
 		tacho_image_report_failure(image, failure, path);
 	if (failure || out_owner || tacho_image_trusts(image, owner, path))
 		return !failure;

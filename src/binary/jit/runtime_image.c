@@ -158,3 +158,8 @@ struct tacho_runtime_source tacho_runtime_image_source(const struct tacho_image 
 		tacho_users_add(&source.authors, TACHO_ANY_USER);
 	return source;
 }
+
+bool tacho_image_is_beside_runtimes(const struct tacho_image *image)
+{
+	return image->state->set->has_runtimes;
+}

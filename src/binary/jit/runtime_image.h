@@ -32,6 +32,9 @@ struct tacho_runtime_source {
 struct tacho_runtime_source tacho_runtime_image_source(const struct tacho_image *image,
 						       const char *path);
 
+/** Whether the image's recording has any runtime's frames. */
+bool tacho_image_is_beside_runtimes(const struct tacho_image *image);
+
 static inline bool tacho_image_offset_is_unread(const struct tacho_image *image, uint64_t offset)
 {
 	return image->spec.language && offset >> TACHO_RUNTIME_LINE_BITS == TACHO_RUNTIME_UNREAD;

@@ -174,14 +174,21 @@ static struct tacho_error *load_program(struct tacho_python_bpf *bpf)
 	return status ? explain_refusal(-status) : NULL;
 }
 
+static void prepare(void *context)
+{
+	struct tacho_python_bpf *bpf = context;
+
+	if (!bpf->tried)
+		tacho_error_free(load_program(bpf));
+}
+
 static void watch(void *context, int32_t pid, const struct tacho_python_layout *layout,
 		  uint64_t runtime)
 {
 	struct tacho_python_bpf *bpf = context;
 	struct tacho_python_process process = { .layout = *layout, .runtime = runtime };
 
-	if (!bpf->tried)
-		tacho_error_free(load_program(bpf));
+	prepare(bpf);
 	if (bpf->ring &&
 	    tacho_proc_pid_namespace(pid, &process.namespace_device, &process.namespace_inode))
 		bpf->api.bpf_map_update_elem(bpf->processes_fd, &pid, &process, BPF_ANY);
@@ -219,7 +226,7 @@ struct tacho_error *tacho_python_bpf_open(struct tacho_python_capture *capture,
 	*bpf = (struct tacho_python_bpf){ .jumps_fd = -1, .stub_fd = -1 };
 	TACHO_TRY(load_stub(bpf));
 	*capture = (struct tacho_python_capture){
-		.context = bpf, .watch = watch, .forget = forget, .find = find
+		.context = bpf, .prepare = prepare, .watch = watch, .forget = forget, .find = find
 	};
 	*out = TACHO_STEAL(bpf);
 	return NULL;

@@ -7,6 +7,8 @@
 struct tacho_python_capture {
 	/** NULL without BPF; else the first argument of the functions. */
 	void *context;
+	/** Get ready for `watch`, which otherwise takes 10 ms the first time. */
+	void (*prepare)(void *context);
 	/** Take a snapshot at each sample of a process from now on, if that is possible. */
 	void (*watch)(void *context, int32_t pid, const struct tacho_python_layout *layout,
 		      uint64_t runtime);
