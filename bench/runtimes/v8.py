@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -76,7 +77,8 @@ def by_cpu_prof() -> dict[Function, float]:
 
 def by_tacho(stacks: list[Stack]) -> dict[Function, float]:
     """--cpu-prof gives the collector's time to no function, and V8's other work to its caller."""
-    mutating = (s for s in stacks if not any("CollectGarbage" in f.name for f in s.frames))
+    unseen = re.compile("CollectGarbage|^node::profiler::")  # and it does not sample its own saving
+    mutating = (s for s in stacks if not any(unseen.search(f.name) for f in s.frames))
     scripted = ([frame for frame in stack.frames if frame.is_javascript()] for stack in mutating)
     return shares((frames[-1].name, Path(frames[-1].file).name) for frames in scripted if frames)
 
@@ -110,7 +112,8 @@ def overhead(bench: Bench, node: Path) -> None:
     slower = {name: 100 * (base / statistics.median(rate) - 1) for name, rate in rates.items()}
     bench.at_most("300 frames, slower under tacho", slower["tacho"], 2, "%")
     bench.show("300 frames, slower under --cpu-prof", f"{slower['--cpu-prof']:.2f} %")
-    for what, command in (("300 frames", program), ("tsc", TSC)):
+    busy: dict[str, Command] = {"300 frames, 10 s": [SHAPES, "deep", 10000], "tsc": TSC}
+    for what, command in busy.items():
         share = recorder_percent(RECORD, [node, *command])
         bench.at_most(f"{what}, recorder", share, 10, "% of the program's CPU time")
 

@@ -11,6 +11,7 @@
 #define DEFAULT_DELAY_NS (2 * TACHO_NS_PER_S)
 #define MIN_DELAY_NS (100 * TACHO_NS_PER_MS)
 #define LEAF_STACK_BYTES 4096
+#define MIN_RING_FOR_STACKS (64 * (size_t)LEAF_STACK_BYTES)
 #define AT(member) offsetof(struct top_settings, member)
 
 static const struct cli_option view_options[] = {
@@ -104,6 +105,10 @@ static void sample_for_runtimes(struct top_settings *settings)
 {
 	struct tacho_sampling *sampling = &settings->record.recorder.sampling;
 
+	/* Small buffers from -m have no room for that. */
+	if (settings->record.recorder.ring_size &&
+	    settings->record.recorder.ring_size < MIN_RING_FOR_STACKS)
+		return;
 	if (sampling->stacks.method || sampling->wall || sampling->no_runtimes ||
 	    !tacho_unwind_registers())
 		return;

@@ -74,14 +74,20 @@ void tacho_runtime_functions_define(struct tacho_runtime_functions *functions,
 				    const uint64_t *words, size_t count, uint64_t event_id,
 				    struct tacho_text *out)
 {
+	uint64_t previous = 0;
+
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t address = words[i] >> TACHO_RUNTIME_LINE_BITS
 							     << TACHO_RUNTIME_LINE_BITS;
-		struct tacho_known_function *known = find(functions, address);
+		struct tacho_known_function *known =
+			tacho_address_language(address) && address != previous
+				? find(functions, address)
+				: NULL;
 
 		if (known && known->defined_in != functions->file) {
 			known->defined_in = functions->file;
 			tacho_encode_runtime_function(out, event_id, &known->function);
 		}
+		previous = known ? address : previous;
 	}
 }

@@ -4,7 +4,7 @@
 # most_are_right: of the samples in views.py's work, nine in ten have its hot calls.
 most_are_right() {
 	tacho script -f --json -F +srcline | grep '"sym":"work"' >samples
-	grep -E '"Adder.add"[^}]*"line":1[01],.*"work"[^}]*"line":18,.*"<module>"' samples >right
+	grep -E '"Adder.add"[^}]*"line":1[12],.*"work"[^}]*"line":19,.*"<module>"' samples >right
 	test "$(wc -l <right)" -ge 50
 	near "$(wc -l <right)" "$(wc -l <samples)" 10
 }

@@ -1,5 +1,6 @@
 """Spends its time in one line of Adder.add, and then waits. With an argument, it goes on."""
 
+import os
 import sys
 import time
 
@@ -22,7 +23,7 @@ def rest():
     time.sleep(0.2)
 
 
-print("ok", flush=True)
+os.write(1, b"ok\n")
 work()
 while sys.argv[1:]:
     work()

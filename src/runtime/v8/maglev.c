@@ -1,5 +1,7 @@
 #include "runtime/v8/maglev.h"
 
+#include "runtime/v8/checkpoints.h"
+
 #define SAFEPOINTS_HEADER_WORDS 4
 #define MAX_INLINED_DEPTH 32
 
@@ -162,8 +164,7 @@ static void locate_exits(struct tacho_js *js, const struct tacho_js_optimized *c
 	    tacho_js_elements(js, &code->deopt_array, 0, count, elements.items) &&
 	    tacho_js_bytes_at(js, elements.items[TRANSLATIONS], &translations.bytes) &&
 	    tacho_js_open(js, elements.items[BYTECODES], &translations.bytecodes))
-		for (size_t i = (uint32_t)tacho_js_integer(code->deopt.eager_count);
-		     i < exits->count; i++)
+		for (size_t i = 0; i < exits->count; i++)
 			locate_exit(&translations,
 				    (uint32_t)tacho_js_integer(
 					    elements.items[first + i * EXIT_ELEMENTS +
@@ -182,26 +183,10 @@ static uint32_t next_field(struct tacho_cursor *cur, unsigned size)
 	return (uint32_t)value;
 }
 
-/* The innermost inlined call that two others are both in. */
-static uint32_t common_inlining(const struct tacho_js_positions *positions, uint32_t a, uint32_t b)
-{
-	if (a > positions->inlining_count || b > positions->inlining_count)
-		return 0;
-	while (a != b) {
-		uint32_t *later = a > b ? &a : &b;
-
-		*later = positions->inlinings[*later - 1].call.inlining;
-	}
-	return a;
-}
-
-/*
- * The safepoints, which follow the instructions, give the exit of each call. Between two calls
- * there is no line, and only what both are inlined in is known.
+/* The safepoints follow the instructions. List the calls that have an exit, by where they return.
  */
 static bool read_safepoints(struct tacho_js *js, const struct tacho_js_optimized *code,
 			    const struct tacho_js_position_list *exits,
-			    const struct tacho_js_positions *positions,
 			    struct tacho_js_position_list *out)
 {
 	TACHO_AUTOFREE struct tacho_js_bytes bytes = { 0 };
@@ -220,27 +205,34 @@ static bool read_safepoints(struct tacho_js *js, const struct tacho_js_optimized
 	const size_t size = (size_t)count * (pc_size + index_size + rest_size);
 
 	if (count > code->size || !tacho_vec_reserve(&bytes, size + 1) ||
-	    !tacho_vec_reserve(out, 2 * (size_t)count + 1) ||
+	    !tacho_vec_reserve(out, (size_t)count + 1) ||
 	    tacho_js_read(js, table + sizeof(header), bytes.items, size) != size)
 		return false;
 	for (struct tacho_cursor cur = { .pos = bytes.items, .left = size }; cur.left;) {
 		const uint32_t returns = next_field(&cur, pc_size),
 			       exit = next_field(&cur, index_size) - 1;
-		struct tacho_js_position call = exit < exits->count
-							? exits->items[exit]
-							: (struct tacho_js_position){ 0, -1, 0 };
 
 		tacho_cursor_take(&cur, rest_size, 1);
 		if (!returns || returns > code->size)
 			return false;
-		if (out->count)
-			tacho_vec_last(out)->inlining = common_inlining(
-				positions, out->items[out->count - 2].inlining, call.inlining);
-		call.code_offset = (int32_t)returns - 1;
-		out->items[out->count++] = call;
-		out->items[out->count++] = (struct tacho_js_position){ (int32_t)returns, -1, 0 };
+		if (exit >= exits->count)
+			continue;
+		out->items[out->count] = exits->items[exit];
+		out->items[out->count++].code_offset = (int32_t)returns;
 	}
 	return true;
+}
+
+/* The instructions before the exits. */
+static bool read_text(struct tacho_js *js, const struct tacho_js_optimized *code,
+		      const struct tacho_js_position_list *exits, struct tacho_js_bytes *out)
+{
+	const size_t size = exits->count ? (size_t)exits->items->code_offset : 0;
+
+	if (!size || !tacho_vec_reserve(out, size))
+		return !size;
+	out->count = tacho_js_read(js, code->start, out->items, size);
+	return out->count == size;
 }
 
 bool tacho_js_maglev_positions(struct tacho_js *js, const struct tacho_js_optimized *code,
@@ -248,6 +240,10 @@ bool tacho_js_maglev_positions(struct tacho_js *js, const struct tacho_js_optimi
 			       const struct tacho_js_positions *positions,
 			       struct tacho_js_position_list *out)
 {
+	TACHO_AUTOFREE struct tacho_js_position_list calls = { 0 };
+	TACHO_AUTOFREE struct tacho_js_bytes text = { 0 };
+
 	locate_exits(js, code, exits, positions);
-	return read_safepoints(js, code, exits, positions, out);
+	return read_safepoints(js, code, exits, &calls) && read_text(js, code, exits, &text) &&
+	       tacho_js_spread_checkpoints(&text, &calls, exits, out);
 }

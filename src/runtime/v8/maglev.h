@@ -1,4 +1,4 @@
-/* Maglev makes no table of positions. What it keeps to deoptimize its code gives those of calls. */
+/* Maglev makes no table of positions. What it keeps to deoptimize its code gives some. */
 #ifndef TACHO_RUNTIME_V8_MAGLEV_H
 #define TACHO_RUNTIME_V8_MAGLEV_H
 

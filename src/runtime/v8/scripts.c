@@ -36,7 +36,7 @@ struct tacho_js_script {
 	const char *file;
 	int32_t line_offset;
 	unsigned attempts_left; /* to read the source; those close in time count as one */
-uint64_t failed_ns;
+	uint64_t failed_ns;
 	uint32_t length, line_count;
 	const uint32_t *line_starts;
 };
@@ -131,9 +131,12 @@ static const struct tacho_js_script *script_at(struct tacho_js *js, uint64_t tag
 	if (!script || !script->attempts_left)
 		return script;
 	if (tacho_js_open(js, tacho_js_field(&object, SCRIPT_SOURCE), &source) == TACHO_JS_OTHER ||
-	    read_lines(js, &source, script)) { script->attempts_left = 0; } else if (js->sample_ns > script->failed_ns + FAILURE_INTERVAL_NS) {
-script->failed_ns = js->sample_ns;
-script->attempts_left--; }
+	    read_lines(js, &source, script)) {
+		script->attempts_left = 0;
+	} else if (js->sample_ns > script->failed_ns + FAILURE_INTERVAL_NS) {
+		script->failed_ns = js->sample_ns;
+		script->attempts_left--;
+	}
 	return script->attempts_left ? NULL : script;
 }
 
@@ -144,6 +147,18 @@ uint32_t tacho_js_line(const struct tacho_js_function *function, int32_t script_
 
 	if (!high || (uint32_t)script_offset > script->length)
 		return 0;
+	/* Most lines are near the function's first, and a large script's table misses the cache. */
+	if (function->lines_before &&
+	    script->line_starts[function->lines_before] <= (uint32_t)script_offset) {
+		uint32_t step = 4;
+
+		for (low = function->lines_before;
+		     step < high - low &&
+		     script->line_starts[low + step] <= (uint32_t)script_offset;
+		     step *= 4)
+			low += step;
+		high = low + TACHO_MIN(step, high - low);
+	}
 	while (low < high) {
 		const uint32_t middle = low + (high - low) / 2;
 
@@ -207,6 +222,9 @@ static bool name_function(struct tacho_js *js, struct tacho_js_function *functio
 
 	const uint32_t first_line = tacho_js_line(function, start);
 
+	if (first_line)
+		function->lines_before =
+			(uint32_t)((int64_t)first_line - function->script->line_offset - 1);
 	if (!*name)
 		snprintf(name, sizeof(name), "(anonymous %.200s:%u)",
 			 slash	 ? slash + 1

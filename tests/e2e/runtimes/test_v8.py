@@ -15,7 +15,6 @@ from node_tools import (
     TOP_LEVEL,
     fault_of,
     flags_for,
-    has_maglev,
     hot,
     is_on_right_line,
     parse,
@@ -62,14 +61,10 @@ def check_lines(found):
 def test_functions_callers_and_lines_in_each_tier(node, tier):
     tacho(*RECORD, node, *flags_for(node, tier), SHAPES, "lines,calls,builtins,garbage", 200)
     found = possible_stacks()
-    if tier == "maglev" and has_maglev(node):  # only its calls have lines
-        assert inside("spin", found)
-        assert share(lambda stack: all(frame.line for frame in stack.own()[:-1]), found) > 0.9
-    else:
-        check_lines(found)
-        paths = {tuple(stack.names()) for stack in found}
-        assert (TOP_LEVEL, "repeat", "calls", "left", "mix") in paths
-        assert (TOP_LEVEL, "repeat", "builtins", "compare", "mix") in paths
+    check_lines(found)
+    paths = {tuple(stack.names()) for stack in found}
+    assert (TOP_LEVEL, "repeat", "calls", "left", "mix") in paths
+    assert (TOP_LEVEL, "repeat", "builtins", "compare", "mix") in paths
     assert inside("young", found)
 
 

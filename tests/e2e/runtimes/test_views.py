@@ -16,7 +16,7 @@ from report_tools import FLAT, rows
 PYTHON = "/usr/bin/python3"
 SAMPLING = ("-e", "cpu-clock", "-F", 999, "--call-graph", "dwarf")
 HOT = "total += i * i * i * i * i"
-HOT_LINE = 11
+HOT_LINE = 12
 CALLS = ("<module>", "work", "Adder.add")
 
 
