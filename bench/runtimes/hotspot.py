@@ -201,6 +201,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("versions", nargs="*", default=["11", "17", "21", "25"], metavar="VERSION")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each timed command")
+    parser.add_argument("--only", choices=["answers", "programs", "overhead"])
     options = parser.parse_args()
     versions: Sequence[str] = options.versions
     bench = Bench(Path(), options.rounds)
@@ -210,9 +211,12 @@ def main() -> int:
             print(f"\nOpenJDK {version}")
             jdk = Jdk(version)
             has_agent = int(version) <= 21  # async-profiler 3.0 is older than the others
-            known_answers(bench, jdk)
-            real_program(bench, jdk, has_agent)
-            overhead(bench, jdk, has_agent)
+            if options.only in (None, "answers"):
+                known_answers(bench, jdk)
+            if options.only in (None, "programs"):
+                real_program(bench, jdk, has_agent)
+            if options.only in (None, "overhead"):
+                overhead(bench, jdk, has_agent)
     return 1 if bench.missed else 0
 
 

@@ -5,7 +5,6 @@ import argparse
 import json
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -97,8 +96,8 @@ def real_program(bench: Bench, node: Path) -> None:
         print(f"  {mine[function]:5.2f} {theirs.get(function, 0):5.2f} ", *function)
 
 
-def overhead(bench: Bench, node: Path) -> None:
-    program: Command = [SHAPES, "deep", 2000]
+def slowdown(bench: Bench, node: Path, what: str, shape: str) -> None:
+    program: Command = [SHAPES, shape, 1500]
     commands: dict[str, Command] = {
         "alone": [node, *program],
         "tacho": [*RECORD, node, *program],
@@ -108,20 +107,28 @@ def overhead(bench: Bench, node: Path) -> None:
     for _ in range(bench.rounds):
         for name, command in commands.items():
             rates[name].append(float(output_of(*command).split("ok\n")[1].split()[0]))
-    base = statistics.median(rates.pop("alone"))
-    slower = {name: 100 * (base / statistics.median(rate) - 1) for name, rate in rates.items()}
-    bench.at_most("300 frames, slower under tacho", slower["tacho"], 2, "%")
-    bench.show("300 frames, slower under --cpu-prof", f"{slower['--cpu-prof']:.2f} %")
-    busy: dict[str, Command] = {"300 frames, 10 s": [SHAPES, "deep", 10000], "tsc": TSC}
-    for what, command in busy.items():
-        share = recorder_percent(RECORD, [node, *command])
-        bench.at_most(f"{what}, recorder", share, 10, "% of the program's CPU time")
+    slower = {name: 100 * (max(rates["alone"]) / max(rate) - 1) for name, rate in rates.items()}
+    bench.at_most(f"{what}, slower under tacho", slower["tacho"], 2, "%")
+    bench.show(f"{what}, slower under --cpu-prof", f"{slower['--cpu-prof']:.2f} %")
+
+
+def overhead(bench: Bench, node: Path) -> None:
+    for what, shape in (("few frames", "lines"), ("300 frames", "deep")):
+        slowdown(bench, node, what, shape)
+        share = recorder_percent(RECORD, [node, SHAPES, shape, 5000])
+        bench.at_most(f"{what}, recorder", share, 10, "% of a CPU")
+    share = recorder_percent(RECORD, [node, *TSC])
+    bench.at_most("tsc, recorder", share, 10, "% of its CPU time")
+
+
+JOBS = {"answers": known_answers, "programs": real_program, "overhead": overhead}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("versions", nargs="*", default=["20", "22", "24"], metavar="VERSION")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each timed command")
+    parser.add_argument("--only", choices=JOBS)
     options = parser.parse_args()
     bench = Bench(Path(), options.rounds)
     for version in options.versions:
@@ -129,8 +136,8 @@ def main() -> int:
             os.chdir(scratch)
             print(f"\nNode {version}")
             prefix = output_of(ROOT / "scripts/fetch-tools", f"nodejs={version}").strip()
-            for job in (known_answers, real_program, overhead):
-                job(bench, Path(prefix, "bin/node"))
+            for job in [options.only] if options.only else JOBS:
+                JOBS[job](bench, Path(prefix, "bin/node"))
     return 1 if bench.missed else 0
 
 
