@@ -18,6 +18,7 @@ set(bpf_output ${PROJECT_BINARY_DIR}/generated/python.bpf)
 add_custom_command(
   OUTPUT ${bpf_output}.inc
   COMMAND ${TACHO_CLANG} -target bpfel -O2 -g -ffreestanding -fno-stack-protector -Wall
+          -Wno-gnu-variable-sized-type-not-at-end
           -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.
           -I${PROJECT_SOURCE_DIR}/src ${bpf_includes} -c ${bpf_source} -o ${bpf_output}.o
   COMMAND ${CMAKE_COMMAND} -DINPUT=${bpf_output}.o -DOUTPUT=${bpf_output}.inc

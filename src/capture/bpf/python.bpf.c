@@ -54,6 +54,9 @@ struct python_walk {
 	struct tacho_python_threads at;
 	uint64_t frame;
 	uint32_t own_tid;
+	/* Of the frame before. Some verifiers refuse to step back in the array. */
+	uint32_t last_check;
+	uint64_t last_code;
 };
 
 static long try_next_thread(uint32_t index, struct python_walk *walk)
@@ -81,10 +84,12 @@ static long add_frame(uint32_t number, struct python_walk *walk)
 
 	struct tacho_python_frame *frame = &scratch->frames[index];
 	walk->frame = tacho_python_parse_frame(layout, scratch->words, walk->frame, frame);
-	if (index && frame[-1].code == frame->code)
-		frame->check = frame[-1].check;
+	if (frame->code == walk->last_code)
+		frame->check = walk->last_check;
 	else if (frame->code)
 		frame->check = tacho_python_check_code(0, layout, frame->code, scratch->words);
+	walk->last_code = frame->code;
+	walk->last_check = frame->check;
 	scratch->snapshot.count = index + 1;
 	return !walk->frame;
 }

@@ -69,6 +69,10 @@ int tacho_python_bpf_stub(const struct tacho_python_bpf *bpf)
 
 static struct tacho_error *explain_refusal(int errnum)
 {
+	if (errnum == EACCES)
+		return tacho_error_new(
+			TACHO_ERR_UNSUPPORTED, "try a newer tacho, or one built with another clang",
+			"the kernel's verifier or security policy rejected the BPF program");
 	return tacho_error_advise(tacho_error_os(errnum, "the kernel refused the BPF program"),
 				  errnum == EPERM
 					  ? "run as root, outside any container or lockdown "
