@@ -69,7 +69,8 @@ static struct tacho_error *open_descriptor(struct tacho_descriptors *descriptors
 	if (descriptor.fd < 0)
 		return NULL;
 	descriptors->list.items[descriptors->list.count++] = descriptor;
-	/* A tracepoint's or a probe's program would run for all of its users. Failing is no harm. */
+	/* A tracepoint's or a probe's program would run for all of its users. Failing is no harm.
+	 */
 	if (descriptors->bpf && event->unwinds && event->live.attr.type != PERF_TYPE_TRACEPOINT &&
 	    !(event->parsed && event->parsed->function))
 		ioctl(descriptor.fd, PERF_EVENT_IOC_SET_BPF,

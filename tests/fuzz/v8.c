@@ -21,7 +21,8 @@ static void sample(struct fake_v8 *v8, void *reader, uint64_t *time_ns, uint64_t
 {
 	for (size_t place = 0; place < FAKE_V8_PLACES; place++)
 		for (uint64_t i = 0; i < 16; i++)
-			fake_v8_walk(v8, reader, v8->places[place] + i - 8, *time_ns += interval_ns);
+			fake_v8_walk(v8, reader, v8->places[place] + i - 8,
+				     *time_ns += interval_ns);
 }
 
 FUZZ_TARGET(v8)

@@ -26,18 +26,22 @@ static void v8_subject_fini(struct v8_subject *subject)
 	fake_v8_fini(&subject->v8);
 }
 
-static void check_stack(struct v8_subject *subject, enum fake_v8_place place, uint64_t time_ns, const char *expected)
+static void check_stack(struct v8_subject *subject, enum fake_v8_place place, uint64_t time_ns,
+			const char *expected)
 {
 	TACHO_LOCAL(tacho_text) text = { 0 };
 	struct fake_v8 *v8 = &subject->v8;
 
 	fake_v8_walk(v8, subject->reader, v8->places[place], time_ns);
 	tacho_vec_each(frame, &v8->walk.frames) {
-		const uint64_t line = frame->address % (1 << TACHO_RUNTIME_LINE_BITS), address = frame->address - line;
-		const struct tacho_runtime_function *function = tacho_table_find(&v8->functions.table, &address);
+		const uint64_t line = frame->address % (1 << TACHO_RUNTIME_LINE_BITS),
+			       address = frame->address - line;
+		const struct tacho_runtime_function *function =
+			tacho_table_find(&v8->functions.table, &address);
 
 		if (function)
-			tacho_text_printf(&text, "%s %s:%d;", function->name, function->file, (int)line);
+			tacho_text_printf(&text, "%s %s:%d;", function->name, function->file,
+					  (int)line);
 		else if (address)
 			tacho_text_printf(&text, "?;");
 	}
@@ -83,7 +87,8 @@ static void test_what_cannot_be_read_is_refused_by_name(void **state)
 		void *reader = NULL;
 
 		fake_v8_init(&v8, cases[i].arch, cases[i].major, cases[i].minor);
-		fake_v8_put(&v8, v8.tagged_size, &cases[i].tagged_size, sizeof(cases[i].tagged_size));
+		fake_v8_put(&v8, v8.tagged_size, &cases[i].tagged_size,
+			    sizeof(cases[i].tagged_size));
 
 		struct tacho_error *err = tacho_v8.attach(&v8.target, &reader);
 		assert_non_null(err);
@@ -109,7 +114,8 @@ static void test_an_image_that_is_being_loaded_is_not_refused(void **state)
 
 static void test_a_function_in_the_place_of_another(void **state)
 {
-	const uint64_t before_ns = tacho_clock_ns() - TACHO_NS_PER_S, after_ns = before_ns + LATER_NS;
+	const uint64_t before_ns = tacho_clock_ns() - TACHO_NS_PER_S,
+		       after_ns = before_ns + LATER_NS;
 	struct v8_subject subject;
 
 	(void)state;
@@ -119,7 +125,8 @@ static void test_a_function_in_the_place_of_another(void **state)
 	/* Every address is as it was. Only the script's number tells. */
 	fake_v8_put(&subject.v8, subject.v8.name + 15, "replacement", 11);
 	fake_v8_put_word(&subject.v8, subject.v8.script + 63, UINT64_C(2) << 32);
-	check_stack(&subject, FAKE_V8_HANDLER, after_ns, "replacement /a b.js:3;replacement /a b.js:3;");
+	check_stack(&subject, FAKE_V8_HANDLER, after_ns,
+		    "replacement /a b.js:3;replacement /a b.js:3;");
 	check_stack(&subject, FAKE_V8_HANDLER, before_ns, "?;?;");
 	v8_subject_fini(&subject);
 }
@@ -155,7 +162,8 @@ static void test_a_source_that_contains_itself_has_no_lines(void **state)
 	fake_v8_put_word(&subject.v8, subject.v8.source + 15, subject.v8.source);
 	for (unsigned i = 0; i < 4; i++)
 		check_stack(&subject, FAKE_V8_HANDLER, soon_ns + i * LATER_NS, "?;?;");
-	check_stack(&subject, FAKE_V8_HANDLER, soon_ns + 4 * LATER_NS, "interpreted /a b.js:0;interpreted /a b.js:0;");
+	check_stack(&subject, FAKE_V8_HANDLER, soon_ns + 4 * LATER_NS,
+		    "interpreted /a b.js:0;interpreted /a b.js:0;");
 	v8_subject_fini(&subject);
 }
 

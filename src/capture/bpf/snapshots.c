@@ -64,8 +64,8 @@ const struct tacho_python_snapshot *tacho_snapshots_find(struct tacho_snapshots 
 	uint64_t least_ns = MAX_GAP_NS;
 
 	for (size_t offset = 0; (at = snapshot_at(snapshots, offset)); offset += size_of(at)) {
-		const uint64_t gap_ns = TACHO_MAX(at->start_ns, time_ns) -
-					TACHO_MIN(at->end_ns, time_ns);
+		const uint64_t gap_ns =
+			TACHO_MAX(at->start_ns, time_ns) - TACHO_MIN(at->end_ns, time_ns);
 
 		if (at->tid == tid && gap_ns < least_ns) {
 			least_ns = gap_ns;

@@ -12,7 +12,8 @@ struct python_jumps {
 	uint64_t start, end, count; /* offsets */
 };
 
-static void count_jump(const struct tacho_image *image, uint64_t elf_addr, struct tacho_table *jumps)
+static void count_jump(const struct tacho_image *image, uint64_t elf_addr,
+		       struct tacho_table *jumps)
 {
 	uint64_t offset, start, end;
 
@@ -51,8 +52,9 @@ static void find_parts(const struct tacho_runtime_target *target, struct tacho_p
 
 		if (to->count >= JUMPS_TO_A_PART &&
 		    tacho_image_elf_addr(target->image, to->start, &start))
-			(void)tacho_vec_push(&out->loop, (struct tacho_python_span){
-								 start, start + to->end - to->start });
+			(void)tacho_vec_push(
+				&out->loop,
+				(struct tacho_python_span){ start, start + to->end - to->start });
 	}
 }
 

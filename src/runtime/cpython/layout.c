@@ -63,10 +63,10 @@ static uint32_t find_version(const struct tacho_runtime_target *target)
 
 static void make_free_threaded(struct tacho_python_layout *layout)
 {
-	uint32_t *const after_header[] = { &layout->header,	  &layout->first_line,
-					   &layout->version,	  &layout->file,
-					   &layout->name,	  &layout->qualname,
-					   &layout->line_table,	  &layout->ascii_text,
+	uint32_t *const after_header[] = { &layout->header,	 &layout->first_line,
+					   &layout->version,	 &layout->file,
+					   &layout->name,	 &layout->qualname,
+					   &layout->line_table,	 &layout->ascii_text,
 					   &layout->compact_text };
 
 	for (size_t i = 0; i < TACHO_COUNT(after_header); i++)
@@ -110,9 +110,8 @@ struct tacho_error *tacho_python_layout_find(const struct tacho_runtime_target *
 
 	*out = (struct tacho_python_layout){ 0 };
 	/* The loader may have yet to map it, or to relocate it. */
-	if (!version ||
-	    !tacho_runtime_read(target, target->symbol(target, "_PyRuntime", NULL), table,
-				sizeof(table)))
+	if (!version || !tacho_runtime_read(target, target->symbol(target, "_PyRuntime", NULL),
+					    table, sizeof(table)))
 		return NULL;
 	if (major != 3 || minor - OLDEST >= TACHO_COUNT(layouts))
 		return refuse("version", major, minor);
@@ -122,8 +121,8 @@ struct tacho_error *tacho_python_layout_find(const struct tacho_runtime_target *
 	struct tacho_python_layout layout = layouts[minor - OLDEST];
 	if (minor >= FIRST_WITH_TABLE && !apply_table(table, &layout))
 		return refuse("this build of", major, minor);
-	if (!tacho_runtime_read_word(
-		    target, target->symbol(target, "_PyRuntime", NULL) + layout.interpreters))
+	if (!tacho_runtime_read_word(target, target->symbol(target, "_PyRuntime", NULL) +
+						     layout.interpreters))
 		return NULL;
 	/* A build that traces references has larger objects. */
 	if (!tacho_runtime_read(target,

@@ -13,7 +13,8 @@ static bool holds_word(const struct tacho_python_stack *stack, const struct tach
 		       enum python_evidence where, uint64_t wanted)
 {
 	const uint64_t sp = stack->walk->frames.items[eval->index].sp;
-	const uint64_t top = TACHO_MIN(tacho_python_eval_top(stack, eval), sp + MAX_EVAL_FRAME_BYTES);
+	const uint64_t top =
+		TACHO_MIN(tacho_python_eval_top(stack, eval), sp + MAX_EVAL_FRAME_BYTES);
 	uint64_t word;
 
 	for (size_t i = 0; where == IN_REGISTER && i < TACHO_PYTHON_REGISTERS; i++)

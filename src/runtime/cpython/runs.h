@@ -43,7 +43,8 @@ void tacho_python_runs_set(struct tacho_python_runs *runs, const struct tacho_py
 			   const struct tacho_python_layout *layout,
 			   const struct tacho_python_frame *frames, size_t count, bool complete);
 
-/** The run of an eval loop, or NULL. Numbers past the last stand for those that were not unwound. */
+/** The run of an eval loop, or NULL. Numbers past the last stand for those that were not unwound.
+ */
 static inline const struct tacho_python_slice *tacho_python_run_of(
 	const struct tacho_python_runs *runs, size_t eval)
 {

@@ -4,8 +4,9 @@
 #include "runtime/v8/optimized.h"
 
 /*
- * Code is replaced only after it has left the stacks, a full collection has freed it, and other code
- * has been compiled. That takes longer than this, so code that is seen often is checked seldom.
+ * Code is replaced only after it has left the stacks, a full collection has freed it, and other
+ * code has been compiled. That takes longer than this, so code that is seen often is checked
+ * seldom.
  */
 #define MIN_REUSE_NS (3 * TACHO_NS_PER_MS)
 /* For code that has lasted, and whose frames have the closure that they had before. */
@@ -44,10 +45,11 @@ static bool runs(struct tacho_js *js, struct tacho_js_code *code, uint64_t closu
 }
 
 /*
- * A program that makes and drops functions in a loop can give each the addresses of the last, closure
- * and all. So code is trusted while unseen only for a part of the time that it has lasted.
+ * A program that makes and drops functions in a loop can give each the addresses of the last,
+ * closure and all. So code is trusted while unseen only for a part of the time that it has lasted.
  */
-static bool was_seen_lately(const struct tacho_js *js, const struct tacho_js_code *code, uint64_t limit_ns)
+static bool was_seen_lately(const struct tacho_js *js, const struct tacho_js_code *code,
+			    uint64_t limit_ns)
 {
 	const uint64_t age_ns = code->seen_ns - TACHO_MIN(code->since_ns, code->seen_ns);
 
@@ -69,7 +71,8 @@ static bool is_current(struct tacho_js *js, struct tacho_js_code *code, uint64_t
 }
 
 /* For code that has just been read. NULL if the sample is so old that it may be of other code. */
-static struct tacho_js_code *confirm(struct tacho_js *js, struct tacho_js_code *code, uint64_t closure)
+static struct tacho_js_code *confirm(struct tacho_js *js, struct tacho_js_code *code,
+				     uint64_t closure)
 {
 	const bool has_closure = runs(js, code, closure);
 
@@ -140,10 +143,13 @@ static bool is_gone(struct tacho_js *js, uint64_t runtime_addr)
 }
 
 /* For code that is there no more, as it has moved or the process has ended. */
-static const struct tacho_js_code *last_known(struct tacho_js *js, struct tacho_js_code *code, uint64_t closure)
+static const struct tacho_js_code *last_known(struct tacho_js *js, struct tacho_js_code *code,
+					      uint64_t closure)
 {
 	return code && js->sample_ns >= code->since_ns && was_seen_lately(js, code, UINT32_MAX) &&
-	       (runs(js, code, closure) || is_gone(js, code->start)) ? see(js, code) : NULL;
+			       (runs(js, code, closure) || is_gone(js, code->start))
+		       ? see(js, code)
+		       : NULL;
 }
 
 const struct tacho_js_code *tacho_js_bytecode_at(struct tacho_js *js, uint64_t bytecode,
@@ -164,7 +170,8 @@ const struct tacho_js_code *tacho_js_bytecode_at(struct tacho_js *js, uint64_t b
 		function = owner_of(js, bytecode, known->positions.function->shared);
 	if (!function || tacho_js_open(js, bytecode, &array) != TACHO_JS_BYTECODE)
 		return last_known(js, known, closure);
-	if (known && known->positions.function == function && known->identity == bytecode_identity(js, &array))
+	if (known && known->positions.function == function &&
+	    known->identity == bytecode_identity(js, &array))
 		return confirm(js, known, closure);
 
 	struct tacho_js_code *code = read_bytecode(js, &array, function);
@@ -317,7 +324,7 @@ static struct tacho_js_code *insert(struct tacho_js *js, const struct tacho_js_c
 	if (!kept)
 		return NULL;
 	for (; end < js->compiled.count && items[end]->start < code->start + code->size; end++)
-kept->replaces |= items[end]->positions.function != code->positions.function;
+		kept->replaces |= items[end]->positions.function != code->positions.function;
 	memmove(items + first + 1, items + end, (js->compiled.count - end) * sizeof(void *));
 	js->compiled.count += first + 1 - end;
 	return items[first] = kept;

@@ -25,7 +25,7 @@ struct tacho_js_code {
 	 * there. */
 	uint64_t identity, closure;
 	bool replaces; /* it has the place of another function's */
-uint64_t since_ns, checked_ns, seen_ns;
+	uint64_t since_ns, checked_ns, seen_ns;
 };
 
 /**

@@ -153,18 +153,19 @@ static bool add_interpreted(const struct js_step *step, bool is_certain)
 }
 
 /* `as_interpreter` is the code's role if it turns out to run a function's bytecode. */
-static void step_in_builtin(const struct js_step *step, struct tacho_js_site site, enum tacho_frame_role as_interpreter)
+static void step_in_builtin(const struct js_step *step, struct tacho_js_site site,
+			    enum tacho_frame_role as_interpreter)
 {
-const size_t native = step->walk->frames.count - 1;
+	const size_t native = step->walk->frames.count - 1;
 
-step->walk->frames.items[native].role = TACHO_FRAME_INTERPRETER;
+	step->walk->frames.items[native].role = TACHO_FRAME_INTERPRETER;
 	if (leave_frameless(step, site))
 		return;
 	/* If the frame may not be the built-in's own, it is that of a function whose place is lost.
 	 */
 	if (add_interpreted(step, site.dispatches))
-step->walk->frames.items[native].role = as_interpreter;
-else if (site.link != TACHO_JS_LINK_FRAME && has_context(step))
+		step->walk->frames.items[native].role = as_interpreter;
+	else if (site.link != TACHO_JS_LINK_FRAME && has_context(step))
 		add_unread(step);
 	leave_frame(step);
 }
