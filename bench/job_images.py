@@ -10,7 +10,8 @@ FEW_DESCRIPTORS = ["prlimit", "--nofile=1024:1024"]
 
 
 def many_inputs(bench: Bench) -> None:
-    output_of(TACHO, "record", "-g", "-o", "one.data", "/usr/bin/python3", "-c", "sum(range(10**7))")
+    program = ["/usr/bin/python3", "-c", "sum(range(10**7))"]
+    output_of(TACHO, "record", "-g", "-o", "one.data", *program)
     samples = []
     for count in 1, 100, 5000:
         directory = Path(f"inputs-{count}")

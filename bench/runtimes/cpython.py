@@ -152,7 +152,7 @@ def real_program(bench: Bench, python: Path, program: str, has_peer: bool) -> No
 
 
 def overhead(bench: Bench, python: Path, has_peer: bool) -> None:
-    profilers = {"alone": [], **WAYS}
+    profilers: dict[str, Command] = {"alone": [], **WAYS}
     if has_peer:
         profilers |= {"py-spy": py_spy(999), "py-spy --native": py_spy(999, "--native")}
     runs: dict[str, list[tuple[float, float]]] = {name: [] for name in profilers}

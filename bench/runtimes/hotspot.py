@@ -103,14 +103,14 @@ def known_answers(bench: Bench, jdk: Jdk) -> None:
     bench.at_most("impossible", percent(fault_of, mixed), 0.1, f"% of {len(mixed)}")
     bench.at_least("complete", percent(Stack.is_complete, mixed), 99, "%")
 
-    for what, shape, options in [
-        ("inlined arithmetic", "inlined", []),
-        ("a loop under the serial collector", "spin", ["-XX:-UseG1GC", "-XX:+UseSerialGC"]),
+    def right(shape: str, *options: str) -> float:
+        return percent(is_on_hot_line, hot(recorded(*jdk.shapes(shape, 1500, *options))))
+
+    for what, shape, *options in [
+        ["inlined arithmetic", "inlined"],
+        ["a loop under the serial collector", "spin", "-XX:-UseG1GC", "-XX:+UseSerialGC"],
     ]:
-        plain, flagged = (
-            percent(is_on_hot_line, hot(recorded(*jdk.shapes(shape, 1500, *options, *flags))))
-            for flags in ((), EVERYWHERE)
-        )
+        plain, flagged = right(shape, *options), right(shape, *options, *EVERYWHERE)
         bench.show(f"right, {what}", f"{plain:.1f} %; DebugNonSafepoints: {flagged:.1f} %")
 
 
@@ -147,7 +147,7 @@ def by_async_profiler() -> list[Methods]:
 
 
 def shares(stacks: list[Methods], with_callees: bool) -> dict[str, float]:
-    counts = Counter(name for names in stacks for name in set(names if with_callees else names[-1:]))
+    counts = Counter(name for stack in stacks for name in set(stack[0 if with_callees else -1:]))
     return {name: 100 * count / len(stacks) for name, count in counts.most_common()}
 
 

@@ -70,7 +70,7 @@ def test_random_damage():
     for number in range(1, 150):
         text = whole.replace("ID: 7", f"ID: {number}")
         at = chance.randrange(30, len(text))
-        formats[number] = text[:at] + chance.choice('0(["/?,{ ') + text[at + chance.randrange(6) :]
+        formats[number] = text[:at] + chance.choice('0(["/?,{ ') + text[at + chance.randrange(6):]
     trace_recording(formats, [(number, chance.randbytes(44)) for number in formats])
     assert len(tacho("script", "--json").stdout.splitlines()) == len(formats)
     tacho("script", "-F", "trace")

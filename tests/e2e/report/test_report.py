@@ -276,7 +276,8 @@ def test_addresses_and_periods_use_all_64_bits():
 def test_unnamed_code_is_said_and_grouped(record, callers, tmp_path):
     run("strip", "-o", tmp_path / "bare", "--remove-section=.note.gnu.build-id", callers)
     path = record(tacho, "-e", "cpu-clock:u", tmp_path / "bare", "0.1")
-    assert re.search(r"no symbol \(stripped\): \d+\.\d% in bare", tacho("report", "-i", path).stderr)
+    warnings = tacho("report", "-i", path).stderr
+    assert re.search(r"no symbol \(stripped\): \d+\.\d% in bare", warnings)
     top = rows("-i", path, "-s", "function")[0]
     leaf = re.search(r"0*(\w+) t leaf", run("nm", callers).stdout)[1]
     assert top["function"] == f"bare+0x{leaf}" and top["overhead"] > 55

@@ -142,7 +142,8 @@ def test_perf_trampolines_add_no_frames(python):
 
 
 def check_host(host, python, **env):
-    run(*RECORD, host, SHAPES, "steady", 0.1, env={**IN_STEP, "PYTHONHOME": python.parents[1], **env})
+    env = {**IN_STEP, "PYTHONHOME": python.parents[1], **env}
+    run(*RECORD, host, SHAPES, "steady", 0.1, env=env)
     stacks = by_shape(script())["steady"]
     check(stacks, "bpf" if IS_ROOT else "late")
     outer = ["main", "host_runs_python", "<module>", "main", "steady", "spin"]

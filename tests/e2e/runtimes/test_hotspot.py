@@ -145,13 +145,15 @@ def test_a_virtual_thread_is_on_its_carrier(java, shapes):
     tacho(*RECORD, *shapes("virtual", 400))
     spinning = [stack for stack in stacks() if stack.methods()[-1:] == ["spin"]]
     assert not any(map(fault_of, spinning))
-    assert share(lambda stack: "java.lang.VirtualThread.runContinuation" in stack.names(), spinning) > 0.9
+    carrier = "java.lang.VirtualThread.runContinuation"
+    assert share(lambda stack: carrier in stack.names(), spinning) > 0.9
     assert all("run" in stack.methods() or UNREAD in stack.names() for stack in spinning)
 
 
 def is_reading(pid):
     return any(
-        (task / "comm").read_text() == "hot\n" and (task / "syscall").read_text().startswith("0 0x0 ")
+        (task / "comm").read_text() == "hot\n"
+        and (task / "syscall").read_text().startswith("0 0x0 ")
         for task in Path(f"/proc/{pid}/task").iterdir()
     )
 
@@ -161,7 +163,8 @@ def test_a_thread_that_was_blocked_before_recording(shapes):
         wait_until(lambda: is_reading(process.pid))
         tacho("record", "--wall", "-N", "-p", process.pid, "--duration", "50ms")
     found = [stack for stack in stacks() if stack.thread == "hot"]
-    assert {(*stack.methods(), stack.end) for stack in found} == {("run", "once", "blocked", "whole")}
+    seen = {(*stack.methods(), stack.end) for stack in found}
+    assert seen == {("run", "once", "blocked", "whole")}
     assert "java.io.FileInputStream.readBytes" in found[0].names()
 
 
@@ -169,14 +172,14 @@ def test_a_thread_that_blocks_while_recording(shapes):
     need_root()
     tacho("record", "--wall", "-N", *shapes("spin", 200))
     folded = tacho("export").stdout
-    assert any("Shapes.main;java.lang.Thread.sleep" in line and ";schedule" in line for line in folded.splitlines())
+    assert re.search(r"Shapes\.main;java\.lang\.Thread\.sleep.*;schedule", folded)
 
 
 @pytest.mark.parametrize("counters", ["-XX:+UsePerfData", "-XX:-UsePerfData"])
 def test_a_name_is_the_one_that_held_at_the_time(java, classes, counters):
     tacho(*RECORD, java, G1, counters, "-cp", classes, "Plugins")
     calls = {
-        tuple(name for name in stack.names() if name.startswith(("Plugins.use", "Plugins$First", "Plugins$Other")))
+        tuple(n for n in stack.names() if re.match(r"Plugins(\.use|\$First|\$Other)", n))
         for stack in stacks()
     }
     assert {call for call in calls if call and call[-1].endswith(".work")} == {

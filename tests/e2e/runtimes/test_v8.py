@@ -155,7 +155,8 @@ def test_a_thread_that_blocks_while_recording(node):
     need_root()
     wait = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300)"
     tacho("record", "--wall", "-N", node, "-e", f"function pause() {{ {wait} }} pause()")
-    assert any(";pause;" in line and ";schedule" in line for line in tacho("export").stdout.split("\n"))
+    folded = tacho("export").stdout.splitlines()
+    assert any(";pause;" in line and ";schedule" in line for line in folded)
 
 
 def test_each_life_of_a_process_is_read_afresh(node):

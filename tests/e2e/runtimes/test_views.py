@@ -54,7 +54,8 @@ def test_run_lists_the_function_its_file_and_its_line(app):
 
 def test_a_wait_is_named_by_the_function_that_asked_for_it(app):
     need_root()
-    assert re.search(r"Longest waits.*\n(.*\n)?.* rest ", tacho("run", "--wall", PYTHON, app).stderr)
+    screen = tacho("run", "--wall", PYTHON, app).stderr
+    assert re.search(r"Longest waits.*\n(.*\n)?.* rest ", screen)
 
 
 def test_keys(recorded):

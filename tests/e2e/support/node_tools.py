@@ -3,11 +3,11 @@
 import functools
 import json
 import re
+import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
-from harness import PROGRAMS, run
-
-SHAPES = PROGRAMS / "v8" / "shapes.js"
+SHAPES = Path(__file__).resolve().parents[2] / "programs" / "v8" / "shapes.js"
 LINES = ["", *SHAPES.read_text().splitlines()]
 SHAPE_LIST = next(text for text in LINES if text.startswith("const shapes ="))
 UNREAD = "[unknown JavaScript]"
@@ -22,32 +22,32 @@ class Frame(NamedTuple):
     line: int
     image: str
 
-    def is_javascript(self):
+    def is_javascript(self) -> bool:
         return self.image == "[javascript]"
 
 
 class Stack(NamedTuple):
     tid: int
-    frames: list  # of user space, the outermost first
+    frames: list[Frame]  # of user space, the outermost first
     end: str
 
-    def own(self):
+    def own(self) -> list[Frame]:
         """The frames that are in shapes.js."""
         return [frame for frame in self.frames if frame.file.endswith("shapes.js")]
 
-    def names(self):
+    def names(self) -> list[str]:
         return [frame.name for frame in self.own()]
 
-    def is_complete(self):
+    def is_complete(self) -> bool:
         return self.end == "whole" and all(frame.name != UNREAD for frame in self.frames)
 
 
 @functools.cache
-def has_maglev(node):
-    return int(run(node, "-p", "parseInt(process.versions.node)").stdout) >= 24
+def has_maglev(node: Path) -> bool:
+    return int(subprocess.check_output([node, "-p", "parseInt(process.versions.node)"])) >= 24
 
 
-def flags_for(node, tier):
+def flags_for(node: Path, tier: str) -> tuple[str, ...]:
     """Those that keep functions from going past a tier. Without Maglev, Sparkplug stands for it."""
     below_maglev = ("--no-opt", "--no-maglev") if has_maglev(node) else ("--no-opt",)
     return {
@@ -58,7 +58,7 @@ def flags_for(node, tier):
     }[tier]
 
 
-def parse(text):
+def parse(text: str) -> list[Stack]:
     """The stacks in the output of SCRIPT."""
     found = []
     for line in text.splitlines():
@@ -75,7 +75,7 @@ def parse(text):
 
 
 @functools.cache
-def functions_at(line):
+def functions_at(line: int) -> set[str]:
     """The names of the functions whose text includes a line of shapes.js."""
     names = {TOP_LEVEL}
     for number, text in enumerate(LINES[: line + 1]):
@@ -85,14 +85,15 @@ def functions_at(line):
     return names
 
 
-def calls(caller, callee):
+def calls(caller: Frame, callee: str) -> bool:
     text = LINES[caller.line]
     if caller.name == "repeat":
         return "shapes[shape]()" in text and f" {callee}" in SHAPE_LIST
-    return re.search(rf"\b{callee}\b", text) and not re.search(rf"function\*? {callee}\(", text)
+    is_named = bool(re.search(rf"\b{callee}\b", text))
+    return is_named and not re.search(rf"function\*? {callee}\(", text)
 
 
-def fault_of(stack):
+def fault_of(stack: Stack) -> str | None:
     """Why a stack cannot occur in shapes.js, or None."""
     own = stack.own()
     if stack.is_complete() and own and own[0].name != TOP_LEVEL:
@@ -107,7 +108,7 @@ def fault_of(stack):
     return None
 
 
-def is_on_right_line(stack):
+def is_on_right_line(stack: Stack) -> bool:
     """Whether it is in the loop of spin that its caller asked for."""
     if len(stack.frames) < 2:
         return False
@@ -116,11 +117,11 @@ def is_on_right_line(stack):
     return is_right and stack.is_complete() and not fault_of(stack)
 
 
-def hot(found):
+def hot(found: list[Stack]) -> list[Stack]:
     """Each thread's stacks, from its first in a shape to its last."""
     kept = []
     for tid in {stack.tid for stack in found}:
         own = [stack for stack in found if stack.tid == tid]
         inside = [i for i, stack in enumerate(own) if "repeat" in stack.names()]
-        kept += own[inside[0] : inside[-1] + 1] if inside else []
+        kept += own[inside[0]:inside[-1] + 1] if inside else []
     return kept

@@ -89,7 +89,8 @@ def test_a_map_older_than_an_attached_process_names_nothing(jit):
 
 
 @pytest.mark.parametrize(
-    "record, env, kept", [(by_tacho, {}, "own"), (by_tacho, NO_CACHE, UNKNOWN), (by_perf, {}, UNKNOWN)]
+    "record, env, kept",
+    [(by_tacho, {}, "own"), (by_tacho, NO_CACHE, UNKNOWN), (by_perf, {}, UNKNOWN)],
 )
 def test_a_map_that_was_replaced_after_the_recording(jit, record, env, kept):
     record(jit, "write=own", "spin", env=env)
@@ -170,7 +171,8 @@ def test_so_it_has_in_every_rotated_file(jit):
 
 
 def test_a_killed_recorder_leaves_a_copy(jit):
-    with waiting(TACHO, "record", "-e", "cpu-clock:u", jit, "write=own", "spin", "wait") as recorder:
+    steps = ("write=own", "spin", "wait")
+    with waiting(TACHO, "record", "-e", "cpu-clock:u", jit, *steps) as recorder:
         await_file(".cache/tacho/images/*.map.partial")
         recorder.send_signal(signal.SIGKILL)
     maps()[0].unlink()
@@ -186,7 +188,8 @@ def test_root_copies_nothing_that_the_processs_user_cannot_read(jit, plant):
     Path("secret").write_text("50000000 10 top_secret\n")
     os.chmod("secret", 0o600)
     planting = f"map=$(cat maps.list); {plant}; touch -c $map"
-    with waiting(TACHO, "record", "-e", "cpu-clock:u", jit, "nobody", "wait", "spin", "spin") as one:
+    steps = ("nobody", "wait", "spin", "spin")
+    with waiting(TACHO, "record", "-e", "cpu-clock:u", jit, *steps) as one:
         run("sh", "-c", planting)
         one.stdin.close()
     assert runs("perf.data", "-f") == [UNKNOWN]

@@ -98,7 +98,7 @@ def test_go_with_cgo_has_symbols_without_a_text_start(mode, linker, tmp_path_fac
     )
     content = bytearray(Path("full").read_bytes())
     text_start = table - holder.address + holder.offset + 24
-    content[text_start : text_start + 8] = bytes(8)
+    content[text_start:text_start + 8] = bytes(8)
     Path("zeroed").write_bytes(content)
     run("strip", "-o", "stripped", "zeroed")
     wanted, known = ["main.twice", "main.main", "runtime.mallocgc"], functions("full")
@@ -109,7 +109,8 @@ def test_go_with_cgo_has_symbols_without_a_text_start(mode, linker, tmp_path_fac
 
 def doubling_type(levels, first):
     """A C++ type P<T, T>, where T is the same with one level less. P is substitution `first`."""
-    refer = ["S_"] + [f"S{a}{b}_" for a in ("", "1") for b in string.digits + string.ascii_uppercase]
+    base36 = string.digits + string.ascii_uppercase
+    refer = ["S_"] + [f"S{a}{b}_" for a in ("", "1") for b in base36]
     text = "1PI" + f"{refer[first]}I" * levels + "iiE"
     return text + "".join(f"{refer[first + 1 + level]}E" for level in range(levels))
 

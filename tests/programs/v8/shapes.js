@@ -132,8 +132,8 @@ const wasmBytes = Buffer.from(
 let wasmExports;
 
 function wasm() {
-  wasmExports ??= new WebAssembly.Instance(new WebAssembly.Module(wasmBytes), { m: { b: first } })
-    .exports;
+  wasmExports = wasmExports ||
+    new WebAssembly.Instance(new WebAssembly.Module(wasmBytes), { m: { b: first } }).exports;
   wasmExports.f(2000000); // and then first
 }
 
