@@ -124,7 +124,7 @@ static bool has_huge_binder(const char *name)
 			continue;
 		if (!altered.length)
 			tacho_text_add(&altered, name);
-		if (altered.failed)
+		if (altered.failed || !altered.bytes)
 			return true;
 		altered.bytes[tag - name] = 'Z';
 	}

@@ -387,8 +387,8 @@ struct tacho_error *tacho_input_protect(const char *path, bool replaces_archive)
 
 	/* What cannot be read, or is damaged past recognition, is not known to be precious. */
 	TACHO_SCOPED(tacho_error) unread = tacho_file_open(path, &fd, &status);
-	if (unread || (unread = new_input(fd, true, path, true, &input)) || !status.st_size ||
-	    input->format == TACHO_INPUT_TEXT ||
+	if (unread || (unread = new_input(fd, true, path, true, &input)) || !input ||
+	    !status.st_size || input->format == TACHO_INPUT_TEXT ||
 	    (input->format == TACHO_INPUT_ARCHIVE && replaces_archive))
 		return NULL;
 	return tacho_error_new(TACHO_ERR_INVALID,

@@ -50,7 +50,7 @@ void tacho_secure_exec_track(tacho_pending_execs *pending, const struct perf_eve
 /* The file that execvp runs. */
 static const char *find_program(const char *name, char path[PATH_MAX])
 {
-	const char *rest = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+	const char *given = getenv("PATH"), *rest = given ? given : "/bin:/usr/bin";
 
 	for (bool more = !strchr(name, '/'); more;) {
 		const size_t length = strcspn(rest, ":");

@@ -208,7 +208,7 @@ static void add_bad_stack(const struct tacho_profile *profile, const struct tach
 	const uint32_t *frames = tacho_profile_stack(profile, entry->key.stack, &depth);
 
 	scratch->count = 0;
-	if (!tacho_vec_reserve(scratch, depth + 1))
+	if (!tacho_vec_reserve(scratch, depth + 1) || !scratch->items)
 		return;
 	for (size_t i = 0; i < depth; i++) {
 		const struct tacho_function *function = tacho_profile_function(profile, frames[i]);

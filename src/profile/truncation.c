@@ -436,7 +436,7 @@ static void warn(const struct tacho_truncations *truncations,
 		       unreliable ? "stacks are unreliable" : "stacks are truncated ([cut short])");
 	if (key->image)
 		tacho_text_add(&text, verdict->has_others ? ", most often in " : " in ");
-	if (key->symbol)
+	if (key->image && key->symbol)
 		tacho_text_printf(&text, "%s (%s)", tacho_symbol_name(key->image, key->symbol),
 				  key->image->name);
 	else if (key->image)

@@ -233,6 +233,7 @@ struct tacho_error *tacho_cache_writer_follow(struct tacho_cache_writer *cache_w
 		if (!tacho_vec_push(&cache_writer->jit_positions, 0))
 			return tacho_error_no_memory();
 	if (!copies_of(cache_writer, life)) {
+		/* NOLINTNEXTLINE(*NullDereference): a vector with room has items */
 		if (!tacho_vec_push(&cache_writer->jit, (struct tacho_jit_copies){ .life = life }))
 			return tacho_error_no_memory();
 		cache_writer->jit_positions.items[life->index] = (uint32_t)cache_writer->jit.count;

@@ -12,7 +12,8 @@ void tacho_runtimes_init(struct tacho_runtimes *runtimes, clockid_t clock,
 			 struct tacho_diagnostics *diagnostics)
 {
 	*runtimes = (struct tacho_runtimes){ .functions = TACHO_RUNTIME_FUNCTIONS,
-					     .processes = { &runtimes->functions, diagnostics },
+					     .processes = { .functions = &runtimes->functions,
+							    .diagnostics = diagnostics },
 					     .clock = clock };
 }
 

@@ -12,12 +12,12 @@ struct tacho_resolver *tacho_resolver_new(struct tacho_stream *stream, void *sta
 		free(decoder);
 		return NULL;
 	}
-	*resolver =
-		(struct tacho_resolver){ .stream = stream,
-					 .decoder = decoder,
-					 .state = state,
-					 .sample_state = state,
-					 .chains = { stream->recording.arch, stream->runtimes } };
+	*resolver = (struct tacho_resolver){ .stream = stream,
+					     .decoder = decoder,
+					     .state = state,
+					     .sample_state = state,
+					     .chains = { .arch = stream->recording.arch,
+							 .runtimes = stream->runtimes } };
 	decoder->sample.resolver = resolver;
 	return resolver;
 }

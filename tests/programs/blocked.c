@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#pragma GCC diagnostic ignored "-Wmissing-prototypes" /* static functions would be specialised */
 #define KEEP __attribute__((noinline))
 #define USE(value) __asm__ volatile("" : : "r"(value) : "memory")
 
@@ -96,6 +97,7 @@ KEEP void middle(int size)
 {
 	char padding[500];
 
+	(void)size;
 	USE(padding);
 	ambiguous(small);
 	USE(padding);
@@ -106,6 +108,7 @@ KEEP void dispatch(void)
 	static void (*volatile const handlers[])(int) = { middle, ambiguous };
 
 	for (int i = 0; i < small / 8; i++)
+		/* NOLINTNEXTLINE(*CallAndMessage): `small` stays 16 */
 		handlers[i](large);
 }
 

@@ -23,6 +23,7 @@ static void ready(void)
 		_exit(1);
 }
 
+/* NOLINTNEXTLINE(*unknown-attributes): the tests build this with GCC */
 __attribute__((noipa)) static void work(void)
 {
 	const long page = getpagesize();

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <ucontext.h>
 
+#pragma GCC diagnostic ignored "-Wmissing-prototypes" /* static functions would be specialised */
 #define KEEP __attribute__((noinline))
 
 KEEP void spin(void)

@@ -216,9 +216,9 @@ static enum tacho_symbol_failure map_best(const struct tacho_image *image, enum 
 	const char *symfs = tacho_image_opts(image)->symfs;
 	TACHO_LOCAL(tacho_mapped) partial = { 0 };
 	char path[PATH_MAX];
-	struct stat status;
+	struct stat status = { 0 };
 	uid_t partial_owner;
-	int fd;
+	int fd = -1;
 
 	for (size_t i = 0; i < TACHO_COUNT(kinds[file].copies); i++)
 		if (tacho_search_map(&keys, kinds[file].copies[i], out, out_owner))

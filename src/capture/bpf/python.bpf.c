@@ -10,6 +10,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 const volatile struct tacho_python_bpf_settings settings;
 
 struct python_scratch {
+	/* NOLINTNEXTLINE(*variable-sized-type-not-at-end): its frames are the next member */
 	struct tacho_python_snapshot snapshot;
 	struct tacho_python_frame frames[TACHO_PYTHON_MAX_FRAMES];
 	uint64_t words[TACHO_PYTHON_CODE_WORDS];
@@ -141,6 +142,8 @@ TACHO_PYTHON_INLINE void take(const struct tacho_python_process *process, uint32
 				   sizeof(scratch->snapshot) + count * sizeof(*scratch->frames),
 				   BPF_RB_NO_WAKEUP);
 }
+
+int tacho_python(void *context);
 
 SEC("perf_event")
 int tacho_python(void *context)

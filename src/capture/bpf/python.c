@@ -240,9 +240,9 @@ struct tacho_error *tacho_python_bpf_check(void)
 {
 	TACHO_SCOPED(tacho_python_bpf) bpf = NULL;
 	struct tacho_python_capture capture;
+	struct tacho_error *err = tacho_python_bpf_open(&capture, &bpf);
 
-	TACHO_TRY(tacho_python_bpf_open(&capture, &bpf));
-	return load_program(bpf);
+	return bpf ? load_program(bpf) : err;
 }
 
 #endif

@@ -100,6 +100,7 @@ static bool read_once(const struct tacho_python *python, uint64_t address,
 	uint64_t words[TACHO_PYTHON_FRAME_WORDS] = { 0 };
 	size_t last = 0;
 
+	windows[0].start = windows[1].start = 0;
 	windows[0].size = windows[1].size = out->count = 0;
 	for (size_t i = 0; address && i < TACHO_PYTHON_MAX_FRAMES; i++) {
 		struct tacho_python_frame frame;

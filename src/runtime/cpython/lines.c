@@ -53,6 +53,7 @@ bool tacho_python_lines_decode(unsigned minor, struct tacho_cursor table, uint32
 		} else {
 			length = tacho_cursor_u8(&table);
 
+			/* NOLINTNEXTLINE(bugprone-signed-char-misuse): the step has a sign */
 			const int step = (int8_t)tacho_cursor_u8(&table);
 			line += minor == 10 && step == NO_LINE_IN_3_10 ? 0 : (uint32_t)step;
 		}

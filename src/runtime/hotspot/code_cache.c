@@ -71,7 +71,7 @@ static uint64_t find_block(const struct tacho_jvm *vm, uint64_t pc)
 {
 	const struct tacho_jvm_heap *heap = heap_of(vm, pc);
 	uint8_t window[512];
-	uint64_t first = UINT64_MAX;
+	uint64_t first = 0;
 
 	if (!heap)
 		return 0;
@@ -79,7 +79,7 @@ static uint64_t find_block(const struct tacho_jvm *vm, uint64_t pc)
 	uint64_t segment = (pc - heap->start) >> heap->segment_shift;
 
 	for (size_t hops = 0; hops < MAX_HOPS; hops++) {
-		if (segment < first) {
+		if (!hops || segment < first) {
 			first = segment - TACHO_MIN(segment, sizeof(window) - 1);
 			if (!tacho_runtime_read(vm->target, heap->segment_map + first, window,
 						segment - first + 1))

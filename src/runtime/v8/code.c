@@ -123,7 +123,7 @@ static struct tacho_js_code *read_bytecode(struct tacho_js *js,
 					   const struct tacho_js_function *function)
 {
 	struct tacho_js_code code = { TACHO_JS_INTERPRETED, bytecode->tagged,
-				      .positions = { function },
+				      .positions = { .function = function },
 				      .identity = bytecode_identity(js, bytecode) };
 	struct tacho_js_code *kept = tacho_js_positions_of_bytecode(js, bytecode, &code.positions)
 					     ? tacho_js_keep(js, &code, sizeof(code))

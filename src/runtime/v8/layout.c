@@ -28,18 +28,20 @@ static const struct {
 	const char *symbol;
 	uint8_t since; /* the major version */
 } types[TACHO_JS_TYPES] = {
-	[TACHO_JS_MAP] = { "v8dbg_type_Map__MAP_TYPE" },
-	[TACHO_JS_SHARED] = { "v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE" },
+	[TACHO_JS_MAP] = { .symbol = "v8dbg_type_Map__MAP_TYPE" },
+	[TACHO_JS_SHARED] = { .symbol =
+				      "v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE" },
 	[TACHO_JS_SHARED_WRAPPER] = { "v8dbg_type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE",
 				      13 },
-	[TACHO_JS_SCOPE_INFO] = { "v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE" },
-	[TACHO_JS_SCRIPT] = { "v8dbg_type_Script__SCRIPT_TYPE" },
-	[TACHO_JS_DEBUG_INFO] = { "v8dbg_type_DebugInfo__DEBUG_INFO_TYPE" },
-	[TACHO_JS_INTERPRETER_DATA] = { "v8dbg_type_InterpreterData__INTERPRETER_DATA_TYPE" },
-	[TACHO_JS_BYTECODE] = { "v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE" },
-	[TACHO_JS_CODE] = { "v8dbg_type_Code__CODE_TYPE" },
+	[TACHO_JS_SCOPE_INFO] = { .symbol = "v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE" },
+	[TACHO_JS_SCRIPT] = { .symbol = "v8dbg_type_Script__SCRIPT_TYPE" },
+	[TACHO_JS_DEBUG_INFO] = { .symbol = "v8dbg_type_DebugInfo__DEBUG_INFO_TYPE" },
+	[TACHO_JS_INTERPRETER_DATA] = { .symbol =
+						"v8dbg_type_InterpreterData__INTERPRETER_DATA_TYPE" },
+	[TACHO_JS_BYTECODE] = { .symbol = "v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE" },
+	[TACHO_JS_CODE] = { .symbol = "v8dbg_type_Code__CODE_TYPE" },
 	[TACHO_JS_INSTRUCTIONS] = { "v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE", 11 },
-	[TACHO_JS_BYTES] = { "v8dbg_type_ByteArray__BYTE_ARRAY_TYPE" },
+	[TACHO_JS_BYTES] = { .symbol = "v8dbg_type_ByteArray__BYTE_ARRAY_TYPE" },
 	[TACHO_JS_TRUSTED_BYTES] = { "v8dbg_type_TrustedByteArray__TRUSTED_BYTE_ARRAY_TYPE", 12 },
 };
 

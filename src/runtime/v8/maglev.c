@@ -162,6 +162,7 @@ static void locate_exits(struct tacho_js *js, const struct tacho_js_optimized *c
 		positions->inlinings[i].call.script_offset = -1;
 	if (js->layout.at.major == TRANSLATIONS_VERSION && tacho_vec_reserve(&elements, count) &&
 	    tacho_js_elements(js, &code->deopt_array, 0, count, elements.items) &&
+	    /* NOLINTNEXTLINE(*NullDereference): a vector with room has items */
 	    tacho_js_bytes_at(js, elements.items[TRANSLATIONS], &translations.bytes) &&
 	    tacho_js_open(js, elements.items[BYTECODES], &translations.bytecodes))
 		for (size_t i = 0; i < exits->count; i++)

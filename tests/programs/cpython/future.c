@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-char _PyRuntime[4096];
+char _PyRuntime[4096]; /* NOLINT(bugprone-reserved-identifier) */
 const unsigned long Py_Version = 0x036300f0;
 
 __asm__(".text; .skip 16384"); /* no interpreter is smaller than a page */

@@ -1,4 +1,8 @@
 /* Native functions for shapes.py to call, one of which calls back. */
+void native_left(long rounds);
+void native_right(long rounds);
+long native_apply(long (*callback)(void));
+
 static inline __attribute__((always_inline)) void work(long rounds)
 {
 	for (volatile long i = 0; i < rounds; i++)

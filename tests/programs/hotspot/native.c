@@ -1,6 +1,7 @@
 /* The native method of Shapes, which works for a while and then calls back into Java. */
 #include <jni.h>
 
+/* NOLINTNEXTLINE(*unknown-attributes): the tests build this with GCC */
 static __attribute__((noipa)) jlong spin_in_c(jlong x)
 {
 	for (volatile int i = 0; i < 100000; i++)

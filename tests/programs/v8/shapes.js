@@ -79,7 +79,7 @@ function builtins() {
   for (let i = 0; i < 100; i++) {
     try {
       fail(i);
-    } catch {}
+    } catch { /* expected */ }
   }
 }
 

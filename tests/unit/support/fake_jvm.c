@@ -117,7 +117,7 @@ static void add_class(struct fake_jvm *jvm)
 		jvm->pool.slots[i] = address_of(jvm, &jvm->symbols[i]);
 	}
 	/* Their lines start at 10, 20 and 30, and go up by one with every other bytecode. */
-	for (uint8_t i = 0; i < TACHO_COUNT(jvm->methods); i++) {
+	for (uint8_t i = 0; i < (uint8_t)TACHO_COUNT(jvm->methods); i++) {
 		const uint8_t zero = jvm->version >= 20, step = 2 << 3 | 1;
 
 		jvm->methods[i] = (struct fake_method){
@@ -160,7 +160,7 @@ static void add_blob(struct fake_jvm *jvm, size_t index, const char *name)
 			  .immutable_data = start,
 			  .immutable_size = IN(block, oop_maps) - skipped },
 		.metadata = { AT(methods[1]), AT(methods[0]) },
-		.descs = { { -1 }, { CALL_END, 4 } },
+		.descs = { { -1, 0, 0 }, { CALL_END, 4, 0 } },
 		.oop_maps = 1,
 	};
 	memcpy(block->code, code, sizeof(code));
