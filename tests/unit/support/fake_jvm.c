@@ -160,7 +160,7 @@ static void add_blob(struct fake_jvm *jvm, size_t index, const char *name)
 			  .immutable_data = start,
 			  .immutable_size = IN(block, oop_maps) - skipped },
 		.metadata = { AT(methods[1]), AT(methods[0]) },
-		.descs = { { -1, 0, 0 }, { CALL_END, 4, 0 } },
+		.descs = { { -1, 0, 0, 0 }, { CALL_END, 4, 0, 0 } },
 		.oop_maps = 1,
 	};
 	memcpy(block->code, code, sizeof(code));
