@@ -19,6 +19,7 @@
 struct run_settings {
 	struct cli_record_settings record;
 	const char *page;
+	struct tacho_source_paths sources;
 	bool no_page, no_tree, native, quiet;
 };
 
@@ -39,6 +40,9 @@ static const struct cli_option run_options[] = {
 	{ 0, "html", CLI_STRING, OWN(page), "FILE",
 	  .help = "where to write the page (default: beside the recording, as perf.html)" },
 	{ 0, "no-page", CLI_FLAG, OWN(no_page), .help = "write no page" },
+	{ 0, "source-dir", CLI_CALL, OWN(sources), "[OLD=]DIR",
+	  "look for sources under DIR, or put DIR for OLD in their paths",
+	  .call = cli_add_source_directory },
 	{ 0, "native", CLI_FLAG, OWN(native),
 	  .help = "show the interpreter's own frames too, in Python, Java and JavaScript" },
 	{ 0, "no-tree", CLI_CALL, 0, .help = "with -p, leave out existing child processes",
@@ -267,8 +271,11 @@ static struct tacho_error *show(struct session *session)
 	TACHO_TRY(tacho_findings_init(&findings, profile));
 	unwritten = keep_page_apart(&summary);
 	if (!unwritten && summary.page && findings.event)
-		unwritten = tacho_export_page(profile, tacho_text_string(&session->title),
-					      summary.page);
+		unwritten = tacho_export(
+			&tacho_export_html, profile,
+			&(struct tacho_export_opts){ .title = tacho_text_string(&session->title),
+						     .sources = session->settings->sources },
+			summary.page);
 	if (unwritten || !findings.event)
 		summary.page = NULL;
 	if (!session->settings->quiet) {
@@ -277,7 +284,7 @@ static struct tacho_error *show(struct session *session)
 		summary.profile = profile;
 		summary.findings = &findings;
 		summary.rows = &rows;
-		TACHO_TRY(run_rows_init(&rows, profile, &findings));
+		TACHO_TRY(run_rows_init(&rows, profile, &findings, &session->settings->sources));
 		run_summary_text(&summary, STDERR_FILENO, &out);
 		TACHO_TRY(tacho_text_flush(&out, STDERR_FILENO, "standard error"));
 	}
@@ -328,6 +335,7 @@ static int run(int argc, char **argv)
 
 	const int status = run_with(&settings, command.words, argv);
 	cli_record_settings_fini(&settings.record);
+	tacho_vec_fini(&settings.sources.directories);
 	return status;
 }
 

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "annotate/sources.h"
-#include "binary/jit/runtime_image.h"
 #include "export/spelling.h"
 #include "report/report.h"
 
@@ -78,13 +76,14 @@ static void add_function(struct row_maker *maker, const struct tacho_finding *fi
 	const struct tacho_profile *profile = maker->profile;
 	const struct tacho_function *function = tacho_profile_function(profile, finding->frame);
 	const struct tacho_module *module = &profile->modules.items[function->module];
-	const char *file = tacho_runtime_image_file(function->image, function->offset);
 
 	add_frame_name(maker, finding->frame);
 
 	const char *name = take_text(maker);
+	maker->scratch.length = 0;
+	tacho_function_where(profile, function, &maker->scratch);
 	tacho_text_name(&maker->text,
-			file ? basename(file)
+			maker->scratch.length ? tacho_text_string(&maker->scratch)
 			: module->image && module->image->spec.kind == TACHO_IMAGE_KERNEL
 				? "[kernel]"
 				: module->name);
@@ -136,12 +135,13 @@ static void add_step(struct row_maker *maker, const struct tacho_finding *findin
 }
 
 struct tacho_error *run_rows_init(struct run_rows *rows, const struct tacho_profile *profile,
-				  const struct tacho_findings *findings)
+				  const struct tacho_findings *findings,
+				  const struct tacho_source_paths *source_paths)
 {
 	TACHO_LOCAL(row_maker) maker = { .profile = profile, .rows = rows };
 	/* A missing source file is no news to someone who did not ask for it. */
 	TACHO_LOCAL(tacho_diagnostics) ignored = { 0 };
-	TACHO_SCOPED(tacho_sources) sources = tacho_sources_new(NULL, &ignored);
+	TACHO_SCOPED(tacho_sources) sources = tacho_sources_new(source_paths, &ignored);
 
 	if (!sources)
 		return tacho_error_no_memory();

@@ -3,6 +3,7 @@
 #define TACHO_CLI_RUN_ROWS_H
 
 #include "analysis/findings.h"
+#include "annotate/sources.h"
 
 /** The strings are safe for a terminal, and never NULL. */
 struct run_row {
@@ -25,7 +26,8 @@ struct run_rows {
 
 TACHO_MUST_CHECK struct tacho_error *run_rows_init(struct run_rows *rows,
 						   const struct tacho_profile *profile,
-						   const struct tacho_findings *findings);
+						   const struct tacho_findings *findings,
+						   const struct tacho_source_paths *source_paths);
 void run_rows_fini(struct run_rows *rows);
 
 #endif

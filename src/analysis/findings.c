@@ -221,6 +221,14 @@ static struct wait_key wait_at(const struct tacho_stack_table *stack_table,
 		caller = nodes[caller].parent;
 	}
 	if (!caller || site_of(stack_table, caller)->kind > TACHO_SITE_KERNEL) {
+		/* A library's own thread, such as a JVM's: show where it leaves that library. */
+		for (caller = last, callee = 0;
+		     caller &&
+		     site_of(stack_table, caller)->module == site_of(stack_table, last)->module;
+		     caller = nodes[caller].parent)
+			callee = caller;
+	}
+	if (!caller || site_of(stack_table, caller)->kind > TACHO_SITE_KERNEL) {
 		caller = last;
 		callee = 0;
 	}

@@ -117,6 +117,28 @@ static int open_source(struct source_search *search, const char *directory, cons
 				   out_status);
 }
 
+/* Java runs what was compiled, which may be older than a source that the process never read. */
+static bool has_older_class(const char *path, struct timespec modified)
+{
+	static const char *const outputs[] = { ".", "target/classes", "build/classes/java/main",
+					       "out", "bin" };
+	const char *suffix = strrchr(path, '.');
+	char full[PATH_MAX];
+	struct stat status;
+	bool any = false;
+
+	for (size_t i = 0; suffix && i < TACHO_COUNT(outputs); i++) {
+		if (snprintf(full, sizeof(full), "%s/%.*s.class", outputs[i], (int)(suffix - path),
+			     path) >= PATH_MAX ||
+		    stat(full, &status) != 0)
+			continue;
+		if (!tacho_time_is_later(modified, status.st_mtim))
+			return false;
+		any = true;
+	}
+	return any;
+}
+
 static enum source_state verify_loaded(const struct source_search *search, struct timespec modified,
 				       bool named)
 {
@@ -125,7 +147,9 @@ static enum source_state verify_loaded(const struct source_search *search, struc
 
 	if (loaded.size && loaded.size != search->text->length)
 		return SOURCE_DIFFERENT;
-	if (tacho_timespec_ns(modified) <= loaded.latest_ns)
+	if (tacho_timespec_ns(modified) <= loaded.latest_ns &&
+	    !(search->image->spec.language == TACHO_LANGUAGE_JAVA &&
+	      has_older_class(search->path, modified)))
 		return SOURCE_GOOD;
 	return named ? SOURCE_UNVERIFIED : SOURCE_NEWER;
 }
@@ -244,11 +268,12 @@ static void warn(struct tacho_diagnostics *diagnostics, const struct source_sear
 
 	if (search->image->spec.language &&
 	    (search->state == SOURCE_NEWER || search->state == SOURCE_DIFFERENT)) {
-		tacho_warn(diagnostics, TACHO_WARN_SOURCE_CHANGED, path,
-			   "restart the program and record again, or give --source-dir a directory "
-			   "with the source that it ran",
-			   "%s is not as it was when the program started, so it is not shown",
-			   path);
+		tacho_warn(
+			diagnostics, TACHO_WARN_SOURCE_CHANGED, path,
+			"record the program as it is now, or give --source-dir a directory "
+			"with the source that it ran",
+			"%s is not as it was when the program was compiled or started, so it is not shown",
+			path);
 		return;
 	}
 	switch (search->state) {
@@ -331,12 +356,14 @@ bool tacho_sources_are_private(const struct tacho_sources *sources)
 	return sources->read_private;
 }
 
-bool tacho_sources_has(struct tacho_sources *sources, const struct tacho_image *image,
-		       const char *path)
+size_t tacho_sources_count_lines(struct tacho_sources *sources, const struct tacho_image *image,
+				 const char *path)
 {
 	const struct source_file *file = get_file(sources, image, path);
 
-	return file && file->text.length;
+	if (!file || !file->text.length)
+		return 0;
+	return file->line_ends.count - (file->text.bytes[file->text.length - 1] == '\n');
 }
 
 /* Expand tabs, and escape what a terminal would act on. */

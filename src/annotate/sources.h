@@ -35,8 +35,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_sources_line(struct tacho_sources *so
 /** Whether it has read a file that not everyone may read. */
 bool tacho_sources_are_private(const struct tacho_sources *sources);
 
-/** Whether tacho_sources_line has text for this file. */
-bool tacho_sources_has(struct tacho_sources *sources, const struct tacho_image *image,
-		       const char *path);
+/** 0 if tacho_sources_line has no text for this file. */
+size_t tacho_sources_count_lines(struct tacho_sources *sources, const struct tacho_image *image,
+				 const char *path);
 
 #endif

@@ -105,7 +105,7 @@ uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *
 static bool is_shown_for_all(const struct excerpt_file *file, struct tacho_sources *sources)
 {
 	for (size_t i = 0; i < file->count; i++)
-		if (!tacho_sources_has(sources, file->lines[i].module->image, file->path))
+		if (!tacho_sources_count_lines(sources, file->lines[i].module->image, file->path))
 			return false;
 	return true;
 }
@@ -121,9 +121,12 @@ static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sou
 
 	for (const struct excerpt_line *line = file->lines; line < file->lines + file->count;
 	     line++) {
+		const size_t last =
+			tacho_sources_count_lines(sources, line->module->image, file->path);
+
 		if (number + CONTEXT_LINES < line->number)
 			number = line->number - CONTEXT_LINES;
-		for (; number <= (uint64_t)line->number + CONTEXT_LINES &&
+		for (; number <= (uint64_t)line->number + CONTEXT_LINES && number <= last &&
 		       json->text->length < end_length;
 		     number++) {
 			text.length = 0;

@@ -72,10 +72,3 @@ struct tacho_error *tacho_export(const struct tacho_export_format *format,
 	TACHO_TRY(format->write(profile, &full, &sink));
 	return tacho_sink_commit(&sink);
 }
-
-struct tacho_error *tacho_export_page(const struct tacho_profile *profile, const char *title,
-				      const char *path)
-{
-	return tacho_export(&tacho_export_html, profile,
-			    &(struct tacho_export_opts){ .title = title }, path);
-}

@@ -65,10 +65,6 @@ TACHO_MUST_CHECK struct tacho_error *tacho_export(const struct tacho_export_form
 						  const struct tacho_export_opts *opts,
 						  const char *path);
 
-/** The page, with the profile's diagnostics on it. `title` may be NULL. */
-TACHO_MUST_CHECK struct tacho_error *tacho_export_page(const struct tacho_profile *profile,
-						       const char *title, const char *path);
-
 /** A differential flame graph, in SVG, from the first input to the second, for each event of both.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_export_diff(const struct tacho_profile *profile,

@@ -65,7 +65,9 @@ static struct tacho_error *write_speedscope(const struct tacho_profile *profile,
 		tacho_json_break(&json);
 		tacho_json_open(&json, NULL, '{');
 		tacho_json_string(&json, "name", site->name);
-		if (site->module)
+		if (tacho_site_has_language(site) && site->file)
+			tacho_json_string(&json, "file", site->file);
+		else if (site->module)
 			tacho_json_string(&json, "file", site->module->name);
 		tacho_json_close(&json, "}");
 	}

@@ -59,7 +59,7 @@ void tacho_encode_runtime_function(struct tacho_text *out, uint64_t event_id,
 	tacho_encode_u64(out, function->address);
 	tacho_encode_u64(out, function->source.latest_ns);
 	tacho_encode_u64(out, function->source.size);
-	tacho_encode_u64(out, function->source.user);
+	tacho_encode_u64(out, (uint64_t)function->first_line << 32 | function->source.user);
 	tacho_text_append(out, function->name, strlen(function->name) + 1);
 	tacho_text_append(out, function->file, strlen(function->file) + 1);
 	tacho_encode_end(out, start);
@@ -76,7 +76,10 @@ bool tacho_runtime_function_of(const struct tacho_record *update,
 	out->address = tacho_cursor_u64(&cur);
 	out->source.latest_ns = tacho_cursor_u64(&cur);
 	out->source.size = tacho_cursor_u64(&cur);
-	out->source.user = (uint32_t)tacho_cursor_u64(&cur);
+
+	const uint64_t line_and_user = tacho_cursor_u64(&cur);
+	out->source.user = (uint32_t)line_and_user;
+	out->first_line = (uint32_t)(line_and_user >> 32);
 	out->name = tacho_cursor_string(&cur);
 	out->file = tacho_cursor_string(&cur);
 	return !cur.overrun && tacho_address_language(out->address);

@@ -86,6 +86,7 @@ struct tacho_runtime_function {
 	uint64_t address;	 /* its pseudo-address at line 0 */
 	const char *name, *file; /* "" if unknown */
 	struct tacho_source_origin source;
+	uint32_t first_line; /* 0: unknown */
 };
 
 /** Append the record that defines a function. `event_id` is that of any of the file's events. */

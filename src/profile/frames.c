@@ -2,6 +2,7 @@
  * Adding functions and frames to a profile, once each. They mostly come by rising offset, and one
  * that is past all of its module's is new, so the indexes are filled only when one is not.
  */
+#include "binary/jit/runtime_image.h"
 #include "profile/profile.h"
 
 struct named_entry {
@@ -114,6 +115,42 @@ uint32_t tacho_profile_add_function(struct tacho_profile *profile,
 				    const struct tacho_function *function)
 {
 	return function->name ? add_named(profile, *function) : add_unnamed(profile, function);
+}
+
+bool tacho_function_has_namesakes(const struct tacho_profile *profile,
+				  const struct tacho_function *function)
+{
+	const uint32_t name =
+		tacho_strings_find(&profile->strings, function->name, strlen(function->name));
+	const uint64_t *namesakes = tacho_table_find(
+		&profile->namesakes,
+		&(uint64_t){ (uint64_t)function->module << 32 | (name * 2 + function->inlined) });
+
+	return namesakes && namesakes[1] > 1;
+}
+
+void tacho_function_where(const struct tacho_profile *profile,
+			  const struct tacho_function *function, struct tacho_text *out)
+{
+	const char *file = tacho_runtime_image_file(function->image, function->offset);
+
+	if (!file)
+		return;
+
+	const char *start = basename(file);
+	if (function->is_paired || !tacho_function_has_namesakes(profile, function)) {
+		tacho_text_add(out, start);
+		return;
+	}
+	if (start > file)
+		start--;
+	while (start > file && start[-1] != '/')
+		start--;
+	tacho_text_add(out, start);
+
+	const uint32_t line = tacho_runtime_image_first_line(function->image, function->offset);
+	if (line && strcmp(function->name, "<module>") != 0)
+		tacho_text_printf(out, ":%u", (unsigned)line);
 }
 
 static bool place_of_holder(const struct tacho_profile *profile, uint32_t id, struct place_key *out)

@@ -75,8 +75,9 @@ void tacho_profile_free(struct tacho_profile *profile)
 {
 	if (!profile)
 		return;
-	tacho_vec_each(input, &profile->inputs)
-		tacho_stream_close(input->stream);
+	/* The last may still be loading symbols into an image that an earlier one owns. */
+	for (size_t i = profile->inputs.count; i--;)
+		tacho_stream_close(profile->inputs.items[i].stream);
 	tacho_vec_fini(&profile->inputs);
 	tacho_vec_fini(&profile->events);
 	tacho_vec_fini(&profile->modules);

@@ -97,6 +97,7 @@ struct tacho_function {
 	uint32_t module;
 	uint32_t namesakes_before; /* in its module; set when it is added */
 	bool inlined;
+	bool is_paired; /* it stands for all of its name in files of one name, as in a diff */
 	const struct tacho_image *image;
 	const struct tacho_symbol *symbol; /* NULL if it is unnamed, inlined or only a name */
 	const char *name;		   /* NULL if it is unnamed */
@@ -278,6 +279,17 @@ static inline const struct tacho_function *tacho_profile_function(
 
 /** For tacho_profile_new. */
 void tacho_profile_init_frames(struct tacho_profile *profile);
+
+/**
+ * Append where a runtime's function is, such as "app.py". If it has namesakes, that is such as
+ * "json/__init__.py:299". Nothing for other functions. Not escaped.
+ */
+void tacho_function_where(const struct tacho_profile *profile,
+			  const struct tacho_function *function, struct tacho_text *out);
+
+/** Whether its module has another function of that name. */
+bool tacho_function_has_namesakes(const struct tacho_profile *profile,
+				  const struct tacho_function *function);
 
 uint32_t tacho_profile_add_module(struct tacho_profile *profile, const struct tacho_image *image);
 uint32_t tacho_profile_add_function(struct tacho_profile *profile,

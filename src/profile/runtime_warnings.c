@@ -136,7 +136,7 @@ static void warn_unread(struct tacho_profile *profile, enum tacho_language langu
 			&profile->diagnostics, TACHO_WARN_RUNTIME_UNREAD,
 			tacho_language_name(language), share,
 			language == TACHO_LANGUAGE_PYTHON
-				? "where 'tacho doctor' says that they are read after each sample, record as root, so that BPF takes them at its instant"
+				? "some are usual in code that runs once, such as imports; if 'tacho doctor' says that BPF is not used, recording as root gets more"
 				: NULL,
 			"%.1f%% of samples have %s frames that could not be read ([unknown %s]): "
 			"they changed, or the process ended, first",

@@ -16,7 +16,7 @@ static uint64_t hash_of(const char *string)
 static bool is_same(const struct tacho_known_function *known, const char *name, const char *file,
 		    uint32_t first_line)
 {
-	return known->first_line == first_line &&
+	return known->function.first_line == first_line &&
 	       strncmp(known->function.name, name, TACHO_RUNTIME_MAX_NAME) == 0 &&
 	       strncmp(known->function.file, file, TACHO_RUNTIME_MAX_NAME) == 0;
 }
@@ -45,9 +45,9 @@ uint64_t tacho_runtime_functions_add(struct tacho_runtime_functions *functions,
 	known = name && file ? tacho_table_get(&functions->table, &address) : NULL;
 	if (!known)
 		return unread;
-	*known = (struct tacho_known_function){ { address, name, file, { .user = UINT32_MAX } },
-						first_line,
-						0 };
+	*known = (struct tacho_known_function){
+		.function = { address, name, file, { .user = UINT32_MAX }, first_line }
+	};
 	return address;
 }
 

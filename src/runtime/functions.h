@@ -19,7 +19,7 @@ struct tacho_runtime_functions {
 
 struct tacho_known_function {
 	struct tacho_runtime_function function; /* the key is its address */
-	uint32_t first_line, defined_in;
+	uint32_t defined_in;
 };
 
 #define TACHO_RUNTIME_FUNCTIONS                                                                    \

@@ -11,6 +11,7 @@ struct defined_function {
 	uint64_t id;
 	const struct tacho_symbol *symbol;
 	const char *file;
+	uint32_t first_line;
 };
 
 struct defined_functions {
@@ -58,7 +59,7 @@ static bool define(struct defined_functions *functions, const struct tacho_runti
 	if (!function)
 		return false;
 	*symbol = (struct tacho_symbol){ id * LINES, (id + 1) * LINES, name, .shown_name = name };
-	*function = (struct defined_function){ id, symbol, file };
+	*function = (struct defined_function){ id, symbol, file, given->first_line };
 	return true;
 }
 
@@ -137,6 +138,11 @@ const char *tacho_runtime_image_file(const struct tacho_image *image, uint64_t o
 	const char *file = image && image->spec.language ? function_at(image, offset).file : "";
 
 	return *file ? file : NULL;
+}
+
+uint32_t tacho_runtime_image_first_line(const struct tacho_image *image, uint64_t offset)
+{
+	return function_at(image, offset).first_line;
 }
 
 struct tacho_runtime_source tacho_runtime_image_source(const struct tacho_image *image,

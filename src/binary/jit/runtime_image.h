@@ -23,6 +23,9 @@ bool tacho_runtime_image_line(const struct tacho_image *image, uint64_t offset,
 /** The file of the function at an offset; NULL if it is unknown, or the image is no language's. */
 const char *tacho_runtime_image_file(const struct tacho_image *image, uint64_t offset);
 
+/** 0 if it is unknown. */
+uint32_t tacho_runtime_image_first_line(const struct tacho_image *image, uint64_t offset);
+
 /** What a file must be like to be the one that ran: see struct tacho_source_origin. */
 struct tacho_runtime_source {
 	uint64_t latest_ns, size;

@@ -1,7 +1,6 @@
 /* The keys that say where in the code a sample was, or one of its callers. */
 #include <inttypes.h>
 
-#include "binary/jit/runtime_image.h"
 #include "report/layout.h"
 #include "report/ranks.h"
 
@@ -92,18 +91,22 @@ static void add_level(const struct tacho_cell *cell, uint64_t value, struct tach
 	tacho_text_append(out, level, sizeof(level));
 }
 
-/* A program has many a "<module>", "<lambda>" or "(anonymous)". */
-static void add_file_of_nameless(const struct tacho_cell *cell,
-				 const struct tacho_function *function, struct tacho_text *out)
+/* A program has many a "<module>" or "run". V8's anonymous functions are named by their place. */
+static void add_where(const struct tacho_cell *cell, const struct tacho_function *function,
+		      struct tacho_text *out)
 {
-	const char *file = cell->bare || (function->name[0] != '<' && function->name[0] != '(')
-				   ? NULL
-				   : tacho_runtime_image_file(function->image, function->offset);
+	TACHO_LOCAL(tacho_text) where = { 0 };
 
-	if (file) {
+	if (cell->bare || !function->image || !function->image->spec.language ||
+	    function->name[0] == '(' ||
+	    (function->name[0] != '<' && !tacho_function_has_namesakes(cell->profile, function)))
+		return;
+	tacho_function_where(cell->profile, function, &where);
+	if (where.length) {
 		tacho_text_add(out, " in ");
-		tacho_cell_name(cell, basename(file), out);
+		tacho_cell_name(cell, tacho_text_string(&where), out);
 	}
+	out->failed |= where.failed;
 }
 
 void tacho_symbol_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
@@ -113,7 +116,7 @@ void tacho_symbol_entry(const struct tacho_cell *cell, uint64_t value, struct ta
 	add_level(cell, value, out);
 	if (function->name) {
 		tacho_cell_name(cell, function->name, out);
-		add_file_of_nameless(cell, function, out);
+		add_where(cell, function, out);
 		tacho_text_add(out, function->inlined ? " (inlined)" : "");
 	} else {
 		tacho_text_add(out, function->offset ? "0x" : "");

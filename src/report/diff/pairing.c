@@ -1,5 +1,7 @@
 #include "report/diff/pairing.h"
 
+#include "binary/jit/runtime_image.h"
+
 #define COMM_BYTES 15 /* of a program's name that its threads get */
 
 static const struct tacho_images *images_of(const struct tacho_profile *profile, uint32_t input)
@@ -146,12 +148,31 @@ static struct tacho_error *pair_libraries(struct tacho_profile *profile, uint32_
 	return NULL;
 }
 
+/* An edit moves a function to another line, and a second checkout to another directory. */
+static bool pair_runtime_functions(struct tacho_profile *profile)
+{
+	tacho_vec_each(function, &profile->functions) {
+		const char *file = tacho_runtime_image_file(function->image, function->offset);
+
+		if (!file || !function->name)
+			continue;
+		function->is_paired = true;
+		function->namesakes_before = tacho_strings_add(&profile->strings, basename(file),
+							       strlen(basename(file)));
+		if (function->namesakes_before == TACHO_NO_ID)
+			return false;
+	}
+	return true;
+}
+
 struct tacho_error *tacho_profile_pair_inputs(struct tacho_profile *profile,
 					      struct tacho_pairings *out)
 {
 	tacho_vec_each(module, &profile->modules)
 		if (module->image && module->image->spec.kind == TACHO_IMAGE_JIT)
 			module->name = "[JIT]";
+	if (!pair_runtime_functions(profile))
+		return tacho_error_no_memory();
 	for (uint32_t input = 1; input < profile->inputs.count; input++) {
 		if (!profile->inputs.items[0].stream || !profile->inputs.items[input].stream)
 			continue;

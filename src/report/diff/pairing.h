@@ -18,7 +18,8 @@ struct tacho_pairings {
 /**
  * After the last input, and with TACHO_NEED_IMAGE. A renamed main program, with its threads, and
  * libraries of another version take the names that they have in the first input, and are appended
- * to `out`. All JIT code, which is named after its process, becomes "[JIT]".
+ * to `out`. All JIT code, which is named after its process, becomes "[JIT]". A runtime's
+ * functions are told apart only by their names and those of their files.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_pair_inputs(struct tacho_profile *profile,
 							       struct tacho_pairings *out);

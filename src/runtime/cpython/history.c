@@ -4,7 +4,7 @@
 
 #define MAX_ENTRIES 262144
 #define MAX_THREADS 8192
-/* A call that so many samples in a row have seen was there between them too. */
+/* A call that so many readings in a row have seen was there between them too. */
 #define LASTING_STREAK 8
 /* A change of callers adds this to a frame's unrest, and each reading without one takes 1 away. */
 #define UNREST_OF_CHANGE 4
@@ -65,9 +65,15 @@ static uint32_t add_call(struct tacho_python_history *history, uint64_t caller, 
 	if (!call)
 		return TACHO_NO_ID;
 	if (call->sample != history->sample) {
-		call->streak = call->sample >= history->previous ? call->streak + 1 : 1;
-		if (call->streak == 1)
-			call->since_ns = history->now_ns;
+		if (call->sample < history->previous || !call->streak) {
+			call->streak = 1;
+			call->since_ns = call->read_ns = history->now_ns;
+		} else if (history->sample_ns > call->read_ns) {
+			/* A thread that waits for the recorder's CPU looks the same to many
+			 * readings. */
+			call->streak++;
+			call->read_ns = history->now_ns;
+		}
 	}
 	call->sample = history->sample;
 	return tacho_table_id(&history->calls, call);
@@ -152,6 +158,17 @@ static bool is_within(const struct tacho_python_history *history, uint32_t id, u
 		    at_any_line(call->key.name) == at_any_line(outer->key.name))
 			return true;
 	return !outer;
+}
+
+uint32_t tacho_python_history_agreed(const struct tacho_python_history *history,
+				     struct tacho_python_sighting frame, uint32_t lasting)
+{
+	frame.name = at_any_line(frame.name);
+
+	const struct python_sighting_entry *entry = tacho_table_find(&history->sightings, &frame);
+	while (entry && !is_within(history, entry->call, lasting))
+		lasting = (uint32_t)tacho_python_history_call(history, lasting)->key.caller;
+	return lasting;
 }
 
 const struct tacho_python_call *tacho_python_history_match(

@@ -9,10 +9,10 @@ struct tacho_python_call {
 		uint64_t caller; /* its id; TACHO_NO_ID for a root */
 		uint64_t name;	 /* a pseudo-address; a root's is of the frame outside the run */
 	} key;
-	uint64_t sample;   /* the last that saw it */
-	uint64_t streak;   /* how many of a thread's samples in a row have */
-	uint64_t since_ns; /* when the first of those did */
-	uint64_t address;  /* of its frame, then */
+	uint64_t sample; /* the last that saw it */
+	uint64_t streak; /* how many readings in a row have, between which its thread ran */
+	uint64_t since_ns, read_ns; /* the first and the last of those */
+	uint64_t address;	    /* of its frame, then */
 };
 
 /** A frame, as far as a sample's registers and native stack tell it from others. */
@@ -51,6 +51,10 @@ uint32_t tacho_python_history_add(struct tacho_python_history *history, uint32_t
  */
 uint32_t tacho_python_history_lasting(const struct tacho_python_history *history, uint32_t id,
 				      uint64_t sampled);
+
+/** The innermost of `lasting` and its callers that the last reading of a frame was within too. */
+uint32_t tacho_python_history_agreed(const struct tacho_python_history *history,
+				     struct tacho_python_sighting frame, uint32_t lasting);
 
 /** Whether a frame has been read at the very line of its name. */
 bool tacho_python_history_has(const struct tacho_python_history *history,

@@ -187,15 +187,21 @@ static bool name_from_history(struct tacho_python_late *late, const struct pytho
 	return false;
 }
 
-static void name_unread(struct tacho_python_late *late, const struct python_loop *loop)
+/* `callee` is the name of the frame that was running, or 0. */
+static void name_unread(struct tacho_python_late *late, const struct python_loop *loop,
+			uint64_t callee)
 {
 	uint64_t addresses[TACHO_PYTHON_FRAME_CANDIDATES] = { 0 };
 
 	tacho_python_locals_frames(&late->locals, late->stack, loop->eval, addresses);
 
-	const struct tacho_python_call *lasting = tacho_python_history_call(
-		&late->history,
-		tacho_python_history_lasting(&late->history, loop->current, addresses[0]));
+	uint32_t id = tacho_python_history_lasting(&late->history, loop->current, addresses[0]);
+	for (size_t i = 0; callee && i < TACHO_COUNT(addresses); i++)
+		id = tacho_python_history_agreed(
+			&late->history,
+			(struct tacho_python_sighting){ loop->outside, addresses[i], callee }, id);
+
+	const struct tacho_python_call *lasting = tacho_python_history_call(&late->history, id);
 	add_name(late, unread());
 	if (!lasting)
 		return;
@@ -235,7 +241,7 @@ static void name_from_place(struct tacho_python_late *late, struct python_loop *
 		if (!may_read_again(late)) {
 			if (!is_doubtful(late, place))
 				add_name(late, place.before);
-			name_unread(late, loop);
+			name_unread(late, loop, place.before);
 			return;
 		}
 		read_chain(late);
@@ -255,8 +261,9 @@ static void name_from_reading(struct tacho_python_late *late, const struct pytho
 					     (loop->is_still && is_in_same_call(late, loop->eval))))
 		add_calls(late, loop->current);
 	/* The interpreter's work in starting or ending a run goes to the frame that called it. */
-	else if (!is_own_work(late, loop) || stack->evals.count == 1)
-		name_unread(late, loop);
+	else if (!is_own_work(late, loop) || stack->evals.count == 1 ||
+		 tacho_python_locals_is_running(&late->locals, stack))
+		name_unread(late, loop, 0);
 }
 
 static void name_run(struct tacho_python_late *late, size_t eval, uint64_t outside)

@@ -1,6 +1,7 @@
 #include "runtime/cpython/locals.h"
 
 #define MAX_SPILLS 2048
+#define LOWEST_ADDRESS 65536
 /* A location is trusted after so many hits, and is no longer compared with others after so many. */
 #define FEWEST_HITS 2
 #define ENOUGH_HITS 64
@@ -104,6 +105,16 @@ bool tacho_python_locals_place(struct tacho_python_locals *locals,
 		return locate(locals, stack, eval, usual, out) ||
 		       locate_or_discover(locals, stack, eval, spill->best, out);
 	return locate_or_discover(locals, stack, eval, usual, out) && locals->pointer_votes[usual];
+}
+
+bool tacho_python_locals_is_running(struct tacho_python_locals *locals,
+				    const struct tacho_python_stack *stack)
+{
+	const size_t usual = elect_register(locals, stack, 0);
+	const uint64_t word = word_at(stack, 0, usual);
+
+	return !locals->pointer_votes[usual] ||
+	       (!is_inherited(stack, 0, usual) && word >= LOWEST_ADDRESS && word % 2 == 0);
 }
 
 void tacho_python_locals_learn_place(struct tacho_python_locals *locals,

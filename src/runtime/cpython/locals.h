@@ -28,6 +28,10 @@ bool tacho_python_locals_place(struct tacho_python_locals *locals,
 			       const struct tacho_python_stack *stack, size_t eval,
 			       struct tacho_python_place *out);
 
+/** Whether the innermost loop seems to have an instruction pointer of its own, known or not. */
+bool tacho_python_locals_is_running(struct tacho_python_locals *locals,
+				    const struct tacho_python_stack *stack);
+
 /** Say where a loop that had no place was found soon afterwards, as a pseudo-address. */
 void tacho_python_locals_learn_place(struct tacho_python_locals *locals,
 				     const struct tacho_python_stack *stack, size_t eval,

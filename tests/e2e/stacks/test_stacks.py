@@ -20,7 +20,8 @@ USER, USER_DEFERRED = -512, -640
 @pytest.fixture(params=["perf", "tacho"])
 def unwound(request):
     """The stacks of a command, unwound from perf's copies or by tacho as it records."""
-    recorder = perf_record if request.param == "perf" else functools.partial(tacho, "record")
+    natively = functools.partial(tacho, "record", "--no-runtimes")
+    recorder = perf_record if request.param == "perf" else natively
 
     def stacks_of(*command, copy=16384, rate=999):
         how = ("-e", "cpu-clock:u", "-F", rate, "--call-graph", f"dwarf,{copy}")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 SHAPES = Path(__file__).resolve().parents[2] / "programs/cpython/shapes.py"
 SOURCE = SHAPES.read_text()
 LINES = ["", *SOURCE.splitlines()]
+NATIVE = ("native_left", "native_right", "native_apply")
 UNREAD = "[unknown Python]"
 TRUNCATED = "[cut short]"
 ON_CPU = (
@@ -62,7 +63,7 @@ def own_frames(stack: list[Frame]) -> list[Frame]:
     frames = [
         frame
         for frame in stack
-        if frame.file == str(SHAPES) or frame.name.startswith(("native_", "made_", UNREAD))
+        if frame.file == str(SHAPES) or frame.name.startswith((*NATIVE, "made_", UNREAD))
     ]
     return frames[1:] if frames and frames[0].name == "<module>" else frames
 
