@@ -10,6 +10,7 @@
 #define MAX_COPIES 1024
 /* A caller's code object that has long been the same is checked only this often. */
 #define MAX_UNCHECKED_NS (20 * TACHO_NS_PER_MS)
+#define MAX_BATCH_NS (2 * TACHO_NS_PER_MS)
 /* How far before an instruction its code object is looked for. */
 #define MAX_SEARCH_BYTES 32768
 #define SEARCH_STEP_BYTES 4096
@@ -20,6 +21,7 @@ struct python_code {
 	uint64_t bytecode, globals;
 	uint32_t size, check;
 	bool shares_bytecode;
+	bool was_freed; /* before it was read, so its strings may be others' */
 	uint64_t loaded_ns, checked_ns;
 	uint64_t valid_from_ns; /* before this, the address may still have been another's */
 	struct tacho_python_lines lines;
@@ -55,7 +57,12 @@ void tacho_python_codes_begin(struct tacho_python_codes *codes, uint64_t sample_
 	    codes->line_count > MAX_LINES)
 		tacho_python_codes_fini(codes);
 	codes->sample_ns = sample_ns;
-	codes->now_ns = tacho_clock_ns();
+
+	/* What has been read since a sample was taken serves it better than a later reading would.
+	 */
+	const uint64_t now_ns = tacho_clock_ns();
+	if (codes->now_ns < sample_ns || now_ns - codes->now_ns > MAX_BATCH_NS)
+		codes->now_ns = now_ns;
 }
 
 /* The number of the first bytecode that ends at or after an address. */
@@ -182,6 +189,13 @@ static bool read_name(const struct tacho_python *python, const uint64_t *words,
 	return true;
 }
 
+/* The allocator links its free blocks by the word that counted references, unless threads are free.
+ */
+static bool is_freed(const struct tacho_python_layout *layout, const uint64_t *words)
+{
+	return layout->header == 16 && (!words[0] || (words[0] >> 32 && !(words[0] >> 48)));
+}
+
 /* Fill in a code object from its first words. */
 static bool read_code(struct tacho_python_codes *codes, const uint64_t *words,
 		      struct python_code *code)
@@ -195,6 +209,7 @@ static bool read_code(struct tacho_python_codes *codes, const uint64_t *words,
 				 ? code->address + layout->bytecode
 				 : find_bytes(python, field(words, layout->bytecode), &size);
 	code->size = (uint32_t)size;
+	code->was_freed = is_freed(layout, words);
 	/* An object's first word counts the references to it. */
 	code->shares_bytecode =
 		layout->minor < 11 &&
@@ -231,10 +246,11 @@ static struct python_code *refresh(struct tacho_python_codes *codes, uint64_t ad
 		.check = tacho_python_check_code(python->target, &python->layout, address, words),
 		.loaded_ns = codes->now_ns,
 		.checked_ns = codes->now_ns,
-		.valid_from_ns = known ? codes->now_ns : 0,
+		.valid_from_ns = known ? tacho_clock_ns() : 0,
 	};
 
 	if (known && (!code.check || code.check == known->check)) {
+		known->was_freed &= !code.check || is_freed(&python->layout, words);
 		known->checked_ns = codes->now_ns;
 		return known;
 	}
@@ -248,6 +264,11 @@ static struct python_code *refresh(struct tacho_python_codes *codes, uint64_t ad
 	codes->line_count += code.lines.count - known->lines.count;
 	tacho_vec_fini(&known->lines);
 	*known = code;
+
+	const size_t next = search_bytecodes(codes, code.bytecode + 1);
+	if (python->layout.minor >= 11 && next < codes->bytecodes.count &&
+	    codes->bytecodes.items[next].start < code.bytecode + code.size)
+		known->valid_from_ns = tacho_clock_ns();
 	add_bytecode(codes, known, known->bytecode);
 	return known;
 }
@@ -266,7 +287,8 @@ static const struct python_code *find_code(struct tacho_python_codes *codes,
 
 	if (!code || (frame->check ? frame->check != code->check : !is_fresh(codes, code)))
 		code = refresh(codes, frame->code, frame->globals);
-	return code && (!frame->check || frame->check == code->check) ? code : NULL;
+	return code && (frame->check ? frame->check == code->check : !code->was_freed) ? code
+										       : NULL;
 }
 
 static uint64_t name_at(const struct python_code *code, uint64_t offset)
@@ -341,7 +363,7 @@ bool tacho_python_codes_locate(struct tacho_python_codes *codes, uint64_t addres
 	const struct python_code *code = tacho_table_find(&codes->table, &bytecode.code);
 	if (code->checked_ns != codes->now_ns)
 		code = refresh(codes, bytecode.code, code->globals);
-	if (!code || code->check != bytecode.check || !code->function ||
+	if (!code || code->check != bytecode.check || !code->function || code->was_freed ||
 	    codes->sample_ns < code->valid_from_ns)
 		return false;
 
@@ -394,6 +416,12 @@ static void discover_by_instruction(struct tacho_python_codes *codes, uint64_t a
 
 void tacho_python_codes_discover(struct tacho_python_codes *codes, uint64_t word)
 {
+	struct tacho_python_search *last =
+		&codes->searches[tacho_hash_mix(0, word) % TACHO_COUNT(codes->searches)];
+
+	if (last->word == word && last->time_ns == codes->now_ns)
+		return;
+	*last = (struct tacho_python_search){ word, codes->now_ns };
 	if (codes->python->layout.minor >= 11)
 		discover_by_instruction(codes, word);
 	else

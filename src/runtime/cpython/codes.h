@@ -10,7 +10,11 @@ struct tacho_python_codes {
 	struct tacho_table table;
 	TACHO_VEC(struct tacho_python_bytecode) bytecodes; /* by address; none overlap */
 	size_t line_count;
-	uint64_t sample_ns, now_ns;
+	uint64_t sample_ns;
+	uint64_t now_ns; /* the same for a batch of samples, which share what is read */
+	struct tacho_python_search {
+		uint64_t word, time_ns;
+	} searches[64];
 	uint64_t replaced_ns; /* when an address was last found to be another code object's */
 };
 

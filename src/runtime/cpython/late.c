@@ -2,6 +2,7 @@
 
 #define MAX_READINGS 4
 #define MAX_FRAMES_TO_READ_AGAIN 256
+#define MAX_LOOPS_TO_READ_AGAIN 8
 #define COMPARED_BYTES 2048
 /* A run's first frame is also the loop's argument, so only a later one tells the two apart. */
 #define WEIGHT_OF_LATER_FRAME 8
@@ -45,8 +46,12 @@ static uint64_t function_of(uint64_t name)
 static void read_chain(struct tacho_python_late *late)
 {
 	const struct tacho_python_frames *frames = &late->chains.frames;
+	const int32_t tid = late->stack->walk->tid;
 
-	tacho_python_chains_read(&late->chains, late->stack->walk->tid);
+	if (late->readings || late->read_ns != late->codes->now_ns || late->read_tid != tid)
+		tacho_python_chains_read(&late->chains, tid);
+	late->read_ns = late->codes->now_ns;
+	late->read_tid = tid;
 	tacho_python_runs_set(&late->runs, late->stack, &late->codes->python->layout, frames->items,
 			      frames->count, late->chains.complete);
 	late->readings++;
@@ -126,10 +131,12 @@ static void add_calls(struct tacho_python_late *late, uint64_t id)
 		add_name(late, call->key.name);
 }
 
+/* Time that is spent on one sample makes the next one's reading later. */
 static bool may_read_again(const struct tacho_python_late *late)
 {
 	return late->readings < MAX_READINGS && late->chains.frames.count &&
-	       late->chains.frames.count <= MAX_FRAMES_TO_READ_AGAIN;
+	       late->chains.frames.count <= MAX_FRAMES_TO_READ_AGAIN &&
+	       late->stack->evals.count <= MAX_LOOPS_TO_READ_AGAIN;
 }
 
 static bool is_own_work(const struct tacho_python_late *late, const struct python_loop *loop)
@@ -210,10 +217,11 @@ static void name_unread(struct tacho_python_late *late, const struct python_loop
 	add_calls(late, lasting->key.caller);
 }
 
-/* Code that was first read long after the sample may have taken the address of what ran. */
+/* Code that was first read after the sample may have taken the address of what ran, as in imports.
+ */
 static bool is_doubtful(const struct tacho_python_late *late, struct tacho_python_place place)
 {
-	return place.known_since_ns > late->stack->walk->time_ns + TACHO_PYTHON_MAX_LAG_NS;
+	return place.known_since_ns > late->stack->walk->time_ns;
 }
 
 /* Before 3.11 a code object keeps its frame object between calls, and a register points to that. */

@@ -18,6 +18,9 @@ struct tacho_python_late {
 	struct tacho_python_chains chains;
 	struct tacho_python_history history;
 	struct tacho_python_locals locals;
+	/* Of the last reading of a chain. */
+	uint64_t read_ns;
+	int32_t read_tid;
 
 	/* Of the sample in hand. */
 	struct tacho_python_stack *stack;
