@@ -90,6 +90,18 @@ static bool read_frame(const struct tacho_python *python, struct python_window *
 	return true;
 }
 
+/* From 3.14 nothing else shows that a generator has yielded since its frame was read. */
+static bool resumes_generator(const struct tacho_python *python,
+			      const struct tacho_python_frame *frame)
+{
+	/* FOR_ITER_GEN and SEND_GEN, in 3.14 and in 3.15. */
+	static const uint8_t opcodes[][2] = { { 171, 197 }, { 174, 203 } };
+	uint8_t opcode;
+
+	return tacho_runtime_read(python->target, frame->position, &opcode, 1) &&
+	       memchr(opcodes[python->layout.minor > 14], opcode, sizeof(*opcodes));
+}
+
 /* Returns whether it reached the root. */
 static bool read_once(const struct tacho_python *python, uint64_t address,
 		      struct tacho_python_frames *out)
@@ -113,6 +125,9 @@ static bool read_once(const struct tacho_python *python, uint64_t address,
 		if (layout->minor >= 11 && layout->minor <= 13 && frame.code &&
 		    (int32_t)words[STACK_TOP_WORD] < 0 && out->count &&
 		    !tacho_vec_last(out)->ends_run)
+			out->count = 0;
+		if (layout->minor >= 14 && frame.code && out->count &&
+		    tacho_vec_last(out)->in_generator && !resumes_generator(python, &frame))
 			out->count = 0;
 		/* From 3.14 a frame that has returned has no code. */
 		if (!frame.code && !frame.ends_run)

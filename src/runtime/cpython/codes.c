@@ -269,6 +269,8 @@ static struct python_code *refresh(struct tacho_python_codes *codes, uint64_t ad
 	if (python->layout.minor >= 11 && next < codes->bytecodes.count &&
 	    codes->bytecodes.items[next].start < code.bytecode + code.size)
 		known->valid_from_ns = tacho_clock_ns();
+	if (code.was_freed)
+		codes->replaced_ns = codes->now_ns;
 	add_bytecode(codes, known, known->bytecode);
 	return known;
 }

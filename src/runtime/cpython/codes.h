@@ -15,7 +15,7 @@ struct tacho_python_codes {
 	struct tacho_python_search {
 		uint64_t word, time_ns;
 	} searches[64];
-	uint64_t replaced_ns; /* when an address was last found to be another code object's */
+	uint64_t replaced_ns; /* when a code object was last found to have been freed */
 };
 
 void tacho_python_codes_init(struct tacho_python_codes *codes, const struct tacho_python *python);

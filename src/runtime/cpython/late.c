@@ -1,5 +1,7 @@
 #include "runtime/cpython/late.h"
 
+#include "base/clock.h"
+
 #define MAX_READINGS 4
 #define MAX_FRAMES_TO_READ_AGAIN 256
 #define MAX_LOOPS_TO_READ_AGAIN 8
@@ -257,6 +259,13 @@ static void name_from_place(struct tacho_python_late *late, struct python_loop *
 	}
 }
 
+/* Without a place, a loop is starting or ending a run, or is in code that has since been freed. */
+static bool may_be_in_freed_code(struct tacho_python_late *late)
+{
+	return late->codes->replaced_ns + TACHO_NS_PER_S > late->stack->walk->time_ns &&
+	       tacho_python_locals_is_running(&late->locals, late->stack);
+}
+
 /* The interpreter's own work may be given to a prompt reading, but other code's only to its caller.
  */
 static void name_from_reading(struct tacho_python_late *late, const struct python_loop *loop)
@@ -269,8 +278,7 @@ static void name_from_reading(struct tacho_python_late *late, const struct pytho
 					     (loop->is_still && is_in_same_call(late, loop->eval))))
 		add_calls(late, loop->current);
 	/* The interpreter's work in starting or ending a run goes to the frame that called it. */
-	else if (!is_own_work(late, loop) || stack->evals.count == 1 ||
-		 tacho_python_locals_is_running(&late->locals, stack))
+	else if (!is_own_work(late, loop) || stack->evals.count == 1 || may_be_in_freed_code(late))
 		name_unread(late, loop, 0);
 }
 

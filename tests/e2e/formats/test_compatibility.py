@@ -35,6 +35,15 @@ def test_an_archive_keeps_its_names_and_stacks():
     assert folded.stderr == ""
 
 
+def test_a_runtimes_frames_keep_their_names_and_lines():
+    stored = ("-f", "-i", FIXTURES / "format-2/python.data")
+    hottest = rows(*stored, *FLAT, "-F", "sample,symbol,srcline,language")[0]
+    assert [hottest[key] for key in ("sample", "symbol", "srcline", "language")] == [
+        51, "Adder.add", "views.py:12", "python"
+    ]
+    assert ";<module>;work;Adder.add " in tacho("export", "--format", "folded", *stored).stdout
+
+
 def test_stored_stack_ends_and_counts_keep_their_meaning():
     lines = tacho("script", "--json", "-f", "-i", FIXTURES / "0.1/compressed.data").stdout
     assert {json.loads(line)["stack_end"] for line in lines.splitlines()} == {"whole"}

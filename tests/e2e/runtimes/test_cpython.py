@@ -186,6 +186,31 @@ def test_an_unknown_version_is_named_and_not_read(program):
     assert "[python]" not in script() and UNREAD not in script()
 
 
+def test_code_that_is_soon_freed_does_not_give_its_time_to_its_caller():
+    Path("app.py").write_text(
+        "def runner(code): exec(code, {})\n"
+        "for _ in range(1500): runner(compile('for i in range(3000): i * i', 'body.py', 'exec'))\n"
+    )
+    run(*recorder("late"), "/usr/bin/python3", "app.py")
+    stacks = [[frame.name for frame in stack_of(line)] for line in script().splitlines()]
+    leaves = [names[-1] for names in stacks if "runner" in names or UNREAD in names]
+    assert leaves.count("runner") <= 3 + len(leaves) // 50 < len(leaves)
+
+
+def test_a_thread_that_waits_for_the_recorders_cpu_gets_no_false_caller():
+    Path("app.py").write_text(
+        "def leaf_a(): sum(range(300))\ndef leaf_b(): sum(range(300))\n"
+        "def call_a(): leaf_a()\ndef call_b(): leaf_b()\n"
+        "for _ in range(40000): call_a(); call_b()\n"
+    )
+    one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
+    run(*one_cpu, *recorder("late"), "-F", 4000, "/usr/bin/python3", "app.py")
+    stacks = [{frame.name for frame in stack_of(line)} for line in script().splitlines()]
+    crossed = [s for s in stacks if {"call_a", "leaf_b"} <= s or {"call_b", "leaf_a"} <= s]
+    assert any({"call_a", "leaf_a"} <= names for names in stacks)
+    assert len(crossed) <= len(stacks) // 200
+
+
 def test_doctor_says_which_way_applies():
     late = run(*WITHOUT_PRIVILEGE, TACHO, "doctor").stdout.split("Python's frames")[1]
     assert "just after each sample" in late and "CAP_BPF" in late

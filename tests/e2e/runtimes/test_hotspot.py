@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import IS_ROOT, TACHO, need_root, perf, run, tacho
+from harness import IS_ROOT, TACHO, need, need_root, perf, run, tacho
 from java_tools import EVERYWHERE, SCRIPT, UNREAD, build, fault_of, home_of, is_on_hot_line, parse
 from record_tools import Talker, read_some, wait_until
 from runtime_tools import each
@@ -217,6 +217,22 @@ def test_no_view_asks_for_a_perf_map(shapes):
     assert "Shapes.calls" in flat.stdout
     assert "[JIT]" not in flat.stdout and "perf map" not in flat.stderr
     assert "JavaCalls::call_helper" in perf("script", "--no-inline").stdout
+
+
+def test_source_that_is_newer_than_its_class_is_not_shown():
+    source = Path("Loop.java")
+    source.write_text(
+        "class Loop { public static void main(String[] words) {\n"
+        "for (long end = System.nanoTime() + 300000000; System.nanoTime() < end;) /* HOT */;\n}}\n"
+    )
+    run(need("javac"), source)
+    command = ("annotate", "--stdio", "Loop.main")
+    tacho(*RECORD, "java", "-Xint", "Loop")
+    assert "HOT" in tacho(*command).stdout
+    source.write_text("\n// EDITED\n" + source.read_text())
+    tacho(*RECORD, "java", "-Xint", "Loop")
+    done = tacho(*command)
+    assert "EDITED" not in done.stdout and "Loop.java is not as it was" in done.stderr
 
 
 def test_no_runtimes(shapes):

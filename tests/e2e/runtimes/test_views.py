@@ -117,6 +117,34 @@ def test_a_function_is_one_row_across_recordings(recorded, app):
     assert tacho("diff").stdout.count("Adder.add") == 1
 
 
+def test_diff_follows_a_function_to_another_line_and_directory(recorded, app):
+    Path("next").mkdir()
+    Path("next/app.py").write_text("# moved\n" + app.read_text())
+    tacho("record", *SAMPLING, PYTHON, "next/app.py")
+    found = [json.loads(line) for line in tacho("diff", "--json").stdout.splitlines()]
+    (row,) = [row for row in found if row.get("symbol") == "Adder.add"]
+    assert row["base_period"] and row["new_period"]
+
+
+def test_namesakes_are_shown_with_their_places(app):
+    for directory in ("one", "two"):
+        Path(directory).mkdir()
+        shutil.copy2(app, directory)
+    screen = tacho("run", PYTHON, "-c", "import one.app, two.app").stderr
+    report = tacho("report", "--stdio", "-g", "none").stdout
+    for place in ("one/app.py:9", "two/app.py:9"):
+        assert re.search(rf"Adder\.add +{place}", screen) and f"Adder.add in {place}" in report
+
+
+def test_run_takes_a_source_directory(app):
+    Path("copy").mkdir()
+    shutil.copy2(app, "copy")
+    program = "exec(compile(open('app.py').read(), '/gone/app.py', 'exec'))"
+    assert HOT not in tacho("run", PYTHON, "-c", program).stderr
+    assert HOT in tacho("run", "--source-dir", "copy", PYTHON, "-c", program).stderr
+    assert HOT in json.dumps(page_data("perf.html"))
+
+
 def test_a_pipe(app):
     piped = tacho("record", *SAMPLING, "-o", "-", PYTHON, app, text=False).stdout
     Path("perf.data").write_bytes(piped)
