@@ -33,7 +33,7 @@ RECORD = [TACHO, "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "--call-g
 WAYS: dict[str, Command] = {"without BPF": [*WITHOUT_PRIVILEGE, *RECORD]}
 if os.geteuid() == 0:
     WAYS = {"BPF": RECORD, **WAYS}
-ROUNDS = {"numpy": 500, "library": 150, "server": 2000}
+ROUNDS = {"numpy": 500, "library": 150, "server": 10000}
 IN_STEP = {**os.environ, "RECORDING": "perf.data"}
 
 Function = tuple[str, str]  # its plain name, and its file's
@@ -99,9 +99,9 @@ def known_answers(bench: Bench, python: Path, way: str) -> None:
     bench.at_most(f"{way}: impossible", wrong, 0.1, "%")
 
 
-def run_real(profiler: Command, python: Path, program: str) -> tuple[float, float]:
-    """The seconds that the work took, and the profiler's CPU time as a share of the program's."""
-    rounds, seconds, share = ROUNDS[program], float("nan"), float("nan")
+def run_real(profiler: Command, python: Path, program: str, rounds: int) -> tuple[float, float]:
+    """The seconds that a round took, and the profiler's CPU time as a share of the program's."""
+    seconds = share = float("nan")
     with start(*profiler, python, SHAPES.with_name("real.py"), program, rounds) as process:
         for line in process.stdout or ():
             if line.startswith("port"):
@@ -114,7 +114,7 @@ def run_real(profiler: Command, python: Path, program: str) -> tuple[float, floa
                 seconds, own_cpu = map(float, line.split()[1:])
                 ticks = Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
                 share = 100 * sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") / own_cpu
-    return seconds, share
+    return seconds / rounds, share
 
 
 def shares(functions: Iterable[Function]) -> dict[Function, float]:
@@ -135,7 +135,7 @@ def by_tacho(stacks: list[list[Frame]]) -> dict[Function, float]:
 def real_program(bench: Bench, python: Path, program: str, has_peer: bool) -> None:
     """Both watch the same run. py-spy stops the program, and gets a rate that it can keep up."""
     for way, recorder in WAYS.items():
-        run_real([*recorder, *(py_spy(300) if has_peer else ())], python, program)
+        run_real([*recorder, *(py_spy(300) if has_peer else ())], python, program, ROUNDS[program])
         theirs = by_py_spy() if has_peer else {}
         every = ([f for f in stack_of(line) if f.is_python] for line in script().splitlines())
         stacks = [stack for stack in every if stack]
@@ -158,10 +158,14 @@ def overhead(bench: Bench, python: Path, has_peer: bool) -> None:
     runs: dict[str, list[tuple[float, float]]] = {name: [] for name in profilers}
     for _ in range(bench.rounds):
         for name, profiler in profilers.items():
-            if not runs[name] or not name.startswith("py-spy"):
-                runs[name].append(run_real(profiler, python, "library"))
-    alone = min(seconds for seconds, _ in runs.pop("alone"))
+            if not name.startswith("py-spy"):
+                runs[name].append(run_real(profiler, python, "library", ROUNDS["library"]))
+            elif not runs[name]:  # it can hardly let the program run at this rate
+                runs[name].append(run_real(profiler, python, "library", 10))
+    briefly = run_real([], python, "library", 10)[0]
+    at_length = min(seconds for seconds, _ in runs.pop("alone"))
     for name, results in runs.items():
+        alone = at_length if name in WAYS else briefly
         slower = 100 * (min(seconds for seconds, _ in results) / alone - 1)
         share = statistics.median(share for _, share in results)
         if name in WAYS:
