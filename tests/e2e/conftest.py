@@ -12,6 +12,7 @@ from harness import PROGRAMS, need, run  # noqa: E402
 # With TACHO_NO_SKIPS, as in CI, any other skip is a failure.
 ALLOWED_SKIPS = {
     r"/shared/.* is absent": "other people's recordings and tables are not part of the project",
+    r"this Python has no shared library": "conda-forge's Python 3.15 comes without one",
 }
 
 

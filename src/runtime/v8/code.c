@@ -348,13 +348,19 @@ static struct tacho_js_code *read_code(struct tacho_js *js, struct tacho_js_code
 	return read_positions(js, &header) ? insert(js, &header.code) : NULL;
 }
 
+struct tacho_js_code *tacho_js_code_last_read(const struct tacho_js *js, uint64_t pc)
+{
+	const size_t at = first_after(js, pc);
+
+	return at < js->compiled.count && js->compiled.items[at]->start <= pc
+		       ? js->compiled.items[at]
+		       : NULL;
+}
+
 const struct tacho_js_code *tacho_js_code_at(struct tacho_js *js, uint64_t pc, uint64_t lowest,
 					     uint64_t closure)
 {
-	const size_t at = first_after(js, pc);
-	struct tacho_js_code *known = at < js->compiled.count && js->compiled.items[at]->start <= pc
-					      ? js->compiled.items[at]
-					      : NULL;
+	struct tacho_js_code *known = tacho_js_code_last_read(js, pc);
 
 	if (known && is_current(js, known, closure))
 		return see(js, known);

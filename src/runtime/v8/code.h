@@ -39,4 +39,7 @@ const struct tacho_js_code *tacho_js_bytecode_at(struct tacho_js *js, uint64_t b
 const struct tacho_js_code *tacho_js_code_at(struct tacho_js *js, uint64_t pc, uint64_t lowest,
 					     uint64_t closure);
 
+/** The code that was at `pc` when it was last read, whatever the sample's time; or NULL. */
+struct tacho_js_code *tacho_js_code_last_read(const struct tacho_js *js, uint64_t pc);
+
 #endif

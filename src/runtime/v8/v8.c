@@ -188,10 +188,11 @@ static const struct tacho_js_code *find_code(const struct js_step *step, uint64_
 	if (is_marked && js->sample_ns < tacho_js_cached(&js->foreign_pages, page).number)
 		return NULL;
 
-	const struct tacho_js_code *code =
-		tacho_js_code_at(js, step->pc - !native->interrupted, native->map->start, closure);
+	const uint64_t pc = step->pc - !native->interrupted;
+	const struct tacho_js_code *code = tacho_js_code_at(js, pc, native->map->start, closure);
 
-	if (!code && is_marked)
+	/* Code that was found too late for this sample will do for later ones. */
+	if (!code && is_marked && !tacho_js_code_last_read(js, pc))
 		tacho_js_cache(
 			js, &js->foreign_pages,
 			(struct tacho_js_entry){ page, .number = js->sample_ns + TACHO_NS_PER_S });

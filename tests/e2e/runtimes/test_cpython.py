@@ -155,6 +155,8 @@ def test_a_program_that_opens_the_library(python, program):
     ask = "import sysconfig as s; print(s.get_config_var('LIBDIR'), s.get_config_var('LDVERSION'))"
     directory, version = run(python, "-c", ask).stdout.split()
     library = f"{directory}/libpython{version}.so.1.0"
+    if not Path(library).exists():
+        pytest.skip("this Python has no shared library")
     check_host(program("cpython/host.c", "-ldl"), python, LIBPYTHON=library)
 
 

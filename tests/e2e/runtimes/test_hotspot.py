@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import IS_ROOT, TACHO, need, need_root, perf, run, tacho
-from java_tools import EVERYWHERE, SCRIPT, UNREAD, build, fault_of, home_of, is_on_hot_line, parse
+from java_tools import EVERYWHERE, SCRIPT, UNREAD, build, fault_of, is_on_hot_line, parse
 from record_tools import Talker, read_some, wait_until
 from runtime_tools import each
 
@@ -139,8 +139,7 @@ def test_inlined_code_without_a_safepoint_needs_the_flag(shapes):
 
 
 def test_a_virtual_thread_is_on_its_carrier(java, shapes):
-    release = (home_of(java) / "release").read_text()
-    if int(release.split('JAVA_VERSION="')[1][:2]) < 21:
+    if int(run(java, "-version").stderr.split('version "')[1][:2]) < 21:
         assert "NoSuchMethodException" in run(*shapes("virtual", 0), status=1).stderr
         return
     tacho(*RECORD, *shapes("virtual", 400))
