@@ -10,6 +10,7 @@ most_are_right() {
 }
 
 test_bpf_takes_the_frames_of_the_whole_system() {
+	one_cpu
 	tacho doctor >diagnosis
 	has diagnosis "Python's frames are taken with BPF"
 	python3 -S /tests/views.py forever >/dev/null &
@@ -23,6 +24,7 @@ test_bpf_takes_the_frames_of_the_whole_system() {
 }
 
 test_an_ordinary_user_gets_the_frames() {
+	one_cpu
 	paranoid 2
 	as_user tacho record -e cpu-clock -F 999 --call-graph dwarf,8192 python3 -S /tests/views.py
 	most_are_right
