@@ -60,8 +60,9 @@ def test_a_report_has_numbers_filters_and_warnings(spin):
 def test_a_report_exports_what_the_command_does(program, symbols):
     by_tacho("--call-graph", "dwarf", program("spin.c"), "0.05")
     expected = tacho("export", *(("--symbols", symbols) if symbols else ())).stdout
-    plain = example("summary", symbols)
-    assert example("summary", symbols, "out.folded") == plain
+    plain, exported = example("summary", symbols), example("summary", symbols, "out.folded")
+    # Only a report that reads the stacks can warn of them.
+    assert [line for line in exported if line[:2] != ["warning", "truncated-stacks"]] == plain
     assert "light" in expected and Path("out.folded").read_text() == expected
     for name in ("a.svg", "a.html", "a.pprof", "a.json", "a.speedscope.json", "a.jsonl"):
         example("summary", symbols, name)
