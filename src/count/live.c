@@ -338,12 +338,21 @@ struct tacho_error *tacho_counts_open(struct tacho_counts *counts, struct tacho_
 		const size_t known = target->threads.count;
 
 		TACHO_TRY(open_all(counts, target, flags, diagnostics));
-		if (!attaches || tacho_clock_ns() >= until_ns)
+		if (!attaches)
 			return NULL;
 		TACHO_TRY(tacho_clones_await(target, 0, until_ns));
 		TACHO_TRY(tacho_target_scan(target));
 		if (target->threads.count == known)
 			return NULL;
+		if (tacho_clock_ns() >= until_ns) {
+			tacho_warn(
+				diagnostics, TACHO_WARN_TASKS_NOT_MEASURED, "attaching",
+				"start the program under tacho stat",
+				"%zu of the threads and processes started while attaching, and may not be counted",
+				target->threads.count - known);
+			target->threads.count = known;
+			return NULL;
+		}
 		tacho_target_drop_exited(target);
 	}
 }

@@ -79,7 +79,7 @@ static void add_unread(const struct js_step *step)
 static void leave_frame(const struct js_step *step)
 {
 	enum tacho_stack_end *end = &step->walk->end;
-	uint64_t caller_pc, caller_fp;
+	uint64_t caller_pc = 0, caller_fp = 0;
 
 	*end = step->fp % WORD || step->fp - step->sp > UINT32_MAX
 		       ? TACHO_STACK_BAD_FRAME

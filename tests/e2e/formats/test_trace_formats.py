@@ -72,5 +72,7 @@ def test_random_damage():
         at = chance.randrange(30, len(text))
         formats[number] = text[:at] + chance.choice('0(["/?,{ ') + text[at + chance.randrange(6):]
     trace_recording(formats, [(number, chance.randbytes(44)) for number in formats])
-    assert len(tacho("script", "--json").stdout.splitlines()) == len(formats)
+    # libtraceevent leaks a few bytes of a format that it refuses.
+    done = tacho("script", "--json", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert len(done.stdout.splitlines()) == len(formats)
     tacho("script", "-F", "trace")

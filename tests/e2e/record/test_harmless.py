@@ -34,8 +34,9 @@ def unusual_state():
     ],
 )
 def test_the_command_inherits_what_it_would_have(command, how, times):
-    alone = run(*command, preexec_fn=unusual_state).stdout
-    assert tacho(*how, "--", *command, preexec_fn=unusual_state).stdout == alone * times
+    env = dict.fromkeys(("ASAN_OPTIONS", "TSAN_OPTIONS"), "handle_sigbus=0")
+    alone = run(*command, preexec_fn=unusual_state, env=env).stdout
+    assert tacho(*how, "--", *command, preexec_fn=unusual_state, env=env).stdout == alone * times
 
 
 GO = """package main

@@ -50,7 +50,8 @@ def stat(*args, **options):
 )
 def test_existing_children(family, command, flags, measured):
     with running(family, "prefork") as server:
-        with Recorder(*EVERY_FAULT, *flags, "-p", server.pid, command=command) as recorder:
+        options = (*EVERY_FAULT, "--call-graph", "fp", *flags, "-p", server.pid)
+        with Recorder(*options, command=command) as recorder:
             end_input(server)
             messages = recorder.finish()
     assert ("leaves out 3 child processes" in messages) == (not measured)
@@ -95,9 +96,10 @@ def test_stat_counts_children_born_while_attaching_once(family):
         with Recorder(*flags, command="stat") as counter:
             end_input(parent)
             children = int(read_some(parent.stdout.fileno()))
-            faults = float(stat_output(counter.finish())[0])
-    # A child takes a few faults besides its work, and those of the last attempt may be missed.
-    assert 0.9 * children * FAULTS <= faults <= (children + 1) * (FAULTS + 50)
+            faults, warnings = stat_output(counter.finish())
+    doubtful = int(warnings.get("tasks-not-measured", "0").split()[0])
+    # A child takes a few faults besides its work, and one may be half made when time is up.
+    assert (children - doubtful - 1) * FAULTS <= float(faults) <= (children + 1) * (FAULTS + 50)
 
 
 def test_tacho_is_no_part_of_its_parents_tree():
