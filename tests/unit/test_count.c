@@ -1,6 +1,7 @@
 /* Counter sets, scaling, and the statistics of comparisons. */
 #include <math.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <tacho/count.h>
 
@@ -14,12 +15,14 @@
 static __attribute__((no_sanitize("address", "thread"))) void *touch(void *pages)
 {
 	const size_t page = (size_t)getpagesize(), size = (uintptr_t)pages * page;
-	volatile char *bytes = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* Not through the C library, where ThreadSanitizer would touch a shadow of the pages. */
+	volatile char *bytes = (char *)syscall(SYS_mmap, NULL, size, PROT_WRITE,
+					       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
 
 	madvise((void *)bytes, size, MADV_NOHUGEPAGE);
 	for (size_t at = 0; at < size; at += page)
 		bytes[at] = 1;
-	munmap((void *)bytes, size);
+	syscall(SYS_munmap, bytes, size);
 	return NULL;
 }
 
@@ -66,11 +69,11 @@ TEST(other_threads_count_only_if_inherited)
 
 		assert_ok(tacho_counter_set_open("faults:u", &opts, &set));
 		assert_ok(tacho_counter_set_start(set));
-		assert_int_equal(pthread_create(&thread, NULL, touch, PAGES(2000)), 0);
-		touch(PAGES(1000));
+		assert_int_equal(pthread_create(&thread, NULL, touch, PAGES(10000)), 0);
+		touch(PAGES(5000));
 		pthread_join(thread, NULL);
 		assert_ok(tacho_counter_set_read(set, &count, 1));
-		assert_faults(count, flags ? 3000 : 1000);
+		assert_faults(count, flags ? 15000 : 5000);
 		tacho_counter_set_close(set);
 	}
 }

@@ -73,6 +73,6 @@ def test_random_damage():
         formats[number] = text[:at] + chance.choice('0(["/?,{ ') + text[at + chance.randrange(6):]
     trace_recording(formats, [(number, chance.randbytes(44)) for number in formats])
     # libtraceevent leaks a few bytes of a format that it refuses.
-    done = tacho("script", "--json", env={"ASAN_OPTIONS": "detect_leaks=0"})
-    assert len(done.stdout.splitlines()) == len(formats)
-    tacho("script", "-F", "trace")
+    env = {"ASAN_OPTIONS": "detect_leaks=0"}
+    assert len(tacho("script", "--json", env=env).stdout.splitlines()) == len(formats)
+    tacho("script", "-F", "trace", env=env)
