@@ -34,7 +34,8 @@ target_compile_options(demo_words PRIVATE -g -O1 -fno-inline)
 
 # Every build compiles the fuzz targets, so that they keep up; scripts/fuzz links and runs them.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*.c)
-add_library(fuzz_targets OBJECT ${fuzz_sources} tests/unit/support/fake_jvm.c)
+add_library(fuzz_targets OBJECT ${fuzz_sources} tests/unit/support/fake_jvm.c
+            tests/unit/support/fake_v8.c)
 target_link_libraries(fuzz_targets PUBLIC tacho_static)
 if(TACHO_SANITIZE MATCHES fuzzer)
   add_executable(fuzz)
