@@ -12,6 +12,7 @@ struct tacho_state {
 		struct { /* of an address space */
 			struct tacho_maps *maps;
 			uint64_t version;
+			uint32_t execs; /* by the process and its ancestors */
 		};
 		struct { /* of a thread */
 			struct tacho_history *space;

@@ -321,13 +321,17 @@ static bool get_thread(const struct change *change, int32_t pid, int32_t tid,
 static bool apply_exec(const struct change *change, struct tacho_history *space)
 {
 	struct tacho_process *process = tacho_process_new(change->time_ns, NULL);
+	const struct tacho_state *latest = tacho_history_latest(space);
 
 	if (!process)
 		return false;
 	tacho_process_exit(space->process, UINT32_MAX, change->time_ns);
 	tacho_process_release(space->process);
 	space->process = process;
-	return true;
+	return !latest || add_state(change, space,
+				    (struct tacho_state){ .maps = latest->maps,
+							  .version = latest->version,
+							  .execs = latest->execs + 1 });
 }
 
 static bool apply_comm(const struct change *change, const struct tacho_comm *comm)
@@ -392,8 +396,14 @@ static bool add_map(const struct change *change, struct tacho_history *space,
 	if (map->start >= map->end)
 		return true;
 
-	struct tacho_state state = { .maps = tacho_maps_with(latest ? latest->maps : NULL, map),
-				     .version = ++change->machines->versions };
+	struct tacho_map counted = *map;
+
+	counted.execs = latest ? latest->execs : 0;
+
+	struct tacho_state state = { .maps = tacho_maps_with(latest ? latest->maps : NULL,
+							     &counted),
+				     .version = ++change->machines->versions,
+				     .execs = counted.execs };
 	bool added = state.maps && add_state(change, space, state);
 	tacho_maps_release(state.maps);
 	return added;
@@ -561,13 +571,12 @@ const struct tacho_machine *tacho_machines_find(const struct tacho_machines *mac
 	return entry && entry->value ? entry->value : machines->unknown_guest;
 }
 
-static const struct tacho_maps *maps_at(const struct tacho_history *space, tacho_moment moment,
-					struct tacho_view *view, uint64_t *out_version)
+static struct tacho_state space_at(const struct tacho_history *space, tacho_moment moment,
+				   struct tacho_view *view)
 {
 	const struct tacho_state *state = tacho_history_at(space, moment, view);
 
-	*out_version = state ? state->version : 0;
-	return state ? state->maps : NULL;
+	return state ? *state : (struct tacho_state){ 0 };
 }
 
 void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_t tid,
@@ -593,8 +602,15 @@ void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_
 		out->comm = named->comm;
 	if (!thread)
 		thread = tacho_history_at(thread_history(machine, pid), moment, out);
-	out->user = maps_at(thread ? thread->space : NULL, moment, out, &out->user_version);
-	out->kernel = maps_at(machine->kernel, moment, out, &out->kernel_version);
+
+	const struct tacho_state user = space_at(thread ? thread->space : NULL, moment, out);
+	const struct tacho_state kernel = space_at(machine->kernel, moment, out);
+
+	out->user = user.maps;
+	out->user_version = user.version;
+	out->execs = user.execs;
+	out->kernel = kernel.maps;
+	out->kernel_version = kernel.version;
 }
 
 void tacho_machines_each_thread(const struct tacho_machines *machines,

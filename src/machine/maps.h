@@ -13,6 +13,7 @@ struct tacho_map {
 	uint64_t start, end;
 	uint64_t bias; /* address - bias is the offset in the image */
 	const struct tacho_image *image;
+	uint32_t execs; /* the address space's count when this was mapped */
 };
 
 struct tacho_maps {

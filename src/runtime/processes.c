@@ -89,6 +89,7 @@ struct process_search {
 	struct tacho_runtime_processes *processes;
 	struct tacho_runtime_process *process;
 	const struct tacho_arch *arch;
+	uint32_t execs;
 };
 
 static void search_map(const struct process_search *search, const struct tacho_map *map)
@@ -130,7 +131,8 @@ static void search_maps(const struct process_search *search, const struct tacho_
 {
 	for (; maps; maps = maps->higher) {
 		search_maps(search, maps->lower);
-		search_map(search, &maps->map);
+		if (maps->map.execs == search->execs)
+			search_map(search, &maps->map);
 	}
 }
 
@@ -198,7 +200,8 @@ const struct tacho_runtime_process *tacho_runtime_processes_find(
 	if (!process)
 		return NULL;
 	if (process->searched_version != thread->user_version)
-		search_maps(&(struct process_search){ processes, process, arch }, thread->user);
+		search_maps(&(struct process_search){ processes, process, arch, thread->execs },
+			    thread->user);
 	process->searched_version = thread->user_version;
 	for (struct tacho_attached *at = process->runtimes;
 	     at < process->runtimes + TACHO_RUNTIME_KINDS; at++) {

@@ -124,8 +124,9 @@ def test_blocked_threads_have_their_stacks(python, way):
 
 @pythons
 def test_a_process_that_runs_exec_is_read_afresh(python):
-    first = "import os, sys; sum(range(3000000)); os.execv(sys.executable, sys.argv[1:])"
-    run(*RECORD, python, "-c", first, python, SHAPES, "steady", 0.1, env=IN_STEP)
+    """Each exec leaves a mapping behind, above or below the next."""
+    again = (python, "-c", "import os, sys; sum(range(99999)); os.execv(sys.argv[1], sys.argv[1:])")
+    run(*RECORD, *again * 8, python, SHAPES, "steady", 0.1, env=IN_STEP)
     check(by_shape(script())["steady"], "bpf" if IS_ROOT else "late")
 
 
