@@ -15,7 +15,7 @@ test_top_watches_the_whole_system_on_cycles() {
 
 test_top_sees_processes_that_come_and_go() {
 	start_work
-	tacho top -a -F 1000 -g -s comm,cpu,sym -d 200ms --duration 500ms >shown 2>messages
+	tacho top -a -F 1000 -g --comms loop -s comm,cpu,sym -d 200ms --duration 500ms >shown 2>messages
 	has shown '% +loop +00[01] +\[\.\] run_instructions'
 	has shown '% +loop +00[01] +\[\.\] __libc_start_main'
 }
