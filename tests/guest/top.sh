@@ -15,9 +15,9 @@ test_top_watches_the_whole_system_on_cycles() {
 
 test_top_sees_processes_that_come_and_go() {
 	start_work
-	tacho top -a -F 1000 -g --comms loop -s comm,cpu,sym -d 200ms --duration 500ms >shown 2>messages
-	has shown '% +loop +00[01] +\[\.\] run_instructions'
-	has shown '% +loop +00[01] +\[\.\] __libc_start_main'
+	tacho top -a -F 1000 -g --comms loop -s cpu,sym -d 200ms --duration 500ms >shown 2>messages
+	has shown '% +00[01] +\[\.\] run_instructions'
+	has shown '% +00[01] +\[\.\] __libc_start_main'
 }
 
 test_top_tells_a_user_how_to_watch_the_system() {
