@@ -24,7 +24,7 @@ static enum tacho_stack_end unwind_jit_code(const char *arch, uint64_t fp, struc
 	TACHO_SCOPED(tacho_unwinder) unwinder = NULL;
 	struct tacho_image_spec spec = { TACHO_IMAGE_JIT, .path = "/tmp/perf-1.map" };
 	struct tacho_maps maps = { .map = { CODE, CODE + 0x1000, 0,
-					    tacho_images_get(images, &spec) } };
+					    .image = tacho_images_get(images, &spec) } };
 	/* On both CPUs, the bits of fp, sp and pc come in that order. */
 	struct tacho_registers regs = { PERF_SAMPLE_REGS_ABI_64,
 					strcmp(arch, "x86_64") == 0 ? 0x1c0 : 0x1a0000000,

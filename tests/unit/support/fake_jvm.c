@@ -259,7 +259,7 @@ void fake_process_walk(struct fake_process *process, void *reader)
 {
 	static const struct tacho_image image = { .spec.kind = TACHO_IMAGE_JIT };
 	static const struct tacho_maps maps = { .map = { BASE, BASE + sizeof(struct fake_jvm), 0,
-							 &image } };
+							 .image = &image } };
 	const struct fake_jvm *jvm = process->jvm;
 	struct tacho_runtime_walk *walk = &process->walk;
 

@@ -316,7 +316,7 @@ void fake_v8_walk(struct fake_v8 *v8, void *reader, uint64_t pc, uint64_t time_n
 {
 	static const struct tacho_image image = { .spec.kind = TACHO_IMAGE_JIT };
 	static const struct tacho_maps maps = { .map = { FAKE_V8_BASE, FAKE_V8_BASE + FAKE_V8_BYTES,
-							 0, &image } };
+							 .image = &image } };
 	struct tacho_runtime_walk *walk = &v8->walk;
 
 	walk->native = (struct tacho_walk){
