@@ -9,6 +9,9 @@
  * seldom.
  */
 #define MIN_REUSE_NS (3 * TACHO_NS_PER_MS)
+/* What eval makes can come and go in a loop, and a small heap is collected in under a millisecond.
+ */
+#define MIN_EVAL_REUSE_NS (TACHO_NS_PER_MS / 4)
 /* For code that has lasted, and whose frames have the closure that they had before. */
 #define MAX_UNSEEN_NS (20 * TACHO_NS_PER_MS)
 #define MAX_UNCHECKED_NS (200 * TACHO_NS_PER_MS)
@@ -44,6 +47,16 @@ static bool runs(struct tacho_js *js, struct tacho_js_code *code, uint64_t closu
 	return true;
 }
 
+static bool is_from_eval(const struct tacho_js_code *code)
+{
+	return code->positions.function && !code->positions.function->has_file;
+}
+
+static uint64_t min_reuse_ns(const struct tacho_js_code *code)
+{
+	return is_from_eval(code) ? MIN_EVAL_REUSE_NS : MIN_REUSE_NS;
+}
+
 /*
  * A program that makes and drops functions in a loop can give each the addresses of the last,
  * closure and all. So code is trusted while unseen only for a part of the time that it has lasted.
@@ -53,7 +66,8 @@ static bool was_seen_lately(const struct tacho_js *js, const struct tacho_js_cod
 {
 	const uint64_t age_ns = code->seen_ns - TACHO_MIN(code->since_ns, code->seen_ns);
 
-	return js->sample_ns < code->seen_ns + MIN_REUSE_NS + TACHO_MIN(age_ns / 16, limit_ns);
+	return js->sample_ns <
+	       code->seen_ns + min_reuse_ns(code) + TACHO_MIN(age_ns / 16, limit_ns);
 }
 
 static struct tacho_js_code *see(const struct tacho_js *js, struct tacho_js_code *code)
@@ -79,7 +93,7 @@ static struct tacho_js_code *confirm(struct tacho_js *js, struct tacho_js_code *
 	code->checked_ns = tacho_clock_ns();
 	if (!code->since_ns)
 		code->since_ns = code->checked_ns - MIN_REUSE_NS;
-	if (has_closure && !code->replaces)
+	if (has_closure && !code->replaces && !is_from_eval(code))
 		code->since_ns = TACHO_MIN(code->since_ns, js->sample_ns);
 	return js->sample_ns >= code->since_ns ? see(js, code) : NULL;
 }

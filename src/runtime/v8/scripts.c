@@ -222,6 +222,7 @@ static bool name_function(struct tacho_js *js, struct tacho_js_function *functio
 
 	const uint32_t first_line = tacho_js_line(function, start);
 
+	function->has_file = *file;
 	if (first_line)
 		function->lines_before =
 			(uint32_t)((int64_t)first_line - function->script->line_offset - 1);

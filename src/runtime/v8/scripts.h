@@ -10,6 +10,7 @@ struct tacho_js_function {
 	uint64_t scope;	  /* with the script, this tells it from another that takes its place */
 	const struct tacho_js_script *script;
 	uint32_t lines_before; /* in its script; 0 if unknown */
+	bool has_file;	       /* false if eval or new Function made it */
 };
 
 /** Reads enough to know that the object is still the same function. NULL if it is none. */
