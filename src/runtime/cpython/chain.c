@@ -90,16 +90,58 @@ static bool read_frame(const struct tacho_python *python, struct python_window *
 	return true;
 }
 
-/* From 3.14 nothing else shows that a generator has yielded since its frame was read. */
-static bool resumes_generator(const struct tacho_python *python,
-			      const struct tacho_python_frame *frame)
+/* Whether a frame of 3.14 or later is at an instruction that can have entered `callee`. */
+static bool is_entering(const struct tacho_python *python, const struct tacho_python_frame *frame,
+			const struct tacho_python_frame *callee)
 {
-	/* FOR_ITER_GEN and SEND_GEN, in 3.14 and in 3.15. */
-	static const uint8_t opcodes[][2] = { { 171, 197 }, { 174, 203 } };
+	static const struct {
+		uint8_t resumes[3]; /* SEND, SEND_GEN and FOR_ITER_GEN */
+		uint8_t calls[14];  /* the forms of CALL, LOAD_ATTR and BINARY_OP that push a frame
+				     */
+		uint8_t first_instrumented; /* from here on, one stands in for any other */
+	} versions[] = {
+		{ { 106, 197, 171 },
+		  { 4, 52, 55, 136, 143, 144, 145, 151, 153, 161, 162, 179, 187 },
+		  234 },
+		{ { 105, 203, 174 },
+		  { 4, 50, 53, 136, 144, 145, 146, 152, 154, 156, 164, 165, 185, 193 },
+		  233 },
+	};
+	const size_t version = python->layout.minor > 14;
 	uint8_t opcode;
 
-	return tacho_runtime_read(python->target, frame->position, &opcode, 1) &&
-	       memchr(opcodes[python->layout.minor > 14], opcode, sizeof(*opcodes));
+	if (!tacho_runtime_read(python->target, frame->position, &opcode, 1) || !opcode)
+		return false;
+	if (opcode >= versions[version].first_instrumented)
+		return true;
+	return callee->in_generator
+		       ? memchr(versions[version].resumes, opcode, sizeof(versions->resumes))
+		       : memchr(versions[version].calls, opcode, sizeof(versions->calls));
+}
+
+static void keep_outermost(struct tacho_python_frames *frames, size_t count)
+{
+	if (count)
+		memmove(frames->items, frames->items + frames->count - count,
+			count * sizeof(*frames->items));
+	frames->count = count;
+}
+
+/*
+ * A generator's frame is read apart from its caller's and its callee's. From 3.14 only the caller's
+ * instruction shows that the callee has yielded or returned meanwhile.
+ */
+static void drop_finished(const struct tacho_python *python, struct tacho_python_frames *frames)
+{
+	for (size_t kept = 1; kept < frames->count; kept++) {
+		const struct tacho_python_frame *caller = &frames->items[frames->count - kept];
+		const struct tacho_python_frame *callee = caller - 1;
+
+		if (caller->code && callee->code &&
+		    (caller->in_generator || callee->in_generator) &&
+		    !is_entering(python, caller, callee))
+			keep_outermost(frames, kept);
+	}
 }
 
 /* Returns whether it reached the root. */
@@ -126,9 +168,6 @@ static bool read_once(const struct tacho_python *python, uint64_t address,
 		    (int32_t)words[STACK_TOP_WORD] < 0 && out->count &&
 		    !tacho_vec_last(out)->ends_run)
 			out->count = 0;
-		if (layout->minor >= 14 && frame.code && out->count &&
-		    tacho_vec_last(out)->in_generator && !resumes_generator(python, &frame))
-			out->count = 0;
 		/* From 3.14 a frame that has returned has no code. */
 		if (!frame.code && !frame.ends_run)
 			out->count = 0;
@@ -138,7 +177,20 @@ static bool read_once(const struct tacho_python *python, uint64_t address,
 	/* A generator that yields loses its caller before it stops being the innermost frame. */
 	if (!address && out->count && !tacho_vec_last(out)->ends_run)
 		out->count = 0;
+	if (layout->minor >= 14)
+		drop_finished(python, out);
 	return !address;
+}
+
+/* A reading that was torn says only that the thread is moving. */
+static void read_again(struct tacho_python_chains *chains, int32_t tid)
+{
+	for (unsigned attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+		read_once(chains->python, find_top_frame(chains, tid), &chains->second);
+		if (chains->second.count)
+			return;
+		chains->moving = true;
+	}
 }
 
 /* Read again, and keep the outermost frames that are in both, each at the same call of the next. */
@@ -148,13 +200,15 @@ static void keep_common(struct tacho_python_chains *chains, int32_t tid)
 	const struct tacho_python_frames *other = &chains->second;
 	size_t kept = 0;
 
-	read_once(chains->python, find_top_frame(chains, tid), &chains->second);
+	read_again(chains, tid);
 	while (kept < frames->count && kept < other->count) {
 		const struct tacho_python_frame *a = &frames->items[frames->count - 1 - kept];
 		const struct tacho_python_frame *b = &other->items[other->count - 1 - kept];
 
-		if (a->address != b->address || a->code != b->code)
+		/* Each call of a generator's function may put its frame somewhere else. */
+		if (a->code != b->code || (a->address != b->address && !a->in_generator))
 			break;
+		chains->moving |= a->address != b->address;
 		kept++;
 		if (a->code && (uint32_t)a->position != (uint32_t)b->position) {
 			chains->moving = true;
@@ -162,10 +216,7 @@ static void keep_common(struct tacho_python_chains *chains, int32_t tid)
 		}
 	}
 	chains->moving |= kept < frames->count || kept < other->count;
-	if (kept)
-		memmove(frames->items, frames->items + frames->count - kept,
-			kept * sizeof(*frames->items));
-	frames->count = kept;
+	keep_outermost(frames, kept);
 }
 
 void tacho_python_chains_read(struct tacho_python_chains *chains, int32_t tid)
@@ -176,6 +227,8 @@ void tacho_python_chains_read(struct tacho_python_chains *chains, int32_t tid)
 		chains->complete = read_once(chains->python, top, &chains->frames);
 		if (!top)
 			return;
+		if (!chains->frames.count)
+			continue;
 		chains->moving = false;
 		keep_common(chains, tid);
 		/* A generator's frame is read apart from its neighbours, so it is more often torn.
