@@ -1,0 +1,138 @@
+/* Reading CPython's frames while the thread changes them, at moments that the test chooses. */
+#include "runtime/cpython/chain.h"
+#include "support/check.h"
+
+#define BASE 0x10000
+#define TID 7
+/* Opcodes of 3.14. */
+#define SEND_GEN 197
+#define CALL_PY_EXACT_ARGS 161
+#define GET_AWAITABLE 71
+
+struct fake_frame {
+	uint64_t caller, code, position, owner;
+};
+
+/* One thread, in which serve awaits fetch, which calls spin. */
+struct fake_memory {
+	uint64_t runtime[2], interpreter[3], state[5];
+	struct fake_frame shim, serve, fetch[2], spin;
+	uint8_t serve_opcode, fetch_opcode;
+};
+
+struct fake_python {
+	struct tacho_runtime_target target;
+	struct fake_memory memory;
+	unsigned readings;
+	void (*before_reading)(struct fake_memory *memory, unsigned reading);
+};
+
+#define AT(member) (BASE + offsetof(struct fake_memory, member))
+enum {
+	SERVE = 0x100,
+	FETCH = 0x200,
+	SPIN = 0x300
+};
+
+static size_t read_memory(const struct tacho_runtime_target *target, uint64_t address, void *out,
+			  size_t size)
+{
+	struct fake_python *fake = (struct fake_python *)target;
+
+	if (address - BASE + size > sizeof(fake->memory) || address < BASE)
+		return 0;
+	if (address == AT(state[4]))
+		fake->before_reading(&fake->memory, fake->readings++);
+	memcpy(out, (char *)&fake->memory + (address - BASE), size);
+	return size;
+}
+
+static void check_innermost(void (*before_reading)(struct fake_memory *, unsigned), uint64_t code,
+			    size_t count, bool moving)
+{
+	const struct fake_frame fetch = { AT(serve), FETCH, AT(fetch_opcode),
+					  TACHO_PYTHON_OWNED_BY_GENERATOR };
+	struct fake_python fake = {
+		.target.read = read_memory,
+		.before_reading = before_reading,
+		.memory = {
+			.runtime = { 0, AT(interpreter) },
+			.interpreter = { 0, 0, AT(state) },
+			.state = { 0, 0, AT(interpreter), TID, AT(spin) },
+			.shim.owner = TACHO_PYTHON_OWNED_BY_C,
+			.serve = { AT(shim), SERVE, AT(serve_opcode), TACHO_PYTHON_OWNED_BY_GENERATOR },
+			.fetch = { fetch, fetch },
+			.spin = { AT(fetch[0]), SPIN },
+			.serve_opcode = SEND_GEN,
+			.fetch_opcode = CALL_PY_EXACT_ARGS,
+		},
+	};
+	const struct tacho_python python = {
+		.target = &fake.target,
+		.runtime = AT(runtime),
+		.layout = { .minor = 14,
+			    .interpreters = 8,
+			    .next_interpreter = 8,
+			    .threads = 16,
+			    .native_id = 24,
+			    .top_frame = 32,
+			    .frame_size = sizeof(struct fake_frame),
+			    .caller = offsetof(struct fake_frame, caller),
+			    .code = offsetof(struct fake_frame, code),
+			    .position = offsetof(struct fake_frame, position),
+			    .entry = offsetof(struct fake_frame, owner) },
+	};
+	struct tacho_python_chains chains;
+
+	tacho_python_chains_init(&chains, &python);
+	tacho_python_chains_read(&chains, TID);
+	assert_int_equal(chains.frames.count, count);
+	assert_int_equal(chains.frames.items[0].code, code);
+	assert_int_equal(chains.moving, moving);
+	tacho_python_chains_fini(&chains);
+}
+
+static void move_fetch(struct fake_memory *memory, unsigned reading)
+{
+	memory->spin.caller = reading % 2 ? AT(fetch[1]) : AT(fetch[0]);
+}
+
+static void test_a_coroutine_at_a_new_address_each_time(void **state)
+{
+	(void)state;
+	check_innermost(move_fetch, SPIN, 4, true);
+}
+
+static void yield_at_times(struct fake_memory *memory, unsigned reading)
+{
+	memory->fetch[0].caller = reading % 2 ? 0 : AT(serve);
+}
+
+static void test_a_torn_reading_does_not_refute_a_whole_one(void **state)
+{
+	(void)state;
+	check_innermost(yield_at_times, SPIN, 4, true);
+}
+
+static void return_from_spin(struct fake_memory *memory, unsigned reading)
+{
+	(void)reading;
+	memory->fetch_opcode = GET_AWAITABLE;
+}
+
+static void test_a_coroutine_that_has_left_its_call_has_no_callee(void **state)
+{
+	(void)state;
+	check_innermost(return_from_spin, FETCH, 3, false);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_coroutine_at_a_new_address_each_time),
+		cmocka_unit_test(test_a_torn_reading_does_not_refute_a_whole_one),
+		cmocka_unit_test(test_a_coroutine_that_has_left_its_call_has_no_callee),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
