@@ -62,7 +62,7 @@ static void check_innermost(void (*before_reading)(struct fake_memory *, unsigne
 			.shim.owner = TACHO_PYTHON_OWNED_BY_C,
 			.serve = { AT(shim), SERVE, AT(serve_opcode), TACHO_PYTHON_OWNED_BY_GENERATOR },
 			.fetch = { fetch, fetch },
-			.spin = { AT(fetch[0]), SPIN },
+			.spin = { .caller = AT(fetch[0]), .code = SPIN },
 			.serve_opcode = SEND_GEN,
 			.fetch_opcode = CALL_PY_EXACT_ARGS,
 		},
