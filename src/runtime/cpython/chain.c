@@ -96,8 +96,8 @@ static bool is_entering(const struct tacho_python *python, const struct tacho_py
 {
 	static const struct {
 		uint8_t resumes[3]; /* SEND, SEND_GEN and FOR_ITER_GEN */
-		uint8_t calls[14];  /* the forms of CALL, LOAD_ATTR and BINARY_OP that push a frame
-				     */
+		/* The forms of CALL, LOAD_ATTR and BINARY_OP that push a frame; 0 is padding. */
+		uint8_t calls[14];
 		uint8_t first_instrumented; /* from here on, one stands in for any other */
 	} versions[] = {
 		{ { 106, 197, 171 },
