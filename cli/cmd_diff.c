@@ -269,7 +269,10 @@ static struct tacho_error *compare(struct diff_settings *settings,
 				   const struct tacho_text_opts *opts)
 {
 	TACHO_LOCAL(diff_command) comparison = { .settings = settings };
-	const struct cli_profile_maker maker = { make_profile, &comparison };
+	const struct cli_profile_maker maker = {
+		make_profile, &comparison,
+		settings->difference.layout.profile.filter.selection.count
+	};
 
 	settings->input.json_warnings = settings->style.json;
 	TACHO_TRY(cli_profile_make(&settings->input, &maker, &comparison.profile));

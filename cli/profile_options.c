@@ -49,7 +49,6 @@ struct tacho_error *cli_add_source_directory(void *member, const char *value)
 	return tacho_vec_push(&paths->directories, value) ? NULL : tacho_error_no_memory();
 }
 
-/* With a `maker`, there is no profile so far. */
 static struct tacho_error *add_input(struct cli_input *input, const char *path,
 				     const struct cli_profile_maker *maker,
 				     struct tacho_profile **profile)
@@ -58,9 +57,11 @@ static struct tacho_error *add_input(struct cli_input *input, const char *path,
 	TACHO_SCOPED(tacho_stream) stream = NULL;
 
 	TACHO_TRY(cli_input_open_file(path, &file));
+	if (maker->reads_twice && file->format == TACHO_INPUT_RECORDING)
+		TACHO_TRY(tacho_input_spool(file));
 	if (file->format != TACHO_INPUT_TEXT)
 		TACHO_TRY(cli_input_open_stream(input, TACHO_STEAL(file), &stream));
-	if (maker)
+	if (!*profile)
 		TACHO_TRY(maker->make(maker->context, stream ? &stream->recording : NULL, profile));
 	return stream ? tacho_profile_read(*profile, TACHO_STEAL(stream))
 		      : tacho_profile_read_folded(*profile, file);
@@ -76,8 +77,8 @@ struct tacho_error *cli_profile_finish(struct tacho_profile *profile, struct cli
 	cli_show_diagnostics_as(&profile->diagnostics, input->json_warnings);
 
 	const struct tacho_profile_opts *opts = &profile->opts;
-	if (opts->filter.time || opts->filter.cpus || opts->hide_unnamed ||
-	    opts->wall != TACHO_WALL_BOTH)
+	if (opts->filter.time || opts->filter.cpus || opts->filter.selection.count ||
+	    opts->hide_unnamed || opts->wall != TACHO_WALL_BOTH)
 		return tacho_error_new(TACHO_ERR_NOT_FOUND,
 				       "widen --time, --cpu or --wall, or drop -U",
 				       "no sample passes the filters");
@@ -95,7 +96,7 @@ struct tacho_error *cli_profile_make(struct cli_input *input, const struct cli_p
 
 	TACHO_TRY(add_input(input, cli_input_path(input, 0), maker, &profile));
 	for (size_t i = 1; i < cli_input_count(input); i++)
-		TACHO_TRY(add_input(input, cli_input_path(input, i), NULL, &profile));
+		TACHO_TRY(add_input(input, cli_input_path(input, i), maker, &profile));
 	TACHO_TRY(cli_profile_finish(profile, input));
 	*out = TACHO_STEAL(profile);
 	return NULL;
@@ -111,6 +112,8 @@ static struct tacho_error *make_plain(void *opts, const struct tacho_recording *
 struct tacho_error *cli_profile_read(struct cli_input *input, const struct tacho_profile_opts *opts,
 				     struct tacho_profile **out)
 {
-	return cli_profile_make(input, &(struct cli_profile_maker){ make_plain, (void *)opts },
-				out);
+	const struct cli_profile_maker maker = { make_plain, (void *)opts,
+						 opts->filter.selection.count };
+
+	return cli_profile_make(input, &maker, out);
 }

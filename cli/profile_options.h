@@ -25,6 +25,7 @@ struct cli_profile_maker {
 	struct tacho_error *(*make)(void *context, const struct tacho_recording *recording,
 				    struct tacho_profile **out);
 	void *context;
+	bool reads_twice; /* so a pipe is first copied to a temporary file */
 };
 
 /** As cli_profile_read, for options that depend on the first input. */

@@ -249,6 +249,11 @@ struct tacho_error *tacho_source_open(struct tacho_input *input, struct tacho_re
 	return NULL;
 }
 
+static struct tacho_error *add_again(struct tacho_source *source, const struct tacho_input *member)
+{
+	return add_member(source, fcntl(member->fd, F_DUPFD_CLOEXEC, 0), member->is_copy);
+}
+
 struct tacho_error *tacho_source_reopen(const struct tacho_source *original,
 					struct tacho_recording *recording,
 					struct tacho_source **out)
@@ -261,6 +266,11 @@ struct tacho_error *tacho_source_reopen(const struct tacho_source *original,
 	if (!source)
 		return tacho_error_no_memory();
 	source->still_written = original->still_written;
+	if (original->parts.count) {
+		TACHO_TRY(add_again(source, original->input));
+		tacho_vec_each(part, &original->parts)
+			TACHO_TRY(add_again(source, *part));
+	}
 	TACHO_TRY(read_header(source));
 	*out = TACHO_STEAL(source);
 	return NULL;

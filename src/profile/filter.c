@@ -48,8 +48,10 @@ struct tacho_filter {
 	tacho_ids cpus;
 	struct tacho_time_ranges times;
 	char *time_of_each, *next_time;
-	atomic_bool asked, covered; /* of any sample */
-	bool judged, kept;	    /* of any subject */
+	struct tacho_selection selection;
+	struct tacho_thread_ranges selected; /* of the recording that is being read */
+	atomic_bool asked, covered;	     /* of any sample */
+	bool judged, kept;		     /* of any subject */
 };
 
 /* Parsing. */
@@ -166,12 +168,15 @@ struct tacho_error *tacho_filter_new(const struct tacho_filter_spec *spec,
 	static const struct tacho_filter_spec none;
 
 	*out = NULL;
-	if (memcmp(spec, &none, sizeof(none)) == 0)
+	if (memcmp(spec, &none, offsetof(struct tacho_filter_spec, selection)) == 0 &&
+	    !spec->selection.count)
 		return NULL;
 
 	TACHO_SCOPED(tacho_filter) filter = calloc(1, sizeof(*filter));
 	if (!filter)
 		return tacho_error_no_memory();
+	filter->selection = spec->selection;
+	filter->selected = TACHO_THREAD_RANGES;
 	for (size_t i = 0; i < LISTS; i++) {
 		const char *text =
 			*(const char *const *)((const char *)spec + kinds[i].spec_offset);
@@ -205,6 +210,7 @@ void tacho_filter_free(struct tacho_filter *filter)
 	}
 	tacho_vec_fini(&filter->cpus);
 	tacho_vec_fini(&filter->times);
+	tacho_thread_ranges_fini(&filter->selected);
 	free(filter->time_of_each);
 	free(filter);
 }
@@ -235,6 +241,16 @@ struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
 	return tacho_time_ranges_bind(&filter->times, extent);
 }
 
+struct tacho_error *tacho_filter_select(struct tacho_filter *filter,
+					const struct tacho_stream *stream,
+					struct tacho_diagnostics *diagnostics)
+{
+	if (!filter)
+		return NULL;
+	tacho_thread_ranges_fini(&filter->selected);
+	return tacho_selection_run(&filter->selection, stream, diagnostics, &filter->selected);
+}
+
 /* Matching. */
 
 static bool has_cpu(const struct tacho_filter *filter, int32_t cpu)
@@ -255,9 +271,12 @@ bool tacho_filter_covers(const struct tacho_filter *filter, const struct tacho_r
 		return true;
 
 	/* As in perf, what has no time is in every range. */
-	const bool covered = has_cpu(filter, record->cpu) &&
-			     (!filter->times.count || !record->time_ns ||
-			      tacho_time_ranges_have(&filter->times, record->time_ns));
+	const bool covered =
+		has_cpu(filter, record->cpu) &&
+		(!filter->times.count || !record->time_ns ||
+		 tacho_time_ranges_have(&filter->times, record->time_ns)) &&
+		(!filter->selection.count ||
+		 tacho_thread_ranges_have(&filter->selected, record->tid, record->time_ns));
 	if (record->type == PERF_RECORD_SAMPLE)
 		raise_flag(covered ? &filter->covered : &filter->asked);
 	return covered;
@@ -272,10 +291,28 @@ static bool clip(const struct tacho_filter *filter, struct tacho_span *rest, str
 	return out->start_ns < out->end_ns;
 }
 
+static bool clip_to_selection(const struct tacho_filter *filter, int32_t tid,
+			      struct tacho_span *rest, struct tacho_span *out)
+{
+	struct tacho_span selected;
+
+	if (!filter || !filter->selection.count)
+		return clip(filter, rest, out);
+	while (tacho_thread_ranges_clip(&filter->selected, tid, *rest, &selected)) {
+		const bool found = clip(filter, &selected, out);
+
+		rest->start_ns = selected.start_ns;
+		if (found)
+			return true;
+	}
+	return false;
+}
+
 bool tacho_filter_next_piece(const struct tacho_filter *filter, const struct tacho_record *record,
 			     struct tacho_span *rest, struct tacho_span *out)
 {
-	const bool covered = clip(filter, rest, out) && (!filter || has_cpu(filter, record->cpu));
+	const bool covered = clip_to_selection(filter, record->tid, rest, out) &&
+			     (!filter || has_cpu(filter, record->cpu));
 
 	if (filter)
 		raise_flag(covered ? &filter->covered : &filter->asked);
@@ -380,7 +417,14 @@ void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_diagno
 {
 	bool explained = false;
 
-	if (filter && filter->asked && !filter->covered)
+	if (filter && filter->asked && !filter->covered && filter->selection.count)
+		tacho_warn(diagnostics, TACHO_WARN_NO_MATCH, NULL,
+			   "remove a filter, or record with a higher -F",
+			   "no sample is within %s%s", filter->selection.selectors[0].option,
+			   filter->selection.count > 1 || filter->times.count || filter->cpus.count
+				   ? " and the other filters"
+				   : "");
+	else if (filter && filter->asked && !filter->covered)
 		tacho_warn(diagnostics, TACHO_WARN_NO_MATCH, NULL,
 			   "'tacho script' shows when and where they were taken",
 			   "no sample is within %s",

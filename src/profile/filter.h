@@ -4,12 +4,13 @@
 
 #include "base/diagnostics.h"
 #include "binary/image.h"
-#include "stream/spans.h"
+#include "profile/selection.h"
 
 /** As the user wrote them, in perf's syntax. NULL lets all pass. */
 struct tacho_filter_spec {
 	const char *comms, *dsos, *symbols, *pids, *tids, *cpus, *time;
 	const char *time_of_each; /* in place of `time`: one for each recording, between colons */
+	struct tacho_selection selection;
 };
 
 /** Whether a list of names, which may be NULL, is just one name. */
@@ -31,7 +32,12 @@ TACHO_MUST_CHECK struct tacho_error *tacho_filter_bind(struct tacho_filter *filt
 						       const struct tacho_recording *recording,
 						       struct tacho_span extent);
 
-/** By time and CPU. Samples that fail are no part of any total. Any thread may ask. */
+/** Likewise: run the first passes of its selection, if it has one. */
+TACHO_MUST_CHECK struct tacho_error *tacho_filter_select(struct tacho_filter *filter,
+							 const struct tacho_stream *stream,
+							 struct tacho_diagnostics *diagnostics);
+
+/** By time, selection and CPU. Samples that fail are no part of any total. Any thread may ask. */
 bool tacho_filter_covers(const struct tacho_filter *filter, const struct tacho_record *record);
 
 /**

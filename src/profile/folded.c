@@ -280,7 +280,7 @@ static struct tacho_error *add_input(struct folded_reader *reader)
 	const char *name = tacho_strings_intern(&profile->strings, reader->name);
 
 	if (filter->comms || filter->dsos || filter->pids || filter->tids || filter->cpus ||
-	    filter->time || profile->opts.wall != TACHO_WALL_BOTH ||
+	    filter->time || filter->selection.count || profile->opts.wall != TACHO_WALL_BOTH ||
 	    profile->opts.weighing != TACHO_BY_PERIOD)
 		return tacho_error_new(
 			TACHO_ERR_UNSUPPORTED, "of the filters, only --symbols applies to it",

@@ -370,6 +370,7 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 	const struct tacho_profile_opts *opts = &profile->opts;
 	const bool spans = tacho_recording_has_spans(&reader->stream->recording);
 	const bool by_time = opts->filter.time || opts->filter.time_of_each ||
+			     opts->filter.selection.count ||
 			     opts->needs & (TACHO_NEED_TIME | TACHO_NEED_TIMED_SAMPLES);
 	const struct tacho_tool tool = { .size = sizeof(tool),
 					 .sample = spans && by_time
@@ -382,6 +383,7 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 	if (by_time)
 		TACHO_TRY(tacho_stream_extent(reader->stream, &extent));
 	TACHO_TRY(tacho_filter_bind(profile->filter, &reader->stream->recording, extent));
+	TACHO_TRY(tacho_filter_select(profile->filter, reader->stream, &profile->diagnostics));
 	choose_steps(reader, extent, spans);
 	return tacho_stream_run(reader->stream, &tool, reader);
 }

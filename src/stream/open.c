@@ -93,6 +93,26 @@ static void tell_images_of_input(struct tacho_stream *stream)
 		tacho_images_set_look_ahead(stream->images, look_ahead, stream);
 }
 
+static struct tacho_error *make_parts(struct tacho_stream *stream, const char *name,
+				      const struct tacho_stream_opts *opts)
+{
+	stream->batch_bytes = BATCH_BYTES;
+	stream->end = tacho_source_end(stream->source);
+	stream->name = strdup(name);
+	stream->pool = tacho_pool_new(opts->jobs);
+	stream->images = tacho_images_new(&(struct tacho_images_opts){
+		.symfs = opts->symfs,
+		.kallsyms = opts->kallsyms,
+		.vmlinux = opts->vmlinux,
+		.force = opts->flags & TACHO_STREAM_FORCE,
+		.no_demangle = opts->flags & TACHO_STREAM_NO_DEMANGLE,
+		.debuginfod = opts->flags & TACHO_STREAM_DEBUGINFOD,
+		.diagnostics = &stream->diagnostics,
+	});
+	stream->machines = stream->images ? tacho_machines_new(stream->images) : NULL;
+	return stream->name && stream->pool && stream->machines ? NULL : tacho_error_no_memory();
+}
+
 struct tacho_error *tacho_stream_open_input(struct tacho_input *input,
 					    const struct tacho_stream_opts *given,
 					    struct tacho_stream **out)
@@ -105,7 +125,6 @@ struct tacho_error *tacho_stream_open_input(struct tacho_input *input,
 		return tacho_error_no_memory();
 	}
 	stream->input = input;
-	stream->batch_bytes = BATCH_BYTES;
 	tacho_recording_init(&stream->recording);
 	TACHO_TRY(import_opts(given, &opts));
 	stream->runtimes = opts.flags & TACHO_STREAM_NO_RUNTIMES ? TACHO_RUNTIMES_HIDDEN
@@ -114,28 +133,35 @@ struct tacho_error *tacho_stream_open_input(struct tacho_input *input,
 	TACHO_TRY(tacho_input_check_owner(input, opts.flags & TACHO_STREAM_FORCE));
 	TACHO_TRY(tacho_source_open(input, &stream->recording, &stream->diagnostics,
 				    &stream->archive, &stream->source));
-
-	stream->end = tacho_source_end(stream->source);
-	stream->name = strdup(input->name);
-	stream->pool = tacho_pool_new(opts.jobs);
-	stream->images = tacho_images_new(&(struct tacho_images_opts){
-		.symfs = opts.symfs,
-		.kallsyms = opts.kallsyms,
-		.vmlinux = opts.vmlinux,
-		.force = opts.flags & TACHO_STREAM_FORCE,
-		.no_demangle = opts.flags & TACHO_STREAM_NO_DEMANGLE,
-		.debuginfod = opts.flags & TACHO_STREAM_DEBUGINFOD,
-		.diagnostics = &stream->diagnostics,
-	});
-	stream->machines = stream->images ? tacho_machines_new(stream->images) : NULL;
-	if (!stream->name || !stream->pool || !stream->machines)
-		return tacho_error_no_memory();
+	TACHO_TRY(make_parts(stream, input->name, &opts));
 	tell_images_of_input(stream);
 	TACHO_TRY(tacho_queue_open(stream, &stream->queue));
 	if (!stream->recording.events.count)
 		return tacho_error_new(TACHO_ERR_FORMAT,
 				       "see whether its recorder failed, and record again",
 				       "%s describes no events", stream->name);
+	*out = TACHO_STEAL(stream);
+	return NULL;
+}
+
+struct tacho_error *tacho_stream_reopen(const struct tacho_stream *original, const char *purpose,
+					struct tacho_stream **out)
+{
+	TACHO_SCOPED(tacho_stream) stream = calloc(1, sizeof(*stream));
+
+	if (!stream)
+		return tacho_error_no_memory();
+	tacho_recording_init(&stream->recording);
+	stream->runtimes = original->runtimes;
+	TACHO_TRY(tacho_source_reopen(original->source, &stream->recording, &stream->source));
+	if (!stream->source)
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "save the recording to a file first",
+				       "%s reads the recording twice, but %s is a pipe", purpose,
+				       original->name);
+	TACHO_TRY(make_parts(
+		stream, original->name,
+		&(struct tacho_stream_opts){ .jobs = tacho_pool_workers(original->pool) }));
+	TACHO_TRY(tacho_queue_open(stream, &stream->queue));
 	*out = TACHO_STEAL(stream);
 	return NULL;
 }

@@ -21,7 +21,7 @@ struct tacho_losses {
 
 struct tacho_stream {
 	char *name;
-	struct tacho_input *input;
+	struct tacho_input *input;     /* NULL if it was reopened */
 	struct tacho_archive *archive; /* that holds the recording, or NULL */
 	struct timespec end;	       /* when the recording was last written; 0: unknown */
 	struct tacho_recording recording;
@@ -60,6 +60,14 @@ TACHO_DEFINE_SCOPED(tacho_stream, tacho_stream_close)
 TACHO_MUST_CHECK struct tacho_error *tacho_stream_open_input(struct tacho_input *input,
 							     const struct tacho_stream_opts *opts,
 							     struct tacho_stream **out);
+
+/**
+ * A second stream of the same recording, for a first pass over its records; close it before the
+ * first. It looks for no symbol files. A pipe is refused, in the name of `purpose`.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_stream_reopen(const struct tacho_stream *stream,
+							 const char *purpose,
+							 struct tacho_stream **out);
 
 /**
  * After its run, close its files and free all but its description, its images, its threads' names,
