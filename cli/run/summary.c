@@ -140,6 +140,8 @@ static void add_times(struct summary_printer *printer)
 	}
 	if (states[TACHO_SLEEPING])
 		put_time(printer, NULL, states[TACHO_SLEEPING], " sleeping");
+	if (states[TACHO_RUNNABLE])
+		put_time(printer, NULL, states[TACHO_RUNNABLE], " runnable");
 	if (states[TACHO_PREEMPTED])
 		put_time(printer, NULL, states[TACHO_PREEMPTED], " preempted");
 	if (usage && usage->ru_maxrss) {

@@ -27,7 +27,7 @@ struct tacho_finding_list {
 /** All zeros is empty. */
 struct tacho_findings {
 	const struct tacho_profile_event *event; /* that they are of; NULL if there is no sample */
-	uint64_t by_state[TACHO_PREEMPTED + 1];
+	uint64_t by_state[TACHO_THREAD_STATES];
 	struct tacho_finding_list functions, lines, waits, path;
 	struct tacho_arena arena;
 };

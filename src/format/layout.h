@@ -76,11 +76,13 @@ enum tacho_feature {
 #define TACHO_UPDATE_RUNTIME_FUNCTION (UINT64_C(1) << 56 | TACHO_ATTR_MAGIC)
 
 /*
- * Off-CPU time is stored as ordinary samples of two events with these names, whose periods are
+ * Off-CPU time is stored as ordinary samples of events with these names, whose periods are
  * nanoseconds, under the stack at which the thread left the CPU.
  */
 #define TACHO_EVENT_SLEEPING "off-cpu-sleeping"
 #define TACHO_EVENT_PREEMPTED "off-cpu-preempted"
+#define TACHO_EVENT_RUNNABLE "off-cpu-runnable"
+#define TACHO_EVENT_OFF_CPU_PREFIX "off-cpu-"
 
 /* Newer than some systems' headers. */
 #define TACHO_CONTEXT_USER_DEFERRED ((uint64_t)-640)

@@ -4,6 +4,8 @@ static enum tacho_thread_state state_of(const struct tacho_recorded_event *event
 {
 	if (strcmp(event->name, TACHO_EVENT_SLEEPING) == 0)
 		return TACHO_SLEEPING;
+	if (strcmp(event->name, TACHO_EVENT_RUNNABLE) == 0)
+		return TACHO_RUNNABLE;
 	return strcmp(event->name, TACHO_EVENT_PREEMPTED) == 0 ? TACHO_PREEMPTED : TACHO_ON_CPU;
 }
 

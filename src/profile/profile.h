@@ -55,7 +55,7 @@ struct tacho_slot {
 
 #define TACHO_MAX_SLOTS 32
 
-/** Which time a recording made with --wall shows. Its three events become one. */
+/** Which time a recording made with --wall shows. Its events become one. */
 enum tacho_wall {
 	TACHO_WALL_BOTH,
 	TACHO_WALL_ON,
@@ -118,8 +118,11 @@ struct tacho_profile_frame {
 enum tacho_thread_state {
 	TACHO_ON_CPU,
 	TACHO_SLEEPING,
-	TACHO_PREEMPTED
+	TACHO_PREEMPTED,
+	TACHO_RUNNABLE, /* woken, and waiting for a CPU */
 };
+
+#define TACHO_THREAD_STATES (TACHO_RUNNABLE + 1)
 
 /**
  * The samples that are alike in all that was asked for. A span is split between time steps, and

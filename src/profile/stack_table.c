@@ -45,7 +45,8 @@ size_t tacho_stack_table_path(const struct tacho_stack_table *stack_table, uint3
 
 const char *tacho_state_name(unsigned state)
 {
-	return state == TACHO_SLEEPING	  ? "sleeping"
-	       : state == TACHO_PREEMPTED ? "preempted"
-					  : "running";
+	static const char *const names[TACHO_THREAD_STATES] = { "running", "sleeping", "preempted",
+								"runnable" };
+
+	return names[state];
 }

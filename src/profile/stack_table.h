@@ -128,7 +128,7 @@ static inline const char *tacho_stack_table_unit(const struct tacho_stack_table 
 	return stack_table->events.items[event].of->nanoseconds ? "nanoseconds" : "count";
 }
 
-/** "running", "sleeping" or "preempted". */
+/** "running", "sleeping", "preempted" or "runnable". */
 const char *tacho_state_name(unsigned state);
 
 #endif

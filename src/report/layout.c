@@ -235,6 +235,17 @@ static bool sorts_by_overhead(const struct plan *plan, const char *sort)
 	return false;
 }
 
+static struct tacho_error *add_states(struct plan *plan)
+{
+	if (plan->layout->opts.profile.wall == TACHO_WALL_BOTH)
+		TACHO_TRY(add_list(plan, "on_cpu", SHOW));
+	return add_list(plan,
+			has_event(plan->recording, TACHO_EVENT_RUNNABLE)
+				? "sleeping,runnable,preempted"
+				: "sleeping,preempted",
+			SHOW);
+}
+
 static struct tacho_error *add_default_figures(struct plan *plan)
 {
 	const struct tacho_layout_opts *opts = &plan->layout->opts;
@@ -244,11 +255,7 @@ static struct tacho_error *add_default_figures(struct plan *plan)
 			   opts->children == TACHO_YES ? "overhead_children,overhead" : "overhead",
 			   sorts_by_overhead(plan, opts->sort) ? SHOW : SHOW_AND_SORT));
 	if (has_event(plan->recording, TACHO_EVENT_SLEEPING) && opts->profile.wall != TACHO_WALL_ON)
-		TACHO_TRY(add_list(plan,
-				   opts->profile.wall == TACHO_WALL_OFF
-					   ? "sleeping,preempted"
-					   : "on_cpu,sleeping,preempted",
-				   SHOW));
+		TACHO_TRY(add_states(plan));
 	if (opts->show_modes)
 		TACHO_TRY(add_list(plan, "overhead_sys,overhead_us", SHOW));
 	if (opts->show_modes && opts->profile.with_guests)

@@ -114,7 +114,7 @@ enum tacho_figure {
 	TACHO_FIGURE_GUEST_SYS,
 	TACHO_FIGURE_GUEST_US,
 	TACHO_FIGURE_STATES, /* by tacho_thread_state; with the children, if they are shown */
-	TACHO_FIGURE_SUMS = TACHO_FIGURE_STATES + TACHO_PREEMPTED + 1, /* of the summed slots */
+	TACHO_FIGURE_SUMS = TACHO_FIGURE_STATES + TACHO_THREAD_STATES, /* of the summed slots */
 };
 
 #endif

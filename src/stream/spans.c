@@ -5,7 +5,8 @@
 
 bool tacho_event_has_spans(const struct tacho_recorded_event *event)
 {
-	static const char *const names[] = { TACHO_EVENT_SLEEPING, TACHO_EVENT_PREEMPTED };
+	static const char *const names[] = { TACHO_EVENT_SLEEPING, TACHO_EVENT_PREEMPTED,
+					     TACHO_EVENT_RUNNABLE };
 
 	for (size_t i = 0; i < TACHO_COUNT(names); i++)
 		if (strcmp(event->name, names[i]) == 0)

@@ -84,7 +84,9 @@ const struct tacho_column tacho_figure_columns[] = {
 	  SHARE(TACHO_FIGURE_STATES + TACHO_ON_CPU) },
 	{ "sleeping", "Sleeping", "share spent blocked",
 	  SHARE(TACHO_FIGURE_STATES + TACHO_SLEEPING) },
-	{ "preempted", "Preempted", "share spent waiting for a CPU",
+	{ "runnable", "Runnable", "share spent waiting for a CPU after waking",
+	  SHARE(TACHO_FIGURE_STATES + TACHO_RUNNABLE) },
+	{ "preempted", "Preempted", "share spent waiting for a CPU after losing it",
 	  SHARE(TACHO_FIGURE_STATES + TACHO_PREEMPTED) },
 	{ 0 },
 };

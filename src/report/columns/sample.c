@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "format/features.h"
+#include "profile/stack_table.h"
 #include "report/layout.h"
 #include "stream/resolver.h"
 
@@ -143,9 +144,7 @@ static uint64_t state(const struct tacho_cell *cell)
 
 static void state_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
 {
-	static const char *const names[] = { "running", "sleeping", "preempted" };
-
-	tacho_cell_name(cell, names[value], out);
+	tacho_cell_name(cell, tacho_state_name((unsigned)value), out);
 }
 
 #define TASK .needs = TACHO_NEED_THREAD, .cmp = by_task_id, .entry = task_entry, .width = 15
@@ -167,8 +166,8 @@ const struct tacho_column tacho_sample_columns[] = {
 	{ "cgroup", "Cgroup", "control group", .slot.text = take_cgroup,
 	  .sample_type = PERF_SAMPLE_CGROUP, .record_flag = "--all-cgroups",
 	  .sort = tacho_order_by_string, .entry = tacho_string_entry },
-	{ "state", "State", "running, sleeping or preempted, with record --wall", .value = state,
-	  .entry = state_entry },
+	{ "state", "State", "running, sleeping, runnable or preempted, with record --wall",
+	  .value = state, .entry = state_entry },
 	{ "file", "File", "recording, of several -i", .value = input, .entry = file_entry },
 	{ "host", "Host", "machine that recorded it", .value = input, .collapse = by_host,
 	  .entry = host_entry },
