@@ -51,7 +51,9 @@ static void add_frame_name(struct row_maker *maker, uint32_t frame)
 	const struct tacho_function *function = tacho_profile_function(profile, frame);
 
 	if (function->name) {
-		add_short_name(maker, function->name);
+		TACHO_LOCAL(tacho_text) plain = { 0 };
+
+		add_short_name(maker, tacho_function_plain_name(function, &plain));
 		return;
 	}
 	tacho_text_name(&maker->text, profile->modules.items[function->module].name);

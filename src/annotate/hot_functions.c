@@ -165,9 +165,12 @@ typedef bool name_test(const struct tacho_hot_function *function, const char *na
 static bool has_name(const struct tacho_hot_function *function, const char *name)
 {
 	const struct tacho_symbol *symbol = function->addresses->function->symbol;
+	TACHO_LOCAL(tacho_text) scratch = { 0 };
 
 	return strcmp(function->name, name) == 0 ||
-	       (symbol && strcmp(symbol->linker_name, name) == 0);
+	       (symbol && strcmp(symbol->linker_name, name) == 0) ||
+	       strcmp(tacho_plain_name(function->image, symbol, function->name, &scratch), name) ==
+		       0;
 }
 
 static bool ends_in_name(const char *qualified, const char *name)

@@ -150,6 +150,7 @@ struct tacho_symbol {
 	bool sizeless : 1;		/* `end` is only as far as it may reach */
 	bool is_function : 1;		/* by its ELF type */
 	bool is_stub : 1;		/* in the PLT, and named after where it leads */
+	bool is_old_version : 1;	/* .dynsym keeps it only for programs linked long ago */
 	uint32_t serial;		/* of JIT code: its place in the file that lists it */
 };
 
@@ -158,6 +159,11 @@ const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, u
 
 /** Its name as perf shows it, demangled on first use. Never NULL. */
 const char *tacho_symbol_name(const struct tacho_image *image, const struct tacho_symbol *symbol);
+
+/** The other names that its file gives to a function, in `out_count` symbols. */
+const struct tacho_symbol *tacho_symbol_aliases(const struct tacho_image *image,
+						const struct tacho_symbol *symbol,
+						size_t *out_count);
 
 /* For the other files of src/binary. */
 

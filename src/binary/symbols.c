@@ -189,6 +189,16 @@ const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, u
 	return symbol ? symbol : tacho_symtab_find(&symbols->stubs, offset);
 }
 
+const struct tacho_symbol *tacho_symbol_aliases(const struct tacho_image *image,
+						const struct tacho_symbol *symbol,
+						size_t *out_count)
+{
+	const struct symbols *symbols = symbols_of(image);
+
+	*out_count = 0;
+	return symbols ? tacho_symtab_aliases(&symbols->table, symbol->start, out_count) : NULL;
+}
+
 static const char *make_name(const struct tacho_image *image, const struct tacho_symbol *symbol)
 {
 	TACHO_LOCAL(tacho_text) text = { 0 };

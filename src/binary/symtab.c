@@ -11,6 +11,7 @@
 void tacho_symtab_fini(struct tacho_symtab *table)
 {
 	tacho_vec_fini(&table->symbols);
+	tacho_vec_fini(&table->aliases);
 	free(table->reach);
 	*table = (struct tacho_symtab){ 0 };
 }
@@ -199,6 +200,12 @@ static bool is_better_alias(const struct tacho_symbol *later, const struct tacho
 	return true;
 }
 
+static void keep_alias(struct tacho_symtab *table, const struct tacho_symbol *alias)
+{
+	if (alias->is_function && !alias->sizeless && !tacho_starts_with(alias->linker_name, "_Z"))
+		table->failed |= !tacho_vec_push(&table->aliases, *alias);
+}
+
 void tacho_symtab_normalize(struct tacho_symtab *table, bool demangle)
 {
 	TACHO_LOCAL(tacho_text) scratch = { 0 };
@@ -221,13 +228,22 @@ void tacho_symtab_normalize(struct tacho_symtab *table, bool demangle)
 					TACHO_MIN(symbols[kept - 1].end, symbol->start);
 			kept++;
 			best_merit = 0;
-		} else if (!is_better_alias(symbol, &symbols[kept - 1], &best_merit,
-					    demangle ? &scratch : NULL)) {
+		} else if (is_better_alias(symbol, &symbols[kept - 1], &best_merit,
+					   demangle ? &scratch : NULL)) {
+			keep_alias(table, &symbols[kept - 1]);
+		} else {
+			keep_alias(table, symbol);
 			continue;
 		}
 		memmove(&symbols[kept - 1], symbol, sizeof(*symbol));
 	}
 	table->symbols.count = kept;
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return TACHO_CMP(((const struct tacho_symbol *)a)->start,
+			 ((const struct tacho_symbol *)b)->start);
 }
 
 bool tacho_symtab_seal(struct tacho_symtab *table)
@@ -236,6 +252,7 @@ bool tacho_symtab_seal(struct tacho_symtab *table)
 	size_t count = table->symbols.count;
 	bool overlap = false;
 
+	tacho_vec_sort(&table->aliases, by_start);
 	for (size_t i = 1; i < count; i++)
 		overlap |= symbols[i - 1].end > symbols[i].start;
 	if (table->failed || !overlap)
@@ -282,4 +299,24 @@ const struct tacho_symbol *tacho_symtab_find_more(const struct tacho_symtab *tab
 						  const struct tacho_symbol *found, uint64_t offset)
 {
 	return find_back(table, (size_t)(found - table->symbols.items), offset);
+}
+
+const struct tacho_symbol *tacho_symtab_aliases(const struct tacho_symtab *table, uint64_t start,
+						size_t *out_count)
+{
+	const struct tacho_symbol *aliases = table->aliases.items;
+	size_t low = 0, high = table->aliases.count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (aliases[middle].start < start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (high < table->aliases.count && aliases[high].start == start)
+		high++;
+	*out_count = high - low;
+	return *out_count ? &aliases[low] : NULL;
 }

@@ -8,6 +8,7 @@
 /** All zeros is empty. Running out of memory sticks, until tacho_symtab_seal reports it. */
 struct tacho_symtab {
 	TACHO_VEC(struct tacho_symbol) symbols;
+	TACHO_VEC(struct tacho_symbol) aliases; /* of C functions, that normalizing took out */
 	uint64_t *reach; /* the highest end so far, for each symbol; NULL if none overlap */
 	bool failed;
 };
@@ -48,6 +49,10 @@ const struct tacho_symbol *tacho_symtab_find(const struct tacho_symtab *table, u
 const struct tacho_symbol *tacho_symtab_find_more(const struct tacho_symtab *table,
 						  const struct tacho_symbol *found,
 						  uint64_t offset);
+
+/** Those of a sealed table's `aliases` that start at an offset. */
+const struct tacho_symbol *tacho_symtab_aliases(const struct tacho_symtab *table, uint64_t start,
+						size_t *out_count);
 
 /** All of an image's symbols but its PLT stubs, or NULL. */
 const struct tacho_symtab *tacho_image_symtab(const struct tacho_image *image);

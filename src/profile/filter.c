@@ -366,6 +366,10 @@ static bool has_symbol(struct list *list, const struct tacho_filter_subject *sub
 {
 	char padded[sizeof("0x") + 16], plain[sizeof(padded)];
 
+	if (subject->plain_symbol && has_name(list, subject->plain_symbol)) {
+		has_name(list, subject->symbol); /* so that it counts as seen */
+		return true;
+	}
 	if (subject->symbol || !list->wanted.list.count)
 		return has_name(list, subject->symbol);
 	snprintf(padded, sizeof(padded), "0x%016" PRIx64, subject->offset);

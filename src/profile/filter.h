@@ -56,6 +56,7 @@ struct tacho_filter_subject {
 	int32_t pid, tid;
 	const char *image, *image_path; /* NULL if nothing was mapped */
 	const char *symbol;		/* NULL if the code has no symbol */
+	const char *plain_symbol;	/* another name for it, or NULL */
 	uint64_t offset;
 };
 

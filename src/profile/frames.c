@@ -4,6 +4,7 @@
  */
 #include "binary/jit/runtime_image.h"
 #include "profile/profile.h"
+#include "stack/symbolizer.h"
 
 struct named_entry {
 	struct named_key {
@@ -115,6 +116,12 @@ uint32_t tacho_profile_add_function(struct tacho_profile *profile,
 				    const struct tacho_function *function)
 {
 	return function->name ? add_named(profile, *function) : add_unnamed(profile, function);
+}
+
+const char *tacho_function_plain_name(const struct tacho_function *function,
+				      struct tacho_text *scratch)
+{
+	return tacho_plain_name(function->image, function->symbol, function->name, scratch);
 }
 
 bool tacho_function_has_namesakes(const struct tacho_profile *profile,

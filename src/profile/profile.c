@@ -141,6 +141,7 @@ static bool passes_filter(struct tacho_profile *profile, const struct tacho_entr
 {
 	const struct tacho_function *function = tacho_profile_function(profile, key->frame);
 	const struct tacho_module *module = &profile->modules.items[function->module];
+	TACHO_LOCAL(tacho_text) scratch = { 0 };
 	const struct tacho_filter_subject subject = {
 		.comm = tacho_strings_at(&profile->strings, key->comm),
 		.pid = key->pid,
@@ -148,6 +149,9 @@ static bool passes_filter(struct tacho_profile *profile, const struct tacho_entr
 		.image = function->module ? module->name : NULL,
 		.image_path = function->module ? module->path : NULL,
 		.symbol = function->name,
+		.plain_symbol = profile->opts.filter.symbols
+					? tacho_function_plain_name(function, &scratch)
+					: NULL,
 		.offset = profile->frames.items[key->frame].offset,
 	};
 

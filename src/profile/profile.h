@@ -290,6 +290,10 @@ void tacho_profile_init_frames(struct tacho_profile *profile);
 void tacho_function_where(const struct tacho_profile *profile,
 			  const struct tacho_function *function, struct tacho_text *out);
 
+/** Its name as tacho_plain_name gives it; NULL if it has none. */
+const char *tacho_function_plain_name(const struct tacho_function *function,
+				      struct tacho_text *scratch);
+
 /** Whether its module has another function of that name. */
 bool tacho_function_has_namesakes(const struct tacho_profile *profile,
 				  const struct tacho_function *function);

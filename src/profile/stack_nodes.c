@@ -73,13 +73,16 @@ static uint32_t add_name(struct tacho_stack_nodes *builder, const char *name)
 
 static uint32_t name_of(struct tacho_stack_nodes *builder, uint32_t frame)
 {
-	const char *name = tacho_profile_function(builder->profile, frame)->name;
+	const struct tacho_function *function = tacho_profile_function(builder->profile, frame);
 	uint32_t *known =
 		&builder->name_of_function[builder->profile->frames.items[frame].function];
 
-	if (!*known || !name || !*name)
+	if (!function->name || !*function->name)
 		*known = add_name(builder,
 				  tacho_frame_label(builder->profile, frame, &builder->scratch)) +
+			 1;
+	else if (!*known)
+		*known = add_name(builder, tacho_function_plain_name(function, &builder->scratch)) +
 			 1;
 	return builder->scratch.failed ? TACHO_NO_ID : *known - 1;
 }

@@ -1,5 +1,7 @@
 #include "stack/symbolizer.h"
 
+#include <elf.h>
+
 void tacho_symbolizer_fini(struct tacho_symbolizer *symbolizer)
 {
 	tacho_vec_fini(&symbolizer->frames);
@@ -69,6 +71,86 @@ struct tacho_frame tacho_location_frame(const struct tacho_location *location)
 		find_function(location->image, tacho_location_code(location), &symbol);
 
 	return make_frame(location, symbol, (struct tacho_source_frame){ .function = function });
+}
+
+/* A linker's name, without the version that may follow an '@'. */
+struct bare_name {
+	const char *text;
+	size_t length;
+	bool is_old;
+};
+
+static struct bare_name bare_name_of(const struct tacho_symbol *symbol)
+{
+	const char *text = symbol->linker_name;
+	const size_t length = strcspn(text, "@");
+
+	return (struct bare_name){
+		text, length, symbol->is_old_version || (text[length] && text[length + 1] != '@')
+	};
+}
+
+/* Whether `whole` is `part` with a prefix, as "__GI___libc_open" is of "open". */
+static bool has_stem(struct bare_name whole, struct bare_name part)
+{
+	const char *stem = whole.text + whole.length - TACHO_MIN(part.length, whole.length);
+
+	return part.length <= whole.length && memcmp(stem, part.text, part.length) == 0 &&
+	       (stem == whole.text || stem[-1] == '_');
+}
+
+/* Negative if `a` is the plainer of two names for what perf calls `chosen`. */
+static int compare_plainness(struct bare_name a, struct bare_name b, struct bare_name chosen)
+{
+	int order = TACHO_CMP(a.text[0] == '_', b.text[0] == '_');
+
+	if (!order)
+		order = TACHO_CMP(a.is_old, b.is_old);
+	if (!order)
+		order = TACHO_CMP(has_stem(chosen, b), has_stem(chosen, a));
+	if (!order)
+		order = TACHO_CMP(a.length, b.length);
+	return order ? order : memcmp(a.text, b.text, a.length);
+}
+
+static struct bare_name plainest_alias(const struct tacho_image *image,
+				       const struct tacho_symbol *symbol)
+{
+	const struct bare_name chosen = bare_name_of(symbol);
+	struct bare_name best = chosen;
+	size_t count;
+	const struct tacho_symbol *aliases = tacho_symbol_aliases(image, symbol, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct bare_name alias = bare_name_of(&aliases[i]);
+
+		/* An unrelated local name may be that of another function, folded into this one. */
+		if (alias.length && aliases[i].end == symbol->end &&
+		    (aliases[i].binding != STB_LOCAL || has_stem(chosen, alias)) &&
+		    compare_plainness(alias, best, chosen) < 0)
+			best = alias;
+	}
+	return best;
+}
+
+const char *tacho_plain_name(const struct tacho_image *image, const struct tacho_symbol *symbol,
+			     const char *name, struct tacho_text *scratch)
+{
+	/* The vDSO's aliases are the names of the C library's functions that call it. */
+	if (!name || !symbol || image->spec.kind != TACHO_IMAGE_ELF || symbol->is_stub ||
+	    strcmp(name, symbol->linker_name) != 0)
+		return name;
+
+	struct bare_name plain = bare_name_of(symbol);
+
+	if (name[0] == '_' || plain.is_old)
+		plain = plainest_alias(image, symbol);
+	/* Go puts versions of modules into the middle of names. */
+	if (!plain.length || !plain.text[plain.length] || strchr(plain.text, '/'))
+		return plain.length ? plain.text : name;
+	scratch->length = 0;
+	tacho_text_append(scratch, plain.text, plain.length);
+	return scratch->failed ? name : tacho_text_string(scratch);
 }
 
 const char *tacho_function_label(const char *name, const char *image_name, uint64_t start,

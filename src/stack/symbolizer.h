@@ -38,6 +38,15 @@ struct tacho_frame tacho_symbolizer_frame(const struct tacho_symbolizer *symboli
 struct tacho_frame tacho_location_frame(const struct tacho_location *location);
 
 /**
+ * A function's name as a programmer writes it: "wait4" where `name`, which is perf's choice, is
+ * "__GI___wait4" or "wait4@@GLIBC_2.2.5". It is always one that the file gives to the same code.
+ *
+ * Gives `name` if that is plain already, or if it or `symbol` is NULL. May use `scratch`.
+ */
+const char *tacho_plain_name(const struct tacho_image *image, const struct tacho_symbol *symbol,
+			     const char *name, struct tacho_text *scratch);
+
+/**
  * A function's label: its name; else IMAGE+0xSTART, made in `scratch`; else "[unknown]". `name` and
  * `image_name` may be NULL. It is not escaped.
  */

@@ -1,5 +1,7 @@
 #include "binary/elf/elf_symbols.h"
 
+#define HIDDEN_VERSION 0x8000
+
 struct elf_symbols_section {
 	uint64_t end_addr;
 	bool loaded;
@@ -21,6 +23,9 @@ bool tacho_elf_symbols_init(struct tacho_elf_symbols *symbols, Elf *elf, Elf_Scn
 		.names = (const char *)names.pos,
 		.names_size = names.left,
 	};
+	if (header.sh_type == SHT_DYNSYM)
+		symbols->versions =
+			elf_getdata(tacho_elf_section(elf, ".gnu.version", &header), NULL);
 	return names.left && names.pos[names.left - 1] == '\0';
 }
 
@@ -31,6 +36,14 @@ const char *tacho_elf_symbols_get(const struct tacho_elf_symbols *symbols, size_
 	    !out->st_name || out->st_name >= symbols->names_size)
 		return "";
 	return symbols->names + out->st_name;
+}
+
+bool tacho_elf_symbols_is_old(const struct tacho_elf_symbols *symbols, size_t index)
+{
+	GElf_Versym version;
+
+	return symbols->versions && gelf_getversym(symbols->versions, (int)index, &version) &&
+	       version & HIDDEN_VERSION;
 }
 
 /* An array by section index, or NULL without memory. */
@@ -82,7 +95,7 @@ static bool is_wanted(const GElf_Sym *symbol, const char *name,
 }
 
 static void add_symbol(struct tacho_symtab *table, const GElf_Sym *symbol, const char *name,
-		       const struct elf_symbols_section *section,
+		       bool is_old, const struct elf_symbols_section *section,
 		       const struct tacho_segments *segments)
 {
 	const unsigned type = GELF_ST_TYPE(symbol->st_info);
@@ -100,6 +113,7 @@ static void add_symbol(struct tacho_symtab *table, const GElf_Sym *symbol, const
 					 .binding = GELF_ST_BIND(symbol->st_info),
 					 .sizeless = !symbol->st_size,
 					 .is_function = type == STT_FUNC || type == STT_GNU_IFUNC,
+					 .is_old_version = is_old,
 				 });
 }
 
@@ -128,7 +142,8 @@ bool tacho_elf_add_symbols(const struct tacho_elf_file *file, const char *sectio
 		/* The low bit of an Arm function's address only says that it is Thumb code. */
 		if (file->header.e_machine == EM_ARM && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
 			symbol.st_value &= ~UINT64_C(1);
-		add_symbol(table, &symbol, name, &sections[symbol.st_shndx], segments);
+		add_symbol(table, &symbol, name, tacho_elf_symbols_is_old(&symbols, i),
+			   &sections[symbol.st_shndx], segments);
 	}
 	return true;
 }

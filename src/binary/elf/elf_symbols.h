@@ -11,6 +11,7 @@ struct tacho_elf_symbols {
 	size_t count;
 	const char *names; /* the last byte is NUL */
 	size_t names_size;
+	Elf_Data *versions; /* NULL unless it is .dynsym, and has them */
 };
 
 /** False if the section, which may be NULL, is not a sound table. */
@@ -19,6 +20,9 @@ bool tacho_elf_symbols_init(struct tacho_elf_symbols *symbols, Elf *elf, Elf_Scn
 /** Read an entry and return its name, which is empty for one that is missing or damaged. */
 const char *tacho_elf_symbols_get(const struct tacho_elf_symbols *symbols, size_t index,
 				  GElf_Sym *out);
+
+/** Whether an entry of .dynsym is not the default version of its name. */
+bool tacho_elf_symbols_is_old(const struct tacho_elf_symbols *symbols, size_t index);
 
 /**
  * Add the code and data symbols of the section with this name, if there is one.

@@ -7,8 +7,6 @@
 #include "binary/elf/gopclntab.h"
 #include "binary/locate/files.h"
 
-#define VERSION_HIDDEN 0x8000
-
 enum fit {
 	FIT_NONE,
 	FIT_OLD_VERSION,
@@ -67,20 +65,17 @@ static void consider(struct find_function_search *search, const char *name, cons
 	search->rival = NULL;
 }
 
-static void search_section(struct find_function_search *search, Elf *elf, const char *section,
-			   bool versioned)
+static void search_section(struct find_function_search *search, Elf *elf, const char *section)
 {
 	GElf_Shdr header;
 	struct tacho_elf_symbols symbols;
-	struct tacho_cursor versions = tacho_elf_contents(
-		elf, versioned ? tacho_elf_section(elf, ".gnu.version", &header) : NULL);
 
 	if (!tacho_elf_symbols_init(&symbols, elf, tacho_elf_section(elf, section, &header)))
 		return;
 	for (size_t i = 0; i < symbols.count; i++) {
 		GElf_Sym symbol = { 0 };
 		const char *name = tacho_elf_symbols_get(&symbols, i, &symbol);
-		bool old = tacho_cursor_u16(&versions) & VERSION_HIDDEN;
+		bool old = tacho_elf_symbols_is_old(&symbols, i);
 		unsigned type = GELF_ST_TYPE(symbol.st_info);
 
 		if (symbol.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC))
@@ -152,9 +147,9 @@ struct tacho_error *tacho_find_function(const char *path, const char *name,
 		return tacho_error_new(TACHO_ERR_FORMAT, "give a program or a shared library",
 				       "%s is not an ELF file that can be read", path);
 	if (found->roles[TACHO_ROLE_SYMTAB])
-		search_section(&search, found->roles[TACHO_ROLE_SYMTAB]->elf, ".symtab", false);
+		search_section(&search, found->roles[TACHO_ROLE_SYMTAB]->elf, ".symtab");
 	if (!search.fit)
-		search_section(&search, found->open[0].elf, ".dynsym", true);
+		search_section(&search, found->open[0].elf, ".dynsym");
 	if (!search.fit)
 		search_go_table(&search);
 	tacho_text_fini(&search.scratch);
