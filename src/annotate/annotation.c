@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "binary/code.h"
+#include "binary/demangle/demangle.h"
 #include "binary/dwarf/lines.h"
 
 /* A longer run of source lines without code is left out. */

@@ -194,6 +194,7 @@ struct tacho_image_part {
 	enum {
 		TACHO_PART_FILES,
 		TACHO_PART_SYMBOLS,
+		TACHO_PART_ADA_UNITS,
 		TACHO_PART_JIT,
 		TACHO_PART_PERF_MAP,
 		TACHO_PART_GO,
@@ -217,8 +218,5 @@ void tacho_image_unload(const struct tacho_image *image);
 
 /** The options of its set. */
 const struct tacho_images_opts *tacho_image_opts(const struct tacho_image *image);
-
-/** Append a C++ or Rust name as perf shows it; false, appending nothing, if it is not mangled. */
-bool tacho_demangle(const char *linker_name, struct tacho_text *out);
 
 #endif

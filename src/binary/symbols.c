@@ -1,6 +1,7 @@
 /* An image's symbols, from whichever sources its kind has. */
 #include <stdatomic.h>
 
+#include "binary/demangle/demangle.h"
 #include "binary/dwarf/lines.h"
 #include "binary/elf/gopclntab.h"
 #include "binary/elf/minidebuginfo.h"
@@ -199,11 +200,17 @@ const struct tacho_symbol *tacho_symbol_aliases(const struct tacho_image *image,
 	return symbols ? tacho_symtab_aliases(&symbols->table, symbol->start, out_count) : NULL;
 }
 
+static bool demangle(const struct tacho_image *image, const char *name, struct tacho_text *out)
+{
+	return tacho_demangle(name, out) ||
+	       (tacho_image_has_ada_name(image, name) && tacho_demangle_ada(name, out));
+}
+
 static const char *make_name(const struct tacho_image *image, const struct tacho_symbol *symbol)
 {
 	TACHO_LOCAL(tacho_text) text = { 0 };
 	const char *name = symbol->linker_name;
-	bool demangled = !tacho_image_opts(image)->no_demangle && tacho_demangle(name, &text);
+	bool demangled = !tacho_image_opts(image)->no_demangle && demangle(image, name, &text);
 
 	if (symbol->is_stub) {
 		tacho_text_append(&text, name, demangled ? 0 : strcspn(name, "@"));

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <elf.h>
 
+#include "binary/demangle/demangle.h"
+
 #define DIGIT_BITS 11
 #define DIGITS (1U << DIGIT_BITS)
 /* Bounds the time of a look-up among symbols that overlap. */

@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "base/mapped.h"
+#include "binary/demangle/demangle.h"
 #include "binary/dwarf/lines.h"
 #include "binary/jit/jit.h"
 #include "binary/kernel/stored_symtab.h"
@@ -92,6 +93,15 @@ FUZZ_TARGET(elf)
 
 	subject_init(&subject, data, size, (struct tacho_image_spec){ 0 });
 	read_symbols(subject.image, 0, 32);
+}
+
+FUZZ_TARGET(names)
+{
+	TACHO_AUTOFREE char *name = fuzz_string_of(data, size);
+	TACHO_LOCAL(tacho_text) shown = { 0 };
+
+	if (tacho_demangle(name, &shown) || tacho_demangle_ada(name, &shown))
+		fuzz_read(tacho_text_string(&shown));
 }
 
 FUZZ_TARGET(lines)

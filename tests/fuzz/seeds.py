@@ -93,6 +93,8 @@ def images():
     run("objcopy", "--add-section", ".gopclntab=table", "library")
     seed("go", Path("library"))
 
+    seed("names", "camlA__$2b_1", "_ada_a__Oadd__2Xb.3", "a__bTKB___elabs", "_ZN1a1bEJiv")
+    seed("names", "_D1a__T1fTHiG4dTPFiZvVAyaa1_68VeeA8P1S_D1a1biZQBnMxFNaDFZvZQBd")
     seed("kallsyms", LISTING)
     seed("perf_map", f"{CODE:x} 40 old\n0x{CODE + 16:x} 0x100 int f(a, b)\r\n")
     lines = words(CODE, 1, CODE) + struct.pack("=II", 7, 0) + b"app.js\0"

@@ -1,11 +1,15 @@
 /* Qualified names for DWARF entries: from the linker's name, or else from the scopes around. */
 #include <dwarf.h>
 
+#include "binary/demangle/demangle.h"
 #include "binary/dwarf/units.h"
 
 /* Damaged entries can refer to each other in a ring. */
 #define MAX_REFERENCES 16
 #define MAX_SCOPES 64
+/* Newer than libdw 0.188. */
+#define LANG_ADA_2005 0x2e
+#define LANG_ADA_2012 0x2f
 
 struct declaration {
 	Dwarf_Die die; /* the entry that stands in the scope it belongs to */
@@ -101,6 +105,15 @@ static bool add_linker_name(const struct tacho_units *units, const char *linker_
 	return true;
 }
 
+static bool is_in_ada_unit(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+	const int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+
+	return language == DW_LANG_Ada83 || language == DW_LANG_Ada95 ||
+	       language == LANG_ADA_2005 || language == LANG_ADA_2012;
+}
+
 static void add_name(struct tacho_units *units, const Dwarf_Die *die, unsigned depth,
 		     struct tacho_text *out)
 {
@@ -110,6 +123,12 @@ static void add_name(struct tacho_units *units, const Dwarf_Die *die, unsigned d
 
 	if (found.linker_name && add_linker_name(units, found.linker_name, out))
 		return;
+	/* GNAT gives an entry its full name. */
+	if (name && is_in_ada_unit(&found.die)) {
+		if (tacho_image_opts(units->image)->no_demangle || !tacho_demangle_ada(name, out))
+			tacho_text_add(out, name);
+		return;
+	}
 	if (depth < MAX_SCOPES && find_scope(units, &found.die, &scope)) {
 		add_name(units, &scope, depth + 1, out);
 		tacho_text_add(out, "::");

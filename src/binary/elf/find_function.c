@@ -1,4 +1,5 @@
 #include "binary/elf/find_function.h"
+#include "binary/demangle/demangle.h"
 
 #include <errno.h>
 

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from harness import need, perf_record, run, tacho
-from stack_tools import BASE, PID, words
+from stack_tools import BASE, PID, sections, words
 
 KERNEL, USER = 1, 2
 KERNEL_BASE = 0xFFFF_FFFF_9000_0000
@@ -106,3 +106,15 @@ def recording_of(path, offsets, **origin):
     path = Path(path).absolute()
     recording = Recording(**origin).expect(path, build_id(path)).map(path)
     return recording.sample(*(BASE + offset for offset in offsets)).save()
+
+
+def symbols_at(assembly, *offsets):
+    """The symbols at offsets into the code."""
+    Path("code.s").write_text(f".text\n{assembly}\n")
+    run(need("gcc"), "-shared", "-nostdlib", "-Wl,--build-id", "-o", "code.so", "code.s")
+    start = sections("code.so")[".text"].offset
+    return Names(recording_of("code.so", [start + offset for offset in offsets]), timeout=30).leaves
+
+
+def function(name, body=".skip 16"):
+    return f".type {name},%function\n{name}:\n{body}\n.size {name},.-{name}\n"

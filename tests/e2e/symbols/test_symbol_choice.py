@@ -6,22 +6,10 @@ from pathlib import Path
 
 import pytest
 from harness import need, run
-from name_tools import KERNEL, KERNEL_BASE, UNKNOWN, Names, Recording, recording_of
+from name_tools import KERNEL, KERNEL_BASE, UNKNOWN, Names, Recording, function, symbols_at
 from stack_tools import BASE, functions, sections
 
 MODULES = 0xFFFF_FFFF_C040_0000
-
-
-def symbols_at(assembly, *offsets):
-    """The symbols at offsets into the code."""
-    Path("code.s").write_text(f".text\n{assembly}\n")
-    run(need("gcc"), "-shared", "-nostdlib", "-Wl,--build-id", "-o", "code.so", "code.s")
-    start = sections("code.so")[".text"].offset
-    return Names(recording_of("code.so", [start + offset for offset in offsets]), timeout=30).leaves
-
-
-def function(name, body=".skip 16"):
-    return f".type {name},%function\n{name}:\n{body}\n.size {name},.-{name}\n"
 
 
 @pytest.mark.parametrize("binding", [".globl", ".weak", ".local"])

@@ -1,17 +1,15 @@
-/* C++ and Rust names, without parameters or hashes. */
+/* Choosing a name's scheme, and those that libiberty reads: C++, Rust and Java. */
+#include "binary/demangle/demangle.h"
+
 #include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-
-#include "binary/image.h"
 
 /*
  * libiberty's own limit turns down names of over 1,024 bytes, which templates often pass. It works
  * on the stack, with about 100 bytes for each byte of the name.
  */
 #define MAX_MANGLED_BYTES 8192
-/* Back-references can double the output with every few bytes of a name. */
-#define MAX_DEMANGLED_BYTES 65536
 #define MAX_COMPONENTS 65536
 
 typedef int demangler(const char *name, int options, demangle_callbackref emit, void *context);
@@ -28,7 +26,8 @@ static void append(const char *bytes, size_t size, void *context)
 
 	tacho_text_append(output->text, bytes, size);
 	/* The callback cannot fail, but these demanglers keep their state on the stack. */
-	if (output->text->failed || output->text->length - output->start > MAX_DEMANGLED_BYTES)
+	if (output->text->failed ||
+	    output->text->length - output->start > TACHO_MAX_DEMANGLED_BYTES)
 		longjmp(output->too_long, 1);
 }
 
@@ -132,14 +131,34 @@ static bool has_huge_binder(const char *name)
 	       !attempt(rust_demangle_callback, tacho_text_string(&altered), DMGL_NO_OPTS, &unused);
 }
 
+/* GCJ's methods have C++'s names, but for a 'J' before the type that they return. */
+static bool is_java_method(const char *name)
+{
+	if (!tacho_starts_with(name, "_ZN"))
+		return false;
+	for (name += 3; isdigit(*name);) {
+		char *text;
+		const size_t length = strtoul(name, &text, 10);
+
+		name = text + strnlen(text, length);
+	}
+	return tacho_starts_with(name, "EJ");
+}
+
 bool tacho_demangle(const char *linker_name, struct tacho_text *out)
 {
+	if (linker_name[0] == 'c')
+		return tacho_demangle_ocaml(linker_name, out);
 	if (linker_name[0] != '_' || strnlen(linker_name, MAX_MANGLED_BYTES) == MAX_MANGLED_BYTES ||
 	    (linker_name[1] == 'R' && has_huge_binder(linker_name)))
 		return false;
+	if (linker_name[1] == 'D')
+		return tacho_demangle_d(linker_name, out);
+
+	const int options = DMGL_NO_RECURSE_LIMIT | (is_java_method(linker_name) ? DMGL_JAVA : 0);
 
 	/* Rust's legacy names are valid C++ names too, so Rust goes first. */
 	return attempt(rust_demangle_callback, linker_name, DMGL_NO_OPTS, out) ||
 	       (!has_huge_pack(linker_name) &&
-		attempt(cplus_demangle_v3_callback, linker_name, DMGL_NO_RECURSE_LIMIT, out));
+		attempt(cplus_demangle_v3_callback, linker_name, options, out));
 }
