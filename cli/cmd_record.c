@@ -189,12 +189,14 @@ const struct cli_command cli_command_record = {
 		"  tacho record -- make                          where does the time go?\n"
 		"  tacho record --call-graph dwarf -- make       with complete stacks\n"
 		"  tacho record --wall -p 1234 --duration 10s    where does it run, and where does it wait?\n"
+		"  tacho record --calls handle -- ./server       which calls are slow, and why?\n"
 		"  tacho record -a -g -z --switch-output=10m --switch-max-files 6\n"
 		"  tacho record -e syscalls:sys_enter_write --filter 'fd == 1' -- ls\n"
 		"  tacho record -e uprobe:./server:handle --call-graph dwarf -- ./server\n",
 	.groups =
 		(const struct cli_group[]){
 			CLI_RECORD_GROUPS(OWN(record)),
+			{ "Calls", cli_record_call_options, OWN(record) },
 			{ "When", cli_record_time_options, OWN(record) },
 			{ "Output", cli_record_file_options, OWN(record) },
 			{ "Series of files, and messages", output_options, 0 },

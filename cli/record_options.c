@@ -21,6 +21,7 @@ void cli_record_settings_fini(struct cli_record_settings *settings)
 {
 	tacho_vec_fini(&settings->choices);
 	tacho_vec_fini(&settings->filters);
+	tacho_vec_fini(&settings->recorder.sampling.calls);
 	tacho_vec_fini(&settings->command_line);
 	tacho_target_opts_fini(&settings->target);
 	tacho_event_list_free(settings->events);
@@ -189,6 +190,20 @@ const struct cli_option cli_sampling_options[] = {
 	{ 0 },
 };
 
+static struct tacho_error *add_timed_function(void *member, const char *spec)
+{
+	struct tacho_sampling *sampling = member;
+
+	return tacho_vec_push(&sampling->calls, spec) ? NULL : tacho_error_no_memory();
+}
+
+const struct cli_option cli_record_call_options[] = {
+	{ 0, "calls", CLI_CALL, AT(sampling), "[PATH:]FUNCTION",
+	  "time each call of a function, for 'report --calls'; without -e, it implies --wall",
+	  .call = add_timed_function },
+	{ 0 },
+};
+
 static struct tacho_error *set_branches(void *member, const char *text)
 {
 	uint64_t branches;
@@ -338,6 +353,9 @@ static struct tacho_error *parse_events(struct cli_record_settings *settings)
 {
 	settings->default_event = !settings->choices.count;
 	settings->recorder.sampling.default_event = settings->default_event;
+	/* A slow call is as likely to be waiting as running. */
+	settings->recorder.sampling.wall |= settings->recorder.sampling.calls.count &&
+		settings->default_event && !settings->recorder.sampling.keep_stacks;
 	if (settings->default_event)
 		TACHO_TRY(add_events(settings,
 				     tacho_sampling_default_event(&settings->recorder.sampling)));

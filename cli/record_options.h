@@ -39,6 +39,8 @@ void cli_record_settings_fini(struct cli_record_settings *settings);
 
 /** -e, --filter, -F, -c, -g, --call-graph, --wall, -m and the like. */
 extern const struct cli_option cli_sampling_options[];
+/** --calls. */
+extern const struct cli_option cli_record_call_options[];
 /** -d, -W, -b, -j, -k, -T, -P, -R, -I and the like: more for each sample. */
 extern const struct cli_option cli_sample_field_options[];
 /** -D, --duration and --control. */

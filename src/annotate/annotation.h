@@ -2,7 +2,7 @@
 #ifndef TACHO_ANNOTATE_ANNOTATION_H
 #define TACHO_ANNOTATE_ANNOTATION_H
 
-#include "annotate/disassembler.h"
+#include "binary/disassembler.h"
 #include "annotate/hot_functions.h"
 #include "annotate/sources.h"
 #include "base/arena.h"

@@ -226,6 +226,13 @@ bool tacho_descriptors_switch(struct tacho_descriptors *descriptors, bool on, co
 {
 	bool found = false;
 
+	/* No call may be seen to begin once its end cannot be. */
+	tacho_vec_each(descriptor, &descriptors->list) {
+		const struct tacho_placed_probe *probe = event_of(descriptors, descriptor)->probe;
+
+		if (!on && !name && probe && probe->roles & TACHO_PROBE_ENTRY)
+			command(descriptor, PERF_EVENT_IOC_DISABLE);
+	}
 	tacho_vec_each(descriptor, &descriptors->list) {
 		const struct tacho_planned_event *event = event_of(descriptors, descriptor);
 

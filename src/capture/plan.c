@@ -360,6 +360,33 @@ static struct tacho_error *add_switches(struct tacho_plan *plan,
 	return set_stacks(tacho_vec_last(&plan->events), sampling->stacks, sampling);
 }
 
+/* The entry comes last, so that it is turned on last. */
+static struct tacho_error *add_call_probes(struct tacho_plan *plan,
+					   const struct tacho_plan_opts *opts,
+					   const struct tacho_timed_function *function)
+{
+	const bool follows_threads = !opts->sampling->no_inherit &&
+				     opts->target != TACHO_TARGET_THREADS &&
+				     opts->target != TACHO_TARGET_CPUS;
+
+	for (size_t i = function->placement.probes.count; i--;) {
+		const struct tacho_placed_probe *probe = &function->placement.probes.items[i];
+		const struct tacho_planned_event event = {
+			.live = { .attr = tacho_timed_probe_attr(opts->timed, function, probe),
+				  .name = function->event_name },
+			.role = TACHO_ROLE_CALLS,
+			.function = function,
+			.probe = probe,
+			.members = 1,
+			.cpu_wide = follows_threads, /* see make_probes_cpu_wide */
+		};
+
+		if (!tacho_vec_push(&plan->events, event))
+			return tacho_error_no_memory();
+	}
+	return NULL;
+}
+
 static struct tacho_error *add_tracking(struct tacho_plan *plan,
 					const struct tacho_sampling *sampling)
 {
@@ -445,6 +472,8 @@ struct tacho_error *tacho_plan_init(struct tacho_plan *plan, const struct tacho_
 		TACHO_TRY(add_switches(plan, &sampling));
 	else
 		plan->events.items[0].live.attr.context_switch = sampling.switch_events;
+	for (size_t i = 0; opts->timed && i < opts->timed->list.count; i++)
+		TACHO_TRY(add_call_probes(plan, opts, &opts->timed->list.items[i]));
 	TACHO_TRY(add_tracking(plan, &sampling));
 	if (opts->target != TACHO_TARGET_CPUS)
 		make_probes_cpu_wide(plan);

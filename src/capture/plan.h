@@ -4,6 +4,7 @@
 
 #include <tacho/event.h>
 
+#include "capture/calls/timed.h"
 #include "capture/rings.h"
 #include "capture/sampling.h"
 #include "kernel/open.h"
@@ -12,6 +13,7 @@
 enum tacho_event_role {
 	TACHO_ROLE_SAMPLES,  /* one of the user's */
 	TACHO_ROLE_SWITCHES, /* where and when threads leave the CPU */
+	TACHO_ROLE_CALLS,    /* a probe in a function whose calls are timed */
 	TACHO_ROLE_TRACKING, /* threads, names and mappings; on even while the others are off */
 };
 
@@ -20,6 +22,9 @@ struct tacho_planned_event {
 	enum tacho_event_role role;
 	const struct tacho_event *parsed; /* NULL for the recorder's own */
 	const char *filter;
+	/* With TACHO_ROLE_CALLS. */
+	const struct tacho_timed_function *function;
+	const struct tacho_placed_probe *probe;
 	size_t members; /* of a leader, itself included; else 0 */
 	tacho_ids cpus; /* that have its PMU; empty: all */
 	/** Open it on whole CPUs though the target is threads, and drop other threads' samples. */
@@ -41,6 +46,7 @@ struct tacho_plan_opts {
 	const struct tacho_sampling *sampling;
 	enum tacho_target_kind target;
 	bool starts_disabled;
+	const struct tacho_timed_functions *timed; /* must outlive the plan; may be NULL */
 };
 
 TACHO_MUST_CHECK struct tacho_error *tacho_plan_init(struct tacho_plan *plan,

@@ -36,6 +36,10 @@ struct tacho_sampling {
 
 	bool all_user, all_kernel, no_inherit;
 	bool wall, switch_events, namespaces, cgroups;
+	struct {
+		const char **items; /* each is [PATH:]FUNCTION */
+		size_t count, capacity;
+	} calls;
 	bool no_build_ids;
 	bool default_event; /* the user chose no event */
 

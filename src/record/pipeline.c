@@ -185,7 +185,7 @@ struct tacho_error *tacho_pipeline_switched(struct tacho_recorder *recorder, boo
 {
 	const struct tacho_target *sampled = &recorder->sampled;
 
-	if (!recorder->schema.sleeping)
+	if (!recorder->schema.sleeping && (on || !recorder->timed.list.count))
 		return NULL;
 	if (!on) {
 		TACHO_TRY(tacho_pipeline_catch_up(recorder));
@@ -262,7 +262,8 @@ static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, boo
 		    !tacho_vec_push(&recorder->lost_by_event, 0))
 			return tacho_error_no_memory();
 		if (recorder->plan.events.items[i].role != TACHO_ROLE_TRACKING)
-			write_loss(recorder, PERF_RECORD_LOST_SAMPLES, i,
+			write_loss(recorder, PERF_RECORD_LOST_SAMPLES,
+				   recorder->plan.events.items[i].probe ? 0 : i,
 				   lost - recorder->lost_by_event.items[i]);
 		else if (lost)
 			tacho_warn_error(recorder->diagnostics, TACHO_WARN_LOST_RECORDS, NULL,

@@ -26,6 +26,7 @@ struct tacho_recorder {
 	struct tacho_exit_watch exit_watch;
 	tacho_pending_execs pending_execs;
 
+	struct tacho_timed_functions timed;
 	struct tacho_plan plan;
 	struct tacho_rings rings;
 	struct tacho_python_capture python;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "record/blocked_stack.h"
+#include "record/calls.h"
 #include "record/duplicates.h"
 #include "record/synthesize_state.h"
 #include "record/wall.h"
@@ -20,6 +21,7 @@ struct tacho_rewriter {
 	struct tacho_chain_builder chains;
 	struct tacho_runtimes runtimes;
 	struct tacho_wall_clock wall;
+	struct tacho_call_timer calls;
 	struct tacho_duplicates duplicates;
 	clockid_t clock;
 	struct tacho_file_totals totals;
@@ -34,6 +36,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 	tacho_cache_writer_free(rewriter->cache_writer);
 	tacho_duplicates_fini(&rewriter->duplicates);
 	tacho_wall_clock_fini(&rewriter->wall);
+	tacho_call_timer_fini(&rewriter->calls);
 	tacho_runtimes_fini(&rewriter->runtimes);
 	tacho_chain_builder_fini(&rewriter->chains);
 	tacho_machines_free(rewriter->machines);
@@ -62,6 +65,7 @@ struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
 		.wall = TACHO_WALL_CLOCK(schema, &rewriter->totals, &rewriter->runtimes),
 		.clock = attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC,
 	};
+	tacho_call_timer_init(&rewriter->calls, &rewriter->totals);
 	tacho_runtimes_init(&rewriter->runtimes, rewriter->clock, diagnostics);
 	if (tacho_sampling_reads_runtimes(sampling))
 		rewriter->chains =
@@ -256,6 +260,23 @@ static struct tacho_error *unwind(struct tacho_rewriter *rewriter, const struct 
 	return NULL;
 }
 
+static struct tacho_error *take_probe(struct tacho_rewriter *rewriter,
+				      const struct tacho_route *route,
+				      const struct tacho_view *view, struct tacho_text *out)
+{
+	const struct tacho_sample *sample = &rewriter->decoder->sample;
+	const struct tacho_map *last = NULL;
+	struct tacho_probe_hit hit;
+
+	if (!tacho_probe_hit_of(sample, &hit))
+		return NULL;
+	if (route->probe->roles & TACHO_PROBE_ENTRY) {
+		TACHO_TRY(keep_address(rewriter, view, sample->ip, &last));
+		TACHO_TRY(keep_address(rewriter, view, hit.return_address, &last));
+	}
+	return tacho_call_timer_hit(&rewriter->calls, route, &hit, out);
+}
+
 static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 				       const struct tacho_route *route, struct tacho_text *out)
 {
@@ -268,6 +289,8 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 	if (route->cpu_wide &&
 	    (rewriter->awaits_exec || view.comm & TACHO_COMM_UNNAMED || !view.tid))
 		return NULL;
+	if (route->probe)
+		return take_probe(rewriter, route, &view, out);
 	sample.record = &record;
 	rewriter->runtimes.overlay.words.count = 0;
 	rewriter->runtimes.walk.leaves_cpu = route->switches;
@@ -300,6 +323,7 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 	switch (record->type) {
 	case PERF_RECORD_LOST:
 		rewriter->totals.lost += as->lost.count;
+		tacho_call_timer_end_all(&rewriter->calls, TACHO_CALL_LOST, record->time_ns, out);
 		tacho_encode_lost(out, &(struct tacho_lost){ &stored, stored.id, as->lost.count });
 		return NULL;
 	case PERF_RECORD_THROTTLE:
@@ -317,6 +341,8 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 		else if (as->task.pid == as->task.tid)
 			tacho_runtime_processes_exit(&rewriter->runtimes.processes, as->task.pid,
 						     record->time_ns);
+		if (record->type == PERF_RECORD_EXIT)
+			tacho_call_timer_exit(&rewriter->calls, &as->task, out);
 		if (schema->sleeping)
 			TACHO_TRY(tacho_wall_clock_task(&rewriter->wall, &as->task));
 		break;
@@ -400,6 +426,7 @@ struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter *rewriter, uint6
 void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, struct tacho_text *out)
 {
 	tacho_wall_clock_pause(&rewriter->wall, now_ns, out);
+	tacho_call_timer_end_all(&rewriter->calls, TACHO_CALL_NO_RETURN, now_ns, out);
 }
 
 void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, uint64_t max_span_ns,

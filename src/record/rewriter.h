@@ -50,7 +50,7 @@ void tacho_rewriter_await_exec(struct tacho_rewriter *rewriter, const char *prog
 TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter *rewriter,
 							   uint64_t now_ns, const tacho_ids *only);
 
-/** End all time off the CPU. */
+/** End all time off the CPU, and all calls. */
 void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, struct tacho_text *out);
 
 /**

@@ -1,6 +1,7 @@
 #include "record/schema.h"
 
 #include "capture/descriptors.h"
+#include "format/call.h"
 
 #define WORD sizeof(uint64_t)
 #define TRAILER_FIELDS                                                                             \
@@ -94,14 +95,49 @@ static struct tacho_error *add_off_cpu(struct tacho_schema *schema,
 	return NULL;
 }
 
+/* So do calls. A function's probes are adjacent in the plan. */
+static struct tacho_error *add_calls(struct tacho_schema *schema, const struct tacho_plan *plan)
+{
+	const struct perf_event_attr *tracking = &schema->tracking->attr;
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.config1 = TACHO_CALL_EVENT_MARK,
+		.sample_period = 1,
+		.sample_type = (tracking->sample_type & TRAILER_FIELDS) | PERF_SAMPLE_IP |
+			       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW,
+		.read_format = schema->stored.events.items[0]->attr.read_format,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = tracking->clockid,
+		.sig_data = TACHO_ATTR_MARK,
+	};
+
+	tacho_vec_each(event, &plan->events)
+		if (event->function && event->function != event[-1].function)
+			TACHO_TRY(add_event(&schema->stored, &attr, event->live.name));
+	return NULL;
+}
+
+static const struct tacho_recorded_event *calls_of(const struct tacho_schema *schema,
+						   const struct tacho_timed_function *function)
+{
+	tacho_vec_each(event, &schema->stored.events)
+		if (tacho_event_has_calls(*event) &&
+		    strcmp((*event)->name, function->event_name) == 0)
+			return *event;
+	return NULL;
+}
+
 static struct tacho_error *add_route(struct tacho_schema *schema, const struct tacho_plan *plan,
 				     const struct tacho_descriptor *descriptor)
 {
 	const struct tacho_planned_event *event = &plan->events.items[descriptor->event];
 	const bool tracks = event->role == TACHO_ROLE_TRACKING;
 	struct tacho_recorded_event *stored =
-		schema->stored.events.items[tracks ? 0 : descriptor->event];
-	const bool own_id = !tracks && stored->attr.sample_type & PERF_SAMPLE_READ;
+		schema->stored.events.items[tracks || event->probe ? 0 : descriptor->event];
+	const bool own_id = !tracks && !event->probe && stored->attr.sample_type & PERF_SAMPLE_READ;
 	struct tacho_route *route = tacho_table_get(&schema->routes, &descriptor->id);
 
 	if (!route)
@@ -117,6 +153,9 @@ static struct tacho_error *add_route(struct tacho_schema *schema, const struct t
 		.switches = event->role == TACHO_ROLE_SWITCHES,
 		.unwinds = event->unwinds,
 		.cpu_wide = event->cpu_wide,
+		.calls = event->function ? calls_of(schema, event->function) : NULL,
+		.function = event->function,
+		.probe = event->probe,
 	};
 	return tacho_recording_add_id(&schema->live, schema->live.events.items[descriptor->event],
 				      descriptor->id);
@@ -147,7 +186,7 @@ struct tacho_error *tacho_schema_init(struct tacho_schema *schema,
 
 	*schema = (struct tacho_schema){
 		.routes = TACHO_TABLE(uint64_t, struct tacho_route),
-		.has_ids = plan->chosen > 1 || sampling->wall,
+		.has_ids = plan->chosen > 1 || sampling->wall || sampling->calls.count,
 		.may_repeat = descriptors->tracked->threads.count > descriptors->first_late_thread,
 	};
 	tacho_recording_init(&schema->live);
@@ -160,6 +199,7 @@ struct tacho_error *tacho_schema_init(struct tacho_schema *schema,
 		TACHO_TRY(add_chosen(schema, plan, i, sampling));
 	if (sampling->wall)
 		TACHO_TRY(add_off_cpu(schema, &plan->events.items[plan->chosen], sampling));
+	TACHO_TRY(add_calls(schema, plan));
 	return add_routes(schema, descriptors);
 }
 

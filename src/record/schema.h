@@ -17,6 +17,10 @@ struct tacho_route {
 	uint64_t stored_id;
 	uint32_t lane; /* the same for descriptors of the same event and CPU */
 	bool tracks, switches, unwinds, cpu_wide;
+	/* Of a probe that times calls, whose samples become those of the stored event `calls`. */
+	const struct tacho_recorded_event *calls;
+	const struct tacho_timed_function *function;
+	const struct tacho_placed_probe *probe;
 };
 
 struct tacho_schema {

@@ -1,6 +1,6 @@
 #include <elf.h>
 
-#include "annotate/disassembler.h"
+#include "binary/disassembler.h"
 #include "support/check.h"
 
 #define CODE(literal)                                                                              \
@@ -34,6 +34,7 @@ static const struct example {
 	{ EM_AARCH64, CODE("\x46\0\0\x37"), "tbnz w6, #0, #0x1008", TACHO_FLOW_JUMP,
 	  .target = 0x1008 },
 	{ EM_AARCH64, CODE("\0\x02\x1f\xd6"), "br x16", .flow = TACHO_FLOW_JUMP },
+	{ EM_AARCH64, CODE("\x40\0\0\x58"), "ldr x0, #0x1008", .data = 0x1008 },
 	{ EM_AARCH64, CODE("\xff\xff\xff\xff"), .text = ".inst 0xffffffff" },
 };
 

@@ -127,23 +127,12 @@ static struct tacho_error *judge(const struct find_function_search *search, cons
 	return NULL;
 }
 
-struct tacho_error *tacho_find_function(const char *path, const char *name,
-					uint64_t *out_file_offset)
+struct tacho_error *tacho_image_find_function(const struct tacho_image *image, const char *path,
+					      const char *name, uint64_t *out_file_offset)
 {
-	TACHO_AUTOFREE char *real_path = realpath(path, NULL);
+	struct find_function_search search = { .image = image, .suggest.wanted = name };
+	const struct tacho_found_files *found = tacho_image_found_files(image);
 
-	if (!real_path)
-		return tacho_error_os(errno, "cannot open %s", path);
-
-	TACHO_SCOPED(tacho_images) images = tacho_images_new(&(struct tacho_images_opts){ 0 });
-	struct find_function_search search = { .suggest.wanted = name };
-	if (images)
-		search.image =
-			tacho_images_get(images, &(struct tacho_image_spec){ .path = real_path });
-	if (!search.image)
-		return tacho_error_no_memory();
-
-	const struct tacho_found_files *found = tacho_image_found_files(search.image);
 	if (!found)
 		return tacho_error_new(TACHO_ERR_FORMAT, "give a program or a shared library",
 				       "%s is not an ELF file that can be read", path);
@@ -156,4 +145,19 @@ struct tacho_error *tacho_find_function(const char *path, const char *name,
 	tacho_text_fini(&search.scratch);
 	*out_file_offset = search.offset;
 	return judge(&search, path);
+}
+
+struct tacho_error *tacho_find_function(const char *path, const char *name,
+					uint64_t *out_file_offset)
+{
+	TACHO_AUTOFREE char *real_path = realpath(path, NULL);
+
+	if (!real_path)
+		return tacho_error_os(errno, "cannot open %s", path);
+
+	TACHO_SCOPED(tacho_images) images = tacho_images_new(&(struct tacho_images_opts){ 0 });
+	const struct tacho_image_spec spec = { .path = real_path };
+	const struct tacho_image *image = images ? tacho_images_get(images, &spec) : NULL;
+	return image ? tacho_image_find_function(image, path, name, out_file_offset)
+		     : tacho_error_no_memory();
 }

@@ -1,4 +1,4 @@
-#include "annotate/disassembler.h"
+#include "binary/disassembler.h"
 
 #include <Zydis/Zydis.h>
 #include <capstone/capstone.h>
@@ -160,11 +160,14 @@ static void zydis_decode(const struct zydis *zydis, struct tacho_bytes code, uin
 		    &zydis->formatter, &decoded, operands, decoded.operand_count_visible, out->text,
 		    sizeof(out->text), address, NULL))) {
 		out->size = 1;
+		out->is_unknown = true;
 		snprintf(out->text, sizeof(out->text), ".byte 0x%02x", *(const uint8_t *)code.data);
 		return;
 	}
 	out->size = decoded.length;
 	out->flow = zydis_flow(&decoded);
+	out->is_conditional = decoded.meta.category == ZYDIS_CATEGORY_COND_BR;
+	out->is_return = decoded.mnemonic == ZYDIS_MNEMONIC_RET;
 	for (const ZydisDecodedOperand *operand = operands;
 	     operand < operands + decoded.operand_count_visible; operand++) {
 		if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative)
@@ -227,6 +230,7 @@ static void capstone_decode(const struct capstone *capstone, struct tacho_bytes 
 	if (!capstone->api.cs_disasm_iter(capstone->handle, &bytes, &code.size, &address,
 					  capstone->decoded)) {
 		snprintf(out->text, sizeof(out->text), ".inst 0x%08x", tacho_cursor_u32(&word));
+		out->is_unknown = true;
 		return;
 	}
 	snprintf(out->text, sizeof(out->text), "%s%s%s", decoded->mnemonic,
@@ -234,9 +238,16 @@ static void capstone_decode(const struct capstone *capstone, struct tacho_bytes 
 	out->flow = capstone_flow(decoded);
 
 	const cs_arm64 *detail = &decoded->detail->arm64;
+	const cs_arm64_op *last = &detail->operands[detail->op_count ? detail->op_count - 1 : 0];
 
-	if (out->flow && detail->operands[detail->op_count - 1].type == ARM64_OP_IMM)
-		out->target = (uint64_t)detail->operands[detail->op_count - 1].imm;
+	out->is_return = decoded->id == ARM64_INS_RET;
+	out->is_conditional = out->flow == TACHO_FLOW_JUMP && strcmp(decoded->mnemonic, "b") != 0 &&
+			      decoded->id != ARM64_INS_BR;
+	if (out->flow && last->type == ARM64_OP_IMM)
+		out->target = (uint64_t)last->imm;
+	if ((decoded->id == ARM64_INS_LDR || decoded->id == ARM64_INS_LDRSW) &&
+	    detail->op_count == 2 && last->type == ARM64_OP_IMM)
+		out->data = (uint64_t)last->imm;
 }
 
 struct tacho_error *tacho_disassembler_new(uint16_t machine, bool intel_syntax,

@@ -1,6 +1,6 @@
 /* Machine code as text, for x86 and AArch64 on any host. For one thread at a time. */
-#ifndef TACHO_ANNOTATE_DISASSEMBLER_H
-#define TACHO_ANNOTATE_DISASSEMBLER_H
+#ifndef TACHO_BINARY_DISASSEMBLER_H
+#define TACHO_BINARY_DISASSEMBLER_H
 
 #include <tacho/records.h>
 
@@ -15,6 +15,8 @@ enum tacho_flow {
 struct tacho_instruction {
 	size_t size;
 	enum tacho_flow flow;
+	bool is_conditional, is_return;
+	bool is_unknown; /* no instruction, or one that is too new */
 	uint64_t target; /* where a direct jump or call goes; else 0 */
 	uint64_t data;	 /* the address of an operand that is relative to the instruction; else 0 */
 	char text[200];
