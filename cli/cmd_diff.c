@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "commands.h"
 #include "export/export.h"
+#include "filter_options.h"
 #include "report/diff/diff.h"
 #include "report/diff/pairing.h"
 #include "report_options.h"
@@ -113,6 +114,7 @@ static const struct cli_option filter_options[] = {
 	{ 0, "cpu", CLI_STRING, FILTER(cpus), "LIST", .help = "only these CPUs" },
 	{ 0, "time", CLI_STRING, FILTER(time), "RANGES[:RANGES]",
 	  .help = "only these times, as in report; colons give each file its own" },
+	CLI_SLOWEST_OPTION(FILTER(selection)),
 	{ 0 },
 };
 

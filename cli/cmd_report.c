@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "filter_options.h"
 #include "inspect/inspect.h"
+#include "report_calls.h"
 #include "report_options.h"
 #include "tui/browser.h"
 
@@ -15,7 +16,7 @@ struct report_settings {
 	struct cli_table_style style;
 	struct cli_inspection inspection;
 	struct tacho_source_paths sources;
-	bool stdio, tui;
+	bool stdio, tui, calls;
 };
 
 static struct tacho_error *set_quantum(void *member, const char *value)
@@ -129,6 +130,8 @@ static const struct cli_option output_options[] = {
 	  "where the browser looks for source files", .call = cli_add_source_directory },
 	{ 0, "stdio", CLI_FLAG, offsetof(struct report_settings, stdio),
 	  .help = "print the report" },
+	{ 0, "calls", CLI_FLAG, offsetof(struct report_settings, calls),
+	  .help = "print how long the calls of 'record --calls' took, and the slowest" },
 	{ 0 },
 };
 
@@ -244,7 +247,7 @@ static bool wants_text(const struct report_settings *settings)
 	const struct cli_table_style *style = &settings->style;
 	const struct tacho_graph_opts *graph = &settings->layout.graph;
 
-	return settings->stdio || style->json || style->csv || style->separator || style->quiet ||
+	return settings->stdio || settings->calls || style->json || style->csv || style->separator || style->quiet ||
 	       style->colour || wants_header(settings) ||
 	       cli_inspection_is_all(&settings->inspection) || graph->form == TACHO_FLAT ||
 	       graph->form == TACHO_FOLDED || graph->print_limit;
@@ -278,8 +281,13 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 			TACHO_ERR_INVALID,
 			"omit --tui, or the options for text output such as --stdio, --json and -q",
 			"--tui cannot be combined with options for text output");
+	if (settings->calls && (wants_header(settings) || cli_inspection_is_all(&settings->inspection)))
+		return tacho_error_new(TACHO_ERR_INVALID, "run report once for each",
+				       "--calls cannot be combined with --header, --stats or -D");
 	if (cli_inspection_is_all(&settings->inspection))
 		return inspect(settings);
+	if (settings->calls)
+		return cli_report_calls(&settings->input, &settings->layout, &settings->style, out);
 	settings->tui |= !wants_text(settings) && tui_is_possible();
 	if (settings->tui)
 		tui_add_needs(&settings->layout);
@@ -343,6 +351,7 @@ const struct cli_command cli_command_report = {
 		    "  tacho report --stdio\n"
 		    "  tacho report -s dso,srcline --no-children -g none\n"
 		    "  tacho report -F sample,symbol --comms postgres --json\n"
+		    "  tacho report --calls; tacho report --slowest 1\n"
 		    "  tacho report -i web1.data -i web2.data -s host,symbol\n",
 	.groups =
 		(const struct cli_group[]){

@@ -1,6 +1,20 @@
 #include "filter_options.h"
 
+#include "analysis/calls.h"
+
 #define AT(member) offsetof(struct tacho_filter_spec, member)
+
+struct tacho_error *cli_set_slowest(void *member, const char *value)
+{
+	char *end;
+	const unsigned long long count = strtoull(value, &end, 10);
+
+	if (!count || count > UINT32_MAX || (*end && (*end != ',' || !end[1])))
+		return tacho_error_new(TACHO_ERR_INVALID, "write it like 10, or 10,FUNCTION",
+				       "'%s' is not a number of calls above 0", value);
+	tacho_selection_add(member, tacho_slowest_selector(count, *end ? end + 1 : NULL));
+	return NULL;
+}
 
 const struct cli_option cli_filter_options[] = {
 	{ 'c', "comms", CLI_STRING, AT(comms), "NAME,...",
@@ -13,5 +27,6 @@ const struct cli_option cli_filter_options[] = {
 	{ 'C', "cpu", CLI_STRING, AT(cpus), "LIST", .help = "only these CPUs, such as 0,2-3" },
 	{ 0, "time", CLI_STRING, AT(time), "RANGES",
 	  .help = "only these times: START,STOP in seconds, or shares such as 10%/2 or 0%-25%" },
+	CLI_SLOWEST_OPTION(AT(selection)),
 	{ 0 },
 };

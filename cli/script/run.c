@@ -350,6 +350,7 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	if (options->filter.time)
 		TACHO_TRY(tacho_stream_extent(stream, &extent));
 	TACHO_TRY(tacho_filter_bind(script.filter, &stream->recording, extent));
+	TACHO_TRY(tacho_filter_select(script.filter, stream, &stream->diagnostics));
 	stream->after_batch = flush_if_idle;
 	stream->after_batch_context = &script;
 	script_fail(&script, tacho_stream_run(stream, &tool, &script));

@@ -77,6 +77,8 @@ enum tacho_warning_kind {
 	/* Language runtimes */
 	TACHO_WARN_RUNTIME_UNSUPPORTED = 52, /* a runtime's frames cannot be read at all */
 	TACHO_WARN_RUNTIME_UNREAD = 53,	     /* some of a runtime's frames could not be read */
+
+	TACHO_WARN_INEXACT_CALLS = 54, /* the time within some timed calls is not exactly known */
 };
 
 TACHO_API enum tacho_warning_kind tacho_warning_kind(const struct tacho_error *warning);

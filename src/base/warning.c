@@ -58,6 +58,7 @@ static const struct {
 	[TACHO_WARN_UNSAFE_PROBE] = { "unsafe-probe", TACHO_ERR_UNSUPPORTED },
 	[TACHO_WARN_RUNTIME_UNSUPPORTED] = { "runtime-unsupported", TACHO_ERR_UNSUPPORTED },
 	[TACHO_WARN_RUNTIME_UNREAD] = { "runtime-unread", TACHO_ERR_NOT_FOUND },
+	[TACHO_WARN_INEXACT_CALLS] = { "inexact-calls", TACHO_ERR_UNSUPPORTED },
 };
 
 const char *tacho_warning_kind_name(enum tacho_warning_kind kind)

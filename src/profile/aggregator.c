@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "format/call.h"
 #include "stream/resolver.h"
 
 #define RECENT_BITS 13
@@ -477,6 +478,9 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
 	const unsigned needs = aggregator->opts.needs;
 
+	/* The time within a call is also in other samples. */
+	if (TACHO_UNLIKELY(tacho_event_has_calls(event)))
+		return NULL;
 	if (aggregator->filter && !tacho_filter_covers(aggregator->filter, sample->record))
 		return NULL;
 

@@ -1,5 +1,7 @@
 #include "profile/events.h"
 
+#include "format/call.h"
+
 static enum tacho_thread_state state_of(const struct tacho_recorded_event *event)
 {
 	if (strcmp(event->name, TACHO_EVENT_SLEEPING) == 0)
@@ -137,7 +139,7 @@ struct tacho_error *tacho_link_events(struct tacho_profile *profile,
 		const struct tacho_recorded_event *recorded = recording->events.items[links->count];
 		const enum tacho_thread_state state = state_of(recorded);
 
-		if (state == TACHO_ON_CPU || !links->count)
+		if ((state == TACHO_ON_CPU && !tacho_event_has_calls(recorded)) || !links->count)
 			TACHO_TRY(link_event(profile, recorded,
 					     !links->count && is_wall_recording(recording), links));
 		else if (!tacho_vec_push(links, (struct tacho_event_link){ links->items[0].event,

@@ -16,7 +16,9 @@ struct tacho_selector {
 				      struct tacho_stream *pass,
 				      struct tacho_diagnostics *diagnostics,
 				      struct tacho_thread_ranges *out);
-	uint64_t argument; /* for the function */
+	/* For the function. */
+	uint64_t argument;
+	const char *name;
 };
 
 #define TACHO_MAX_SELECTORS 2
