@@ -247,8 +247,8 @@ static bool wants_text(const struct report_settings *settings)
 	const struct cli_table_style *style = &settings->style;
 	const struct tacho_graph_opts *graph = &settings->layout.graph;
 
-	return settings->stdio || settings->calls || style->json || style->csv || style->separator || style->quiet ||
-	       style->colour || wants_header(settings) ||
+	return settings->stdio || settings->calls || style->json || style->csv ||
+	       style->separator || style->quiet || style->colour || wants_header(settings) ||
 	       cli_inspection_is_all(&settings->inspection) || graph->form == TACHO_FLAT ||
 	       graph->form == TACHO_FOLDED || graph->print_limit;
 }
@@ -281,7 +281,8 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 			TACHO_ERR_INVALID,
 			"omit --tui, or the options for text output such as --stdio, --json and -q",
 			"--tui cannot be combined with options for text output");
-	if (settings->calls && (wants_header(settings) || cli_inspection_is_all(&settings->inspection)))
+	if (settings->calls &&
+	    (wants_header(settings) || cli_inspection_is_all(&settings->inspection)))
 		return tacho_error_new(TACHO_ERR_INVALID, "run report once for each",
 				       "--calls cannot be combined with --header, --stats or -D");
 	if (cli_inspection_is_all(&settings->inspection))

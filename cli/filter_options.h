@@ -11,6 +11,11 @@ extern const struct cli_option cli_filter_options[];
 TACHO_MUST_CHECK struct tacho_error *cli_set_slowest(void *member, const char *value);
 
 /** --slowest, for a struct tacho_selection at this offset. */
-#define CLI_SLOWEST_OPTION(at) { 0, "slowest", CLI_CALL, (at), "N[,FUNCTION]", "only the time within the N slowest calls, from 'record --calls'", .call = cli_set_slowest }
+#define CLI_SLOWEST_OPTION(at)                                                                     \
+	{                                                                                          \
+		0, "slowest", CLI_CALL, (at), "N[,FUNCTION]",                                      \
+			"only the time within the N slowest calls, from 'record --calls'",         \
+			.call = cli_set_slowest                                                    \
+	}
 
 #endif

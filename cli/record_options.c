@@ -355,7 +355,8 @@ static struct tacho_error *parse_events(struct cli_record_settings *settings)
 	settings->recorder.sampling.default_event = settings->default_event;
 	/* A slow call is as likely to be waiting as running. */
 	settings->recorder.sampling.wall |= settings->recorder.sampling.calls.count &&
-		settings->default_event && !settings->recorder.sampling.keep_stacks;
+					    settings->default_event &&
+					    !settings->recorder.sampling.keep_stacks;
 	if (settings->default_event)
 		TACHO_TRY(add_events(settings,
 				     tacho_sampling_default_event(&settings->recorder.sampling)));

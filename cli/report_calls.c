@@ -25,8 +25,9 @@ static const struct {
 } outcomes[TACHO_CALL_OUTCOMES] = {
 	[TACHO_CALL_RETURNED] = { "returned", NULL },
 	[TACHO_CALL_TAIL_CALL] = { "tail_call", "of them timed only up to a tail call" },
-	[TACHO_CALL_NO_RETURN] = { "no_return", "more did not return: left by an exception, longjmp "
-						"or exit, or still running at the end" },
+	[TACHO_CALL_NO_RETURN] = { "no_return",
+				   "more did not return: left by an exception, longjmp "
+				   "or exit, or still running at the end" },
 	[TACHO_CALL_LOST] = { "lost", "more not timed, as records were lost" },
 };
 

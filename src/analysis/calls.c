@@ -92,14 +92,14 @@ static struct tacho_error *apply_filter(struct tacho_filter *filter,
 
 	TACHO_TRY(find_caller(sample, &frame, &caller));
 	*out_kept = tacho_filter_covers(filter, sample->record) &&
-		    tacho_filter_keeps(filter, &(struct tacho_filter_subject){
-						       .comm = thread->name,
-						       .pid = thread->pid,
-						       .tid = thread->tid,
-						       .image = frame->image,
-						       .image_path = frame->image_path,
-						       .symbol = caller,
-						       .offset = frame->offset });
+		    tacho_filter_keeps(
+			    filter, &(struct tacho_filter_subject){ .comm = thread->name,
+								    .pid = thread->pid,
+								    .tid = thread->tid,
+								    .image = frame->image,
+								    .image_path = frame->image_path,
+								    .symbol = caller,
+								    .offset = frame->offset });
 	return NULL;
 }
 
@@ -215,15 +215,17 @@ static void diagnose_function(const struct tacho_calls *calls,
 		tacho_warn_share(diagnostics, TACHO_WARN_LOST_RECORDS, function->name,
 				 (double)outcomes[TACHO_CALL_LOST] / (double)all,
 				 "record with a larger -m, or with -g, which copies no stacks",
-				 "%" PRIu64 " calls of %s have no time, and others may be missing: "
+				 "%" PRIu64
+				 " of the calls of %s went untimed, and others may be missing: "
 				 "records were lost",
 				 outcomes[TACHO_CALL_LOST], function->name);
 	if (outcomes[TACHO_CALL_TAIL_CALL])
 		tacho_warn_share(diagnostics, TACHO_WARN_INEXACT_CALLS, function->name,
 				 (double)outcomes[TACHO_CALL_TAIL_CALL] / (double)all,
 				 "time its caller, or build it with -fno-optimize-sibling-calls",
-				 "%" PRIu64 " calls of %s are timed only up to a tail call that "
-				 "could not be followed",
+				 "%" PRIu64
+				 " of the calls of %s could be timed only up to a tail call, "
+				 "whose target is not probed",
 				 outcomes[TACHO_CALL_TAIL_CALL], function->name);
 }
 
@@ -247,10 +249,11 @@ static struct tacho_error *select_calls(const struct tacho_function_calls *all,
 			return tacho_error_no_memory();
 	}
 	if (on_goroutine)
-		tacho_warn(diagnostics, TACHO_WARN_INEXACT_CALLS, NULL,
-			   "look under the function's own frame, or call runtime.LockOSThread",
-			   "--slowest shows the threads on which a goroutine's call began and ended: "
-			   "while it waited, they did other work");
+		tacho_warn(
+			diagnostics, TACHO_WARN_INEXACT_CALLS, NULL,
+			"look under the function's own frame, or call runtime.LockOSThread",
+			"--slowest shows the threads on which a goroutine's call began and ended: "
+			"while it waited, they did other work");
 	return NULL;
 }
 

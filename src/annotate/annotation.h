@@ -2,10 +2,10 @@
 #ifndef TACHO_ANNOTATE_ANNOTATION_H
 #define TACHO_ANNOTATE_ANNOTATION_H
 
-#include "binary/disassembler.h"
 #include "annotate/hot_functions.h"
 #include "annotate/sources.h"
 #include "base/arena.h"
+#include "binary/disassembler.h"
 
 enum tacho_annotation_view {
 	TACHO_VIEW_MIXED,  /* instructions, under the source lines that they come from */

@@ -153,17 +153,15 @@ static void take_caller(const struct call_ending *ending, const struct tacho_rou
 static struct tacho_error *take_entry(const struct call_ending *ending, struct call_frame *frame,
 				      unsigned roles, struct open_call entered)
 {
-	struct open_call *last = frame->calls.count ? tacho_vec_last(&frame->calls) : NULL;
+	struct open_call *call = find_call(frame, entered.sp);
 
-	if (last && last->jumping && (last->sp - entered.sp) % SMALLEST_GO_STACK == 0) {
-		last->jumping = false;
-		last->sp = entered.sp;
+	if (call && call->jumping) {
+		call->jumping = false;
+		call->sp = entered.sp;
 		return NULL;
 	}
-
-	const struct open_call *gone = find_call(frame, entered.sp);
-	if (gone && gone->sp == entered.sp)
-		end_call(ending, frame, gone, TACHO_CALL_NO_RETURN);
+	if (call && call->sp == entered.sp)
+		end_call(ending, frame, call, TACHO_CALL_NO_RETURN);
 	if (!(roles & TACHO_PROBE_ENTRY))
 		return NULL;
 	if (!tacho_vec_push(&frame->calls, entered))

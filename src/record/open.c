@@ -174,11 +174,15 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 	TACHO_TRY(tacho_target_init(&recorder->sampled, opts->target, recorder->diagnostics));
 	TACHO_TRY(choose_processes(recorder));
 
-	const struct tacho_timed_opts timed = { opts->sampling.calls.items, opts->sampling.calls.count, opts->catalog, &recorder->sampled, opts->command ? *opts->command : NULL };
+	const struct tacho_timed_opts timed = { opts->sampling.calls.items,
+						opts->sampling.calls.count, opts->catalog,
+						&recorder->sampled,
+						opts->command ? *opts->command : NULL };
 	TACHO_TRY(tacho_timed_functions_init(&recorder->timed, &timed));
 
-	const struct tacho_plan_opts plan = { opts->events, opts->filters, &opts->sampling,
-					      recorder->sampled.kind, opts->delay_ns, &recorder->timed };
+	const struct tacho_plan_opts plan = { opts->events,    opts->filters,
+					      &opts->sampling, recorder->sampled.kind,
+					      opts->delay_ns,  &recorder->timed };
 	TACHO_TRY(tacho_plan_init(&recorder->plan, &plan, recorder->diagnostics));
 	TACHO_TRY(fork_command(recorder));
 	TACHO_TRY(open_events(recorder));

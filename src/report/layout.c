@@ -367,7 +367,8 @@ static struct tacho_error *compile_parent(struct tacho_layout *layout)
 static bool has_stacks(const struct tacho_recording *recording)
 {
 	for (size_t i = 0; recording && i < recording->events.count; i++)
-		if (tacho_event_has_stacks(recording->events.items[i]) && !tacho_event_has_calls(recording->events.items[i]))
+		if (tacho_event_has_stacks(recording->events.items[i]) &&
+		    !tacho_event_has_calls(recording->events.items[i]))
 			return true;
 	return !recording;
 }

@@ -310,9 +310,8 @@ struct tacho_error *tacho_placement_init(struct tacho_placement *placement,
 	const char *go_name;
 	uint32_t go_frame;
 
-	*placement = (struct tacho_placement){
-		.is_go = tacho_go_frame(image, offset, &go_name, &go_frame)
-	};
+	*placement = (struct tacho_placement){ .is_go = tacho_go_frame(image, offset, &go_name,
+								       &go_frame) };
 	TACHO_TRY(tacho_disassembler_new(machine, false, &placer.disassembler));
 	TACHO_TRY(place_entry(&placer, offset));
 	for (size_t i = 0; i < placer.part_count; i++)
@@ -321,8 +320,8 @@ struct tacho_error *tacho_placement_init(struct tacho_placement *placement,
 		TACHO_TRY(place_go_panic(&placer));
 	else if (placer.escapes)
 		TACHO_TRY(place_call_sites(&placer));
-	return can_end(placement) ? NULL
-				  : tacho_error_new(TACHO_ERR_UNSUPPORTED,
-						    "time a function that it calls",
-						    "it has no instruction that returns");
+	return can_end(placement)
+		       ? NULL
+		       : tacho_error_new(TACHO_ERR_UNSUPPORTED, "time a function that it calls",
+					 "it has no instruction that returns");
 }

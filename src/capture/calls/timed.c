@@ -15,11 +15,29 @@
 
 /* The registers' bits in sample_regs_user. x86-64 has its return address on the stack. */
 #if defined(__aarch64__)
-enum { MACHINE = EM_AARCH64, GOROUTINE = 28, LINK = 30, SP = 31, PUSHED = 0 };
+enum {
+	MACHINE = EM_AARCH64,
+	GOROUTINE = 28,
+	LINK = 30,
+	SP = 31,
+	PUSHED = 0
+};
 #elif defined(__x86_64__)
-enum { MACHINE = EM_X86_64, GOROUTINE = 22, LINK = 7, SP = 7, PUSHED = 8 };
+enum {
+	MACHINE = EM_X86_64,
+	GOROUTINE = 22,
+	LINK = 7,
+	SP = 7,
+	PUSHED = 8
+};
 #else
-enum { MACHINE = EM_NONE, GOROUTINE = 0, LINK = 0, SP = 0, PUSHED = 0 };
+enum {
+	MACHINE = EM_NONE,
+	GOROUTINE = 0,
+	LINK = 0,
+	SP = 0,
+	PUSHED = 0
+};
 #endif
 #define REGISTERS (UINT64_C(1) << GOROUTINE | UINT64_C(1) << LINK | UINT64_C(1) << SP)
 #define GIVE_PATH "give the program or library: --calls PATH:FUNCTION"
@@ -45,7 +63,7 @@ static const char *function_of(const char *spec)
 /* As execvp finds it. */
 static struct tacho_error *open_command(const char *command, int *out_fd)
 {
-	const char *directories = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+	const char *set = getenv("PATH"), *directories = set ? set : "/bin:/usr/bin";
 	char path[PATH_MAX];
 	struct stat status;
 
@@ -123,9 +141,9 @@ static struct tacho_error *place(struct tacho_timed_function *function, bool pat
 			       ? tacho_error_advise(err, GIVE_PATH)
 			       : err;
 	if (tacho_image_machine(image, offset) != MACHINE)
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
-				       "to count its calls, use -e uprobe:PATH:FUNCTION",
-				       "only this machine's own x86-64 or AArch64 code can be timed");
+		return tacho_error_new(
+			TACHO_ERR_UNSUPPORTED, "to count its calls, use -e uprobe:PATH:FUNCTION",
+			"only this machine's own x86-64 or AArch64 code can be timed");
 	return tacho_placement_init(&function->placement, image, offset);
 }
 

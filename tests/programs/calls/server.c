@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define APART __attribute__((noinline))
+#define APART __attribute__((noinline, used))
 #define CAUSE_US 250000
 
 static uint64_t cause_ns;
@@ -22,12 +22,12 @@ static uint64_t now_ns(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-APART void decoy(void)
+APART static void decoy(void)
 {
 	usleep(1000);
 }
 
-APART void cause(void)
+APART static void cause(void)
 {
 	const uint64_t start_ns = now_ns();
 
@@ -39,7 +39,7 @@ APART void cause(void)
 	cause_ns = now_ns() - start_ns;
 }
 
-APART void handle(int request)
+APART static void handle(int request)
 {
 	if (request % 16 == 0)
 		decoy();

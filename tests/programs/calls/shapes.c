@@ -8,7 +8,7 @@
 
 static volatile int sink;
 
-APART void recursive(int depth) /* NOLINT(misc-no-recursion) */
+APART static void recursive(int depth) /* NOLINT(misc-no-recursion) */
 {
 	mark();
 	if (depth)
@@ -17,28 +17,28 @@ APART void recursive(int depth) /* NOLINT(misc-no-recursion) */
 	sink++;
 }
 
-APART void finish(void)
+APART static void finish(void)
 {
 	mark();
 	sink++;
 }
 
-APART void tail_call(void)
+APART static void tail_call(void)
 {
 	mark();
 	finish();
 }
 
-void pong(int left);
+static void pong(int left);
 
-APART void ping(int left) /* NOLINT(misc-no-recursion) */
+APART static void ping(int left) /* NOLINT(misc-no-recursion) */
 {
 	mark();
 	if (left)
 		pong(left - 1);
 }
 
-APART void pong(int left) /* NOLINT(misc-no-recursion) */
+APART static void pong(int left) /* NOLINT(misc-no-recursion) */
 {
 	mark();
 	ping(left);
@@ -50,7 +50,7 @@ static int compare(const void *a, const void *b)
 	return *(const int *)a - *(const int *)b;
 }
 
-APART void into_library(void)
+APART static void into_library(void)
 {
 	static int numbers[] = { 2, 1, 3 };
 
@@ -58,13 +58,13 @@ APART void into_library(void)
 	qsort(numbers, 3, sizeof(*numbers), compare);
 }
 
-APART __attribute__((cold)) void rarely(void)
+APART static __attribute__((cold)) void rarely(void)
 {
 	mark();
 	sink++;
 }
 
-APART int with_cold_part(int rare)
+APART static int with_cold_part(int rare)
 {
 	mark();
 	if (rare) {
@@ -74,7 +74,7 @@ APART int with_cold_part(int rare)
 	return sink;
 }
 
-APART int with_switch(int choice)
+APART static int with_switch(int choice)
 {
 	switch (choice) {
 	case 0:
@@ -104,7 +104,7 @@ APART int with_switch(int choice)
 static jmp_buf landing;
 
 /* The innermost calls jump out to the one at depth 2. */
-APART void jumps_out(int depth) /* NOLINT(misc-no-recursion) */
+APART static void jumps_out(int depth) /* NOLINT(misc-no-recursion) */
 {
 	mark();
 	if (!depth)
@@ -117,7 +117,7 @@ APART void jumps_out(int depth) /* NOLINT(misc-no-recursion) */
 
 static ucontext_t contexts[2];
 
-APART void yields(int self)
+APART static void yields(int self)
 {
 	mark();
 	swapcontext(&contexts[self], &contexts[!self]);

@@ -41,7 +41,7 @@ APART void dispatch(int number)
 	mark();
 	hook(number);
 }
-}
+} // namespace app
 
 int main()
 {

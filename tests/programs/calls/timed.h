@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#define APART __attribute__((noinline))
+#define APART __attribute__((noinline, used))
 
 static __thread uint64_t marks[4096];
 static __thread unsigned mark_count;
