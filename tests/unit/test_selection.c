@@ -86,10 +86,12 @@ static struct tacho_error *count_selected(enum synthetic_form form, uint64_t end
 		synthetic_sample(at(&made, (uint64_t)i, 1, 1 + i % 2), PERF_RECORD_MISC_USER,
 				 0x1000, PIECES(U64(i == 20 || i == 60)));
 	tacho_selection_add(&opts.filter.selection,
-			    (struct tacho_selector){ "--heavy", after_heavy, 0 });
+			    (struct tacho_selector){ .option = "--heavy", .select = after_heavy });
 	if (end_ns)
 		tacho_selection_add(&opts.filter.selection,
-				    (struct tacho_selector){ "--before", before, end_ns });
+				    (struct tacho_selector){ .option = "--before",
+							     .select = before,
+							     .argument = end_ns });
 	assert_ok(tacho_profile_new(&opts, &profile));
 	TACHO_TRY(tacho_profile_read(profile, synthetic_open(&made)));
 	*out = profile->events.items[0].all.count;

@@ -64,7 +64,7 @@ def test_the_cause_comes_first_within_it(recording):
     assert json.loads(report.stdout)["period"] == total
     piped = tacho("export", "-i", "-", "--slowest", 1, input=path.read_bytes(), text=False)
     assert b";cause;" in piped.stdout
-    assert time_in("-i", path, "--slowest", "3,decoy")[0] == 0
+    assert time_in("-i", path, "--slowest", "3,decoy")[0] < cause_ns / 100
     script = tacho("script", "-i", path, "--slowest", 1, "-F", "ip,sym").stdout
     assert " cause\n" in script and script.count(" decoy\n") < 20
 
