@@ -4,6 +4,7 @@
 #include "record/blocked_stack.h"
 #include "record/calls.h"
 #include "record/duplicates.h"
+#include "record/probe_traps.h"
 #include "record/synthesize_state.h"
 #include "record/wall.h"
 #include "stack/chain.h"
@@ -22,6 +23,7 @@ struct tacho_rewriter {
 	struct tacho_runtimes runtimes;
 	struct tacho_wall_clock wall;
 	struct tacho_call_timer calls;
+	struct tacho_probe_traps traps;
 	struct tacho_duplicates duplicates;
 	clockid_t clock;
 	struct tacho_file_totals totals;
@@ -37,6 +39,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 	tacho_duplicates_fini(&rewriter->duplicates);
 	tacho_wall_clock_fini(&rewriter->wall);
 	tacho_call_timer_fini(&rewriter->calls);
+	tacho_probe_traps_fini(&rewriter->traps);
 	tacho_runtimes_fini(&rewriter->runtimes);
 	tacho_chain_builder_fini(&rewriter->chains);
 	tacho_machines_free(rewriter->machines);
@@ -270,6 +273,8 @@ static struct tacho_error *take_probe(struct tacho_rewriter *rewriter,
 
 	if (!tacho_probe_hit_of(sample, &hit))
 		return NULL;
+	if (!tacho_probe_traps_add(&rewriter->traps, &hit))
+		return tacho_error_no_memory();
 	if (route->probe->roles & TACHO_PROBE_ENTRY) {
 		TACHO_TRY(keep_address(rewriter, view, sample->ip, &last));
 		TACHO_TRY(keep_address(rewriter, view, hit.return_address, &last));
@@ -283,8 +288,11 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 	const struct tacho_sample *live = &rewriter->decoder->sample;
 	const struct tacho_view view = view_of(rewriter, live->record->pid, live->record->tid);
 	struct tacho_record record = as_stored(live->record, route);
-	struct tacho_sample sample = *live;
 
+	if (route->unwinds)
+		tacho_probe_traps_undo(&rewriter->traps, view.user, &rewriter->decoder->sample);
+
+	struct tacho_sample sample = *live;
 	/* Only the target's threads are tracked, so only they have names. */
 	if (route->cpu_wide &&
 	    (rewriter->awaits_exec || view.comm & TACHO_COMM_UNNAMED || !view.tid))

@@ -76,6 +76,14 @@ def test_a_cause_on_the_cpu(server):
     assert 0.7 * cause_ns < cause < 1.05 * cause_ns and decoy < cause
 
 
+def test_time_in_the_probes_has_the_stack_of_the_call(server):
+    record_calls(["handle"], "--call-graph", "dwarf", "-e", "cpu-clock", server, "hurry")
+    total = time_in()[2]
+    lines = [line.rsplit(" ", 1) for line in tacho("export").stdout.splitlines()]
+    wrong = ("[uprobes]", "[cut short]", ";cause", ";decoy", ";serve", ";main;main")
+    assert sum(int(ns) for stack, ns in lines if any(map(stack.count, wrong))) < total / 50
+
+
 def test_calls_are_in_no_total(recording):
     path = recording[0]
     others = [s["period"] for s in samples(path) if not s["event"].startswith("calls:")]

@@ -1,6 +1,7 @@
 /*
  * One slow request in 5,000, and a decoy that is in many of the others and takes longer in all.
- * Usage: server sleep|spin|serve. It prints the time in the cause, and that of the slow request.
+ * Usage: server sleep|spin|serve|hurry. It prints the time in the cause, and that of the slow
+ * request.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -65,6 +66,11 @@ int main(int argc, char **argv)
 	spins = argc > 1 && strcmp(argv[1], "spin") == 0;
 	if (argc > 1 && strcmp(argv[1], "serve") == 0) {
 		serve();
+		return 0;
+	}
+	if (argc > 1 && strcmp(argv[1], "hurry") == 0) {
+		for (int i = 0; i < 30000; i++)
+			handle(1);
 		return 0;
 	}
 	for (int request = 0; request < 5000; request++) {
