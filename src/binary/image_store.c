@@ -12,6 +12,7 @@
 #include "binary/build_id.h"
 #include "binary/content_id.h"
 #include "binary/dwarf/dwarf.h"
+#include "binary/dwarf/package.h"
 #include "binary/image_state.h"
 #include "binary/locate/files.h"
 #include "binary/locate/identity.h"
@@ -198,6 +199,8 @@ void tacho_images_leave_archive(struct tacho_images *images)
 		if (found && found->roles[TACHO_ROLE_DWARF] &&
 		    found->roles[TACHO_ROLE_DWARF]->shares_dwarf)
 			(void)tacho_image_dwarf(image);
+		if (found)
+			(void)tacho_image_package(image, &(const char *){ NULL });
 	}
 	images->archive = NULL;
 }

@@ -1,5 +1,6 @@
 /* All that names code: ELF files and the tables in them, the kernel's listings, JIT files. */
 #include <elf.h>
+#include <stdio.h>
 
 #include "base/mapped.h"
 #include "binary/demangle/demangle.h"
@@ -112,6 +113,28 @@ FUZZ_TARGET(lines)
 	subject_init(&subject, data, size, (struct tacho_image_spec){ 0 });
 	for (size_t i = 0, count = list_places(subject.image, places); i < count; i++)
 		read_lines(subject.image, places[i]);
+}
+
+/* One file is both the program and its package: the sections of the two have different names. */
+FUZZ_TARGET(package)
+{
+	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
+	TACHO_LOCAL(subject) subject = { 0 };
+	char directory[] = "/tmp/fuzz-package-XXXXXX", program[64], package[64];
+	uint64_t places[PLACES];
+
+	if (!mkdtemp(directory))
+		abort();
+	snprintf(program, sizeof(program), "%s/program", directory);
+	snprintf(package, sizeof(package), "%s/program.dwp", directory);
+	if (symlink(file.path, program) != 0 || symlink(file.path, package) != 0)
+		abort();
+	subject_init(&subject, data, size, (struct tacho_image_spec){ .path = program });
+	for (size_t i = 0, count = list_places(subject.image, places); i < count; i++)
+		read_lines(subject.image, places[i]);
+	unlink(program);
+	unlink(package);
+	rmdir(directory);
 }
 
 /* The same questions, but its seeds have Go's table in place of symbols and DWARF. */

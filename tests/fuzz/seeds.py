@@ -102,6 +102,21 @@ def images():
     seed("jitdump", jitdump(">"), jitdump()[:40] + lines + jitdump()[40:])
 
 
+def packages():
+    write("unit.c", "volatile int v; static void f(int n) { if (__builtin_expect(v, 0)) v /= n; }"
+          "void g(int n) { f(n); f(v); v = 1; }")
+    for version in ("-gdwarf-4", "-gdwarf-5"):
+        run("clang", "-O2", "-fPIC", version, "-gsplit-dwarf", "-c", "unit.c")
+        run("gcc", *SMALL, "-o", "library", "unit.o")
+        run("llvm-dwp", "unit.dwo", "-o", "package")
+        content = Path("package").read_bytes()
+        for name, part in sections("package").items():
+            if name.startswith(".debug_"):
+                write("part", content[part.offset:][:part.size])
+                run("objcopy", "--add-section", f"{name}=part", "library")
+        seed("package", Path("library"))
+
+
 def hotspot():
     seed("hotspot", *(bytes([version]) + bytes(4000) for version in (17, 21, 23, 25)))
 
@@ -165,5 +180,5 @@ def v8():
 
 
 if __name__ == "__main__":
-    for make in (recordings, archives, images, events, tables, cpython, hotspot, v8):
+    for make in (recordings, archives, images, packages, events, tables, cpython, hotspot, v8):
         make()

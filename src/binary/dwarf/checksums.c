@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "binary/dwarf/dwarf_file.h"
 #include "binary/dwarf/units.h"
 
 #define MD5_BYTES 16
@@ -55,25 +56,16 @@ static const void *read_entries(struct tacho_cursor *cur, size_t offset_size, ui
 	return NULL;
 }
 
-/* libdw has decompressed the section, but skips the checksums in it. NULL if there is none. */
+/* libdw skips the checksums. NULL if there is none. */
 static const void *find_checksum(Elf *elf, struct tacho_unit *unit, uint64_t file)
 {
-	GElf_Shdr header;
+	struct tacho_cursor cur = tacho_dwarf_section(elf, "line");
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
-	Elf_Scn *section = tacho_elf_section(elf, ".debug_line", &header);
-	const Elf_Data *data = elf_getdata(
-		section ? section : tacho_elf_section(elf, ".zdebug_line", &header), NULL);
 
-	if (!data || !data->d_buf ||
-	    dwarf_formudata(dwarf_attr(&unit->line_root, DW_AT_stmt_list, &attribute), &offset) !=
-		    0)
+	if (dwarf_formudata(dwarf_attr(&unit->line_root, DW_AT_stmt_list, &attribute), &offset) !=
+	    0)
 		return NULL;
-
-	struct tacho_cursor cur = { data->d_buf, data->d_size,
-				    (elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB) !=
-					    (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__),
-				    false };
 	tacho_cursor_take(&cur, offset, 1);
 
 	const size_t offset_size = tacho_cursor_u32(&cur) == UINT32_MAX ? 8 : 4;

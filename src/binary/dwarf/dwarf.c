@@ -23,10 +23,11 @@ void tacho_image_warn_damaged(const struct tacho_image *image, const char *table
 		   "the %s of %s are damaged, or in an unknown format", tables, image->spec.path);
 }
 
-static void warn_missing(const struct tacho_image *image, const char *files, const char *remedy)
+void tacho_image_warn_no_inlines(const struct tacho_image *image, const char *reason,
+				 const char *remedy)
 {
 	tacho_warn(tacho_image_opts(image)->diagnostics, TACHO_WARN_NO_DEBUG_INFO, image->spec.path,
-		   remedy, "%s lacks inline frames: cannot find its %s", image->spec.path, files);
+		   remedy, "%s lacks inline frames: %s", image->spec.path, reason);
 }
 
 /* The path of `name` from the directory that the image's debug file is really in. */
@@ -86,7 +87,8 @@ static void attach_shared_file(const struct tacho_image *image, struct debug_inf
 	if (info->shared_file.elf && tacho_dwarf_file_init(&info->shared, info->shared_file.elf))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	else
-		warn_missing(image, "shared debug file", "install its complete debug package");
+		tacho_image_warn_no_inlines(image, "cannot find its shared debug file",
+					    "install its complete debug package");
 }
 
 /* A stripped program may have kept its .debug_frame. */
@@ -201,18 +203,10 @@ static bool is_safe_to_follow(const struct tacho_image *image, Dwarf_Die *skelet
 	       !is_special_file(image, in_directory);
 }
 
-void tacho_dwarf_follow_skeleton(const struct tacho_image *image, Dwarf_Die *unit)
+bool tacho_dwarf_follow_skeleton(const struct tacho_image *image, Dwarf_Die *skeleton,
+				 Dwarf_Die *out_root)
 {
-	Dwarf_Die split;
-	uint8_t type;
-
-	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
-	    type != DW_UT_skeleton)
-		return;
-	if (is_safe_to_follow(image, unit) &&
-	    dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
-		*unit = split;
-	else
-		warn_missing(image, ".dwo files",
-			     "put them back where they were built, or beside the program");
+	return is_safe_to_follow(image, skeleton) &&
+	       dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, out_root, NULL, NULL, NULL) == 0 &&
+	       out_root->addr;
 }

@@ -17,8 +17,13 @@ Dwarf *tacho_image_frame_dwarf(const struct tacho_image *image);
 Elf *tacho_image_shared_dwarf(const struct tacho_image *image, struct tacho_build_id *out_id,
 			      const char **out_path);
 
-/** Replace a unit that is only a skeleton with the one in its .dwo file, if that can be had. */
-void tacho_dwarf_follow_skeleton(const struct tacho_image *image, Dwarf_Die *unit);
+/** The unit in a skeleton's .dwo file; false if that cannot be had. */
+bool tacho_dwarf_follow_skeleton(const struct tacho_image *image, Dwarf_Die *skeleton,
+				 Dwarf_Die *out_root);
+
+/** Warn that it lacks inline frames, for a reason such as "cannot find its .dwo files". */
+void tacho_image_warn_no_inlines(const struct tacho_image *image, const char *reason,
+				 const char *remedy);
 
 /** The value of an attribute that is a string, or NULL. */
 const char *tacho_dwarf_string(Dwarf_Die *die, unsigned attribute);

@@ -1,6 +1,7 @@
 #include "binary/dwarf/dwarf_file.h"
 
 #include <libdeflate.h>
+#include <stdio.h>
 #include <zstd.h>
 
 #include "binary/build_id.h"
@@ -15,6 +16,18 @@ static struct tacho_cursor contents(Elf *elf, const char *name)
 	GElf_Shdr header;
 
 	return tacho_elf_contents(elf, tacho_elf_section(elf, name, &header));
+}
+
+struct tacho_cursor tacho_dwarf_section(Elf *elf, const char *name)
+{
+	char full_name[32];
+
+	snprintf(full_name, sizeof(full_name), ".debug_%s", name);
+
+	const struct tacho_cursor plain = contents(elf, full_name);
+
+	snprintf(full_name, sizeof(full_name), ".zdebug_%s", name);
+	return plain.overrun ? contents(elf, full_name) : plain;
 }
 
 /* A link is a path and then an id. DWARF 5's has a version, a flag and the id's size as well. */
@@ -50,8 +63,9 @@ struct tacho_build_id tacho_dwarf_shared_id(const struct tacho_elf_file *file)
 static void hide_unused_sections(Elf *elf)
 {
 	static const char *const unused[] = {
-		".debug_loc",	  ".debug_loclists", ".debug_macro",
-		".debug_macinfo", ".debug_pubnames", GNU_LINK,
+		".debug_loc",	    ".debug_loclists",	".debug_macro",	  ".debug_macinfo",
+		".debug_pubnames",  GNU_LINK,		".debug_loc.dwo", ".debug_loclists.dwo",
+		".debug_macro.dwo", ".debug_types.dwo",
 	};
 	GElf_Shdr header;
 
@@ -82,7 +96,12 @@ static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
 	GElf_Shdr header;
 	GElf_Chdr packing;
 
-	if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packing) ||
+	if (!gelf_getshdr(section, &header))
+		return true;
+	/* GNU's older way. As in libdw, a section that it fails on is taken as it is. */
+	if (tacho_starts_with(tacho_elf_section_name(elf, &header), ".zdebug_"))
+		elf_compress_gnu(section, 0, 0);
+	if (!gelf_getchdr(section, &packing) ||
 	    (packing.ch_type != COMPRESSED_BY_ZSTD && packing.ch_type != ELFCOMPRESS_ZLIB))
 		return true;
 
@@ -102,20 +121,25 @@ static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
 		      ? inflate_all(packed, size, bytes, packing.ch_size)
 		      : ZSTD_decompress(bytes, packing.ch_size, packed, size) == packing.ch_size))
 		return false;
-	data->d_buf = bytes;
-	data->d_size = packing.ch_size;
-	data->d_type = ELF_T_BYTE;
 	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-	return gelf_update_shdr(section, &header);
+	return tacho_elf_set_contents(section, bytes, packing.ch_size) &&
+	       gelf_update_shdr(section, &header);
+}
+
+bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf)
+{
+	hide_unused_sections(elf);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (!unpack(file, elf, section))
+			return false;
+	return true;
 }
 
 bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf)
 {
 	file->shared_path = read_link(elf, &file->shared_id);
-	hide_unused_sections(elf);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (!unpack(file, elf, section))
-			return false;
+	if (!tacho_dwarf_file_unpack(file, elf))
+		return false;
 	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	return file->dwarf;
 }

@@ -19,6 +19,12 @@ struct tacho_dwarf_file {
 bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf);
 void tacho_dwarf_file_fini(struct tacho_dwarf_file *file);
 
+/** In place of tacho_dwarf_file_init: only decompress the sections. */
+bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf);
+
+/** After either: the contents of .debug_NAME, which have overrun if there are none. */
+struct tacho_cursor tacho_dwarf_section(Elf *elf, const char *name);
+
 /** What others know a shared file by. */
 struct tacho_build_id tacho_dwarf_shared_id(const struct tacho_elf_file *file);
 

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "binary/dwarf/package.h"
+
 /* How deep entries may nest. Heavy inlining reaches about a hundred. */
 #define MAX_NESTING 1000
 
@@ -58,19 +60,33 @@ static bool add_range(struct tacho_units *units, struct tacho_ranges *ranges,
 	       allocated(units, tacho_vec_push(ranges, range));
 }
 
-/* Whether the entry has any code. */
-static bool add_ranges(struct tacho_units *units, Dwarf_Die *die, struct tacho_ranges *ranges,
-		       uint32_t parent, size_t id)
+/* Where the ranges of one entry go. */
+struct range_sink {
+	struct tacho_units *units;
+	struct tacho_ranges *ranges;
+	uint32_t parent, id;
+};
+
+static void take_range(void *context, uint64_t start, uint64_t end)
 {
+	const struct range_sink *sink = context;
+
+	add_range(sink->units, sink->ranges,
+		  (struct tacho_range){ start, end, sink->parent, sink->id });
+}
+
+/* Whether the entry has any code. `split` may be NULL. */
+static bool add_ranges(struct range_sink sink, Dwarf_Die *die,
+		       const struct tacho_split_tables *split)
+{
+	const size_t count = sink.ranges->count;
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
-	bool any = false;
 
-	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
-		any |= add_range(units, ranges,
-				 (struct tacho_range){ start, end, parent, (uint32_t)id });
-	sound(units, at == 0);
-	return any;
+	while (!split && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
+		take_range(&sink, start, end);
+	sound(sink.units, split ? tacho_split_ranges_each(split, die, take_range, &sink) : at == 0);
+	return sink.ranges->count > count;
 }
 
 bool tacho_unit_die(const struct tacho_unit *unit, void *die_addr, Dwarf_Die *out)
@@ -86,7 +102,8 @@ static void enter_routine(struct unit_reader *reader, Dwarf_Die *die, uint32_t c
 
 	reader->routine = TACHO_NO_ID;
 	if (allocated(reader->units, tacho_vec_reserve(&unit->routines, 1)) &&
-	    add_ranges(reader->units, die, &unit->ranges, caller, id)) {
+	    add_ranges((struct range_sink){ reader->units, &unit->ranges, caller, (uint32_t)id },
+		       die, unit->split)) {
 		unit->routines.items[unit->routines.count++] =
 			(struct tacho_routine){ die->addr, NULL };
 		reader->routine = (uint32_t)id;
@@ -165,6 +182,81 @@ static bool file_unit(struct tacho_units *units, const Dwarf_Die *root, struct t
 	return allocated(units, entry);
 }
 
+static void read_unit(struct tacho_units *units, struct tacho_unit *unit, Dwarf_Die root,
+		      const struct tacho_split_tables *split)
+{
+	unit->root = root;
+	unit->split = split;
+	unit->routines.count = unit->ranges.count = unit->scopes.count = 0;
+	if (file_unit(units, &unit->root, unit))
+		read_children((struct unit_reader){ units, unit, 0, TACHO_NO_ID, TACHO_NO_ID },
+			      &unit->root);
+	tacho_ranges_sort(&unit->ranges);
+}
+
+/*
+ * The id that ties a split unit to its skeleton is a hash of names and types, and may stay the same
+ * when the code changes. The sizes of the functions then seldom do.
+ */
+static bool fits_symbols(const struct tacho_units *units, const struct tacho_unit *unit)
+{
+	tacho_vec_each(range, &unit->ranges) {
+		uint64_t offset;
+		Dwarf_Die die;
+
+		if (range->parent != TACHO_NO_ID ||
+		    !tacho_image_offset(units->image, range->start, &offset))
+			continue;
+
+		const struct tacho_symbol *symbol = tacho_image_symbol(units->image, offset);
+
+		if (symbol && symbol->is_function && !symbol->sizeless && symbol->start == offset &&
+		    symbol->end - symbol->start != range->end - range->start &&
+		    tacho_unit_die(unit, unit->routines.items[range->id].die_addr, &die) &&
+		    dwarf_hasattr(&die, DW_AT_high_pc))
+			return false;
+	}
+	return true;
+}
+
+static bool read_split_unit(struct tacho_units *units, struct tacho_unit *unit)
+{
+	const struct tacho_image *image = units->image;
+	Dwarf_Die root;
+	const struct tacho_split_tables *split = tacho_package_unit(image, &unit->line_root, &root);
+
+	if (split) {
+		read_unit(units, unit, root, split);
+		if (fits_symbols(units, unit))
+			return true;
+	}
+
+	const bool has_dwo = tacho_dwarf_follow_skeleton(image, &unit->line_root, &root);
+
+	if (has_dwo) {
+		read_unit(units, unit, root, NULL);
+		if (fits_symbols(units, unit))
+			return true;
+	}
+	if (split || has_dwo || tacho_image_has_package_file(image))
+		tacho_image_warn_no_inlines(
+			image, "its .dwp or .dwo files are damaged, or of another build",
+			"build it again, and make its .dwp again if it has one");
+	else
+		tacho_image_warn_no_inlines(
+			image, "cannot find its .dwo files or its .dwp",
+			"put them back where they were built, or beside the program");
+	return false;
+}
+
+static bool is_skeleton(const Dwarf_Die *root)
+{
+	uint8_t type;
+
+	return dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
+	       type == DW_UT_skeleton;
+}
+
 struct tacho_unit *tacho_units_of(struct tacho_units *units, Dwarf_Die *die)
 {
 	struct tacho_unit *unit = find_unit(units, die);
@@ -172,15 +264,11 @@ struct tacho_unit *tacho_units_of(struct tacho_units *units, Dwarf_Die *die)
 	if (unit)
 		return unit;
 	unit = tacho_arena_new(&units->arena, struct tacho_unit);
-	if (!allocated(units, unit) || !dwarf_diecu(die, &unit->line_root, NULL, NULL))
+	if (!allocated(units, unit) || !dwarf_diecu(die, &unit->line_root, NULL, NULL) ||
+	    !file_unit(units, &unit->line_root, unit))
 		return NULL;
-	unit->root = unit->line_root;
-	tacho_dwarf_follow_skeleton(units->image, &unit->root);
-	if (!file_unit(units, &unit->line_root, unit) || !file_unit(units, &unit->root, unit))
-		return NULL;
-	read_children((struct unit_reader){ units, unit, 0, TACHO_NO_ID, TACHO_NO_ID },
-		      &unit->root);
-	tacho_ranges_sort(&unit->ranges);
+	if (!is_skeleton(&unit->line_root) || !read_split_unit(units, unit))
+		read_unit(units, unit, unit->line_root, NULL);
 	return unit;
 }
 
@@ -221,8 +309,9 @@ static void list_the_rest(struct tacho_units *units)
 
 		if (sound(units, root.addr) && !tacho_table_find(&listed, &offset) &&
 		    allocated(units, tacho_vec_push(&units->roots, offset)))
-			add_ranges(units, &root, &units->ranges, TACHO_NO_ID,
-				   units->roots.count - 1);
+			add_ranges((struct range_sink){ units, &units->ranges, TACHO_NO_ID,
+							(uint32_t)units->roots.count - 1 },
+				   &root, NULL);
 	}
 	sound(units, status > 0);
 	tacho_table_fini(&listed);

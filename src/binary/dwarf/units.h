@@ -20,8 +20,9 @@ struct tacho_scope {
 };
 
 struct tacho_unit {
-	Dwarf_Die line_root; /* has the line table */
-	Dwarf_Die root;	     /* has the entries; it differs for split DWARF */
+	Dwarf_Die line_root;			/* has the line table */
+	Dwarf_Die root;				/* has the entries; it differs for split DWARF */
+	const struct tacho_split_tables *split; /* NULL unless `root` is in a package */
 	TACHO_VEC(struct tacho_routine) routines;
 	struct tacho_ranges ranges;	      /* of routines; an inlined call lies in its caller */
 	TACHO_VEC(struct tacho_scope) scopes; /* in the order of their entries */

@@ -37,6 +37,29 @@ struct tacho_cursor tacho_elf_contents(Elf *elf, Elf_Scn *section)
 				      false };
 }
 
+bool tacho_elf_set_contents(Elf_Scn *section, const void *bytes, size_t size)
+{
+	/* libdw asks for the first until 0.188, and then for the second. */
+	Elf_Data *const views[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
+
+	for (size_t i = 0; i < TACHO_COUNT(views); i++) {
+		if (!views[i])
+			return false;
+		views[i]->d_buf = (void *)bytes;
+		views[i]->d_size = size;
+		views[i]->d_type = ELF_T_BYTE;
+	}
+	return true;
+}
+
+bool tacho_elf_may_have_split_dwarf(Elf *elf)
+{
+	GElf_Shdr header;
+
+	return tacho_elf_section(elf, ".debug_addr", &header) ||
+	       tacho_elf_section(elf, ".zdebug_addr", &header);
+}
+
 size_t tacho_elf_first_code(Elf *elf, GElf_Shdr *out_header)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
@@ -69,16 +92,13 @@ static void survey(struct tacho_elf_file *file)
 }
 
 /*
- * libdw asks a file's descriptor for its directory, to look there for split DWARF, which always
- * has a table of addresses. If descriptors run short, the compiler's directory has to do.
+ * libdw asks a file's descriptor for its directory, to look there for split DWARF. If descriptors
+ * run short, the compiler's directory has to do.
  */
 static bool needs_descriptor(const struct tacho_elf_file *file)
 {
-	GElf_Shdr header;
-
 	return file->has_dwarf && file->fd < getdtablesize() / 2 &&
-	       (tacho_elf_section(file->elf, ".debug_addr", &header) ||
-		tacho_elf_section(file->elf, ".zdebug_addr", &header));
+	       tacho_elf_may_have_split_dwarf(file->elf);
 }
 
 struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, const char *name)

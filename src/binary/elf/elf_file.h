@@ -34,6 +34,12 @@ const char *tacho_elf_section_name(Elf *elf, const GElf_Shdr *header);
 /** A cursor over a section's bytes as they are stored; it has overrun if there are none. */
 struct tacho_cursor tacho_elf_contents(Elf *elf, Elf_Scn *section);
 
+/** Have libelf, and so libdw, give these bytes for a section. They must outlast its use. */
+bool tacho_elf_set_contents(Elf_Scn *section, const void *bytes, size_t size);
+
+/** Whether it has a table of addresses, as a file whose DWARF is split always does. */
+bool tacho_elf_may_have_split_dwarf(Elf *elf);
+
 struct tacho_segment {
 	uint64_t elf_addr, offset;
 	uint64_t file_size, memory_size;

@@ -137,8 +137,9 @@ static void make_directories(char *path)
 static bool is_copy_of(const struct tacho_draft *draft, const struct tacho_build_id *id,
 		       const struct tacho_symbol_file *file)
 {
-	/* The debug file of a program without a build-id has no id to check. */
-	return (tacho_identity_is_of_content(id) && strcmp(file->suffix, "elf") != 0) ||
+	/* A DWARF package, and the debug file of a program without a build-id, have no id. */
+	return strcmp(file->suffix, "dwp") == 0 ||
+	       (tacho_identity_is_of_content(id) && strcmp(file->suffix, "elf") != 0) ||
 	       tacho_file_has_identity(draft->fd, id);
 }
 

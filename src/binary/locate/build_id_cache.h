@@ -13,7 +13,8 @@
 
 /** It lasts for the call that it is given to. */
 struct tacho_symbol_file {
-	const char *suffix; /* "elf", "symtab", "debug", "symbols", "map", "jitdump" or "origin" */
+	/** "elf", "symtab", "debug", "dwp", "symbols", "map", "jitdump" or "origin". */
+	const char *suffix;
 	const void *bytes;
 	size_t size;
 	const char *elf_path;		     /* where an ELF file was found; else NULL */

@@ -2,9 +2,11 @@
 
 #include "base/mapped.h"
 #include "binary/dwarf/dwarf.h"
+#include "binary/dwarf/package.h"
 #include "binary/jit/jit.h"
 #include "binary/kernel/stored_symtab.h"
 #include "binary/locate/files.h"
+#include "binary/locate/search_paths.h"
 #include "binary/provenance.h"
 
 static const char *suffix_of(const struct tacho_found_files *found,
@@ -36,6 +38,32 @@ static struct tacho_error *give_shared_debug(const struct tacho_image *image,
 	return file.bytes ? take(context, &file) : NULL;
 }
 
+/* A package has no id of its own, and the cache may have one that was stale when it was copied. */
+static bool differs_from_cached(const struct tacho_image *image,
+				const struct tacho_symbol_file *file)
+{
+	TACHO_LOCAL(tacho_mapped) cached = { 0 };
+	uid_t owner;
+
+	return tacho_search_map(&(struct tacho_search_keys){ .image = image },
+				"%C." TACHO_PACKAGE_SUFFIX, &cached, &owner) &&
+	       (cached.size != file->size || memcmp(cached.bytes, file->bytes, file->size) != 0);
+}
+
+static struct tacho_error *give_package(const struct tacho_image *image, tacho_symbol_file_fn *take,
+					void *context)
+{
+	struct tacho_symbol_file file = { TACHO_PACKAGE_SUFFIX, .owner = geteuid() };
+
+	tacho_image_lock(image);
+	file.bytes = elf_rawfile(tacho_image_package(image, &file.elf_path), &file.size);
+	tacho_image_unlock(image);
+	if (!file.bytes)
+		return NULL;
+	file.replaces = differs_from_cached(image, &file);
+	return take(context, &file);
+}
+
 static struct tacho_error *give_elf_files(const struct tacho_image *image,
 					  tacho_symbol_file_fn *take, void *context)
 {
@@ -51,6 +79,7 @@ static struct tacho_error *give_elf_files(const struct tacho_image *image,
 		if (file.bytes)
 			TACHO_TRY(take(context, &file));
 	}
+	TACHO_TRY(give_package(image, take, context));
 	return found && found->roles[TACHO_ROLE_DWARF] &&
 			       found->roles[TACHO_ROLE_DWARF]->shares_dwarf
 		       ? give_shared_debug(image, take, context)
