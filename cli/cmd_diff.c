@@ -272,8 +272,7 @@ static struct tacho_error *compare(struct diff_settings *settings,
 {
 	TACHO_LOCAL(diff_command) comparison = { .settings = settings };
 	const struct cli_profile_maker maker = {
-		make_profile, &comparison,
-		settings->difference.layout.profile.filter.selection.count
+		make_profile, &comparison, tacho_layout_reads_twice(&settings->difference.layout)
 	};
 
 	settings->input.json_warnings = settings->style.json;

@@ -78,6 +78,8 @@ static const struct cli_option column_options[] = {
 	{ 0, "show-total-period", CLI_FLAG, AT(show_period), .help = "add the total period" },
 	{ 0, "show-cpu-utilization", CLI_FLAG, AT(show_modes),
 	  .help = "add the shares in the kernel and in user space" },
+	{ 0, "latency", CLI_FLAG, AT(latency),
+	  .help = "sort by the share of elapsed time; record with --latency or --wall" },
 	{ 'w', "column-widths", CLI_STRING, AT(widths), "N,...", .help = "widths; 0 is automatic" },
 	{ 0, "hierarchy", CLI_FLAG, AT(hierarchy),
 	  .help = "nest the rows, one level for each sort key" },
@@ -119,6 +121,8 @@ static const struct cli_option stack_options[] = {
 static const struct cli_option row_filters[] = {
 	{ 0, "symbol-filter", CLI_STRING, AT(symbol_part), "TEXT",
 	  .help = "only rows whose symbol contains TEXT" },
+	{ 0, "parallelism", CLI_STRING, AT(parallelism), "LIST",
+	  .help = "only samples taken while this many threads ran, such as 1 or 2-4" },
 	{ 0, "socket-filter", CLI_CALL, 0, "N", "only samples on this socket", .call = set_socket },
 	{ 0 },
 };
@@ -190,6 +194,11 @@ static void add_preamble(const struct tacho_report *report, struct tacho_text *o
 			tacho_text_char(out, '\n');
 		}
 	}
+	if (filter->selection.count) {
+		tacho_text_add(out, "# Only the time");
+		tacho_selection_describe(&filter->selection, out);
+		tacho_text_char(out, '\n');
+	}
 	tacho_vec_each(input, &report->profile->inputs)
 		lost += input->stream ? tacho_stream_lost(input->stream) : 0;
 	tacho_text_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", lost);
@@ -260,6 +269,7 @@ static struct tacho_error *browse(struct report_settings *settings, struct tacho
 
 	tacho_vec_each(input, &profile->inputs)
 		tacho_text_printf(&title, "%s%s", title.length ? ", " : "", input->name);
+	tacho_selection_describe(&profile->opts.filter.selection, &title);
 	return tui_browse(&(struct tui_browser_opts){ tacho_text_string(&title), &settings->layout,
 						      layout, profile, &settings->sources, NULL });
 }
@@ -292,6 +302,7 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 	settings->tui |= !wants_text(settings) && tui_is_possible();
 	if (settings->tui)
 		tui_add_needs(&settings->layout);
+	settings->layout.latency_as_recorded = cli_input_count(&settings->input) == 1;
 	settings->input.json_warnings = settings->style.json;
 	TACHO_TRY(cli_text_opts(&settings->style, &opts));
 	TACHO_TRY(cli_report_read(&settings->input, &settings->layout, &layout, &profile));
@@ -351,6 +362,8 @@ const struct cli_command cli_command_report = {
 	.examples = "  tacho report\n"
 		    "  tacho report --stdio\n"
 		    "  tacho report -s dso,srcline --no-children -g none\n"
+		    "  tacho report --critical-path\n"
+		    "  tacho report --latency -s parallelism,symbol\n"
 		    "  tacho report -F sample,symbol --comms postgres --json\n"
 		    "  tacho report --calls; tacho report --slowest 1\n"
 		    "  tacho report -i web1.data -i web2.data -s host,symbol\n",

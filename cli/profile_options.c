@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "analysis/critical_path.h"
 #include "annotate/sources.h"
 #include "profile/folded.h"
 #include "terminal.h"
@@ -24,6 +25,13 @@ static struct tacho_error *set_wall(void *member, const char *value)
 			       "unknown kind of time '%s'", value);
 }
 
+static struct tacho_error *select_critical_path(void *member, const char *none)
+{
+	(void)none;
+	tacho_selection_add(member, tacho_critical_path_selector());
+	return NULL;
+}
+
 const struct cli_option cli_profile_options[] = {
 	{ 0, "max-stack", CLI_UNSIGNED, AT(max_stack), "N",
 	  .help = "keep N frames of each stack, from the leaf (default: all)" },
@@ -32,6 +40,9 @@ const struct cli_option cli_profile_options[] = {
 	{ 0, "wall", CLI_CALL, AT(wall), "on|off|both",
 	  "of a --wall recording, show time on the CPU, off it, or both (default)",
 	  .call = set_wall },
+	{ 0, "critical-path", CLI_CALL, AT(filter.selection),
+	  .help = "of a --wall recording, keep only the time that the end of the run waited for",
+	  .call = select_critical_path },
 	{ 0, "guest", CLI_FLAG, AT(with_guests), .help = "show samples in guest machines too" },
 	{ 0, "merge-hybrid", CLI_FLAG, AT(merge_hybrid),
 	  .help = "show an event that ran on several kinds of core as one" },

@@ -5,7 +5,7 @@
 #include "input.h"
 #include "profile/profile.h"
 
-/** --max-stack, -U, --wall, --guest and --merge-hybrid, for a struct tacho_profile_opts. */
+/** --max-stack, -U, --wall, --critical-path and the like, for a struct tacho_profile_opts. */
 extern const struct cli_option cli_profile_options[];
 
 /** The value of --source-dir, into a struct tacho_source_paths. */

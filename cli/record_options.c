@@ -253,6 +253,8 @@ const struct cli_option cli_sample_field_options[] = {
 	  .call = set_clock },
 	{ 0, "switch-events", CLI_FLAG, AT(sampling.switch_events),
 	  .help = "also record each context switch" },
+	{ 0, "latency", CLI_FLAG, AT(sampling.switch_events),
+	  .help = "the same, for 'report --latency'" },
 	{ 0, "namespaces", CLI_FLAG, AT(sampling.namespaces),
 	  .help = "also record the namespaces of new processes" },
 	{ 0, "all-cgroups", CLI_FLAG, AT(sampling.cgroups),

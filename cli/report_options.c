@@ -149,8 +149,7 @@ struct tacho_error *cli_report_read(struct cli_input *input, const struct tacho_
 {
 	TACHO_SCOPED(tacho_layout) layout = NULL;
 	struct laying_out with = { opts, &layout };
-	const struct cli_profile_maker maker = { lay_out, &with,
-						 opts->profile.filter.selection.count };
+	const struct cli_profile_maker maker = { lay_out, &with, tacho_layout_reads_twice(opts) };
 
 	TACHO_TRY(cli_profile_make(input, &maker, out_profile));
 	*out_layout = TACHO_STEAL(layout);

@@ -79,6 +79,10 @@ enum tacho_warning_kind {
 	TACHO_WARN_RUNTIME_UNREAD = 53,	     /* some of a runtime's frames could not be read */
 
 	TACHO_WARN_INEXACT_CALLS = 54, /* the time within some timed calls is not exactly known */
+
+	/* The critical path */
+	TACHO_WARN_NO_WAKERS = 55,	/* what ended some waits was not recorded */
+	TACHO_WARN_UNSAMPLED_TIME = 56, /* threads ran for longer than their samples show */
 };
 
 TACHO_API enum tacho_warning_kind tacho_warning_kind(const struct tacho_error *warning);

@@ -65,6 +65,7 @@ struct tacho_error *tacho_export(const struct tacho_export_format *format,
 			tacho_text_add(&title, profile->inputs.items[0].name);
 		if (profile->inputs.count > 1)
 			tacho_text_printf(&title, " and %zu more", profile->inputs.count - 1);
+		tacho_selection_describe(&profile->opts.filter.selection, &title);
 		TACHO_TRY(tacho_text_check(&title));
 		full.title = tacho_text_string(&title);
 	}

@@ -277,7 +277,7 @@ static TACHO_HOT_INLINE bool add_timed_sample(struct tacho_aggregator *aggregato
 }
 
 static struct tacho_error *add_long(struct tacho_aggregator *aggregator,
-				    const struct tacho_sample_context *sample_ctx,
+				    struct tacho_sample_context *sample_ctx,
 				    const struct tacho_aggregated *aggregated,
 				    struct tacho_timed_sample piece)
 {
@@ -294,11 +294,15 @@ static struct tacho_error *add_long(struct tacho_aggregator *aggregator,
 		memcpy(key.words + words, &thread, sizeof(thread));
 		words += WORDS(thread);
 	}
+	sample_ctx->piece = piece;
 	for (const struct tacho_slot *slot = opts->slots; slot < opts->slots + opts->slot_count;
-	     slot++)
-		if (!take_slot(aggregator, slot, sample_ctx,
-			       slot->summed ? &sums[sum_count++] : &key.words[words++]))
+	     slot++) {
+		if (slot->summed && piece.uncounted && !slot->by_piece)
+			sums[sum_count++] = 0;
+		else if (!take_slot(aggregator, slot, sample_ctx,
+				    slot->summed ? &sums[sum_count++] : &key.words[words++]))
 			return tacho_error_no_memory();
+	}
 
 	uint64_t *entry = tacho_table_get(&aggregator->table, &key);
 	if (!entry)
@@ -308,7 +312,7 @@ static struct tacho_error *add_long(struct tacho_aggregator *aggregator,
 		return tacho_error_no_memory();
 	entry[words++] += piece.period;
 	entry[words++] += !piece.uncounted;
-	for (size_t i = 0; i < sum_count && !piece.uncounted; i++)
+	for (size_t i = 0; i < sum_count; i++)
 		entry[words + i] += sums[i];
 	return NULL;
 }
@@ -485,8 +489,13 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 		return NULL;
 
 	const struct tacho_view *view = tacho_sample_view(sample, machine);
-	struct tacho_sample_context sample_ctx = { sample, view, NULL, aggregator->input,
-						   aggregator->index };
+	struct tacho_sample_context sample_ctx = { sample,
+						   view,
+						   NULL,
+						   aggregator->input,
+						   aggregator->index,
+						   aggregator->parallelism,
+						   .is_span = false };
 	struct aggregator_waiting *next = &scratch->waiting[scratch->waiting_count];
 	struct tacho_aggregated *key = &next->key;
 
@@ -514,7 +523,7 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 
 /* Add a piece of a span to each time step that it crosses. */
 static struct tacho_error *add_steps(struct tacho_aggregator *aggregator,
-				     const struct tacho_sample_context *sample_ctx,
+				     struct tacho_sample_context *sample_ctx,
 				     const struct tacho_aggregated *key, struct tacho_span piece,
 				     bool is_last)
 {
@@ -546,14 +555,24 @@ struct tacho_error *tacho_aggregator_sample_or_span(void *state, const struct ta
 	struct aggregator_waiting taken;
 	struct tacho_span rest, piece, next;
 
+	if (event == aggregator->running->clock) {
+		struct tacho_sample scaled = *sample;
+
+		scaled.period = tacho_running_time_scale(aggregator->running, sample);
+		return tacho_aggregator_sample(state, &scaled, event, machine);
+	}
 	if (aggregator->opts.weighing != TACHO_BY_PERIOD || !tacho_sample_span(sample, &rest))
 		return tacho_aggregator_sample(state, sample, event, machine);
 	if (!tacho_filter_next_piece(aggregator->filter, sample->record, &rest, &piece))
 		return NULL;
 
-	const struct tacho_sample_context sample_ctx = { sample, tacho_sample_view(sample, machine),
-							 NULL, aggregator->input,
-							 aggregator->index };
+	struct tacho_sample_context sample_ctx = { sample,
+						   tacho_sample_view(sample, machine),
+						   NULL,
+						   aggregator->input,
+						   aggregator->index,
+						   aggregator->parallelism,
+						   .is_span = true };
 	/* Its stack must be the only one that waits for an id. */
 	if (aggregator->scratch->stacks.count)
 		TACHO_TRY(tacho_aggregator_flush(aggregator));

@@ -2,7 +2,7 @@
 #ifndef TACHO_PROFILE_AGGREGATOR_H
 #define TACHO_PROFILE_AGGREGATOR_H
 
-#include "profile/profile.h"
+#include "profile/running_time.h"
 
 /** A place before it has a name. */
 struct tacho_site {
@@ -36,6 +36,8 @@ struct tacho_aggregator {
 	uint32_t input;
 	unsigned index;
 	uint64_t span_step_ns; /* spans are split at multiples of this; 0: not at all */
+	const struct tacho_parallelism *parallelism;
+	const struct tacho_running_time *running; /* never NULL for a recording with spans */
 
 	/** Each key is followed by a tacho_total, and by the summed slots. */
 	struct tacho_table table;

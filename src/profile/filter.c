@@ -251,6 +251,11 @@ struct tacho_error *tacho_filter_select(struct tacho_filter *filter,
 	return tacho_selection_run(&filter->selection, stream, diagnostics, &filter->selected);
 }
 
+const struct tacho_thread_ranges *tacho_filter_selected(const struct tacho_filter *filter)
+{
+	return &filter->selected;
+}
+
 /* Matching. */
 
 static bool has_cpu(const struct tacho_filter *filter, int32_t cpu)

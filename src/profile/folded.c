@@ -281,7 +281,8 @@ static struct tacho_error *add_input(struct folded_reader *reader)
 
 	if (filter->comms || filter->dsos || filter->pids || filter->tids || filter->cpus ||
 	    filter->time || filter->selection.count || profile->opts.wall != TACHO_WALL_BOTH ||
-	    profile->opts.weighing != TACHO_BY_PERIOD)
+	    profile->opts.weighing != TACHO_BY_PERIOD ||
+	    profile->opts.needs & TACHO_NEED_PARALLELISM)
 		return tacho_error_new(
 			TACHO_ERR_UNSUPPORTED, "of the filters, only --symbols applies to it",
 			"%s is folded text, which has only names and weights", reader->name);

@@ -13,6 +13,7 @@ struct total_entry {
 		uint32_t event, input;
 	} key;
 	struct tacho_total total;
+	uint64_t sums[];
 };
 
 /* What the options and filters need, and what each need stands on. */
@@ -62,6 +63,7 @@ struct tacho_error *tacho_profile_new(const struct tacho_profile_opts *opts,
 	for (unsigned i = 0; i < opts->slot_count; i++)
 		profile->entries.entry_words += opts->slots[i].summed;
 	profile->totals = TACHO_TABLE(struct total_key, struct total_entry);
+	profile->totals.entry_words += (uint32_t)tacho_profile_sum_count(profile);
 	tacho_profile_init_frames(profile);
 	profile->module_ids = TACHO_TABLE(struct module_key, struct module_entry);
 	if (!add_first_entries(profile))
@@ -179,6 +181,8 @@ struct tacho_error *tacho_profile_add_entry(struct tacho_profile *profile,
 	if (!of_input)
 		return tacho_error_no_memory();
 	tacho_total_add(&of_input->total, total);
+	for (size_t i = 0; sums && i < tacho_profile_sum_count(profile); i++)
+		of_input->sums[i] += sums[i];
 	tacho_total_add(&event->all, total);
 	if (!opts->with_guests && (key->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
 				   key->cpumode == PERF_RECORD_MISC_GUEST_USER)) {
@@ -222,4 +226,13 @@ struct tacho_total tacho_profile_total(const struct tacho_profile *profile, uint
 		tacho_table_find(&profile->totals, &(struct total_key){ event, input });
 
 	return entry ? entry->total : (struct tacho_total){ 0 };
+}
+
+uint64_t tacho_profile_total_sum(const struct tacho_profile *profile, uint32_t event,
+				 uint32_t input, unsigned sum)
+{
+	const struct total_entry *entry =
+		tacho_table_find(&profile->totals, &(struct total_key){ event, input });
+
+	return entry ? entry->sums[sum] : 0;
 }

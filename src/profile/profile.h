@@ -27,6 +27,14 @@ enum tacho_need {
 	TACHO_NEED_NO_OFFSETS = 1 << 10,
 	/** Each sample's exact time, in `moments`: far cheaper than a entry for each. */
 	TACHO_NEED_TIMED_SAMPLES = 1 << 11,
+	TACHO_NEED_PARALLELISM = 1 << 12, /* for slots, from a first pass */
+};
+
+/** One sample of a recording, or one piece of a span. tacho_profile_sort makes these useless. */
+struct tacho_timed_sample {
+	uint64_t time_ns, period;
+	uint32_t entry;
+	bool uncounted; /* a piece of a span, other than its last */
 };
 
 /** One sample, or one branch of it, on a worker thread. */
@@ -36,6 +44,9 @@ struct tacho_sample_context {
 	const struct perf_branch_entry *branch; /* NULL unless the profile is of branches */
 	uint32_t input;
 	unsigned worker;
+	const struct tacho_parallelism *parallelism; /* with TACHO_NEED_PARALLELISM */
+	struct tacho_timed_sample piece;	     /* what is being added; `entry` is not set */
+	bool is_span;				     /* so the piece starts at its time */
 };
 
 /** Something more to take from each sample. Set one of the functions. */
@@ -50,6 +61,7 @@ struct tacho_slot {
 	struct tacho_location (*location)(const struct tacho_slot *slot,
 					  const struct tacho_sample_context *sample_ctx);
 	bool summed;
+	bool by_piece;	  /* summed for each piece of a span, not just once */
 	const void *data; /* for the functions */
 };
 
@@ -144,13 +156,6 @@ struct tacho_entry {
 	uint64_t sums[]; /* one for each summed slot, in their order */
 };
 
-/** One sample of a recording, or one piece of a span. tacho_profile_sort makes these useless. */
-struct tacho_timed_sample {
-	uint64_t time_ns, period;
-	uint32_t entry;
-	bool uncounted; /* a piece of a span, other than its last */
-};
-
 struct tacho_total {
 	uint64_t period, count;
 };
@@ -242,6 +247,10 @@ void tacho_profile_diagnose(struct tacho_profile *profile);
 /** One input's part of an event's `all`. */
 struct tacho_total tacho_profile_total(const struct tacho_profile *profile, uint32_t event,
 				       uint32_t input);
+
+/** Likewise, the total of one of the summed slots. */
+uint64_t tacho_profile_total_sum(const struct tacho_profile *profile, uint32_t event,
+				 uint32_t input, unsigned sum);
 
 static inline struct tacho_entry *tacho_profile_entry(const struct tacho_profile *profile,
 						      uint32_t id)

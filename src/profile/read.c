@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "profile/events.h"
 #include "profile/merge_order.h"
+#include "profile/parallelism.h"
 #include "profile/symbolize.h"
 
 #define MERGED_TOGETHER 32
@@ -15,6 +16,8 @@ struct tacho_profile_reader {
 	struct tacho_stream *stream;
 	uint16_t input;
 	uint64_t span_step_ns;
+	struct tacho_parallelism parallelism;
+	struct tacho_running_time running;
 	struct tacho_aggregator *aggregators[TACHO_MAX_WORKERS];
 	unsigned aggregator_count;
 	struct tacho_event_links links;
@@ -28,6 +31,8 @@ static void tacho_profile_reader_fini(struct tacho_profile_reader *reader)
 	reader->profile->reader = NULL;
 	for (unsigned i = 0; i < reader->aggregator_count; i++)
 		tacho_aggregator_free(reader->aggregators[i]);
+	tacho_parallelism_fini(&reader->parallelism);
+	tacho_running_time_fini(&reader->running);
 	tacho_vec_fini(&reader->links);
 	tacho_vec_fini(&reader->stack);
 	tacho_table_fini(&reader->names);
@@ -333,6 +338,8 @@ static struct tacho_error *add_aggregator(void *state, void **out_worker)
 	if (!aggregator)
 		return tacho_error_no_memory();
 	aggregator->span_step_ns = reader->span_step_ns;
+	aggregator->parallelism = &reader->parallelism;
+	aggregator->running = &reader->running;
 	*out_worker = reader->aggregators[reader->aggregator_count++] = aggregator;
 	return NULL;
 }
@@ -364,6 +371,40 @@ static void choose_steps(struct tacho_profile_reader *reader, struct tacho_span 
 		reader->span_step_ns = TACHO_MAX(covered_ns / TIMED_SPAN_STEPS, TACHO_NS_PER_MS);
 }
 
+static struct tacho_error *find_parallelism(struct tacho_profile_reader *reader)
+{
+	TACHO_SCOPED(tacho_stream) pass = NULL;
+
+	if (!tacho_recording_has_schedule(&reader->stream->recording))
+		return tacho_error_new(
+			TACHO_ERR_INVALID, "record with --latency or --wall",
+			"latency and parallelism need context switches, which %s lacks",
+			reader->stream->name);
+	TACHO_TRY(tacho_stream_reopen(reader->stream, "finding the parallelism", &pass));
+	return tacho_parallelism_read(&reader->parallelism, pass);
+}
+
+static struct tacho_error *measure_running_time(struct tacho_profile_reader *reader)
+{
+	struct tacho_profile *profile = reader->profile;
+	const struct tacho_recording *recording = &reader->stream->recording;
+
+	/* Running time has no CPU between its samples. */
+	if (!tacho_selection_adds_up(&profile->opts.filter.selection) ||
+	    profile->opts.filter.cpus || profile->opts.weighing != TACHO_BY_PERIOD)
+		return NULL;
+	TACHO_TRY(tacho_link_events(profile, recording, &reader->links));
+	for (size_t i = 0; i < reader->links.count; i++) {
+		const struct tacho_event_link link = reader->links.items[i];
+
+		if (profile->events.items[link.event].wall && link.state == TACHO_ON_CPU)
+			return tacho_running_time_measure(
+				&reader->running, reader->stream, profile->filter,
+				recording->events.items[i], reader->span_step_ns);
+	}
+	return NULL;
+}
+
 static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 {
 	struct tacho_profile *profile = reader->profile;
@@ -373,7 +414,8 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 			     opts->filter.selection.count ||
 			     opts->needs & (TACHO_NEED_TIME | TACHO_NEED_TIMED_SAMPLES);
 	const struct tacho_tool tool = { .size = sizeof(tool),
-					 .sample = spans && by_time
+					 .sample = spans && (by_time ||
+							     opts->needs & TACHO_NEED_PARALLELISM)
 							   ? tacho_aggregator_sample_or_span
 							   : tacho_aggregator_sample,
 					 .worker_new = add_aggregator,
@@ -384,7 +426,10 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 		TACHO_TRY(tacho_stream_extent(reader->stream, &extent));
 	TACHO_TRY(tacho_filter_bind(profile->filter, &reader->stream->recording, extent));
 	TACHO_TRY(tacho_filter_select(profile->filter, reader->stream, &profile->diagnostics));
+	if (opts->needs & TACHO_NEED_PARALLELISM)
+		TACHO_TRY(find_parallelism(reader));
 	choose_steps(reader, extent, spans);
+	TACHO_TRY(measure_running_time(reader));
 	return tacho_stream_run(reader->stream, &tool, reader);
 }
 
@@ -425,5 +470,10 @@ struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tac
 	follow_earlier_streams(profile, stream);
 	TACHO_TRY(run_stream(&reader));
 	profile->inputs.items[input].host = stream->recording.hostname;
-	return tacho_profile_catch_up(profile);
+	TACHO_TRY(tacho_profile_catch_up(profile));
+	if (!reader.running.clock)
+		return NULL;
+	return tacho_running_time_add_unsampled(
+		&reader.running, profile, reader.links.items[reader.running.clock->index].event,
+		reader.input);
 }

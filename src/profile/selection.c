@@ -11,6 +11,21 @@ void tacho_selection_add(struct tacho_selection *selection, struct tacho_selecto
 	selection->count = TACHO_MAX(selection->count, i + 1);
 }
 
+void tacho_selection_describe(const struct tacho_selection *selection, struct tacho_text *out)
+{
+	for (unsigned i = 0; i < selection->count; i++)
+		tacho_text_printf(out, " %s %s", i ? "and" : "within",
+				  selection->selectors[i].option);
+}
+
+bool tacho_selection_adds_up(const struct tacho_selection *selection)
+{
+	for (unsigned i = 0; i < selection->count; i++)
+		if (selection->selectors[i].adds_up)
+			return true;
+	return false;
+}
+
 static struct tacho_error *run_selector(const struct tacho_selector *selector,
 					const struct tacho_stream *stream,
 					struct tacho_diagnostics *diagnostics,

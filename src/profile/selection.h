@@ -16,6 +16,7 @@ struct tacho_selector {
 				      struct tacho_stream *pass,
 				      struct tacho_diagnostics *diagnostics,
 				      struct tacho_thread_ranges *out);
+	bool adds_up; /* in a recording with waits, the profile's total is the time selected */
 	/* For the function. */
 	uint64_t argument;
 	const char *name;
@@ -31,6 +32,11 @@ struct tacho_selection {
 
 /** It replaces an earlier one of the same option. */
 void tacho_selection_add(struct tacho_selection *selection, struct tacho_selector selector);
+
+/** Append a phrase for a title, such as " within --critical-path"; nothing without selectors. */
+void tacho_selection_describe(const struct tacho_selection *selection, struct tacho_text *out);
+
+bool tacho_selection_adds_up(const struct tacho_selection *selection);
 
 /** Run each selector over the stream's recording. `out` must be empty, and gets sorted ranges. */
 TACHO_MUST_CHECK struct tacho_error *tacho_selection_run(const struct tacho_selection *selection,

@@ -75,6 +75,16 @@ bool tacho_thread_ranges_intersect(struct tacho_thread_ranges *ranges,
 	return true;
 }
 
+uint64_t tacho_thread_ranges_length(const struct tacho_thread_ranges *ranges)
+{
+	uint64_t length_ns = 0;
+
+	for (uint32_t i = 0; i < ranges->threads.count; i++)
+		tacho_vec_each(span, &thread_at(ranges, i)->spans)
+			length_ns += tacho_span_length(*span);
+	return length_ns;
+}
+
 /* The thread's first range that ends after this time, or NULL. */
 static const struct tacho_span *first_after(const struct tacho_thread_ranges *ranges, int32_t tid,
 					    uint64_t time_ns)

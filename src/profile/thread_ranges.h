@@ -31,6 +31,9 @@ void tacho_thread_ranges_sort(struct tacho_thread_ranges *ranges);
 TACHO_MUST_CHECK bool tacho_thread_ranges_intersect(struct tacho_thread_ranges *ranges,
 						    const struct tacho_thread_ranges *other);
 
+/** Of all threads together. */
+uint64_t tacho_thread_ranges_length(const struct tacho_thread_ranges *ranges);
+
 bool tacho_thread_ranges_have(const struct tacho_thread_ranges *ranges, int32_t tid,
 			      uint64_t time_ns);
 

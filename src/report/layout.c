@@ -4,6 +4,8 @@
 
 #include "base/suggest.h"
 #include "format/call.h"
+#include "format/features.h"
+#include "profile/schedule.h"
 #include "report/columns/trace.h"
 
 #define SEPARATORS ", \t"
@@ -17,7 +19,8 @@ const struct tacho_column *tacho_column_at(size_t index)
 	/* A prefix means the first column that has it, so this order is a promise. */
 	const struct tacho_column *const tables[] = { tacho_sample_columns, tacho_code_columns,
 						      tacho_figure_columns, tacho_trace_columns,
-						      tacho_branch_columns, tacho_memory_columns };
+						      tacho_branch_columns, tacho_memory_columns,
+						      tacho_latency_columns };
 
 	for (size_t i = 0; i < TACHO_COUNT(tables); i++)
 		for (const struct tacho_column *column = tables[i]; column->name; column++)
@@ -223,17 +226,63 @@ static const char *default_sort(const struct plan *plan)
 	return plan->recording ? "comm,dso,symbol" : "symbol";
 }
 
-static bool sorts_by_overhead(const struct plan *plan, const char *sort)
+static bool lists(const char *list, const char *name)
 {
-	const struct tacho_layout *layout = plan->layout;
-
-	for (const char *at = sort; at && *at; at += strcspn(at, SEPARATORS)) {
-		at += strspn(at, SEPARATORS);
-		if (strncasecmp(at, "overhead", strlen("overhead")) == 0 &&
-		    strcspn(at, SEPARATORS) == strlen("overhead"))
-			return layout->opts.children != TACHO_YES;
+	for (const char *at = list; at && *at; at += strcspn(at, SEPARATORS)) {
+		at += strspn(at, SEPARATORS "+");
+		if (strncasecmp(at, name, strlen(name)) == 0 &&
+		    strcspn(at, SEPARATORS) == strlen(name))
+			return true;
 	}
 	return false;
+}
+
+static bool is_from_perf_with_latency(const struct tacho_recording *recording)
+{
+	struct tacho_cursor cur = tacho_recording_feature(recording, TACHO_FEATURE_VERSION);
+	const char *version = tacho_feature_string(&cur);
+
+	return !cur.overrun && strverscmp(version, "6.15") >= 0;
+}
+
+/* Since 6.15, perf shows the latency of any recording with context switches; 6.1 never does. */
+static bool was_recorded_for_latency(const struct tacho_recording *recording)
+{
+	if (!recording || recording->pipe_form || !tacho_recording_has_schedule(recording))
+		return false;
+	if (is_from_perf_with_latency(recording))
+		return true;
+
+	struct tacho_cursor cur = tacho_recording_feature(recording, TACHO_FEATURE_CMDLINE);
+	for (uint32_t words = tacho_cursor_u32(&cur); words; words--) {
+		const char *word = tacho_feature_string(&cur);
+
+		if (cur.overrun || strcmp(word, "--") == 0)
+			return false;
+		if (strcmp(word, "--latency") == 0)
+			return true;
+	}
+	return false;
+}
+
+static struct tacho_error *add_shares(struct plan *plan)
+{
+	static const char *const shares[][2] = {
+		{ "overhead", "overhead_children,overhead" },
+		{ "overhead,latency", "overhead_children,latency_children,overhead,latency" },
+		{ "latency,overhead", "latency_children,overhead_children,latency,overhead" },
+	};
+	const struct tacho_layout_opts *opts = &plan->layout->opts;
+	const bool children = opts->children == TACHO_YES;
+	const size_t choice = opts->latency ? 2
+					    : opts->latency_as_recorded &&
+						      was_recorded_for_latency(plan->recording);
+
+	/* Named in -s, a share sorts where it is named. */
+	return add_list(plan, shares[choice][children],
+			!children && (lists(opts->sort, "overhead") || lists(opts->sort, "latency"))
+				? SHOW
+				: SHOW_AND_SORT);
 }
 
 static struct tacho_error *add_states(struct plan *plan)
@@ -251,10 +300,7 @@ static struct tacho_error *add_default_figures(struct plan *plan)
 {
 	const struct tacho_layout_opts *opts = &plan->layout->opts;
 
-	/* Named in -s, overhead sorts where it is named. */
-	TACHO_TRY(add_list(plan,
-			   opts->children == TACHO_YES ? "overhead_children,overhead" : "overhead",
-			   sorts_by_overhead(plan, opts->sort) ? SHOW : SHOW_AND_SORT));
+	TACHO_TRY(add_shares(plan));
 	if (has_event(plan->recording, TACHO_EVENT_SLEEPING) && opts->profile.wall != TACHO_WALL_ON)
 		TACHO_TRY(add_states(plan));
 	if (opts->show_modes)
@@ -273,6 +319,9 @@ static struct tacho_error *choose_fields(struct plan *plan)
 	const struct tacho_layout_opts *opts = &plan->layout->opts;
 
 	if (is_strict(opts->fields)) {
+		if (opts->latency && !lists(opts->fields, "latency") &&
+		    !lists(opts->fields, "latency_children"))
+			TACHO_TRY(add_list(plan, "latency", SHOW_AND_SORT));
 		TACHO_TRY(add_list(plan, opts->fields, SHOW_AND_SORT));
 		TACHO_TRY(add_list(plan, opts->show_count ? "sample" : "", SHOW));
 		TACHO_TRY(add_list(plan, opts->show_period ? "period" : "", SHOW));
@@ -364,6 +413,23 @@ static struct tacho_error *compile_parent(struct tacho_layout *layout)
 	return NULL;
 }
 
+static struct tacho_error *settle_levels(struct tacho_layout *layout)
+{
+	struct tacho_field field = { .column = &tacho_latency_columns[0] };
+	struct tacho_error *err = tacho_ids_parse(layout->opts.parallelism, &layout->levels);
+
+	if (err)
+		return tacho_error_within(err, "--parallelism");
+	if (!layout->levels.count)
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "give numbers of threads, such as 1 or 2-4",
+				       "--parallelism is an empty list");
+	TACHO_TRY(take_slot(&layout->opts.profile, &field));
+	layout->opts.profile.needs |= field.column->needs;
+	layout->parallelism_slot = field.slot;
+	return NULL;
+}
+
 static bool has_stacks(const struct tacho_recording *recording)
 {
 	for (size_t i = 0; recording && i < recording->events.count; i++)
@@ -441,6 +507,11 @@ static void add_needs(struct tacho_layout *layout)
 	for (unsigned i = 0; i < layout->field_count; i++) {
 		const struct tacho_column *column = layout->fields[i].column;
 
+		if (tacho_starts_with(column->name, "latency") &&
+		    column->needs & TACHO_NEED_PARALLELISM) {
+			layout->has_latency = true;
+			layout->latency_sum = layout->fields[i].slot;
+		}
 		detailed |= column->detailed;
 		frames |= column->kind == TACHO_FRAME_KEY;
 		opts->profile.with_guests |= strstr(column->name, "_guest_") != NULL;
@@ -477,11 +548,14 @@ struct tacho_error *tacho_layout_new(const struct tacho_layout_opts *opts,
 	if (!layout)
 		return tacho_error_no_memory();
 	layout->opts = *opts;
+	layout->opts.latency |= lists(opts->sort, "latency") && !is_strict(opts->fields);
 	TACHO_TRY(choose_mode(layout, recording));
 	TACHO_TRY(choose_fields(&plan));
 	TACHO_TRY(set_widths(layout));
 	if (field_named(layout, "parent") || opts->exclude_other)
 		TACHO_TRY(compile_parent(layout));
+	if (opts->parallelism)
+		TACHO_TRY(settle_levels(layout));
 	if (opts->hierarchy && !layout->key_count)
 		return tacho_error_new(TACHO_ERR_INVALID, "give sort keys with -s",
 				       "a hierarchy needs keys");
@@ -497,8 +571,18 @@ void tacho_layout_free(struct tacho_layout *layout)
 		return;
 	if (layout->has_parent)
 		regfree(&layout->parent);
+	tacho_vec_fini(&layout->levels);
 	tacho_arena_fini(&layout->arena);
 	free(layout);
+}
+
+bool tacho_layout_reads_twice(const struct tacho_layout_opts *opts)
+{
+	bool named = false;
+
+	for (const struct tacho_column *column = tacho_latency_columns; column->name; column++)
+		named |= lists(opts->sort, column->name) || lists(opts->fields, column->name);
+	return named || opts->latency || opts->parallelism || opts->profile.filter.selection.count;
 }
 
 const char *tacho_field_header(const struct tacho_field *field)

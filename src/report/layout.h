@@ -4,6 +4,7 @@
 
 #include <regex.h>
 
+#include "base/ids.h"
 #include "profile/call_tree.h"
 #include "report/columns/column.h"
 
@@ -70,6 +71,9 @@ struct tacho_layout_opts {
 	bool hide_kernel, hide_user; /* their samples count only in the totals */
 	bool has_socket;
 	unsigned socket;
+	bool latency;		  /* sort by it, before the overhead */
+	bool latency_as_recorded; /* show it if the recording was made with --latency */
+	const char *parallelism;  /* a list of levels; other samples count only in the totals */
 };
 
 struct tacho_layout {
@@ -81,6 +85,10 @@ struct tacho_layout {
 	unsigned figure_words;		 /* for each member of a row */
 	bool has_stacks, has_parent;
 	regex_t parent;
+	tacho_ids levels; /* of `parallelism` */
+	unsigned parallelism_slot;
+	bool has_latency;
+	unsigned latency_sum;	  /* its place among the summed slots */
 	struct tacho_arena arena; /* for columns that a recording brings */
 };
 
@@ -90,6 +98,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_layout_new(const struct tacho_layout_
 						      struct tacho_layout **out);
 void tacho_layout_free(struct tacho_layout *layout);
 TACHO_DEFINE_SCOPED(tacho_layout, tacho_layout_free)
+
+/** Whether these options are sure to need a first pass, which a pipe does not allow. */
+bool tacho_layout_reads_twice(const struct tacho_layout_opts *opts);
 
 /** The built-in columns, one by one; NULL past the last. */
 const struct tacho_column *tacho_column_at(size_t index);
@@ -109,6 +120,7 @@ enum tacho_figure {
 	TACHO_FIGURE_COUNT,
 	TACHO_FIGURE_CHILDREN,
 	TACHO_FIGURE_CHILDREN_COUNT,
+	TACHO_FIGURE_LATENCY_CHILDREN,
 	TACHO_FIGURE_SYS,
 	TACHO_FIGURE_US,
 	TACHO_FIGURE_GUEST_SYS,

@@ -12,20 +12,38 @@ static uint32_t leader_of(const struct tacho_report *report, uint32_t event, boo
 		       : report->profile->events.items[event].leader;
 }
 
+/* Of the inputs from `first` up to `end`. */
+static uint64_t latency_of(const struct tacho_report *report, uint32_t event, size_t first,
+			   size_t end)
+{
+	uint64_t latency = 0;
+
+	for (size_t input = first; report->layout->has_latency && input < end; input++)
+		latency += tacho_profile_total_sum(report->profile, event, (uint32_t)input,
+						   report->layout->latency_sum);
+	return latency;
+}
+
 static bool add_members(const struct tacho_report *report, uint32_t event,
 			struct tacho_report_table *table)
 {
 	const struct tacho_profile_event *of = &report->profile->events.items[event];
 
 	if (!report->layout->opts.by_input)
-		return tacho_vec_push(&table->members,
-				      (struct tacho_member){ .event = event, .total = of->all });
+		return tacho_vec_push(
+			&table->members,
+			(struct tacho_member){ .event = event,
+					       .total = of->all,
+					       .total_latency =
+						       latency_of(report, event, 0,
+								  report->profile->inputs.count) });
 	for (uint32_t input = 0; input < report->profile->inputs.count; input++)
 		if (!tacho_vec_push(
 			    &table->members,
 			    (struct tacho_member){
 				    event, input,
-				    .total = tacho_profile_total(report->profile, event, input) }))
+				    .total = tacho_profile_total(report->profile, event, input),
+				    .total_latency = latency_of(report, event, input, input + 1) }))
 			return false;
 	return true;
 }
@@ -66,6 +84,10 @@ bool tacho_report_wants(const struct tacho_report *report, const struct tacho_zo
 							  : layout->opts.hide_user) &&
 	       (!layout->opts.has_socket ||
 		tacho_socket_of(report->profile, entry) == (int32_t)layout->opts.socket) &&
+	       (!layout->levels.count ||
+		tacho_ids_has(&layout->levels,
+			      (int)tacho_profile_values(report->profile,
+							entry)[layout->parallelism_slot])) &&
 	       (!layout->opts.exclude_other || tacho_parent_of(layout, report->profile, entry)) &&
 	       (!zoom || zoom->keeps(zoom->context, report->profile, entry));
 }
@@ -96,9 +118,12 @@ static struct tacho_error *fill_tables(struct tacho_report *report, const struct
 		while (end < count && entries[end].key >> 32 == entries[start].key >> 32)
 			end++;
 		TACHO_TRY(tacho_table_gather(report, table, entries + start, end - start));
-		tacho_vec_each(member, &table->members)
-			member->total =
-				report->layout->opts.relative ? member->kept : member->total;
+		tacho_vec_each(member, &table->members) {
+			if (!report->layout->opts.relative)
+				break;
+			member->total = member->kept;
+			member->total_latency = member->kept_latency;
+		}
 		TACHO_TRY(tacho_table_arrange(report, table));
 	}
 	return NULL;

@@ -28,6 +28,7 @@ struct tacho_member {
 	uint32_t event, input;
 	struct tacho_total total; /* what its shares are of */
 	struct tacho_total kept;
+	uint64_t total_latency, kept_latency; /* if the layout has that */
 };
 
 /** The rows of one event, or of one group. */

@@ -106,6 +106,10 @@ static bool is_shown(const struct tacho_report *report, const struct tacho_repor
 		opts->group_sort_index < table->members.count ? opts->group_sort_index : 0;
 	bool enough = opts->percent_limit <= 0;
 
+	if (!enough && opts->latency)
+		return tacho_percent(
+			       tacho_row_figures(table, row, member)[TACHO_FIGURE_LATENCY_CHILDREN],
+			       table->members.items[member].total_latency) >= opts->percent_limit;
 	/* Inputs have no leader: a row counts if it matters in any of them. */
 	for (size_t i = member; !enough && i < (opts->by_input ? table->members.count : member + 1);
 	     i++)

@@ -86,6 +86,11 @@ static void add_own(const struct gathering *gathering, const struct tacho_entry 
 		figures[i] += entry->sums[i - TACHO_FIGURE_SUMS];
 }
 
+static uint64_t latency_of(const struct tacho_report *report, const struct tacho_entry *entry)
+{
+	return report->layout->has_latency ? entry->sums[report->layout->latency_sum] : 0;
+}
+
 static TACHO_HOT_INLINE bool add_part(struct gathering *gathering, struct tacho_part part,
 				      uint32_t location, unsigned member, size_t depth)
 {
@@ -106,6 +111,7 @@ static TACHO_HOT_INLINE bool add_part(struct gathering *gathering, struct tacho_
 	figures[TACHO_FIGURE_CHILDREN] += entry->period;
 	if (gathering->detailed) {
 		figures[TACHO_FIGURE_CHILDREN_COUNT] += entry->count;
+		figures[TACHO_FIGURE_LATENCY_CHILDREN] += latency_of(gathering->report, entry);
 		figures[TACHO_FIGURE_STATES + entry->key.state] += entry->period;
 	}
 	if (member)
@@ -126,6 +132,7 @@ static bool add_entry(struct gathering *gathering, uint32_t id, unsigned member)
 
 	tacho_total_add(&gathering->table->members.items[member].kept,
 			(struct tacho_total){ entry->period, entry->count });
+	gathering->table->members.items[member].kept_latency += latency_of(report, entry);
 	if (!add_part(gathering, (struct tacho_part){ id, TACHO_WHOLE_ENTRY },
 		      report->keys.own_locations[entry->key.frame], member, depth))
 		return false;

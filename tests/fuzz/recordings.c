@@ -1,8 +1,10 @@
 /* perf.data, archives and folded text. */
+#include "analysis/critical_path.h"
 #include "format/describe.h"
 #include "format/folded.h"
 #include "fuzz.h"
 #include "profile/folded.h"
+#include "report/columns/column.h"
 #include "stream/resolver.h"
 
 static struct tacho_stream *open_stream(const struct fuzz_file *file)
@@ -76,12 +78,30 @@ static void read_as_profile(const struct fuzz_file *file)
 		tacho_profile_diagnose(profile);
 }
 
+static void read_as_schedule(const struct fuzz_file *file)
+{
+	struct tacho_profile_opts opts = { .needs = TACHO_NEED_THREAD | TACHO_NEED_PARALLELISM,
+					   .slots = { tacho_latency_columns[1].slot },
+					   .slot_count = 1 };
+	TACHO_SCOPED(tacho_profile) profile = NULL;
+	struct tacho_stream *stream = open_stream(file);
+
+	if (!stream)
+		return;
+	if (tacho_recording_has_spans(&stream->recording))
+		tacho_selection_add(&opts.filter.selection, tacho_critical_path_selector());
+	if (!fuzz_ok(tacho_profile_new(&opts, &profile)))
+		abort();
+	fuzz_ok(tacho_profile_read(profile, stream));
+}
+
 FUZZ_TARGET(recording)
 {
 	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
 
 	read_in_order(&file);
 	read_as_profile(&file);
+	read_as_schedule(&file);
 }
 
 FUZZ_TARGET(archive)

@@ -81,7 +81,8 @@ struct tacho_column {
 
 /* Each ends with a column that has no name. */
 extern const struct tacho_column tacho_figure_columns[], tacho_sample_columns[],
-	tacho_code_columns[], tacho_branch_columns[], tacho_memory_columns[], tacho_trace_columns[];
+	tacho_code_columns[], tacho_branch_columns[], tacho_memory_columns[], tacho_trace_columns[],
+	tacho_latency_columns[];
 
 /* A frame value is a frame's id, such as a `location` slot gives. These serve any column of them.
  */
@@ -119,6 +120,8 @@ static inline void tacho_cell_name(const struct tacho_cell *cell, const char *na
 
 /** As "%.2f%%". */
 void tacho_percent_text(double percent, struct tacho_text *out);
+/** The same for people, and a bare number for programs. */
+void tacho_cell_percent(const struct tacho_cell *cell, double percent, struct tacho_text *out);
 enum tacho_colour tacho_percent_colour(double percent);
 
 static inline double tacho_percent(uint64_t part, uint64_t whole)

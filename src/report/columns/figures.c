@@ -40,12 +40,17 @@ static double share_of(const struct tacho_cell *cell, uint64_t period)
 	return tacho_percent(period, cell->table->members.items[cell->member].total.period);
 }
 
-static void share_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
+void tacho_cell_percent(const struct tacho_cell *cell, double percent, struct tacho_text *out)
 {
 	if (cell->bare)
-		tacho_text_printf(out, "%.6f", share_of(cell, value));
+		tacho_text_printf(out, "%.6f", percent);
 	else
-		tacho_percent_text(share_of(cell, value), out);
+		tacho_percent_text(percent, out);
+}
+
+static void share_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
+{
+	tacho_cell_percent(cell, share_of(cell, value), out);
 }
 
 static enum tacho_colour share_colour(const struct tacho_cell *cell, uint64_t value)
