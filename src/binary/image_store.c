@@ -194,6 +194,8 @@ void tacho_images_leave_archive(struct tacho_images *images)
 		if (image->state->owner != image)
 			continue;
 		(void)tacho_image_symbol(image, 0);
+		if (image->spec.kind == TACHO_IMAGE_MODULE)
+			(void)tacho_image_files(image);
 
 		const struct tacho_found_files *found = image->state->parts[TACHO_PART_FILES].value;
 		if (found && found->roles[TACHO_ROLE_DWARF] &&

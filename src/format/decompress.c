@@ -1,10 +1,14 @@
 #include "format/decompress.h"
 
 #define ZLIB_CONST
+#include <errno.h>
 #include <limits.h>
 #include <lzma.h>
+#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
+
+#include "base/file.h"
 #include <zstd_errors.h>
 
 #define MAX_WINDOW_LOG 31
@@ -155,4 +159,77 @@ struct tacho_error *tacho_decompressor_step(struct tacho_decompressor *decompres
 bool tacho_decompressor_in_member(const struct tacho_decompressor *decompressor)
 {
 	return decompressor->in_member;
+}
+
+static bool starts_with(const unsigned char *start, size_t size, const char *magic)
+{
+	return size >= strlen(magic) && memcmp(start, magic, strlen(magic)) == 0;
+}
+
+enum tacho_compression tacho_compression_of(const unsigned char *start, size_t size)
+{
+	if (starts_with(start, size, "\x1f\x8b"))
+		return TACHO_GZIP;
+	if (starts_with(start, size, "\3757zXZ"))
+		return TACHO_XZ;
+	/* The second is a skippable frame, which pzstd writes first. */
+	if (starts_with(start, size, "\x28\xb5\x2f\xfd") ||
+	    (size && start[0] >> 4 == 5 && starts_with(start + 1, size - 1, "\x2a\x4d\x18")))
+		return TACHO_ZSTD;
+	return TACHO_UNCOMPRESSED;
+}
+
+static struct tacho_error *decompress_all(struct tacho_decompressor *decompressor,
+					  struct tacho_bytes packed, size_t max_bytes,
+					  const char *name, int fd)
+{
+	struct tacho_decompress_buffers buffers = { .in = packed.data, .in_size = packed.size };
+	unsigned char chunk[32 * 1024];
+
+	for (size_t total = 0; buffers.in_size || tacho_decompressor_in_member(decompressor);) {
+		const size_t in_size = buffers.in_size;
+
+		buffers.out = chunk;
+		buffers.out_size = sizeof(chunk);
+		TACHO_TRY(tacho_decompressor_step(decompressor, &buffers, name));
+
+		const size_t size = sizeof(chunk) - buffers.out_size;
+
+		total += size;
+		if (!size && buffers.in_size == in_size &&
+		    tacho_decompressor_in_member(decompressor))
+			return tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s is truncated", name);
+		if (total > max_bytes)
+			return tacho_error_new(TACHO_ERR_FORMAT, NULL,
+					       "%s is too large (maximum %zu bytes)", name,
+					       max_bytes);
+		TACHO_TRY(tacho_file_write(fd, chunk, size, name));
+	}
+	return NULL;
+}
+
+struct tacho_error *tacho_decompress_to_file(struct tacho_bytes packed, size_t max_bytes,
+					     const char *name, int *out_fd)
+{
+	const enum tacho_compression compression = tacho_compression_of(packed.data, packed.size);
+
+	if (!compression)
+		return tacho_error_new(TACHO_ERR_FORMAT, NULL, "%s is not compressed", name);
+
+	TACHO_AUTOCLOSE int fd = memfd_create("decompressed", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return tacho_error_os(errno, "cannot decompress %s", name);
+
+	struct tacho_decompressor *decompressor = tacho_decompressor_new(compression);
+	struct tacho_error *err =
+		decompressor ? decompress_all(decompressor, packed, max_bytes, name, fd)
+			     : tacho_error_no_memory();
+
+	tacho_decompressor_free(decompressor);
+	if (!err) {
+		*out_fd = fd;
+		fd = -1;
+	}
+	return err;
 }

@@ -2,6 +2,8 @@
 #ifndef TACHO_FORMAT_DECOMPRESS_H
 #define TACHO_FORMAT_DECOMPRESS_H
 
+#include <tacho/records.h>
+
 #include "base/error.h"
 
 enum tacho_compression {
@@ -10,6 +12,14 @@ enum tacho_compression {
 	TACHO_XZ,
 	TACHO_ZSTD,
 };
+
+/** By the magic number in a file's first bytes. */
+enum tacho_compression tacho_compression_of(const unsigned char *start, size_t size);
+
+/** A file in memory with what these bytes decompress to. It fails for more than `max_bytes`. */
+TACHO_MUST_CHECK struct tacho_error *tacho_decompress_to_file(struct tacho_bytes packed,
+							      size_t max_bytes, const char *name,
+							      int *out_fd);
 
 /** Each step advances both sides by what it consumed and produced. */
 struct tacho_decompress_buffers {

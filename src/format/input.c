@@ -170,19 +170,6 @@ static bool has_magic(const unsigned char *start, size_t size, const char *magic
 	return size >= magic_size && memcmp(start, magic, magic_size) == 0;
 }
 
-static enum tacho_compression compression_of(const unsigned char *start, size_t size)
-{
-	if (has_magic(start, size, MAGIC("\x1f\x8b")))
-		return TACHO_GZIP;
-	if (has_magic(start, size, MAGIC("\3757zXZ\0")))
-		return TACHO_XZ;
-	/* The second is a skippable frame, which pzstd writes first. */
-	if (has_magic(start, size, MAGIC("\x28\xb5\x2f\xfd")) ||
-	    (size && start[0] >> 4 == 5 && has_magic(start + 1, size - 1, MAGIC("\x2a\x4d\x18"))))
-		return TACHO_ZSTD;
-	return TACHO_UNCOMPRESSED;
-}
-
 /* Also true of a file that ends within the magic number. */
 static bool is_perf_data(const unsigned char *start, size_t size)
 {
@@ -199,7 +186,7 @@ static struct tacho_error *recognise(struct tacho_input *input)
 	for (unsigned depth = 0;; depth++) {
 		TACHO_TRY(tacho_input_peek(input, MAGIC_BYTES, &start, &size));
 
-		const enum tacho_compression compression = compression_of(start, size);
+		const enum tacho_compression compression = tacho_compression_of(start, size);
 		if (!compression)
 			break;
 		if (depth == MAX_COMPRESSIONS)

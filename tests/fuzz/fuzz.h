@@ -8,7 +8,7 @@
 #define FUZZ_TARGETS(X) \
 	X(recording) X(archive) X(folded) \
 	X(elf) X(go) X(lines) X(unwind) X(perf_map) X(jitdump) X(kallsyms) X(stored_symbols) \
-	X(names) X(package) X(events) X(formula) X(oprofile_tables) X(vendor_tables) \
+	X(names) X(package) X(module) X(events) X(formula) X(oprofile_tables) X(vendor_tables) \
 	X(cpython) X(hotspot) X(v8)
 /* clang-format on */
 

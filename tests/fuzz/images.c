@@ -105,23 +105,31 @@ FUZZ_TARGET(names)
 		fuzz_read(tacho_text_string(&shown));
 }
 
-FUZZ_TARGET(lines)
+static void read_all_lines(const uint8_t *data, size_t size, struct tacho_image_spec spec)
 {
 	TACHO_LOCAL(subject) subject = { 0 };
 	uint64_t places[PLACES];
 
-	subject_init(&subject, data, size, (struct tacho_image_spec){ 0 });
+	subject_init(&subject, data, size, spec);
 	for (size_t i = 0, count = list_places(subject.image, places); i < count; i++)
 		read_lines(subject.image, places[i]);
+}
+
+FUZZ_TARGET(lines)
+{
+	read_all_lines(data, size, (struct tacho_image_spec){ 0 });
+}
+
+FUZZ_TARGET(module)
+{
+	read_all_lines(data, size, (struct tacho_image_spec){ .kind = TACHO_IMAGE_MODULE });
 }
 
 /* One file is both the program and its package: the sections of the two have different names. */
 FUZZ_TARGET(package)
 {
 	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
-	TACHO_LOCAL(subject) subject = { 0 };
 	char directory[] = "/tmp/fuzz-package-XXXXXX", program[64], package[64];
-	uint64_t places[PLACES];
 
 	if (!mkdtemp(directory))
 		abort();
@@ -129,9 +137,7 @@ FUZZ_TARGET(package)
 	snprintf(package, sizeof(package), "%s/program.dwp", directory);
 	if (symlink(file.path, program) != 0 || symlink(file.path, package) != 0)
 		abort();
-	subject_init(&subject, data, size, (struct tacho_image_spec){ .path = program });
-	for (size_t i = 0, count = list_places(subject.image, places); i < count; i++)
-		read_lines(subject.image, places[i]);
+	read_all_lines(data, size, (struct tacho_image_spec){ .path = program });
 	unlink(program);
 	unlink(package);
 	rmdir(directory);

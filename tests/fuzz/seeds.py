@@ -86,6 +86,10 @@ def images():
     for flags in ("-gdwarf-4", "-gdwarf-5", "-gz"):
         seed("lines", library("inlined.c", "-g", flags))
 
+    for flags in ("-m32", "-gz"):
+        run("gcc", "-O2", "-g", flags, "-c", "-o", "module.ko", PROGRAMS / "module.c")
+        seed("module", Path("module.ko"), run("gzip", "-c", "module.ko", text=False).stdout)
+
     write("mini.xz", run("xz", "-0c", library("aliases.c"), text=False).stdout)
     run("objcopy", "--strip-all", "--add-section", ".gnu_debugdata=mini.xz", "library")
     seed("elf", Path("library"))

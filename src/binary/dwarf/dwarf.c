@@ -112,11 +112,8 @@ static bool has_debug_frame(Elf *elf)
 static void *load_debug_info(const struct tacho_image *image)
 {
 	Elf *elf = file_with_dwarf(image);
-	GElf_Ehdr file_header;
 
-	/* A kernel module's DWARF is wrong until it has been relocated. */
-	if (!gelf_getehdr(elf, &file_header) || file_header.e_type == ET_REL ||
-	    (!tacho_image_files(image)->debug && !has_debug_frame(elf)))
+	if (!elf || (!tacho_image_files(image)->debug && !has_debug_frame(elf)))
 		return NULL;
 
 	struct debug_info *info = calloc(1, sizeof(*info));

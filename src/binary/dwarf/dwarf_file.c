@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "binary/build_id.h"
+#include "binary/elf/relocatable.h"
 
 #define GNU_LINK ".gnu_debugaltlink"
 #define STANDARD_LINK ".debug_sup"
@@ -135,10 +136,49 @@ bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf)
 	return true;
 }
 
+static bool relocate(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *relocations)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(relocations, &header) ||
+	    (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
+		return true;
+
+	Elf_Scn *target = elf_getscn(elf, header.sh_info);
+
+	if (!gelf_getshdr(target, &header) || header.sh_type == SHT_NOBITS ||
+	    !strstr(tacho_elf_section_name(elf, &header), "debug_"))
+		return true;
+
+	const struct tacho_cursor stored = tacho_elf_contents(elf, target);
+
+	if (!stored.left || !tacho_vec_add(&file->unpacked))
+		return !stored.left;
+
+	void *copy = *tacho_vec_last(&file->unpacked) = malloc(stored.left);
+
+	return copy &&
+	       tacho_relocatable_apply(elf, relocations, memcpy(copy, stored.pos, stored.left),
+				       stored.left) &&
+	       tacho_elf_set_contents(target, copy, stored.left);
+}
+
+static bool relocate_all(struct tacho_dwarf_file *file, Elf *elf)
+{
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header) || header.e_type != ET_REL)
+		return true;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (!relocate(file, elf, section))
+			return false;
+	return true;
+}
+
 bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf)
 {
 	file->shared_path = read_link(elf, &file->shared_id);
-	if (!tacho_dwarf_file_unpack(file, elf))
+	if (!tacho_dwarf_file_unpack(file, elf) || !relocate_all(file, elf))
 		return false;
 	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	return file->dwarf;

@@ -6,6 +6,7 @@
 #include "binary/elf/gopclntab.h"
 #include "binary/jit/jit.h"
 #include "binary/jit/runtime_image.h"
+#include "binary/kernel/module_code.h"
 
 /* libdw puts a directory before a file's name, but that directory may be relative to the unit's. */
 static const char *full_path(struct tacho_units *units, struct tacho_unit *unit, const char *path)
@@ -124,7 +125,9 @@ static struct tacho_error *add_dwarf_frames(const struct tacho_image *image, uin
 	struct tacho_units *units = tacho_image_units(image);
 	uint64_t elf_addr;
 
-	if (!units || !tacho_image_elf_addr(image, offset, &elf_addr))
+	if (!units || !(image->spec.kind == TACHO_IMAGE_MODULE
+				? tacho_module_dwarf_addr
+				: tacho_image_elf_addr)(image, offset, &elf_addr))
 		return NULL;
 	tacho_image_lock(image);
 

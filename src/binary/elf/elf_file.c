@@ -4,6 +4,7 @@
 
 #include "base/mapped_guard.h"
 #include "binary/build_id.h"
+#include "binary/elf/relocatable.h"
 
 #define CODE_FLAGS (SHF_ALLOC | SHF_EXECINSTR)
 
@@ -60,7 +61,7 @@ bool tacho_elf_may_have_split_dwarf(Elf *elf)
 	       tacho_elf_section(elf, ".zdebug_addr", &header);
 }
 
-size_t tacho_elf_first_code(Elf *elf, GElf_Shdr *out_header)
+static size_t first_code(Elf *elf, GElf_Shdr *out_header)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, out_header) && out_header->sh_size &&
@@ -83,7 +84,7 @@ static void survey(struct tacho_elf_file *file)
 	GElf_Shdr header;
 
 	file->build_id = tacho_build_id_of_elf(file->elf);
-	file->has_code = !tacho_elf_first_code(file->elf, &header) || header.sh_type != SHT_NOBITS;
+	file->has_code = !first_code(file->elf, &header) || header.sh_type != SHT_NOBITS;
 	file->shares_dwarf = tacho_elf_section(file->elf, ".gnu_debugaltlink", &header) ||
 			     tacho_elf_section(file->elf, ".debug_sup", &header);
 	file->has_symtab = tacho_elf_section(file->elf, ".symtab", &header);
@@ -122,6 +123,8 @@ struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, con
 				       "%s is a truncated or damaged ELF file", name);
 	}
 	survey(file);
+	if (file->header.e_type == ET_REL)
+		tacho_relocatable_place(file->elf);
 	if (!needs_descriptor(file) && elf_cntl(file->elf, ELF_C_FDREAD) == 0) {
 		close(file->fd);
 		file->fd = -1;
@@ -155,14 +158,13 @@ static void restore_offset(GElf_Phdr *header, const struct tacho_segments *befor
 
 bool tacho_elf_segments(const struct tacho_elf_file *file, struct tacho_segments *out)
 {
-	GElf_Shdr code;
 	GElf_Phdr header;
 
-	if (file->header.e_type == ET_REL)
-		return !tacho_elf_first_code(file->elf, &code) ||
-		       tacho_vec_push(out,
-				      (struct tacho_segment){ 0, 0, code.sh_size, code.sh_size });
+	if (file->header.e_type == ET_REL) {
+		const uint64_t size = tacho_relocatable_code_size(file->elf);
 
+		return tacho_vec_push(out, (struct tacho_segment){ 0, 0, size, size });
+	}
 	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
 		if (header.p_type != PT_LOAD)
 			continue;

@@ -53,7 +53,7 @@ struct tacho_segments {
 /**
  * Append where a file's addresses are among the offsets of its image; false without memory.
  *
- * Of a module, that is only the first section of code, which is what lies at its load address.
+ * Of a module, that is only the code whose place is known: see relocatable.h.
  */
 bool tacho_elf_segments(const struct tacho_elf_file *file, struct tacho_segments *out);
 
@@ -68,8 +68,5 @@ static inline bool tacho_segments_offset(const struct tacho_segments *segments, 
 	}
 	return false;
 }
-
-/** The index of the first section of code, or 0. */
-size_t tacho_elf_first_code(Elf *elf, GElf_Shdr *out_header);
 
 #endif

@@ -3,6 +3,7 @@
 #define HIDDEN_VERSION 0x8000
 
 struct elf_symbols_section {
+	uint64_t base_addr; /* that the values of its symbols count from */
 	uint64_t end_addr;
 	bool loaded;
 	bool has_labels; /* untyped symbols in it name code or data */
@@ -51,21 +52,21 @@ static struct elf_symbols_section *read_sections(const struct tacho_elf_file *fi
 						 size_t *out_count)
 {
 	GElf_Shdr header;
-	size_t only = file->header.e_type == ET_REL ? tacho_elf_first_code(file->elf, &header) : 0;
 
 	elf_getshdrnum(file->elf, out_count);
 	*out_count = TACHO_MIN(*out_count, SHN_LORESERVE);
 
 	struct elf_symbols_section *sections = calloc(*out_count + 1, sizeof(*sections));
 	for (size_t i = 1; sections && i < *out_count; i++) {
-		if ((only && i != only) || !gelf_getshdr(elf_getscn(file->elf, i), &header))
+		if (!gelf_getshdr(elf_getscn(file->elf, i), &header))
 			continue;
 
 		const char *name = tacho_elf_section_name(file->elf, &header);
-		sections[i] = (struct elf_symbols_section){ header.sh_addr + header.sh_size,
-							    header.sh_flags & SHF_ALLOC,
-							    strstr(name, "text") ||
-								    strstr(name, "data") };
+		sections[i] = (struct elf_symbols_section){
+			file->header.e_type == ET_REL ? header.sh_addr : 0,
+			header.sh_addr + header.sh_size, header.sh_flags & SHF_ALLOC,
+			strstr(name, "text") || strstr(name, "data")
+		};
 	}
 	return sections;
 }
@@ -139,6 +140,7 @@ bool tacho_elf_add_symbols(const struct tacho_elf_file *file, const char *sectio
 		    symbol.st_shndx >= section_count ||
 		    !is_wanted(&symbol, name, &sections[symbol.st_shndx]))
 			continue;
+		symbol.st_value += sections[symbol.st_shndx].base_addr;
 		/* The low bit of an Arm function's address only says that it is Thumb code. */
 		if (file->header.e_machine == EM_ARM && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
 			symbol.st_value &= ~UINT64_C(1);

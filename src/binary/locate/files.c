@@ -8,8 +8,12 @@
 #include "binary/image_state.h"
 #include "binary/locate/debuginfod.h"
 #include "binary/locate/identity.h"
+#include "binary/locate/module_path.h"
 #include "binary/locate/search_paths.h"
 #include "binary/locate/snapshot.h"
+#include "format/decompress.h"
+
+#define MAX_MODULE_BYTES (1 << 30)
 
 /* What, for want of a build-id, can show that a file belongs to the image. */
 enum proof {
@@ -40,6 +44,13 @@ static const struct place {
 	{ "%H/.debug/.build-id/%I/vdso", KIND(VDSO), BY_CONTENT },
 	{ "%S/%F", PROGRAMS, BY_CONTENT },
 	{ "%P", PROGRAMS, BY_CONTENT },
+	{ "%S/usr/lib/debug%M", KIND(MODULE), BY_CONTENT },
+	{ "%S%M", KIND(MODULE), BY_CONTENT },
+	{ "%S%M.xz", KIND(MODULE), BY_CONTENT },
+	{ "%S%M.zst", KIND(MODULE), BY_CONTENT },
+	{ "%S%M.gz", KIND(MODULE), BY_CONTENT },
+	{ "%S/usr/lib/debug%M.debug", KIND(MODULE), BY_CONTENT },
+	{ "%S/%N.ko", KIND(MODULE), BY_CONTENT },
 	{ "%S%D/%L", PROGRAMS, BY_CHECKSUM },
 	{ "%S%D/.debug/%L", PROGRAMS, BY_CHECKSUM },
 	{ "%S/usr/lib/debug%D/%L", PROGRAMS, BY_CHECKSUM },
@@ -61,6 +72,7 @@ struct files_search {
 	uint32_t debug_link_crc;
 	struct tacho_found_files *found;
 	enum tacho_symbol_failure failure; /* with the file at the image's own path */
+	char module_path[PATH_MAX];
 };
 
 static bool is_complete(const struct tacho_found_files *found)
@@ -120,6 +132,25 @@ static void adopt(struct files_search *search, struct tacho_elf_file *file, cons
 	*file = (struct tacho_elf_file){ 0 };
 }
 
+/* Replace the descriptor of a compressed module with that of a plain copy. */
+static struct tacho_error *decompress_module(int *fd, const char *path)
+{
+	TACHO_LOCAL(tacho_mapped) packed = { 0 };
+	unsigned char magic[8] = { 0 };
+	struct stat status;
+
+	if (pread(*fd, magic, sizeof(magic), 0) < 0 ||
+	    !tacho_compression_of(magic, sizeof(magic)) || fstat(*fd, &status) != 0)
+		return NULL;
+
+	struct tacho_error *err = tacho_mapped_init(&packed, *fd, (size_t)status.st_size, path);
+
+	close(*fd);
+	return err ? err
+		   : tacho_decompress_to_file((struct tacho_bytes){ packed.bytes, packed.size },
+					      MAX_MODULE_BYTES, path, fd);
+}
+
 /* Takes fd. */
 static enum tacho_symbol_failure try_fd(struct files_search *search, int fd, const char *path,
 					enum proof proof)
@@ -132,7 +163,12 @@ static enum tacho_symbol_failure try_fd(struct files_search *search, int fd, con
 		return TACHO_FAILURE_CHANGED;
 	}
 
-	struct tacho_error *err = tacho_elf_file_init(&file, fd, path);
+	struct tacho_error *err = search->keys.image->spec.kind == TACHO_IMAGE_MODULE
+					  ? decompress_module(&fd, path)
+					  : NULL;
+
+	if (!err)
+		err = tacho_elf_file_init(&file, fd, path);
 	if (err)
 		return tacho_symbol_failure_of(err);
 	if (!belongs(search, &file, proof))
@@ -170,7 +206,10 @@ static void try_search_path(struct files_search *search, const struct place *pla
 {
 	const struct tacho_image *image = search->keys.image;
 	/* Another copy of the file that ran has nothing to add. */
-	const bool is_copy = needs_content_id(search, place->proof) || place->pattern[1] == 'R';
+	const bool is_copy =
+		needs_content_id(search, place->proof) || place->pattern[1] == 'R' ||
+		tacho_starts_with(place->pattern, "%S%M") ||
+		(image->spec.kind == TACHO_IMAGE_MODULE && strcmp(place->pattern, "%P") == 0);
 
 	if (!(place->kinds & 1U << image->spec.kind) ||
 	    (is_copy && search->found->roles[TACHO_ROLE_CODE]))
@@ -226,6 +265,8 @@ static void look_everywhere(struct files_search *search)
 
 	if (image->spec.kind == TACHO_IMAGE_VDSO)
 		try_our_vdso(search);
+	if (image->spec.kind == TACHO_IMAGE_MODULE && tacho_module_path(image, search->module_path))
+		search->keys.module_path = search->module_path;
 	for (size_t i = 0; i < TACHO_COUNT(search_paths) && !is_complete(search->found); i++)
 		try_search_path(search, &search_paths[i]);
 	if (image->spec.stamped && !search->found->roles[TACHO_ROLE_SYMTAB])

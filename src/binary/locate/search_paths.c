@@ -66,6 +66,13 @@ static bool add_field(struct tacho_text *out, const struct tacho_search_keys *ke
 		return true;
 	case 'L':
 		return add_present(out, keys->debug_link);
+	case 'M':
+		return add_present(out, keys->module_path);
+	case 'N':
+		if (keys->image->name[0] != '[')
+			return false;
+		tacho_text_append(out, keys->image->name + 1, strcspn(keys->image->name + 1, "]/"));
+		return true;
 	case 'V':
 		return add_present(out, set->os_release);
 	case 'H':

@@ -15,6 +15,7 @@
  *	%S --symfs, which may be empty	%P the path	%D its directory	%F its last part
  *	%L the debug link		%I the build-id as ab/cdef	%V the kernel's release
  *	%H the home directory		%K --vmlinux
+ *	%M `module_path`		%N the module's name
  *	%R the root directory of a process that maps it, while the recording goes on
  *	%C the cache's files of `build_id`, or else of the image's identity, without their suffix
  *	%B the image's files in the archive; %A those of `build_id`
@@ -24,7 +25,7 @@
 struct tacho_search_keys {
 	const struct tacho_image *image;
 	struct tacho_build_id build_id;
-	const char *debug_link;
+	const char *debug_link, *module_path;
 };
 
 /** Open the regular file at a pattern. One that needs something absent is not found. */

@@ -128,13 +128,22 @@ static struct tacho_error *give_jit_files(const struct tacho_image *image,
 	return NULL;
 }
 
+static bool has_dwarf(const struct tacho_image *image)
+{
+	const struct tacho_image_files *files = tacho_image_files(image);
+
+	return files && files->debug;
+}
+
 struct tacho_error *tacho_image_symbol_files(const struct tacho_image *image,
 					     tacho_symbol_file_fn *take, void *context)
 {
 	switch (image->spec.kind) {
 	case TACHO_IMAGE_KERNEL:
-	case TACHO_IMAGE_MODULE:
 		return give_symbols(image, take, context);
+	case TACHO_IMAGE_MODULE:
+		TACHO_TRY(give_symbols(image, take, context));
+		return has_dwarf(image) ? give_elf_files(image, take, context) : NULL;
 	case TACHO_IMAGE_JIT:
 		return give_jit_files(image, take, context);
 	default:

@@ -56,7 +56,7 @@ class Section(NamedTuple):
 
 def sections(path):
     table = run(need("readelf"), "-SW", path).stdout
-    rows = re.findall(r"\] (\.\S+) +\S+ +([0-9a-f]{16}) (\w+) (\w+)", table)
+    rows = re.findall(r"\] (\.\S+) +\S+ +([0-9a-f]{8,16}) (\w+) (\w+)", table)
     return {name: Section(*(int(number, 16) for number in numbers)) for name, *numbers in rows}
 
 
