@@ -105,11 +105,11 @@ static struct tacho_error *settle(struct export_settings *settings)
 		return tacho_error_new(
 			TACHO_ERR_INVALID,
 			"give --format, or end it with .html, .svg, .folded, .pprof, "
-			".json, .speedscope.json or .jsonl",
+			".json, .speedscope.json, .jsonl or .pftrace",
 			"the name %s does not say which format to write", settings->output);
 
 	TACHO_TRY(refuse_unused(settings));
-	if (format->gzip && to_stdout && isatty(STDOUT_FILENO))
+	if (format->binary && to_stdout && isatty(STDOUT_FILENO))
 		return tacho_error_new(TACHO_ERR_INVALID, "name a file with -o, or pipe it",
 				       "the %s format is binary, and the output is a terminal",
 				       format->name);

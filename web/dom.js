@@ -32,6 +32,17 @@ function freshCanvas(holder, width, height) {
 	return context;
 }
 
+/** Shows these by the pointer; with none, hides the tip.
+ * @param {MouseEvent} at @param {...HTMLElement} lines */
+function showTip(at, ...lines) {
+	const tip = part("#tip");
+	tip.hidden = !lines.length;
+	tip.replaceChildren(...lines);
+	const x = Math.min(at.clientX + 14, innerWidth - tip.offsetWidth - 8);
+	const below = at.clientY + 18 + tip.offsetHeight < innerHeight;
+	tip.style.translate = `${x}px ${below ? at.clientY + 18 : at.clientY - tip.offsetHeight - 8}px`;
+}
+
 /** @param {number} value @param {number} least @param {number} most */
 function clamp(value, least, most) {
 	return Math.max(least, Math.min(most, value));

@@ -200,17 +200,15 @@ class Flame {
 
 	/** @param {Frame | undefined} frame @param {MouseEvent} at */
 	showTip(frame, at) {
-		const tip = part("#tip"), { functions, sites, nodes } = this.view.profile;
-		tip.hidden = !frame;
-		if (!frame)
+		const { functions, sites, nodes } = this.view.profile;
+		if (!frame) {
+			showTip(at);
 			return;
+		}
 		const { name, image, kind } = functions[frame.func] || { name: "all", image: "", kind: 0 };
 		const inlined = frame.nodes.every(node => sites.inlined[nodes.site[node]]);
-		tip.replaceChildren(make("p", "name", name), make("p", "", make("b", "", this.costOf(frame)),
+		showTip(at, make("p", "name", name), make("p", "", make("b", "", this.costOf(frame)),
 			make("span", "", kind === KIND_THREAD ? "thread" : inlined ? `inlined in ${image}` : image)));
-		const x = Math.min(at.clientX + 14, innerWidth - tip.offsetWidth - 8);
-		const below = at.clientY + 18 + tip.offsetHeight < innerHeight;
-		tip.style.translate = `${x}px ${below ? at.clientY + 18 : at.clientY - tip.offsetHeight - 8}px`;
 	}
 
 	/** @param {Frame} frame */

@@ -8,6 +8,10 @@
  * @typedef {{path: string, changed?: boolean, lines?: Record<number, string>}} SourceFile
  * @typedef {{event: number, name: string, first: number, end: number, weight: number}} Track
  *
+ * A thread is known by the name of its tracks; "" is one that has none.
+ * @typedef {{name: string, start: number, end: number, thread: string}} Call
+ * @typedef {Call & {resource: string, waker: string}} Sleep Its name is that of a system call.
+ *
  * @typedef {object} Stored
  * @property {string} title
  * @property {number} stepNs
@@ -16,6 +20,7 @@
  * @property {{kind: string, subject: ?string, share: ?number, message: string,
  *   hint: string}[]} warnings
  * @property {[string, string, string, number][]} functions
+ * @property {[number, number, number, string, string?, number?, number?][]} spans
  * @property {SourceFile[]} files
  * @property {string} packed
  */
@@ -103,6 +108,27 @@ class Profile {
 		this.tracks = [];
 		for (const track of stored.tracks)
 			this.readTrack(track, next);
+
+		/** @type {Map<string, Call[]>} The slowest of each function, the slowest first. */
+		this.calls = new Map();
+		/** @type {Sleep[]} The longest of those that threads ended, the longest first. */
+		this.sleeps = [];
+		for (const span of stored.spans.sort((a, b) => b[1] - a[1]))
+			this.readSpan(span);
+	}
+
+	/** @param {Stored["spans"][0]} span */
+	readSpan([end, length, track, rawName, resource, waker = -1, wakerTid]) {
+		const name = printable(rawName), thread = track < 0 ? "" : this.tracks[track].name;
+		const call = { name, start: end - length, end, thread };
+		if (resource !== undefined) {
+			this.sleeps.push({ ...call, resource: printable(resource),
+				waker: waker < 0 ? `thread ${wakerTid}` : this.tracks[waker].name });
+		} else if (this.calls.has(name)) {
+			this.calls.get(name)?.push(call);
+		} else {
+			this.calls.set(name, [call]);
+		}
 	}
 
 	/** @param {Stored["tracks"][0]} stored @param {() => number} next */

@@ -1,15 +1,20 @@
-// The timeline: a lane for each thread, on which dragging selects a range of time.
+// The timeline: a lane for each timed function and each thread, on which dragging selects a range of time.
 "use strict";
 
 const LANE_HEIGHT = 20, MOST_LANES = 50, TICK_SPACING = 90, KEY_STRIDES = 20;
+/** From the floor of a lane up: the number of a state, its name and its colour.
+ * @type {[number, string, string][]} */
+const STATES = [[0, "Running", "--heat"], [2, "Preempted", "--preempted"], [3, "Runnable", "--runnable"],
+	[1, "Sleeping", "--idle"]];
 
 class Timeline {
 	/** @param {View} view */
 	constructor(view) {
 		this.view = view;
 		this.plot = part("#plot");
-		/** @type {{track: Track | null, running: Float64Array, all: Float64Array}[]} */
+		/** @type {{track: Track | null, byState: Float64Array[], all: Float64Array}[]} */
 		this.lanes = [];
+		this.spans = new SpanMarks(view.profile);
 		this.lanesEvent = -1;
 		this.updateDue = false;
 		/** @type {number | null} Where a drag began. */
@@ -21,26 +26,37 @@ class Timeline {
 			this.anchor = this.stepAt(event);
 			this.plot.setPointerCapture(event.pointerId);
 		});
-		this.plot.addEventListener("pointermove", event => this.drag(event));
-		this.plot.addEventListener("pointerup", event => this.drag(event));
+		this.plot.addEventListener("pointermove", event => {
+			this.drag(event);
+			showTip(event, ...this.anchor === null ? this.spans.at(this.pointOf(event))?.tip() ?? [] : []);
+		});
+		this.plot.addEventListener("pointerleave", event => showTip(event));
+		this.plot.addEventListener("pointerup", event => {
+			const mark = this.anchor === this.stepAt(event) && this.spans.at(this.pointOf(event));
+			if (mark)
+				this.selectSpan(mark.span);
+			else
+				this.drag(event);
+		});
 		this.plot.addEventListener("lostpointercapture", () => this.anchor = null);
 		this.plot.addEventListener("keydown", event => this.press(event));
 		new ResizeObserver(() => this.draw()).observe(this.plot);
 		view.on(["costs", "looks"], () => this.draw());
 		part("#timeline").hidden = view.profile.steps < 2;
+		part(".lanes").classList.toggle("tall", view.profile.hasStates || view.profile.calls.size > 0);
 	}
 
 	/** @param {Track | null} track @param {Track[]} tracks Those that it adds up. */
 	makeLane(track, tracks) {
 		const { profile } = this.view, { step, state, weight } = profile.samples;
-		const running = new Float64Array(profile.steps), all = new Float64Array(profile.steps);
+		const byState = STATES.map(() => new Float64Array(profile.steps)), all = new Float64Array(profile.steps);
 		for (const { first, end } of tracks) {
 			for (let i = first; i < end; i++) {
 				all[step[i]] += weight[i];
-				running[step[i]] += state[i] ? 0 : weight[i];
+				byState[state[i]][step[i]] += weight[i];
 			}
 		}
-		return { track, running, all };
+		return { track, byState, all };
 	}
 
 	makeLanes() {
@@ -50,7 +66,13 @@ class Timeline {
 		this.lanes = shown.map(track => this.makeLane(track, [track]));
 		if (tracks.length > 1)
 			this.lanes.unshift(this.makeLane(null, tracks));
-		part("#lane-names").replaceChildren(...this.lanes.map(({ track }, i) => {
+		const callNames = Array.from(view.profile.calls, ([name, [slowest]]) => {
+			const button = make("button", "", `Calls of ${name}`);
+			button.title = `Select the slowest call of ${name}`;
+			button.addEventListener("click", () => this.selectSpan(slowest));
+			return button;
+		});
+		part("#lane-names").replaceChildren(...callNames, ...this.lanes.map(({ track }, i) => {
 			const button = make("button", "", track ? track.name : "All threads");
 			button.title = button.textContent || "";
 			button.tabIndex = i ? -1 : 0;
@@ -68,29 +90,46 @@ class Timeline {
 			return;
 		if (this.lanesEvent !== view.event || (view.track && !this.lanes.some(lane => lane.track === view.track)))
 			this.makeLanes();
-		const context = freshCanvas(this.plot, width, this.lanes.length * LANE_HEIGHT);
-		const [ground, idle, heat] = ["--ground", "--idle", "--heat"].map(themed);
+		const first = view.profile.calls.size, rows = first + this.lanes.length;
+		const context = freshCanvas(this.plot, width, rows * LANE_HEIGHT);
 		const threadPeak = Math.max(...this.lanes.map(lane => lane.track ? Math.max(...lane.all) : 0));
-		this.lanes.forEach(({ track, running, all }, row) => {
-			const floor = (row + 1) * LANE_HEIGHT - 1, room = LANE_HEIGHT - 3;
-			const scale = room / (track ? threadPeak : Math.max(...all));
-			const drawBars = (/** @type {Float64Array} */ weights, /** @type {string} */ colour) => {
-				context.fillStyle = colour;
-				weights.forEach((weight, step) => {
-					const x = Math.round(step * width / steps), height = weight && Math.max(1, weight * scale);
-					context.fillRect(x, floor - height, Math.round((step + 1) * width / steps) - x, height);
-				});
-			};
-			part("#lane-names").children[row].setAttribute("aria-pressed", String(track === view.track));
+		context.fillStyle = themed("--ground");
+		for (let row = 0; row < rows; row++)
+			context.fillRect(0, row * LANE_HEIGHT + 2, width, LANE_HEIGHT - 3);
+		this.lanes.forEach(({ track, byState, all }, lane) => {
+			const floor = (first + lane + 1) * LANE_HEIGHT - 1, rest = all.slice();
+			const scale = (LANE_HEIGHT - 3) / (track ? threadPeak : Math.max(...all));
+			part("#lane-names").children[first + lane].setAttribute("aria-pressed", String(track === view.track));
 			context.globalAlpha = !view.track || track === view.track ? 1 : 0.35;
-			context.fillStyle = ground;
-			context.fillRect(0, floor - room, width, room);
-			if (view.profile.hasStates)
-				drawBars(all, idle);
-			drawBars(running, heat);
+			for (const [state, , colour] of STATES.slice().reverse()) {
+				context.fillStyle = themed(colour);
+				byState[state].forEach((weight, step) => {
+					const x = Math.round(step * width / steps), top = Math.max(1, rest[step] * scale);
+					const bottom = (rest[step] -= weight) * scale;
+					if (weight)
+						context.fillRect(x, floor - top, Math.round((step + 1) * width / steps) - x, top - bottom);
+				});
+			}
 		});
+		this.spans.draw(context, width, view.track,
+			new Map(this.lanes.map(({ track }, lane) => [track ? track.name : "", first + lane])));
+		this.drawLegend();
 		this.drawTicks(width);
 		this.drawRange();
+	}
+
+	drawLegend() {
+		const { profile } = this.view, everything = this.lanes[0];
+		const entries = [
+			...STATES.filter(([state]) => profile.hasStates && everything?.byState[state].some(Boolean))
+				.map(([, name, colour]) => [name, colour]),
+			...this.spans.legend()];
+		part("#lane-legend").hidden = !entries.length;
+		part("#lane-legend").replaceChildren(...entries.map(([name, colour]) => {
+			const swatch = make("i", "swatch");
+			swatch.style.background = `var(${colour})`;
+			return make("li", "", swatch, name);
+		}));
 	}
 
 	/** @param {number} width */
@@ -122,6 +161,21 @@ class Timeline {
 	stepAt(event) {
 		const { left, width } = this.plot.getBoundingClientRect();
 		return Math.round(clamp((event.clientX - left) / width, 0, 1) * this.view.profile.steps);
+	}
+
+	/** @param {MouseEvent} event */
+	pointOf(event) {
+		const { left, top } = this.plot.getBoundingClientRect();
+		return { x: event.clientX - left, y: event.clientY - top };
+	}
+
+	/** Its thread, and the steps that it touches.
+	 * @param {Call} span */
+	selectSpan({ start, end, thread }) {
+		const { view } = this, { steps, stepNs } = view.profile;
+		const from = clamp(Math.floor(start / stepNs), 0, steps - 1);
+		view.track = view.tracks().find(track => track.name === thread) || null;
+		this.select(from, clamp(Math.ceil(end / stepNs), from + 1, steps));
 	}
 
 	/** An empty range selects everything.

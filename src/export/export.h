@@ -11,7 +11,7 @@
 	(TACHO_NEED_SYMBOL | TACHO_NEED_STACK | TACHO_NEED_BOUNDS | TACHO_NEED_NO_OFFSETS)
 #define TACHO_PAGE_NEEDS                                                                           \
 	(TACHO_FLAME_NEEDS | TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_TIME |               \
-	 TACHO_NEED_INLINE | TACHO_NEED_LINES)
+	 TACHO_NEED_INLINE | TACHO_NEED_LINES | TACHO_NEED_LONGEST_SPANS)
 /* The finest step of the page's timeline, and the most steps. */
 #define TACHO_PAGE_QUANTUM_NS TACHO_NS_PER_MS
 #define TACHO_PAGE_STEPS 500
@@ -41,12 +41,13 @@ struct tacho_export_format {
 	uint32_t time_steps; /* for the profile too */
 	unsigned takes;	     /* the choices that make a difference to it */
 	bool gzip;	     /* always */
+	bool binary;
 	struct tacho_error *(*write)(const struct tacho_profile *profile,
 				     const struct tacho_export_opts *opts, struct tacho_sink *sink);
 };
 
 extern const struct tacho_export_format tacho_export_folded, tacho_export_svg, tacho_export_html,
-	tacho_export_pprof, tacho_export_speedscope, tacho_export_firefox, tacho_export_jsonl;
+	tacho_export_pprof, tacho_export_speedscope, tacho_export_firefox, tacho_export_jsonl, tacho_export_perfetto;
 /** Ends with NULL. */
 extern const struct tacho_export_format *const tacho_export_formats[];
 

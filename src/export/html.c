@@ -66,6 +66,80 @@ static void add_tracks(const struct tacho_profile *profile,
 	json->text->failed |= name.failed;
 }
 
+/* A thread's first track; with a tid of -1, the first of its input. */
+struct thread_track {
+	uint32_t input;
+	int32_t tid;
+	const struct tacho_track *track;
+};
+
+static const struct tacho_track *track_of(const struct tacho_table *threads, uint32_t input,
+					  int32_t tid)
+{
+	const struct thread_track *thread =
+		tacho_table_find(threads, &(struct thread_track){ input, tid, NULL });
+
+	return thread ? thread->track : NULL;
+}
+
+static bool index_threads(const struct tacho_profile *profile,
+			  const struct tacho_stack_table *stack_table, struct tacho_table *out)
+{
+	tacho_vec_each(track, &stack_table->tracks) {
+		const int32_t tids[] = { track->tid, -1 };
+
+		for (size_t i = 0; i < TACHO_COUNT(tids); i++) {
+			struct thread_track key = { (uint32_t)(track->input - profile->inputs.items),
+						    tids[i], NULL };
+			struct thread_track *thread = tacho_table_get(out, &key);
+
+			if (!thread)
+				return false;
+			thread->track = thread->track ? thread->track : track;
+		}
+	}
+	return true;
+}
+
+/*
+ * Each is [end, length, track or -1, function or system call], and a sleep also has [resource,
+ * waker's track or -1, waker's tid].
+ */
+static struct tacho_error *add_spans(const struct tacho_profile *profile,
+				     const struct tacho_stack_table *stack_table,
+				     struct tacho_json *json)
+{
+	TACHO_LOCAL(tacho_table) threads = TACHO_TABLE(uint64_t, struct thread_track);
+	const struct tacho_strings *strings = &profile->spans.strings;
+	const struct tacho_track *tracks = stack_table->tracks.items;
+
+	if (profile->spans.list.count && !index_threads(profile, stack_table, &threads))
+		return tacho_error_no_memory();
+	open_section(json, "spans");
+	tacho_vec_each(span, &profile->spans.list) {
+		const struct tacho_track *first = track_of(&threads, span->input, -1);
+		const struct tacho_track *own = track_of(&threads, span->input, span->tid);
+		const struct tacho_track *waker = track_of(&threads, span->input, span->waker_tid);
+
+		if (!first || span->span.end_ns < first->origin_ns ||
+		    (!own && (!span->is_call || tacho_filter_has_lists(&profile->opts.filter))))
+			continue;
+		tacho_json_open(json, NULL, '[');
+		tacho_json_unsigned(json, NULL, span->span.end_ns - first->origin_ns);
+		tacho_json_unsigned(json, NULL, tacho_timed_span_length(span));
+		tacho_json_signed(json, NULL, own ? own - tracks : -1);
+		tacho_json_string(json, NULL, tacho_strings_at(strings, span->name));
+		if (!span->is_call) {
+			tacho_json_string(json, NULL, tacho_strings_at(strings, span->resource));
+			tacho_json_signed(json, NULL, waker ? waker - tracks : -1);
+			tacho_json_signed(json, NULL, span->waker_tid);
+		}
+		tacho_json_close(json, "]");
+	}
+	tacho_json_close(json, "]");
+	return NULL;
+}
+
 static void add_warnings(const struct tacho_profile *profile, struct tacho_json *json)
 {
 	open_section(json, "warnings");
@@ -212,6 +286,7 @@ static struct tacho_error *write_html(const struct tacho_profile *profile,
 	tacho_json_unsigned(&json, "stepNs", stack_table.quantum_ns);
 	add_events(&stack_table, &json);
 	add_tracks(profile, &stack_table, &json);
+	TACHO_TRY(add_spans(profile, &stack_table, &json));
 	add_warnings(profile, &json);
 	add_functions(&stack_table, &json);
 	open_section(&json, "files");

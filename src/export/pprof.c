@@ -1,8 +1,8 @@
-/* pprof's profile.proto. Its few messages hold only numbers and bytes, so they are written here. */
+/* pprof's profile.proto. */
 #include "binary/build_id.h"
 #include "export/export.h"
+#include "export/protobuf.h"
 #include "export/sink.h"
-#include "export/spelling.h"
 
 #define PAGE_BYTES 4096
 /* Processes map a file at different addresses, so each gets a made-up range of this size. */
@@ -101,29 +101,6 @@ static void pprof_writer_fini(struct pprof_writer *writer)
 	free(writer->path);
 }
 
-static void put_number(struct tacho_text *out, unsigned field, uint64_t value)
-{
-	if (!value)
-		return;
-	tacho_text_varint(out, field << 3);
-	tacho_text_varint(out, value);
-}
-
-static void put_bytes(struct tacho_text *out, unsigned field, const void *bytes, size_t size)
-{
-	tacho_text_varint(out, field << 3 | 2);
-	tacho_text_varint(out, size);
-	tacho_text_append(out, bytes, size);
-}
-
-/* Empties `inner`. */
-static void put_message(struct tacho_text *out, unsigned field, struct tacho_text *inner)
-{
-	put_bytes(out, field, inner->bytes, inner->length);
-	out->failed |= inner->failed;
-	inner->length = 0;
-}
-
 /* pprof prints names as they are, and protobuf wants UTF-8. */
 static uint32_t string_id(struct pprof_writer *writer, const char *string)
 {
@@ -143,9 +120,9 @@ static uint32_t string_id(struct pprof_writer *writer, const char *string)
 static void put_type(struct pprof_writer *writer, unsigned field, const char *name,
 		     const char *unit)
 {
-	put_number(&writer->message, TYPE_NAME, string_id(writer, name));
-	put_number(&writer->message, TYPE_UNIT, string_id(writer, unit));
-	put_message(writer->out, field, &writer->message);
+	tacho_proto_number(&writer->message, TYPE_NAME, string_id(writer, name));
+	tacho_proto_number(&writer->message, TYPE_UNIT, string_id(writer, unit));
+	tacho_proto_message(writer->out, field, &writer->message);
 }
 
 static void put_types(struct pprof_writer *writer)
@@ -177,8 +154,8 @@ static void put_types(struct pprof_writer *writer)
 		put_type(writer, PROFILE_SAMPLE_TYPE, name, unit);
 		if (first) {
 			put_type(writer, PROFILE_PERIOD_TYPE, name, unit);
-			put_number(writer->out, PROFILE_PERIOD, total->period / total->count);
-			put_number(writer->out, PROFILE_DEFAULT_TYPE, string_id(writer, name));
+			tacho_proto_number(writer->out, PROFILE_PERIOD, total->period / total->count);
+			tacho_proto_number(writer->out, PROFILE_DEFAULT_TYPE, string_id(writer, name));
 		}
 		first = false;
 	}
@@ -197,9 +174,9 @@ static struct tacho_error *put_description(struct pprof_writer *writer)
 		longest_ns = TACHO_MAX(longest_ns, tacho_span_length(extent));
 	}
 	if (!writer->profile->opts.filter.time)
-		put_number(writer->out, PROFILE_DURATION, longest_ns);
+		tacho_proto_number(writer->out, PROFILE_DURATION, longest_ns);
 	tacho_vec_each(warning, &writer->profile->diagnostics.list)
-		put_number(writer->out, PROFILE_COMMENT,
+		tacho_proto_number(writer->out, PROFILE_COMMENT,
 			   string_id(writer, tacho_error_cause(*warning)));
 	return NULL;
 }
@@ -234,20 +211,20 @@ static void put_mapping(struct pprof_writer *writer, struct mapping *mapping)
 	char text[TACHO_BUILD_ID_TEXT];
 
 	mapping->base = absolute ? 0 : (uint64_t)mapping->id << MAPPING_BITS;
-	put_number(message, MAPPING_ID, mapping->id);
-	put_number(message, MAPPING_START, mapping->base + offset);
-	put_number(message, MAPPING_LIMIT,
+	tacho_proto_number(message, MAPPING_ID, mapping->id);
+	tacho_proto_number(message, MAPPING_START, mapping->base + offset);
+	tacho_proto_number(message, MAPPING_LIMIT,
 		   mapping->base + (mapping->highest | (PAGE_BYTES - 1)) + 1);
-	put_number(message, MAPPING_OFFSET, absolute ? 0 : offset);
-	put_number(message, MAPPING_PATH, string_id(writer, mapping->module->path));
-	put_number(message, MAPPING_BUILD_ID,
+	tacho_proto_number(message, MAPPING_OFFSET, absolute ? 0 : offset);
+	tacho_proto_number(message, MAPPING_PATH, string_id(writer, mapping->module->path));
+	tacho_proto_number(message, MAPPING_BUILD_ID,
 		   string_id(writer, tacho_build_id_text(&build_id, text)));
-	put_number(message, MAPPING_HAS_FUNCTIONS, true);
-	put_number(message, MAPPING_HAS_FILES, mapping->lines);
-	put_number(message, MAPPING_HAS_LINES, mapping->lines);
-	put_number(message, MAPPING_HAS_INLINE,
+	tacho_proto_number(message, MAPPING_HAS_FUNCTIONS, true);
+	tacho_proto_number(message, MAPPING_HAS_FILES, mapping->lines);
+	tacho_proto_number(message, MAPPING_HAS_LINES, mapping->lines);
+	tacho_proto_number(message, MAPPING_HAS_INLINE,
 		   mapping->lines && writer->profile->opts.needs & TACHO_NEED_INLINE);
-	put_message(writer->out, PROFILE_MAPPING, message);
+	tacho_proto_message(writer->out, PROFILE_MAPPING, message);
 }
 
 static struct tacho_error *put_mappings(struct pprof_writer *writer)
@@ -291,10 +268,10 @@ static uint32_t function_id(struct pprof_writer *writer, const struct tacho_stac
 	writer->out->failed |= !entry;
 	if (writer->functions.count == known)
 		return entry ? tacho_table_id(&writer->functions, entry) + 1 : 0;
-	put_number(&message, FUNCTION_ID, known + 1);
-	put_number(&message, FUNCTION_NAME, string_id(writer, site->name));
-	put_number(&message, FUNCTION_FILE, string_id(writer, site->file));
-	put_message(writer->out, PROFILE_FUNCTION, &message);
+	tacho_proto_number(&message, FUNCTION_ID, known + 1);
+	tacho_proto_number(&message, FUNCTION_NAME, string_id(writer, site->name));
+	tacho_proto_number(&message, FUNCTION_FILE, string_id(writer, site->file));
+	tacho_proto_message(writer->out, PROFILE_FUNCTION, &message);
 	return known + 1;
 }
 
@@ -310,15 +287,15 @@ static uint32_t location_id(struct pprof_writer *writer, const uint32_t *ids, si
 	writer->out->failed |= id == TACHO_NO_ID;
 	if (id != known)
 		return id + 1;
-	put_number(message, LOCATION_ID, id + 1);
-	put_number(message, LOCATION_MAPPING, mapping->id);
-	put_number(message, LOCATION_ADDRESS, mapping->base + sites[ids[0]].offset);
+	tacho_proto_number(message, LOCATION_ID, id + 1);
+	tacho_proto_number(message, LOCATION_MAPPING, mapping->id);
+	tacho_proto_number(message, LOCATION_ADDRESS, mapping->base + sites[ids[0]].offset);
 	for (size_t i = 0; i < count; i++) {
-		put_number(&writer->part, LINE_FUNCTION, function_id(writer, &sites[ids[i]]));
-		put_number(&writer->part, LINE_NUMBER, sites[ids[i]].line);
-		put_message(message, LOCATION_LINE, &writer->part);
+		tacho_proto_number(&writer->part, LINE_FUNCTION, function_id(writer, &sites[ids[i]]));
+		tacho_proto_number(&writer->part, LINE_NUMBER, sites[ids[i]].line);
+		tacho_proto_message(message, LOCATION_LINE, &writer->part);
 	}
-	put_message(writer->out, PROFILE_LOCATION, message);
+	tacho_proto_message(writer->out, PROFILE_LOCATION, message);
 	return id + 1;
 }
 
@@ -346,9 +323,9 @@ static void put_label(struct pprof_writer *writer, struct tacho_text *out, const
 {
 	if (!value || !*value)
 		return;
-	put_number(&writer->part, LABEL_KEY, string_id(writer, key));
-	put_number(&writer->part, LABEL_STRING, string_id(writer, value));
-	put_message(out, SAMPLE_LABEL, &writer->part);
+	tacho_proto_number(&writer->part, LABEL_KEY, string_id(writer, key));
+	tacho_proto_number(&writer->part, LABEL_STRING, string_id(writer, value));
+	tacho_proto_message(out, SAMPLE_LABEL, &writer->part);
 }
 
 static void put_id_label(struct pprof_writer *writer, const char *key, int32_t id)
@@ -370,7 +347,7 @@ static void put_sample(struct pprof_writer *writer, const struct tacho_track *tr
 	put_locations(writer, sample->node);
 	for (uint32_t node = sample->node; node; node = writer->steps[node].caller)
 		tacho_text_varint(part, writer->steps[node].location);
-	put_message(message, SAMPLE_LOCATIONS, part);
+	tacho_proto_message(message, SAMPLE_LOCATIONS, part);
 	tacho_vec_each(event, &stack_table->events) {
 		if (!event->totals[0].count)
 			continue;
@@ -378,11 +355,11 @@ static void put_sample(struct pprof_writer *writer, const struct tacho_track *tr
 			tacho_text_varint(part, event == own ? sample->count : 0);
 		tacho_text_varint(part, event == own ? sample->period : 0);
 	}
-	put_message(message, SAMPLE_VALUES, part);
+	tacho_proto_message(message, SAMPLE_VALUES, part);
 	tacho_text_append(message, writer->labels.bytes, writer->labels.length);
 	if (own->of->wall)
 		put_label(writer, message, "state", tacho_state_name(sample->state));
-	put_message(writer->out, PROFILE_SAMPLE, message);
+	tacho_proto_message(writer->out, PROFILE_SAMPLE, message);
 }
 
 static struct tacho_error *write_pprof(const struct tacho_profile *profile,
@@ -423,7 +400,7 @@ static struct tacho_error *write_pprof(const struct tacho_profile *profile,
 		}
 	}
 	tacho_vec_each(string, &writer.strings.list)
-		put_bytes(writer.out, PROFILE_STRING, string->text, string->length);
+		tacho_proto_bytes(writer.out, PROFILE_STRING, string->text, string->length);
 	return NULL;
 }
 
@@ -433,5 +410,6 @@ const struct tacho_export_format tacho_export_pprof = {
 	.extensions = { ".pprof", ".pb", ".prof" },
 	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_LINES,
 	.gzip = true,
+	.binary = true,
 	.write = write_pprof,
 };

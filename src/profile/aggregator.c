@@ -10,6 +10,7 @@
 #define MAP_GRANULARITY_BITS 18
 #define WAITING 32
 #define MAX_SPAN_STEPS 1000000
+#define ANY_SPANS (TACHO_NEED_SPANS | TACHO_NEED_LONGEST_SPANS)
 #define WORDS(type) (sizeof(type) / sizeof(uint64_t))
 
 /* The stacks of one process repeat few addresses: this spares them the maps and the site table. */
@@ -73,6 +74,7 @@ struct tacho_aggregator *tacho_aggregator_new(const struct tacho_profile *profil
 		.table = { .key_words = key_words,
 			   .entry_words = key_words + WORDS(struct tacho_total) + sums },
 		.sites = TACHO_TABLE(struct tacho_site, struct tacho_site),
+		.spans.only_longest = opts->needs & TACHO_NEED_LONGEST_SPANS,
 		.scratch = calloc(1, sizeof(*aggregator->scratch)),
 	};
 	if (!aggregator->scratch || tacho_strings_add(&aggregator->stacks, "", 0) == TACHO_NO_ID) {
@@ -90,6 +92,7 @@ static void drop_tables(struct tacho_aggregator *aggregator)
 	tacho_strings_fini(&aggregator->stacks);
 	tacho_strings_fini(&aggregator->texts);
 	tacho_vec_fini(&aggregator->timed_samples);
+	tacho_timed_spans_fini(&aggregator->spans);
 	aggregator->stacks = aggregator->texts = (struct tacho_strings){ 0 };
 }
 
@@ -484,7 +487,7 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 
 	/* The time within a call is also in other samples. */
 	if (TACHO_UNLIKELY(tacho_event_has_calls(event)))
-		return NULL;
+		return needs & ANY_SPANS ? tacho_timed_spans_add_call(&aggregator->spans, sample, aggregator->filter) : NULL;
 	if (aggregator->filter && !tacho_filter_covers(aggregator->filter, sample->record))
 		return NULL;
 
@@ -547,6 +550,18 @@ static struct tacho_error *add_steps(struct tacho_aggregator *aggregator,
 	return NULL;
 }
 
+/* Its last step has just been added. */
+static struct tacho_error *add_wait(struct tacho_aggregator *aggregator,
+				    const struct tacho_sample *sample, struct tacho_span piece)
+{
+	const uint32_t entry = aggregator->timed_samples.count
+				       ? tacho_vec_last(&aggregator->timed_samples)->entry
+				       : TACHO_NO_ID;
+
+	return tacho_timed_spans_add_wait(&aggregator->spans, sample, piece, entry,
+					  aggregator->arch);
+}
+
 struct tacho_error *tacho_aggregator_sample_or_span(void *state, const struct tacho_sample *sample,
 						    const struct tacho_recorded_event *event,
 						    const struct tacho_machine *machine)
@@ -582,6 +597,8 @@ struct tacho_error *tacho_aggregator_sample_or_span(void *state, const struct ta
 	for (bool more = true; more; piece = next) {
 		more = tacho_filter_next_piece(aggregator->filter, sample->record, &rest, &next);
 		TACHO_TRY(add_steps(aggregator, &sample_ctx, &taken.key, piece, !more));
+		if (aggregator->opts.needs & ANY_SPANS)
+			TACHO_TRY(add_wait(aggregator, sample, piece));
 	}
 	return NULL;
 }

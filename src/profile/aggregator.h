@@ -46,6 +46,8 @@ struct tacho_aggregator {
 	struct tacho_strings texts;  /* of slots */
 	TACHO_VEC(struct tacho_timed_sample)
 	timed_samples; /* with entries of the table as entries */
+	struct tacho_timed_spans spans;
+	const char *arch; /* the recording's */
 
 	struct tacho_aggregator_scratch *scratch;
 };

@@ -13,6 +13,12 @@ struct tacho_filter_spec {
 	struct tacho_selection selection;
 };
 
+/** Whether it chooses by thread or by name, and not only by time and CPU. */
+static inline bool tacho_filter_has_lists(const struct tacho_filter_spec *spec)
+{
+	return spec->comms || spec->dsos || spec->symbols || spec->pids || spec->tids;
+}
+
 /** Whether a list of names, which may be NULL, is just one name. */
 bool tacho_filter_is_single(const char *list);
 

@@ -9,6 +9,7 @@
 
 #include "base/intern.h"
 #include "profile/filter.h"
+#include "profile/timed_spans.h"
 #include "stack/chain.h"
 #include "stream/stream.h"
 
@@ -28,6 +29,9 @@ enum tacho_need {
 	/** Each sample's exact time, in `moments`: far cheaper than a entry for each. */
 	TACHO_NEED_TIMED_SAMPLES = 1 << 11,
 	TACHO_NEED_PARALLELISM = 1 << 12, /* for slots, from a first pass */
+	/* These two fill `spans`, and go with TACHO_NEED_TIME or TACHO_NEED_TIMED_SAMPLES. */
+	TACHO_NEED_SPANS = 1 << 13,
+	TACHO_NEED_LONGEST_SPANS = 1 << 14, /* of the calls, and of the sleeps that threads ended */
 };
 
 /** One sample of a recording, or one piece of a span. tacho_profile_sort makes these useless. */
@@ -199,6 +203,7 @@ struct tacho_profile {
 	/** Their order, and the ids in the three sets above, depend on the threads. */
 	struct tacho_table entries;
 	TACHO_VEC(struct tacho_timed_sample) timed_samples; /* in no order */
+	struct tacho_timed_spans spans;
 	struct tacho_diagnostics diagnostics;
 
 	struct tacho_filter *filter;

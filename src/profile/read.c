@@ -227,6 +227,8 @@ static struct tacho_error *merge_aggregator(struct tacho_profile_reader *reader,
 					TACHO_MIN(merge_order->count - i, MERGED_TOGETHER)));
 	if (entries)
 		TACHO_TRY(merge_timed_samples(reader->profile, &ids));
+	reader->profile->spans.only_longest = aggregator->spans.only_longest;
+	TACHO_TRY(tacho_timed_spans_merge(&reader->profile->spans, &aggregator->spans, entries, reader->input));
 	return tacho_aggregator_clear(aggregator);
 }
 
@@ -337,6 +339,7 @@ static struct tacho_error *add_aggregator(void *state, void **out_worker)
 
 	if (!aggregator)
 		return tacho_error_no_memory();
+	aggregator->arch = reader->stream->recording.arch;
 	aggregator->span_step_ns = reader->span_step_ns;
 	aggregator->parallelism = &reader->parallelism;
 	aggregator->running = &reader->running;

@@ -264,10 +264,12 @@ static struct tacho_error *start_from_zero(const struct builder *builder)
 
 		*start = *start ? TACHO_MIN(*start, start_ns) : start_ns;
 	}
-	tacho_vec_each(track, &builder->stack_table->tracks)
+	tacho_vec_each(track, &builder->stack_table->tracks) {
+		track->origin_ns = starts[track->input - inputs];
 		for (size_t i = track->first; i < track->first + track->count; i++)
 			if (builder->order.items[i].key)
-				builder->order.items[i].key -= starts[track->input - inputs];
+				builder->order.items[i].key -= track->origin_ns;
+	}
 	return NULL;
 }
 
@@ -349,6 +351,13 @@ struct tacho_error *tacho_stack_table_init(struct tacho_stack_table *stack_table
 			return tacho_error_no_memory();
 	TACHO_TRY(tacho_stack_nodes_init(&builder.nodes, stack_table, profile, opts));
 	TACHO_TRY(aim(&builder));
+	for (size_t i = 0; opts->with_entry_nodes && i < builder.targets.count; i++) {
+		const struct target target = builder.targets.items[i];
+
+		if (!tacho_vec_push(&stack_table->entry_nodes,
+				    target.track == TACHO_NO_ID ? TACHO_NO_ID : target.node))
+			return tacho_error_no_memory();
+	}
 	TACHO_TRY(make_tracks(&builder));
 	group(&builder);
 	if (opts->from_zero)

@@ -7,6 +7,7 @@ void tacho_stack_table_fini(struct tacho_stack_table *stack_table)
 	tacho_vec_fini(&stack_table->nodes);
 	tacho_vec_fini(&stack_table->tracks);
 	tacho_vec_fini(&stack_table->samples);
+	tacho_vec_fini(&stack_table->entry_nodes);
 	tacho_strings_fini(&stack_table->names);
 }
 

@@ -28,6 +28,7 @@ struct tacho_stack_table_opts {
 	bool from_zero;	     /* with by_thread: each input's times start at 0 */
 	uint32_t most_steps; /* widen the quantum until the times take no more steps; 0: never */
 	bool by_side;	     /* the first input is side 0, and the others side 1 */
+	bool with_entry_nodes;
 };
 
 /** The page's script has these in the same order. */
@@ -79,6 +80,7 @@ struct tacho_track {
 	int32_t pid, tid;
 	const char *name; /* never NULL */
 	size_t first, count;
+	uint64_t origin_ns; /* with from_zero: the time that became 0 */
 };
 
 struct tacho_stack_table_sample {
@@ -98,6 +100,7 @@ struct tacho_stack_table {
 	TACHO_VEC(struct tacho_stack_table_node) nodes;
 	TACHO_VEC(struct tacho_track) tracks;		    /* by event, side and thread */
 	TACHO_VEC(struct tacho_stack_table_sample) samples; /* by track, time and node */
+	TACHO_VEC(uint32_t) entry_nodes; /* TACHO_NO_ID for one that is left out */
 	uint32_t depth;					    /* the greatest */
 	uint32_t sampled_events;
 	uint64_t quantum_ns;
