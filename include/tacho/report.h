@@ -106,8 +106,8 @@ TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_report_number(struct tacho_
  * Write the samples that pass the filters, as `tacho export` does. Build the report with
  * TACHO_REPORT_EXPORTABLE.
  *
- * `format` is as for --format, or NULL to go by the path's extension. The path "-" is standard
- * output, and one that ends with ".gz" is compressed.
+ * `format` is as for --format, but for "perfetto", or NULL to go by the path's extension. The path
+ * "-" is standard output, and one that ends with ".gz" is compressed.
  */
 TACHO_API TACHO_MUST_CHECK struct tacho_error *tacho_report_export(
 	const struct tacho_report *report, const char *format, const char *path);

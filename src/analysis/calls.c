@@ -283,6 +283,7 @@ struct tacho_selector tacho_slowest_selector(uint64_t count, const char *functio
 {
 	return (struct tacho_selector){ .option = TACHO_SLOWEST_OPTION,
 					.select = select_slowest,
+					.adds_up = true,
 					.argument = count,
 					.name = function };
 }

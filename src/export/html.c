@@ -89,8 +89,9 @@ static bool index_threads(const struct tacho_profile *profile,
 		const int32_t tids[] = { track->tid, -1 };
 
 		for (size_t i = 0; i < TACHO_COUNT(tids); i++) {
-			struct thread_track key = { (uint32_t)(track->input - profile->inputs.items),
-						    tids[i], NULL };
+			struct thread_track key = {
+				(uint32_t)(track->input - profile->inputs.items), tids[i], NULL
+			};
 			struct thread_track *thread = tacho_table_get(out, &key);
 
 			if (!thread)

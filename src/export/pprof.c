@@ -154,8 +154,10 @@ static void put_types(struct pprof_writer *writer)
 		put_type(writer, PROFILE_SAMPLE_TYPE, name, unit);
 		if (first) {
 			put_type(writer, PROFILE_PERIOD_TYPE, name, unit);
-			tacho_proto_number(writer->out, PROFILE_PERIOD, total->period / total->count);
-			tacho_proto_number(writer->out, PROFILE_DEFAULT_TYPE, string_id(writer, name));
+			tacho_proto_number(writer->out, PROFILE_PERIOD,
+					   total->period / total->count);
+			tacho_proto_number(writer->out, PROFILE_DEFAULT_TYPE,
+					   string_id(writer, name));
 		}
 		first = false;
 	}
@@ -177,7 +179,7 @@ static struct tacho_error *put_description(struct pprof_writer *writer)
 		tacho_proto_number(writer->out, PROFILE_DURATION, longest_ns);
 	tacho_vec_each(warning, &writer->profile->diagnostics.list)
 		tacho_proto_number(writer->out, PROFILE_COMMENT,
-			   string_id(writer, tacho_error_cause(*warning)));
+				   string_id(writer, tacho_error_cause(*warning)));
 	return NULL;
 }
 
@@ -214,16 +216,16 @@ static void put_mapping(struct pprof_writer *writer, struct mapping *mapping)
 	tacho_proto_number(message, MAPPING_ID, mapping->id);
 	tacho_proto_number(message, MAPPING_START, mapping->base + offset);
 	tacho_proto_number(message, MAPPING_LIMIT,
-		   mapping->base + (mapping->highest | (PAGE_BYTES - 1)) + 1);
+			   mapping->base + (mapping->highest | (PAGE_BYTES - 1)) + 1);
 	tacho_proto_number(message, MAPPING_OFFSET, absolute ? 0 : offset);
 	tacho_proto_number(message, MAPPING_PATH, string_id(writer, mapping->module->path));
 	tacho_proto_number(message, MAPPING_BUILD_ID,
-		   string_id(writer, tacho_build_id_text(&build_id, text)));
+			   string_id(writer, tacho_build_id_text(&build_id, text)));
 	tacho_proto_number(message, MAPPING_HAS_FUNCTIONS, true);
 	tacho_proto_number(message, MAPPING_HAS_FILES, mapping->lines);
 	tacho_proto_number(message, MAPPING_HAS_LINES, mapping->lines);
 	tacho_proto_number(message, MAPPING_HAS_INLINE,
-		   mapping->lines && writer->profile->opts.needs & TACHO_NEED_INLINE);
+			   mapping->lines && writer->profile->opts.needs & TACHO_NEED_INLINE);
 	tacho_proto_message(writer->out, PROFILE_MAPPING, message);
 }
 
@@ -291,7 +293,8 @@ static uint32_t location_id(struct pprof_writer *writer, const uint32_t *ids, si
 	tacho_proto_number(message, LOCATION_MAPPING, mapping->id);
 	tacho_proto_number(message, LOCATION_ADDRESS, mapping->base + sites[ids[0]].offset);
 	for (size_t i = 0; i < count; i++) {
-		tacho_proto_number(&writer->part, LINE_FUNCTION, function_id(writer, &sites[ids[i]]));
+		tacho_proto_number(&writer->part, LINE_FUNCTION,
+				   function_id(writer, &sites[ids[i]]));
 		tacho_proto_number(&writer->part, LINE_NUMBER, sites[ids[i]].line);
 		tacho_proto_message(message, LOCATION_LINE, &writer->part);
 	}

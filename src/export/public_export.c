@@ -14,6 +14,12 @@ struct tacho_error *tacho_report_export(const struct tacho_report *report, const
 	if (!format)
 		return tacho_error_new(TACHO_ERR_INVALID, "name a format, such as \"folded\"",
 				       "the name %s does not say which format to write", path);
+	if (format->needs & TACHO_NEED_SPANS)
+		return tacho_error_new(
+			TACHO_ERR_UNSUPPORTED, "use 'tacho export'",
+			"the %s format needs every single wait and call, which a report "
+			"does not keep",
+			format->name);
 	if (format->needs & ~optional & ~report->profile->opts.needs)
 		return tacho_error_new(TACHO_ERR_INVALID, "build it with TACHO_REPORT_EXPORTABLE",
 				       "the report lacks what the %s format needs", format->name);

@@ -487,7 +487,9 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 
 	/* The time within a call is also in other samples. */
 	if (TACHO_UNLIKELY(tacho_event_has_calls(event)))
-		return needs & ANY_SPANS ? tacho_timed_spans_add_call(&aggregator->spans, sample, aggregator->filter) : NULL;
+		return needs & ANY_SPANS ? tacho_timed_spans_add_call(&aggregator->spans, sample,
+								      aggregator->filter)
+					 : NULL;
 	if (aggregator->filter && !tacho_filter_covers(aggregator->filter, sample->record))
 		return NULL;
 

@@ -228,7 +228,8 @@ static struct tacho_error *merge_aggregator(struct tacho_profile_reader *reader,
 	if (entries)
 		TACHO_TRY(merge_timed_samples(reader->profile, &ids));
 	reader->profile->spans.only_longest = aggregator->spans.only_longest;
-	TACHO_TRY(tacho_timed_spans_merge(&reader->profile->spans, &aggregator->spans, entries, reader->input));
+	TACHO_TRY(tacho_timed_spans_merge(&reader->profile->spans, &aggregator->spans, entries,
+					  reader->input));
 	return tacho_aggregator_clear(aggregator);
 }
 

@@ -101,7 +101,7 @@ struct tacho_stack_table {
 	TACHO_VEC(struct tacho_track) tracks;		    /* by event, side and thread */
 	TACHO_VEC(struct tacho_stack_table_sample) samples; /* by track, time and node */
 	TACHO_VEC(uint32_t) entry_nodes; /* TACHO_NO_ID for one that is left out */
-	uint32_t depth;					    /* the greatest */
+	uint32_t depth;			 /* the greatest */
 	uint32_t sampled_events;
 	uint64_t quantum_ns;
 	struct tacho_strings names;

@@ -15,9 +15,9 @@ struct tacho_timed_span {
 	/* Of a sleep that ends here. */
 	int32_t waker_pid, waker_tid;
 	uint64_t wakeup_ns;
-	uint32_t entry;	   /* a wait's, with timed samples; else, or if it is refused, TACHO_NO_ID */
-	uint32_t name;	   /* a string: the function, or the system call; may be empty */
-	uint32_t resource; /* a string; may be empty */
+	uint32_t entry; /* a wait's, with timed samples; else, or if it is refused, TACHO_NO_ID */
+	uint32_t name;	/* a string: the function, or the system call; may be empty */
+	uint32_t resource;     /* a string; may be empty */
 	uint16_t input, event; /* the recording's index */
 	uint8_t waker_kind;
 	bool is_call;

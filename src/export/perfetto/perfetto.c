@@ -7,7 +7,7 @@
 
 /* A thread is known to run for this many periods around a sample, or after a wait. */
 #define RUNNING_PERIODS 3
-#define DEFAULT_PERIOD_NS TACHO_NS_PER_MS
+#define DEFAULT_PERIOD_NS (TACHO_NS_PER_MS / 4)
 
 struct perfetto_thread {
 	struct perfetto_thread_key {
@@ -74,8 +74,9 @@ static bool add_thread_of_call(struct perfetto_writer *writer, const struct tach
 {
 	const struct tacho_machines *machines =
 		writer->profile->inputs.items[call->input].stream->machines;
-	struct perfetto_thread *thread = tacho_table_get(
-		&writer->threads, &(struct perfetto_thread_key){ call->pid, call->tid, call->input });
+	struct perfetto_thread *thread =
+		tacho_table_get(&writer->threads,
+				&(struct perfetto_thread_key){ call->pid, call->tid, call->input });
 	char buffer[TACHO_COMM_BUFFER];
 
 	if (thread && !thread->name)
@@ -146,14 +147,16 @@ static struct tacho_error *write_threads(struct perfetto_writer *writer)
 	for (uint32_t i = 0; i < writer->threads.count; i++) {
 		struct perfetto_thread *thread = tacho_table_at(&writer->threads, i);
 		const struct perfetto_thread_key key = thread->key;
-		const struct perfetto_thread *leader = find_thread(writer, key.pid, key.pid, key.input);
+		const struct perfetto_thread *leader =
+			find_thread(writer, key.pid, key.pid, key.input);
 		struct perfetto_task *task =
 			tacho_table_get(&tasks, &(struct perfetto_task){ key.pid, -1, 0 });
 
 		if (task && !task->track)
 			task->track = tacho_packets_process(&writer->packets, key.pid,
 							    leader ? leader->name : NULL);
-		task = task ? tacho_table_get(&tasks, &(struct perfetto_task){ key.pid, key.tid, 0 })
+		task = task ? tacho_table_get(&tasks,
+					      &(struct perfetto_task){ key.pid, key.tid, 0 })
 			    : NULL;
 		if (!task)
 			return tacho_error_no_memory();
@@ -218,7 +221,8 @@ static void write_state(struct state_walk *walk, struct tacho_slice slice, struc
 	struct perfetto_writer *writer = walk->writer;
 	const struct tacho_timed_span *sleep = TACHO_STEAL(walk->woken);
 	const struct perfetto_thread *waker =
-		sleep && sleep->waker_kind == TACHO_WAKER_THREAD && sleep->span.end_ns == span.start_ns
+		sleep && sleep->waker_kind == TACHO_WAKER_THREAD &&
+				sleep->span.end_ns == span.start_ns
 			? find_thread(writer, sleep->waker_pid, sleep->waker_tid, sleep->input)
 			: NULL;
 
@@ -322,13 +326,12 @@ static struct state_walk start_walk(struct perfetto_writer *writer,
 	    opts->filter.dsos || opts->filter.cpus || opts->hide_unnamed)
 		return walk;
 
-	const struct perf_event_attr *attr =
-		&writer->profile->events.items[thread->clock->event].recorded->attr;
 	walk.next = writer->stack_table.samples.items + thread->clock->first;
 	walk.end = walk.next + thread->clock->count;
-	walk.reach_ns = RUNNING_PERIODS * (!attr->sample_period ? DEFAULT_PERIOD_NS
-					   : attr->freq		? TACHO_NS_PER_S / attr->sample_freq
-								: attr->sample_period);
+	walk.reach_ns = RUNNING_PERIODS * DEFAULT_PERIOD_NS;
+	tacho_track_each(sample, &writer->stack_table, thread->clock)
+		if (sample->state == TACHO_ON_CPU && sample->count)
+			walk.reach_ns = RUNNING_PERIODS * (sample->period / sample->count);
 	return walk;
 }
 
@@ -341,9 +344,11 @@ static bool continues(const struct tacho_timed_span *piece, const struct tacho_t
 /* The position of a thread's first span, if it has any. */
 static size_t first_span(const struct perfetto_writer *writer, struct perfetto_thread_key key)
 {
-	const struct tacho_timed_span first = {
-		.input = (uint16_t)key.input, .pid = key.pid, .tid = key.tid, .span.end_ns = UINT64_MAX
-	}, *wanted = &first;
+	const struct tacho_timed_span first = { .input = (uint16_t)key.input,
+						.pid = key.pid,
+						.tid = key.tid,
+						.span.end_ns = UINT64_MAX },
+				      *wanted = &first;
 	size_t low = 0, high = writer->spans.count;
 
 	while (low < high) {
@@ -396,13 +401,15 @@ static struct tacho_error *write_samples(struct perfetto_writer *writer)
 
 	tacho_vec_each(track, &table->tracks) {
 		if (track == table->tracks.items || track->event != track[-1].event) {
-			const struct tacho_profile_event *event = table->events.items[track->event].of;
+			const struct tacho_profile_event *event =
+				table->events.items[track->event].of;
 
 			tacho_packets_begin(&writer->packets,
 					    event->wall ? event->recorded->name : event->name);
 		}
 		tacho_track_each(sample, table, track) {
-			for (uint64_t i = 0; sample->state == TACHO_ON_CPU && i < sample->count; i++)
+			for (uint64_t i = 0; sample->state == TACHO_ON_CPU && i < sample->count;
+			     i++)
 				tacho_packets_sample(&writer->packets, track, sample);
 			TACHO_TRY(tacho_sink_drain(writer->sink));
 		}
@@ -413,8 +420,8 @@ static struct tacho_error *write_samples(struct perfetto_writer *writer)
 static struct tacho_error *check_times(const struct tacho_profile *profile)
 {
 	tacho_vec_each(input, &profile->inputs)
-		if (!input->stream ||
-		    !(input->stream->recording.events.items[0]->attr.sample_type & PERF_SAMPLE_TIME))
+		if (!input->stream || !(input->stream->recording.events.items[0]->attr.sample_type &
+					PERF_SAMPLE_TIME))
 			return tacho_error_new(
 				TACHO_ERR_UNSUPPORTED, "choose another format, such as pprof",
 				"a Perfetto trace needs the times of samples, which %s lacks",
@@ -455,7 +462,8 @@ const struct tacho_export_format tacho_export_perfetto = {
 	.name = "perfetto",
 	.summary = "a trace for Perfetto: states, wake-ups, calls and samples",
 	.extensions = { ".pftrace", ".perfetto-trace" },
-	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_THREAD | TACHO_NEED_TIMED_SAMPLES | TACHO_NEED_SPANS,
+	.needs =
+		TACHO_FLAME_NEEDS | TACHO_NEED_THREAD | TACHO_NEED_TIMED_SAMPLES | TACHO_NEED_SPANS,
 	.binary = true,
 	.write = write_perfetto,
 };

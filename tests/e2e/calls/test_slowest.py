@@ -53,12 +53,13 @@ def test_the_slow_call_comes_first(recording):
 
 
 def test_the_cause_comes_first_within_it(recording):
-    path, cause_ns, slow_ns = recording
+    path, cause_ns, _ = recording
     cause, decoy, _ = time_in("-i", path)
     assert decoy > cause
     cause, decoy, total = time_in("-i", path, "--slowest", 1)
     assert cause == pytest.approx(cause_ns, rel=0.05) and decoy < cause
-    assert total == pytest.approx(slow_ns, rel=0.05)
+    slowest = calls("-i", path)[0]["handle"]["slowest"][0]
+    assert total == pytest.approx(slowest["duration_ns"], rel=0.001)
 
     report = tacho("report", "-i", path, "--slowest", 1, "--json", "-F", "period,comm")
     assert json.loads(report.stdout)["period"] == total
@@ -71,9 +72,10 @@ def test_the_cause_comes_first_within_it(recording):
 
 def test_a_cause_on_the_cpu(server):
     cause_ns = int(record_calls(["handle"], server, "spin").stdout.split()[0])
-    cause, decoy, _ = time_in("--slowest", 1)
+    cause, decoy, total = time_in("--slowest", 1)
     # A virtual machine's timer misses the ticks during which its CPU was taken away.
-    assert 0.7 * cause_ns < cause < 1.05 * cause_ns and decoy < cause
+    unsampled = total - cause - decoy
+    assert cause + unsampled == pytest.approx(cause_ns, rel=0.05) and cause > decoy + unsampled
 
 
 def test_time_in_the_probes_has_the_stack_of_the_call(server):

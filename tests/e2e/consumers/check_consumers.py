@@ -1,16 +1,23 @@
 """Other programs open the exports. scripts/test-consumers fetches them and runs this."""
 
+import functools
+import http.server
 import json
+import os
 import shutil
+import threading
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from browser import Browser
+from call_tools import record_calls
 from export_tools import (AWKWARD_NAMES, MS, make_up, record_awkward_names, report_totals,
                           unescape)
 from harness import need, run, tacho
+from perfetto_tools import exported_trace, make_up_handover
 
 
 def duckdb(query):
@@ -36,10 +43,7 @@ def test_speedscope_opens(program, name):
     try:
         browser.open(app)
         browser.wait_for("!!document.querySelector('input[type=file]')")
-        field = browser.call("Runtime.evaluate",
-                             expression="document.querySelector('input[type=file]')")
-        browser.call("DOM.setFileInputFiles", files=[str(Path(name).resolve())],
-                     objectId=field["result"]["objectId"])
+        browser.choose_file("input[type=file]", name)
         browser.wait_for("document.body.innerText.includes('Sandwich')")
         browser.press("3")
         browser.wait_for("document.body.innerText.includes('heavy')")
@@ -92,3 +96,65 @@ def test_the_firefox_profiler_has_the_total_of_a_real_recording(program, firefox
     listing = json.loads(firefox_profiler("thread", "functions", "--thread", "t-0", "--json"))
     own = sum(row["selfSamples"] for row in listing["functions"])
     assert round(own * MS) == report_totals()["cpu-clock"]
+
+
+PERFETTO_QUERY = """(async sql => {
+    const result = await [...globals.engines.values()][0].query(sql), rows = [];
+    for (const row = result.iter({}); row.valid(); row.next())
+        rows.push(result.columns().map(name => row.get(name)).map(value =>
+            typeof value === "bigint" ? Number(value) : value));
+    return rows;
+})"""
+
+
+@pytest.fixture
+def perfetto():
+    """Loads a trace in Perfetto's UI, and gives a way to query its trace processor."""
+    files = functools.partial(http.server.SimpleHTTPRequestHandler,
+                              directory=os.environ["PERFETTO_UI"])
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), files)
+    threading.Thread(target=server.serve_forever).start()
+    browser = Browser(need("chromium"), Path("chromium").resolve(), server.server_port)
+
+    def load(path):
+        browser.call("Page.navigate", url="http://served.localhost/")
+        browser.wait_for("!!document.querySelector('input.trace_file')")
+        browser.choose_file("input.trace_file", path)
+        browser.wait_for("globals.state.engine?.ready && !!document.querySelector('.track')")
+        return lambda sql: [tuple(r) for r in browser.ask(f"{PERFETTO_QUERY}({json.dumps(sql)})")]
+
+    yield load
+    browser.close()
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_perfetto_loads(program, perfetto, real):
+    if real:
+        record_calls(["recursive", "yields"], "-F", 20000, program("calls/shapes.c", "-O2"))
+    else:
+        make_up_handover(program("spin.c"))
+    trace = exported_trace()
+    query = perfetto("trace.pftrace")
+    assert query("select name, value from stats where value and severity != 'info'") == []
+    assert dict(query("select tid, name from thread where tid")) == trace.threads
+
+    slices = "slice join thread_track on track_id = thread_track.id join thread using (utid)"
+    found = query(f"""select tid, category, slice.name, ts, ts + dur, extract_arg(slice.arg_set_id,
+                      'debug.stack') from {slices} where category != 'wake-up'""")
+    assert Counter(found) == Counter((*s[:5], s.arguments.get("stack")) for s in trace.slices)
+    flows = query(f"""with placed as (select slice.id, tid, ts from {slices})
+                      select a.tid, a.ts, b.tid as woken, b.ts as at from flow
+                      join placed a on a.id = slice_out join placed b on b.id = slice_in""")
+    assert Counter(flows) == Counter(trace.flows)
+
+    sites = {site: rest for site, *rest in query("""select c.id, parent_id, name from
+             stack_profile_callsite c join stack_profile_frame f on f.id = frame_id""")}
+
+    def stack(site):
+        return () if site is None else (*stack(sites[site][0]), sites[site][1])
+
+    samples = query("select tid, ts, callsite_id from perf_sample join thread using (utid)")
+    assert samples and Counter((tid, ts, stack(site)) for tid, ts, site in samples) == Counter(
+        sample[1:] for sample in trace.samples)

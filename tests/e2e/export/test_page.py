@@ -7,12 +7,15 @@ from pathlib import Path
 import pytest
 
 from browser import Browser
+from call_tools import record_calls
 from export_tools import (
     AWKWARD_NAMES, make_up, make_up_wall, page_data, record_awkward_names, unescape,
 )
 from harness import PROGRAMS, need, run, tacho
+from perfetto_tools import make_up_handover
+from stack_tools import PID
 
-ROW = 18
+ROW, LANE = 18, 20
 CELLS = "[...e.children].map(cell => cell.textContent)"
 
 
@@ -195,3 +198,43 @@ def test_svg_zooms_and_searches(browser, program):
     browser.press("/")
     assert len(browser.each(".found", "1")) == 4
     assert "100.0%" in browser.text("#help")
+
+
+def timeline_tip(page, row, across):
+    page.hover(page.point("#plot", across, (row + 0.5) * LANE))
+    return page.each("#tip:not([hidden]) :is(.name, b)", "e.textContent")
+
+
+def test_the_timeline_has_states_and_wakeups(browser, program):
+    make_up_handover(program("spin.c"))
+    page = show(browser)
+    legend = dict(page.each("#lane-legend li",
+                            "[e.textContent, getComputedStyle(e.firstChild).backgroundColor]"))
+    assert list(legend)[:4] == ["Running", "Preempted", "Runnable", "Sleeping"]
+    places = [(1, 50), (2, 450), (1, 1325), (1, 700)]
+    pixels = page.ask(f"""{{
+        const canvas = document.querySelector('#plot canvas'), {{ width, height }} = canvas;
+        const {{ data }} = canvas.getContext('2d').getImageData(0, 0, width, height);
+        {[[int((row + 0.5) * LANE), ms / 1500] for row, ms in places]}
+            .map(([y, across]) => 4 * (y * width + Math.round(across * width)))
+            .map(at => `rgb(${{data.slice(at, at + 3).join(', ')}})`)
+    }}""")
+    assert pixels == list(legend.values())[:4]
+
+    assert timeline_tip(page, 1, 0.5) == []
+    assert timeline_tip(page, 1, 1300 / 1500) == [f"main ({PID + 1}) woke main ({PID})", "1.2 s"]
+    page.click("#plot", across=1300 / 1500, down=1.5 * LANE)
+    assert page.text("#range") == "100 ms – 1.3 s"
+    assert page.text("#summary").startswith("1.2 s of 3 s")
+
+
+def test_the_timeline_leads_to_the_slowest_call(browser, program):
+    record_calls(["handle"], program("calls/server.c"), "sleep")
+    page = show(browser)
+    assert page.text("#lane-names button") == "Calls of handle"
+    assert len(page_data("page.html")["spans"]) >= 500
+    page.click("#lane-names button")
+    box = page.each("#selection", "[parseFloat(e.style.left), parseFloat(e.style.width)]")[0]
+    assert timeline_tip(page, 0, (box[0] + box[1] / 2) / 100)[0] == "handle"
+    shares = {name: float(total.strip("<%")) for name, _, total in table(page)}
+    assert shares["cause"] > 50

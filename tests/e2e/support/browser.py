@@ -15,9 +15,12 @@ KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
 class Browser:
     """One tab. `problems` gathers what its console shows, and `requests` what it fetches."""
 
-    def __init__(self, chromium, directory):
+    def __init__(self, chromium, directory, port=None):
+        """With a port of this machine, http://served.localhost leads there."""
+        served = f"MAP served.localhost 127.0.0.1:{port}, " if port else ""
         flags = "--headless --no-sandbox --disable-gpu --no-first-run --no-zygote"
-        offline = "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"
+        offline = ("--disable-background-networking",
+                   f"--host-resolver-rules={served}MAP * ~NOTFOUND")
         self.process = subprocess.Popen(
             ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1 </dev/null', "sh", chromium,
              *flags.split(), *offline, f"--user-data-dir={directory}", "--remote-debugging-pipe"],
@@ -139,6 +142,11 @@ class Browser:
         """Choose the option of a menu that starts with this text."""
         option = f"[...e.options].find(o => o.text.startsWith({json.dumps(start)}))"
         self.each(selector, f"[e.value = {option}.value, e.dispatchEvent(new Event('change'))]")
+
+    def choose_file(self, selector, path):
+        field = self.call("Runtime.evaluate", expression=f"document.querySelector({selector!r})")
+        self.call("DOM.setFileInputFiles", files=[str(Path(path).resolve())],
+                  objectId=field["result"]["objectId"])
 
     def screenshot(self, path):
         Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
