@@ -2,7 +2,7 @@
 #define JOIN(a, b) a##_##b
 #define NAME(a, b) JOIN(a, b)
 #define FUNCTION(place, name, n)                                                                   \
-	__attribute__((section(place), noipa, used)) static void name(int value)                   \
+	__attribute__((section(place), noinline, used)) static void name(int value)                \
 	{                                                                                          \
 		twice(value + (n));                                                                \
 	}

@@ -4,7 +4,6 @@
 
 #include "base/mapped_guard.h"
 #include "binary/build_id.h"
-#include "binary/elf/relocatable.h"
 
 #define CODE_FLAGS (SHF_ALLOC | SHF_EXECINSTR)
 
@@ -123,8 +122,6 @@ struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, con
 				       "%s is a truncated or damaged ELF file", name);
 	}
 	survey(file);
-	if (file->header.e_type == ET_REL)
-		tacho_relocatable_place(file->elf);
 	if (!needs_descriptor(file) && elf_cntl(file->elf, ELF_C_FDREAD) == 0) {
 		close(file->fd);
 		file->fd = -1;
@@ -160,11 +157,6 @@ bool tacho_elf_segments(const struct tacho_elf_file *file, struct tacho_segments
 {
 	GElf_Phdr header;
 
-	if (file->header.e_type == ET_REL) {
-		const uint64_t size = tacho_relocatable_code_size(file->elf);
-
-		return tacho_vec_push(out, (struct tacho_segment){ 0, 0, size, size });
-	}
 	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
 		if (header.p_type != PT_LOAD)
 			continue;

@@ -50,11 +50,7 @@ struct tacho_segments {
 	size_t count, capacity;
 };
 
-/**
- * Append where a file's addresses are among the offsets of its image; false without memory.
- *
- * Of a module, that is only the code whose place is known: see relocatable.h.
- */
+/** Append where a linked file's addresses are among its offsets; false without memory. */
 bool tacho_elf_segments(const struct tacho_elf_file *file, struct tacho_segments *out);
 
 static inline bool tacho_segments_offset(const struct tacho_segments *segments, uint64_t elf_addr,

@@ -5,6 +5,7 @@
 
 #include "binary/content_id.h"
 #include "binary/elf/elf_symbols.h"
+#include "binary/elf/relocatable.h"
 #include "binary/image_state.h"
 #include "binary/locate/debuginfod.h"
 #include "binary/locate/identity.h"
@@ -173,6 +174,8 @@ static enum tacho_symbol_failure try_fd(struct files_search *search, int fd, con
 		return tacho_symbol_failure_of(err);
 	if (!belongs(search, &file, proof))
 		return TACHO_FAILURE_CHANGED;
+	if (file.header.e_type == ET_REL)
+		tacho_relocatable_place(file.elf);
 	adopt(search, &file, path);
 	return TACHO_FAILURE_NONE;
 }
@@ -291,6 +294,16 @@ static bool relocate_kernel(const struct tacho_image *image, struct tacho_found_
 	return true;
 }
 
+static bool add_segments(const struct tacho_elf_file *file, struct tacho_segments *out)
+{
+	if (file->header.e_type != ET_REL)
+		return tacho_elf_segments(file, out);
+
+	const uint64_t size = tacho_relocatable_code_size(file->elf);
+
+	return tacho_vec_push(out, (struct tacho_segment){ 0, 0, size, size });
+}
+
 static bool summarize(const struct tacho_image *image, struct tacho_found_files *found)
 {
 	const struct tacho_elf_file *code = found->roles[TACHO_ROLE_CODE];
@@ -303,7 +316,7 @@ static bool summarize(const struct tacho_image *image, struct tacho_found_files 
 		.debug_path = found->paths[TACHO_ROLE_DWARF],
 		.machine = found->open[0].header.e_machine,
 	};
-	return tacho_elf_segments(code ? code : &found->open[0], &found->segments) &&
+	return add_segments(code ? code : &found->open[0], &found->segments) &&
 	       (image->spec.kind != TACHO_IMAGE_KERNEL || relocate_kernel(image, found));
 }
 

@@ -72,7 +72,7 @@ def frames_by_archive(*flags):
         ("gcc", "-gdwarf-4"),
         ("gcc", "-gdwarf-5 -gz"),
         ("gcc", "-m32"),
-        ("clang", "-gdwarf-5 -w"),
+        ("clang", "-gdwarf-5"),
         ("aarch64-linux-gnu-gcc", "-gdwarf-5"),
     ],
 )
