@@ -31,7 +31,7 @@ static struct tacho_error *connect_descriptor(struct tacho_descriptor *descripto
 					      const struct tacho_ring *ring)
 {
 	if (event->filter && ioctl(descriptor->fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0)
-		return errno != EINVAL
+		return errno != EINVAL || !event->parsed
 			       ? tacho_error_os(errno, "cannot filter %s", event->live.name)
 			       : tacho_error_advise(
 					 tacho_error_os(errno, "cannot filter %s by '%s'",
@@ -71,7 +71,9 @@ static struct tacho_error *open_descriptor(struct tacho_descriptors *descriptors
 	descriptors->list.items[descriptors->list.count++] = descriptor;
 	/* A tracepoint's or a probe's program would run for all of its users. Failing is no harm.
 	 */
-	if (descriptors->bpf && event->unwinds && event->live.attr.type != PERF_TYPE_TRACEPOINT &&
+	if (descriptors->waits_bpf && event->role == TACHO_ROLE_SWITCHES)
+		ioctl(descriptor.fd, PERF_EVENT_IOC_SET_BPF, tacho_waits_bpf_program(descriptors->waits_bpf));
+	else if (descriptors->bpf && event->unwinds && event->live.attr.type != PERF_TYPE_TRACEPOINT &&
 	    !(event->parsed && event->parsed->function))
 		ioctl(descriptor.fd, PERF_EVENT_IOC_SET_BPF,
 		      tacho_python_bpf_stub(descriptors->bpf));
@@ -124,6 +126,14 @@ static struct tacho_error *open_group(struct tacho_descriptors *descriptors, siz
 		struct tacho_error *err = try_group(descriptors, leader, scope, ring);
 		bool last = attempt >= MAX_GROUP_ATTEMPTS;
 
+		/* As under lockdown. Waits are of use without their wakers. */
+		if (err && tacho_role_is_wakeups(group->role) && !group->live.opened && !group->cpu_wide &&
+		    tacho_error_code(err) != TACHO_ERR_LIMIT) {
+			tacho_warn_error(descriptors->diagnostics, TACHO_WARN_NO_WAKERS, NULL,
+					 tacho_error_within(err, "wakers are not recorded"));
+			group->members = descriptors->plan->wakeups.id = 0;
+			return NULL;
+		}
 		if (!err || tacho_error_code(err) != TACHO_ERR_UNSUPPORTED || group->members == 1 ||
 		    (last && !may_split(group)))
 			return err;
@@ -155,7 +165,7 @@ static struct tacho_error *open_thread(struct tacho_descriptors *descriptors, pi
 			const struct tacho_ring *ring =
 				event->role == TACHO_ROLE_TRACKING ? &cpu->tracking : &cpu->samples;
 
-			if (ring->control &&
+			if (ring->control && event->members &&
 			    (!event->cpus.count || tacho_ids_has(&event->cpus, cpu->cpu)))
 				TACHO_TRY(open_group(
 					descriptors, i,
@@ -244,6 +254,14 @@ bool tacho_descriptors_switch(struct tacho_descriptors *descriptors, bool on, co
 		}
 	}
 	return found;
+}
+
+void tacho_descriptors_switch_role(struct tacho_descriptors *descriptors, bool on,
+				   enum tacho_event_role role)
+{
+	tacho_vec_each(descriptor, &descriptors->list)
+		if (event_of(descriptors, descriptor)->role == role)
+			command(descriptor, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
 }
 
 static bool repeat_commands(const struct tacho_descriptors *descriptors)

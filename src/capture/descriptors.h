@@ -3,6 +3,7 @@
 #define TACHO_CAPTURE_DESCRIPTORS_H
 
 #include "capture/bpf/python.h"
+#include "capture/bpf/waits.h"
 #include "capture/plan.h"
 #include "capture/rings.h"
 
@@ -16,7 +17,7 @@ struct tacho_descriptor {
 	unsigned long unconfirmed; /* the ioctl that last turned it on or off, or 0 */
 };
 
-/** Set the first six members, which must outlive it, and leave the rest zero. */
+/** Set the first seven members, which must outlive it, and leave the rest zero. */
 struct tacho_descriptors {
 	struct tacho_plan *plan; /* fallbacks change its events */
 	const struct tacho_rings *rings;
@@ -24,6 +25,7 @@ struct tacho_descriptors {
 	struct tacho_target *tracked; /* all that is sampled, and what can change its mappings */
 	struct tacho_diagnostics *diagnostics;
 	const struct tacho_python_bpf *bpf; /* for the events that unwind; may be NULL */
+	const struct tacho_waits_bpf *waits_bpf; /* for context switches; may be NULL */
 
 	TACHO_VEC(struct tacho_descriptor) list;
 	/** From this one on, the tracked threads may also have inherited the events of another. */
@@ -39,6 +41,10 @@ void tacho_descriptors_start(struct tacho_descriptors *descriptors);
 
 /** Turn sampling on or off: for one event, or all if `name` is NULL. False for an unknown name. */
 bool tacho_descriptors_switch(struct tacho_descriptors *descriptors, bool on, const char *name);
+
+/** Turn the events of one role on or off. */
+void tacho_descriptors_switch_role(struct tacho_descriptors *descriptors, bool on,
+				   enum tacho_event_role role);
 
 /**
  * Follows a start or a switch, to reach the threads that were being started at the time and so

@@ -16,6 +16,8 @@
 /* How long a ring should last when nothing drains it, and how long it must. */
 #define WANTED_RING_MS 60
 #define NEEDED_RING_MS 7
+/* Enough for the few frames around an unlock or a write, and cheap to copy at every wake-up. */
+#define WAKER_STACK_BYTES 512
 #define MIN_SAMPLES_PER_RING 8
 /* Guesses, for the size of rings. */
 #define TYPICAL_SAMPLE_BYTES 256
@@ -61,6 +63,7 @@ static struct tacho_error *check_sampling(const struct tacho_plan_opts *opts)
 		{ sampling->wall && !is_clock(tacho_event_list_at(opts->events, 0)->attr),
 		  "--wall needs a clock as the first event, to compare waiting with",
 		  "put cpu-clock first in -e" },
+		{ sampling->all_wakers && !sampling->wall, "--all-wakers needs --wall", "add --wall" },
 	};
 
 	for (size_t i = 0; i < TACHO_COUNT(conflicts); i++)
@@ -360,6 +363,50 @@ static struct tacho_error *add_switches(struct tacho_plan *plan,
 	return set_stacks(tacho_vec_last(&plan->events), sampling->stacks, sampling);
 }
 
+static struct tacho_planned_event *add_wakeup_event(struct tacho_plan *plan, enum tacho_event_role role,
+						    bool inherit)
+{
+	const struct tacho_planned_event event = {
+		.live = { .attr = { .type = PERF_TYPE_TRACEPOINT,
+				    .config = plan->wakeups.id,
+				    .sample_period = 1,
+				    .sample_type = PERF_SAMPLE_RAW,
+				    .inherit = inherit },
+			  .name = "sched:sched_waking" },
+		.role = role,
+		.members = 1,
+	};
+
+	return tacho_vec_push(&plan->events, event) ? tacho_vec_last(&plan->events) : NULL;
+}
+
+static struct tacho_error *add_wakeups(struct tacho_plan *plan, const struct tacho_plan_opts *opts,
+				       const struct tacho_sampling *sampling)
+{
+	const bool inherit = !sampling->no_inherit;
+	const bool copies = tacho_vec_last(&plan->events)->unwinds;
+	struct tacho_planned_event *event = add_wakeup_event(plan, TACHO_ROLE_WAKEUPS, inherit);
+
+	if (!event)
+		return tacho_error_no_memory();
+	TACHO_TRY(set_stacks(event, sampling->stacks, sampling));
+	if (copies) {
+		event->live.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
+		event->live.attr.sample_stack_user = WAKER_STACK_BYTES;
+		event->flexible_stack = false;
+		if (!(event = add_wakeup_event(plan, TACHO_ROLE_WAKER_STACKS, inherit)))
+			return tacho_error_no_memory();
+		event->filter = TACHO_WAKEUP_NOT_HARD_INTERRUPT;
+		TACHO_TRY(set_stacks(event, sampling->stacks, sampling));
+	}
+	if (!sampling->all_wakers || opts->target == TACHO_TARGET_CPUS)
+		return NULL;
+	if (!(event = add_wakeup_event(plan, TACHO_ROLE_WAKEUPS, false)))
+		return tacho_error_no_memory();
+	event->cpu_wide = true;
+	return NULL;
+}
+
 /* The entry comes last, so that it is turned on last. */
 static struct tacho_error *add_call_probes(struct tacho_plan *plan,
 					   const struct tacho_plan_opts *opts,
@@ -458,7 +505,7 @@ struct tacho_error *tacho_plan_init(struct tacho_plan *plan, const struct tacho_
 {
 	struct tacho_sampling sampling = *opts->sampling;
 
-	*plan = (struct tacho_plan){ .chosen = tacho_event_list_count(opts->events) };
+	*plan = (struct tacho_plan){ .chosen = tacho_event_list_count(opts->events), .wakeups = opts->wakeups };
 	TACHO_TRY(check_sampling(opts));
 	if (!sampling.stacks.method && (sampling.wall || sampling.keep_stacks))
 		sampling.stacks.method = TACHO_STACKS_DWARF;
@@ -472,6 +519,8 @@ struct tacho_error *tacho_plan_init(struct tacho_plan *plan, const struct tacho_
 		TACHO_TRY(add_switches(plan, &sampling));
 	else
 		plan->events.items[0].live.attr.context_switch = sampling.switch_events;
+	if (sampling.wall && plan->wakeups.id)
+		TACHO_TRY(add_wakeups(plan, opts, &sampling));
 	for (size_t i = 0; opts->timed && i < opts->timed->list.count; i++)
 		TACHO_TRY(add_call_probes(plan, opts, &opts->timed->list.items[i]));
 	TACHO_TRY(add_tracking(plan, &sampling));
@@ -517,6 +566,8 @@ static struct tacho_error *fit_stack(struct tacho_planned_event *event,
 	const size_t samples = TACHO_MAX(rate * NEEDED_RING_MS / 1000, MIN_SAMPLES_PER_RING);
 	const size_t room = TACHO_MAX(ring_size / samples / KIB * KIB, SMALLEST_STACK_COPY);
 
+	if (event->flexible_stack && tacho_role_is_wakeups(event->role))
+		attr->sample_stack_user = (uint32_t)TACHO_MIN(room, attr->sample_stack_user);
 	if (event->flexible_stack && room < attr->sample_stack_user) {
 		struct tacho_error *shrunk =
 			tacho_error_new(TACHO_ERR_LIMIT, NULL,

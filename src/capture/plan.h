@@ -7,12 +7,15 @@
 #include "capture/calls/timed.h"
 #include "capture/rings.h"
 #include "capture/sampling.h"
+#include "capture/wakeups.h"
 #include "kernel/open.h"
 #include "kernel/target.h"
 
 enum tacho_event_role {
 	TACHO_ROLE_SAMPLES,  /* one of the user's */
 	TACHO_ROLE_SWITCHES, /* where and when threads leave the CPU */
+	TACHO_ROLE_WAKEUPS, /* who wakes them */
+	TACHO_ROLE_WAKER_STACKS, /* the same with complete stacks, unless that costs too much */
 	TACHO_ROLE_CALLS,    /* a probe in a function whose calls are timed */
 	TACHO_ROLE_TRACKING, /* threads, names and mappings; on even while the others are off */
 };
@@ -33,10 +36,16 @@ struct tacho_planned_event {
 	bool flexible_stack; /* the size of those copies is ours to choose */
 };
 
+static inline bool tacho_role_is_wakeups(enum tacho_event_role role)
+{
+	return role == TACHO_ROLE_WAKEUPS || role == TACHO_ROLE_WAKER_STACKS;
+}
+
 /** All zeros is empty. */
 struct tacho_plan {
 	TACHO_VEC(struct tacho_planned_event) events;
 	size_t chosen; /* how many are the user's */
+	struct tacho_wakeup_format wakeups;
 	struct tacho_arena arena;
 };
 
@@ -47,6 +56,7 @@ struct tacho_plan_opts {
 	enum tacho_target_kind target;
 	bool starts_disabled;
 	const struct tacho_timed_functions *timed; /* must outlive the plan; may be NULL */
+	struct tacho_wakeup_format wakeups; /* for `wall` */
 };
 
 TACHO_MUST_CHECK struct tacho_error *tacho_plan_init(struct tacho_plan *plan,

@@ -35,7 +35,7 @@ struct tacho_sampling {
 	bool only_user_frames, only_kernel_frames;
 
 	bool all_user, all_kernel, no_inherit;
-	bool wall, switch_events, namespaces, cgroups;
+	bool wall, all_wakers, switch_events, namespaces, cgroups;
 	struct {
 		const char **items; /* each is [PATH:]FUNCTION */
 		size_t count, capacity;

@@ -281,21 +281,32 @@ uint64_t tacho_proc_thread_cpu_ns(pid_t pid, pid_t tid)
 		       : 0;
 }
 
-bool tacho_proc_blocked_at(pid_t pid, pid_t tid, uint64_t *out_sp, uint64_t *out_ip)
+bool tacho_proc_run_delay(pid_t pid, pid_t tid, uint64_t *out_ns, uint32_t *out_arrivals)
 {
-	uint64_t *const last_words[] = { out_ip, out_sp };
-	char line[256];
+	char line[96];
 
-	tacho_file_line(line, sizeof(line), "/proc/%d/task/%d/syscall", pid, tid);
-	for (size_t i = 0; i < TACHO_COUNT(last_words); i++) {
-		char *word = strrchr(line, ' ');
+	if (!tacho_file_line(line, sizeof(line), "/proc/%d/task/%d/schedstat", pid, tid))
+		return false;
 
-		if (!word)
-			return false;
-		*last_words[i] = strtoull(word, NULL, 16);
-		*word = '\0';
-	}
-	return *out_ip;
+	char *at = line + strcspn(line, " ");
+	*out_ns = strtoull(at, &at, 10);
+	*out_arrivals = (uint32_t)strtoull(at, NULL, 10);
+	return *out_arrivals;
+}
+
+bool tacho_proc_blocked_at(pid_t pid, pid_t tid, struct tacho_blocked_call *out)
+{
+	char line[256], *at;
+
+	*out = (struct tacho_blocked_call){ 0 };
+	if (!tacho_file_line(line, sizeof(line), "/proc/%d/task/%d/syscall", pid, tid))
+		return false;
+	out->number = (int32_t)strtol(line, &at, 10);
+	for (size_t i = 0; out->number >= 0 && i < TACHO_COUNT(out->arguments); i++)
+		out->arguments[i] = strtoull(at, &at, 16);
+	out->sp = strtoull(at, &at, 16);
+	out->ip = strtoull(at, NULL, 16);
+	return out->ip;
 }
 
 /* A process's memory and files. */

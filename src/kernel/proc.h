@@ -54,6 +54,8 @@ bool tacho_proc_status(pid_t pid, const char *key, char *out, size_t size);
 /** The pid that a process has in its own pid namespace; `pid` if that is unknown. */
 pid_t tacho_proc_namespace_pid(pid_t pid);
 
+#define TACHO_FIRST_PID_NAMESPACE 0xeffffffc /* its inode */
+
 /** What identifies the pid namespace of a process. */
 bool tacho_proc_pid_namespace(pid_t pid, uint64_t *out_device, uint64_t *out_inode);
 
@@ -77,8 +79,17 @@ bool tacho_proc_thread_status(pid_t pid, pid_t tid, struct tacho_thread_status *
 /** The CPU time that a thread has used, or 0 if that is unknown. */
 uint64_t tacho_proc_thread_cpu_ns(pid_t pid, pid_t tid);
 
+/** How long a thread has waited for a CPU, and how often it got one; false if that is unknown. */
+bool tacho_proc_run_delay(pid_t pid, pid_t tid, uint64_t *out_ns, uint32_t *out_arrivals);
+
+struct tacho_blocked_call {
+	uint64_t sp, ip;
+	uint64_t arguments[6];
+	int32_t number; /* negative outside a system call */
+};
+
 /** Where a blocked thread left user space; false if it is running, or may not be traced. */
-bool tacho_proc_blocked_at(pid_t pid, pid_t tid, uint64_t *out_sp, uint64_t *out_ip);
+bool tacho_proc_blocked_at(pid_t pid, pid_t tid, struct tacho_blocked_call *out);
 
 /* A process's memory and files. */
 

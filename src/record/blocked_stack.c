@@ -29,11 +29,11 @@ static struct tacho_error *unwind(struct tacho_blocked *blocked, const struct ta
 		return tacho_error_no_memory();
 
 	size_t size = tacho_proc_read_memory(thread->tid, sp, stack, STACK_BYTES);
-	uint64_t sp_after, ip_after;
+	struct tacho_blocked_call after;
 
 	/* If it has run meanwhile, the copy may be of two stacks. */
-	if (!tacho_proc_blocked_at(thread->pid, thread->tid, &sp_after, &ip_after) ||
-	    sp_after != sp || ip_after != blocked->ip)
+	if (!tacho_proc_blocked_at(thread->pid, thread->tid, &after) || after.sp != sp ||
+	    after.ip != blocked->ip)
 		size = 0;
 	if (!blocked->runtimes)
 		return tacho_unwind_recovering(blocked->unwinder, thread->user, &regs,
@@ -45,11 +45,12 @@ static struct tacho_error *unwind(struct tacho_blocked *blocked, const struct ta
 }
 
 struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
-				       const struct tacho_view *thread, bool *out_is_blocked)
+				       const struct tacho_view *thread, bool with_stack, bool *out_is_blocked)
 {
 	struct tacho_thread_status status;
-	uint64_t sp;
+	struct tacho_blocked_call at;
 
+	blocked->call.number = TACHO_CALL_UNKNOWN;
 	blocked->ip = blocked->chain.count = 0;
 	blocked->end = TACHO_STACK_UNCHECKED;
 	*out_is_blocked = tacho_proc_thread_status(thread->pid, thread->tid, &status) &&
@@ -60,7 +61,15 @@ struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
 	if (!tacho_vec_push(&blocked->chain, (uint64_t)PERF_CONTEXT_USER))
 		return tacho_error_no_memory();
 	blocked->end = TACHO_STACK_BAD_FRAME;
-	return tacho_proc_blocked_at(thread->pid, thread->tid, &sp, &blocked->ip)
-		       ? unwind(blocked, thread, sp)
-		       : NULL;
+	if (!tacho_proc_blocked_at(thread->pid, thread->tid, &at))
+		return NULL;
+	blocked->ip = at.ip;
+	if (!blocked->has_signatures)
+		tacho_call_signatures(blocked->signatures);
+	blocked->has_signatures = true;
+	/* Outside a call, a thread that is not stopped can only be in a page fault. */
+	if (at.number >= 0 || !strchr("Tt", status.state))
+		tacho_wait_call_read(blocked->signatures, thread->pid, thread->tid, &at,
+				     &blocked->call, &blocked->file);
+	return with_stack ? unwind(blocked, thread, at.sp) : NULL;
 }

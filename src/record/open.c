@@ -20,6 +20,7 @@ void tacho_recorder_close(struct tacho_recorder *recorder)
 	tacho_descriptors_fini(&recorder->descriptors);
 	tacho_rings_fini(&recorder->rings);
 	tacho_rewriter_free(recorder->rewriter);
+	tacho_waits_bpf_close(recorder->waits_bpf);
 	tacho_python_bpf_close(recorder->bpf);
 	tacho_schema_fini(&recorder->schema);
 	tacho_plan_fini(&recorder->plan);
@@ -83,6 +84,10 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 	/* Without BPF, Python's frames are read just after each sample. */
 	if (tacho_sampling_reads_runtimes(&opts->sampling))
 		tacho_error_free(tacho_python_bpf_open(&recorder->python, &recorder->bpf));
+	/* And the causes of waits from /proc. The program's times are of this clock. */
+	if (opts->sampling.wall && opts->sampling.clock == CLOCK_MONOTONIC)
+		tacho_error_free(tacho_waits_bpf_open(
+			recorder->bpf ? tacho_python_bpf_stub(recorder->bpf) : -1, &recorder->waits_bpf));
 	recorder->descriptors = (struct tacho_descriptors){
 		.plan = &recorder->plan,
 		.rings = &recorder->rings,
@@ -90,6 +95,7 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 		.tracked = sampled->kind == TACHO_TARGET_THREADS ? &recorder->processes : sampled,
 		.diagnostics = recorder->diagnostics,
 		.bpf = recorder->bpf,
+		.waits_bpf = recorder->waits_bpf,
 	};
 	return tacho_descriptors_open(&recorder->descriptors);
 }
@@ -107,9 +113,9 @@ static void warn_of_limits(const struct tacho_recorder *recorder)
 		in_kernel |= !attr->exclude_kernel;
 		if (event->role == TACHO_ROLE_SWITCHES && attr->exclude_kernel)
 			tacho_warn(recorder->diagnostics, TACHO_WARN_NO_OFF_CPU_STACKS, NULL,
-				   "sudo sysctl kernel.perf_event_paranoid=1, or run as root",
-				   "time off the CPU is only totalled for each thread: its stacks "
-				   "are taken in the kernel, which this user may not sample");
+				   "run as root; 'sudo sysctl kernel.perf_event_paranoid=1' gives all stacks",
+				   "only waits of about 10 ms or more get stacks and causes, and none gets "
+				   "its waker: this user may not sample in the kernel");
 		if (wants_children && attr->sample_type & PERF_SAMPLE_READ)
 			tacho_warn(recorder->diagnostics, TACHO_WARN_TASKS_NOT_MEASURED, NULL,
 				   "remove :S, or as root use -a",
@@ -166,6 +172,26 @@ static struct tacho_error *describe(struct tacho_recorder *recorder)
 	return describe_tracepoints(recorder);
 }
 
+static struct tacho_error *find_wakeups(const struct tacho_recorder *recorder,
+					struct tacho_wakeup_format *out)
+{
+	struct tacho_error *err = tacho_wakeup_format_find(recorder->opts.catalog, out);
+
+	if (!err)
+		return NULL;
+	if (recorder->opts.sampling.all_wakers)
+		return tacho_error_within(err, "cannot record --all-wakers");
+
+	/* A user who may not sample the kernel at all is told more than this. */
+	TACHO_SCOPED(tacho_error) denied = tacho_access_check_paranoia(TACHO_PARANOIA_KERNEL);
+	if (denied)
+		tacho_error_free(err);
+	else
+		tacho_warn_error(recorder->diagnostics, TACHO_WARN_NO_WAKERS, NULL,
+				 tacho_error_within(err, "wakers are not recorded"));
+	return NULL;
+}
+
 static struct tacho_error *prepare(struct tacho_recorder *recorder)
 {
 	const struct tacho_recorder_opts *opts = &recorder->opts;
@@ -180,9 +206,13 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 						opts->command ? *opts->command : NULL };
 	TACHO_TRY(tacho_timed_functions_init(&recorder->timed, &timed));
 
-	const struct tacho_plan_opts plan = { opts->events,    opts->filters,
-					      &opts->sampling, recorder->sampled.kind,
-					      opts->delay_ns,  &recorder->timed };
+	struct tacho_plan_opts plan = { .events = opts->events,
+					.filters = opts->filters,
+					.sampling = &opts->sampling,
+					.target = recorder->sampled.kind,
+					.starts_disabled = opts->delay_ns, .timed = &recorder->timed };
+	if (opts->sampling.wall)
+		TACHO_TRY(find_wakeups(recorder, &plan.wakeups));
 	TACHO_TRY(tacho_plan_init(&recorder->plan, &plan, recorder->diagnostics));
 	TACHO_TRY(fork_command(recorder));
 	TACHO_TRY(open_events(recorder));
@@ -195,6 +225,7 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 	TACHO_TRY(tacho_rewriter_new(&recorder->schema, &opts->sampling, &opts->keeping,
 				     recorder->diagnostics, &recorder->rewriter));
 	tacho_rewriter_set_python(recorder->rewriter, &recorder->python);
+	tacho_rewriter_set_waits(recorder->rewriter, recorder->waits_bpf);
 	TACHO_TRY(describe(recorder));
 	return tacho_output_begin(&recorder->output);
 }

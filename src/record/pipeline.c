@@ -18,6 +18,11 @@
 #define RECORDS_BETWEEN_CHECKS 32
 /* A longer wait is written in pieces, so that a file that is never finished has most of it. */
 #define MAX_SPAN_NS TACHO_NS_PER_S
+/* Without BPF, how often sleeping threads are looked at. */
+#define LOOK_INTERVAL_NS (4 * TACHO_NS_PER_MS)
+/* With more wake-ups than this in an interval, wakers' complete stacks cost too much. */
+#define MAX_WAKEUPS 1000
+#define WAKEUP_INTERVAL_NS (100 * TACHO_NS_PER_MS)
 
 uint64_t tacho_pipeline_now(const struct tacho_recorder *recorder)
 {
@@ -115,6 +120,31 @@ static bool cannot_wait(const struct tacho_recorder *recorder, size_t taken)
 		tacho_clock_ns() >= recorder->flush_due_ns + FLUSH_INTERVAL_NS / 2);
 }
 
+/* A sleep's sample is written after later ones, so rounds must not be short. */
+static struct tacho_error *make_room(struct tacho_recorder *recorder, uint64_t settled_ns)
+{
+	if (!recorder->schema.runnable || tacho_clock_ns() >= recorder->flush_due_ns)
+		return write_out(recorder, settled_ns);
+	recorder->wrote_last_round = true;
+	return tacho_writer_flush(recorder->output.writer);
+}
+
+static void limit_waker_stacks(struct tacho_recorder *recorder)
+{
+	const uint64_t now_ns = tacho_clock_ns(), count = tacho_rewriter_wakeups(recorder->rewriter);
+	const bool too_many = count - recorder->wakeups.before > MAX_WAKEUPS;
+
+	if (now_ns >= recorder->wakeups.since_ns + WAKEUP_INTERVAL_NS) {
+		recorder->wakeups.since_ns = now_ns;
+		recorder->wakeups.before = count;
+	} else if (!too_many) {
+		return;
+	}
+	if (recorder->sampling && too_many != recorder->wakeups.too_many)
+		tacho_descriptors_switch_role(&recorder->descriptors, !too_many, TACHO_ROLE_WAKER_STACKS);
+	recorder->wakeups.too_many = too_many;
+}
+
 /* What one pass collects is due at the next. */
 static struct tacho_error *pass(struct tacho_recorder *recorder)
 {
@@ -129,6 +159,7 @@ static struct tacho_error *pass(struct tacho_recorder *recorder)
 
 		recorder->flush_due_ns = TACHO_MIN(recorder->flush_due_ns, soon_ns);
 	}
+	tacho_rewriter_read_notes(recorder->rewriter);
 	for (size_t taken = 1; (record = tacho_drain_next(recorder->drain)); taken++) {
 		if (record->type != PERF_RECORD_SAMPLE &&
 		    recorder->sampled.kind != TACHO_TARGET_CPUS)
@@ -136,17 +167,27 @@ static struct tacho_error *pass(struct tacho_recorder *recorder)
 						recorder->diagnostics);
 		TACHO_TRY(tacho_rewriter_take(recorder->rewriter, record, records(recorder)));
 		if (cannot_wait(recorder, taken))
-			TACHO_TRY(write_out(recorder, settled_ns));
+			TACHO_TRY(make_room(recorder, settled_ns));
 	}
+	limit_waker_stacks(recorder);
 	return NULL;
+}
+
+static bool looks_at_sleepers(const struct tacho_recorder *recorder)
+{
+	return recorder->schema.sleeping && !recorder->waits_bpf;
 }
 
 struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder)
 {
-	if (tacho_clock_ns() >= recorder->flush_due_ns)
-		return tacho_pipeline_catch_up(recorder);
-	TACHO_TRY(pass(recorder));
-	return tacho_rewriter_runtime_seen_ns(recorder->rewriter) ? pass(recorder) : NULL;
+	if (tacho_clock_ns() >= recorder->flush_due_ns) {
+		TACHO_TRY(tacho_pipeline_catch_up(recorder));
+	} else {
+		TACHO_TRY(pass(recorder));
+		if (tacho_rewriter_runtime_seen_ns(recorder->rewriter) || looks_at_sleepers(recorder))
+			TACHO_TRY(pass(recorder));
+	}
+	return looks_at_sleepers(recorder) ? tacho_rewriter_look(recorder->rewriter) : NULL;
 }
 
 static uint64_t interval_ns(uint64_t busy_ns, uint64_t seen_ns, uint64_t now_ns)
@@ -160,10 +201,13 @@ uint64_t tacho_pipeline_due_ns(const struct tacho_recorder *recorder)
 	const uint64_t seen_ns = tacho_rewriter_runtime_seen_ns(recorder->rewriter);
 	const uint64_t hurried_ns = tacho_rewriter_runtime_hurried_ns(recorder->rewriter);
 	const uint64_t now_ns = tacho_clock_ns();
+	const uint64_t due_ns = looks_at_sleepers(recorder)
+					? TACHO_MIN(recorder->flush_due_ns, now_ns + LOOK_INTERVAL_NS)
+					: recorder->flush_due_ns;
 
 	if (!seen_ns)
-		return recorder->flush_due_ns;
-	return TACHO_MIN(recorder->flush_due_ns,
+		return due_ns;
+	return TACHO_MIN(due_ns,
 			 now_ns + TACHO_MIN(interval_ns(PROMPT_NS, hurried_ns, now_ns),
 					    interval_ns(PATIENT_PROMPT_NS, seen_ns, now_ns)));
 }
@@ -185,6 +229,8 @@ struct tacho_error *tacho_pipeline_switched(struct tacho_recorder *recorder, boo
 {
 	const struct tacho_target *sampled = &recorder->sampled;
 
+	recorder->sampling = on;
+	recorder->wakeups.too_many = false;
 	if (!recorder->schema.sleeping && (on || !recorder->timed.list.count))
 		return NULL;
 	if (!on) {
@@ -262,8 +308,7 @@ static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, boo
 		    !tacho_vec_push(&recorder->lost_by_event, 0))
 			return tacho_error_no_memory();
 		if (recorder->plan.events.items[i].role != TACHO_ROLE_TRACKING)
-			write_loss(recorder, PERF_RECORD_LOST_SAMPLES,
-				   recorder->plan.events.items[i].probe ? 0 : i,
+			write_loss(recorder, PERF_RECORD_LOST_SAMPLES, tacho_schema_stored_index(&recorder->plan, i),
 				   lost - recorder->lost_by_event.items[i]);
 		else if (lost)
 			tacho_warn_error(recorder->diagnostics, TACHO_WARN_LOST_RECORDS, NULL,

@@ -31,11 +31,18 @@ struct tacho_recorder {
 	struct tacho_rings rings;
 	struct tacho_python_capture python;
 	struct tacho_python_bpf *bpf; /* may be NULL */
+	struct tacho_waits_bpf *waits_bpf; /* likewise */
 	struct tacho_descriptors descriptors;
 	struct tacho_schema schema;
 	struct tacho_drain *drain;
 	struct tacho_rewriter *rewriter;
 	struct tacho_output output;
+
+	bool sampling;
+	struct {
+		uint64_t since_ns, before; /* the present interval, and the count at its start */
+		bool too_many;		   /* for their stacks to be copied */
+	} wakeups;
 
 	uint64_t flush_due_ns;
 	bool wrote_last_round;

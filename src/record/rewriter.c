@@ -1,5 +1,7 @@
 #include "record/rewriter.h"
 
+#include <sys/utsname.h>
+
 #include "base/clock.h"
 #include "record/blocked_stack.h"
 #include "record/calls.h"
@@ -11,6 +13,9 @@
 
 /* What fits in a record, beside the other fields of most samples. */
 #define MAX_FRAMES 7680
+/* Without BPF: how old a sleep must be to be looked at, and how long one round of looks may take. */
+#define SLEEP_WORTH_A_LOOK_NS TACHO_NS_PER_MS
+#define LOOKING_NS (2 * TACHO_NS_PER_MS)
 
 struct tacho_rewriter {
 	const struct tacho_schema *schema;
@@ -24,6 +29,8 @@ struct tacho_rewriter {
 	struct tacho_wall_clock wall;
 	struct tacho_call_timer calls;
 	struct tacho_probe_traps traps;
+	struct tacho_blocked blocked;
+	uint32_t next_look;
 	struct tacho_duplicates duplicates;
 	clockid_t clock;
 	struct tacho_file_totals totals;
@@ -37,6 +44,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 		return;
 	tacho_cache_writer_free(rewriter->cache_writer);
 	tacho_duplicates_fini(&rewriter->duplicates);
+	tacho_blocked_fini(&rewriter->blocked);
 	tacho_wall_clock_fini(&rewriter->wall);
 	tacho_call_timer_fini(&rewriter->calls);
 	tacho_probe_traps_fini(&rewriter->traps);
@@ -65,15 +73,16 @@ struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
 		.decoder = tacho_decoder_new(&schema->live),
 		.images =
 			tacho_images_new(&(struct tacho_images_opts){ .diagnostics = diagnostics }),
-		.wall = TACHO_WALL_CLOCK(schema, &rewriter->totals, &rewriter->runtimes),
 		.clock = attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC,
 	};
 	tacho_call_timer_init(&rewriter->calls, &rewriter->totals);
 	tacho_runtimes_init(&rewriter->runtimes, rewriter->clock, diagnostics);
+	tacho_wall_clock_init(&rewriter->wall, schema, &rewriter->totals, &rewriter->runtimes);
 	if (tacho_sampling_reads_runtimes(sampling))
 		rewriter->chains =
 			(struct tacho_chain_builder){ .unwind = tacho_runtimes_unwind,
 						      .unwind_context = &rewriter->runtimes };
+	rewriter->blocked.runtimes = rewriter->chains.unwind_context;
 	rewriter->machines = tacho_machines_new(rewriter->images);
 	rewriter->cache_writer =
 		tacho_cache_writer_new(keeping, rewriter->images, &schema->stored, diagnostics);
@@ -128,6 +137,20 @@ void tacho_rewriter_set_python(struct tacho_rewriter *rewriter,
 			       struct tacho_python_capture *capture)
 {
 	rewriter->runtimes.processes.python = capture;
+}
+
+void tacho_rewriter_set_waits(struct tacho_rewriter *rewriter, struct tacho_waits_bpf *bpf)
+{
+	struct utsname host;
+
+	rewriter->wall.known_stacks.bpf = bpf;
+	if (bpf && uname(&host) == 0)
+		rewriter->wall.known_stacks.cpu = tacho_arch_find(host.machine);
+}
+
+uint64_t tacho_rewriter_wakeups(const struct tacho_rewriter *rewriter)
+{
+	return rewriter->wall.wakers.count;
 }
 
 uint64_t tacho_rewriter_runtime_hurried_ns(const struct tacho_rewriter *rewriter)
@@ -308,7 +331,7 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 		TACHO_TRY(keep_all(rewriter, view.user));
 	TACHO_TRY(keep_images(rewriter, &view, &sample));
 	if (route->switches)
-		return tacho_wall_clock_set_stack(&rewriter->wall, &sample);
+		return tacho_wall_clock_set_stack(&rewriter->wall, &sample, live);
 
 	if (rewriter->schema->sleeping && !route->stored->index)
 		tacho_wall_clock_running(&rewriter->wall, record.tid);
@@ -318,6 +341,61 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 		tacho_schema_copy(rewriter->schema, route, live->record, out);
 	tacho_file_totals_add(&rewriter->totals, record.time_ns);
 	return NULL;
+}
+
+/* The copy that every wake-up has is too short for a runtime's reader. */
+static struct tacho_error *unwind_waker(struct tacho_rewriter *rewriter, const struct tacho_view *view,
+					struct tacho_sample *sample, struct tacho_record *record)
+{
+	const struct tacho_sample *live = &rewriter->decoder->sample;
+	const struct tacho_chain_builder usual = rewriter->chains;
+
+	if (!(live->record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+		rewriter->chains.unwind = NULL;
+	rewriter->runtimes.walk.leaves_cpu = false;
+
+	struct tacho_error *err = unwind(rewriter, view, live, sample, record);
+	rewriter->chains.unwind = usual.unwind;
+	return err;
+}
+
+static struct tacho_error *take_wakeup(struct tacho_rewriter *rewriter,
+				       const struct tacho_route *route, struct tacho_text *out)
+{
+	struct tacho_wakers *wakers = &rewriter->wall.wakers;
+	struct tacho_sample sample = rewriter->decoder->sample;
+	struct tacho_record record = as_stored(sample.record, &rewriter->schema->synthetic);
+	struct tacho_waker waker = { .kind = TACHO_WAKER_INTERRUPT, .time_ns = record.time_ns };
+	struct tacho_wakeup wakeup;
+
+	wakers->count += !route->cpu_wide && !sample.callchain_depth;
+
+	struct tacho_wall_thread *woken = tacho_wakers_read(wakers, &sample, &wakeup)
+						  ? tacho_wall_clock_find(&rewriter->wall, wakeup.woken_tid)
+						  : NULL;
+	if (!woken || woken->exited)
+		return NULL;
+	/* An idle CPU has no thread, and neither has one that runs another pid namespace's. */
+	if (wakeup.in_hard_interrupt || !wakeup.running_tid)
+		return tacho_wall_clock_wake(&rewriter->wall, woken, &waker, NULL);
+
+	/* In Linux 6.1, though not in 7.3, a woken thread's events also sample its waker, which may be anyone. */
+	const struct tacho_view view = view_of(rewriter, record.pid, record.tid);
+	const bool is_ours = record.tid > 0 && !(view.comm & TACHO_COMM_UNNAMED);
+	sample.record = &record;
+	rewriter->runtimes.overlay.words.count = 0;
+	if (is_ours && route->unwinds)
+		TACHO_TRY(unwind_waker(rewriter, &view, &sample, &record));
+	if (wakeup.in_soft_interrupt && !woken->cause.is_loopback &&
+	    !(is_ours && woken->cause.cause == TACHO_WAIT_SYSCALL && woken->cause.kind != TACHO_RESOURCE_LOCK &&
+	      tacho_wakers_is_sending(wakers, &view, &sample)))
+		return tacho_wall_clock_wake(&rewriter->wall, woken, &waker, NULL);
+	waker = (struct tacho_waker){ .kind = TACHO_WAKER_THREAD, .pid = record.pid, .tid = record.tid, .time_ns = record.time_ns };
+	if (is_ours)
+		TACHO_TRY(keep_images(rewriter, &view, &sample));
+	else if (record.tid > 0)
+		tacho_wakers_name_outsider(wakers, &record, out);
+	return tacho_wall_clock_wake(&rewriter->wall, woken, &waker, is_ours ? &sample : NULL);
 }
 
 static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
@@ -379,54 +457,88 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 		return NULL;
 
 	const struct tacho_route *route = tacho_schema_route(rewriter->schema, record->id);
-	if (rewriter->schema->may_repeat && !route->tracks && record->type != PERF_RECORD_LOST &&
+	if (rewriter->schema->may_repeat && !route->tracks && !route->wakes && record->type != PERF_RECORD_LOST &&
 	    tacho_duplicates_check(&rewriter->duplicates, route, record->tid))
 		return NULL;
 	rewriter->newest_ns = TACHO_MAX(rewriter->newest_ns, record->time_ns);
 	if (record->type == PERF_RECORD_SAMPLE)
-		return take_sample(rewriter, route, out);
+		return route->wakes ? take_wakeup(rewriter, route, out) : take_sample(rewriter, route, out);
 	if (record->type == PERF_RECORD_MMAP2)
 		return take_mapping(rewriter, route, out);
 	TACHO_TRY(take_side_band(rewriter, route, out));
 	return apply(rewriter);
 }
 
-static struct tacho_error *resume_thread(struct tacho_rewriter *rewriter, int32_t pid, int32_t tid,
-					 uint64_t now_ns, struct tacho_blocked *blocked)
+/* Give a thread that is blocked now its cause, and if asked its stack. */
+static struct tacho_error *look_at(struct tacho_rewriter *rewriter, struct tacho_wall_thread *thread,
+				   bool with_stack, bool *out_is_blocked)
 {
-	const struct tacho_view view = view_of(rewriter, pid, tid);
-	struct tacho_record record = {
-		.misc = PERF_RECORD_MISC_USER, .pid = pid, .tid = tid, .time_ns = now_ns
-	};
-	struct tacho_sample sample = { .record = &record };
-	bool is_blocked;
+	const struct tacho_view view = view_of(rewriter, thread->pid, (int32_t)thread->tid);
+	struct tacho_blocked *blocked = &rewriter->blocked;
+	struct tacho_record record = { .misc = PERF_RECORD_MISC_USER };
 
 	rewriter->runtimes.overlay.words.count = 0;
-	TACHO_TRY(tacho_blocked_look(blocked, &view, &is_blocked));
-	if (!is_blocked)
+	TACHO_TRY(tacho_blocked_look(blocked, &view, with_stack, out_is_blocked));
+	if (!*out_is_blocked)
 		return NULL;
-	sample.ip = blocked->ip;
-	sample.callchain = blocked->chain.items;
-	sample.callchain_depth = TACHO_MIN(blocked->chain.count, MAX_FRAMES);
+	tacho_sleep_cause_set(&thread->cause, &blocked->call, &blocked->file, rewriter->clock,
+			      thread->start_ns);
+	if (!with_stack)
+		return NULL;
+
+	const struct tacho_sample sample = { .record = &record,
+					     .ip = blocked->ip,
+					     .callchain = blocked->chain.items,
+					     .callchain_depth = TACHO_MIN(blocked->chain.count, MAX_FRAMES) };
 	set_stack_end(&record, blocked->end);
 	TACHO_TRY(keep_images(rewriter, &view, &sample));
-	TACHO_TRY(tacho_wall_clock_set_stack(&rewriter->wall, &sample));
-	return tacho_wall_clock_switch(
-		&rewriter->wall, &(struct tacho_switch){ .record = &record, .out = true }, NULL);
+	return tacho_held_stack_set(&thread->stack, &sample, &rewriter->runtimes.overlay)
+		       ? NULL
+		       : tacho_error_no_memory();
+}
+
+void tacho_rewriter_read_notes(struct tacho_rewriter *rewriter)
+{
+	tacho_wall_clock_read_notes(&rewriter->wall);
+}
+
+struct tacho_error *tacho_rewriter_look(struct tacho_rewriter *rewriter)
+{
+	struct tacho_wall_clock *wall = &rewriter->wall;
+	const uint64_t start_ns = tacho_clock_read_ns(rewriter->clock);
+	bool is_blocked;
+
+	for (uint32_t i = 0; i < wall->threads.count; i++) {
+		struct tacho_wall_thread *thread =
+			tacho_table_at(&wall->threads, rewriter->next_look++ % wall->threads.count);
+
+		if (thread->state != rewriter->schema->sleeping || thread->looked_ns || thread->is_noted ||
+		    thread->start_ns + SLEEP_WORTH_A_LOOK_NS > start_ns)
+			continue;
+		thread->stack_is_looked = !rewriter->schema->has_wait_stacks;
+		TACHO_TRY(look_at(rewriter, thread, thread->stack_is_looked, &is_blocked));
+		thread->looked_ns = tacho_clock_read_ns(rewriter->clock);
+		if (thread->looked_ns > start_ns + LOOKING_NS)
+			break;
+	}
+	return NULL;
 }
 
 struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter *rewriter, uint64_t now_ns,
 					  const tacho_ids *only)
 {
-	TACHO_LOCAL(tacho_blocked)
-	blocked = { .runtimes = rewriter->chains.unwind ? &rewriter->runtimes : NULL };
-
 	for (uint32_t i = 0; i < rewriter->wall.threads.count; i++) {
-		const struct tacho_wall_thread *thread = tacho_table_at(&rewriter->wall.threads, i);
+		struct tacho_wall_thread *thread = tacho_table_at(&rewriter->wall.threads, i);
+		bool is_blocked;
 
-		if (!thread->exited && (!only || tacho_ids_has(only, (int)thread->tid)))
-			TACHO_TRY(resume_thread(rewriter, thread->pid, (int32_t)thread->tid, now_ns,
-						&blocked));
+		if (thread->exited || (only && !tacho_ids_has(only, (int)thread->tid)))
+			continue;
+		thread->start_ns = thread->since_ns = now_ns;
+		TACHO_TRY(look_at(rewriter, thread, true, &is_blocked));
+		if (is_blocked) {
+			thread->state = rewriter->schema->sleeping;
+			thread->is_noted = true;
+		}
 	}
 	return NULL;
 }
@@ -441,6 +553,7 @@ void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, u
 			    struct tacho_text *out)
 {
 	tacho_wall_clock_flush(&rewriter->wall, time_ns, max_span_ns, out);
+	tacho_wall_clock_end_round(&rewriter->wall, TACHO_MAX(time_ns, rewriter->newest_ns));
 	tacho_images_set_live(rewriter->images, rewriter->clock);
 	tacho_cache_writer_advance(rewriter->cache_writer, rewriter->machines, time_ns);
 	tacho_machines_retire(rewriter->machines, tacho_moment_at(time_ns, UINT64_MAX));
@@ -462,5 +575,6 @@ struct tacho_error *tacho_rewriter_close_file(struct tacho_rewriter *rewriter)
 {
 	rewriter->totals = (struct tacho_file_totals){ 0 };
 	rewriter->runtimes.functions.file++;
+	tacho_table_fini(&rewriter->wall.wakers.outsiders);
 	return tacho_cache_writer_add_last(rewriter->cache_writer);
 }

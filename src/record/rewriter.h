@@ -35,6 +35,20 @@ struct tacho_python_capture;
 void tacho_rewriter_set_python(struct tacho_rewriter *rewriter,
 			       struct tacho_python_capture *capture);
 
+struct tacho_waits_bpf;
+
+/** Likewise; it may be NULL. */
+void tacho_rewriter_set_waits(struct tacho_rewriter *rewriter, struct tacho_waits_bpf *bpf);
+
+/** How many wake-ups have been taken in. */
+uint64_t tacho_rewriter_wakeups(const struct tacho_rewriter *rewriter);
+
+/** Take in the BPF program's notes. Call it between collecting records and taking them. */
+void tacho_rewriter_read_notes(struct tacho_rewriter *rewriter);
+
+/** For want of such notes, see in /proc where the threads are that have gone to sleep. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_look(struct tacho_rewriter *rewriter);
+
 /** How many different images have been mapped. */
 size_t tacho_rewriter_images(const struct tacho_rewriter *rewriter);
 

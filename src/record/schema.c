@@ -78,20 +78,28 @@ static struct tacho_error *add_chosen(struct tacho_schema *schema, const struct 
 
 /* They pass for clocks, so that any reader takes their periods for nanoseconds. */
 static struct tacho_error *add_off_cpu(struct tacho_schema *schema,
-				       const struct tacho_planned_event *switches,
+				       const struct tacho_descriptors *descriptors,
 				       const struct tacho_sampling *sampling)
 {
+	const struct tacho_plan *plan = descriptors->plan;
+	const struct tacho_planned_event *switches = &plan->events.items[plan->chosen];
 	struct perf_event_attr attr = stored_attr(schema, switches, sampling);
 
 	attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	attr.sample_type = (attr.sample_type & TRAILER_FIELDS) | PERF_SAMPLE_IP |
-			   PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+			   PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
 	attr.sample_regs_user = 0;
 	attr.context_switch = 0;
 	TACHO_TRY(add_event(&schema->stored, &attr, TACHO_EVENT_SLEEPING));
 	schema->sleeping = *tacho_vec_last(&schema->stored.events);
 	TACHO_TRY(add_event(&schema->stored, &attr, TACHO_EVENT_PREEMPTED));
 	schema->preempted = *tacho_vec_last(&schema->stored.events);
+	schema->wakeups = plan->wakeups;
+	schema->has_wait_stacks = !attr.exclude_kernel;
+	if (!plan->wakeups.id && !descriptors->waits_bpf)
+		return NULL;
+	TACHO_TRY(add_event(&schema->stored, &attr, TACHO_EVENT_RUNNABLE));
+	schema->runnable = *tacho_vec_last(&schema->stored.events);
 	return NULL;
 }
 
@@ -130,13 +138,22 @@ static const struct tacho_recorded_event *calls_of(const struct tacho_schema *sc
 	return NULL;
 }
 
+size_t tacho_schema_stored_index(const struct tacho_plan *plan, size_t event)
+{
+	const enum tacho_event_role role = plan->events.items[event].role;
+
+	if (role == TACHO_ROLE_SWITCHES || tacho_role_is_wakeups(role))
+		return plan->chosen;
+	return role == TACHO_ROLE_SAMPLES ? event : 0;
+}
+
 static struct tacho_error *add_route(struct tacho_schema *schema, const struct tacho_plan *plan,
 				     const struct tacho_descriptor *descriptor)
 {
 	const struct tacho_planned_event *event = &plan->events.items[descriptor->event];
 	const bool tracks = event->role == TACHO_ROLE_TRACKING;
 	struct tacho_recorded_event *stored =
-		schema->stored.events.items[tracks || event->probe ? 0 : descriptor->event];
+		schema->stored.events.items[tacho_schema_stored_index(plan, descriptor->event)];
 	const bool own_id = !tracks && !event->probe && stored->attr.sample_type & PERF_SAMPLE_READ;
 	struct tacho_route *route = tacho_table_get(&schema->routes, &descriptor->id);
 
@@ -151,6 +168,7 @@ static struct tacho_error *add_route(struct tacho_schema *schema, const struct t
 		.lane = (uint32_t)(descriptor->cpu * plan->events.count + descriptor->event),
 		.tracks = tracks,
 		.switches = event->role == TACHO_ROLE_SWITCHES,
+		.wakes = tacho_role_is_wakeups(event->role),
 		.unwinds = event->unwinds,
 		.cpu_wide = event->cpu_wide,
 		.calls = event->function ? calls_of(schema, event->function) : NULL,
@@ -198,7 +216,7 @@ struct tacho_error *tacho_schema_init(struct tacho_schema *schema,
 	for (size_t i = 0; i < plan->chosen; i++)
 		TACHO_TRY(add_chosen(schema, plan, i, sampling));
 	if (sampling->wall)
-		TACHO_TRY(add_off_cpu(schema, &plan->events.items[plan->chosen], sampling));
+		TACHO_TRY(add_off_cpu(schema, descriptors, sampling));
 	TACHO_TRY(add_calls(schema, plan));
 	return add_routes(schema, descriptors);
 }

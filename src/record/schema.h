@@ -8,6 +8,7 @@
 #define TACHO_RECORD_SCHEMA_H
 
 #include "capture/sampling.h"
+#include "capture/wakeups.h"
 #include "format/encode.h"
 
 /** What becomes of the records that have one id. */
@@ -16,7 +17,7 @@ struct tacho_route {
 	const struct tacho_recorded_event *stored;
 	uint64_t stored_id;
 	uint32_t lane; /* the same for descriptors of the same event and CPU */
-	bool tracks, switches, unwinds, cpu_wide;
+	bool tracks, switches, wakes, unwinds, cpu_wide;
 	/* Of a probe that times calls, whose samples become those of the stored event `calls`. */
 	const struct tacho_recorded_event *calls;
 	const struct tacho_timed_function *function;
@@ -29,17 +30,24 @@ struct tacho_schema {
 	struct tacho_route synthetic; /* for what does not come from the kernel, and has id 0 */
 	const struct tacho_recorded_event *tracking;		 /* a live one */
 	const struct tacho_recorded_event *sleeping, *preempted; /* stored; NULL without `wall` */
+	const struct tacho_recorded_event *runnable; /* likewise, and if wake-ups cannot be timed */
+	struct tacho_wakeup_format wakeups;
+	bool has_wait_stacks; /* the kernel samples context switches */
 	bool has_ids;						 /* the stored records do */
 	bool may_repeat; /* a thread may have two descriptors in one lane */
 };
 
 struct tacho_descriptors;
+struct tacho_plan;
 
 /** Call tacho_schema_fini even if it fails. */
 TACHO_MUST_CHECK struct tacho_error *tacho_schema_init(struct tacho_schema *schema,
 						       const struct tacho_descriptors *descriptors,
 						       const struct tacho_sampling *sampling);
 void tacho_schema_fini(struct tacho_schema *schema);
+
+/** Which of the file's events stands for one of the plan's. */
+size_t tacho_schema_stored_index(const struct tacho_plan *plan, size_t event);
 
 static inline const struct tacho_route *tacho_schema_route(const struct tacho_schema *schema,
 							   uint64_t id)

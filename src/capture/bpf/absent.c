@@ -1,5 +1,6 @@
-/* In place of python.c, in a build without clang or libbpf's headers. */
+/* In place of python.c and waits.c, in a build without clang or libbpf's headers. */
 #include "capture/bpf/python.h"
+#include "capture/bpf/waits.h"
 
 #ifndef TACHO_HAS_BPF
 
@@ -27,6 +28,40 @@ int tacho_python_bpf_stub(const struct tacho_python_bpf *bpf)
 {
 	(void)bpf;
 	return -1;
+}
+
+struct tacho_error *tacho_waits_bpf_open(int next_fd, struct tacho_waits_bpf **out)
+{
+	(void)next_fd;
+	*out = NULL;
+	return tacho_python_bpf_check();
+}
+
+void tacho_waits_bpf_close(struct tacho_waits_bpf *bpf)
+{
+	(void)bpf;
+}
+
+int tacho_waits_bpf_program(const struct tacho_waits_bpf *bpf)
+{
+	(void)bpf;
+	return -1;
+}
+
+void tacho_waits_bpf_drain(struct tacho_waits_bpf *bpf, tacho_switch_note_visit *visit,
+			   void *context)
+{
+	(void)bpf;
+	(void)visit;
+	(void)context;
+}
+
+void tacho_waits_bpf_set_known(struct tacho_waits_bpf *bpf, const struct tacho_known_stack_key *key,
+			       const struct tacho_known_stack *stack)
+{
+	(void)bpf;
+	(void)key;
+	(void)stack;
 }
 
 #endif

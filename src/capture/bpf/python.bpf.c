@@ -4,6 +4,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "capture/bpf/python_maps.h"
+#include "capture/bpf/thread_ids.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -95,18 +96,6 @@ static long add_frame(uint32_t number, struct python_walk *walk)
 	return !walk->frame;
 }
 
-/* As the recorder's pid namespace has them. A thread in a nested one has none, unless that is the
- * first. */
-TACHO_PYTHON_INLINE bool find_ids(struct bpf_pidns_info *out)
-{
-	const uint64_t ids = bpf_get_current_pid_tgid();
-
-	*out = (struct bpf_pidns_info){ .pid = (uint32_t)ids, .tgid = ids >> 32 };
-	return !settings.namespace_inode ||
-	       bpf_get_ns_current_pid_tgid(settings.namespace_device, settings.namespace_inode, out,
-					   sizeof(*out)) == 0;
-}
-
 TACHO_PYTHON_INLINE void take(const struct tacho_python_process *process, uint32_t tid)
 {
 	const uint32_t cpu = bpf_get_smp_processor_id(), slot = tid % TACHO_PYTHON_MAX_THREADS;
@@ -151,7 +140,7 @@ int tacho_python(void *context)
 	struct bpf_pidns_info ids;
 
 	(void)context;
-	if (find_ids(&ids)) {
+	if (tacho_bpf_thread_ids(settings.namespace_device, settings.namespace_inode, &ids)) {
 		const struct tacho_python_process *process =
 			bpf_map_lookup_elem(&processes, &ids.tgid);
 

@@ -1,0 +1,225 @@
+/*
+ * Runs in the kernel as a thread leaves the CPU. It writes to a ring what the thread waits for, and
+ * drops the sample if the recorder knows its stack already.
+ */
+#include <stddef.h>
+
+#include "capture/bpf/open_file.bpf.h"
+#include "capture/bpf/thread_ids.bpf.h"
+#include "capture/bpf/waits_maps.h"
+#include "capture/call_arguments.h"
+
+#define STOPPED_OR_TRACED 0xc
+#define KERNEL_THREAD 0x00200000
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct tacho_waits_bpf_settings settings;
+
+struct waits_scratch {
+	struct tacho_switch_note note;
+	uint64_t registers[TACHO_SAVED_REGISTERS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct waits_scratch);
+} scratches SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, TACHO_KNOWN_STACKS);
+	__type(key, struct tacho_known_stack_key);
+	__type(value, struct tacho_known_stack);
+} known_stacks SEC(".maps");
+
+/* An event takes one program, so this one hands its samples on. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, uint32_t);
+} next_program SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} notes SEC(".maps");
+
+TACHO_WAIT_INLINE bool tacho_wait_call_fetch(int tid, uint64_t address, void *out, uint32_t size)
+{
+	(void)tid;
+	return bpf_probe_read_user(out, size, (const void *)address) == 0;
+}
+
+TACHO_WAIT_INLINE uint64_t saved(const struct waits_scratch *scratch, uint64_t index)
+{
+	__asm__("" : "+r"(index)); /* so that the bound is on what is used */
+	return index < TACHO_SAVED_REGISTERS ? scratch->registers[index] : 0;
+}
+
+/* False unless the thread came from a 64-bit program. */
+TACHO_WAIT_INLINE bool read_registers(struct task_struct *task, struct waits_scratch *scratch)
+{
+	uint64_t size = settings.registers.count * sizeof(uint64_t);
+
+	__asm__("" : "+r"(size));
+	return !(task->flags & KERNEL_THREAD) && size <= sizeof(scratch->registers) &&
+	       bpf_probe_read_kernel(scratch->registers, size, (void *)bpf_task_pt_regs(task)) == 0 &&
+	       saved(scratch, settings.registers.ip) &&
+	       (saved(scratch, settings.registers.mode) & settings.registers.mode_mask) ==
+		       settings.registers.mode_bits;
+}
+
+TACHO_WAIT_INLINE void read_path(uint64_t address, struct tacho_open_file *out)
+{
+	const long size = bpf_probe_read_user_str(out->text, sizeof(out->text), (void *)address);
+
+	if (size > 1 && size < (long)sizeof(out->text)) {
+		out->kind = TACHO_OPEN_FILE;
+		out->length = (uint16_t)size;
+	}
+}
+
+TACHO_WAIT_INLINE void read_call(struct task_struct *task, struct waits_scratch *scratch)
+{
+	struct tacho_wait_call *call = &scratch->note.call;
+	uint64_t number = (uint32_t)saved(scratch, settings.registers.number);
+	uint64_t arguments[TACHO_CALL_ARGUMENTS];
+
+	if ((int32_t)number >= 0)
+		call->number = (int32_t)number;
+	else if (!(task->__state & STOPPED_OR_TRACED))
+		call->number = TACHO_CALL_PAGE_FAULT;
+	__asm__("" : "+r"(number));
+	if (number >= TACHO_CALL_NUMBERS)
+		return;
+
+	const volatile struct tacho_call_signature *given = &settings.signatures[number];
+	const struct tacho_call_signature signature = { given->operand, given->operand_at,
+							given->timeout, given->timeout_at };
+	for (size_t i = 0; i < TACHO_CALL_ARGUMENTS; i++)
+		arguments[i] = saved(scratch, settings.registers.arguments[i]);
+	tacho_wait_call_operand(0, signature, arguments, call);
+	tacho_wait_call_timeout(0, signature, arguments, call);
+}
+
+/* Not inlined or static, so that the verifier goes through each of these once. */
+int tacho_note_call(void);
+int tacho_note_file(void);
+int tacho_note_stack(uint32_t pid);
+
+TACHO_WAIT_INLINE struct waits_scratch *find_scratch(void)
+{
+	return bpf_map_lookup_elem(&scratches, &(uint32_t){ 0 });
+}
+
+__noinline int tacho_note_call(void)
+{
+	struct waits_scratch *scratch = find_scratch();
+
+	if (scratch)
+		read_call(bpf_get_current_task_btf(), scratch);
+	return 0;
+}
+
+__noinline int tacho_note_file(void)
+{
+	struct waits_scratch *scratch = find_scratch();
+
+	if (!scratch)
+		return 0;
+
+	struct tacho_switch_note *note = &scratch->note;
+	if (note->call.operand == TACHO_OPERAND_DESCRIPTOR)
+		tacho_bpf_open_file((void *)bpf_get_current_task(), (uint32_t)note->call.value,
+				    &note->file);
+	else if (note->call.operand == TACHO_OPERAND_PATH)
+		read_path(note->call.value, &note->file);
+	return 0;
+}
+
+TACHO_WAIT_INLINE bool is_this_stack(const struct tacho_known_stack *known, uint64_t sp)
+{
+	for (uint32_t i = 0; i < TACHO_KNOWN_STACK_SLOTS && i < known->count; i++) {
+		uint64_t word;
+
+		if (!tacho_wait_call_fetch(0, sp + known->offsets[i], &word, sizeof(word)) ||
+		    word != known->words[i])
+			return false;
+	}
+	return true;
+}
+
+__noinline int tacho_note_stack(uint32_t pid)
+{
+	struct waits_scratch *scratch = find_scratch();
+
+	if (!scratch)
+		return 0;
+
+	struct tacho_known_stack_key key = { saved(scratch, settings.registers.ip),
+					     saved(scratch, settings.registers.sp),
+					     saved(scratch, settings.registers.link), pid, 0 };
+	for (uint32_t way = 0; way < TACHO_KNOWN_STACK_WAYS; way++) {
+		key.way = way;
+
+		const struct tacho_known_stack *known = bpf_map_lookup_elem(&known_stacks, &key);
+		if (!known)
+			break;
+		if (is_this_stack(known, key.sp)) {
+			scratch->note.known_stack = known->id;
+			break;
+		}
+	}
+	return 0;
+}
+
+/* Returns whether the note stands in for the sample. */
+TACHO_WAIT_INLINE bool take(struct waits_scratch *scratch, struct bpf_pidns_info ids)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct tacho_switch_note *note = &scratch->note;
+
+	__builtin_memset(note, 0, offsetof(struct tacho_switch_note, file.text));
+	note->time_ns = bpf_ktime_get_ns();
+	note->tid = (int32_t)ids.pid;
+	note->kernel_tid = (int32_t)bpf_get_current_pid_tgid();
+	note->call.number = TACHO_CALL_UNKNOWN;
+	note->call.timeout_clock = TACHO_TIMEOUT_ABSENT;
+	if (bpf_core_field_exists(task->sched_info.run_delay)) {
+		note->run_delay_ns = task->sched_info.run_delay;
+		note->arrivals = (uint32_t)task->sched_info.pcount;
+	}
+	if (read_registers(task, scratch)) {
+		if (task->__state) {
+			tacho_note_call();
+			tacho_note_file();
+		}
+		/* What the kernel does for a file is worth its frames, and slow in any case. */
+		if (note->file.kind != TACHO_OPEN_FILE && note->call.number != TACHO_CALL_PAGE_FAULT)
+			tacho_note_stack(ids.tgid);
+	}
+
+	uint64_t size = offsetof(struct tacho_switch_note, file.text) + note->file.length;
+	__asm__("" : "+r"(size));
+	return size <= sizeof(*note) && bpf_ringbuf_output(&notes, note, size, BPF_RB_NO_WAKEUP) == 0 &&
+	       note->known_stack;
+}
+
+int tacho_waits(void *context);
+
+SEC("perf_event")
+int tacho_waits(void *context)
+{
+	struct waits_scratch *scratch = find_scratch();
+	struct bpf_pidns_info ids;
+
+	if (scratch &&
+	    tacho_bpf_thread_ids(settings.namespace_device, settings.namespace_inode, &ids) &&
+	    ids.pid && take(scratch, ids))
+		return 0;
+	bpf_tail_call(context, &next_program, 0);
+	return 1;
+}
