@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "kernel/open.h"
 #include "kernel/proc.h"
 #include "kernel/registers.h"
 #include "kernel/signals.h"
@@ -353,17 +354,10 @@ const struct cli_option cli_record_perf_options[] = {
 	{ 0 },
 };
 
-static struct tacho_error *parse_events(struct cli_record_settings *settings)
+static struct tacho_error *parse_choices(struct cli_record_settings *settings)
 {
-	settings->default_event = !settings->choices.count;
-	settings->recorder.sampling.default_event = settings->default_event;
-	/* A slow call is as likely to be waiting as running. */
-	settings->recorder.sampling.wall |= settings->recorder.sampling.calls.count &&
-					    settings->default_event &&
-					    !settings->recorder.sampling.keep_stacks;
-	if (settings->default_event)
-		TACHO_TRY(add_events(settings,
-				     tacho_sampling_default_event(&settings->recorder.sampling)));
+	tacho_event_list_free(settings->events);
+	settings->filters.count = 0;
 	settings->events = tacho_event_list_new();
 	if (!settings->events)
 		return tacho_error_no_memory();
@@ -375,6 +369,38 @@ static struct tacho_error *parse_events(struct cli_record_settings *settings)
 				return tacho_error_no_memory();
 	}
 	return NULL;
+}
+
+/* --wall compares waiting with the first event. A -c is meant for the user's events. */
+static struct tacho_error *put_clock_first(struct cli_record_settings *settings)
+{
+	const char *clock = settings->recorder.sampling.period
+				    ? "cpu-clock/freq=4000,name=cpu-clock/"
+				    : "cpu-clock";
+
+	TACHO_TRY(add_events(settings, clock));
+	memmove(settings->choices.items + 1, settings->choices.items,
+		(settings->choices.count - 1) * sizeof(*settings->choices.items));
+	settings->choices.items[0] = (struct cli_event_choice){ clock, NULL };
+	return parse_choices(settings);
+}
+
+static struct tacho_error *parse_events(struct cli_record_settings *settings)
+{
+	settings->default_event = !settings->choices.count;
+	settings->recorder.sampling.default_event = settings->default_event;
+	/* A slow call is as likely to be waiting as running. */
+	settings->recorder.sampling.wall |= settings->recorder.sampling.calls.count &&
+					    settings->default_event &&
+					    !settings->recorder.sampling.keep_stacks;
+	if (settings->default_event)
+		TACHO_TRY(add_events(settings,
+				     tacho_sampling_default_event(&settings->recorder.sampling)));
+	TACHO_TRY(parse_choices(settings));
+	return settings->recorder.sampling.wall &&
+			       !tacho_attr_is_clock(tacho_event_list_at(settings->events, 0)->attr)
+		       ? put_clock_first(settings)
+		       : NULL;
 }
 
 static bool copy_command_line(struct cli_record_settings *settings, char **argv)

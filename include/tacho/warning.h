@@ -80,7 +80,7 @@ enum tacho_warning_kind {
 
 	TACHO_WARN_INEXACT_CALLS = 54, /* the time within some timed calls is not exactly known */
 
-	/* The critical path */
+	/* Waits and the critical path */
 	TACHO_WARN_NO_WAKERS = 55,	/* what ended some waits was not recorded */
 	TACHO_WARN_UNSAMPLED_TIME = 56, /* threads ran for longer than their samples show */
 };

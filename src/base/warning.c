@@ -50,7 +50,6 @@ static const struct {
 	[TACHO_WARN_IGNORED_REQUEST] = { "ignored-request", TACHO_ERR_INVALID },
 	[TACHO_WARN_OUTPUT_RENAMED] = { "output-renamed", TACHO_ERR_OS },
 	[TACHO_WARN_FEW_SAMPLES] = { "few-samples", TACHO_ERR_LIMIT },
-	[TACHO_WARN_NO_WAKERS] = { "no-wakers", TACHO_ERR_DENIED },
 	[TACHO_WARN_MOSTLY_OFF_CPU] = { "mostly-off-cpu", TACHO_ERR_UNSUPPORTED },
 	[TACHO_WARN_NO_MATCH] = { "no-match", TACHO_ERR_NOT_FOUND },
 	[TACHO_WARN_GUESTS_HIDDEN] = { "guests-hidden", TACHO_ERR_UNSUPPORTED },

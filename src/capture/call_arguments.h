@@ -40,9 +40,9 @@ TACHO_WAIT_INLINE void tacho_wait_call_operand(int tid, struct tacho_call_signat
 			out->value = (uint32_t)fd;
 		}
 	} else if (signature.operand >= TACHO_OPERAND_CHILD) {
-		const bool named =
-			signature.operand == TACHO_OPERAND_CHILD ||
-			(signature.operand == TACHO_OPERAND_CHILD_ID && (uint32_t)arguments[0] == by_pid);
+		const bool named = signature.operand == TACHO_OPERAND_CHILD ||
+				   (signature.operand == TACHO_OPERAND_CHILD_ID &&
+				    (uint32_t)arguments[0] == by_pid);
 
 		out->operand = TACHO_OPERAND_CHILD;
 		out->value = named && (int32_t)out->value > 0 ? (uint32_t)out->value : 0;
@@ -52,7 +52,13 @@ TACHO_WAIT_INLINE void tacho_wait_call_operand(int tid, struct tacho_call_signat
 /* See futex(2). The clocks are CLOCK_REALTIME, 0, and CLOCK_MONOTONIC, 1. */
 TACHO_WAIT_INLINE int16_t tacho_futex_clock(uint64_t operation)
 {
-	enum { WAIT = 0, LOCK_PI = 6, WAIT_BITSET = 9, WAIT_REQUEUE_PI = 11, LOCK_PI2 = 13 };
+	enum {
+		WAIT = 0,
+		LOCK_PI = 6,
+		WAIT_BITSET = 9,
+		WAIT_REQUEUE_PI = 11,
+		LOCK_PI2 = 13
+	};
 	const uint64_t command = operation & 0x7f, realtime = 0x100;
 
 	if (command == WAIT)
@@ -76,8 +82,8 @@ TACHO_WAIT_INLINE void tacho_wait_call_timeout(int tid, struct tacho_call_signat
 			out->timeout_clock = TACHO_TIMEOUT_RELATIVE;
 		return;
 	}
-	if (!signature.timeout || !given || !tacho_wait_call_fetch(tid, given, parts, sizeof(parts)) ||
-	    parts[0] > UINT32_MAX)
+	if (!signature.timeout || !given ||
+	    !tacho_wait_call_fetch(tid, given, parts, sizeof(parts)) || parts[0] > UINT32_MAX)
 		return;
 	out->timeout_ns = parts[0] * 1000000000 +
 			  parts[1] * (signature.timeout == TACHO_TIMEOUT_TIMEVAL ? 1000 : 1);

@@ -72,9 +72,11 @@ static struct tacho_error *open_descriptor(struct tacho_descriptors *descriptors
 	/* A tracepoint's or a probe's program would run for all of its users. Failing is no harm.
 	 */
 	if (descriptors->waits_bpf && event->role == TACHO_ROLE_SWITCHES)
-		ioctl(descriptor.fd, PERF_EVENT_IOC_SET_BPF, tacho_waits_bpf_program(descriptors->waits_bpf));
-	else if (descriptors->bpf && event->unwinds && event->live.attr.type != PERF_TYPE_TRACEPOINT &&
-	    !(event->parsed && event->parsed->function))
+		ioctl(descriptor.fd, PERF_EVENT_IOC_SET_BPF,
+		      tacho_waits_bpf_program(descriptors->waits_bpf));
+	else if (descriptors->bpf && event->unwinds &&
+		 event->live.attr.type != PERF_TYPE_TRACEPOINT &&
+		 !(event->parsed && event->parsed->function))
 		ioctl(descriptor.fd, PERF_EVENT_IOC_SET_BPF,
 		      tacho_python_bpf_stub(descriptors->bpf));
 	return connect_descriptor(tacho_vec_last(&descriptors->list), event, ring);
@@ -127,8 +129,8 @@ static struct tacho_error *open_group(struct tacho_descriptors *descriptors, siz
 		bool last = attempt >= MAX_GROUP_ATTEMPTS;
 
 		/* As under lockdown. Waits are of use without their wakers. */
-		if (err && tacho_role_is_wakeups(group->role) && !group->live.opened && !group->cpu_wide &&
-		    tacho_error_code(err) != TACHO_ERR_LIMIT) {
+		if (err && tacho_role_is_wakeups(group->role) && !group->live.opened &&
+		    !group->cpu_wide && tacho_error_code(err) != TACHO_ERR_LIMIT) {
 			tacho_warn_error(descriptors->diagnostics, TACHO_WARN_NO_WAKERS, NULL,
 					 tacho_error_within(err, "wakers are not recorded"));
 			group->members = descriptors->plan->wakeups.id = 0;

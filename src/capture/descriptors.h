@@ -24,7 +24,7 @@ struct tacho_descriptors {
 	const struct tacho_target *sampled;
 	struct tacho_target *tracked; /* all that is sampled, and what can change its mappings */
 	struct tacho_diagnostics *diagnostics;
-	const struct tacho_python_bpf *bpf; /* for the events that unwind; may be NULL */
+	const struct tacho_python_bpf *bpf;	 /* for the events that unwind; may be NULL */
 	const struct tacho_waits_bpf *waits_bpf; /* for context switches; may be NULL */
 
 	TACHO_VEC(struct tacho_descriptor) list;

@@ -38,12 +38,6 @@ void tacho_plan_fini(struct tacho_plan *plan)
 	tacho_arena_fini(&plan->arena);
 }
 
-static bool is_clock(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 static struct tacho_error *check_sampling(const struct tacho_plan_opts *opts)
 {
 	const struct tacho_sampling *sampling = opts->sampling;
@@ -60,10 +54,12 @@ static struct tacho_error *check_sampling(const struct tacho_plan_opts *opts)
 		  "give neither to record both" },
 		{ sampling->wall && sampling->keep_stacks,
 		  "--wall needs its stacks unwound at once", "leave out --keep-stacks" },
-		{ sampling->wall && !is_clock(tacho_event_list_at(opts->events, 0)->attr),
+		{ sampling->wall &&
+			  !tacho_attr_is_clock(tacho_event_list_at(opts->events, 0)->attr),
 		  "--wall needs a clock as the first event, to compare waiting with",
 		  "put cpu-clock first in -e" },
-		{ sampling->all_wakers && !sampling->wall, "--all-wakers needs --wall", "add --wall" },
+		{ sampling->all_wakers && !sampling->wall, "--all-wakers needs --wall",
+		  "add --wall" },
 	};
 
 	for (size_t i = 0; i < TACHO_COUNT(conflicts); i++)
@@ -363,8 +359,8 @@ static struct tacho_error *add_switches(struct tacho_plan *plan,
 	return set_stacks(tacho_vec_last(&plan->events), sampling->stacks, sampling);
 }
 
-static struct tacho_planned_event *add_wakeup_event(struct tacho_plan *plan, enum tacho_event_role role,
-						    bool inherit)
+static struct tacho_planned_event *add_wakeup_event(struct tacho_plan *plan,
+						    enum tacho_event_role role, bool inherit)
 {
 	const struct tacho_planned_event event = {
 		.live = { .attr = { .type = PERF_TYPE_TRACEPOINT,
@@ -505,7 +501,8 @@ struct tacho_error *tacho_plan_init(struct tacho_plan *plan, const struct tacho_
 {
 	struct tacho_sampling sampling = *opts->sampling;
 
-	*plan = (struct tacho_plan){ .chosen = tacho_event_list_count(opts->events), .wakeups = opts->wakeups };
+	*plan = (struct tacho_plan){ .chosen = tacho_event_list_count(opts->events),
+				     .wakeups = opts->wakeups };
 	TACHO_TRY(check_sampling(opts));
 	if (!sampling.stacks.method && (sampling.wall || sampling.keep_stacks))
 		sampling.stacks.method = TACHO_STACKS_DWARF;
@@ -535,7 +532,9 @@ static uint64_t samples_per_s(const struct perf_event_attr *attr)
 {
 	if (attr->freq)
 		return attr->sample_freq;
-	return is_clock(attr) && attr->sample_period ? TACHO_NS_PER_S / attr->sample_period : 0;
+	return tacho_attr_is_clock(attr) && attr->sample_period
+		       ? TACHO_NS_PER_S / attr->sample_period
+		       : 0;
 }
 
 size_t tacho_plan_ring_size(const struct tacho_plan *plan)

@@ -12,12 +12,12 @@
 #include "kernel/target.h"
 
 enum tacho_event_role {
-	TACHO_ROLE_SAMPLES,  /* one of the user's */
-	TACHO_ROLE_SWITCHES, /* where and when threads leave the CPU */
-	TACHO_ROLE_WAKEUPS, /* who wakes them */
+	TACHO_ROLE_SAMPLES,	 /* one of the user's */
+	TACHO_ROLE_SWITCHES,	 /* where and when threads leave the CPU */
+	TACHO_ROLE_WAKEUPS,	 /* who wakes them */
 	TACHO_ROLE_WAKER_STACKS, /* the same with complete stacks, unless that costs too much */
-	TACHO_ROLE_CALLS,    /* a probe in a function whose calls are timed */
-	TACHO_ROLE_TRACKING, /* threads, names and mappings; on even while the others are off */
+	TACHO_ROLE_CALLS,	 /* a probe in a function whose calls are timed */
+	TACHO_ROLE_TRACKING,	 /* threads, names and mappings; on even while the others are off */
 };
 
 struct tacho_planned_event {
@@ -56,7 +56,7 @@ struct tacho_plan_opts {
 	enum tacho_target_kind target;
 	bool starts_disabled;
 	const struct tacho_timed_functions *timed; /* must outlive the plan; may be NULL */
-	struct tacho_wakeup_format wakeups; /* for `wall` */
+	struct tacho_wakeup_format wakeups;	   /* for `wall` */
 };
 
 TACHO_MUST_CHECK struct tacho_error *tacho_plan_init(struct tacho_plan *plan,

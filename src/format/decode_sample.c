@@ -1,6 +1,7 @@
 /* Decoding samples. This runs for each, so the common fields come first and the rest out of line.
  */
 #include "format/fields.h"
+#include "format/perf_off_cpu.h"
 
 #define COMMON_FIELDS                                                                              \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |            \
@@ -117,6 +118,32 @@ static void decode_weight(struct tacho_sample *sample, uint64_t word, bool split
 	sample->weight3 = split ? (uint16_t)(word >> 48) : 0;
 }
 
+/*
+ * Since perf 6.16 the raw data has the thread, period, callchain and cgroup of the wait. Where a
+ * single wait is stored, some versions swap the ids; a thread's is rarely below its process's.
+ */
+static bool decode_perf_off_cpu(struct tacho_decoder *decoder, bool swapped)
+{
+	struct tacho_record *record = &decoder->record;
+	struct tacho_sample *sample = &decoder->sample;
+	struct tacho_cursor raw = { sample->raw.data, sample->raw.size, swapped, false };
+	const int32_t first = (int32_t)tacho_cursor_u32(&raw),
+		      second = (int32_t)tacho_cursor_u32(&raw);
+	const bool in_order = first <= second || record->time_ns >= TACHO_PERF_OFF_CPU_TOTALS_NS;
+
+	record->pid = in_order ? first : second;
+	record->tid = in_order ? second : first;
+	sample->period = tacho_cursor_u64(&raw);
+	sample->callchain_depth = tacho_cursor_u64(&raw);
+	sample->callchain = tacho_decoder_words(decoder, &raw, sample->callchain_depth);
+	sample->cgroup = tacho_cursor_u64(&raw);
+	if (raw.overrun)
+		return false;
+	sample->ip = sample->callchain_depth > 1 ? sample->callchain[1] : 0;
+	record->misc = PERF_RECORD_MISC_USER;
+	return true;
+}
+
 static __attribute__((noinline)) bool decode_rest(struct tacho_decoder *decoder,
 						  struct tacho_cursor body,
 						  const struct perf_event_attr *attr)
@@ -151,6 +178,9 @@ static __attribute__((noinline)) bool decode_rest(struct tacho_decoder *decoder,
 	sample->code_page_size = word_if(cur, type & PERF_SAMPLE_CODE_PAGE_SIZE);
 	if (type & PERF_SAMPLE_AUX)
 		sample->aux = take_bytes(cur, tacho_cursor_u64(cur));
+	if (type & PERF_SAMPLE_RAW && !cur->overrun &&
+	    tacho_event_is_perf_off_cpu(decoder->record.event))
+		return decode_perf_off_cpu(decoder, cur->swapped);
 	return !cur->overrun;
 }
 

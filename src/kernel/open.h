@@ -55,6 +55,12 @@ static inline struct perf_event_attr tacho_idle_attr(clockid_t clock)
 					 .clockid = clock };
 }
 
+static inline bool tacho_attr_is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /** Whether the CPU's own counters serve this event. */
 static inline bool tacho_attr_is_hardware(const struct perf_event_attr *attr)
 {

@@ -90,8 +90,8 @@ static void parse_end(const char *text, size_t side, struct tacho_socket_ends *o
 		char part[9] = "";
 
 		memcpy(part, text + i * digits_per_word, digits_per_word);
-		memcpy(&out->addresses[side][i * 4], &(uint32_t){ (uint32_t)strtoul(part, NULL, 16) },
-		       4);
+		memcpy(&out->addresses[side][i * 4],
+		       &(uint32_t){ (uint32_t)strtoul(part, NULL, 16) }, 4);
 	}
 	out->ports[side] = text[digits] ? (uint16_t)strtoul(text + digits + 1, NULL, 16) : 0;
 }
@@ -108,7 +108,8 @@ static bool find_socket(int pid, const char *table, enum tacho_open_file_kind ki
 	FILE *file = fopen(path, "re");
 	if (!file)
 		return false;
-	for (size_t i = 0; !found && i < MAX_SOCKETS_SEARCHED && fgets(line, sizeof(line), file); i++)
+	for (size_t i = 0; !found && i < MAX_SOCKETS_SEARCHED && fgets(line, sizeof(line), file);
+	     i++)
 		found = strtoull(field_of(line, inode_field), NULL, 10) == out->inode;
 	fclose(file);
 	if (!found)

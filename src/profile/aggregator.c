@@ -3,7 +3,10 @@
 #include <inttypes.h>
 
 #include "format/call.h"
+#include "format/perf_off_cpu.h"
+#include "profile/waits.h"
 #include "stream/resolver.h"
+#include "stream/wait_names.h"
 
 #define RECENT_BITS 13
 #define RECENT_MAP_BITS 8
@@ -48,6 +51,7 @@ struct tacho_aggregator_scratch {
 	bool short_key;
 	TACHO_VEC(uint32_t) stacks; /* of those that wait, end to end */
 	struct tacho_text text;
+	struct tacho_shown_wait wait;
 	struct recent_map maps[1 << RECENT_MAP_BITS];
 	struct recent_site recent[1 << RECENT_BITS];
 };
@@ -104,6 +108,7 @@ void tacho_aggregator_free(struct tacho_aggregator *aggregator)
 	if (aggregator->scratch) {
 		tacho_vec_fini(&aggregator->scratch->stacks);
 		tacho_text_fini(&aggregator->scratch->text);
+		tacho_shown_wait_fini(&aggregator->scratch->wait);
 	}
 	free(aggregator->scratch);
 	free(aggregator);
@@ -127,7 +132,9 @@ static TACHO_HOT_INLINE struct tacho_site site_of(unsigned needs,
 	return (struct tacho_site){ exact ? location->offset : 0,
 				    location->image ? location->image->id + 1 : 0,
 				    location->cpumode,
-				    exact && location->is_return && location->offset, 0 };
+				    exact && location->is_return && location->offset,
+				    false,
+				    0 };
 }
 
 static uint32_t site_id(struct tacho_aggregator *aggregator, const struct tacho_location *location)
@@ -154,28 +161,23 @@ static uint32_t find_site(struct tacho_aggregator *aggregator,
 	return wanted.site;
 }
 
-/* Append the sample's sites to the scratch stacks. */
-static TACHO_HOT_INLINE struct tacho_error *take_stack(
-	struct tacho_aggregator *aggregator, const struct tacho_sample_context *sample_ctx,
-	struct aggregator_waiting *out)
+/* Append a chain's sites to the scratch stacks, and add them to `*hash`. False without memory. */
+static TACHO_HOT_INLINE bool add_sites(struct tacho_aggregator *aggregator,
+				       const struct tacho_sample_context *sample_ctx,
+				       const struct tacho_chain *chain, uint64_t *inout_hash)
 {
 	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
 	const struct tacho_view *view = sample_ctx->view;
 	const size_t most = aggregator->opts.max_stack ? aggregator->opts.max_stack : SIZE_MAX;
-	struct tacho_chain chain;
 	size_t depth = 0;
 
-	TACHO_TRY(tacho_chain_build(&sample_ctx->sample->resolver->chains, sample_ctx->sample, view,
-				    &chain));
-	if (!chain.count)
-		return NULL;
-	if (!tacho_vec_reserve(&scratch->stacks, chain.count))
-		return tacho_error_no_memory();
+	if (!tacho_vec_reserve(&scratch->stacks, chain->count))
+		return false;
 
 	uint32_t *sites = scratch->stacks.items + scratch->stacks.count;
-	uint64_t hash = 0;
+	uint64_t hash = *inout_hash;
 	struct tacho_chain_walk walk =
-		tacho_chain_walk(&chain, tacho_machine_is_guest(view->machine));
+		tacho_chain_walk(chain, tacho_machine_is_guest(view->machine));
 	while (depth < most && tacho_chain_step(&walk)) {
 		const uint64_t version = tacho_is_kernel_mode(walk.cpumode) ? view->kernel_version
 									    : view->user_version;
@@ -191,15 +193,112 @@ static TACHO_HOT_INLINE struct tacho_error *take_stack(
 			site = find_site(aggregator, sample_ctx,
 					 (struct recent_site){ walk.address, context, 0 }, recent);
 			if (site == TACHO_NO_ID)
-				return tacho_error_no_memory();
+				return false;
 		}
 		sites[depth++] = site;
 		hash = hash * 0x9e3779b97f4a7c15 + site + 1;
 	}
 	scratch->stacks.count += depth;
+	*inout_hash = hash;
+	return true;
+}
+
+/* Append a site for the label in the scratch text, unless that is empty. */
+static bool add_mark(struct tacho_aggregator *aggregator)
+{
+	struct tacho_text *text = &aggregator->scratch->text;
+	const uint32_t label =
+		tacho_strings_add(&aggregator->texts, tacho_text_string(text), text->length);
+	const void *site =
+		text->length
+			? tacho_table_get(&aggregator->sites,
+					  &(struct tacho_site){ .offset = label, .is_mark = true })
+			: NULL;
+	const bool added =
+		!text->length || (site && tacho_vec_push(&aggregator->scratch->stacks,
+							 tacho_table_id(&aggregator->sites, site)));
+
+	text->length = 0;
+	return added && label != TACHO_NO_ID && !text->failed;
+}
+
+/* The waker's stack goes the other way, so that its wake-up is next to the wait. */
+static bool add_waker(struct tacho_aggregator *aggregator, struct tacho_sample_context sample_ctx)
+{
+	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
+	const struct tacho_shown_wait *shown = &scratch->wait;
+	const size_t first = scratch->stacks.count;
+	struct tacho_view view;
+	uint64_t hash = 0;
+
+	tacho_shown_wait_waker(shown, sample_ctx.view, &scratch->text);
+	if (!add_mark(aggregator))
+		return false;
+	if (!shown->waker_chain.count)
+		return true;
+	tacho_waker_view(sample_ctx.sample, sample_ctx.view, &shown->wait.waker, &view);
+	sample_ctx.view = &view;
+	if (shown->waker_chain.end > TACHO_STACK_WHOLE)
+		tacho_text_add(&scratch->text, TACHO_TRUNCATED_LABEL);
+	if (!add_sites(aggregator, &sample_ctx, &shown->waker_chain, &hash) ||
+	    !add_mark(aggregator))
+		return false;
+	for (uint32_t *low = scratch->stacks.items + first,
+		      *high = tacho_vec_last(&scratch->stacks);
+	     low < high; low++, high--) {
+		const uint32_t site = *low;
+
+		*low = *high;
+		*high = site;
+	}
+	return true;
+}
+
+/* Append the sites that the options put beyond a wait's leaf. */
+static __attribute__((noinline)) bool extend_wait(struct tacho_aggregator *aggregator,
+						  const struct tacho_sample_context *sample_ctx,
+						  struct aggregator_waiting *out,
+						  uint64_t *out_hash)
+{
+	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
+	const size_t first = scratch->stacks.count;
+
+	if (scratch->wait.from_memory)
+		out->key.stack_end |= TACHO_STACK_FROM_MEMORY;
+	if (!aggregator->opts.causes)
+		return true;
+	scratch->text.length = 0;
+	if (aggregator->opts.wakers && !add_waker(aggregator, *sample_ctx))
+		return false;
+	tacho_shown_wait_cause(&scratch->wait, sample_ctx->view, &scratch->text);
+	if (!add_mark(aggregator))
+		return false;
+	for (size_t i = first; i < scratch->stacks.count; i++)
+		*out_hash = tacho_hash_mix(*out_hash, scratch->stacks.items[i]);
+	return true;
+}
+
+/* Append the sample's sites to the scratch stacks. */
+static TACHO_HOT_INLINE struct tacho_error *take_stack(
+	struct tacho_aggregator *aggregator, const struct tacho_sample_context *sample_ctx,
+	struct aggregator_waiting *out)
+{
+	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
+	const size_t first = scratch->stacks.count;
+	struct tacho_chain chain;
+	uint64_t hash = 0;
+
+	TACHO_TRY(tacho_chain_build(&sample_ctx->sample->resolver->chains, sample_ctx->sample,
+				    sample_ctx->view, &chain));
+	if (!chain.count)
+		return NULL;
 	out->key.stack_end = (uint8_t)chain.end;
-	out->depth = (uint32_t)depth;
-	out->hash = (uint32_t)tacho_hash_mix(hash, depth);
+	if ((TACHO_UNLIKELY(sample_ctx->sample == &scratch->wait.sample) &&
+	     !extend_wait(aggregator, sample_ctx, out, &hash)) ||
+	    !add_sites(aggregator, sample_ctx, &chain, &hash))
+		return tacho_error_no_memory();
+	out->depth = (uint32_t)(scratch->stacks.count - first);
+	out->hash = (uint32_t)tacho_hash_mix(hash, out->depth);
 	tacho_hash_prefetch(&aggregator->stacks.index, out->hash);
 	return NULL;
 }
@@ -564,9 +663,9 @@ static struct tacho_error *add_wait(struct tacho_aggregator *aggregator,
 					  aggregator->arch);
 }
 
-struct tacho_error *tacho_aggregator_sample_or_span(void *state, const struct tacho_sample *sample,
-						    const struct tacho_recorded_event *event,
-						    const struct tacho_machine *machine)
+static struct tacho_error *add_sample_or_span(void *state, const struct tacho_sample *sample,
+					      const struct tacho_recorded_event *event,
+					      const struct tacho_machine *machine)
 {
 	struct tacho_aggregator *aggregator = state;
 	struct aggregator_waiting taken;
@@ -603,4 +702,23 @@ struct tacho_error *tacho_aggregator_sample_or_span(void *state, const struct ta
 			TACHO_TRY(add_wait(aggregator, sample, piece));
 	}
 	return NULL;
+}
+
+struct tacho_error *tacho_aggregator_sample_or_wait(void *state, const struct tacho_sample *sample,
+						    const struct tacho_recorded_event *event,
+						    const struct tacho_machine *machine)
+{
+	struct tacho_aggregator *aggregator = state;
+	struct tacho_shown_wait *shown = &aggregator->scratch->wait;
+
+	if (!tacho_event_has_spans(event) && !tacho_event_is_perf_off_cpu(event))
+		return tacho_aggregator_sample(state, sample, event, machine);
+	TACHO_TRY(tacho_shown_wait_set(shown, &aggregator->opts, sample,
+				       tacho_sample_view(sample, machine)));
+	if (shown->is_skipped)
+		return NULL;
+	if (shown->record.time_ns >= TACHO_PERF_OFF_CPU_TOTALS_NS)
+		shown->record.time_ns = aggregator->last_ns;
+	return aggregator->by_time ? add_sample_or_span(state, &shown->sample, event, machine)
+				   : tacho_aggregator_sample(state, &shown->sample, event, machine);
 }

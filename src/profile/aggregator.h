@@ -10,17 +10,20 @@ struct tacho_site {
 	uint32_t image_plus_1; /* 0: nothing was mapped */
 	uint8_t cpumode;
 	bool is_return;
-	uint16_t unused;
+	bool is_mark; /* `offset` is its label, among the aggregator's texts */
+	uint8_t unused;
 };
+
+#define TACHO_STACK_FROM_MEMORY 0x80
 
 /** How every key starts. The members of tacho_aggregated_thread, and then the slots, may follow. */
 struct tacho_aggregated {
 	uint64_t offset;
 	uint32_t image_plus_1;
-	uint32_t stack; /* in the aggregator's stacks */
-	uint32_t comm;	/* the machine's id */
-	uint16_t event; /* the recording's index */
-	uint8_t cpumode, stack_end;
+	uint32_t stack;		    /* in the aggregator's stacks */
+	uint32_t comm;		    /* the machine's id */
+	uint16_t event;		    /* the recording's index */
+	uint8_t cpumode, stack_end; /* the latter may have TACHO_STACK_FROM_MEMORY too */
 };
 
 struct tacho_aggregated_thread {
@@ -35,6 +38,8 @@ struct tacho_aggregator {
 	const struct tacho_filter *filter;
 	uint32_t input;
 	unsigned index;
+	bool by_time;	       /* spans are cut to the filter and to the steps */
+	uint64_t last_ns;      /* of the recording's samples, or 0 */
 	uint64_t span_step_ns; /* spans are split at multiples of this; 0: not at all */
 	const struct tacho_parallelism *parallelism;
 	const struct tacho_running_time *running; /* never NULL for a recording with spans */
@@ -43,7 +48,7 @@ struct tacho_aggregator {
 	struct tacho_table table;
 	struct tacho_table sites;    /* of stacks and slots */
 	struct tacho_strings stacks; /* arrays of site ids; the first is empty */
-	struct tacho_strings texts;  /* of slots */
+	struct tacho_strings texts;  /* of slots and marks */
 	TACHO_VEC(struct tacho_timed_sample)
 	timed_samples; /* with entries of the table as entries */
 	struct tacho_timed_spans spans;
@@ -62,8 +67,8 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 					    const struct tacho_recorded_event *event,
 					    const struct tacho_machine *machine);
 
-/** The same, for a recording that has spans. */
-struct tacho_error *tacho_aggregator_sample_or_span(void *state, const struct tacho_sample *sample,
+/** The same, for a recording that has waits. */
+struct tacho_error *tacho_aggregator_sample_or_wait(void *state, const struct tacho_sample *sample,
 						    const struct tacho_recorded_event *event,
 						    const struct tacho_machine *machine);
 

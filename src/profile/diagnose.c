@@ -229,7 +229,7 @@ static void add_bad_stack(const struct tacho_profile *profile, const struct tach
 				      .recorded = profile->events.items[entry->key.event].recorded,
 				      .event = entry->key.event,
 				      .end = entry->key.stack_end,
-				      .sleeping = entry->key.state == TACHO_SLEEPING,
+				      .from_memory = entry->key.from_memory,
 				      .frames = scratch->items,
 				      .depth = scratch->count,
 			      },

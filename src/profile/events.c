@@ -1,5 +1,9 @@
 #include "profile/events.h"
 
+#include "format/perf_off_cpu.h"
+#include "kernel/open.h"
+#include "stream/spans.h"
+
 #include "format/call.h"
 
 static enum tacho_thread_state state_of(const struct tacho_recorded_event *event)
@@ -17,12 +21,6 @@ static bool is_wall_recording(const struct tacho_recording *recording)
 		if (state_of(*event) != TACHO_ON_CPU)
 			return true;
 	return false;
-}
-
-static bool is_clock(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 /* "cpu_atom/cycles/u" and "cpu_core/cycles:u/" are both "cycles:u". False for any other form. */
@@ -97,6 +95,7 @@ static struct tacho_error *link_event(struct tacho_profile *profile,
 		[TACHO_WALL_BOTH] = "wall-clock", [TACHO_WALL_OFF] = "off-cpu"
 	};
 	TACHO_LOCAL(tacho_text) text = { 0 };
+	const bool is_perfs = tacho_event_is_perf_off_cpu(recorded);
 	const bool hybrid = profile->opts.merge_hybrid && add_hybrid_name(recorded->name, &text);
 
 	if (!hybrid)
@@ -109,7 +108,9 @@ static struct tacho_error *link_event(struct tacho_profile *profile,
 	if (index == profile->events.count)
 		index = find_same_counter(profile, links, recorded, wall);
 	if (!name || text.failed ||
-	    !tacho_vec_push(links, (struct tacho_event_link){ (uint16_t)index, TACHO_ON_CPU }))
+	    !tacho_vec_push(links,
+			    (struct tacho_event_link){ (uint16_t)index,
+						       is_perfs ? TACHO_SLEEPING : TACHO_ON_CPU }))
 		return tacho_error_no_memory();
 	if (index < profile->events.count)
 		return NULL;
@@ -121,11 +122,12 @@ static struct tacho_error *link_event(struct tacho_profile *profile,
 					? links->items[recorded->leader].event
 					: (uint32_t)index;
 	if (!tacho_vec_push(&profile->events,
-			    (struct tacho_profile_event){ .name = name,
-							  .recorded = recorded,
-							  .leader = leader,
-							  .nanoseconds = is_clock(&recorded->attr),
-							  .wall = wall }))
+			    (struct tacho_profile_event){
+				    .name = name,
+				    .recorded = recorded,
+				    .leader = leader,
+				    .nanoseconds = tacho_attr_is_clock(&recorded->attr) || is_perfs,
+				    .wall = wall }))
 		return tacho_error_no_memory();
 	profile->events.items[leader].members++;
 	return NULL;
@@ -146,8 +148,12 @@ struct tacho_error *tacho_link_events(struct tacho_profile *profile,
 									   (uint8_t)state }))
 			return tacho_error_no_memory();
 	}
-	if (profile->opts.wall == TACHO_WALL_OFF && !is_wall_recording(recording))
+	if (profile->opts.wall == TACHO_WALL_OFF && !is_wall_recording(recording) &&
+	    !tacho_recording_has_perf_off_cpu(recording))
 		return tacho_error_new(TACHO_ERR_INVALID, "record with --wall",
 				       "this recording has no off-CPU time");
+	if (profile->opts.causes && !tacho_recording_has_causes(recording))
+		return tacho_error_new(TACHO_ERR_INVALID, "record with --wall",
+				       "this recording has no causes or wakers of waits");
 	return NULL;
 }

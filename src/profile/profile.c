@@ -59,6 +59,9 @@ struct tacho_error *tacho_profile_new(const struct tacho_profile_opts *opts,
 		return tacho_error_no_memory();
 	profile->opts = *opts;
 	profile->opts.needs = all_needs(opts);
+	profile->opts.causes |= opts->wakers;
+	if (profile->opts.causes)
+		profile->opts.needs |= TACHO_NEED_WHOLE_WAITS;
 	profile->entries = TACHO_TABLE(struct tacho_entry_key, struct tacho_entry);
 	for (unsigned i = 0; i < opts->slot_count; i++)
 		profile->entries.entry_words += opts->slots[i].summed;

@@ -32,6 +32,8 @@ enum tacho_need {
 	/* These two fill `spans`, and go with TACHO_NEED_TIME or TACHO_NEED_TIMED_SAMPLES. */
 	TACHO_NEED_SPANS = 1 << 13,
 	TACHO_NEED_LONGEST_SPANS = 1 << 14, /* of the calls, and of the sleeps that threads ended */
+	/** How each wait ended: all of a long one counts as its last piece does. */
+	TACHO_NEED_WHOLE_WAITS = 1 << 15,
 };
 
 /** One sample of a recording, or one piece of a span. tacho_profile_sort makes these useless. */
@@ -98,6 +100,9 @@ struct tacho_profile_opts {
 	bool merge_hybrid;  /* one event for those that differ only in their kind of core */
 	bool match_by_attr; /* of two inputs, events that count the same are one, by any name */
 	enum tacho_wall wall;
+	bool kernel_waits; /* waits keep the kernel's frames, and so end in the scheduler */
+	bool causes;	   /* their stacks end in a frame for the call and the resource */
+	bool wakers;	   /* and go on, from the leaf to the root, with the waker's */
 	enum tacho_weighing weighing;
 };
 
@@ -113,6 +118,7 @@ struct tacho_function {
 	uint32_t module;
 	uint32_t namesakes_before; /* in its module; set when it is added */
 	bool inlined;
+	bool is_mark;	/* no code, but a label that is part of a stack */
 	bool is_paired; /* it stands for all of its name in files of one name, as in a diff */
 	const struct tacho_image *image;
 	const struct tacho_symbol *symbol; /* NULL if it is unnamed, inlined or only a name */
@@ -154,7 +160,8 @@ struct tacho_entry {
 		uint16_t event;
 		uint16_t input;
 		uint32_t values; /* the slots' keys: see tacho_profile_values */
-		uint8_t cpumode, state, stack_end, unused;
+		uint8_t cpumode, state, stack_end;
+		bool from_memory; /* a wait whose stack was read while the thread was blocked */
 	} key;
 	uint64_t period, count;
 	uint64_t sums[]; /* one for each summed slot, in their order */

@@ -1,5 +1,6 @@
 /* Reading a stream into a profile: workers count, and their tables are named and merged. */
 #include "base/clock.h"
+#include "format/perf_off_cpu.h"
 #include "profile/events.h"
 #include "profile/merge_order.h"
 #include "profile/parallelism.h"
@@ -15,7 +16,8 @@ struct tacho_profile_reader {
 	struct tacho_profile *profile;
 	struct tacho_stream *stream;
 	uint16_t input;
-	uint64_t span_step_ns;
+	bool by_time;
+	uint64_t span_step_ns, last_ns;
 	struct tacho_parallelism parallelism;
 	struct tacho_running_time running;
 	struct tacho_aggregator *aggregators[TACHO_MAX_WORKERS];
@@ -134,7 +136,8 @@ static bool translate_key(struct tacho_profile_reader *reader, const struct tran
 		.input = reader->input,
 		.cpumode = aggregated->cpumode,
 		.state = link.state,
-		.stack_end = aggregated->stack_end,
+		.stack_end = aggregated->stack_end & ~TACHO_STACK_FROM_MEMORY,
+		.from_memory = aggregated->stack_end & TACHO_STACK_FROM_MEMORY,
 	};
 
 	if (needs & TACHO_NEED_THREAD_WORDS) {
@@ -281,13 +284,62 @@ static struct tacho_site site_of_entry(const void *table, uint32_t index)
 {
 	const struct tacho_aggregated *aggregated = tacho_table_at(table, index);
 
-	return (struct tacho_site){ aggregated->offset, aggregated->image_plus_1,
-				    aggregated->cpumode, false, 0 };
+	return (struct tacho_site){
+		aggregated->offset, aggregated->image_plus_1, aggregated->cpumode, false, false, 0
+	};
 }
 
 static struct tacho_site site_at(const void *table, uint32_t index)
 {
-	return *(const struct tacho_site *)tacho_table_at(table, index);
+	const struct tacho_site *site = tacho_table_at(table, index);
+
+	return site->is_mark ? (struct tacho_site){ 0 } : *site;
+}
+
+struct mark_use {
+	const char *label;
+	uint32_t *out_frame;
+};
+
+static int by_label(const void *a, const void *b)
+{
+	return strcmp(((const struct mark_use *)a)->label, ((const struct mark_use *)b)->label);
+}
+
+/* In the order of their labels, so that their ids do not depend on the threads. */
+static bool add_marks(struct tacho_profile_reader *reader, const struct tacho_site_list *lists)
+{
+	TACHO_LOCAL_VEC(struct mark_use) uses = { 0 };
+
+	for (size_t i = 0; i < reader->aggregator_count; i++) {
+		const struct tacho_aggregator *aggregator = reader->aggregators[i];
+
+		for (uint32_t id = 0; id < aggregator->sites.count; id++) {
+			const struct tacho_site *site = tacho_table_at(&aggregator->sites, id);
+
+			if (site->is_mark &&
+			    !tacho_vec_push(&uses, (struct mark_use){
+							   tacho_strings_at(&aggregator->texts,
+									    (uint32_t)site->offset),
+							   &lists[2 * i + 1].out_frames[id] }))
+				return false;
+		}
+	}
+	tacho_vec_sort(&uses, by_label);
+	tacho_vec_each(use, &uses) {
+		const struct tacho_profile_frame frame = {
+			.function = tacho_profile_add_function(
+				reader->profile,
+				&(struct tacho_function){ .is_mark = true, .name = use->label }),
+			.cpumode = PERF_RECORD_MISC_USER,
+		};
+
+		if (frame.function == TACHO_NO_ID ||
+		    (*use->out_frame = tacho_profile_add_frames(reader->profile, &frame, 1)) ==
+			    TACHO_NO_ID)
+			return false;
+	}
+	return true;
 }
 
 struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
@@ -318,6 +370,8 @@ struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
 	for (size_t i = 0, at = 0; i < list_count; at += lists[i++].count)
 		lists[i].out_frames = frames + at;
 	TACHO_TRY(tacho_symbolize_sites(profile, reader->stream, lists, list_count));
+	if (profile->opts.causes && !add_marks(reader, lists))
+		return tacho_error_no_memory();
 	TACHO_TRY(merge_aggregators(reader, lists));
 	tacho_table_fini(&reader->names);
 	return NULL;
@@ -341,6 +395,8 @@ static struct tacho_error *add_aggregator(void *state, void **out_worker)
 	if (!aggregator)
 		return tacho_error_no_memory();
 	aggregator->arch = reader->stream->recording.arch;
+	aggregator->by_time = reader->by_time;
+	aggregator->last_ns = reader->last_ns;
 	aggregator->span_step_ns = reader->span_step_ns;
 	aggregator->parallelism = &reader->parallelism;
 	aggregator->running = &reader->running;
@@ -418,9 +474,9 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 			     opts->filter.selection.count ||
 			     opts->needs & (TACHO_NEED_TIME | TACHO_NEED_TIMED_SAMPLES);
 	const struct tacho_tool tool = { .size = sizeof(tool),
-					 .sample = spans && (by_time ||
-							     opts->needs & TACHO_NEED_PARALLELISM)
-							   ? tacho_aggregator_sample_or_span
+					 .sample = spans || tacho_recording_has_perf_off_cpu(
+								    &reader->stream->recording)
+							   ? tacho_aggregator_sample_or_wait
 							   : tacho_aggregator_sample,
 					 .worker_new = add_aggregator,
 					 .worker_merge = keep_aggregator };
@@ -433,6 +489,8 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 	if (opts->needs & TACHO_NEED_PARALLELISM)
 		TACHO_TRY(find_parallelism(reader));
 	choose_steps(reader, extent, spans);
+	reader->by_time = by_time || opts->needs & TACHO_NEED_PARALLELISM;
+	reader->last_ns = extent.end_ns;
 	TACHO_TRY(measure_running_time(reader));
 	return tacho_stream_run(reader->stream, &tool, reader);
 }

@@ -14,6 +14,8 @@ void tacho_stack_table_fini(struct tacho_stack_table *stack_table)
 enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
 					const struct tacho_module *module)
 {
+	if (function->is_mark)
+		return TACHO_SITE_UNKNOWN;
 	if (!module->image)
 		return function->name ? TACHO_SITE_PROGRAM : TACHO_SITE_UNKNOWN;
 	switch (module->image->spec.kind) {

@@ -40,8 +40,8 @@ enum tacho_site_kind {
 	TACHO_SITE_JAVA,
 	TACHO_SITE_JAVASCRIPT,
 	TACHO_SITE_KERNEL,
-	TACHO_SITE_UNKNOWN,
-	TACHO_SITE_MARK, /* no code: the root of truncated stacks */
+	TACHO_SITE_UNKNOWN, /* or the label of a wait's cause or waker */
+	TACHO_SITE_MARK,    /* no code: the root of truncated stacks */
 	TACHO_SITE_THREAD,
 	TACHO_SITE_KINDS
 };

@@ -120,8 +120,8 @@ static const struct {
 			  "record again as a user who can read it, and leave it in place meanwhile" },
 	[UNMAPPED] = { "no mapping", "the recording has no mapping for the sampled address", NULL },
 	[BLOCKED] = { "blocked",
-		      "the thread was blocked before recording began, and its memory does not prove who the caller is",
-		      "start the program under tacho, or record until the thread has woken once" },
+		      "the stack was read while the thread was blocked, and its memory does not prove who the caller is",
+		      "as root, start the program under tacho, or record until the thread has woken once" },
 	[BLOCKED_UNREAD] = { "unread stack",
 			     "the thread was blocked before recording began, and this user may not read its memory",
 			     "record as root, or start the program under tacho" },
@@ -161,9 +161,7 @@ void tacho_truncations_add(struct tacho_truncations *truncations,
 		.end = (uint8_t)stack->end,
 		.user_depth = (uint8_t)TACHO_MIN(depth, 2),
 		.in_kernel = first,
-		/* The stack of any later wait is sampled in the scheduler. */
-		.blocked = stack->sleeping && !first &&
-			   !stack->recorded->attr.exclude_callchain_kernel,
+		.blocked = stack->from_memory,
 		.very_deep = stack->depth > UNWOUND_DEPTH,
 	};
 

@@ -14,7 +14,7 @@ struct tacho_bad_stack {
 	const struct tacho_recorded_event *recorded; /* for its attr */
 	uint32_t event;				     /* as in tacho_truncations_count */
 	enum tacho_stack_end end;		     /* TACHO_STACK_UNCHECKED: it is unreliable */
-	bool sleeping;
+	bool from_memory;		     /* of a blocked thread, and not from a sample */
 	const struct tacho_location *frames; /* the leaf first, without inlined calls */
 	size_t depth;
 };

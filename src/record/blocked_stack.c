@@ -45,7 +45,8 @@ static struct tacho_error *unwind(struct tacho_blocked *blocked, const struct ta
 }
 
 struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
-				       const struct tacho_view *thread, bool with_stack, bool *out_is_blocked)
+				       const struct tacho_view *thread, bool with_stack,
+				       bool *out_is_blocked)
 {
 	struct tacho_thread_status status;
 	struct tacho_blocked_call at;

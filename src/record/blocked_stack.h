@@ -26,7 +26,7 @@ void tacho_blocked_fini(struct tacho_blocked *blocked);
 
 /** Find out whether a thread is blocked, and where. It is not stopped for this. */
 TACHO_MUST_CHECK struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
-							const struct tacho_view *thread, bool with_stack,
-							bool *out_is_blocked);
+							const struct tacho_view *thread,
+							bool with_stack, bool *out_is_blocked);
 
 #endif

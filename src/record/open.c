@@ -87,7 +87,8 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 	/* And the causes of waits from /proc. The program's times are of this clock. */
 	if (opts->sampling.wall && opts->sampling.clock == CLOCK_MONOTONIC)
 		tacho_error_free(tacho_waits_bpf_open(
-			recorder->bpf ? tacho_python_bpf_stub(recorder->bpf) : -1, &recorder->waits_bpf));
+			recorder->bpf ? tacho_python_bpf_stub(recorder->bpf) : -1,
+			&recorder->waits_bpf));
 	recorder->descriptors = (struct tacho_descriptors){
 		.plan = &recorder->plan,
 		.rings = &recorder->rings,
@@ -112,10 +113,11 @@ static void warn_of_limits(const struct tacho_recorder *recorder)
 
 		in_kernel |= !attr->exclude_kernel;
 		if (event->role == TACHO_ROLE_SWITCHES && attr->exclude_kernel)
-			tacho_warn(recorder->diagnostics, TACHO_WARN_NO_OFF_CPU_STACKS, NULL,
-				   "run as root; 'sudo sysctl kernel.perf_event_paranoid=1' gives all stacks",
-				   "only waits of about 10 ms or more get stacks and causes, and none gets "
-				   "its waker: this user may not sample in the kernel");
+			tacho_warn(
+				recorder->diagnostics, TACHO_WARN_NO_OFF_CPU_STACKS, NULL,
+				"run as root; 'sudo sysctl kernel.perf_event_paranoid=1' gives all stacks",
+				"only waits of about 10 ms or more get stacks and causes, and none gets "
+				"its waker: this user may not sample in the kernel");
 		if (wants_children && attr->sample_type & PERF_SAMPLE_READ)
 			tacho_warn(recorder->diagnostics, TACHO_WARN_TASKS_NOT_MEASURED, NULL,
 				   "remove :S, or as root use -a",
@@ -210,7 +212,8 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 					.filters = opts->filters,
 					.sampling = &opts->sampling,
 					.target = recorder->sampled.kind,
-					.starts_disabled = opts->delay_ns, .timed = &recorder->timed };
+					.starts_disabled = opts->delay_ns,
+					.timed = &recorder->timed };
 	if (opts->sampling.wall)
 		TACHO_TRY(find_wakeups(recorder, &plan.wakeups));
 	TACHO_TRY(tacho_plan_init(&recorder->plan, &plan, recorder->diagnostics));

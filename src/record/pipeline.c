@@ -131,7 +131,8 @@ static struct tacho_error *make_room(struct tacho_recorder *recorder, uint64_t s
 
 static void limit_waker_stacks(struct tacho_recorder *recorder)
 {
-	const uint64_t now_ns = tacho_clock_ns(), count = tacho_rewriter_wakeups(recorder->rewriter);
+	const uint64_t now_ns = tacho_clock_ns(),
+		       count = tacho_rewriter_wakeups(recorder->rewriter);
 	const bool too_many = count - recorder->wakeups.before > MAX_WAKEUPS;
 
 	if (now_ns >= recorder->wakeups.since_ns + WAKEUP_INTERVAL_NS) {
@@ -141,7 +142,8 @@ static void limit_waker_stacks(struct tacho_recorder *recorder)
 		return;
 	}
 	if (recorder->sampling && too_many != recorder->wakeups.too_many)
-		tacho_descriptors_switch_role(&recorder->descriptors, !too_many, TACHO_ROLE_WAKER_STACKS);
+		tacho_descriptors_switch_role(&recorder->descriptors, !too_many,
+					      TACHO_ROLE_WAKER_STACKS);
 	recorder->wakeups.too_many = too_many;
 }
 
@@ -184,7 +186,8 @@ struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder)
 		TACHO_TRY(tacho_pipeline_catch_up(recorder));
 	} else {
 		TACHO_TRY(pass(recorder));
-		if (tacho_rewriter_runtime_seen_ns(recorder->rewriter) || looks_at_sleepers(recorder))
+		if (tacho_rewriter_runtime_seen_ns(recorder->rewriter) ||
+		    looks_at_sleepers(recorder))
 			TACHO_TRY(pass(recorder));
 	}
 	return looks_at_sleepers(recorder) ? tacho_rewriter_look(recorder->rewriter) : NULL;
@@ -201,9 +204,9 @@ uint64_t tacho_pipeline_due_ns(const struct tacho_recorder *recorder)
 	const uint64_t seen_ns = tacho_rewriter_runtime_seen_ns(recorder->rewriter);
 	const uint64_t hurried_ns = tacho_rewriter_runtime_hurried_ns(recorder->rewriter);
 	const uint64_t now_ns = tacho_clock_ns();
-	const uint64_t due_ns = looks_at_sleepers(recorder)
-					? TACHO_MIN(recorder->flush_due_ns, now_ns + LOOK_INTERVAL_NS)
-					: recorder->flush_due_ns;
+	const uint64_t due_ns = looks_at_sleepers(recorder) ? TACHO_MIN(recorder->flush_due_ns,
+									now_ns + LOOK_INTERVAL_NS)
+							    : recorder->flush_due_ns;
 
 	if (!seen_ns)
 		return due_ns;
@@ -308,7 +311,8 @@ static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, boo
 		    !tacho_vec_push(&recorder->lost_by_event, 0))
 			return tacho_error_no_memory();
 		if (recorder->plan.events.items[i].role != TACHO_ROLE_TRACKING)
-			write_loss(recorder, PERF_RECORD_LOST_SAMPLES, tacho_schema_stored_index(&recorder->plan, i),
+			write_loss(recorder, PERF_RECORD_LOST_SAMPLES,
+				   tacho_schema_stored_index(&recorder->plan, i),
 				   lost - recorder->lost_by_event.items[i]);
 		else if (lost)
 			tacho_warn_error(recorder->diagnostics, TACHO_WARN_LOST_RECORDS, NULL,

@@ -30,7 +30,7 @@ struct tacho_recorder {
 	struct tacho_plan plan;
 	struct tacho_rings rings;
 	struct tacho_python_capture python;
-	struct tacho_python_bpf *bpf; /* may be NULL */
+	struct tacho_python_bpf *bpf;	   /* may be NULL */
 	struct tacho_waits_bpf *waits_bpf; /* likewise */
 	struct tacho_descriptors descriptors;
 	struct tacho_schema schema;

@@ -13,7 +13,8 @@
 
 /* What fits in a record, beside the other fields of most samples. */
 #define MAX_FRAMES 7680
-/* Without BPF: how old a sleep must be to be looked at, and how long one round of looks may take. */
+/* Without BPF: how old a sleep must be to be looked at, and how long one round of looks may take.
+ */
 #define SLEEP_WORTH_A_LOOK_NS TACHO_NS_PER_MS
 #define LOOKING_NS (2 * TACHO_NS_PER_MS)
 
@@ -344,8 +345,9 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 }
 
 /* The copy that every wake-up has is too short for a runtime's reader. */
-static struct tacho_error *unwind_waker(struct tacho_rewriter *rewriter, const struct tacho_view *view,
-					struct tacho_sample *sample, struct tacho_record *record)
+static struct tacho_error *unwind_waker(struct tacho_rewriter *rewriter,
+					const struct tacho_view *view, struct tacho_sample *sample,
+					struct tacho_record *record)
 {
 	const struct tacho_sample *live = &rewriter->decoder->sample;
 	const struct tacho_chain_builder usual = rewriter->chains;
@@ -370,16 +372,18 @@ static struct tacho_error *take_wakeup(struct tacho_rewriter *rewriter,
 
 	wakers->count += !route->cpu_wide && !sample.callchain_depth;
 
-	struct tacho_wall_thread *woken = tacho_wakers_read(wakers, &sample, &wakeup)
-						  ? tacho_wall_clock_find(&rewriter->wall, wakeup.woken_tid)
-						  : NULL;
+	struct tacho_wall_thread *woken =
+		tacho_wakers_read(wakers, &sample, &wakeup)
+			? tacho_wall_clock_find(&rewriter->wall, wakeup.woken_tid)
+			: NULL;
 	if (!woken || woken->exited)
 		return NULL;
 	/* An idle CPU has no thread, and neither has one that runs another pid namespace's. */
 	if (wakeup.in_hard_interrupt || !wakeup.running_tid)
 		return tacho_wall_clock_wake(&rewriter->wall, woken, &waker, NULL);
 
-	/* In Linux 6.1, though not in 7.3, a woken thread's events also sample its waker, which may be anyone. */
+	/* In Linux 6.1, though not in 7.3, a woken thread's events also sample its waker, which may
+	 * be anyone. */
 	const struct tacho_view view = view_of(rewriter, record.pid, record.tid);
 	const bool is_ours = record.tid > 0 && !(view.comm & TACHO_COMM_UNNAMED);
 	sample.record = &record;
@@ -387,10 +391,14 @@ static struct tacho_error *take_wakeup(struct tacho_rewriter *rewriter,
 	if (is_ours && route->unwinds)
 		TACHO_TRY(unwind_waker(rewriter, &view, &sample, &record));
 	if (wakeup.in_soft_interrupt && !woken->cause.is_loopback &&
-	    !(is_ours && woken->cause.cause == TACHO_WAIT_SYSCALL && woken->cause.kind != TACHO_RESOURCE_LOCK &&
+	    !(is_ours && woken->cause.cause == TACHO_WAIT_SYSCALL &&
+	      woken->cause.kind != TACHO_RESOURCE_LOCK &&
 	      tacho_wakers_is_sending(wakers, &view, &sample)))
 		return tacho_wall_clock_wake(&rewriter->wall, woken, &waker, NULL);
-	waker = (struct tacho_waker){ .kind = TACHO_WAKER_THREAD, .pid = record.pid, .tid = record.tid, .time_ns = record.time_ns };
+	waker = (struct tacho_waker){ .kind = TACHO_WAKER_THREAD,
+				      .pid = record.pid,
+				      .tid = record.tid,
+				      .time_ns = record.time_ns };
 	if (is_ours)
 		TACHO_TRY(keep_images(rewriter, &view, &sample));
 	else if (record.tid > 0)
@@ -457,12 +465,14 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 		return NULL;
 
 	const struct tacho_route *route = tacho_schema_route(rewriter->schema, record->id);
-	if (rewriter->schema->may_repeat && !route->tracks && !route->wakes && record->type != PERF_RECORD_LOST &&
+	if (rewriter->schema->may_repeat && !route->tracks && !route->wakes &&
+	    record->type != PERF_RECORD_LOST &&
 	    tacho_duplicates_check(&rewriter->duplicates, route, record->tid))
 		return NULL;
 	rewriter->newest_ns = TACHO_MAX(rewriter->newest_ns, record->time_ns);
 	if (record->type == PERF_RECORD_SAMPLE)
-		return route->wakes ? take_wakeup(rewriter, route, out) : take_sample(rewriter, route, out);
+		return route->wakes ? take_wakeup(rewriter, route, out)
+				    : take_sample(rewriter, route, out);
 	if (record->type == PERF_RECORD_MMAP2)
 		return take_mapping(rewriter, route, out);
 	TACHO_TRY(take_side_band(rewriter, route, out));
@@ -470,8 +480,9 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 }
 
 /* Give a thread that is blocked now its cause, and if asked its stack. */
-static struct tacho_error *look_at(struct tacho_rewriter *rewriter, struct tacho_wall_thread *thread,
-				   bool with_stack, bool *out_is_blocked)
+static struct tacho_error *look_at(struct tacho_rewriter *rewriter,
+				   struct tacho_wall_thread *thread, bool with_stack,
+				   bool *out_is_blocked)
 {
 	const struct tacho_view view = view_of(rewriter, thread->pid, (int32_t)thread->tid);
 	struct tacho_blocked *blocked = &rewriter->blocked;
@@ -489,7 +500,8 @@ static struct tacho_error *look_at(struct tacho_rewriter *rewriter, struct tacho
 	const struct tacho_sample sample = { .record = &record,
 					     .ip = blocked->ip,
 					     .callchain = blocked->chain.items,
-					     .callchain_depth = TACHO_MIN(blocked->chain.count, MAX_FRAMES) };
+					     .callchain_depth =
+						     TACHO_MIN(blocked->chain.count, MAX_FRAMES) };
 	set_stack_end(&record, blocked->end);
 	TACHO_TRY(keep_images(rewriter, &view, &sample));
 	return tacho_held_stack_set(&thread->stack, &sample, &rewriter->runtimes.overlay)
@@ -512,8 +524,8 @@ struct tacho_error *tacho_rewriter_look(struct tacho_rewriter *rewriter)
 		struct tacho_wall_thread *thread =
 			tacho_table_at(&wall->threads, rewriter->next_look++ % wall->threads.count);
 
-		if (thread->state != rewriter->schema->sleeping || thread->looked_ns || thread->is_noted ||
-		    thread->start_ns + SLEEP_WORTH_A_LOOK_NS > start_ns)
+		if (thread->state != rewriter->schema->sleeping || thread->looked_ns ||
+		    thread->is_noted || thread->start_ns + SLEEP_WORTH_A_LOOK_NS > start_ns)
 			continue;
 		thread->stack_is_looked = !rewriter->schema->has_wait_stacks;
 		TACHO_TRY(look_at(rewriter, thread, thread->stack_is_looked, &is_blocked));

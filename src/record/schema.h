@@ -33,8 +33,8 @@ struct tacho_schema {
 	const struct tacho_recorded_event *runnable; /* likewise, and if wake-ups cannot be timed */
 	struct tacho_wakeup_format wakeups;
 	bool has_wait_stacks; /* the kernel samples context switches */
-	bool has_ids;						 /* the stored records do */
-	bool may_repeat; /* a thread may have two descriptors in one lane */
+	bool has_ids;	      /* the stored records do */
+	bool may_repeat;      /* a thread may have two descriptors in one lane */
 };
 
 struct tacho_descriptors;

@@ -127,7 +127,8 @@ enum piece {
 
 static struct tacho_cursor words_of(const struct tacho_addresses *words)
 {
-	return (struct tacho_cursor){ .pos = (const void *)words->items, .left = words->count * WORD };
+	return (struct tacho_cursor){ .pos = (const void *)words->items,
+				      .left = words->count * WORD };
 }
 
 static size_t word_count(const struct tacho_held_stack *stack)
@@ -135,7 +136,8 @@ static size_t word_count(const struct tacho_held_stack *stack)
 	return stack->chain.count + stack->overlay.words.count;
 }
 
-static struct tacho_wait wait_of(const struct tacho_wall_clock *wall, struct tacho_wall_thread *thread, enum piece piece)
+static struct tacho_wait wait_of(const struct tacho_wall_clock *wall,
+				 struct tacho_wall_thread *thread, enum piece piece)
 {
 	struct tacho_sleep_cause *cause = &thread->cause;
 	const struct tacho_held_stack *at = &thread->waker_stack;
@@ -153,10 +155,10 @@ static struct tacho_wait wait_of(const struct tacho_wall_clock *wall, struct tac
 	if (word_count(at) && word_count(at) + word_count(&thread->stack) <= MAX_WORDS) {
 		wait.waker.callchain = words_of(&at->chain);
 		wait.waker.overlay.words = words_of(&at->overlay.words);
-		wait.waker.overlay.end =
-			at->overlay.words.count
-				? at->overlay.end
-				: (at->misc & TACHO_MISC_STACK_END_MASK) >> TACHO_MISC_STACK_END_SHIFT;
+		wait.waker.overlay.end = at->overlay.words.count
+						 ? at->overlay.end
+						 : (at->misc & TACHO_MISC_STACK_END_MASK) >>
+							   TACHO_MISC_STACK_END_SHIFT;
 	}
 	return wait;
 }
@@ -221,7 +223,9 @@ static void end_sleep(struct tacho_wall_clock *wall, struct tacho_wall_thread *t
 	} else if (!waker->kind && cause->cause == TACHO_WAIT_SYSCALL) {
 		const struct tacho_recent_exit *exit = tacho_recent_exits_find(
 			&wall->exits,
-			&(struct tacho_unexplained_sleep){ thread->pid, thread->start_ns, woken_ns,
+			&(struct tacho_unexplained_sleep){ thread->pid,
+							   thread->start_ns,
+							   woken_ns,
 							   { cause->kind, cause->number, "" },
 							   wall->schema->wakeups.id });
 
@@ -252,8 +256,8 @@ static bool next_run_delay(const struct tacho_wall_thread *thread, uint64_t *out
 }
 
 /*
- * A wake-up from outside the target is not seen, but the scheduler adds up each thread's waits for a
- * CPU. This may move the threads.
+ * A wake-up from outside the target is not seen, but the scheduler adds up each thread's waits for
+ * a CPU. This may move the threads.
  */
 static bool find_wait_for_cpu(struct tacho_wall_clock *wall, int32_t tid, uint64_t *out_ns)
 {
@@ -285,7 +289,8 @@ static struct tacho_error *switch_in(struct tacho_wall_clock *wall,
 	if (thread->state == wall->schema->sleeping) {
 		uint64_t woken_ns = now_ns - (has_delay ? TACHO_MIN(delay_ns, now_ns) : 0);
 
-		/* One from before the switch out may have ended an earlier sleep before it began. */
+		/* One from before the switch out may have ended an earlier sleep before it began.
+		 */
 		if (thread->waker.time_ns >= thread->start_ns ||
 		    (thread->waker.kind && woken_ns < thread->start_ns + LONGEST_SWITCH_NS))
 			woken_ns = thread->waker.time_ns;
@@ -309,7 +314,8 @@ static struct tacho_error *switch_out(struct tacho_wall_clock *wall,
 	if (!thread)
 		return tacho_error_no_memory();
 
-	const struct tacho_switch_note *note = tacho_switch_notes_take(&thread->notes, record->time_ns);
+	const struct tacho_switch_note *note =
+		tacho_switch_notes_take(&thread->notes, record->time_ns);
 	if (thread->exited)
 		return NULL;
 	if (thread->state) /* records were lost */
@@ -326,11 +332,11 @@ static struct tacho_error *switch_out(struct tacho_wall_clock *wall,
 	thread->run_delay_ns = note->run_delay_ns;
 	thread->arrivals = note->arrivals;
 	if (!change->preempted)
-		tacho_sleep_cause_set(&thread->cause, &note->call, &note->file, wall->runtimes->clock,
-				      note->time_ns);
-	return note->known_stack
-		       ? tacho_known_stacks_get(&wall->known_stacks, note->known_stack, &thread->stack)
-		       : NULL;
+		tacho_sleep_cause_set(&thread->cause, &note->call, &note->file,
+				      wall->runtimes->clock, note->time_ns);
+	return note->known_stack ? tacho_known_stacks_get(&wall->known_stacks, note->known_stack,
+							  &thread->stack)
+				 : NULL;
 }
 
 struct tacho_error *tacho_wall_clock_switch(struct tacho_wall_clock *wall,
@@ -348,10 +354,11 @@ struct tacho_error *tacho_wall_clock_wake(struct tacho_wall_clock *wall,
 					  const struct tacho_sample *at)
 {
 	const struct tacho_waker *known = &thread->waker;
-	const bool repeats = known->kind && (thread->state ? known->time_ns >= thread->start_ns
-							   : known->tid == waker->tid &&
-								     known->time_ns + LONGEST_SWITCH_NS >=
-									     waker->time_ns);
+	const bool repeats =
+		known->kind &&
+		(thread->state ? known->time_ns >= thread->start_ns
+			       : known->tid == waker->tid &&
+					 known->time_ns + LONGEST_SWITCH_NS >= waker->time_ns);
 
 	if (thread->state && thread->state != wall->schema->sleeping)
 		return NULL;
@@ -420,7 +427,8 @@ static void end_sleep_if_woken(struct tacho_wall_clock *wall, struct tacho_wall_
 {
 	const uint64_t woken_ns = thread->waker.time_ns;
 
-	if (thread->state != wall->schema->sleeping || woken_ns < thread->start_ns || woken_ns > by_ns)
+	if (thread->state != wall->schema->sleeping || woken_ns < thread->start_ns ||
+	    woken_ns > by_ns)
 		return;
 	check_look(thread, woken_ns);
 	end_sleep(wall, thread, woken_ns, true, out);
@@ -435,7 +443,8 @@ void tacho_wall_clock_flush(struct tacho_wall_clock *wall, uint64_t now_ns, uint
 		/* The other samples of the latest wake-ups may be still to come. */
 		end_sleep_if_woken(wall, thread, now_ns - LONGEST_SWITCH_NS, out);
 		if (thread->since_ns + least_ns <= now_ns && thread->looked_ns <= now_ns)
-			write_span(wall, thread, now_ns, least_ns ? PIECE_CONTINUES : PIECE_LAST, out);
+			write_span(wall, thread, now_ns, least_ns ? PIECE_CONTINUES : PIECE_LAST,
+				   out);
 	}
 }
 

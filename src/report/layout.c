@@ -7,6 +7,7 @@
 #include "format/features.h"
 #include "profile/schedule.h"
 #include "report/columns/trace.h"
+#include "stream/spans.h"
 
 #define SEPARATORS ", \t"
 #define DEFAULT_PARENT "^sys_|^do_page_fault"
@@ -17,10 +18,10 @@
 const struct tacho_column *tacho_column_at(size_t index)
 {
 	/* A prefix means the first column that has it, so this order is a promise. */
-	const struct tacho_column *const tables[] = { tacho_sample_columns, tacho_code_columns,
-						      tacho_figure_columns, tacho_trace_columns,
-						      tacho_branch_columns, tacho_memory_columns,
-						      tacho_latency_columns };
+	const struct tacho_column *const tables[] = { tacho_sample_columns,  tacho_code_columns,
+						      tacho_figure_columns,  tacho_trace_columns,
+						      tacho_branch_columns,  tacho_memory_columns,
+						      tacho_latency_columns, tacho_wait_columns };
 
 	for (size_t i = 0; i < TACHO_COUNT(tables); i++)
 		for (const struct tacho_column *column = tables[i]; column->name; column++)
@@ -121,6 +122,11 @@ struct plan {
 	bool by_default; /* the columns being added are: what was not recorded shows as 0 */
 };
 
+static bool has_causes(const struct plan *plan)
+{
+	return plan->recording && tacho_recording_has_causes(plan->recording);
+}
+
 static struct tacho_error *add_field(struct plan *plan, const struct tacho_column *column,
 				     unsigned *out_index)
 {
@@ -138,6 +144,9 @@ static struct tacho_error *add_field(struct plan *plan, const struct tacho_colum
 	if (!plan->by_default)
 		TACHO_TRY(check_recorded(plan->recording, column->sample_type, column->name,
 					 column->record_flag));
+	if (column->of_waits && !has_causes(plan))
+		return tacho_error_new(TACHO_ERR_INVALID, "record with --wall",
+				       "the samples lack the data for column '%s'", column->name);
 	if (column->sample_type == PERF_SAMPLE_BRANCH_STACK && layout->opts.branches != TACHO_YES)
 		return tacho_error_new(TACHO_ERR_INVALID, "use -b",
 				       "column '%s' is only for branch reports", column->name);
@@ -221,6 +230,8 @@ static const char *default_sort(const struct plan *plan)
 		return "comm,dso_from,symbol_from,symbol_to,cycles";
 	if (opts->memory)
 		return TACHO_MEMORY_SORT;
+	if (opts->profile.wall == TACHO_WALL_OFF && has_causes(plan))
+		return "comm,symbol,syscall,resource";
 	if (tacho_is_all_tracepoints(plan->recording))
 		return opts->raw_trace ? "trace_fields" : "trace";
 	return plan->recording ? "comm,dso,symbol" : "symbol";

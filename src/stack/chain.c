@@ -1,5 +1,7 @@
 #include "stack/chain.h"
 
+#include "format/perf_off_cpu.h"
+
 #define KERNEL_DEFAULT_MAX_STACK 127
 
 void tacho_chain_builder_fini(struct tacho_chain_builder *builder)
@@ -23,7 +25,7 @@ static bool has_branch_stacks(const struct perf_event_attr *attr)
 bool tacho_event_has_stacks(const struct tacho_recorded_event *event)
 {
 	return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN || has_raw_stacks(&event->attr) ||
-	       has_branch_stacks(&event->attr);
+	       has_branch_stacks(&event->attr) || tacho_event_is_perf_off_cpu(event);
 }
 
 static enum tacho_stack_end recorded_end(const struct tacho_sample *sample)

@@ -22,6 +22,14 @@ bool tacho_recording_has_spans(const struct tacho_recording *recording)
 	return false;
 }
 
+bool tacho_recording_has_causes(const struct tacho_recording *recording)
+{
+	tacho_vec_each(event, &recording->events)
+		if (tacho_event_has_spans(*event) && (*event)->attr.sample_type & PERF_SAMPLE_RAW)
+			return true;
+	return false;
+}
+
 bool tacho_sample_span(const struct tacho_sample *sample, struct tacho_span *out)
 {
 	const uint64_t end_ns = sample->record->time_ns;

@@ -22,6 +22,9 @@ static inline uint64_t tacho_span_length(struct tacho_span span)
 bool tacho_event_has_spans(const struct tacho_recorded_event *event);
 bool tacho_recording_has_spans(const struct tacho_recording *recording);
 
+/** Whether it has waits that say what they were for: see format/wait.h. */
+bool tacho_recording_has_causes(const struct tacho_recording *recording);
+
 /** False if the sample is an instant, or has no usable time or length. */
 bool tacho_sample_span(const struct tacho_sample *sample, struct tacho_span *out);
 

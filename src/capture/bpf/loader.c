@@ -75,7 +75,8 @@ static int configure(const struct tacho_bpf_object *loaded, const struct tacho_b
 	while (ring_size < LARGEST_RING && ring_size / source->ring_bytes_per_cpu < (uint32_t)cpus)
 		ring_size *= 2;
 	if (source->by_cpu)
-		loaded->api.bpf_map__set_max_entries(find_map(loaded, source->by_cpu), (uint32_t)cpus);
+		loaded->api.bpf_map__set_max_entries(find_map(loaded, source->by_cpu),
+						     (uint32_t)cpus);
 	loaded->api.bpf_map__set_max_entries(find_map(loaded, source->ring), ring_size);
 	return loaded->api.bpf_map__set_initial_value(find_map(loaded, ".rodata"), source->settings,
 						      source->settings_size);
@@ -88,8 +89,8 @@ static int load(struct tacho_bpf_object *loaded, const struct tacho_bpf_source *
 	int status = loaded->object ? configure(loaded, source) : -errno;
 	if (status || (status = loaded->api.bpf_object__load(loaded->object)))
 		return status;
-	loaded->program_fd =
-		loaded->api.bpf_program__fd(loaded->api.bpf_object__next_program(loaded->object, NULL));
+	loaded->program_fd = loaded->api.bpf_program__fd(
+		loaded->api.bpf_object__next_program(loaded->object, NULL));
 	loaded->ring = loaded->api.ring_buffer__new(tacho_bpf_object_map(loaded, source->ring),
 						    source->take, source->context, NULL);
 	return loaded->ring ? 0 : -errno;

@@ -39,7 +39,8 @@ static long tacho_path_step(uint32_t index, struct tacho_path_walk *walk)
 	uint64_t length = out->length;
 
 	(void)index;
-	if ((dentry == walk->root && &mount->mnt == walk->root_mount) || (is_top && above == mount)) {
+	if ((dentry == walk->root && &mount->mnt == walk->root_mount) ||
+	    (is_top && above == mount)) {
 		out->kind = TACHO_OPEN_FILE;
 		return 1;
 	}
@@ -82,7 +83,8 @@ static __always_inline void tacho_bpf_path(struct task_struct *task, struct file
 }
 
 /* A client's socket has no name of its own, and goes by its server's. */
-static __always_inline void tacho_bpf_unix_socket(struct unix_sock *own, struct tacho_open_file *out)
+static __always_inline void tacho_bpf_unix_socket(struct unix_sock *own,
+						  struct tacho_open_file *out)
 {
 	struct unix_sock *peer = (void *)BPF_CORE_READ(own, peer);
 	struct unix_address *address = BPF_CORE_READ(own, addr);
@@ -124,7 +126,8 @@ static __always_inline void tacho_bpf_socket(struct socket *socket, struct tacho
 		bpf_core_read(ends->addresses[0], sizeof(uint32_t), &common->skc_rcv_saddr);
 		bpf_core_read(ends->addresses[1], sizeof(uint32_t), &common->skc_daddr);
 	} else if (family == TACHO_FAMILY_INET6 && bpf_core_field_exists(common->skc_v6_daddr)) {
-		bpf_core_read(ends->addresses[0], sizeof(*ends->addresses), &common->skc_v6_rcv_saddr);
+		bpf_core_read(ends->addresses[0], sizeof(*ends->addresses),
+			      &common->skc_v6_rcv_saddr);
 		bpf_core_read(ends->addresses[1], sizeof(*ends->addresses), &common->skc_v6_daddr);
 	} else {
 		return;

@@ -66,7 +66,8 @@ TACHO_WAIT_INLINE bool read_registers(struct task_struct *task, struct waits_scr
 
 	__asm__("" : "+r"(size));
 	return !(task->flags & KERNEL_THREAD) && size <= sizeof(scratch->registers) &&
-	       bpf_probe_read_kernel(scratch->registers, size, (void *)bpf_task_pt_regs(task)) == 0 &&
+	       bpf_probe_read_kernel(scratch->registers, size, (void *)bpf_task_pt_regs(task)) ==
+		       0 &&
 	       saved(scratch, settings.registers.ip) &&
 	       (saved(scratch, settings.registers.mode) & settings.registers.mode_mask) ==
 		       settings.registers.mode_bits;
@@ -198,14 +199,15 @@ TACHO_WAIT_INLINE bool take(struct waits_scratch *scratch, struct bpf_pidns_info
 			tacho_note_file();
 		}
 		/* What the kernel does for a file is worth its frames, and slow in any case. */
-		if (note->file.kind != TACHO_OPEN_FILE && note->call.number != TACHO_CALL_PAGE_FAULT)
+		if (note->file.kind != TACHO_OPEN_FILE &&
+		    note->call.number != TACHO_CALL_PAGE_FAULT)
 			tacho_note_stack(ids.tgid);
 	}
 
 	uint64_t size = offsetof(struct tacho_switch_note, file.text) + note->file.length;
 	__asm__("" : "+r"(size));
-	return size <= sizeof(*note) && bpf_ringbuf_output(&notes, note, size, BPF_RB_NO_WAKEUP) == 0 &&
-	       note->known_stack;
+	return size <= sizeof(*note) &&
+	       bpf_ringbuf_output(&notes, note, size, BPF_RB_NO_WAKEUP) == 0 && note->known_stack;
 }
 
 int tacho_waits(void *context);

@@ -14,11 +14,25 @@ static const _Alignas(8) unsigned char object_file[] = {
 
 static const struct tacho_saved_registers saved_registers = {
 #if defined(__x86_64__)
-	.count = 21, .ip = 16, .sp = 19, .number = 15, .link = 16,
-	.arguments = { 14, 13, 12, 7, 9, 8 }, .mode = 17, .mode_mask = 0xffff, .mode_bits = 0x33
+	.count = 21,
+	.ip = 16,
+	.sp = 19,
+	.number = 15,
+	.link = 16,
+	.arguments = { 14, 13, 12, 7, 9, 8 },
+	.mode = 17,
+	.mode_mask = 0xffff,
+	.mode_bits = 0x33
 #elif defined(__aarch64__)
-	.count = 36, .ip = 32, .sp = 31, .number = 35, .link = 30,
-	.arguments = { 34, 1, 2, 3, 4, 5 }, .mode = 33, .mode_mask = 0x1f, .mode_bits = 0
+	.count = 36,
+	.ip = 32,
+	.sp = 31,
+	.number = 35,
+	.link = 30,
+	.arguments = { 34, 1, 2, 3, 4, 5 },
+	.mode = 33,
+	.mode_mask = 0x1f,
+	.mode_bits = 0
 #else
 	0
 #endif

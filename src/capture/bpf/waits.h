@@ -13,7 +13,8 @@ typedef void tacho_switch_note_visit(void *context, const struct tacho_switch_no
 				     size_t size);
 
 /** `next_fd` is a program to run on the samples that are kept, or -1. */
-TACHO_MUST_CHECK struct tacho_error *tacho_waits_bpf_open(int next_fd, struct tacho_waits_bpf **out);
+TACHO_MUST_CHECK struct tacho_error *tacho_waits_bpf_open(int next_fd,
+							  struct tacho_waits_bpf **out);
 void tacho_waits_bpf_close(struct tacho_waits_bpf *bpf);
 TACHO_DEFINE_SCOPED(tacho_waits_bpf, tacho_waits_bpf_close)
 

@@ -26,7 +26,7 @@ struct tacho_unexplained_sleep {
 };
 
 /** The exit that ended it, or NULL. */
-const struct tacho_recent_exit *tacho_recent_exits_find(const struct tacho_recent_exits *exits,
-							const struct tacho_unexplained_sleep *sleep);
+const struct tacho_recent_exit *tacho_recent_exits_find(
+	const struct tacho_recent_exits *exits, const struct tacho_unexplained_sleep *sleep);
 
 #endif

@@ -77,7 +77,8 @@ static bool matches(const struct tacho_known_stack *slots, struct tacho_bytes st
 {
 	for (size_t i = 0; i < slots->count; i++)
 		if (slots->offsets[i] + WORD > stack.size ||
-		    memcmp((const char *)stack.data + slots->offsets[i], &slots->words[i], WORD) != 0)
+		    memcmp((const char *)stack.data + slots->offsets[i], &slots->words[i], WORD) !=
+			    0)
 			return false;
 	return true;
 }
@@ -108,7 +109,7 @@ struct tacho_error *tacho_known_stacks_add(struct tacho_known_stacks *known,
 	while (user < end && *user != (uint64_t)PERF_CONTEXT_USER)
 		user++;
 	if (end - user < 2 || !copied->user_regs.values ||
-(unwound->record->misc & TACHO_MISC_STACK_END_MASK) != COMPLETE)
+	    (unwound->record->misc & TACHO_MISC_STACK_END_MASK) != COMPLETE)
 		return NULL;
 	if (!known->stacks) {
 		known->ids = TACHO_TABLE(struct tacho_known_stack_key, struct known_id);

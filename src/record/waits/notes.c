@@ -25,8 +25,9 @@ void tacho_switch_notes_add(struct tacho_switch_notes *notes, const struct tacho
 
 const struct tacho_switch_note *tacho_switch_notes_peek(const struct tacho_switch_notes *notes)
 {
-	return notes->first < notes->queue.length ? (const void *)(notes->queue.bytes + notes->first)
-						  : NULL;
+	return notes->first < notes->queue.length
+		       ? (const void *)(notes->queue.bytes + notes->first)
+		       : NULL;
 }
 
 const struct tacho_switch_note *tacho_switch_notes_take(struct tacho_switch_notes *notes,

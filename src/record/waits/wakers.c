@@ -62,7 +62,8 @@ static bool is_transmission(const struct tacho_view *view, const struct tacho_sa
 	for (size_t i = 0; i < sample->callchain_depth; i++) {
 		const struct tacho_map *map = tacho_maps_find(view->kernel, sample->callchain[i]);
 		const struct tacho_symbol *symbol =
-			map ? tacho_image_symbol(map->image, sample->callchain[i] - map->bias) : NULL;
+			map ? tacho_image_symbol(map->image, sample->callchain[i] - map->bias)
+			    : NULL;
 		const char *name = symbol ? symbol->linker_name : "";
 
 		if (enables)

@@ -2,9 +2,9 @@
 #ifndef TACHO_RECORD_WAITS_WAKERS_H
 #define TACHO_RECORD_WAITS_WAKERS_H
 
+#include "base/table.h"
 #include "capture/wakeups.h"
 #include "machine/view.h"
-#include "base/table.h"
 
 struct tacho_wakers {
 	struct tacho_wakeup_format format;
@@ -13,7 +13,7 @@ struct tacho_wakers {
 	/* In a pid namespace: our ids of threads, by the tracepoint's. */
 	bool translates;
 	struct tacho_table tids;
-	struct tacho_table senders;   /* the user addresses from which packets were seen to be sent */
+	struct tacho_table senders; /* the user addresses from which packets were seen to be sent */
 	struct tacho_table outsiders; /* threads outside the target that have been named */
 };
 

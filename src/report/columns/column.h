@@ -56,6 +56,7 @@ struct tacho_column {
 	bool number;	 /* its bare entries are numbers, or empty */
 	bool whole_row;	 /* a figure that is shown once, not for each member */
 	bool detailed;	 /* a figure that reads past TACHO_FIGURE_CHILDREN */
+	bool of_waits;	 /* a key that needs a recording with their causes */
 	bool cumulative; /* a figure that needs --children */
 
 	const char *grouped_by;	 /* of a figure: the key that naming it in -s brings, unseen */
@@ -82,7 +83,7 @@ struct tacho_column {
 /* Each ends with a column that has no name. */
 extern const struct tacho_column tacho_figure_columns[], tacho_sample_columns[],
 	tacho_code_columns[], tacho_branch_columns[], tacho_memory_columns[], tacho_trace_columns[],
-	tacho_latency_columns[];
+	tacho_latency_columns[], tacho_wait_columns[];
 
 /* A frame value is a frame's id, such as a `location` slot gives. These serve any column of them.
  */
