@@ -27,6 +27,8 @@ static const struct field {
 	{ "period", FIELD_PERIOD, .help = "how many events the sample stands for" },
 	{ "event", FIELD_EVENT, .help = "the event's name" },
 	{ "trace", FIELD_TRACE, "a tracepoint's output", PERF_SAMPLE_RAW, "RAW", "-R" },
+	{ "wait", FIELD_WAIT, "a wait's system call, resource and waker", PERF_SAMPLE_RAW, "RAW",
+	  "--wall" },
 	{ "addr", FIELD_ADDR, "data address", PERF_SAMPLE_ADDR, "ADDR", "-d" },
 	{ "data_src", FIELD_DATA_SRC, "where the data came from", PERF_SAMPLE_DATA_SRC, "DATA_SRC",
 	  "-d" },

@@ -208,6 +208,13 @@ static void add_sample(struct script *script, const struct script_line *line,
 		tacho_json_string(json, "event", sample->record->event->name);
 	if (fields & FIELD_TRACE)
 		add_trace(script, line, sample);
+	for (const struct script_wait_part *part = script_wait_parts;
+	     fields & FIELD_WAIT && part->key; part++) {
+		const char *text = script_wait_part(script, line, sample, part);
+
+		if (*text)
+			tacho_json_string(json, part->key, text);
+	}
 	if (fields & FIELD_ADDR)
 		add_named_address(script, line, "addr", sample->addr, true);
 	if (fields & FIELD_DATA_SRC)

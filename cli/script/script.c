@@ -19,6 +19,25 @@ const char *script_trace(struct script *script, const struct script_line *line,
 	return tacho_text_string(&script->scratch);
 }
 
+const struct script_wait_part script_wait_parts[] = {
+	{ "syscall", "", tacho_wait_call_name },
+	{ "resource", "", tacho_wait_resource_name },
+	{ "waker", "woken by ", tacho_wait_waker_name },
+	{ 0 },
+};
+
+const char *script_wait_part(struct script *script, const struct script_line *line,
+			     const struct tacho_sample *sample, const struct script_wait_part *part)
+{
+	struct tacho_wait wait;
+
+	script->scratch.length = 0;
+	if (tacho_wait_of(sample, &wait))
+		part->name(sample, line->view, &wait, &script->scratch);
+	script->out.failed |= script->scratch.failed;
+	return tacho_text_string(&script->scratch);
+}
+
 uint64_t script_time_of_day(const struct script *script, uint64_t time_ns)
 {
 	struct tacho_cursor cur =

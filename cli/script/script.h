@@ -8,6 +8,7 @@
 #include "script/fields.h"
 #include "stream/resolver.h"
 #include "stream/tracepoints.h"
+#include "stream/wait_names.h"
 
 struct script_options {
 	struct script_choice choice;
@@ -151,6 +152,19 @@ const char *script_image_name(const struct script_options *options,
 
 /** What perf shows for a frame: the offset in its file, or the address of kernel and JIT code. */
 uint64_t script_frame_address(const struct tacho_location *location);
+
+struct script_wait_part {
+	const char *key, *before; /* in JSON, and in text */
+	tacho_wait_name *name;
+};
+
+/** The last has no key. */
+extern const struct script_wait_part script_wait_parts[];
+
+/** One of them, unescaped, until `scratch` is next used; "" if the sample lacks it. */
+const char *script_wait_part(struct script *script, const struct script_line *line,
+			     const struct tacho_sample *sample,
+			     const struct script_wait_part *part);
 
 /** What a tracepoint's sample says, unescaped, until `scratch` is next used. */
 const char *script_trace(struct script *script, const struct script_line *line,

@@ -7,7 +7,8 @@
 #include "format/describe.h"
 #include "script/script.h"
 
-#define RARE_BEFORE_IP (FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT)
+#define RARE_BEFORE_IP                                                                             \
+	(FIELD_TRACE | FIELD_WAIT | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT)
 #define RARE_AFTER_IP                                                                              \
 	(FIELD_IREGS | FIELD_UREGS | FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_PHYS_ADDR |          \
 	 FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE)
@@ -218,6 +219,16 @@ static __attribute__((noinline)) void add_before_ip(struct script *script,
 
 	if (fields & FIELD_TRACE)
 		tacho_text_name(out, script_trace(script, line, sample));
+	for (const struct script_wait_part *part = script_wait_parts;
+	     fields & FIELD_WAIT && part->key; part++) {
+		const char *text = script_wait_part(script, line, sample, part);
+
+		if (*text) {
+			tacho_text_add(out, part->before);
+			tacho_text_name(out, text);
+			tacho_text_char(out, ' ');
+		}
+	}
 	if (fields & FIELD_ADDR)
 		tacho_text_hex(out, sample->addr, 16, ' ');
 	if (fields & FIELD_ADDR && line->plan->names_data) {

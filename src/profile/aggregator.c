@@ -671,12 +671,6 @@ static struct tacho_error *add_sample_or_span(void *state, const struct tacho_sa
 	struct aggregator_waiting taken;
 	struct tacho_span rest, piece, next;
 
-	if (event == aggregator->running->clock) {
-		struct tacho_sample scaled = *sample;
-
-		scaled.period = tacho_running_time_scale(aggregator->running, sample);
-		return tacho_aggregator_sample(state, &scaled, event, machine);
-	}
 	if (aggregator->opts.weighing != TACHO_BY_PERIOD || !tacho_sample_span(sample, &rest))
 		return tacho_aggregator_sample(state, sample, event, machine);
 	if (!tacho_filter_next_piece(aggregator->filter, sample->record, &rest, &piece))
@@ -711,6 +705,12 @@ struct tacho_error *tacho_aggregator_sample_or_wait(void *state, const struct ta
 	struct tacho_aggregator *aggregator = state;
 	struct tacho_shown_wait *shown = &aggregator->scratch->wait;
 
+	if (event == aggregator->running->clock) {
+		struct tacho_sample scaled = *sample;
+
+		scaled.period = tacho_running_time_scale(aggregator->running, sample);
+		return tacho_aggregator_sample(state, &scaled, event, machine);
+	}
 	if (!tacho_event_has_spans(event) && !tacho_event_is_perf_off_cpu(event))
 		return tacho_aggregator_sample(state, sample, event, machine);
 	TACHO_TRY(tacho_shown_wait_set(shown, &aggregator->opts, sample,

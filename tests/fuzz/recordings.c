@@ -95,6 +95,25 @@ static void read_as_schedule(const struct fuzz_file *file)
 	fuzz_ok(tacho_profile_read(profile, stream));
 }
 
+static void read_as_waits(const struct fuzz_file *file)
+{
+	const struct tacho_profile_opts opts = {
+		.needs = TACHO_NEED_SYMBOL | TACHO_NEED_STACK,
+		.slots = { tacho_wait_columns[0].slot, tacho_wait_columns[1].slot,
+			   tacho_wait_columns[2].slot },
+		.slot_count = 3,
+		.wakers = true,
+	};
+	TACHO_SCOPED(tacho_profile) profile = NULL;
+
+	if (!fuzz_ok(tacho_profile_new(&opts, &profile)))
+		abort();
+
+	struct tacho_stream *stream = open_stream(file);
+	if (stream && fuzz_ok(tacho_profile_read(profile, stream)))
+		tacho_profile_diagnose(profile);
+}
+
 FUZZ_TARGET(recording)
 {
 	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
@@ -102,6 +121,7 @@ FUZZ_TARGET(recording)
 	read_in_order(&file);
 	read_as_profile(&file);
 	read_as_schedule(&file);
+	read_as_waits(&file);
 }
 
 FUZZ_TARGET(archive)

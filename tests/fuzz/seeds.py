@@ -47,6 +47,8 @@ def recordings():
     ]:
         record(*flags.split(), "-F", "500", "./spin", "0.01")
         seed("recording", Path("perf.data"))
+    by_tacho("-N", "--wall", "-F", "100", "sh", "-c", "(sleep 0.02; echo) | cat")
+    seed("recording", Path("perf.data"))
     seed("recording", by_perf("-F", "500", "-o", "-", "./spin", "0.01", text=False).stdout)
     if os.geteuid() == 0:
         by_tacho("-N", "./spin", "0", event="sched:sched_process_exec")

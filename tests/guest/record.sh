@@ -194,10 +194,10 @@ test_buffers_shrink_to_the_limit_on_locked_memory() {
 	has stacks 'run_instructions.*"stack_end":"whole"'
 }
 
-test_a_user_gets_waits_without_stacks() {
+test_a_user_gets_long_waits() {
 	paranoid 2
 	as_user tacho record --wall sleep 0.2 2>messages
-	has messages 'only totalled for each thread'
+	has messages 'only waits of about'
 	show comm,period,event
 	near "$(awk '/sleeping/ { sum += $2 } END { print sum }' shown)" 200000000 5
 }

@@ -23,7 +23,7 @@ static int set_up(void **state)
 	assert_null(tacho_recording_add_event(&f->schema.stored, &attr, sizeof(attr), &event));
 	assert_null(tacho_recording_add_id(&f->schema.stored, event, 1));
 	f->schema.sleeping = f->schema.preempted = event;
-	f->wall = TACHO_WALL_CLOCK(&f->schema, &f->totals, &f->runtimes);
+	tacho_wall_clock_init(&f->wall, &f->schema, &f->totals, &f->runtimes);
 	return 0;
 }
 

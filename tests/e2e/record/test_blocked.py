@@ -44,4 +44,4 @@ def test_a_stack_that_cannot_be_proved_is_reported_by_its_weight(program):
     (warning,) = [warning for warning in warnings if warning["kind"] == "truncated-stacks"]
     assert warning["share"] == pytest.approx(0.1, abs=0.01)
     assert "ambiguous (blocked)" in warning["message"]
-    assert "was blocked before" in warning["message"]
+    assert "while the thread was blocked" in warning["message"]

@@ -155,7 +155,7 @@ def test_a_thread_that_blocks_while_recording(node):
     need_root()
     wait = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300)"
     tacho("record", "--wall", "-N", node, "-e", f"function pause() {{ {wait} }} pause()")
-    folded = tacho("export").stdout.splitlines()
+    folded = tacho("export", "--kernel-waits").stdout.splitlines()
     assert any(";pause;" in line and ";schedule" in line for line in folded)
 
 
