@@ -12,7 +12,8 @@ TURNS = 200_000
 def play(recorder: list[object], turns: int, work: int) -> tuple[float, int]:
     """Seconds and context switches, as the program itself measured them."""
     home = ["env", f"HOME={Path.cwd()}", f"XDG_CACHE_HOME={Path.cwd()}"]
-    seconds, switches = output_of(*home, *recorder, BUILD / "bench" / "switches", turns, work).split()
+    program = BUILD / "bench" / "switches"
+    seconds, switches = output_of(*home, *recorder, program, turns, work).split()
     return float(seconds), int(switches)
 
 
@@ -39,5 +40,6 @@ def run(bench: Bench) -> None:
     alone, dwarf, wall = map(min, zip(*runs))
     detail = f"times as long as with dwarf ({wall[0]:.2f} s, {dwarf[0]:.2f} s)"
     bench.at_most(what, wall[0] / dwarf[0], 1.15, detail)
-    bench.show("the program alone", f"{alone[0]:.2f} s, {alone[1] / alone[0]:.0f} switches a second")
-    bench.show("the recording", f"{Path('perf.data').stat().st_size / runs[-1][2][1]:.0f} bytes a switch")
+    bench.show("the program alone", f"{alone[1] / alone[0]:.0f} switches a second")
+    size = Path("perf.data").stat().st_size / runs[-1][2][1]
+    bench.show("the recording", f"{size:.0f} bytes a switch")

@@ -1,13 +1,10 @@
 #include "kernel/open_file.h"
 
 #include <arpa/inet.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <sys/xattr.h>
 
-#include "base/file.h"
+#include "kernel/proc.h"
 
-#define PROC_PATH_SIZE 64
 /* A busy server's tables take long to read to the end. */
 #define MAX_SOCKETS_SEARCHED 4096
 
@@ -100,12 +97,10 @@ static bool find_socket(int pid, const char *table, enum tacho_open_file_kind ki
 			struct tacho_open_file *out)
 {
 	const size_t inode_field = kind == TACHO_OPEN_UNIX ? 6 : 9;
-	char path[PROC_PATH_SIZE], line[512];
+	char line[512];
 	bool found = false;
 
-	snprintf(path, sizeof(path), "/proc/%d/net/%s", pid, table);
-
-	FILE *file = fopen(path, "re");
+	FILE *file = tacho_proc_open_sockets(pid, table);
 	if (!file)
 		return false;
 	for (size_t i = 0; !found && i < MAX_SOCKETS_SEARCHED && fgets(line, sizeof(line), file);
@@ -127,7 +122,7 @@ static bool find_socket(int pid, const char *table, enum tacho_open_file_kind ki
 }
 
 /* The kernel names a socket's protocol as it does its table, in capitals: TCPv6 is in tcp6. */
-static void read_socket(int pid, const char *link, struct tacho_open_file *out)
+static void read_socket(int pid, int tid, int fd, struct tacho_open_file *out)
 {
 	static const struct {
 		const char *protocol, *table;
@@ -137,10 +132,10 @@ static void read_socket(int pid, const char *link, struct tacho_open_file *out)
 		{ "UDPv6", "udp6", TACHO_OPEN_UDP }, { "UDP", "udp", TACHO_OPEN_UDP },
 		{ "UNIX", "unix", TACHO_OPEN_UNIX },
 	};
-	char protocol[32] = "";
+	char protocol[32];
 
 	out->kind = TACHO_OPEN_SOCKET;
-	getxattr(link, "system.sockprotoname", protocol, sizeof(protocol) - 1);
+	tacho_proc_socket_protocol(pid, tid, fd, protocol, sizeof(protocol));
 	for (size_t i = 0; i < TACHO_COUNT(tables); i++)
 		if (tacho_starts_with(protocol, tables[i].protocol) &&
 		    find_socket(pid, tables[i].table, tables[i].kind, out))
@@ -150,25 +145,21 @@ static void read_socket(int pid, const char *link, struct tacho_open_file *out)
 void tacho_open_file_read(int pid, int tid, int fd, struct tacho_open_file *out)
 {
 	static const char deleted[] = " (deleted)", anonymous[] = "anon_inode:";
-	char link[PROC_PATH_SIZE], target[TACHO_OPEN_FILE_TEXT];
+	char target[TACHO_OPEN_FILE_TEXT];
 
 	*out = (struct tacho_open_file){ 0 };
-	snprintf(link, sizeof(link), "/proc/%d/task/%d/fd/%d", pid, tid, fd);
-
-	const ssize_t length = readlink(link, target, sizeof(target));
-	if (length <= 0 || (size_t)length == sizeof(target))
+	if (!tacho_proc_descriptor(pid, tid, fd, target, sizeof(target)))
 		return;
-	target[length] = '\0';
 	if (tacho_starts_with(target, "pipe:[") || tacho_starts_with(target, "socket:[")) {
 		out->kind = TACHO_OPEN_PIPE;
 		out->inode = strtoull(strchr(target, '[') + 1, NULL, 10);
 		if (target[0] == 's')
-			read_socket(pid, link, out);
+			read_socket(pid, tid, fd, out);
 	} else if (tacho_starts_with(target, anonymous)) {
 		set_text(out, TACHO_OPEN_ANONYMOUS, target + strlen(anonymous));
 	} else {
 		if (tacho_ends_with(target, deleted))
-			target[(size_t)length - strlen(deleted)] = '\0';
+			target[strlen(target) - strlen(deleted)] = '\0';
 		set_text(out, TACHO_OPEN_FILE, target);
 	}
 }

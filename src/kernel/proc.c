@@ -10,11 +10,13 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 
 #define PROC_PATH_SIZE 64
+#define DESCRIPTOR_PATH "/proc/%d/task/%d/fd/%d"
 
 const char tacho_proc_kallsyms_path[] = "/proc/kallsyms";
 
@@ -310,6 +312,37 @@ bool tacho_proc_blocked_at(pid_t pid, pid_t tid, struct tacho_blocked_call *out)
 }
 
 /* A process's memory and files. */
+
+bool tacho_proc_descriptor(pid_t pid, pid_t tid, int fd, char *out, size_t size)
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), DESCRIPTOR_PATH, pid, tid, fd);
+
+	const ssize_t length = readlink(path, out, size);
+	if (length <= 0 || (size_t)length == size)
+		return false;
+	out[length] = '\0';
+	return true;
+}
+
+void tacho_proc_socket_protocol(pid_t pid, pid_t tid, int fd, char *out, size_t size)
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), DESCRIPTOR_PATH, pid, tid, fd);
+
+	const ssize_t length = getxattr(path, "system.sockprotoname", out, size - 1);
+	out[length > 0 ? length : 0] = '\0';
+}
+
+FILE *tacho_proc_open_sockets(pid_t pid, const char *table)
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/net/%s", pid, table);
+	return fopen(path, "re");
+}
 
 void tacho_proc_maps(pid_t pid, pid_t tid, struct tacho_text *out)
 {

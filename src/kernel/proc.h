@@ -6,6 +6,7 @@
 #ifndef TACHO_KERNEL_PROC_H
 #define TACHO_KERNEL_PROC_H
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "base/ids.h"
@@ -101,6 +102,15 @@ bool tacho_proc_next_mapping(char **rest, struct tacho_mmap *out);
 
 /** Copy memory without stopping the process. Returns how many bytes were readable. */
 size_t tacho_proc_read_memory(pid_t pid, uint64_t runtime_addr, void *out, size_t size);
+
+/** What a descriptor links to, such as a path or "pipe:[1234]"; false unless all of it fits. */
+bool tacho_proc_descriptor(pid_t pid, pid_t tid, int fd, char *out, size_t size);
+
+/** Such as "TCPv6"; "" if it is no socket. */
+void tacho_proc_socket_protocol(pid_t pid, pid_t tid, int fd, char *out, size_t size);
+
+/** A table of the sockets in a process's network namespace, such as "tcp6"; NULL if absent. */
+FILE *tacho_proc_open_sockets(pid_t pid, const char *table);
 
 /* Each of these returns a descriptor, or -1. The first three open only regular files. */
 

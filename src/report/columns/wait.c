@@ -2,14 +2,14 @@
 #include "report/columns/column.h"
 #include "stream/wait_names.h"
 
-struct wait_key {
+struct wait_column {
 	tacho_wait_name *name;
 };
 
 static void take_name(const struct tacho_slot *slot, const struct tacho_sample_context *sample_ctx,
 		      struct tacho_text *out)
 {
-	const struct wait_key *key = slot->data;
+	const struct wait_column *key = slot->data;
 	struct tacho_wait wait;
 
 	if (tacho_wait_of(sample_ctx->sample, &wait))
@@ -23,9 +23,9 @@ static void name_entry(const struct tacho_cell *cell, uint64_t value, struct tac
 	tacho_cell_name(cell, *name || cell->bare ? name : "-", out);
 }
 
-static const struct wait_key call = { tacho_wait_call_name },
-			     resource = { tacho_wait_resource_name },
-			     waker = { tacho_wait_waker_name };
+static const struct wait_column call = { tacho_wait_call_name },
+				resource = { tacho_wait_resource_name },
+				waker = { tacho_wait_waker_name };
 
 #define WAIT_KEY(key)                                                                              \
 	.slot = { .text = take_name, .data = &(key) }, .of_waits = true,                           \
