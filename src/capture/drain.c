@@ -9,8 +9,14 @@
 #define QUEUE_BYTES ((size_t)256 * 1024 * 1024)
 
 struct drain_entry {
-	uint64_t time_ns, arrival;
+	uint64_t time_ns;
 	const struct perf_event_header *record;
+};
+
+/* A vector. */
+struct drain_entries {
+	struct drain_entry *items;
+	size_t count, capacity;
 };
 
 struct tacho_drain {
@@ -19,9 +25,9 @@ struct tacho_drain {
 	TACHO_VEC(struct tacho_drainer *) drainers;
 
 	struct tacho_batch *batches; /* that the entries point into */
-	TACHO_VEC(struct drain_entry) entries;
+	struct drain_entries entries, spare_entries;
 	size_t next;
-	uint64_t arrivals, due_ns, newest_ns;
+	uint64_t due_ns, newest_ns;
 };
 
 /* Those that hold nothing newer than this. */
@@ -47,6 +53,7 @@ void tacho_drain_close(struct tacho_drain *drain)
 		tacho_drainer_close(*drainer);
 	tacho_vec_fini(&drain->drainers);
 	tacho_vec_fini(&drain->entries);
+	tacho_vec_fini(&drain->spare_entries);
 	tacho_autoclose(&drain->stop_fd);
 	tacho_autoclose(&drain->alert_fd);
 	free(drain);
@@ -111,8 +118,7 @@ static bool index_batch(struct tacho_drain *drain, struct tacho_batch *batch)
 		uint64_t time_ns = tacho_peek_time(drain->events, record, *record);
 
 		time_ns += !time_ns; /* so that there is a time before any entry's */
-		if (!tacho_vec_push(&drain->entries,
-				    (struct drain_entry){ time_ns, drain->arrivals++, record }))
+		if (!tacho_vec_push(&drain->entries, (struct drain_entry){ time_ns, record }))
 			return false;
 		batch->newest_ns = TACHO_MAX(batch->newest_ns, time_ns);
 		at += record->size;
@@ -137,12 +143,40 @@ static struct tacho_error *take_batches(struct tacho_drain *drain)
 	return indexed ? NULL : tacho_error_no_memory();
 }
 
-static int by_time(const void *left, const void *right)
+static size_t end_of_run(const struct drain_entries *entries, size_t at)
 {
-	const struct drain_entry *a = left, *b = right;
+	while (++at < entries->count &&
+	       entries->items[at - 1].time_ns <= entries->items[at].time_ns)
+		;
+	return TACHO_MIN(at, entries->count);
+}
 
-	return a->time_ns != b->time_ns ? TACHO_CMP(a->time_ns, b->time_ns)
-					: TACHO_CMP(a->arrival, b->arrival);
+/* Each ring's records are in order already, so pairs of such runs are merged until one is left. */
+static bool sort_entries(struct tacho_drain *drain)
+{
+	while (end_of_run(&drain->entries, 0) < drain->entries.count) {
+		const struct drain_entries from = drain->entries;
+		struct drain_entries *to = &drain->spare_entries;
+
+		to->count = 0;
+		if (!tacho_vec_reserve(to, from.count))
+			return false;
+		while (to->count < from.count) {
+			const size_t middle = end_of_run(&from, to->count);
+			const size_t end = end_of_run(&from, middle);
+
+			for (size_t a = to->count, b = middle; to->count < end;) {
+				const bool takes_first =
+					b == end || (a < middle && from.items[a].time_ns <=
+									   from.items[b].time_ns);
+
+				to->items[to->count++] = from.items[takes_first ? a++ : b++];
+			}
+		}
+		drain->entries = *to;
+		*to = from;
+	}
+	return true;
 }
 
 struct tacho_error *tacho_drain_collect(struct tacho_drain *drain, tacho_drain_preview *preview,
@@ -159,8 +193,7 @@ struct tacho_error *tacho_drain_collect(struct tacho_drain *drain, tacho_drain_p
 	for (size_t i = known; i < drain->entries.count; i++)
 		if (drain->entries.items[i].record->type == PERF_RECORD_MMAP2)
 			TACHO_TRY(preview(context, drain->entries.items[i].record));
-	tacho_vec_sort(&drain->entries, by_time);
-	return NULL;
+	return sort_entries(drain) ? NULL : tacho_error_no_memory();
 }
 
 uint64_t tacho_drain_oldest_ns(const struct tacho_drain *drain)
