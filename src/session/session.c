@@ -1,28 +1,17 @@
-/* The recorder runs on a thread of its own, and its records come through a pipe. */
 #include "session/session.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 
 #include "base/clock.h"
 #include "binary/jit/jit.h"
+#include "session/live.h"
 
-/* Room for the header, which is written before anything reads, and for a slow refresh. */
-#define PIPE_BYTES (1024 * 1024)
 /* Each refresh keeps this many eighths of the earlier samples, as perf top does. */
 #define EIGHTHS_KEPT 7
 
 struct live_session {
 	const struct tacho_session_opts *opts;
-	struct tacho_recorder *recorder;
-	struct tacho_recorder_outcome *outcome;
-	struct tacho_diagnostics recorder_warnings;
-	struct tacho_error *recorder_failure;
-	pthread_t thread;
-	bool running;
-	int fd; /* to read the records from */
+	struct tacho_live live;
 
 	struct tacho_profile *profile;
 	struct tacho_stream *stream; /* the profile's */
@@ -31,66 +20,9 @@ struct live_session {
 	uint64_t old_samples; /* that the profile had before the latest came */
 };
 
-static void *record(void *context)
-{
-	struct live_session *session = context;
-
-	session->recorder_failure = tacho_recorder_run(session->recorder, session->outcome);
-	close(session->opts->recorder->output.writer.fd);
-	return NULL;
-}
-
-static struct tacho_error *start_thread(struct live_session *session)
-{
-	TACHO_TRY(tacho_recorder_open(session->opts->recorder, &session->recorder_warnings,
-				      &session->recorder));
-
-	const int errnum = pthread_create(&session->thread, NULL, record, session);
-	session->running = !errnum;
-	return errnum ? tacho_error_os(errnum, "cannot start a thread") : NULL;
-}
-
-static struct tacho_error *start_recorder(struct live_session *session)
-{
-	struct tacho_recorder_opts *opts = session->opts->recorder;
-	sigset_t all, old;
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return tacho_error_os(errno, "cannot create a pipe");
-	fcntl(ends[1], F_SETPIPE_SZ, PIPE_BYTES);
-	session->fd = ends[0];
-	opts->output.writer.fd = ends[1];
-	opts->keeping.no_kernel = true;
-	opts->live = true;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
-
-	struct tacho_error *err = start_thread(session);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (err)
-		close(ends[1]);
-	session->started_ns = session->refreshed_ns = tacho_clock_ns();
-	return err;
-}
-
-/* Gives the error that ended the recorder early, if any. */
-static struct tacho_error *stop_recorder(struct live_session *session)
-{
-	if (session->running)
-		tacho_recorder_stop(session->recorder);
-	tacho_autoclose(&session->fd);
-	if (session->running)
-		pthread_join(session->thread, NULL);
-	tacho_recorder_close(session->recorder);
-	if (session->recorder_failure && tacho_error_errno(session->recorder_failure) == EPIPE)
-		tacho_error_free(TACHO_STEAL(session->recorder_failure));
-	return session->recorder_failure;
-}
-
 static void live_session_fini(struct live_session *session)
 {
-	tacho_diagnostics_fini(&session->recorder_warnings);
+	tacho_diagnostics_fini(&session->live.warnings);
 }
 
 static uint64_t samples_in(const struct tacho_profile *profile)
@@ -108,7 +40,7 @@ static void diagnose(struct live_session *session)
 	struct tacho_diagnostics *diagnostics = &session->profile->diagnostics;
 
 	tacho_diagnostics_fini(diagnostics);
-	tacho_diagnostics_copy(diagnostics, &session->recorder_warnings, NULL);
+	tacho_diagnostics_copy(diagnostics, &session->live.warnings, NULL);
 	tacho_stream_warn_losses(session->stream, 0, 0);
 	tacho_profile_diagnose(session->profile);
 }
@@ -169,7 +101,7 @@ static struct tacho_error *serve(struct live_session *session, int timeout_ms)
 
 	if (tacho_clock_ns() >= session->due_ns)
 		TACHO_TRY(refresh(session));
-	return opts->idle ? opts->idle(opts->context, session->fd, timeout_ms) : NULL;
+	return opts->idle ? opts->idle(opts->context, session->live.fd, timeout_ms) : NULL;
 }
 
 static struct tacho_error *after_batch(void *context, struct tacho_stream *stream)
@@ -181,7 +113,7 @@ static struct tacho_error *after_batch(void *context, struct tacho_stream *strea
 static struct tacho_error *wait_for_records(void *context, struct tacho_stream *stream)
 {
 	struct live_session *session = context;
-	struct pollfd records = { session->fd, POLLIN, 0 };
+	struct pollfd records = { session->live.fd, POLLIN, 0 };
 	int wait_ms;
 
 	(void)stream;
@@ -201,8 +133,8 @@ static struct tacho_error *follow_recorder(struct live_session *session)
 	const struct tacho_session_opts *opts = session->opts;
 	TACHO_SCOPED(tacho_stream) stream = NULL;
 
-	TACHO_TRY(start_recorder(session));
-	TACHO_TRY(tacho_stream_open_fd(session->fd, "the live stream", &opts->stream, &stream));
+	TACHO_TRY(tacho_live_start(&session->live, &opts->stream, &stream));
+	session->started_ns = session->refreshed_ns = tacho_clock_ns();
 	TACHO_TRY(opts->make_profile(opts->context, &stream->recording, &session->profile));
 	session->stream = stream;
 	stream->after_batch = after_batch;
@@ -215,11 +147,12 @@ static struct tacho_error *follow_recorder(struct live_session *session)
 struct tacho_error *tacho_session_run(const struct tacho_session_opts *opts,
 				      struct tacho_recorder_outcome *out)
 {
-	TACHO_LOCAL(live_session) session = { .opts = opts, .outcome = out, .fd = -1 };
+	TACHO_LOCAL(live_session)
+	session = { .opts = opts, .live = { opts->recorder, out, .fd = -1 } };
 	TACHO_SCOPED(tacho_error) err = follow_recorder(&session);
 
 	/* If the recorder failed, the stream's error is only a consequence. */
-	TACHO_TRY(stop_recorder(&session));
+	TACHO_TRY(tacho_live_stop(&session.live));
 	if (err)
 		return tacho_error_code(err) == TACHO_ERR_STOPPED ? NULL : TACHO_STEAL(err);
 	opts->status->ended = true;
