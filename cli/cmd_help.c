@@ -39,6 +39,8 @@ static int run(int argc, char **argv)
 	struct tacho_error *err = words.count ? cli_command_find(words.words[0], &command) : NULL;
 	if (err)
 		return cli_fail(err);
+	if (command && words.count > 1 && cli_subcommand(command, words.words[1]))
+		command = cli_subcommand(command, words.words[1]);
 	if (settings.manual)
 		cli_manual(command, &out);
 	else if (command)

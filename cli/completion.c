@@ -52,6 +52,8 @@ int cli_complete(int count, char **words)
 	for (int i = 1; command && i < count - 1; i++)
 		if (strcmp(words[i], "--") == 0)
 			command = NULL;
+		else if (cli_subcommand(command, words[i]))
+			command = cli_subcommand(command, words[i]);
 	if (!command)
 		return 0;
 
@@ -62,6 +64,9 @@ int cli_complete(int count, char **words)
 		return cli_command_list.run(2, (char *[]){ "list", "--raw-dump", NULL });
 	if (before && !is_option)
 		add_values(before->value, &out);
+	cli_each_subcommand(each, command)
+		if (!before && !is_option)
+			tacho_text_printf(&out, "%s\n", strchr((*each)->name, ' ') + 1);
 	each_option(option, command) if (is_option && option->name && cli_option_is_listed(option))
 		tacho_text_printf(&out, "--%s\n", option->name);
 	return cli_finish(&out, NULL);

@@ -52,6 +52,11 @@ void cli_help(const struct cli_command *command, struct tacho_text *out)
 			  command->summary, command->name, command->usage);
 	if (command->details)
 		tacho_text_printf(out, "\n%s", command->details);
+	if (command->subcommands)
+		tacho_text_add(out, "\nSubcommands, each with its own --help:\n");
+	cli_each_subcommand(each, command)
+		tacho_text_printf(out, "  %-*s%s\n", HELP_COLUMN - 2, (*each)->name,
+				  (*each)->summary);
 	for (const struct cli_group *group = command->groups; group && group->options; group++) {
 		if (group->title)
 			tacho_text_printf(out, "\n%s:\n", group->title);

@@ -71,6 +71,26 @@ static void add_options(struct tacho_text *out, const struct cli_group *group)
 	}
 }
 
+/* Its options are listed but for the groups that it shares with its command. */
+static void add_subcommand(struct tacho_text *out, const struct cli_command *command,
+			   const struct cli_command *subcommand)
+{
+	TACHO_LOCAL(tacho_text) usage = { 0 };
+
+	tacho_text_printf(out, ".SH \"%s\"\n", subcommand->name);
+	tacho_text_printf(&usage, "tacho %s %s", subcommand->name, subcommand->usage);
+	add_entry(out, tacho_text_string(&usage),
+		  subcommand->details ? subcommand->details : subcommand->summary);
+	for (const struct cli_group *group = subcommand->groups; group && group->options; group++) {
+		const struct cli_group *shared = command->groups;
+
+		while (shared->options && shared->options != group->options)
+			shared++;
+		if (!shared->options)
+			add_options(out, group);
+	}
+}
+
 void cli_manual(const struct cli_command *command, struct tacho_text *out)
 {
 	TACHO_LOCAL(tacho_text) text = { 0 };
@@ -89,6 +109,8 @@ void cli_manual(const struct cli_command *command, struct tacho_text *out)
 	tacho_text_add(out, ".SH OPTIONS\n");
 	for (const struct cli_group *group = command->groups; group && group->options; group++)
 		add_options(out, group);
+	cli_each_subcommand(each, command)
+		add_subcommand(out, command, *each);
 	if (command->more_help) {
 		text.length = 0;
 		command->more_help(&text);

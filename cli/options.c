@@ -223,6 +223,14 @@ static struct tacho_error *parse(const struct cli_command *command, int argc, ch
 	return NULL;
 }
 
+const struct cli_command *cli_subcommand(const struct cli_command *command, const char *word)
+{
+	cli_each_subcommand(each, command)
+		if (strcmp((*each)->name + strlen(command->name) + 1, word) == 0)
+			return *each;
+	return NULL;
+}
+
 void cli_parse(const struct cli_command *command, int argc, char **argv, void *settings,
 	       struct cli_operands *out)
 {

@@ -55,7 +55,17 @@ struct cli_command {
 	void (*more_help)(struct tacho_text *out);
 	/** argv[0] is the subcommand. Returns the exit status. */
 	int (*run)(int argc, char **argv);
+	/** Ends with NULL; may be NULL. Their names have two words, such as "sched latency". */
+	const struct cli_command *const *subcommands;
 };
+
+/** The subcommand whose second word this is, or NULL. */
+const struct cli_command *cli_subcommand(const struct cli_command *command, const char *word);
+
+/** The loop's variable is a pointer to each subcommand's pointer. */
+#define cli_each_subcommand(each, command)                                                         \
+	for (const struct cli_command *const *(each) = (command)->subcommands; (each) && *(each);  \
+	     (each)++)
 
 /** The words that are not options; `words` ends with NULL. */
 struct cli_operands {

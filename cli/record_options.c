@@ -133,12 +133,12 @@ static struct tacho_error *want_stacks(void *member, const char *none)
 	return NULL;
 }
 
-static struct tacho_error *set_stacks(void *member, const char *text)
+struct tacho_error *cli_parse_stacks(void *member, const char *text)
 {
 	return tacho_stack_choice_parse(text, member);
 }
 
-static struct tacho_error *set_ring_size(void *member, const char *text)
+struct tacho_error *cli_parse_ring_size(void *member, const char *text)
 {
 	uint64_t size = 0;
 
@@ -172,7 +172,7 @@ const struct cli_option cli_sampling_options[] = {
 	  .call = want_stacks },
 	{ 0, "call-graph", CLI_CALL, AT(sampling.stacks), "HOW",
 	  "record stacks by fp[,FRAMES], dwarf[,BYTES] or lbr; dwarf needs no frame pointers",
-	  .call = set_stacks },
+	  .call = cli_parse_stacks },
 	{ 0, "user-callchains", CLI_FLAG, AT(sampling.only_user_frames),
 	  .help = "leave the kernel's frames out of stacks" },
 	{ 0, "kernel-callchains", CLI_FLAG, AT(sampling.only_kernel_frames),
@@ -190,7 +190,7 @@ const struct cli_option cli_sampling_options[] = {
 	  .help = "do not follow new threads and processes" },
 	{ 'm', "mmap-pages", CLI_CALL, AT(ring_size), "PAGES|SIZE",
 	  "buffer size per CPU, such as 256 or 16M (default: to suit the events)",
-	  .call = set_ring_size },
+	  .call = cli_parse_ring_size },
 	{ 0 },
 };
 
@@ -268,7 +268,7 @@ const struct cli_option cli_sample_field_options[] = {
 	{ 0 },
 };
 
-static struct tacho_error *set_delay(void *member, const char *text)
+struct tacho_error *cli_parse_delay(void *member, const char *text)
 {
 	uint64_t *delay_ns = member;
 
@@ -282,7 +282,7 @@ static struct tacho_error *set_delay(void *member, const char *text)
 
 const struct cli_option cli_record_time_options[] = {
 	{ 'D', "delay", CLI_CALL, AT(delay_ns), "MS",
-	  "start sampling after MS milliseconds; -1 waits for --control", .call = set_delay },
+	  "start sampling after MS milliseconds; -1 waits for --control", .call = cli_parse_delay },
 	{ 0, "duration", CLI_CALL, AT(duration_ns), "TIME",
 	  "stop, and end the command, after a time such as 30s or 5m", .call = cli_parse_duration },
 	{ 0, "control", CLI_STRING, AT(control), "fifo:CTL[,ACK]",

@@ -85,6 +85,11 @@ TACHO_MUST_CHECK struct tacho_error *cli_parse_bytes(void *member, const char *t
 /** A time such as 500ms, 2.5s, 10m, 1h or 1d, to nanoseconds. A bare number is of seconds. */
 TACHO_MUST_CHECK struct tacho_error *cli_parse_duration(void *member, const char *text);
 
+/** The values of --call-graph, -D and -m, to the members that record's options set. */
+TACHO_MUST_CHECK struct tacho_error *cli_parse_stacks(void *member, const char *text);
+TACHO_MUST_CHECK struct tacho_error *cli_parse_delay(void *member, const char *text);
+TACHO_MUST_CHECK struct tacho_error *cli_parse_ring_size(void *member, const char *text);
+
 /** Show the line that sums up a finished file, and what to do about any loss. */
 void cli_record_summary(void *unused, const struct tacho_recorded_file *file);
 

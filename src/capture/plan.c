@@ -22,6 +22,7 @@
 /* Guesses, for the size of rings. */
 #define TYPICAL_SAMPLE_BYTES 256
 #define TYPICAL_EVENTS_PER_S 100000
+#define SYSTEM_CALLS_PER_S 1000000
 
 #define BASIC_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 /* The kernel lets a stack copy fill the record without leaving room for these. */
@@ -546,6 +547,9 @@ size_t tacho_plan_ring_size(const struct tacho_plan *plan)
 		const struct perf_event_attr *attr = &event->live.attr;
 		uint64_t rate = samples_per_s(attr);
 
+		if (!rate && event->parsed && event->parsed->system &&
+		    strcmp(event->parsed->system, "raw_syscalls") == 0)
+			rate = SYSTEM_CALLS_PER_S;
 		if (attr->sample_period)
 			bytes_per_s += (rate ? rate : TYPICAL_EVENTS_PER_S) *
 				       (TYPICAL_SAMPLE_BYTES + attr->sample_stack_user);

@@ -11,6 +11,17 @@ void tacho_spread_add(struct tacho_spread *spread, double value)
 	spread->squares += distance * (value - spread->mean);
 }
 
+void tacho_spread_merge(struct tacho_spread *spread, const struct tacho_spread *other)
+{
+	const double distance = other->mean - spread->mean, before = (double)spread->count;
+
+	spread->count += other->count;
+
+	const double share = other->count ? (double)other->count / (double)spread->count : 0;
+	spread->mean += distance * share;
+	spread->squares += other->squares + distance * distance * before * share;
+}
+
 double tacho_spread_error(const struct tacho_spread *spread)
 {
 	double count = (double)spread->count;

@@ -12,6 +12,9 @@ struct tacho_spread {
 
 void tacho_spread_add(struct tacho_spread *spread, double value);
 
+/** Add all the values of `other`. */
+void tacho_spread_merge(struct tacho_spread *spread, const struct tacho_spread *other);
+
 /** The standard error of the mean; 0 for fewer than two values. */
 double tacho_spread_error(const struct tacho_spread *spread);
 

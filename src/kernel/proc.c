@@ -409,6 +409,26 @@ size_t tacho_proc_read_memory(pid_t pid, uint64_t runtime_addr, void *out, size_
 	return (size_t)TACHO_MAX(copied, 0);
 }
 
+struct tacho_error *tacho_proc_descriptors(pid_t pid, tacho_ids *out)
+{
+	char path[PATH_MAX];
+
+	return access(path_of(path, pid, "fd", ""), R_OK) == 0 ? list_ids(path, out) : NULL;
+}
+
+bool tacho_proc_closes_on_exec(pid_t pid, int fd)
+{
+	static const char label[] = "\nflags:";
+	TACHO_LOCAL(tacho_text) info = { 0 };
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/fdinfo/%d", pid, fd);
+	tacho_error_free(tacho_file_read(path, &info));
+
+	const char *flags = strstr(tacho_text_string(&info), label);
+	return !flags || strtoul(flags + strlen(label), NULL, 8) & O_CLOEXEC;
+}
+
 static int open_regular(pid_t pid, const char *entry, const char *rest)
 {
 	char path[PATH_MAX];

@@ -103,6 +103,12 @@ bool tacho_proc_next_mapping(char **rest, struct tacho_mmap *out);
 /** Copy memory without stopping the process. Returns how many bytes were readable. */
 size_t tacho_proc_read_memory(pid_t pid, uint64_t runtime_addr, void *out, size_t size);
 
+/** Append the numbers of a process's descriptors, sorted; none if they may not be seen. */
+TACHO_MUST_CHECK struct tacho_error *tacho_proc_descriptors(pid_t pid, tacho_ids *out);
+
+/** True too if that cannot be read. */
+bool tacho_proc_closes_on_exec(pid_t pid, int fd);
+
 /** What a descriptor links to, such as a path or "pipe:[1234]"; false unless all of it fits. */
 bool tacho_proc_descriptor(pid_t pid, pid_t tid, int fd, char *out, size_t size);
 

@@ -47,6 +47,11 @@ struct tacho_recorder_opts {
 	int signal_fd;	     /* from tacho_signals_open, or -1 */
 	int switch_fd;	     /* a signalfd, each of whose signals starts a new file, or -1 */
 
+	/**
+	 * Called on the thread that runs the recorder, once sampling is on, but before the command
+	 * runs or any sample is written. Not called if there is a delay. May be NULL.
+	 */
+	struct tacho_error *(*started)(void *context, const struct tacho_target *sampled);
 	/** Told of each finished file, on the thread that runs the recorder. May be NULL. */
 	void (*finished)(void *context, const struct tacho_recorded_file *file);
 	void *context;

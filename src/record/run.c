@@ -82,6 +82,7 @@ static struct tacho_error *start(struct record_run *run)
 
 		tacho_descriptors_start(&recorder->descriptors);
 		run->sampling = true;
+		TACHO_TRY(opts->started ? opts->started(opts->context, &recorder->sampled) : NULL);
 		TACHO_TRY(tacho_pipeline_switched(recorder, true, now_ns));
 	}
 	run->start_ns = tacho_clock_ns();

@@ -369,9 +369,17 @@ bool tacho_tracepoints_print_field(struct tacho_tracepoints *points,
 	return value;
 }
 
-static const struct tep_format_field *find_field(const struct tacho_tracepoints *points,
-						 const struct tacho_recorded_event *event,
-						 const char *name)
+const char *tacho_tracepoints_name(const struct tacho_tracepoints *points,
+				   const struct tacho_recorded_event *event)
+{
+	const struct tep_event *format = format_of(points, event);
+
+	return format ? format->name : NULL;
+}
+
+const struct tep_format_field *tacho_tracepoints_field(const struct tacho_tracepoints *points,
+						       const struct tacho_recorded_event *event,
+						       const char *name)
 {
 	const struct tep_event *format = format_of(points, event);
 
@@ -381,7 +389,7 @@ static const struct tep_format_field *find_field(const struct tacho_tracepoints 
 unsigned tacho_tracepoints_field_width(struct tacho_tracepoints *points,
 				       const struct tacho_recorded_event *event, const char *field)
 {
-	const struct tep_format_field *found = find_field(points, event, field);
+	const struct tep_format_field *found = tacho_tracepoints_field(points, event, field);
 
 	if (!found)
 		return 0;
@@ -427,29 +435,35 @@ static struct tacho_trace_value read_number(const struct tep_format_field *field
 	return (struct tacho_trace_value){ TACHO_TRACE_UNSIGNED, .number = number };
 }
 
+struct tacho_trace_value tacho_tracepoints_read(const struct tacho_tracepoints *points,
+						const struct tacho_sample *sample,
+						const struct tep_format_field *field)
+{
+	if (!field)
+		return (struct tacho_trace_value){ 0 };
+
+	const struct tacho_cursor cur =
+		field_bytes(field, (struct tacho_cursor){ sample->raw.data, sample->raw.size,
+							  points->swapped, false });
+	if (cur.overrun || !cur.pos)
+		return (struct tacho_trace_value){ 0 };
+	if (!(field->flags & TEP_FIELD_IS_ARRAY) && cur.left <= 8 &&
+	    __builtin_popcountl(cur.left) == 1)
+		return read_number(field, cur);
+	if (field->flags & TEP_FIELD_IS_STRING)
+		return (struct tacho_trace_value){
+			TACHO_TRACE_STRING, cur.left,
+			.bytes = { cur.pos, strnlen((const char *)cur.pos, cur.left) }
+		};
+	return (struct tacho_trace_value){ TACHO_TRACE_BYTES, .bytes = { cur.pos, cur.left } };
+}
+
 struct tacho_trace_value tacho_tracepoints_value(struct tacho_tracepoints *points,
 						 const struct tacho_sample *sample,
 						 const char *field)
 {
-	const struct tep_format_field *found = find_field(points, sample->record->event, field);
-
-	if (!found)
-		return (struct tacho_trace_value){ 0 };
-
-	const struct tacho_cursor cur =
-		field_bytes(found, (struct tacho_cursor){ sample->raw.data, sample->raw.size,
-							  points->swapped, false });
-	if (cur.overrun || !cur.pos)
-		return (struct tacho_trace_value){ 0 };
-	if (!(found->flags & TEP_FIELD_IS_ARRAY) && cur.left <= 8 &&
-	    __builtin_popcountl(cur.left) == 1)
-		return read_number(found, cur);
-	if (found->flags & TEP_FIELD_IS_STRING)
-		return (struct tacho_trace_value){
-			TACHO_TRACE_STRING,
-			.bytes = { cur.pos, strnlen((const char *)cur.pos, cur.left) }
-		};
-	return (struct tacho_trace_value){ TACHO_TRACE_BYTES, .bytes = { cur.pos, cur.left } };
+	return tacho_tracepoints_read(
+		points, sample, tacho_tracepoints_field(points, sample->record->event, field));
 }
 
 struct tacho_tracepoints *tacho_sample_tracepoints(const struct tacho_sample *sample)

@@ -41,4 +41,20 @@ struct tacho_trace_value tacho_tracepoints_value(struct tacho_tracepoints *point
 						 const struct tacho_sample *sample,
 						 const char *field);
 
+/** The event's tracepoint, without its system, such as "sched_switch"; NULL if it has no format. */
+const char *tacho_tracepoints_name(const struct tacho_tracepoints *points,
+				   const struct tacho_recorded_event *event);
+
+struct tep_format_field;
+
+/** To look a field up once for all of an event's samples; NULL if it has none of this name. */
+const struct tep_format_field *tacho_tracepoints_field(const struct tacho_tracepoints *points,
+						       const struct tacho_recorded_event *event,
+						       const char *name);
+
+/** `field` may be NULL. A string's `number` is its stored size, with any NUL. */
+struct tacho_trace_value tacho_tracepoints_read(const struct tacho_tracepoints *points,
+						const struct tacho_sample *sample,
+						const struct tep_format_field *field);
+
 #endif

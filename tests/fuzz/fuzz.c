@@ -18,6 +18,16 @@ static size_t chosen;
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer looks for this name */
+const char *__lsan_default_suppressions(void);
+
+/* That library leaks when it gives up on a damaged format. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent.so\n";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
 	const char *wanted = getenv("TACHO_FUZZ_TARGET");

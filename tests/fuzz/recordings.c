@@ -1,7 +1,11 @@
 /* perf.data, archives and folded text. */
 #include "analysis/critical_path.h"
+#include "analysis/spans/locks.h"
+#include "analysis/spans/run_queues.h"
+#include "analysis/spans/system_calls.h"
 #include "format/describe.h"
 #include "format/folded.h"
+#include "format/syscall_text.h"
 #include "fuzz.h"
 #include "profile/folded.h"
 #include "report/columns/column.h"
@@ -122,6 +126,34 @@ FUZZ_TARGET(recording)
 	read_as_profile(&file);
 	read_as_schedule(&file);
 	read_as_waits(&file);
+}
+
+static struct tacho_error *on_call(void *unused, const struct tacho_system_call *call)
+{
+	TACHO_LOCAL(tacho_text) text = { 0 };
+
+	(void)unused;
+	tacho_syscall_add_arguments(&text, &call->type->arguments, call->values, call->paths);
+	tacho_syscall_add_result(&text, &call->type->arguments, call->result);
+	return NULL;
+}
+
+FUZZ_TARGET(spans)
+{
+	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
+	TACHO_LOCAL(tacho_system_calls)
+	calls = { .opts = { .totals = TACHO_TOTALS_BY_THREAD, .show = on_call } };
+	TACHO_LOCAL(tacho_run_queues) queues = { 0 };
+	TACHO_LOCAL(tacho_locks) locks = { .opts.max_stack = 8 };
+
+	for (int kind = 0; kind < 3; kind++) {
+		TACHO_SCOPED(tacho_stream) stream = open_stream(&file);
+
+		if (stream)
+			fuzz_ok(kind == 0   ? tacho_system_calls_run(&calls, stream)
+				: kind == 1 ? tacho_run_queues_run(&queues, stream)
+					    : tacho_locks_run(&locks, stream));
+	}
 }
 
 FUZZ_TARGET(archive)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 E2E = Path(__file__).resolve().parents[1] / "e2e"
-sys.path[:0] = [str(E2E / "support"), str(E2E / "symbols")]
+sys.path[:0] = [str(E2E / "support"), str(E2E / "symbols"), str(E2E / "tracing")]
 
 import cpython_seeds  # noqa: E402
 from harness import PROGRAMS, ROOT, run, tacho  # noqa: E402
@@ -15,6 +15,9 @@ from name_tools import KERNEL, KERNEL_BASE, Recording, by_perf, by_tacho  # noqa
 from stack_tools import BASE, PID, functions, sections, words  # noqa: E402
 from test_jit_symbols import CODE, jitdump  # noqa: E402
 from test_kernel_symbols import LISTING  # noqa: E402
+from test_lock import HEAP, SPIN, new_trace, stack, wait  # noqa: E402
+from test_sched import WAKING, known_schedule  # noqa: E402
+from test_trace import Calls  # noqa: E402
 
 SMALL = ["-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,max-page-size=16"]
 
@@ -55,6 +58,21 @@ def recordings():
         seed("recording", Path("perf.data"))
     Path("spin").unlink()
     seed("folded", "main;work;heavy 30\r\n# note\n\n[event cpu-clock (ns)];a\\x3bb;f_[k] 1.5\n")
+
+
+def spans():
+    calls, locks = Calls(), new_trace()
+    for number in (257, 33, 72, 436, 202, 56, 59, 15, 231):
+        calls.call(10 + number % 2, number, 3, 4, 5, result=3)
+    calls.fork(20, 10)
+    calls.exit(11)
+    wait(locks, 10, HEAP, SPIN, 100, stack("_raw_spin_lock", "one"))
+    for trace in (calls, locks, known_schedule([WAKING])):
+        seed("spans", Path(trace.save()))
+    if os.geteuid() == 0:
+        events = "syscalls:sys_enter_openat,raw_syscalls:*"
+        by_tacho("-N", "sh", "-c", "exec 5</dev/null; true", event=events)
+        seed("spans", Path("perf.data"))
 
 
 def archives():
@@ -186,5 +204,6 @@ def v8():
 
 
 if __name__ == "__main__":
-    for make in (recordings, archives, images, packages, events, tables, cpython, hotspot, v8):
+    readers = (recordings, spans, archives)
+    for make in (*readers, images, packages, events, tables, cpython, hotspot, v8):
         make()

@@ -53,6 +53,8 @@ words=(${(z)2}); CURRENT=$#words
     "line, expected",
     [
         ("tacho rec", "record"),
+        ("tacho sched lat", "latency"),
+        ("tacho sched timehist --wake", "--wakeups"),
         ("tacho report --hier", "--hierarchy"),
         ("tacho report -s comm,srcf", "comm,srcfile"),
         ("tacho report --percentage rel", "relative"),

@@ -1,0 +1,1 @@
+../../programs/system_calls.c
