@@ -11,7 +11,7 @@
 #include "kernel/signals.h"
 #include "profile_options.h"
 #include "record_options.h"
-#include "run/summary.h"
+#include "run/json.h"
 
 /* As the bytes of a stack choice: --call-graph was not given. */
 #define NOT_CHOSEN UINT32_MAX
@@ -20,7 +20,7 @@ struct run_settings {
 	struct cli_record_settings record;
 	const char *page;
 	struct tacho_source_paths sources;
-	bool no_page, no_tree, native, quiet;
+	bool no_page, no_tree, native, quiet, json;
 };
 
 #define OWN(member) offsetof(struct run_settings, member)
@@ -49,6 +49,8 @@ static const struct cli_option run_options[] = {
 	  .call = set_no_tree },
 	{ 0, "no-jit-maps", .kind = CLI_INTERNAL }, /* asks for what is now always so */
 	{ 'q', "quiet", CLI_FLAG, OWN(quiet), .help = "write the files, and print only errors" },
+	{ 0, "json", CLI_FLAG, OWN(json),
+	  .help = "print the summary and each warning as a line of JSON" },
 	{ 0, "switch-output", CLI_ABSENT, .help = ONE_FILE },
 	{ 0, "switch-max-files", CLI_ABSENT, .help = ONE_FILE },
 	{ 0, "timestamp-filename", CLI_ABSENT, .help = ONE_FILE },
@@ -63,6 +65,7 @@ struct session {
 	struct tacho_child child;
 	struct tacho_text title, ending, page;
 	struct run_summary summary;
+	struct cli_input input;
 	int recording_fd; /* another recorder may take its name before it has been read */
 };
 
@@ -70,6 +73,7 @@ static void session_fini(struct session *session)
 {
 	tacho_autoclose(&session->recording_fd);
 	tacho_diagnostics_fini(&session->diagnostics);
+	cli_input_fini(&session->input);
 	tacho_text_fini(&session->title);
 	tacho_text_fini(&session->ending);
 	tacho_text_fini(&session->page);
@@ -128,6 +132,9 @@ static struct tacho_error *prepare(struct session *session, char **command, char
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "give a command, as in 'tacho run make', or use -p PID",
 				       "there is nothing to run");
+	if (session->settings->quiet && session->settings->json)
+		return tacho_error_new(TACHO_ERR_INVALID, "choose one",
+				       "--json prints a summary, and -q wants none");
 	if (stacks->bytes == NOT_CHOSEN)
 		*stacks = (struct tacho_stack_choice){ .method = stacks->method
 									 ? stacks->method
@@ -177,7 +184,8 @@ static struct tacho_error *record(struct session *session)
 	warn_uncounted(session, run_counters_open(opts->catalog, &settings->target,
 						  tacho_recorder_child(recorder)->pid,
 						  !opts->sampling.no_inherit, &counters));
-	if (!session->settings->quiet && !opts->command && !opts->duration_ns)
+	if (!session->settings->quiet && !session->settings->json && !opts->command &&
+	    !opts->duration_ns)
 		fputs("tacho: recording; press Ctrl-C to stop\n", stderr);
 	TACHO_TRY(tacho_recorder_run(recorder, &session->outcome));
 	if (counters)
@@ -228,23 +236,29 @@ static struct tacho_run_facts facts_of(const struct session *session)
 					 .partly_sampled = opts->delay_ns || opts->control };
 }
 
+static struct tacho_error *open_recording(void *context, struct tacho_stream **out)
+{
+	struct session *session = context;
+	struct tacho_input *file;
+
+	TACHO_TRY(tacho_input_open_fd(session->recording_fd, session->summary.recording, &file));
+	return cli_input_open_stream(&session->input, file, out);
+}
+
 static struct tacho_error *read_profile(struct session *session, struct tacho_profile **out)
 {
 	const struct tacho_profile_opts opts = { .needs = TACHO_PAGE_NEEDS,
 						 .time_quantum_ns = TACHO_PAGE_QUANTUM_NS,
 						 .time_steps = TACHO_PAGE_STEPS / 5,
 						 .merge_hybrid = true };
-	TACHO_LOCAL(cli_input)
-	input = { .native = session->settings->native,
-		  .no_runtimes = session->settings->record.recorder.sampling.no_runtimes };
-	struct tacho_input *file;
 	struct tacho_stream *stream;
 
 	TACHO_TRY(tacho_profile_new(&opts, out));
-	TACHO_TRY(tacho_input_open_fd(session->recording_fd, session->summary.recording, &file));
-	TACHO_TRY(cli_input_open_stream(&input, file, &stream));
+	session->input.native = session->settings->native;
+	session->input.no_runtimes = session->settings->record.recorder.sampling.no_runtimes;
+	TACHO_TRY(open_recording(session, &stream));
 	TACHO_TRY(tacho_profile_read(*out, stream));
-	cli_input_done(&input);
+	cli_input_done(&session->input);
 	cli_record_drop_routine(&session->settings->record, &session->diagnostics);
 	tacho_diagnostics_copy(&(*out)->diagnostics, &session->diagnostics, NULL);
 	tacho_profile_diagnose(*out);
@@ -257,37 +271,72 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 	return NULL;
 }
 
-static struct tacho_error *show(struct session *session)
+static struct tacho_error *explain_elapsed(struct session *session, struct tacho_profile *profile,
+					   struct tacho_elapsed *out)
+{
+	const struct cli_record_settings *record = &session->settings->record;
+	/* A whole machine has no end to lead to, and a pause in sampling would pass for running. */
+	const bool has_path = (cli_record_follows_command(record) || record->target.pids ||
+			       record->target.tids) &&
+			      !facts_of(session).partly_sampled;
+
+	if (!record->recorder.sampling.wall)
+		return NULL;
+	TACHO_TRY(tacho_elapsed_init(out, &(struct tacho_stream_opener){ open_recording, session },
+				     has_path, &profile->diagnostics));
+	cli_input_done(&session->input);
+	return NULL;
+}
+
+static struct tacho_error *conclude(struct session *session, struct tacho_profile *profile)
 {
 	struct run_summary summary = session->summary;
-	TACHO_SCOPED(tacho_profile) profile = NULL;
-	TACHO_SCOPED(tacho_error) unwritten = NULL;
+	TACHO_LOCAL(tacho_elapsed) elapsed = { 0 };
 	TACHO_LOCAL(tacho_findings) findings = { 0 };
 	TACHO_LOCAL(run_rows) rows = { 0 };
 	TACHO_LOCAL(tacho_text) title = { 0 };
 	TACHO_LOCAL(tacho_text) out = { 0 };
 
+	TACHO_TRY(explain_elapsed(session, profile, &elapsed));
+	/* The waits of several threads would drown their running time. */
+	TACHO_TRY(tacho_findings_init(&findings, profile, elapsed.threads == 1));
+	TACHO_TRY(run_rows_init(&rows, profile, &findings, &elapsed, &session->settings->sources));
+	tacho_text_name(&title, tacho_text_string(&session->title));
+	summary.title = tacho_text_string(&title);
+	summary.profile = profile;
+	summary.findings = &findings;
+	summary.elapsed = &elapsed;
+	summary.rows = &rows;
+	if (session->settings->json) {
+		cli_show_diagnostics_as(&profile->diagnostics, true);
+		run_summary_json(&summary, &out);
+	} else {
+		run_summary_text(&summary, STDERR_FILENO, &out);
+	}
+	return tacho_text_flush(&out, STDERR_FILENO, "standard error");
+}
+
+static struct tacho_error *show(struct session *session)
+{
+	struct run_summary *summary = &session->summary;
+	TACHO_SCOPED(tacho_profile) profile = NULL;
+	TACHO_SCOPED(tacho_error) unwritten = NULL;
+	bool has_samples = false;
+
 	TACHO_TRY(read_profile(session, &profile));
-	TACHO_TRY(tacho_findings_init(&findings, profile));
-	unwritten = keep_page_apart(&summary);
-	if (!unwritten && summary.page && findings.event)
+	tacho_vec_each(event, &profile->events)
+		has_samples |= event->kept.count != 0;
+	unwritten = keep_page_apart(summary);
+	if (!unwritten && summary->page && has_samples)
 		unwritten = tacho_export(
 			&tacho_export_html, profile,
 			&(struct tacho_export_opts){ .title = tacho_text_string(&session->title),
 						     .sources = session->settings->sources },
-			summary.page);
-	if (unwritten || !findings.event)
-		summary.page = NULL;
-	if (!session->settings->quiet) {
-		tacho_text_name(&title, tacho_text_string(&session->title));
-		summary.title = tacho_text_string(&title);
-		summary.profile = profile;
-		summary.findings = &findings;
-		summary.rows = &rows;
-		TACHO_TRY(run_rows_init(&rows, profile, &findings, &session->settings->sources));
-		run_summary_text(&summary, STDERR_FILENO, &out);
-		TACHO_TRY(tacho_text_flush(&out, STDERR_FILENO, "standard error"));
-	}
+			summary->page);
+	if (unwritten || !has_samples)
+		summary->page = NULL;
+	if (!session->settings->quiet)
+		TACHO_TRY(conclude(session, profile));
 	return TACHO_STEAL(unwritten);
 }
 
@@ -348,7 +397,7 @@ const struct cli_command cli_command_run = {
 		"screen on standard error: time and counters, the hottest functions, lines and path, and any\n"
 		"warnings. Exits with the command's status.\n",
 	.examples = "  tacho run ./server --once             where does the time go?\n"
-		    "  tacho run --wall make                 where does it wait, too?\n"
+		    "  tacho run --wall make                 what sets the elapsed time?\n"
 		    "  tacho run -p 1234 --duration 10s      a process that is already running\n"
 		    "  tacho run -o build.data --html build.html -- ninja\n",
 	.groups =

@@ -4,6 +4,7 @@
 
 #include "export/spelling.h"
 #include "report/report.h"
+#include "run/causes.h"
 
 struct row_maker {
 	const struct tacho_profile *profile;
@@ -23,6 +24,7 @@ void run_rows_fini(struct run_rows *rows)
 {
 	tacho_vec_fini(&rows->functions);
 	tacho_vec_fini(&rows->lines);
+	tacho_vec_fini(&rows->critical);
 	tacho_vec_fini(&rows->waits);
 	tacho_vec_fini(&rows->path);
 	tacho_arena_fini(&rows->arena);
@@ -113,17 +115,29 @@ static struct tacho_error *add_line(struct row_maker *maker, struct tacho_source
 	return NULL;
 }
 
-static void add_wait(struct row_maker *maker, const struct tacho_finding *finding)
+static void add_cause(struct row_maker *maker, struct run_list *list,
+		      const struct tacho_cause *cause, const struct tacho_elapsed *elapsed)
 {
-	add_short_name(maker, finding->name ? finding->name : "[no stack]");
+	run_cause_text(cause, &maker->text);
+	if (cause->threads > 1 && list == &maker->rows->waits)
+		tacho_text_printf(&maker->text, " (%" PRIu32 " threads)", cause->threads);
 
-	const char *name = take_text(maker);
-	tacho_text_add(&maker->text, tacho_state_name(finding->state));
-	if (finding->callee) {
-		tacho_text_add(&maker->text, " in ");
-		add_short_name(maker, finding->callee);
-	}
-	add_row(maker, &maker->rows->waits, name, finding);
+	const char *words = take_text(maker);
+	maker->failed |= !tacho_vec_push(
+		list, (struct run_row){ tacho_percent(cause->ns, elapsed->ns), words, "", 0 });
+}
+
+/* A lone thread's path is all of it, and its running time is among the hottest functions. */
+static void add_causes(struct row_maker *maker, const struct tacho_elapsed *elapsed)
+{
+	struct run_rows *rows = maker->rows;
+
+	tacho_vec_each(cause, &elapsed->path)
+		if (elapsed->threads > 1 || cause->state != TACHO_ON_CPU)
+			add_cause(maker, elapsed->threads > 1 ? &rows->critical : &rows->waits,
+				  cause, elapsed);
+	tacho_vec_each(cause, &elapsed->waits)
+		add_cause(maker, &rows->waits, cause, elapsed);
 }
 
 static void add_step(struct row_maker *maker, const struct tacho_finding *finding)
@@ -138,6 +152,7 @@ static void add_step(struct row_maker *maker, const struct tacho_finding *findin
 
 struct tacho_error *run_rows_init(struct run_rows *rows, const struct tacho_profile *profile,
 				  const struct tacho_findings *findings,
+				  const struct tacho_elapsed *elapsed,
 				  const struct tacho_source_paths *source_paths)
 {
 	TACHO_LOCAL(row_maker) maker = { .profile = profile, .rows = rows };
@@ -147,13 +162,12 @@ struct tacho_error *run_rows_init(struct run_rows *rows, const struct tacho_prof
 
 	if (!sources)
 		return tacho_error_no_memory();
-	maker.total = findings->event ? findings->event->all.period : 0;
+	maker.total = findings->total;
 	tacho_vec_each(finding, &findings->functions)
 		add_function(&maker, finding);
 	tacho_vec_each(finding, &findings->lines)
 		TACHO_TRY(add_line(&maker, sources, finding));
-	tacho_vec_each(finding, &findings->waits)
-		add_wait(&maker, finding);
+	add_causes(&maker, elapsed);
 	tacho_vec_each(finding, &findings->path)
 		add_step(&maker, finding);
 	return maker.failed || maker.text.failed || maker.scratch.failed ? tacho_error_no_memory()

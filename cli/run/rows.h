@@ -2,6 +2,7 @@
 #ifndef TACHO_CLI_RUN_ROWS_H
 #define TACHO_CLI_RUN_ROWS_H
 
+#include "analysis/elapsed.h"
 #include "analysis/findings.h"
 #include "annotate/sources.h"
 
@@ -20,13 +21,14 @@ struct run_list {
 
 /** All zeros is empty. */
 struct run_rows {
-	struct run_list functions, lines, waits, path;
+	struct run_list functions, lines, critical, waits, path;
 	struct tacho_arena arena;
 };
 
 TACHO_MUST_CHECK struct tacho_error *run_rows_init(struct run_rows *rows,
 						   const struct tacho_profile *profile,
 						   const struct tacho_findings *findings,
+						   const struct tacho_elapsed *elapsed,
 						   const struct tacho_source_paths *source_paths);
 void run_rows_fini(struct run_rows *rows);
 

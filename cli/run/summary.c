@@ -29,6 +29,7 @@
 enum summary_section {
 	FUNCTIONS,
 	LINES,
+	CRITICAL,
 	WAITS,
 	PATH,
 	SECTIONS
@@ -271,7 +272,7 @@ static void add_list(struct summary_printer *printer, const struct run_list *lis
 			    : item == list->items ? BOLD
 						  : NULL,
 			    item->name, after_name);
-		pad(printer, after_name + 2);
+		pad(printer, details ? after_name + 2 : 0);
 		put_clipped(printer, section == LINES ? NULL : DIM, item->detail, end);
 		if (aside && calls_much(item)) {
 			pad(printer, TACHO_MIN(end, after_name + 2 + details));
@@ -430,20 +431,86 @@ static void add_files(struct summary_printer *printer)
 	end_line(printer);
 }
 
+static void put_part(struct summary_printer *printer, uint64_t ns, const char *what)
+{
+	const double percent = 100 * (double)ns / (double)printer->summary->elapsed->ns;
+
+	if (percent < 0.5) {
+		printer->scratch.length = 0;
+		return;
+	}
+	tacho_text_printf(&printer->scratch, "%.0f%%%s", percent, what);
+	put_fact(printer, NULL);
+}
+
+static void add_critical_path(struct summary_printer *printer)
+{
+	const uint64_t *states = printer->summary->elapsed->ns_by_state;
+
+	add_heading(printer, "Critical path", "what the elapsed time went on");
+	put_part(printer, states[TACHO_ON_CPU], " running");
+	put_part(printer, states[TACHO_SLEEPING], " sleeping");
+	put_part(printer, states[TACHO_RUNNABLE] + states[TACHO_PREEMPTED], " waiting for a CPU");
+	end_line(printer);
+	add_list(printer, &printer->summary->rows->critical, CRITICAL);
+}
+
+/* Beyond two, the numbers of threads are grouped by powers of two. */
+static void add_parallelism(struct summary_printer *printer)
+{
+	const struct tacho_elapsed *elapsed = printer->summary->elapsed;
+	const size_t levels = elapsed->ns_by_level.count;
+	TACHO_LOCAL(tacho_text) aside = { 0 };
+	double running_ns = 0;
+
+	for (size_t level = 0; level < levels; level++)
+		running_ns += (double)level * (double)elapsed->ns_by_level.items[level];
+	tacho_text_printf(&aside, "%.1f on average, of ", running_ns / (double)elapsed->ns);
+	cli_add_count(&aside, elapsed->threads);
+	add_heading(printer, "Threads running", tacho_text_string(&aside));
+	for (size_t first = 0, last; first < levels; first = last + 1) {
+		uint64_t ns = 0;
+
+		last = TACHO_MIN(first > 2 ? 2 * (first - 1) : first, levels - 1);
+		for (size_t level = first; level <= last; level++)
+			ns += elapsed->ns_by_level.items[level];
+		if (last > first)
+			tacho_text_printf(&printer->scratch, "%zu to %zu for ", first, last);
+		else if (first)
+			tacho_text_printf(&printer->scratch, "%zu for ", first);
+		else
+			tacho_text_add(&printer->scratch, "none for ");
+		put_part(printer, ns, printer->column ? "" : " of the time");
+	}
+	end_line(printer);
+}
+
 static void add_all(struct summary_printer *printer)
 {
 	const struct run_rows *rows = printer->summary->rows;
+	const struct tacho_findings *findings = printer->summary->findings;
+	const struct tacho_elapsed *elapsed = printer->summary->elapsed;
 
 	end_line(printer);
 	add_title(printer);
 	add_times(printer);
 	add_counters(printer);
+	if (elapsed->has_path)
+		add_critical_path(printer);
+	if (elapsed->threads > 1 && elapsed->ns)
+		add_parallelism(printer);
 	if (rows->waits.count) {
-		add_heading(printer, "Longest waits", "shares are of the time of all threads");
+		add_heading(printer, "Longest waits",
+			    rows->critical.count
+				    ? "beside that path; shares are of the elapsed time"
+				    : "shares are of the elapsed time");
 		add_list(printer, &rows->waits, WAITS);
 	}
 	if (rows->functions.count) {
-		add_heading(printer, "Hottest functions", NULL);
+		add_heading(printer, "Hottest functions",
+			    findings->event->wall && !findings->with_waits
+				    ? "shares are of the time on the CPU"
+				    : NULL);
 		add_list(printer, &rows->functions, FUNCTIONS);
 	}
 	if (rows->lines.count) {
@@ -451,10 +518,7 @@ static void add_all(struct summary_printer *printer)
 		add_list(printer, &rows->lines, LINES);
 	}
 	if (rows->path.count) {
-		add_heading(printer,
-			    printer->summary->findings->event->wall ? "Longest path"
-								    : "Hottest path",
-			    NULL);
+		add_heading(printer, findings->with_waits ? "Longest path" : "Hottest path", NULL);
 		add_path(printer);
 	}
 	add_diagnostics(printer);
@@ -491,6 +555,7 @@ void run_summary_text(const struct run_summary *summary, int fd, struct tacho_te
 		.unicode = cli_has_unicode(),
 		.rows = { [FUNCTIONS] = rows->functions.count,
 			  [LINES] = TACHO_MIN(rows->lines.count, TACHO_MAX_FINDINGS / 2),
+			  [CRITICAL] = TACHO_MIN(rows->critical.count, TACHO_MAX_FINDINGS / 2),
 			  [WAITS] = TACHO_MIN(rows->waits.count, TACHO_MAX_FINDINGS / 2),
 			  [PATH] = TACHO_MIN(path_rows(&rows->path), MAX_PATH_ROWS) },
 	};

@@ -14,6 +14,7 @@ struct run_summary {
 	const struct rusage *usage; /* NULL unless a command was the target */
 	const struct tacho_profile *profile;
 	const struct tacho_findings *findings;
+	const struct tacho_elapsed *elapsed; /* empty without --wall */
 	const struct run_rows *rows;
 	const char *recording, *page; /* the page may be NULL */
 	uint64_t recording_bytes;

@@ -16,6 +16,9 @@
 struct path_position {
 	uint32_t thread;
 	uint64_t time_ns;
+	/* Unless it ended it by exiting: the thread whose sleep it ended then, and since when. */
+	const struct tacho_schedule_thread *woke;
+	uint64_t awaited_from_ns;
 };
 
 struct path_search {
@@ -101,7 +104,10 @@ static bool find_waker(struct path_search *walk, const struct tacho_schedule_thr
 		return false;
 
 	/* What a thread does after its recorded exit stays with the sleep. */
-	*out = (struct path_position){ id, TACHO_MIN(woken_ns, walk->threads[id].life.end_ns) };
+	const struct tacho_schedule_thread *waker = &walk->threads[id];
+	const bool by_exit = waker->exited && waker->life.end_ns <= woken_ns + MIN_EXIT_SLACK_NS;
+	*out = (struct path_position){ id, TACHO_MIN(woken_ns, waker->life.end_ns),
+				       by_exit ? NULL : sleeper, wait->start_ns };
 	return out->time_ns > wait->start_ns;
 }
 
@@ -119,6 +125,18 @@ static bool had_company(struct path_search *walk, const struct tacho_schedule_wa
 	       walk->later_count + exits_until(walk, wait->start_ns) + 1;
 }
 
+/*
+ * A background thread that wakes now and then, and briefly holds up another, does not set the pace:
+ * without this, its idle time would take over all the path before it.
+ */
+static bool is_incidental(struct path_position from, const struct tacho_schedule_wait *sleep)
+{
+	const uint64_t woken_ns = tacho_wait_woken_ns(sleep), slept_ns = woken_ns - sleep->start_ns;
+
+	return from.woke && slept_ns / 2 > from.time_ns - from.awaited_from_ns &&
+	       slept_ns > from.time_ns - woken_ns;
+}
+
 /* Go back in one thread, to where the path came into it. There is no thread before the first. */
 static struct path_position walk_back(struct path_search *walk, struct path_position from)
 {
@@ -134,14 +152,19 @@ static struct path_position walk_back(struct path_search *walk, struct path_posi
 			continue;
 		if (find_waker(walk, thread, wait, &next) && next.time_ns < from.time_ns)
 			return next;
+		if (is_incidental(from, wait))
+			return (struct path_position){ .thread = (uint32_t)(from.woke -
+									    walk->threads),
+						       .time_ns = from.awaited_from_ns };
 		if (!wait->waker_tid && wait->ending != TACHO_ENDED_AS_RECORDED &&
 		    had_company(walk, wait))
 			walk->unexplained_ns += woken_ns - wait->start_ns;
 	}
 	if (thread->parent == TACHO_NO_ID)
-		return (struct path_position){ TACHO_NO_ID, thread->life.start_ns };
-	return (struct path_position){ thread->parent,
-				       TACHO_MIN(thread->life.start_ns, from.time_ns) };
+		return (struct path_position){ .thread = TACHO_NO_ID,
+					       .time_ns = thread->life.start_ns };
+	return (struct path_position){ .thread = thread->parent,
+				       .time_ns = TACHO_MIN(thread->life.start_ns, from.time_ns) };
 }
 
 /* The last thread of a command, if the recording ends with that command; else TACHO_NO_ID. */
@@ -202,7 +225,7 @@ struct tacho_error *tacho_critical_path_find(const struct tacho_schedule *schedu
 	if (!schedule->threads.count)
 		return NULL;
 
-	struct path_position at = { last_of_command(&walk), 0 };
+	struct path_position at = { .thread = last_of_command(&walk) };
 	if (at.thread == TACHO_NO_ID)
 		at.thread = busiest_at_end(&walk);
 	at.time_ns = walk.threads[at.thread].life.end_ns;

@@ -18,7 +18,6 @@ void tacho_findings_fini(struct tacho_findings *findings)
 {
 	tacho_vec_fini(&findings->functions);
 	tacho_vec_fini(&findings->lines);
-	tacho_vec_fini(&findings->waits);
 	tacho_vec_fini(&findings->path);
 	tacho_arena_fini(&findings->arena);
 }
@@ -156,7 +155,7 @@ static void find_hot_spots(struct findings_search *search)
 	add_hottest(search, &lines, total, &search->findings->lines);
 }
 
-/* Waits and the path come from the stack table. */
+/* The path comes from the stack table. */
 
 static const struct tacho_stack_table_site *site_of(const struct tacho_stack_table *stack_table,
 						    uint32_t node)
@@ -169,104 +168,6 @@ static uint32_t leave_kernel(const struct tacho_stack_table *stack_table, uint32
 	while (node && site_of(stack_table, node)->kind == TACHO_SITE_KERNEL)
 		node = stack_table->nodes.items[node].parent;
 	return node;
-}
-
-struct wait {
-	struct wait_key {
-		uint32_t caller, callee; /* sites plus 1; 0: none */
-		uint64_t state;
-	} key;
-	uint64_t period;
-};
-
-static bool is_in_library(const struct tacho_stack_table_site *site)
-{
-	static const char *const starts[] = {
-		"<frozen ", "node:", "java/", "javax/", "jdk/", "sun/"
-	};
-	static const char *const parts[] = { "/lib/python3", "/node_modules/" };
-
-	if (!tacho_site_has_language(site))
-		return site->kind == TACHO_SITE_LIBRARY;
-	for (size_t i = 0; site->file && i < TACHO_COUNT(starts); i++)
-		if (tacho_starts_with(site->file, starts[i]))
-			return true;
-	for (size_t i = 0; site->file && i < TACHO_COUNT(parts); i++)
-		if (strstr(site->file, parts[i]))
-			return true;
-	return !site->file;
-}
-
-/* Whatever a runtime's frame calls is a library, even if it is linked into the interpreter. */
-static uint32_t innermost_of_runtime(const struct tacho_stack_table *stack_table, uint32_t node)
-{
-	while (node && !tacho_site_has_language(site_of(stack_table, node)))
-		node = stack_table->nodes.items[node].parent;
-	return node;
-}
-
-/* All waits end in the scheduler: what tells them apart is the program's call to a library. */
-static struct wait_key wait_at(const struct tacho_stack_table *stack_table,
-			       const struct tacho_stack_table_sample *sample)
-{
-	const struct tacho_stack_table_node *nodes = stack_table->nodes.items;
-	const uint32_t last = leave_kernel(stack_table, sample->node);
-	uint32_t caller = last, callee = 0;
-
-	for (const uint32_t of_runtime = innermost_of_runtime(stack_table, last);
-	     of_runtime && caller != of_runtime; caller = nodes[caller].parent)
-		callee = caller;
-	while (caller && is_in_library(site_of(stack_table, caller))) {
-		callee = caller;
-		caller = nodes[caller].parent;
-	}
-	if (!caller || site_of(stack_table, caller)->kind > TACHO_SITE_KERNEL) {
-		/* A library's own thread, such as a JVM's: show where it leaves that library. */
-		for (caller = last, callee = 0;
-		     caller &&
-		     site_of(stack_table, caller)->module == site_of(stack_table, last)->module;
-		     caller = nodes[caller].parent)
-			callee = caller;
-	}
-	if (!caller || site_of(stack_table, caller)->kind > TACHO_SITE_KERNEL) {
-		caller = last;
-		callee = 0;
-	}
-	if (!caller || site_of(stack_table, caller)->kind == TACHO_SITE_UNKNOWN)
-		return (struct wait_key){ .state = sample->state };
-	return (struct wait_key){ nodes[caller].site + 1,
-				  callee && sample->state == TACHO_SLEEPING ? nodes[callee].site + 1
-									    : 0,
-				  sample->state };
-}
-
-static int by_falling_period(const void *a, const void *b)
-{
-	return TACHO_CMP(((const struct wait *)b)->period, ((const struct wait *)a)->period);
-}
-
-static void add_waits(struct findings_search *search, const struct tacho_stack_table *stack_table,
-		      struct tacho_table *waits)
-{
-	const struct tacho_stack_table_site *sites = stack_table->sites.items;
-
-	if (waits->count)
-		qsort(waits->words.items, waits->count, sizeof(struct wait), by_falling_period);
-	for (uint32_t i = 0; i < waits->count; i++) {
-		const struct wait *wait = tacho_table_at(waits, i);
-		struct tacho_finding finding = { .period = wait->period,
-						 .state =
-							 (enum tacho_thread_state)wait->key.state };
-
-		if (!has_room(&search->findings->waits, wait->period,
-			      search->findings->event->all.period))
-			return;
-		if (wait->key.caller)
-			finding.name = copy_name(search, sites[wait->key.caller - 1].name);
-		if (wait->key.callee)
-			finding.callee = copy_name(search, sites[wait->key.callee - 1].name);
-		add_finding(search, &search->findings->waits, finding);
-	}
 }
 
 /* The node's heaviest child, or 0 if the node itself has more of its own. */
@@ -343,7 +244,6 @@ static void add_path(struct findings_search *search, const struct tacho_stack_ta
 static struct tacho_error *find_in_tree(struct findings_search *search)
 {
 	struct tacho_findings *findings = search->findings;
-	TACHO_LOCAL(tacho_table) waits = TACHO_TABLE(struct wait_key, struct wait);
 	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
 
 	TACHO_TRY(tacho_stack_table_init(
@@ -357,26 +257,21 @@ static struct tacho_error *find_in_tree(struct findings_search *search)
 		return tacho_error_no_memory();
 	tacho_vec_each(sample, &stack_table.samples) {
 		findings->by_state[sample->state] += sample->period;
-		if (sample->state == TACHO_ON_CPU) {
+		if (sample->state == TACHO_ON_CPU)
 			periods[sample->node] += sample->period;
-			continue;
-		}
-
-		const struct wait_key key = wait_at(&stack_table, sample);
-		struct wait *wait = tacho_table_get(&waits, &key);
-		if (!wait)
-			return tacho_error_no_memory();
-		wait->period += sample->period;
-		periods[leave_kernel(&stack_table, sample->node)] += sample->period;
+		else if (findings->with_waits)
+			periods[leave_kernel(&stack_table, sample->node)] += sample->period;
 	}
-	add_waits(search, &stack_table, &waits);
+	findings->total = findings->event->wall && !findings->with_waits
+				  ? findings->by_state[TACHO_ON_CPU]
+				  : findings->event->all.period;
 	if (search->has_stacks)
 		add_path(search, &stack_table, periods);
 	return NULL;
 }
 
 struct tacho_error *tacho_findings_init(struct tacho_findings *findings,
-					const struct tacho_profile *profile)
+					const struct tacho_profile *profile, bool with_waits)
 {
 	struct findings_search search = { .profile = profile, .findings = findings };
 
@@ -386,6 +281,7 @@ struct tacho_error *tacho_findings_init(struct tacho_findings *findings,
 	if (search.event == profile->events.count)
 		return NULL;
 	findings->event = &profile->events.items[search.event];
+	findings->with_waits = with_waits && findings->event->wall;
 	find_hot_spots(&search);
 	TACHO_TRY(find_in_tree(&search));
 	return search.failed ? tacho_error_no_memory() : NULL;

@@ -1,4 +1,4 @@
-/* What a profile says first: its hottest functions, lines and path, and its longest waits. */
+/* What a profile says first: its hottest functions, lines and path. */
 #ifndef TACHO_ANALYSIS_FINDINGS_H
 #define TACHO_ANALYSIS_FINDINGS_H
 
@@ -11,10 +11,8 @@ struct tacho_finding {
 	/* Of a function or a line. */
 	uint32_t frame;
 	uint64_t with_callees; /* of a function */
-	/* Of a wait or a step of the path. */
-	const char *name;   /* NULL for a wait without a stack */
-	const char *callee; /* the library function that a wait is in, or NULL */
-	enum tacho_thread_state state;
+	/* Of a step of the path. */
+	const char *name;
 	unsigned repeats; /* how deep a step's recursion is; 1 without any */
 };
 
@@ -27,14 +25,17 @@ struct tacho_finding_list {
 /** All zeros is empty. */
 struct tacho_findings {
 	const struct tacho_profile_event *event; /* that they are of; NULL if there is no sample */
+	bool with_waits; /* the path and the total include time off the CPU */
+	uint64_t total;	 /* what shares are of */
 	uint64_t by_state[TACHO_THREAD_STATES];
-	struct tacho_finding_list functions, lines, waits, path;
+	struct tacho_finding_list functions, lines, path;
 	struct tacho_arena arena;
 };
 
 /** Of the first event that has samples. The profile must have stacks, bounds and lines. */
 TACHO_MUST_CHECK struct tacho_error *tacho_findings_init(struct tacho_findings *findings,
-							 const struct tacho_profile *profile);
+							 const struct tacho_profile *profile,
+							 bool with_waits);
 void tacho_findings_fini(struct tacho_findings *findings);
 
 #endif

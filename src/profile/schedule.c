@@ -14,6 +14,7 @@ struct schedule_reader {
 	struct tacho_schedule *schedule;
 	const struct tacho_recording *recording;
 	bool has_spans;
+	bool has_wakers; /* so one that is unknown was none of these threads */
 };
 
 void tacho_schedule_fini(struct tacho_schedule *schedule)
@@ -118,8 +119,10 @@ static struct tacho_schedule_thread *get_thread(struct tacho_schedule *schedule,
 		return NULL;
 
 	const uint32_t previous = latest->id_plus_1 - 1;
-	if (previous != TACHO_NO_ID && !start_ns)
+	if (previous != TACHO_NO_ID && !start_ns) {
+		schedule->threads.items[previous].unseen = false;
 		return &schedule->threads.items[previous];
+	}
 	if (previous != TACHO_NO_ID)
 		end_life(&schedule->threads.items[previous], start_ns);
 	if (!tacho_vec_push(&schedule->threads,
@@ -138,7 +141,8 @@ static enum tacho_wait_end ending_of(const struct schedule_reader *reader,
 					     "sync",	  "syncfs",
 					     "msync",	  "sync_file_range" };
 
-	if (wait->waker.kind != TACHO_WAKER_UNKNOWN || wait->cause == TACHO_WAIT_PAGE_FAULT)
+	if (reader->has_wakers || wait->waker.kind != TACHO_WAKER_UNKNOWN ||
+	    wait->cause == TACHO_WAIT_PAGE_FAULT)
 		return TACHO_ENDED_AS_RECORDED;
 	if (wait->resource.kind == TACHO_RESOURCE_CHILD)
 		return TACHO_ENDED_BY_CHILD;
@@ -264,6 +268,7 @@ static struct tacho_error *take_fork(void *state, const struct tacho_task *task,
 	if (!thread || (!reader->has_spans && !switch_out(thread, task->time_ns, true)))
 		return tacho_error_no_memory();
 	thread->parent = parent_id;
+	thread->unseen = true;
 	thread->parent_pid = task->pid == task->parent_pid
 				     ? schedule->threads.items[parent_id].parent_pid
 				     : task->parent_pid;
@@ -341,7 +346,7 @@ struct tacho_error *tacho_schedule_read(struct tacho_schedule *schedule,
 					struct tacho_stream *stream)
 {
 	struct schedule_reader reader = { schedule, &stream->recording,
-					  tacho_recording_has_spans(&stream->recording) };
+					  tacho_recording_has_spans(&stream->recording), false };
 	const struct tacho_tool tool = { .size = sizeof(tool),
 					 .ordered_events = true,
 					 .sample = take_sample,
@@ -350,10 +355,12 @@ struct tacho_error *tacho_schedule_read(struct tacho_schedule *schedule,
 					 .exit = take_exit,
 					 .comm = take_comm };
 
+	tacho_vec_each(event, &stream->recording.events)
+		reader.has_wakers |= strcmp((*event)->name, TACHO_EVENT_RUNNABLE) == 0;
 	schedule->latest = TACHO_TABLE(int64_t, struct latest_thread);
 	TACHO_TRY(tacho_stream_run(stream, &tool, &reader));
 	tacho_vec_each(thread, &schedule->threads) {
-		end_life(thread, schedule->extent.end_ns);
+		end_life(thread, thread->unseen ? thread->life.start_ns : schedule->extent.end_ns);
 		thread->life.start_ns = TACHO_MAX(thread->life.start_ns, schedule->extent.start_ns);
 	}
 	tacho_vec_sort_with(&schedule->exits, by_exit, schedule->threads.items);

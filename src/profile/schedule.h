@@ -34,6 +34,7 @@ struct tacho_schedule_thread {
 	int32_t parent_pid;	/* that forked its process; 0 if that was not recorded */
 	struct tacho_span life; /* within the schedule's extent */
 	bool exited;
+	bool unseen;  /* only its fork was recorded, as with --no-inherit; its life is empty */
 	bool off_cpu; /* while it is read: its last wait has no end yet */
 	TACHO_VEC(struct tacho_schedule_wait) waits; /* in order */
 };

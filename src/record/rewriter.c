@@ -539,6 +539,7 @@ struct tacho_error *tacho_rewriter_look(struct tacho_rewriter *rewriter)
 struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter *rewriter, uint64_t now_ns,
 					  const tacho_ids *only)
 {
+	rewriter->wall.resumed_ns = now_ns;
 	for (uint32_t i = 0; i < rewriter->wall.threads.count; i++) {
 		struct tacho_wall_thread *thread = tacho_table_at(&rewriter->wall.threads, i);
 		bool is_blocked;

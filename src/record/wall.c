@@ -66,7 +66,7 @@ static void forget_waker(struct tacho_wall_thread *thread)
 static void forget_wait(struct tacho_wall_thread *thread)
 {
 	thread->state = NULL;
-	thread->looked_ns = thread->arrivals = 0;
+	thread->looked_ns = thread->forked_ns = thread->arrivals = 0;
 	thread->is_noted = thread->stack_is_looked = false;
 	tacho_held_stack_clear(&thread->stack);
 	tacho_sleep_cause_clear(&thread->cause);
@@ -299,6 +299,13 @@ static struct tacho_error *switch_in(struct tacho_wall_clock *wall,
 		check_look(thread, now_ns);
 		end_sleep(wall, thread, woken_ns, has_delay || thread->waker.kind, out);
 	}
+	/* Not from the fork on, as the thread might be one that is not followed. */
+	if (!thread->state && thread->forked_ns > wall->resumed_ns) {
+		thread->state =
+			wall->schema->runnable ? wall->schema->runnable : wall->schema->preempted;
+		thread->start_ns = thread->since_ns = thread->forked_ns;
+		thread->cpu = TACHO_MAX(record->cpu, 0);
+	}
 	write_span(wall, thread, now_ns, PIECE_LAST, out);
 	forget_wait(thread);
 	thread->switched_in_ns = now_ns;
@@ -325,6 +332,7 @@ static struct tacho_error *switch_out(struct tacho_wall_clock *wall,
 	thread->state = change->preempted ? wall->schema->preempted : wall->schema->sleeping;
 	thread->start_ns = thread->since_ns = record->time_ns;
 	thread->cpu = TACHO_MAX(record->cpu, 0);
+	thread->forked_ns = 0;
 	thread->quick_switches++;
 	if (!note || note->time_ns < thread->switched_in_ns)
 		return NULL;
@@ -377,7 +385,7 @@ void tacho_wall_clock_running(struct tacho_wall_clock *wall, int32_t tid)
 {
 	struct tacho_wall_thread *thread = tacho_wall_clock_find(wall, tid);
 
-	if (thread && thread->state)
+	if (thread && (thread->state || thread->forked_ns))
 		forget_wait(thread);
 }
 
@@ -414,6 +422,7 @@ struct tacho_error *tacho_wall_clock_task(struct tacho_wall_clock *wall,
 	forget_wait(thread);
 	thread->exited = task->record->type == PERF_RECORD_EXIT;
 	thread->exit_ns = task->time_ns;
+	thread->forked_ns = thread->exited ? 0 : task->time_ns;
 	if (thread->exited)
 		tacho_recent_exits_add(&wall->exits, task);
 	wall->exited += thread->exited;

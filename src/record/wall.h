@@ -16,6 +16,7 @@ struct tacho_wall_thread {
 	const struct tacho_recorded_event *state; /* NULL while it runs */
 	uint64_t start_ns, since_ns;		  /* of that state, and of its unwritten part */
 	uint64_t switched_in_ns, exit_ns;
+	uint64_t forked_ns; /* until it first runs; then 0 */
 	bool exited;
 	uint32_t quick_switches; /* since `counted_ns` */
 	uint64_t counted_ns;
@@ -42,6 +43,7 @@ struct tacho_wall_clock {
 	struct tacho_runtimes *runtimes; /* whose overlay goes with each stack that is set */
 	struct tacho_table threads;
 	uint32_t exited;
+	uint64_t resumed_ns; /* what a thread did before this is unknown */
 	struct tacho_known_stacks known_stacks;
 	struct tacho_wakers wakers;
 	struct tacho_recent_exits exits;

@@ -82,6 +82,8 @@ static void test_spans(void **state)
 		{ "lost, but then sampled", "o.s...l", "" },
 		{ "the last switch of all", "xo...", "" },
 		{ "its id is used again", "xofo.i", "2" },
+		{ "the wait for a first run", "f..i", "3" },
+		{ "forked, but not followed", "f..l", "" },
 	};
 	struct fixture *f = *state;
 

@@ -51,8 +51,9 @@ def test_a_clean_run_has_no_warning(program):
 def test_wall_clock_time(program):
     need_kernel()
     screen = tacho("run", "--wall", program("watched.c"), "waits").stderr
-    (long, first), (short, second) = section(screen, "Longest waits")[:2]
-    assert re.fullmatch(r"long_wait +sleeping in \w*poll", first) and "short_wait" in second
+    sleeps = [row for row in section(screen, "Longest waits") if "for a CPU" not in row[1]]
+    (long, first), (short, second) = sleeps[:2]
+    assert re.fullmatch(r"in \w*poll, from long_wait", first) and "short_wait" in second
     assert 1.5 < long / short < 6  # 3, but on a busy machine a thread wakes late
 
 

@@ -69,7 +69,7 @@ def test_the_slow_stage_of_a_pipeline(schedule):
 def test_waits_that_no_thread_of_the_target_ends_stay(schedule):
     outsider = Thread(schedule, 99, 99, 0)
     schedule.main.fork(1).run("heavy", 2500).exit()
-    schedule.main.sleep(2501, TIMER, "light").preempted(2600, "heavy").sleep(3000, outsider).exit()
+    schedule.main.sleep(2501, None, "light").preempted(2600, "heavy").sleep(3000, outsider).exit()
     assert path_of(schedule) == ({
         (MAIN, "sleeping", "light"): 2501, (MAIN, "preempted", "heavy"): 99,
         (MAIN, "sleeping", "work"): 400}, {})
@@ -84,8 +84,27 @@ def test_a_long_wait_leads_to_its_waker_through_all_its_pieces(schedule):
         (MAIN, "running", "light"): 15}, {})
 
 
+def test_a_background_thread_counts_only_while_it_holds_another_up(schedule):
+    flusher = schedule.main.fork(1).sleep(400, TIMER).run("light", 420)
+    schedule.main.run("heavy", 410).sleep(420, flusher).run("heavy", 500).exit()
+    flusher.sleep(500, schedule.main).exit()
+    assert path_of(schedule)[0] == {(MAIN, "running", "heavy"): 490, (1, "running", "light"): 10}
+
+
+def test_a_thread_that_sets_the_pace_counts_throughout(schedule):
+    producer = schedule.main.fork(1)
+    for item in range(1, 11):
+        producer.sleep(50 * item, TIMER, "light").run(None, 50 * item + 0.001)
+        schedule.main.sleep(producer.ms, producer).run("heavy", producer.ms + 10)
+    schedule.main.exit()
+    found = path_of(schedule)[0].expected
+    assert found[1, "sleeping", "light"] == pytest.approx(500, abs=0.01)
+    assert found[MAIN, "running", "heavy"] == pytest.approx(10)
+
+
 @pytest.mark.parametrize("process", [False, True])
-def test_without_wakers_an_exit_ends_the_wait_for_it(schedule, process):
+def test_without_wakers_an_exit_ends_the_wait_for_it(program, process):
+    schedule = Schedule(program("spin.c"), wakers=False)
     add_idle_pool(schedule, 510, None)
     schedule.main.fork(1, process).run("light", 300).exit()
     schedule.main.fork(2, process).run("heavy", 500).exit()
@@ -95,8 +114,9 @@ def test_without_wakers_an_exit_ends_the_wait_for_it(schedule, process):
         (MAIN, "running", "work"): 9}, {})
 
 
-def test_without_wakers_the_rest_is_said_to_be_missing(schedule):
+def test_without_wakers_the_rest_is_said_to_be_missing(program):
     """The first sleep has no other thread that could have ended it."""
+    schedule = Schedule(program("spin.c"), wakers=False)
     schedule.main.sleep(100, None, "light").run("light", 200)
     schedule.main.fork(1).run("heavy", 400).exit()
     schedule.main.sleep(800).run("light", 1000).exit()
@@ -118,6 +138,12 @@ def test_a_daemon_that_outlives_the_command_is_not_on_it(schedule):
     schedule.main.fork(1, process=True).run("heavy", 320)
     schedule.main.run("light", 300).exit()
     assert path_of(schedule)[0] == {(MAIN, "running", "light"): 300}
+
+
+def test_a_child_that_is_not_followed_does_not_count_as_running(schedule):
+    schedule.main.fork(1, process=True)
+    schedule.main.run("light", 300).exit()
+    assert [row["parallelism"] for row in rows("-i", schedule.write(), "-s", "parallelism")] == [1]
 
 
 def test_without_an_exit_it_ends_in_the_busiest_thread(schedule):

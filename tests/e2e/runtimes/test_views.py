@@ -55,7 +55,7 @@ def test_run_lists_the_function_its_file_and_its_line(app):
 def test_a_wait_is_named_by_the_function_that_asked_for_it(app):
     need_root()
     screen = tacho("run", "--wall", PYTHON, app).stderr
-    assert re.search(r"Longest waits.*\n(.*\n)?.* rest ", screen)
+    assert re.search(r"Longest waits.*\n(.*\n)?.*from rest\b", screen)
 
 
 def test_keys(recorded):

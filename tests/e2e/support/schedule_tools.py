@@ -18,8 +18,9 @@ def ns(ms):
 class Schedule:
     """Of spin.c, as if recorded with --wall, or else with --latency."""
 
-    def __init__(self, spin, wall=True):
+    def __init__(self, spin, wall=True, wakers=True):
         self.spin, self.wall, self.code, self.records = spin, wall, functions(spin), []
+        self.events = EVENTS[:1] if not wall else EVENTS if wakers else EVENTS[:3]
         self.main = Thread(self, PID, PID, 0)
         self.main.add(COMM, words(PID << 32 | PID) + b"main".ljust(8, b"\0"), misc=1 << 13)
 
@@ -27,7 +28,7 @@ class Schedule:
         ip_tid_time_chain_id_period, raw = 0x167, 0x400
         sample_id_all, exclude_guest, context_switch = 1 << 18, 1 << 20, 1 << 26
         data = [b"PERFILE2", words(16)]
-        for number, name in enumerate(EVENTS if self.wall else EVENTS[:1], 1):
+        for number, name in enumerate(self.events, 1):
             attr = struct.pack("=II", 1, 128) + words(0, 1000, ip_tid_time_chain_id_period | raw, 0)
             attr += words(sample_id_all | exclude_guest | (0 if self.wall else context_switch))
             data.append(record(64, attr.ljust(120, b"\0") + b"tacho\0\0\2" + words(number)))

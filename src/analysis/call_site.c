@@ -1,0 +1,119 @@
+#include "analysis/call_site.h"
+
+#include "binary/jit/runtime_image.h"
+#include "profile/stack_table.h"
+
+struct call_stack {
+	const struct tacho_profile *profile;
+	const uint32_t *frames;
+	size_t depth;
+};
+
+static const struct tacho_function *function_at(const struct call_stack *stack, size_t at)
+{
+	return tacho_profile_function(stack->profile, stack->frames[at]);
+}
+
+static enum tacho_site_kind kind_at(const struct call_stack *stack, size_t at)
+{
+	if (at >= stack->depth)
+		return TACHO_SITE_UNKNOWN;
+
+	const struct tacho_function *function = function_at(stack, at);
+	return tacho_site_kind_of(function, &stack->profile->modules.items[function->module]);
+}
+
+static bool has_language(const struct call_stack *stack, size_t at)
+{
+	const struct tacho_image *image = function_at(stack, at)->image;
+
+	return image && image->spec.language;
+}
+
+static bool is_in_library(const struct call_stack *stack, size_t at)
+{
+	static const char *const starts[] = {
+		"<frozen ", "node:", "java/", "javax/", "jdk/", "sun/"
+	};
+	static const char *const parts[] = { "/lib/python3", "/node_modules/" };
+	const struct tacho_function *function = function_at(stack, at);
+
+	if (!has_language(stack, at))
+		return kind_at(stack, at) == TACHO_SITE_LIBRARY;
+
+	const char *file = tacho_runtime_image_file(function->image, function->offset);
+	for (size_t i = 0; file && i < TACHO_COUNT(starts); i++)
+		if (tacho_starts_with(file, starts[i]))
+			return true;
+	for (size_t i = 0; file && i < TACHO_COUNT(parts); i++)
+		if (strstr(file, parts[i]))
+			return true;
+	return !file;
+}
+
+/* The stack starts in user space. */
+static size_t find_caller(const struct call_stack *stack)
+{
+	size_t at = 0;
+
+	/* Whatever a runtime's frame calls is a library, even if it is linked into the interpreter.
+	 */
+	while (at < stack->depth && !has_language(stack, at))
+		at++;
+	for (at = at < stack->depth ? at : 0; at < stack->depth && is_in_library(stack, at);)
+		at++;
+	if (kind_at(stack, at) < TACHO_SITE_KERNEL)
+		return at;
+	/* A library's own thread, such as a JVM's: show where it leaves that library. */
+	for (at = 0;
+	     at < stack->depth && function_at(stack, at)->module == function_at(stack, 0)->module;)
+		at++;
+	return kind_at(stack, at) < TACHO_SITE_KERNEL ? at : 0;
+}
+
+static bool has_name(const struct call_stack *stack, size_t last, const char *const *parts)
+{
+	for (size_t at = 0; at <= last; at++) {
+		const char *name = function_at(stack, at)->name;
+
+		for (const char *const *part = parts; name && *part; part++)
+			if (strstr(name, *part))
+				return true;
+	}
+	return false;
+}
+
+struct tacho_call_site tacho_call_site_of(const struct tacho_profile *profile,
+					  const uint32_t *frames, size_t depth)
+{
+	static const char *const locking[] = { "mutex_lock",
+					       "mutex_timedlock",
+					       "mutex_clocklock",
+					       "rwlock_",
+					       "lll_lock_wait",
+					       "lock_contended",
+					       "take_gil",
+					       "acquire_lock",
+					       "Lock.lock",
+					       "ObjectMonitor::Enter",
+					       NULL };
+	static const char *const joining[] = { "pthread_join", "pthread_clockjoin", "Thread.join",
+					       NULL };
+	struct call_stack stack = { profile, frames, depth };
+
+	for (; kind_at(&stack, 0) == TACHO_SITE_KERNEL; stack.depth--)
+		stack.frames++;
+	if (kind_at(&stack, 0) > TACHO_SITE_KERNEL)
+		return (struct tacho_call_site){ 0 };
+
+	const size_t at = find_caller(&stack);
+	const bool joins = has_name(&stack, at, joining);
+	return (struct tacho_call_site){
+		.caller = stack.frames[at],
+		.callee = at ? stack.frames[at - 1] : 0,
+		.is_deep =
+			at && function_at(&stack, at - 1)->module != function_at(&stack, 0)->module,
+		.locks = !joins && has_name(&stack, at, locking),
+		.joins = joins,
+	};
+}
