@@ -26,9 +26,9 @@ static const struct {
 	[TACHO_CALL_RETURNED] = { "returned", NULL },
 	[TACHO_CALL_TAIL_CALL] = { "tail_call", "of them timed only up to a tail call" },
 	[TACHO_CALL_NO_RETURN] = { "no_return",
-				   "more did not return: left by an exception, longjmp "
-				   "or exit, or still running at the end" },
-	[TACHO_CALL_LOST] = { "lost", "more not timed, as records were lost" },
+				   "not timed: left by an exception, longjmp or exit, or "
+				   "still running at the end" },
+	[TACHO_CALL_LOST] = { "lost", "not timed: records were lost" },
 };
 
 static void add_right(struct tacho_text *out, void (*add)(struct tacho_text *, uint64_t),
@@ -93,7 +93,7 @@ static void add_slow_call(const struct tacho_slow_call *slow, bool with_input,
 				  THREAD_WIDTH - (ptrdiff_t)tacho_text_width(out->bytes + start,
 									     out->length - start));
 	tacho_text_char(out, ' ');
-	tacho_text_name(out, slow->caller ? slow->caller : "[unknown]");
+	tacho_text_name(out, slow->caller);
 	if (with_input) {
 		tacho_text_add(out, "  in ");
 		tacho_text_name(out, slow->input);

@@ -20,7 +20,7 @@
  * @property {{kind: string, subject: ?string, share: ?number, message: string,
  *   hint: string}[]} warnings
  * @property {[string, string, string, number][]} functions
- * @property {[number, number, number, string, string?, number?, number?][]} spans
+ * @property {[number, number, number, string, string?, number?, string?][]} spans
  * @property {SourceFile[]} files
  * @property {string} packed
  */
@@ -118,12 +118,12 @@ class Profile {
 	}
 
 	/** @param {Stored["spans"][0]} span */
-	readSpan([end, length, track, rawName, resource, waker = -1, wakerTid]) {
+	readSpan([end, length, track, rawName, resource, waker = -1, wakerName = ""]) {
 		const name = printable(rawName), thread = track < 0 ? "" : this.tracks[track].name;
 		const call = { name, start: end - length, end, thread };
 		if (resource !== undefined) {
 			this.sleeps.push({ ...call, resource: printable(resource),
-				waker: waker < 0 ? `thread ${wakerTid}` : this.tracks[waker].name });
+				waker: waker < 0 ? printable(wakerName) : this.tracks[waker].name });
 		} else if (this.calls.has(name)) {
 			this.calls.get(name)?.push(call);
 		} else {

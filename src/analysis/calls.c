@@ -44,16 +44,30 @@ static void keep_slowest(struct tacho_function_calls *function, size_t count)
 	function->threshold_ns = tacho_span_length(tacho_vec_last(&function->slowest)->span);
 }
 
-/* The function's own frame, if the caller's was not recorded. */
 static struct tacho_error *find_caller(const struct tacho_sample *sample,
-				       const struct tacho_frame **out, const char **out_name)
+				       const struct tacho_frame **out)
 {
+	static const struct tacho_frame unknown;
 	const struct tacho_stack *stack;
 
 	TACHO_TRY(tacho_sample_stack(sample, 0, &stack));
-	*out = stack->depth > 1 ? stack->frames[1] : tacho_sample_frame(sample);
-	*out_name = stack->depth > 1 ? (*out)->symbol : NULL;
+	*out = stack->depth > 1 ? stack->frames[1] : &unknown;
 	return NULL;
+}
+
+static struct tacho_error *name_caller(struct tacho_calls *calls, const struct tacho_sample *sample,
+				       const char **out)
+{
+	TACHO_LOCAL(tacho_text) name = { 0 };
+	const struct tacho_frame *caller;
+
+	TACHO_TRY(find_caller(sample, &caller));
+	if (caller->symbol || !caller->image)
+		tacho_text_add(&name, caller->symbol ? caller->symbol : "[unknown]");
+	else
+		tacho_text_printf(&name, "%s+0x%" PRIx64, caller->image, caller->offset);
+	*out = tacho_strings_intern(&calls->names, tacho_text_string(&name));
+	return *out ? tacho_text_check(&name) : tacho_error_no_memory();
 }
 
 static struct tacho_error *add_slow(struct calls_reader *reader,
@@ -62,7 +76,6 @@ static struct tacho_error *add_slow(struct calls_reader *reader,
 {
 	struct tacho_calls *calls = reader->calls;
 	const struct tacho_record *record = sample->record;
-	const struct tacho_frame *frame;
 	struct tacho_slow_call slow = {
 		.span = { record->time_ns - sample->period, record->time_ns },
 		.call = call,
@@ -73,10 +86,8 @@ static struct tacho_error *add_slow(struct calls_reader *reader,
 	};
 
 	if (reader->symbolizes)
-		TACHO_TRY(find_caller(sample, &frame, &slow.caller));
-	if (!slow.thread ||
-	    (slow.caller && !(slow.caller = tacho_strings_intern(&calls->names, slow.caller))) ||
-	    !tacho_vec_push(&function->slowest, slow))
+		TACHO_TRY(name_caller(calls, sample, &slow.caller));
+	if (!slow.thread || !tacho_vec_push(&function->slowest, slow))
 		return tacho_error_no_memory();
 	if (function->slowest.count / 2 >= calls->slowest_count)
 		keep_slowest(function, calls->slowest_count);
@@ -88,9 +99,8 @@ static struct tacho_error *apply_filter(struct tacho_filter *filter,
 {
 	const struct tacho_thread *thread = tacho_sample_thread(sample);
 	const struct tacho_frame *frame;
-	const char *caller;
 
-	TACHO_TRY(find_caller(sample, &frame, &caller));
+	TACHO_TRY(find_caller(sample, &frame));
 	*out_kept = tacho_filter_covers(filter, sample->record) &&
 		    tacho_filter_keeps(
 			    filter, &(struct tacho_filter_subject){ .comm = thread->name,
@@ -98,7 +108,7 @@ static struct tacho_error *apply_filter(struct tacho_filter *filter,
 								    .tid = thread->tid,
 								    .image = frame->image,
 								    .image_path = frame->image_path,
-								    .symbol = caller,
+								    .symbol = frame->symbol,
 								    .offset = frame->offset });
 	return NULL;
 }
@@ -267,15 +277,19 @@ static struct tacho_error *select_slowest(const struct tacho_selector *selector,
 
 	TACHO_TRY(read_calls(&calls, pass, false));
 	tacho_calls_diagnose(&calls, diagnostics);
-	if (!tacho_recording_has_spans(&pass->recording))
-		tacho_warn(diagnostics, TACHO_WARN_MOSTLY_OFF_CPU, NULL, "record with --wall",
-			   "--slowest shows none of the time that those calls spent waiting");
 
 	struct tacho_function_calls *all = calls.functions.items;
 	for (size_t i = 1; i < calls.functions.count; i++)
 		if (!tacho_vec_append(&all->slowest, all[i].slowest.items, all[i].slowest.count))
 			return tacho_error_no_memory();
 	keep_slowest(all, calls.slowest_count);
+	if (all->slowest.count && !tacho_recording_has_spans(&pass->recording))
+		tacho_warn(diagnostics, TACHO_WARN_MOSTLY_OFF_CPU, NULL, "record with --wall",
+			   "--slowest shows none of the time that those calls spent waiting");
+	if (!all->slowest.count)
+		tacho_warn(diagnostics, TACHO_WARN_NO_MATCH, NULL,
+			   "'tacho report --calls' counts those that did not return",
+			   "--slowest: no call in %s has a time", pass->name);
 	return select_calls(all, diagnostics, out);
 }
 

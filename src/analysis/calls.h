@@ -11,7 +11,7 @@ struct tacho_slow_call {
 	struct tacho_span span;
 	struct tacho_call call;
 	int32_t pid, tid;
-	const char *thread, *caller; /* not escaped; the caller may be NULL */
+	const char *thread, *caller; /* not escaped */
 	const char *input;
 };
 

@@ -104,14 +104,14 @@ static bool index_threads(const struct tacho_profile *profile,
 
 /*
  * Each is [end, length, track or -1, function or system call], and a sleep also has [resource,
- * waker's track or -1, waker's tid].
+ * waker's track or -1, waker's name].
  */
 static struct tacho_error *add_spans(const struct tacho_profile *profile,
 				     const struct tacho_stack_table *stack_table,
 				     struct tacho_json *json)
 {
 	TACHO_LOCAL(tacho_table) threads = TACHO_TABLE(uint64_t, struct thread_track);
-	const struct tacho_strings *strings = &profile->spans.strings;
+	const struct tacho_timed_spans *spans = &profile->spans;
 	const struct tacho_track *tracks = stack_table->tracks.items;
 
 	if (profile->spans.list.count && !index_threads(profile, stack_table, &threads))
@@ -120,7 +120,9 @@ static struct tacho_error *add_spans(const struct tacho_profile *profile,
 	tacho_vec_each(span, &profile->spans.list) {
 		const struct tacho_track *first = track_of(&threads, span->input, -1);
 		const struct tacho_track *own = track_of(&threads, span->input, span->tid);
-		const struct tacho_track *waker = track_of(&threads, span->input, span->waker_tid);
+		const struct tacho_track *waker =
+			span->waker_tid > 0 ? track_of(&threads, span->input, span->waker_tid)
+					    : NULL;
 
 		if (!first || span->span.end_ns < first->origin_ns ||
 		    (!own && (!span->is_call || tacho_filter_has_lists(&profile->opts.filter))))
@@ -129,11 +131,14 @@ static struct tacho_error *add_spans(const struct tacho_profile *profile,
 		tacho_json_unsigned(json, NULL, span->span.end_ns - first->origin_ns);
 		tacho_json_unsigned(json, NULL, tacho_timed_span_length(span));
 		tacho_json_signed(json, NULL, own ? own - tracks : -1);
-		tacho_json_string(json, NULL, tacho_strings_at(strings, span->name));
+		tacho_json_string(json, NULL,
+				  tacho_timed_span_name(spans, span, TACHO_SPAN_CALLEE));
 		if (!span->is_call) {
-			tacho_json_string(json, NULL, tacho_strings_at(strings, span->resource));
+			tacho_json_string(json, NULL,
+					  tacho_timed_span_name(spans, span, TACHO_SPAN_RESOURCE));
 			tacho_json_signed(json, NULL, waker ? waker - tracks : -1);
-			tacho_json_signed(json, NULL, span->waker_tid);
+			tacho_json_string(json, NULL,
+					  tacho_timed_span_name(spans, span, TACHO_SPAN_WAKER));
 		}
 		tacho_json_close(json, "]");
 	}

@@ -653,14 +653,15 @@ static struct tacho_error *add_steps(struct tacho_aggregator *aggregator,
 
 /* Its last step has just been added. */
 static struct tacho_error *add_wait(struct tacho_aggregator *aggregator,
-				    const struct tacho_sample *sample, struct tacho_span piece)
+				    const struct tacho_sample_context *sample_ctx,
+				    struct tacho_span piece)
 {
 	const uint32_t entry = aggregator->timed_samples.count
 				       ? tacho_vec_last(&aggregator->timed_samples)->entry
 				       : TACHO_NO_ID;
 
-	return tacho_timed_spans_add_wait(&aggregator->spans, sample, piece, entry,
-					  aggregator->arch);
+	return tacho_timed_spans_add_wait(&aggregator->spans, sample_ctx->sample, piece, entry,
+					  sample_ctx->view);
 }
 
 static struct tacho_error *add_sample_or_span(void *state, const struct tacho_sample *sample,
@@ -693,7 +694,7 @@ static struct tacho_error *add_sample_or_span(void *state, const struct tacho_sa
 		more = tacho_filter_next_piece(aggregator->filter, sample->record, &rest, &next);
 		TACHO_TRY(add_steps(aggregator, &sample_ctx, &taken.key, piece, !more));
 		if (aggregator->opts.needs & ANY_SPANS)
-			TACHO_TRY(add_wait(aggregator, sample, piece));
+			TACHO_TRY(add_wait(aggregator, &sample_ctx, piece));
 	}
 	return NULL;
 }

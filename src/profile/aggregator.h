@@ -52,7 +52,6 @@ struct tacho_aggregator {
 	TACHO_VEC(struct tacho_timed_sample)
 	timed_samples; /* with entries of the table as entries */
 	struct tacho_timed_spans spans;
-	const char *arch; /* the recording's */
 
 	struct tacho_aggregator_scratch *scratch;
 };

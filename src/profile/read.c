@@ -394,7 +394,6 @@ static struct tacho_error *add_aggregator(void *state, void **out_worker)
 
 	if (!aggregator)
 		return tacho_error_no_memory();
-	aggregator->arch = reader->stream->recording.arch;
 	aggregator->by_time = reader->by_time;
 	aggregator->last_ns = reader->last_ns;
 	aggregator->span_step_ns = reader->span_step_ns;

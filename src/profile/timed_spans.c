@@ -1,17 +1,14 @@
 #include "profile/timed_spans.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "format/call.h"
-#include "format/syscalls.h"
-#include "format/wait.h"
 #include "profile/filter.h"
+#include "stream/wait_names.h"
 
 void tacho_timed_spans_fini(struct tacho_timed_spans *spans)
 {
 	tacho_vec_fini(&spans->list);
 	tacho_strings_fini(&spans->strings);
+	tacho_text_fini(&spans->scratch);
 	*spans = (struct tacho_timed_spans){ .only_longest = spans->only_longest };
 }
 
@@ -40,13 +37,17 @@ static void keep_longest(struct tacho_timed_spans *spans)
 	spans->trimmed_to = spans->list.count = count;
 }
 
-static struct tacho_error *add(struct tacho_timed_spans *spans, struct tacho_timed_span span,
-			       const char *name, const char *resource)
+static uint32_t intern(struct tacho_timed_spans *spans, const char *name)
 {
-	span.name = tacho_strings_add(&spans->strings, name, strlen(name));
-	span.resource = tacho_strings_add(&spans->strings, resource, strlen(resource));
-	if (span.name == TACHO_NO_ID || span.resource == TACHO_NO_ID ||
-	    !tacho_vec_push(&spans->list, span))
+	return tacho_strings_add(&spans->strings, name, strlen(name));
+}
+
+static struct tacho_error *add(struct tacho_timed_spans *spans, struct tacho_timed_span span)
+{
+	for (size_t i = 0; i < TACHO_SPAN_NAMES; i++)
+		if (span.names[i] == TACHO_NO_ID)
+			return tacho_error_no_memory();
+	if (!tacho_vec_push(&spans->list, span))
 		return tacho_error_no_memory();
 	if (spans->only_longest && spans->list.count > 2 * spans->trimmed_to + TACHO_LONGEST_SPANS)
 		keep_longest(spans);
@@ -76,48 +77,44 @@ struct tacho_error *tacho_timed_spans_add_call(struct tacho_timed_spans *spans,
 	    !tacho_filter_next_piece(filter, record, &rest, &piece))
 		return NULL;
 	span.is_call = true;
-	return add(spans, span, tacho_call_function(record->event), "");
-}
-
-static const char *cause_name(const struct tacho_wait *wait, const char *arch)
-{
-	const char *name = wait->cause == TACHO_WAIT_SYSCALL
-				   ? tacho_syscall_name(tacho_syscalls_find(arch), wait->syscall)
-				   : NULL;
-
-	return name ? name : wait->cause == TACHO_WAIT_PAGE_FAULT ? "page fault" : "";
+	span.names[TACHO_SPAN_CALLEE] = intern(spans, tacho_call_function(record->event));
+	span.names[TACHO_SPAN_RESOURCE] = span.names[TACHO_SPAN_WAKER] = intern(spans, "");
+	return add(spans, span);
 }
 
 struct tacho_error *tacho_timed_spans_add_wait(struct tacho_timed_spans *spans,
 					       const struct tacho_sample *sample,
 					       struct tacho_span piece, uint32_t entry,
-					       const char *arch)
+					       const struct tacho_view *view)
 {
+	static tacho_wait_name *const spellers[TACHO_SPAN_NAMES] = {
+		[TACHO_SPAN_CALLEE] = tacho_wait_call_name,
+		[TACHO_SPAN_RESOURCE] = tacho_wait_resource_name,
+		[TACHO_SPAN_WAKER] = tacho_wait_waker_name,
+	};
 	const struct tacho_record *record = sample->record;
 	struct tacho_timed_span span = span_of(record, piece);
 	struct tacho_wait wait;
-	char numbered[32];
 
 	if (tacho_wait_of(sample, &wait) && wait.start_ns)
 		span.began_ns = TACHO_MIN(wait.start_ns, piece.start_ns);
-	if (!wait.continues && piece.end_ns == record->time_ns &&
-	    strcmp(record->event->name, TACHO_EVENT_SLEEPING) == 0) {
-		span.waker_kind = wait.waker.kind;
-		span.waker_pid = wait.waker.pid;
-		span.waker_tid = wait.waker.tid;
-		span.wakeup_ns = wait.waker.time_ns ? TACHO_MIN(wait.waker.time_ns, piece.end_ns)
-						    : piece.end_ns;
-	}
-	if (spans->only_longest && span.waker_kind != TACHO_WAKER_THREAD)
-		return NULL;
 	span.entry = entry;
-	if (wait.resource.kind == TACHO_RESOURCE_LOCK)
-		snprintf(numbered, sizeof(numbered), "lock 0x%" PRIx64, wait.resource.number);
-	else if (wait.resource.kind == TACHO_RESOURCE_CHILD)
-		snprintf(numbered, sizeof(numbered), "child %" PRIu64, wait.resource.number);
-	else
-		return add(spans, span, cause_name(&wait, arch), wait.resource.name);
-	return add(spans, span, cause_name(&wait, arch), numbered);
+	span.waker_pid = wait.waker.pid;
+	span.waker_tid = wait.waker.tid;
+	span.wakeup_ns =
+		wait.waker.time_ns ? TACHO_MIN(wait.waker.time_ns, piece.end_ns) : piece.end_ns;
+	span.woken_by_thread = wait.waker.kind == TACHO_WAKER_THREAD &&
+			       piece.end_ns == record->time_ns &&
+			       strcmp(record->event->name, TACHO_EVENT_SLEEPING) == 0;
+	if (spans->only_longest && !span.woken_by_thread)
+		return NULL;
+	for (size_t i = 0; i < TACHO_SPAN_NAMES; i++) {
+		spans->scratch.length = 0;
+		spellers[i](sample, view, &wait, &spans->scratch);
+		span.names[i] = intern(spans, tacho_text_string(&spans->scratch));
+	}
+	TACHO_TRY(tacho_text_check(&spans->scratch));
+	return add(spans, span);
 }
 
 struct tacho_error *tacho_timed_spans_merge(struct tacho_timed_spans *spans,
@@ -129,8 +126,9 @@ struct tacho_error *tacho_timed_spans_merge(struct tacho_timed_spans *spans,
 
 		moved.input = input;
 		moved.entry = span->entry == TACHO_NO_ID ? TACHO_NO_ID : entries[span->entry];
-		TACHO_TRY(add(spans, moved, tacho_strings_at(&from->strings, span->name),
-			      tacho_strings_at(&from->strings, span->resource)));
+		for (size_t i = 0; i < TACHO_SPAN_NAMES; i++)
+			moved.names[i] = intern(spans, tacho_timed_span_name(from, span, i));
+		TACHO_TRY(add(spans, moved));
 	}
 	if (spans->only_longest)
 		keep_longest(spans);

@@ -3,10 +3,19 @@
 #define TACHO_PROFILE_TIMED_SPANS_H
 
 #include "base/intern.h"
+#include "base/text.h"
+#include "machine/view.h"
 #include "stream/spans.h"
 
 /** Of each function's calls, and of the sleeps that threads ended, in each recording. */
 #define TACHO_LONGEST_SPANS 500
+
+enum tacho_span_name {
+	TACHO_SPAN_CALLEE, /* the function, or the system call */
+	TACHO_SPAN_RESOURCE,
+	TACHO_SPAN_WAKER,
+	TACHO_SPAN_NAMES
+};
 
 struct tacho_timed_span {
 	struct tacho_span span; /* a complete call; of a wait, a piece that the filters cover */
@@ -16,11 +25,9 @@ struct tacho_timed_span {
 	int32_t waker_pid, waker_tid;
 	uint64_t wakeup_ns;
 	uint32_t entry; /* a wait's, with timed samples; else, or if it is refused, TACHO_NO_ID */
-	uint32_t name;	/* a string: the function, or the system call; may be empty */
-	uint32_t resource;     /* a string; may be empty */
-	uint16_t input, event; /* the recording's index */
-	uint8_t waker_kind;
-	bool is_call;
+	uint32_t names[TACHO_SPAN_NAMES]; /* strings, which may be empty */
+	uint16_t input, event;		  /* the recording's index */
+	bool is_call, woken_by_thread;
 };
 
 /** All zeros is empty, and keeps them all. */
@@ -29,6 +36,7 @@ struct tacho_timed_spans {
 	struct tacho_strings strings;
 	bool only_longest;
 	size_t trimmed_to;
+	struct tacho_text scratch;
 };
 
 /** Leaves it empty. */
@@ -41,17 +49,24 @@ TACHO_MUST_CHECK struct tacho_error *tacho_timed_spans_add_call(struct tacho_tim
 								const struct tacho_sample *sample,
 								const struct tacho_filter *filter);
 
-/** `arch` is the recording's. */
 TACHO_MUST_CHECK struct tacho_error *tacho_timed_spans_add_wait(struct tacho_timed_spans *spans,
 								const struct tacho_sample *sample,
 								struct tacho_span piece,
-								uint32_t entry, const char *arch);
+								uint32_t entry,
+								const struct tacho_view *view);
 
 /** Add a worker's. `entries` gives the new id of each of its entries. */
 TACHO_MUST_CHECK struct tacho_error *tacho_timed_spans_merge(struct tacho_timed_spans *spans,
 							     const struct tacho_timed_spans *from,
 							     const uint32_t *entries,
 							     uint16_t input);
+
+static inline const char *tacho_timed_span_name(const struct tacho_timed_spans *spans,
+						const struct tacho_timed_span *span,
+						enum tacho_span_name which)
+{
+	return tacho_strings_at(&spans->strings, span->names[which]);
+}
 
 /** From the start of its first piece. */
 static inline uint64_t tacho_timed_span_length(const struct tacho_timed_span *span)

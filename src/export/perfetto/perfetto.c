@@ -3,7 +3,6 @@
 #include "export/perfetto/packets.h"
 #include "export/sink.h"
 #include "export/spelling.h"
-#include "format/wait.h"
 
 /* A thread is known to run for this many periods around a sample, or after a wait. */
 #define RUNNING_PERIODS 3
@@ -33,7 +32,7 @@ struct perfetto_writer {
 	struct tacho_table threads;
 	TACHO_VEC(const struct tacho_timed_span *) spans; /* by thread and start */
 	TACHO_VEC(struct call_lane) lanes;		  /* of the thread that is being written */
-	struct tacho_text stack, waker;
+	struct tacho_text scratch;
 	uint64_t last_flow;
 };
 
@@ -52,13 +51,13 @@ static void perfetto_writer_fini(struct perfetto_writer *writer)
 	tacho_stack_table_fini(&writer->stack_table);
 	tacho_table_fini(&writer->threads);
 	tacho_vec_fini(&writer->spans);
-	tacho_text_fini(&writer->stack);
-	tacho_text_fini(&writer->waker);
+	tacho_text_fini(&writer->scratch);
 }
 
-static const char *string_of(const struct perfetto_writer *writer, uint32_t id)
+static const char *name_of(const struct perfetto_writer *writer,
+			   const struct tacho_timed_span *span, enum tacho_span_name which)
 {
-	return tacho_strings_at(&writer->profile->spans.strings, id);
+	return tacho_timed_span_name(&writer->profile->spans, span, which);
 }
 
 /* Threads. */
@@ -134,6 +133,16 @@ static struct tacho_error *gather(struct perfetto_writer *writer)
 	return NULL;
 }
 
+/* Perfetto's UI shows a track by its own name alone. */
+static uint64_t add_track(struct perfetto_writer *writer, const struct perfetto_thread *thread,
+			  const char *content)
+{
+	writer->scratch.length = 0;
+	tacho_text_printf(&writer->scratch, "%s %d %s", thread->name, thread->key.tid, content);
+	return tacho_packets_track(&writer->packets, thread->track,
+				   tacho_text_string(&writer->scratch));
+}
+
 struct perfetto_task {
 	int32_t pid, tid; /* -1 for a process */
 	uint64_t track;
@@ -165,8 +174,7 @@ static struct tacho_error *write_threads(struct perfetto_writer *writer)
 							   thread->name);
 		thread->track = task->track;
 		if (thread->clock)
-			thread->state_track =
-				tacho_packets_track(&writer->packets, thread->track, "state");
+			thread->state_track = add_track(writer, thread, "state");
 	}
 	return NULL;
 }
@@ -193,14 +201,15 @@ static struct tacho_error *write_call(struct perfetto_writer *writer,
 			lane = NULL;
 	}
 	if (!lane && (lane = tacho_vec_add(&writer->lanes)))
-		lane->track = tacho_packets_track(&writer->packets, thread->track, "calls");
+		lane->track = add_track(writer, thread, "calls");
 	if (!lane || !tacho_vec_push(&lane->ends, call->span.end_ns))
 		return tacho_error_no_memory();
-	tacho_packets_slice(&writer->packets,
-			    &(struct tacho_slice){ .track = lane->track,
-						   .time_ns = call->span.start_ns,
-						   .category = "call",
-						   .name = string_of(writer, call->name) });
+	tacho_packets_slice(
+		&writer->packets,
+		&(struct tacho_slice){ .track = lane->track,
+				       .time_ns = call->span.start_ns,
+				       .category = "call",
+				       .name = name_of(writer, call, TACHO_SPAN_CALLEE) });
 	return NULL;
 }
 
@@ -221,8 +230,7 @@ static void write_state(struct state_walk *walk, struct tacho_slice slice, struc
 	struct perfetto_writer *writer = walk->writer;
 	const struct tacho_timed_span *sleep = TACHO_STEAL(walk->woken);
 	const struct perfetto_thread *waker =
-		sleep && sleep->waker_kind == TACHO_WAKER_THREAD &&
-				sleep->span.end_ns == span.start_ns
+		sleep && sleep->woken_by_thread && sleep->span.end_ns == span.start_ns
 			? find_thread(writer, sleep->waker_pid, sleep->waker_tid, sleep->input)
 			: NULL;
 
@@ -270,28 +278,13 @@ static void take_samples_until(struct state_walk *walk, uint64_t time_ns)
 			seen_running(walk, walk->next->time_ns);
 }
 
-static const char *name_waker(struct perfetto_writer *writer, const struct tacho_timed_span *wait)
-{
-	const struct perfetto_thread *waker =
-		find_thread(writer, wait->waker_pid, wait->waker_tid, wait->input);
-
-	if (wait->waker_kind != TACHO_WAKER_THREAD)
-		return wait->waker_kind == TACHO_WAKER_TIMER	   ? "timer"
-		       : wait->waker_kind == TACHO_WAKER_INTERRUPT ? "interrupt"
-								   : NULL;
-	writer->waker.length = 0;
-	tacho_text_printf(&writer->waker, "%s (%d)", waker ? waker->name : "thread",
-			  wait->waker_tid);
-	return tacho_text_string(&writer->waker);
-}
-
 /* `wait` is the last of the pieces that start at `start_ns`. */
 static void write_wait(struct state_walk *walk, const struct tacho_timed_span *wait,
 		       uint64_t start_ns)
 {
 	struct perfetto_writer *writer = walk->writer;
 	const unsigned state = tacho_profile_entry(writer->profile, wait->entry)->key.state;
-	const char *cause = state == TACHO_SLEEPING ? string_of(writer, wait->name) : "";
+	const char *cause = state == TACHO_SLEEPING ? name_of(writer, wait, TACHO_SPAN_CALLEE) : "";
 
 	take_samples_until(walk, start_ns);
 	seen_running(walk, start_ns);
@@ -301,17 +294,18 @@ static void write_wait(struct state_walk *walk, const struct tacho_timed_span *w
 		walk->running.start_ns = walk->running.end_ns;
 		return;
 	}
-	writer->stack.length = 0;
+	writer->scratch.length = 0;
 	tacho_spelling_add(&writer->spelling, writer->stack_table.entry_nodes.items[wait->entry],
-			   &writer->stack);
-	write_state(walk,
-		    (struct tacho_slice){
-			    .category = tacho_state_name(state),
-			    .name = *cause ? cause : tacho_state_name(state),
-			    .arguments = { { "resource", string_of(writer, wait->resource) },
-					   { "waker", name_waker(writer, wait) },
-					   { "stack", tacho_text_string(&writer->stack) } } },
-		    (struct tacho_span){ start_ns, wait->span.end_ns });
+			   &writer->scratch);
+	write_state(
+		walk,
+		(struct tacho_slice){
+			.category = tacho_state_name(state),
+			.name = *cause ? cause : tacho_state_name(state),
+			.arguments = { { "resource", name_of(writer, wait, TACHO_SPAN_RESOURCE) },
+				       { "waker", name_of(writer, wait, TACHO_SPAN_WAKER) },
+				       { "stack", tacho_text_string(&writer->scratch) } } },
+		(struct tacho_span){ start_ns, wait->span.end_ns });
 	walk->woken = wait;
 	walk->running = (struct tacho_span){ wait->span.end_ns, wait->span.end_ns };
 }
@@ -453,8 +447,7 @@ static struct tacho_error *write_perfetto(const struct tacho_profile *profile,
 	TACHO_TRY(write_threads(&writer));
 	for (uint32_t i = 0; i < writer.threads.count; i++)
 		TACHO_TRY(write_slices(&writer, tacho_table_at(&writer.threads, i)));
-	TACHO_TRY(tacho_text_check(&writer.stack));
-	TACHO_TRY(tacho_text_check(&writer.waker));
+	TACHO_TRY(tacho_text_check(&writer.scratch));
 	return write_samples(&writer);
 }
 

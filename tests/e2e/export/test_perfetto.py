@@ -35,8 +35,8 @@ def test_states_and_wakeups(program):
     assert states(trace, PID + 1) == [("running", 0.5, 400), ("preempted", 400, 500),
                                       ("running", 500, 1400), ("sleeping", 1400, 1500)]
     assert [s.arguments for s in trace.slices if s.category == "sleeping"] == [
-        {"waker": f"main ({PID + 1})", "stack": "main;work"},
-        {"waker": "timer", "stack": "main;work"},
+        {"waker": f"{PID + 1}:main", "stack": "main;work"},
+        {"waker": "[timer]", "stack": "main;work"},
     ]
     assert trace.flows == [(PID + 1, START_NS + 1300 * MS, PID, START_NS + 1300 * MS)]
     assert len(trace.samples) == 250 + 1300
