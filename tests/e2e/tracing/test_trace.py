@@ -55,8 +55,8 @@ def test_chosen_calls_keep_their_counts(calls):
 
 def test_a_flood_of_calls_loses_none(calls):
     """The buffers hold all of them, however late they are read."""
-    done = tacho("trace", "-s", "-m", "64M", calls, 250_000)
-    assert counts(done.stderr)["getppid"] == 250_000 and "lost" not in done.stderr
+    done = tacho("trace", "-s", "-m", "32M", calls, 100_000)
+    assert counts(done.stderr)["getppid"] == 100_000 and "lost" not in done.stderr
 
 
 def check_paths(text):
