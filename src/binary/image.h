@@ -24,10 +24,18 @@ enum tacho_image_kind {
 	TACHO_IMAGE_KERNEL,
 	TACHO_IMAGE_MODULE,
 	TACHO_IMAGE_KSYMBOL, /* one function that the kernel made at run time; `path` is its name */
-	TACHO_IMAGE_JIT,     /* all anonymous executable memory of one process */
+	TACHO_IMAGE_JIT,     /* all anonymous or shared executable memory of one process */
 	TACHO_IMAGE_RUNTIME, /* the functions of one language: see jit/runtime_image.h */
 	TACHO_IMAGE_OTHER,   /* has no symbols to load: [heap], [vsyscall], //anon data */
 };
+
+#define TACHO_DELETED " (deleted)"
+
+/** Whether the kernel marked it as gone, as it does every memfd. */
+static inline bool tacho_path_is_deleted(const char *path)
+{
+	return tacho_ends_with(path, TACHO_DELETED);
+}
 
 /** What a mapping says about its image. Equal descriptions give the same image. */
 struct tacho_image_spec {

@@ -457,6 +457,32 @@ int tacho_proc_open_file(pid_t pid, const char *path)
 	return open_regular(pid, "root", path);
 }
 
+void tacho_proc_descriptors_of(pid_t pid, const char *path, tacho_ids *out)
+{
+	TACHO_AUTOFREE tacho_ids all = { 0 };
+	char link[PATH_MAX], target[PATH_MAX], number[16];
+
+	tacho_error_free(list_ids(path_of(link, pid, "fd", ""), &all));
+	tacho_vec_each(fd, &all) {
+		snprintf(number, sizeof(number), "%d", *fd);
+
+		const ssize_t length =
+			readlink(path_of(link, pid, "fd/", number), target, PATH_MAX);
+
+		if (length == (ssize_t)strlen(path) && memcmp(target, path, strlen(path)) == 0 &&
+		    !tacho_vec_push(out, *fd))
+			return;
+	}
+}
+
+int tacho_proc_open_descriptor(pid_t pid, int fd)
+{
+	char number[16];
+
+	snprintf(number, sizeof(number), "%d", fd);
+	return open_regular(pid, "fd/", number);
+}
+
 int tacho_proc_open_directory(pid_t pid, const char *path)
 {
 	char full[PATH_MAX];

@@ -128,7 +128,13 @@ int tacho_proc_open_mapping(pid_t pid, uint64_t start, uint64_t end);
 /** `path` is absolute, under the process's own root. */
 int tacho_proc_open_file(pid_t pid, const char *path);
 
-/** The same for a directory, opened with O_PATH. */
+/** Append the descriptors that it has open for the file that the kernel calls `path`. */
+void tacho_proc_descriptors_of(pid_t pid, const char *path, tacho_ids *out);
+
+/** The regular file behind one of its descriptors. */
+int tacho_proc_open_descriptor(pid_t pid, int fd);
+
+/** As tacho_proc_open_file for a directory, opened with O_PATH. */
 int tacho_proc_open_directory(pid_t pid, const char *path);
 
 #endif

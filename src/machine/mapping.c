@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "binary/locate/mapped_files.h"
 #include "format/layout.h"
 
 #define HOST_KERNEL "[kernel.kallsyms]"
@@ -37,6 +38,15 @@ static uint64_t describe_kernel_code(const struct tacho_mmap *mmap, struct tacho
 	return 0;
 }
 
+/* Programs and libraries are mapped privately, also from a memfd. */
+bool tacho_mmap_is_shared_code(const struct tacho_mmap *mmap)
+{
+	return mmap->prot & PROT_EXEC && mmap->flags & MAP_SHARED && !mmap->build_id.size &&
+	       !(mmap->generation & TACHO_MMAP_STAMP) &&
+	       (tacho_path_is_deleted(mmap->path) || tacho_starts_with(mmap->path, "/dev/shm/")) &&
+	       !tacho_ends_with(mmap->path, ".dump");
+}
+
 static bool is_anonymous(const struct tacho_mmap *mmap)
 {
 	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "[heap]",
@@ -45,7 +55,7 @@ static bool is_anonymous(const struct tacho_mmap *mmap)
 	for (size_t i = 0; i < TACHO_COUNT(prefixes); i++)
 		if (tacho_starts_with(mmap->path, prefixes[i]))
 			return true;
-	return mmap->flags & MAP_HUGETLB;
+	return mmap->flags & MAP_HUGETLB || tacho_mmap_is_shared_code(mmap);
 }
 
 static bool is_jitdump(const char *path)
@@ -97,6 +107,41 @@ static struct tacho_error *add_jitdump(struct tacho_images *images, struct tacho
 	return NULL;
 }
 
+static void describe_file(const struct tacho_mmap *mmap, bool stamped,
+			  struct tacho_image_spec *spec)
+{
+	spec->path = mmap->path;
+	spec->build_id = mmap->build_id;
+	spec->major = mmap->major;
+	spec->minor = mmap->minor;
+	spec->inode = mmap->inode;
+	spec->stamped = stamped;
+	spec->generation = mmap->generation & ~(stamped ? TACHO_MMAP_STAMP : 0);
+}
+
+/* tacho's recorder names the library in a zip, whatever that is called. perf names only the zip. */
+static bool may_be_in_zip(const struct tacho_mmap *mmap)
+{
+	return mmap->prot & PROT_EXEC && !mmap->build_id.size &&
+	       !(mmap->generation & TACHO_MMAP_STAMP) &&
+	       (tacho_ends_with(mmap->path, ".apk") || tacho_ends_with(mmap->path, ".zip") ||
+		tacho_ends_with(mmap->path, ".jar"));
+}
+
+static struct tacho_error *finish_zipped(struct tacho_images *images, struct tacho_mmap mmap,
+					 struct tacho_image_spec *spec, struct tacho_map *out)
+{
+	const struct tacho_image *zip = tacho_images_get(images, spec);
+	char path[PATH_MAX];
+
+	if (!zip)
+		return tacho_error_no_memory();
+	tacho_mapped_member_identify(zip, &mmap, path);
+	describe_file(&mmap, mmap.generation & TACHO_MMAP_STAMP, spec);
+	out->bias = mmap.start - mmap.file_offset;
+	return finish(images, spec, mmap.length, out);
+}
+
 struct tacho_error *tacho_map_from_mmap(struct tacho_images *images, struct tacho_process *process,
 					const struct tacho_mmap *mmap, struct tacho_map *out)
 {
@@ -133,14 +178,37 @@ struct tacho_error *tacho_map_from_mmap(struct tacho_images *images, struct tach
 			spec.kind = TACHO_IMAGE_ELF;
 		else if (process && is_jitdump(mmap->path))
 			TACHO_TRY(add_jitdump(images, process, mmap));
-		spec.major = mmap->major;
-		spec.minor = mmap->minor;
-		spec.inode = mmap->inode;
-		spec.stamped = is_stamped(images, mmap);
-		spec.generation = mmap->generation & ~(spec.stamped ? TACHO_MMAP_STAMP : 0);
+		describe_file(mmap, is_stamped(images, mmap), &spec);
+		if (may_be_in_zip(mmap))
+			return finish_zipped(images, *mmap, &spec, out);
 		out->bias = mmap->start - mmap->file_offset;
 	}
 	return finish(images, &spec, length, out);
+}
+
+struct tacho_mmap tacho_mmap_of_map(const struct tacho_map *map)
+{
+	const struct tacho_image_spec *spec = &map->image->spec;
+	const bool is_jit = spec->kind == TACHO_IMAGE_JIT;
+	const bool is_data =
+		spec->kind == TACHO_IMAGE_OTHER && !tacho_ends_with(spec->path, ".dump");
+	struct tacho_mmap mmap = {
+		.start = map->start,
+		.length = map->end - map->start,
+		.file_offset = map->start - map->bias,
+		.path = is_jit ? "//anon" : spec->path,
+		.major = spec->major,
+		.minor = spec->minor,
+		.inode = spec->inode,
+		.generation = spec->generation | (spec->stamped ? TACHO_MMAP_STAMP : 0),
+		.build_id = is_jit ? spec->build_id : tacho_image_build_id(map->image),
+		.prot = PROT_READ | (is_data ? PROT_WRITE : PROT_EXEC),
+		.flags = MAP_PRIVATE,
+	};
+
+	if (spec->life)
+		tacho_life_stamp(spec->life, &mmap);
+	return mmap;
 }
 
 struct tacho_error *tacho_map_from_ksymbol(struct tacho_images *images,

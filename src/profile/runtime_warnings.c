@@ -33,8 +33,7 @@ static const struct interpreter {
 	{ ".NET",
 	  { "libcoreclr.so", "libclrjit.so" },
 	  .compiles = true,
-	  .remedy =
-		  "start it with DOTNET_PerfMapEnabled=1 and DOTNET_EnableWriteXorExecute=0 in its environment" },
+	  .remedy = "start it with DOTNET_PerfMapEnabled=1 in its environment" },
 };
 
 #define INTERPRETERS TACHO_COUNT(interpreters)
@@ -98,12 +97,9 @@ static enum tacho_language unread_in(const struct tacho_profile *profile,
 	return TACHO_LANGUAGE_NATIVE;
 }
 
-/* .NET maps its generated code twice, through a file, unless it is told not to. */
 static bool is_generated(const struct tacho_function *function)
 {
-	return !function->name && function->image &&
-	       (function->image->spec.kind == TACHO_IMAGE_JIT ||
-		strstr(function->image->spec.path, "memfd:doublemapper"));
+	return !function->name && function->image && function->image->spec.kind == TACHO_IMAGE_JIT;
 }
 
 static void weigh(const struct tacho_profile *profile, const uint8_t *interpreter_of_module,

@@ -187,19 +187,32 @@ static struct image_status *status_of(struct tacho_cache_writer *cache_writer,
 	return &cache_writer->status.items[image->id];
 }
 
+/* Every reader, perf too, takes anonymous code for a JIT compiler's, and looks for its perf map. */
+static void make_anonymous(struct tacho_mmap *mmap)
+{
+	mmap->path = "//anon";
+	mmap->file_offset = mmap->start;
+	mmap->major = mmap->minor = 0;
+	mmap->inode = mmap->generation = 0;
+}
+
 struct tacho_error *tacho_cache_writer_identify(struct tacho_cache_writer *cache_writer,
 						struct tacho_mmap *mmap, struct tacho_map *out)
 {
 	const bool is_code = !(mmap->record->misc & PERF_RECORD_MISC_MMAP_DATA);
-	const bool is_program = is_code && tacho_mmap_is_program(mmap);
+	bool is_program = is_code && tacho_mmap_is_program(mmap), is_jit = false;
 
 	/* A 32-bit process has another vDSO than ours. */
 	if (is_code && !cache_writer->opts.no_table && strcmp(mmap->path, "[vdso]") == 0 &&
 	    mmap->start > UINT32_MAX)
 		mmap->build_id = cache_writer->vdso_id;
 	if (is_program && !mmap->build_id.size &&
-	    !tacho_mapped_files_identify(&cache_writer->files, cache_writer->images, mmap))
+	    !tacho_mapped_files_identify(&cache_writer->files, cache_writer->images, mmap, &is_jit))
 		return tacho_error_no_memory();
+	if (is_jit || tacho_mmap_is_shared_code(mmap)) {
+		make_anonymous(mmap);
+		is_program = false;
+	}
 	TACHO_TRY(tacho_map_from_mmap(cache_writer->images, NULL, mmap, out));
 	if (!is_program)
 		return NULL;

@@ -2,10 +2,13 @@
 
 #include <sys/utsname.h>
 
+#include <sys/mman.h>
+
 #include "base/clock.h"
 #include "record/blocked_stack.h"
 #include "record/calls.h"
 #include "record/duplicates.h"
+#include "record/moved_text.h"
 #include "record/probe_traps.h"
 #include "record/synthesize_state.h"
 #include "record/wall.h"
@@ -33,6 +36,7 @@ struct tacho_rewriter {
 	struct tacho_blocked blocked;
 	uint32_t next_look;
 	struct tacho_duplicates duplicates;
+	struct tacho_moved_text moved_text;
 	clockid_t clock;
 	struct tacho_file_totals totals;
 	uint64_t position, newest_ns;
@@ -44,6 +48,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 	if (!rewriter)
 		return;
 	tacho_cache_writer_free(rewriter->cache_writer);
+	tacho_moved_text_fini(&rewriter->moved_text);
 	tacho_duplicates_fini(&rewriter->duplicates);
 	tacho_blocked_fini(&rewriter->blocked);
 	tacho_wall_clock_fini(&rewriter->wall);
@@ -180,6 +185,31 @@ static struct tacho_error *apply(struct tacho_rewriter *rewriter)
 				    tacho_moment_at(rewriter->newest_ns, ++rewriter->position));
 }
 
+static struct tacho_view view_of(const struct tacho_rewriter *rewriter, int32_t pid, int32_t tid)
+{
+	struct tacho_view view;
+
+	tacho_machine_view(tacho_machines_find(rewriter->machines, PERF_RECORD_MISC_USER, pid), pid,
+			   tid, TACHO_END_OF_TIME - 1, &view);
+	return view;
+}
+
+static struct tacho_error *suspect_moved_text(struct tacho_rewriter *rewriter,
+					      const struct tacho_map *map)
+{
+	const struct tacho_mmap *mmap = &rewriter->decoder->as.mmap;
+
+	if (map->image->spec.kind != TACHO_IMAGE_JIT &&
+	    !(mmap->prot & PROT_EXEC && tacho_path_is_deleted(mmap->path)))
+		return NULL;
+
+	const struct tacho_view view = view_of(rewriter, mmap->pid, mmap->tid);
+
+	return tacho_moved_text_suspect(&rewriter->moved_text, mmap, &view)
+		       ? NULL
+		       : tacho_error_no_memory();
+}
+
 static struct tacho_error *take_mapping(struct tacho_rewriter *rewriter,
 					const struct tacho_route *route, struct tacho_text *out)
 {
@@ -188,8 +218,10 @@ static struct tacho_error *take_mapping(struct tacho_rewriter *rewriter,
 	struct tacho_map map;
 
 	TACHO_TRY(identify(rewriter, &map));
+	if (rewriter->decoder->record.bytes) /* one that is restored here has none */
+		TACHO_TRY(suspect_moved_text(rewriter, &map));
 	TACHO_TRY(apply(rewriter));
-	if (!rewriter->keeping.no_table)
+	if (!rewriter->keeping.no_table || map.image->spec.kind == TACHO_IMAGE_JIT)
 		mmap = rewriter->decoder->as.mmap;
 
 	struct tacho_life *life = tacho_machines_life(rewriter->machines, mmap.pid);
@@ -209,13 +241,23 @@ static struct tacho_error *take_mapping(struct tacho_rewriter *rewriter,
 		       : NULL;
 }
 
-static struct tacho_view view_of(const struct tacho_rewriter *rewriter, int32_t pid, int32_t tid)
+/* Map a file again wherever anonymous memory has proved to be a copy of it. */
+static struct tacho_error *restore_moved_text(struct tacho_rewriter *rewriter,
+					      struct tacho_text *out)
 {
-	struct tacho_view view;
+	struct tacho_decoder *decoder = rewriter->decoder;
+	struct tacho_mmap *mmap = &decoder->as.mmap;
 
-	tacho_machine_view(tacho_machines_find(rewriter->machines, PERF_RECORD_MISC_USER, pid), pid,
-			   tid, TACHO_END_OF_TIME - 1, &view);
-	return view;
+	while (tacho_moved_text_next(&rewriter->moved_text, rewriter->newest_ns, mmap)) {
+		decoder->record = (struct tacho_record){ .type = PERF_RECORD_MMAP2,
+							 .misc = PERF_RECORD_MISC_USER,
+							 .time_ns = rewriter->newest_ns,
+							 .pid = mmap->pid,
+							 .tid = mmap->tid };
+		mmap->record = &decoder->record;
+		TACHO_TRY(take_mapping(rewriter, &rewriter->schema->synthetic, out));
+	}
+	return NULL;
 }
 
 /* `last` is the mapping of the address before, which is mostly this one's too. */
@@ -461,6 +503,8 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 {
 	const struct tacho_record *record = &rewriter->decoder->record;
 
+	if (TACHO_UNLIKELY(tacho_moved_text_is_due(&rewriter->moved_text, rewriter->newest_ns)))
+		TACHO_TRY(restore_moved_text(rewriter, out));
 	if (tacho_decode(rewriter->decoder, bytes, 0) != TACHO_DECODED)
 		return NULL;
 

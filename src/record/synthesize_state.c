@@ -1,8 +1,7 @@
 #include "record/synthesize_state.h"
 
-#include <sys/mman.h>
-
 #include "kernel/synthesize.h"
+#include "machine/mapping.h"
 
 struct statement {
 	const struct tacho_machines *machines;
@@ -13,32 +12,13 @@ struct statement {
 
 static void add_mapping(const struct statement *statement, int32_t pid, const struct tacho_map *map)
 {
-	const struct tacho_image_spec *spec = &map->image->spec;
 	const struct tacho_record record = { .type = PERF_RECORD_MMAP2,
 					     .misc = PERF_RECORD_MISC_USER,
 					     .event = statement->event };
-	const bool is_jit = spec->kind == TACHO_IMAGE_JIT;
-	const bool is_data =
-		spec->kind == TACHO_IMAGE_OTHER && !tacho_ends_with(spec->path, ".dump");
-	struct tacho_mmap mmap = {
-		.record = &record,
-		.pid = pid,
-		.tid = pid,
-		.start = map->start,
-		.length = map->end - map->start,
-		.file_offset = map->start - map->bias,
-		.path = is_jit ? "//anon" : spec->path,
-		.major = spec->major,
-		.minor = spec->minor,
-		.inode = spec->inode,
-		.generation = spec->generation | (spec->stamped ? TACHO_MMAP_STAMP : 0),
-		.build_id = is_jit ? spec->build_id : tacho_image_build_id(map->image),
-		.prot = PROT_READ | (is_data ? PROT_WRITE : PROT_EXEC),
-		.flags = MAP_PRIVATE,
-	};
+	struct tacho_mmap mmap = tacho_mmap_of_map(map);
 
-	if (spec->life)
-		tacho_life_stamp(spec->life, &mmap);
+	mmap.record = &record;
+	mmap.pid = mmap.tid = pid;
 	tacho_encode_mmap(statement->out, &mmap);
 }
 

@@ -6,7 +6,7 @@
 
 /* clang-format off */
 #define FUZZ_TARGETS(X) \
-	X(recording) X(spans) X(archive) X(folded) \
+	X(recording) X(spans) X(archive) X(folded) X(zip) \
 	X(elf) X(go) X(lines) X(unwind) X(perf_map) X(jitdump) X(kallsyms) X(stored_symbols) \
 	X(names) X(package) X(module) X(events) X(formula) X(oprofile_tables) X(vendor_tables) \
 	X(cpython) X(hotspot) X(v8)

@@ -8,6 +8,7 @@
 #include "binary/jit/jit.h"
 #include "binary/kernel/stored_symtab.h"
 #include "binary/life.h"
+#include "binary/locate/zipped.h"
 #include "fuzz.h"
 #include "stack/unwind.h"
 
@@ -183,6 +184,21 @@ FUZZ_TARGET(unwind)
 	for (size_t i = 0, count = list_places(subject.image, places); i < count; i++) {
 		tacho_image_function_bounds(subject.image, places[i], &start, &end);
 		unwind_from(unwinder, &maps, places[i], places);
+	}
+}
+
+FUZZ_TARGET(zip)
+{
+	TACHO_LOCAL(fuzz_file) file = fuzz_file_of(data, size);
+	struct tacho_zip_member member;
+
+	for (size_t i = 0; i < PLACES; i++) {
+		if (!tacho_zip_member_at(file.fd, size / PLACES * i, &member))
+			continue;
+
+		const int fd = tacho_zipped_open(dup(file.fd), member.name);
+
+		tacho_autoclose(&fd);
 	}
 }
 

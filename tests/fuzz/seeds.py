@@ -4,6 +4,7 @@ import json
 import os
 import struct
 import sys
+import zipfile
 from pathlib import Path
 
 E2E = Path(__file__).resolve().parents[1] / "e2e"
@@ -141,6 +142,14 @@ def packages():
         seed("package", Path("library"))
 
 
+def zips():
+    for zipfile.ZIP64_LIMIT in (zipfile.ZIP64_LIMIT, 10):
+        with zipfile.ZipFile("zip", "w") as archive:
+            archive.writestr("packed", "text" * 9, zipfile.ZIP_DEFLATED)
+            archive.writestr("lib/stored.so", bytes(64))
+        seed("zip", Path("zip"))
+
+
 def hotspot():
     seed("hotspot", *(bytes([version]) + bytes(4000) for version in (17, 21, 23, 25)))
 
@@ -204,6 +213,6 @@ def v8():
 
 
 if __name__ == "__main__":
-    readers = (recordings, spans, archives)
+    readers = (recordings, spans, archives, zips)
     for make in (*readers, images, packages, events, tables, cpython, hotspot, v8):
         make()

@@ -7,10 +7,9 @@
 #include "base/mapped.h"
 #include "binary/image_state.h"
 #include "binary/locate/build_id_cache.h"
+#include "binary/locate/zipped.h"
 #include "format/archive.h"
 #include "kernel/proc.h"
-
-#define DELETED " (deleted)"
 
 char *tacho_image_archive_name(const struct tacho_image *image, char out[TACHO_BUILD_ID_TEXT])
 {
@@ -44,8 +43,9 @@ static bool add_path_part(struct tacho_text *out, const struct tacho_search_keys
 	if (path[0] != '/')
 		return false;
 	/* Only an id can show that a file at the same path is the one that was deleted. */
-	if ((keys->build_id.size || keys->image->spec.stamped) && tacho_ends_with(base, DELETED))
-		end -= strlen(DELETED);
+	if ((keys->build_id.size || keys->image->spec.stamped) &&
+	    tacho_ends_with(base, TACHO_DELETED))
+		end -= strlen(TACHO_DELETED);
 	tacho_text_append(out, start, (size_t)((field == 'D' ? base - 1 : end) - start));
 	return true;
 }
@@ -124,6 +124,22 @@ static struct tacho_error *extract(const struct tacho_image *image, const char *
 	return err;
 }
 
+static struct tacho_error *open_file_or_member(const char *path, int *out_fd,
+					       struct stat *out_status)
+{
+	struct tacho_error *err = tacho_file_open(path, out_fd, out_status);
+	char zip[PATH_MAX];
+	const char *member = err ? tacho_zipped_split(path, zip) : NULL;
+
+	if (!member)
+		return err;
+	tacho_error_free(err);
+	TACHO_TRY(tacho_file_open(zip, out_fd, out_status));
+	*out_fd = tacho_zipped_open(*out_fd, member);
+	return *out_fd >= 0 && fstat(*out_fd, out_status) == 0 ? NULL
+							       : tacho_error_os(ENOENT, "%s", path);
+}
+
 struct tacho_error *tacho_search_open(const struct tacho_search_keys *keys, const char *pattern,
 				      char out_path[PATH_MAX], int *out_fd, struct stat *out_status)
 {
@@ -137,7 +153,7 @@ struct tacho_error *tacho_search_open(const struct tacho_search_keys *keys, cons
 			       ? NULL
 			       : tacho_error_os(ENOENT, "%s", out_path);
 	}
-	TACHO_TRY(tacho_file_open(out_path, out_fd, out_status));
+	TACHO_TRY(open_file_or_member(out_path, out_fd, out_status));
 
 	/* The cache evicts what has gone unused for longest. */
 	if (tacho_starts_with(pattern, "%C"))
