@@ -34,8 +34,8 @@ void tacho_text_xml(struct tacho_text *out, const char *name)
 /* The length of the name of an operator, which may hold brackets that pair with nothing; or 0. */
 static size_t operator_length(const char *at)
 {
-	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "()", "<<",
-					     ">>",  "<=",  ">=",  "->",	 "<",  ">" };
+	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "()", "<<", ">>",
+					     "<=",  ">=",  "->",  "<",	 ">",  "!" };
 	static const char word[] = "operator";
 
 	for (size_t i = 0; *at == *word && tacho_starts_with(at, word) && i < TACHO_COUNT(signs);
@@ -76,9 +76,11 @@ void tacho_text_short_name(struct tacho_text *out, const char *name)
 			at = strchr(at, ']') + 1;
 			continue;
 		}
-		if (after_word && (*at == '<' || *at == '(' || tacho_starts_with(at, "::<")) &&
+		if (after_word &&
+		    (*at == '<' || *at == '(' || tacho_starts_with(at, "::<") ||
+		     tacho_starts_with(at, "!(")) &&
 		    !tacho_starts_with(at, "::<impl ")) {
-			const char *after = after_brackets(at + strspn(at, ":"));
+			const char *after = after_brackets(at + strspn(at, ":!"));
 
 			if (!after) {
 				tacho_text_add(out, at);

@@ -9,7 +9,7 @@ typedef void tacho_speller(struct tacho_text *out, const char *name);
 /** As tacho_text_name, for XML or HTML text and attributes. */
 void tacho_text_xml(struct tacho_text *out, const char *name);
 
-/** A C++ or Rust name without its template arguments and parameters. Not escaped. */
+/** A C++, Rust or D name without its template arguments and parameters. Not escaped. */
 void tacho_text_short_name(struct tacho_text *out, const char *name);
 
 /** value / 10^decimals, exactly, with no zeros at the end of a fraction. */

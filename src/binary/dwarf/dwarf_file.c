@@ -1,5 +1,6 @@
 #include "binary/dwarf/dwarf_file.h"
 
+#include <dwarf.h>
 #include <libdeflate.h>
 #include <stdio.h>
 #include <zstd.h>
@@ -19,16 +20,22 @@ static struct tacho_cursor contents(Elf *elf, const char *name)
 	return tacho_elf_contents(elf, tacho_elf_section(elf, name, &header));
 }
 
-struct tacho_cursor tacho_dwarf_section(Elf *elf, const char *name)
+static Elf_Scn *find_section(Elf *elf, const char *name)
 {
 	char full_name[32];
+	GElf_Shdr header;
 
 	snprintf(full_name, sizeof(full_name), ".debug_%s", name);
 
-	const struct tacho_cursor plain = contents(elf, full_name);
+	Elf_Scn *plain = tacho_elf_section(elf, full_name, &header);
 
 	snprintf(full_name, sizeof(full_name), ".zdebug_%s", name);
-	return plain.overrun ? contents(elf, full_name) : plain;
+	return plain ? plain : tacho_elf_section(elf, full_name, &header);
+}
+
+struct tacho_cursor tacho_dwarf_section(Elf *elf, const char *name)
+{
+	return tacho_elf_contents(elf, find_section(elf, name));
 }
 
 /* A link is a path and then an id. DWARF 5's has a version, a flag and the id's size as well. */
@@ -136,6 +143,18 @@ bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf)
 	return true;
 }
 
+/* Replace a section's bytes, of which there are some, with a copy. NULL without memory. */
+static unsigned char *make_writable(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
+{
+	const struct tacho_cursor stored = tacho_elf_contents(elf, section);
+	void **copy = tacho_vec_add(&file->unpacked);
+
+	if (!copy || !(*copy = malloc(stored.left)))
+		return NULL;
+	memcpy(*copy, stored.pos, stored.left);
+	return tacho_elf_set_contents(section, *copy, stored.left) ? *copy : NULL;
+}
+
 static bool relocate(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *relocations)
 {
 	GElf_Shdr header;
@@ -150,17 +169,10 @@ static bool relocate(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *relocatio
 	    !strstr(tacho_elf_section_name(elf, &header), "debug_"))
 		return true;
 
-	const struct tacho_cursor stored = tacho_elf_contents(elf, target);
+	const size_t size = tacho_elf_contents(elf, target).left;
+	unsigned char *bytes = size ? make_writable(file, elf, target) : NULL;
 
-	if (!stored.left || !tacho_vec_add(&file->unpacked))
-		return !stored.left;
-
-	void *copy = *tacho_vec_last(&file->unpacked) = malloc(stored.left);
-
-	return copy &&
-	       tacho_relocatable_apply(elf, relocations, memcpy(copy, stored.pos, stored.left),
-				       stored.left) &&
-	       tacho_elf_set_contents(target, copy, stored.left);
+	return !size || (bytes && tacho_relocatable_apply(elf, relocations, bytes, size));
 }
 
 static bool relocate_all(struct tacho_dwarf_file *file, Elf *elf)
@@ -175,10 +187,55 @@ static bool relocate_all(struct tacho_dwarf_file *file, Elf *elf)
 	return true;
 }
 
+/* Step over an abbreviation's attributes; whether they are those of a skeleton of DWARF 4. */
+static bool names_dwo_file(struct tacho_cursor *cur)
+{
+	bool found = false;
+
+	for (;;) {
+		const uint64_t attribute = tacho_cursor_uleb(cur), form = tacho_cursor_uleb(cur);
+
+		if (!attribute && !form)
+			return found;
+		if (form == DW_FORM_implicit_const)
+			tacho_cursor_uleb(cur);
+		found |= attribute == DW_AT_GNU_dwo_name;
+	}
+}
+
+/*
+ * LLVM can repeat a unit's inlined calls in its skeleton. libdw takes a skeleton of DWARF 4 that
+ * has entries for the split unit, and then finds no lines for it. So they are hidden.
+ */
+static bool empty_skeletons(struct tacho_dwarf_file *file, Elf *elf)
+{
+	Elf_Scn *section = find_section(elf, "abbrev");
+	struct tacho_cursor cur = tacho_elf_contents(elf, section);
+	const size_t size = cur.left;
+	unsigned char *bytes = NULL;
+
+	while (!cur.overrun) {
+		if (!tacho_cursor_uleb(&cur)) /* a number, or the end of one unit's table */
+			continue;
+		tacho_cursor_uleb(&cur); /* the tag */
+
+		const size_t flag_offset = size - cur.left;
+		const bool has_children = tacho_cursor_u8(&cur);
+
+		if (!names_dwo_file(&cur) || !has_children)
+			continue;
+		if (!bytes && !(bytes = make_writable(file, elf, section)))
+			return false;
+		bytes[flag_offset] = DW_CHILDREN_no;
+	}
+	return true;
+}
+
 bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf)
 {
 	file->shared_path = read_link(elf, &file->shared_id);
-	if (!tacho_dwarf_file_unpack(file, elf) || !relocate_all(file, elf))
+	if (!tacho_dwarf_file_unpack(file, elf) || !relocate_all(file, elf) ||
+	    (tacho_elf_may_have_split_dwarf(elf) && !empty_skeletons(file, elf)))
 		return false;
 	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	return file->dwarf;

@@ -119,9 +119,9 @@ int tacho_mapped_file_open(const struct tacho_mmap *mmap)
 {
 	char zip[PATH_MAX];
 	const char *member = tacho_zipped_split(mmap->path, zip);
-	const int fd = open_mapped(mmap, mmap->path, NULL);
+	const int fd = member ? open_mapped(mmap, zip, member) : -1;
 
-	return fd < 0 && errno != EMFILE && member ? open_mapped(mmap, zip, member) : fd;
+	return fd >= 0 ? fd : open_mapped(mmap, mmap->path, NULL);
 }
 
 static bool is_running(const struct stat *file, int32_t pid)

@@ -150,6 +150,8 @@ def test_report_reads_it():
     ("std::vector<std::pair<int, int> >::push_back(int const&)", "std::vector::push_back"),
     ("std::operator<< <std::char_traits<char> >", "std::operator<<"),
     ("a::operator<<int>", "a::operator<<int>"),
+    ("a::operator!(int)", "a::operator!"),
+    ("geo.area!(const(int)[]).area", "geo.area.area"),
     ("less<a::operator> >::operator()(int)", "less::operator()"),
     ("(anonymous namespace)::f[abi:cxx11]<int>", "(anonymous namespace)::f"),
     ("f(int) const::{lambda(int)#1}::operator()", "f::{lambda#1}::operator()"),

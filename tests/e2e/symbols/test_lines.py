@@ -35,6 +35,7 @@ def test_the_systems_rust_does_too():
     [
         *((compiler, f"-gdwarf-{n}") for compiler in ("gcc", "clang") for n in (2, 3, 4, 5)),
         *((c, f"-gdwarf-{n} -gsplit-dwarf") for c in ("gcc", "clang") for n in (4, 5)),
+        ("clang", "-gdwarf-4 -gsplit-dwarf -fsplit-dwarf-inlining"),
         ("gcc", "-gz=zlib"),
         ("gcc", "-gz=zlib-gnu"),
         ("gcc", "-gdwarf64"),
