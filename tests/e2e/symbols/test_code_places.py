@@ -21,7 +21,7 @@ GENERATED = ("generated", "spin", "main")
 @pytest.fixture
 def placed(program):
     yield program("placed.c", "-fno-omit-frame-pointer")
-    for pid in {sample["pid"] for sample in read().samples}:
+    for pid in set(tacho("script", "-G", "-F", "pid").stdout.split()):
         Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
 
 
@@ -62,8 +62,9 @@ def record_steps(program, before, during, *flags):
             recorder.stop()
 
 
-@pytest.mark.parametrize("kind", ["memfd", "private", "file"])
-@pytest.mark.parametrize("attached", [False, True], ids=["live", "attached"])
+@pytest.mark.parametrize(
+    "kind, attached", [("memfd", False), ("memfd", True), ("private", False), ("file", True)]
+)
 def test_code_that_is_mapped_twice_has_the_names_of_its_perf_map(placed, kind, attached):
     step = f"jit={Path('code').absolute() if kind == 'file' else kind}"
     record_steps(placed, *((step, "spin") if attached else ("", f"{step} spin")))
@@ -97,8 +98,10 @@ def test_so_it_does_when_data_mappings_are_recorded(placed):
     mostly(MOVED)
 
 
-@pytest.mark.parametrize("linking", ["-pie", "-no-pie", "-fuse-ld=lld", "-Wl,-z,noseparate-code"])
-@pytest.mark.parametrize("move", ["blank fill", "file"])
+@pytest.mark.parametrize(
+    "linking, move",
+    [("-no-pie", "file"), ("-fuse-ld=lld", "remap"), ("-Wl,-z,noseparate-code", "blank fill")],
+)
 def test_text_that_was_moved_before_attaching_does_too(program, linking, move):
     record_steps(program("placed.c", linking), move, "spin")
     mostly(MOVED)

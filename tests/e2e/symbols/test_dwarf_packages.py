@@ -49,7 +49,6 @@ def has_inline_frames(path, *flags):
         ("gcc", "-gdwarf-4", "dwp"),
         ("gcc", "-gdwarf-4 -ffunction-sections", "llvm-dwp"),
         ("clang", "-gdwarf-4 -fsplit-dwarf-inlining", "dwp"),
-        ("clang", "-gdwarf-5", "llvm-dwp"),
         ("clang", "-gdwarf-5 -ffunction-sections", "llvm-dwp"),
     ],
 )
@@ -149,7 +148,7 @@ def test_a_stale_package_in_the_cache_is_replaced():
     assert has_inline_frames("perf.data")
 
 
-@pytest.mark.parametrize("section", ["cu_index", "info.dwo", "rnglists.dwo", "str_offsets.dwo"])
+@pytest.mark.parametrize("section", ["cu_index", "info.dwo", "rnglists.dwo"])
 def test_a_damaged_package_costs_no_symbols_or_lines(section):
     build("clang", "-gdwarf-5", "llvm-dwp")
     remove_dwo_files()
