@@ -258,12 +258,25 @@ bool tacho_descriptors_switch(struct tacho_descriptors *descriptors, bool on, co
 	return found;
 }
 
-void tacho_descriptors_switch_role(struct tacho_descriptors *descriptors, bool on,
-				   enum tacho_event_role role)
+static const struct tacho_ring *sample_ring(const struct tacho_rings *rings, int number)
 {
-	tacho_vec_each(descriptor, &descriptors->list)
-		if (event_of(descriptors, descriptor)->role == role)
-			command(descriptor, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+	const struct tacho_cpu_rings *cpu = rings->cpus.items;
+
+	while (cpu->cpu != number)
+		cpu++;
+	return &cpu->samples;
+}
+
+/* Linux 6.1 samples a wake-up for the woken thread's events even if they are off, given a ring. */
+void tacho_descriptors_switch_waker_stacks(struct tacho_descriptors *descriptors, bool on)
+{
+	tacho_vec_each(descriptor, &descriptors->list) {
+		if (event_of(descriptors, descriptor)->role != TACHO_ROLE_WAKER_STACKS)
+			continue;
+		ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT,
+		      on ? sample_ring(descriptors->rings, descriptor->cpu)->fd : -1);
+		command(descriptor, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+	}
 }
 
 static bool repeat_commands(const struct tacho_descriptors *descriptors)

@@ -42,9 +42,8 @@ void tacho_descriptors_start(struct tacho_descriptors *descriptors);
 /** Turn sampling on or off: for one event, or all if `name` is NULL. False for an unknown name. */
 bool tacho_descriptors_switch(struct tacho_descriptors *descriptors, bool on, const char *name);
 
-/** Turn the events of one role on or off. */
-void tacho_descriptors_switch_role(struct tacho_descriptors *descriptors, bool on,
-				   enum tacho_event_role role);
+/** Turn on or off the copying of wakers' complete stacks. */
+void tacho_descriptors_switch_waker_stacks(struct tacho_descriptors *descriptors, bool on);
 
 /**
  * Follows a start or a switch, to reach the threads that were being started at the time and so

@@ -67,6 +67,21 @@ static struct tacho_error *fork_command(struct tacho_recorder *recorder)
 	return is_target ? tacho_target_set_child(&recorder->sampled, child->pid) : NULL;
 }
 
+/* Without it, the causes of waits are read from /proc. Its times are of one clock. */
+static void load_waits_program(struct tacho_recorder *recorder)
+{
+	struct tacho_planned_event *switches = &recorder->plan.events.items[recorder->plan.chosen];
+	struct perf_event_attr *attr = &switches->live.attr;
+
+	if (recorder->opts.sampling.clock != CLOCK_MONOTONIC)
+		return;
+	tacho_error_free(tacho_waits_bpf_open(
+		recorder->bpf ? tacho_python_bpf_stub(recorder->bpf) : -1,
+		switches->unwinds && !attr->exclude_callchain_kernel, &recorder->waits_bpf));
+	if (recorder->waits_bpf && switches->unwinds)
+		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
+}
+
 static struct tacho_error *open_events(struct tacho_recorder *recorder)
 {
 	const struct tacho_recorder_opts *opts = &recorder->opts;
@@ -84,11 +99,8 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 	/* Without BPF, Python's frames are read just after each sample. */
 	if (tacho_sampling_reads_runtimes(&opts->sampling))
 		tacho_error_free(tacho_python_bpf_open(&recorder->python, &recorder->bpf));
-	/* And the causes of waits from /proc. The program's times are of this clock. */
-	if (opts->sampling.wall && opts->sampling.clock == CLOCK_MONOTONIC)
-		tacho_error_free(tacho_waits_bpf_open(
-			recorder->bpf ? tacho_python_bpf_stub(recorder->bpf) : -1,
-			&recorder->waits_bpf));
+	if (opts->sampling.wall)
+		load_waits_program(recorder);
 	recorder->descriptors = (struct tacho_descriptors){
 		.plan = &recorder->plan,
 		.rings = &recorder->rings,

@@ -18,6 +18,9 @@
 #define RECORDS_BETWEEN_CHECKS 32
 /* A longer wait is written in pieces, so that a file that is never finished has most of it. */
 #define MAX_SPAN_NS TACHO_NS_PER_S
+/* A sleep may be written only once its thread runs again, and no record may be over a round late.
+ */
+#define ROUND_OF_WAITS_NS TACHO_NS_PER_S
 /* Without BPF, how often sleeping threads are looked at. */
 #define LOOK_INTERVAL_NS (4 * TACHO_NS_PER_MS)
 /* With more wake-ups than this in an interval, wakers' complete stacks cost too much. */
@@ -44,6 +47,13 @@ static struct tacho_error *end_round(struct tacho_recorder *recorder)
 	const bool has_records = records(recorder)->length;
 
 	recorder->flush_due_ns = tacho_clock_ns() + FLUSH_INTERVAL_NS;
+	if (recorder->schema.runnable && !recorder->opts.live && !recorder->ending_file &&
+	    tacho_clock_ns() < recorder->round_due_ns) {
+		recorder->wrote_last_round |= has_records;
+		return has_records ? tacho_writer_flush(writer) : NULL;
+	}
+	recorder->round_due_ns = tacho_clock_ns() + ROUND_OF_WAITS_NS;
+	tacho_rewriter_end_round(recorder->rewriter);
 	if (has_records || recorder->wrote_last_round)
 		TACHO_TRY(tacho_writer_end_round(writer));
 	recorder->wrote_last_round = has_records;
@@ -120,15 +130,6 @@ static bool cannot_wait(const struct tacho_recorder *recorder, size_t taken)
 		tacho_clock_ns() >= recorder->flush_due_ns + FLUSH_INTERVAL_NS / 2);
 }
 
-/* A sleep's sample is written after later ones, so rounds must not be short. */
-static struct tacho_error *make_room(struct tacho_recorder *recorder, uint64_t settled_ns)
-{
-	if (!recorder->schema.runnable || tacho_clock_ns() >= recorder->flush_due_ns)
-		return write_out(recorder, settled_ns);
-	recorder->wrote_last_round = true;
-	return tacho_writer_flush(recorder->output.writer);
-}
-
 static void limit_waker_stacks(struct tacho_recorder *recorder)
 {
 	const uint64_t now_ns = tacho_clock_ns(),
@@ -141,10 +142,10 @@ static void limit_waker_stacks(struct tacho_recorder *recorder)
 	} else if (!too_many) {
 		return;
 	}
-	if (recorder->sampling && too_many != recorder->wakeups.too_many)
-		tacho_descriptors_switch_role(&recorder->descriptors, !too_many,
-					      TACHO_ROLE_WAKER_STACKS);
-	recorder->wakeups.too_many = too_many;
+	if (recorder->sampling && too_many != recorder->wakeups.too_many) {
+		tacho_descriptors_switch_waker_stacks(&recorder->descriptors, !too_many);
+		recorder->wakeups.too_many = too_many;
+	}
 }
 
 /* What one pass collects is due at the next. */
@@ -169,7 +170,7 @@ static struct tacho_error *pass(struct tacho_recorder *recorder)
 						recorder->diagnostics);
 		TACHO_TRY(tacho_rewriter_take(recorder->rewriter, record, records(recorder)));
 		if (cannot_wait(recorder, taken))
-			TACHO_TRY(make_room(recorder, settled_ns));
+			TACHO_TRY(write_out(recorder, settled_ns));
 	}
 	limit_waker_stacks(recorder);
 	return NULL;
@@ -233,7 +234,10 @@ struct tacho_error *tacho_pipeline_switched(struct tacho_recorder *recorder, boo
 	const struct tacho_target *sampled = &recorder->sampled;
 
 	recorder->sampling = on;
-	recorder->wakeups.too_many = false;
+	if (on && recorder->wakeups.too_many) {
+		tacho_descriptors_switch_waker_stacks(&recorder->descriptors, true);
+		recorder->wakeups.too_many = false;
+	}
 	if (!recorder->schema.sleeping && (on || !recorder->timed.list.count))
 		return NULL;
 	if (!on) {

@@ -44,7 +44,7 @@ struct tacho_recorder {
 		bool too_many;		   /* for their stacks to be copied */
 	} wakeups;
 
-	uint64_t flush_due_ns;
+	uint64_t flush_due_ns, round_due_ns;
 	bool wrote_last_round;
 	bool ending_file;      /* so it takes its part of the waits that go on */
 	uint64_t collected_ns; /* by the samples' clock */

@@ -355,6 +355,8 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 	const struct tacho_view view = view_of(rewriter, live->record->pid, live->record->tid);
 	struct tacho_record record = as_stored(live->record, route);
 
+	if (route->switches)
+		tacho_wall_clock_add_kernel_frames(&rewriter->wall, &rewriter->decoder->sample);
 	if (route->unwinds)
 		tacho_probe_traps_undo(&rewriter->traps, view.user, &rewriter->decoder->sample);
 
@@ -610,12 +612,17 @@ void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, u
 			    struct tacho_text *out)
 {
 	tacho_wall_clock_flush(&rewriter->wall, time_ns, max_span_ns, out);
-	tacho_wall_clock_end_round(&rewriter->wall, TACHO_MAX(time_ns, rewriter->newest_ns));
 	tacho_images_set_live(rewriter->images, rewriter->clock);
 	tacho_cache_writer_advance(rewriter->cache_writer, rewriter->machines, time_ns);
 	tacho_machines_retire(rewriter->machines, tacho_moment_at(time_ns, UINT64_MAX));
 	tacho_machines_forget_retired(rewriter->machines);
 	tacho_runtime_processes_retire(&rewriter->runtimes.processes, time_ns);
+}
+
+void tacho_rewriter_end_round(struct tacho_rewriter *rewriter)
+{
+	tacho_wall_clock_end_round(&rewriter->wall,
+				   TACHO_MAX(rewriter->totals.last_ns, rewriter->newest_ns));
 }
 
 void tacho_rewriter_synthesize(const struct tacho_rewriter *rewriter, struct tacho_text *out)

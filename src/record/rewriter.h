@@ -74,6 +74,9 @@ void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, stru
 void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, uint64_t max_span_ns,
 			    struct tacho_text *out);
 
+/** Say that the file gets a FINISHED_ROUND here. */
+void tacho_rewriter_end_round(struct tacho_rewriter *rewriter);
+
 /** Append the records that give a new file the kernel, threads and mappings as they are now. */
 void tacho_rewriter_synthesize(const struct tacho_rewriter *rewriter, struct tacho_text *out);
 

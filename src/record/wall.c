@@ -89,6 +89,30 @@ void tacho_wall_clock_read_notes(struct tacho_wall_clock *wall)
 		tacho_waits_bpf_drain(wall->known_stacks.bpf, take_note, wall);
 }
 
+void tacho_wall_clock_add_kernel_frames(struct tacho_wall_clock *wall, struct tacho_sample *sample)
+{
+	struct tacho_wall_thread *thread = tacho_wall_clock_find(wall, sample->record->tid);
+	const uint64_t time_ns = sample->record->time_ns;
+
+	if (!thread || sample->record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		return;
+	tacho_switch_notes_take(&thread->notes, thread->switched_in_ns);
+
+	/* Which of the two is stamped first depends on the kernel. */
+	const struct tacho_switch_note *note = tacho_switch_notes_peek(&thread->notes);
+	const bool is_its = note && note->time_ns < time_ns + TACHO_NS_PER_MS &&
+			    time_ns < note->time_ns + TACHO_NS_PER_MS;
+	const size_t count = is_its ? note->frame_count : 0;
+
+	if (count) {
+		wall->kernel_chain[0] = (uint64_t)PERF_CONTEXT_KERNEL;
+		memcpy(wall->kernel_chain + 1,
+		       (const char *)note + tacho_switch_note_frames_at(note), count * WORD);
+	}
+	sample->callchain = wall->kernel_chain;
+	sample->callchain_depth = count ? 1 + count : 0;
+}
+
 static bool switches_quickly(struct tacho_wall_thread *thread, uint64_t now_ns)
 {
 	if (now_ns > thread->counted_ns + QUICK_SWITCHES_NS) {

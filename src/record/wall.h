@@ -50,6 +50,7 @@ struct tacho_wall_clock {
 	/* The newest times of the last two rounds. No sample may be as old as the first. */
 	uint64_t rounds_ns[2];
 	struct tacho_text raw;
+	uint64_t kernel_chain[1 + TACHO_KERNEL_FRAMES];
 };
 
 void tacho_wall_clock_init(struct tacho_wall_clock *wall, const struct tacho_schema *schema,
@@ -65,6 +66,9 @@ static inline struct tacho_wall_thread *tacho_wall_clock_find(const struct tacho
 
 /** Take in the BPF program's notes so far. */
 void tacho_wall_clock_read_notes(struct tacho_wall_clock *wall);
+
+/** Give the sample of a context switch the kernel's frames, if its note has them. */
+void tacho_wall_clock_add_kernel_frames(struct tacho_wall_clock *wall, struct tacho_sample *sample);
 
 /** Set the stack at which a thread is about to leave the CPU. `copied` is before unwinding. */
 TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_set_stack(struct tacho_wall_clock *wall,

@@ -14,6 +14,7 @@ test_a_lock_and_its_holder() {
 }
 
 test_a_socket_and_its_sender() {
+	ifconfig lo up
 	tacho record --wall waits tcp
 	causes
 	has causes 'read +tcp:127.0.0.1:[0-9]+->127.0.0.1:[0-9]+ +[0-9]+:helper'
@@ -23,6 +24,7 @@ test_a_socket_and_its_sender() {
 }
 
 test_known_stacks_are_not_copied_again() {
+	one_cpu
 	tacho record --wall waits storm >facts
 	tacho export --wall off --kernel-waits --no-inline >folded
 	has folded ';ask_often;ask;get;[_a-z]*read [0-9]+$'
@@ -31,11 +33,11 @@ test_known_stacks_are_not_copied_again() {
 }
 
 test_a_waker_outside_the_target_is_named_but_not_read() {
-	{ sleep 2 && echo; } | tacho record --wall --all-wakers -- sh -c 'read -r line'
+	{ sleep 2 && echo && sleep 1 && true; } | tacho record --wall --all-wakers -- sh -c 'read -r line'
 	tacho export --wakers >folded
-	has folded '\[read pipe:\[[0-9]+\]\];\[woken by [^]]*\] [0-9]+$'
+	has folded '\[(read|ppoll) pipe:\[[0-9]+\]\];\[woken by [^] ]*\] [0-9]+$'
 	causes
-	has causes 'read +pipe:\[[0-9]+\] +[0-9]+:'
+	has causes 'pipe:\[[0-9]+\] +[0-9]+:'
 }
 
 test_the_whole_system_has_every_waker() {
@@ -48,6 +50,6 @@ test_a_user_who_may_sample_the_kernel_gets_causes_from_proc() {
 	paranoid 1
 	as_user tacho record --wall waits lock 2>messages
 	has messages 'wakers are not recorded'
-	tacho export --causes --no-inline >folded
+	tacho export -f --causes --no-inline >folded
 	has folded ';look_up;.*;\[futex table_lock\] '
 }

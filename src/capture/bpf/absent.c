@@ -30,9 +30,11 @@ int tacho_python_bpf_stub(const struct tacho_python_bpf *bpf)
 	return -1;
 }
 
-struct tacho_error *tacho_waits_bpf_open(int next_fd, struct tacho_waits_bpf **out)
+struct tacho_error *tacho_waits_bpf_open(int next_fd, bool kernel_frames,
+					 struct tacho_waits_bpf **out)
 {
 	(void)next_fd;
+	(void)kernel_frames;
 	*out = NULL;
 	return tacho_python_bpf_check();
 }

@@ -139,17 +139,18 @@ static __always_inline void tacho_bpf_socket(struct socket *socket, struct tacho
 	out->kind = protocol == TACHO_PROTOCOL_TCP ? TACHO_OPEN_TCP : TACHO_OPEN_UDP;
 }
 
-/** `out` is in a map, and its members before the union are zero. */
+/** `task` is from bpf_get_current_task_btf. `out` is in a map, and its members before the union are
+ * zero. */
 static __always_inline void tacho_bpf_open_file(struct task_struct *task, uint32_t fd,
 						struct tacho_open_file *out)
 {
-	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	struct fdtable *table = task->files->fdt;
 	struct file *file = 0;
 
-	if (fd >= BPF_CORE_READ(table, max_fds))
+	if (fd >= table->max_fds)
 		return;
 
-	struct file **files = BPF_CORE_READ(table, fd);
+	struct file **files = table->fd;
 	bpf_probe_read_kernel(&file, sizeof(void *), files + fd);
 	if (!file)
 		return;

@@ -10,6 +10,7 @@
 #include "capture/call_arguments.h"
 
 #define STOPPED_OR_TRACED 0xc
+#define NO_MORE_WAYS (-1)
 #define KERNEL_THREAD 0x00200000
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -18,7 +19,9 @@ const volatile struct tacho_waits_bpf_settings settings;
 
 struct waits_scratch {
 	struct tacho_switch_note note;
-	uint64_t registers[TACHO_SAVED_REGISTERS];
+	uint64_t room_for_frames[TACHO_KERNEL_FRAMES];
+	uint64_t stack[TACHO_KNOWN_STACK_TOP / sizeof(uint64_t)];
+	uint32_t stack_size; /* how much of it has been read at this switch */
 };
 
 struct {
@@ -53,23 +56,21 @@ TACHO_WAIT_INLINE bool tacho_wait_call_fetch(int tid, uint64_t address, void *ou
 	return bpf_probe_read_user(out, size, (const void *)address) == 0;
 }
 
-TACHO_WAIT_INLINE uint64_t saved(const struct waits_scratch *scratch, uint64_t index)
+/* The verifier knows the settings, so this is a plain load, and far cheaper than a helper's. */
+#define SAVED(type, regs, place)                                                                   \
+	(*(const volatile type *)((regs) + settings.registers.place * sizeof(uint64_t)))
+
+TACHO_WAIT_INLINE const char *saved_registers(void)
 {
-	__asm__("" : "+r"(index)); /* so that the bound is on what is used */
-	return index < TACHO_SAVED_REGISTERS ? scratch->registers[index] : 0;
+	return (const char *)bpf_task_pt_regs(bpf_get_current_task_btf());
 }
 
-/* False unless the thread came from a 64-bit program. */
-TACHO_WAIT_INLINE bool read_registers(struct task_struct *task, struct waits_scratch *scratch)
+TACHO_WAIT_INLINE bool is_from_64_bit_program(struct task_struct *task)
 {
-	uint64_t size = settings.registers.count * sizeof(uint64_t);
+	const char *regs = saved_registers();
 
-	__asm__("" : "+r"(size));
-	return !(task->flags & KERNEL_THREAD) && size <= sizeof(scratch->registers) &&
-	       bpf_probe_read_kernel(scratch->registers, size, (void *)bpf_task_pt_regs(task)) ==
-		       0 &&
-	       saved(scratch, settings.registers.ip) &&
-	       (saved(scratch, settings.registers.mode) & settings.registers.mode_mask) ==
+	return !(task->flags & KERNEL_THREAD) && SAVED(uint64_t, regs, ip) &&
+	       (SAVED(uint16_t, regs, mode) & settings.registers.mode_mask) ==
 		       settings.registers.mode_bits;
 }
 
@@ -86,7 +87,8 @@ TACHO_WAIT_INLINE void read_path(uint64_t address, struct tacho_open_file *out)
 TACHO_WAIT_INLINE void read_call(struct task_struct *task, struct waits_scratch *scratch)
 {
 	struct tacho_wait_call *call = &scratch->note.call;
-	uint64_t number = (uint32_t)saved(scratch, settings.registers.number);
+	const char *regs = saved_registers();
+	uint64_t number = SAVED(uint32_t, regs, number);
 	uint64_t arguments[TACHO_CALL_ARGUMENTS];
 
 	if ((int32_t)number >= 0)
@@ -101,7 +103,7 @@ TACHO_WAIT_INLINE void read_call(struct task_struct *task, struct waits_scratch 
 	const struct tacho_call_signature signature = { given->operand, given->operand_at,
 							given->timeout, given->timeout_at };
 	for (size_t i = 0; i < TACHO_CALL_ARGUMENTS; i++)
-		arguments[i] = saved(scratch, settings.registers.arguments[i]);
+		arguments[i] = SAVED(uint64_t, regs, arguments[i]);
 	tacho_wait_call_operand(0, signature, arguments, call);
 	tacho_wait_call_timeout(0, signature, arguments, call);
 }
@@ -109,7 +111,7 @@ TACHO_WAIT_INLINE void read_call(struct task_struct *task, struct waits_scratch 
 /* Not inlined or static, so that the verifier goes through each of these once. */
 int tacho_note_call(void);
 int tacho_note_file(void);
-int tacho_note_stack(uint32_t pid);
+int tacho_known_stack_id(const struct tacho_known_stack_key *key);
 
 TACHO_WAIT_INLINE struct waits_scratch *find_scratch(void)
 {
@@ -134,51 +136,69 @@ __noinline int tacho_note_file(void)
 
 	struct tacho_switch_note *note = &scratch->note;
 	if (note->call.operand == TACHO_OPERAND_DESCRIPTOR)
-		tacho_bpf_open_file((void *)bpf_get_current_task(), (uint32_t)note->call.value,
+		tacho_bpf_open_file(bpf_get_current_task_btf(), (uint32_t)note->call.value,
 				    &note->file);
 	else if (note->call.operand == TACHO_OPERAND_PATH)
 		read_path(note->call.value, &note->file);
 	return 0;
 }
 
-TACHO_WAIT_INLINE bool is_this_stack(const struct tacho_known_stack *known, uint64_t sp)
+/* One read of the stack's top costs less than one for each word. */
+TACHO_WAIT_INLINE bool read_top(struct waits_scratch *scratch, uint64_t sp, uint64_t size)
 {
-	for (uint32_t i = 0; i < TACHO_KNOWN_STACK_SLOTS && i < known->count; i++) {
-		uint64_t word;
-
-		if (!tacho_wait_call_fetch(0, sp + known->offsets[i], &word, sizeof(word)) ||
-		    word != known->words[i])
-			return false;
-	}
-	return true;
+	__asm__("" : "+r"(size)); /* so that the bound is on what is used */
+	if (size <= scratch->stack_size)
+		return true;
+	if (size > sizeof(scratch->stack))
+		return false;
+	scratch->stack_size = tacho_wait_call_fetch(0, sp, scratch->stack, size) ? size : 0;
+	return scratch->stack_size;
 }
 
-__noinline int tacho_note_stack(uint32_t pid)
+__noinline int tacho_known_stack_id(const struct tacho_known_stack_key *key)
 {
 	struct waits_scratch *scratch = find_scratch();
+	const struct tacho_known_stack *known = key ? bpf_map_lookup_elem(&known_stacks, key) : 0;
 
-	if (!scratch)
+	if (!scratch || !known)
+		return NO_MORE_WAYS;
+	if (!read_top(scratch, key->sp, known->top_size))
 		return 0;
+	for (uint32_t i = 0; i < TACHO_KNOWN_STACK_SLOTS && i < known->count; i++) {
+		uint64_t index = known->offsets[i] / sizeof(uint64_t), word;
 
-	struct tacho_known_stack_key key = { saved(scratch, settings.registers.ip),
-					     saved(scratch, settings.registers.sp),
-					     saved(scratch, settings.registers.link), pid, 0 };
+		__asm__("" : "+r"(index));
+		if (index < sizeof(scratch->stack) / sizeof(word))
+			word = scratch->stack[index];
+		else if (!tacho_wait_call_fetch(0, key->sp + known->offsets[i], &word,
+						sizeof(word)))
+			return 0;
+		if (word != known->words[i])
+			return 0;
+	}
+	return (int)known->id;
+}
+
+TACHO_WAIT_INLINE void note_stack(struct waits_scratch *scratch, uint32_t pid)
+{
+	const char *regs = saved_registers();
+	struct tacho_known_stack_key key = { SAVED(uint64_t, regs, ip), SAVED(uint64_t, regs, sp),
+					     SAVED(uint64_t, regs, link), pid, 0 };
+
+	scratch->stack_size = 0;
 	for (uint32_t way = 0; way < TACHO_KNOWN_STACK_WAYS; way++) {
 		key.way = way;
 
-		const struct tacho_known_stack *known = bpf_map_lookup_elem(&known_stacks, &key);
-		if (!known)
+		const int id = tacho_known_stack_id(&key);
+		if (id > 0)
+			scratch->note.known_stack = (uint32_t)id;
+		if (id)
 			break;
-		if (is_this_stack(known, key.sp)) {
-			scratch->note.known_stack = known->id;
-			break;
-		}
 	}
-	return 0;
 }
 
 /* Returns whether the note stands in for the sample. */
-TACHO_WAIT_INLINE bool take(struct waits_scratch *scratch, struct bpf_pidns_info ids)
+TACHO_WAIT_INLINE bool take(void *context, struct waits_scratch *scratch, struct bpf_pidns_info ids)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct tacho_switch_note *note = &scratch->note;
@@ -193,7 +213,7 @@ TACHO_WAIT_INLINE bool take(struct waits_scratch *scratch, struct bpf_pidns_info
 		note->run_delay_ns = task->sched_info.run_delay;
 		note->arrivals = (uint32_t)task->sched_info.pcount;
 	}
-	if (read_registers(task, scratch)) {
+	if (is_from_64_bit_program(task)) {
 		if (task->__state) {
 			tacho_note_call();
 			tacho_note_file();
@@ -201,12 +221,24 @@ TACHO_WAIT_INLINE bool take(struct waits_scratch *scratch, struct bpf_pidns_info
 		/* What the kernel does for a file is worth its frames, and slow in any case. */
 		if (note->file.kind != TACHO_OPEN_FILE &&
 		    note->call.number != TACHO_CALL_PAGE_FAULT)
-			tacho_note_stack(ids.tgid);
+			note_stack(scratch, ids.tgid);
 	}
 
-	uint64_t size = offsetof(struct tacho_switch_note, file.text) + note->file.length;
+	uint64_t size = tacho_switch_note_frames_at(note);
 	__asm__("" : "+r"(size));
-	return size <= sizeof(*note) &&
+	if (size > sizeof(*note))
+		return false;
+	if (settings.kernel_frames && !note->known_stack) {
+		const long added = bpf_get_stack(context, (char *)note + size,
+						 sizeof(scratch->room_for_frames), 0);
+
+		if (added > 0) {
+			note->frame_count = (uint64_t)added / sizeof(uint64_t);
+			size += (uint64_t)added;
+		}
+	}
+	__asm__("" : "+r"(size));
+	return size <= offsetof(struct waits_scratch, stack) &&
 	       bpf_ringbuf_output(&notes, note, size, BPF_RB_NO_WAKEUP) == 0 && note->known_stack;
 }
 
@@ -220,7 +252,7 @@ int tacho_waits(void *context)
 
 	if (scratch &&
 	    tacho_bpf_thread_ids(settings.namespace_device, settings.namespace_inode, &ids) &&
-	    ids.pid && take(scratch, ids))
+	    ids.pid && take(context, scratch, ids))
 		return 0;
 	bpf_tail_call(context, &next_program, 0);
 	return 1;

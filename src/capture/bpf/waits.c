@@ -14,7 +14,6 @@ static const _Alignas(8) unsigned char object_file[] = {
 
 static const struct tacho_saved_registers saved_registers = {
 #if defined(__x86_64__)
-	.count = 21,
 	.ip = 16,
 	.sp = 19,
 	.number = 15,
@@ -24,7 +23,6 @@ static const struct tacho_saved_registers saved_registers = {
 	.mode_mask = 0xffff,
 	.mode_bits = 0x33
 #elif defined(__aarch64__)
-	.count = 36,
 	.ip = 32,
 	.sp = 31,
 	.number = 35,
@@ -60,11 +58,13 @@ static int take_note(void *context, void *note, size_t size)
 	return 0;
 }
 
-struct tacho_error *tacho_waits_bpf_open(int next_fd, struct tacho_waits_bpf **out)
+struct tacho_error *tacho_waits_bpf_open(int next_fd, bool kernel_frames,
+					 struct tacho_waits_bpf **out)
 {
-	struct tacho_waits_bpf_settings settings = { .registers = saved_registers };
+	struct tacho_waits_bpf_settings settings = { .kernel_frames = kernel_frames,
+						     .registers = saved_registers };
 
-	if (!saved_registers.count)
+	if (!saved_registers.sp)
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL,
 				       "tacho's BPF program does not know this CPU's registers");
 	TACHO_TRY(tacho_bpf_check_permission());

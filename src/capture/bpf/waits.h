@@ -12,8 +12,11 @@ struct tacho_waits_bpf;
 typedef void tacho_switch_note_visit(void *context, const struct tacho_switch_note *note,
 				     size_t size);
 
-/** `next_fd` is a program to run on the samples that are kept, or -1. */
-TACHO_MUST_CHECK struct tacho_error *tacho_waits_bpf_open(int next_fd,
+/**
+ * `next_fd` is a program to run on the samples that are kept, or -1. With `kernel_frames`, their
+ * notes have those: the kernel would walk a sample's callchain before the program could drop it.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_waits_bpf_open(int next_fd, bool kernel_frames,
 							  struct tacho_waits_bpf **out);
 void tacho_waits_bpf_close(struct tacho_waits_bpf *bpf);
 TACHO_DEFINE_SCOPED(tacho_waits_bpf, tacho_waits_bpf_close)

@@ -60,6 +60,8 @@ static bool find_slots(const uint64_t *callers, size_t count, uint64_t link,
 		if (out->count == TACHO_KNOWN_STACK_SLOTS)
 			return false;
 		found |= equal;
+		if (at < TACHO_KNOWN_STACK_TOP)
+			out->top_size = (uint16_t)(at + WORD);
 		out->offsets[out->count] = (uint16_t)at;
 		out->words[out->count++] = word;
 	}

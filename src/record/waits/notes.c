@@ -1,7 +1,5 @@
 #include "record/waits/notes.h"
 
-#define WORD sizeof(uint64_t)
-
 void tacho_switch_notes_fini(struct tacho_switch_notes *notes)
 {
 	tacho_text_fini(&notes->queue);
@@ -18,9 +16,7 @@ void tacho_switch_notes_add(struct tacho_switch_notes *notes, const struct tacho
 		notes->first = 0;
 	}
 
-	void *room = tacho_text_extend(queue, TACHO_ALIGN(size, WORD));
-	if (room)
-		memcpy(room, note, size);
+	tacho_text_append(queue, note, size);
 }
 
 const struct tacho_switch_note *tacho_switch_notes_peek(const struct tacho_switch_notes *notes)
@@ -37,8 +33,8 @@ const struct tacho_switch_note *tacho_switch_notes_take(struct tacho_switch_note
 
 	while ((next = tacho_switch_notes_peek(notes)) && next->time_ns <= time_ns) {
 		last = next;
-		notes->first += TACHO_ALIGN(
-			offsetof(struct tacho_switch_note, file.text) + next->file.length, WORD);
+		notes->first +=
+			tacho_switch_note_frames_at(next) + next->frame_count * sizeof(uint64_t);
 	}
 	return last;
 }
