@@ -179,7 +179,9 @@ static void connect_slow(void *address, socklen_t size)
 
 static void open_tcp(void)
 {
-	struct sockaddr_in server = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } }, client;
+	struct sockaddr_in server = { .sin_family = AF_INET,
+				      .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in client = { 0 };
 
 	connect_slow(&server, sizeof(server));
 	check(!getsockname(slow[1], (void *)&client, &(socklen_t){ sizeof(client) }));
@@ -191,7 +193,8 @@ static void open_epoll(void)
 {
 	open_tcp();
 	poller = epoll_create1(0);
-	check(!epoll_ctl(poller, EPOLL_CTL_ADD, slow[0], &(struct epoll_event){ EPOLLIN }));
+	check(!epoll_ctl(poller, EPOLL_CTL_ADD, slow[0],
+			 &(struct epoll_event){ .events = EPOLLIN }));
 }
 
 static void open_unix(void)
@@ -295,7 +298,7 @@ static const struct scene {
 	{ "epoll", open_epoll, { chat, fetch }, { send_quickly, send_slowly } },
 	{ "unix", open_unix, { chat, fetch }, { send_quickly, send_slowly } },
 	{ "reuse", open_fifos, { chat_anew, fetch_anew }, { send_quickly, send_slowly } },
-	{ "sync", NULL, { nap, commit } },
+	{ "sync", NULL, { nap, commit }, { NULL } },
 	{ "storm", open_pipes, { ask_often, ask_once }, { echo, stall } },
 };
 

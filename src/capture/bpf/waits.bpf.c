@@ -58,7 +58,7 @@ TACHO_WAIT_INLINE bool tacho_wait_call_fetch(int tid, uint64_t address, void *ou
 
 /* The verifier knows the settings, so this is a plain load, and far cheaper than a helper's. */
 #define SAVED(type, regs, place)                                                                   \
-	(*(const volatile type *)((regs) + settings.registers.place * sizeof(uint64_t)))
+	(*(const volatile __typeof__(type) *)((regs) + (place) * sizeof(uint64_t)))
 
 TACHO_WAIT_INLINE const char *saved_registers(void)
 {
@@ -69,8 +69,8 @@ TACHO_WAIT_INLINE bool is_from_64_bit_program(struct task_struct *task)
 {
 	const char *regs = saved_registers();
 
-	return !(task->flags & KERNEL_THREAD) && SAVED(uint64_t, regs, ip) &&
-	       (SAVED(uint16_t, regs, mode) & settings.registers.mode_mask) ==
+	return !(task->flags & KERNEL_THREAD) && SAVED(uint64_t, regs, settings.registers.ip) &&
+	       (SAVED(uint16_t, regs, settings.registers.mode) & settings.registers.mode_mask) ==
 		       settings.registers.mode_bits;
 }
 
@@ -88,7 +88,7 @@ TACHO_WAIT_INLINE void read_call(struct task_struct *task, struct waits_scratch 
 {
 	struct tacho_wait_call *call = &scratch->note.call;
 	const char *regs = saved_registers();
-	uint64_t number = SAVED(uint32_t, regs, number);
+	uint64_t number = SAVED(uint32_t, regs, settings.registers.number);
 	uint64_t arguments[TACHO_CALL_ARGUMENTS];
 
 	if ((int32_t)number >= 0)
@@ -103,7 +103,7 @@ TACHO_WAIT_INLINE void read_call(struct task_struct *task, struct waits_scratch 
 	const struct tacho_call_signature signature = { given->operand, given->operand_at,
 							given->timeout, given->timeout_at };
 	for (size_t i = 0; i < TACHO_CALL_ARGUMENTS; i++)
-		arguments[i] = SAVED(uint64_t, regs, arguments[i]);
+		arguments[i] = SAVED(uint64_t, regs, settings.registers.arguments[i]);
 	tacho_wait_call_operand(0, signature, arguments, call);
 	tacho_wait_call_timeout(0, signature, arguments, call);
 }
@@ -182,8 +182,10 @@ __noinline int tacho_known_stack_id(const struct tacho_known_stack_key *key)
 TACHO_WAIT_INLINE void note_stack(struct waits_scratch *scratch, uint32_t pid)
 {
 	const char *regs = saved_registers();
-	struct tacho_known_stack_key key = { SAVED(uint64_t, regs, ip), SAVED(uint64_t, regs, sp),
-					     SAVED(uint64_t, regs, link), pid, 0 };
+	struct tacho_known_stack_key key = { SAVED(uint64_t, regs, settings.registers.ip),
+					     SAVED(uint64_t, regs, settings.registers.sp),
+					     SAVED(uint64_t, regs, settings.registers.link), pid,
+					     0 };
 
 	scratch->stack_size = 0;
 	for (uint32_t way = 0; way < TACHO_KNOWN_STACK_WAYS; way++) {
