@@ -83,6 +83,7 @@ enum tacho_warning_kind {
 	/* Waits and the critical path */
 	TACHO_WARN_NO_WAKERS = 55,	/* what ended some waits was not recorded */
 	TACHO_WARN_UNSAMPLED_TIME = 56, /* threads ran for longer than their samples show */
+	TACHO_WARN_NO_WAIT_CAUSES = 57, /* short waits have no system call or resource */
 };
 
 TACHO_API enum tacho_warning_kind tacho_warning_kind(const struct tacho_error *warning);

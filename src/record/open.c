@@ -67,17 +67,28 @@ static struct tacho_error *fork_command(struct tacho_recorder *recorder)
 	return is_target ? tacho_target_set_child(&recorder->sampled, child->pid) : NULL;
 }
 
-/* Without it, the causes of waits are read from /proc. Its times are of one clock. */
+/* Without it, the causes of waits are read from /proc. */
 static void load_waits_program(struct tacho_recorder *recorder)
 {
 	struct tacho_planned_event *switches = &recorder->plan.events.items[recorder->plan.chosen];
 	struct perf_event_attr *attr = &switches->live.attr;
+	struct tacho_error *err =
+		recorder->opts.sampling.clock != CLOCK_MONOTONIC
+			? tacho_error_new(TACHO_ERR_UNSUPPORTED, "leave out -k",
+					  "BPF can only be used with the monotonic clock")
+			: tacho_waits_bpf_open(recorder->bpf ? tacho_python_bpf_stub(recorder->bpf)
+							     : -1,
+					       switches->unwinds && !attr->exclude_callchain_kernel,
+					       &recorder->waits_bpf);
 
-	if (recorder->opts.sampling.clock != CLOCK_MONOTONIC)
-		return;
-	tacho_error_free(tacho_waits_bpf_open(
-		recorder->bpf ? tacho_python_bpf_stub(recorder->bpf) : -1,
-		switches->unwinds && !attr->exclude_callchain_kernel, &recorder->waits_bpf));
+	/* Other users are told of what else they lack. */
+	if (err && recorder->plan.wakeups.id)
+		tacho_warn_error(
+			recorder->diagnostics, TACHO_WARN_NO_WAIT_CAUSES, NULL,
+			tacho_error_within(err,
+					   "only waits of about 10 ms or more get their causes"));
+	else
+		tacho_error_free(err);
 	if (recorder->waits_bpf && switches->unwinds)
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
 }

@@ -7,7 +7,8 @@ causes() {
 }
 
 test_a_lock_and_its_holder() {
-	tacho record --wall waits lock
+	tacho record --wall waits lock 2>messages
+	lacks messages warning
 	tacho export --wakers --no-inline >folded
 	has folded ';look_up;.*;\[futex table_lock\];\[woken by helper\];.*;hold;rebuild;'
 	has folded ';\[clock_nanosleep\];\[woken by a timer\]'

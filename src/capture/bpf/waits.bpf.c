@@ -21,7 +21,8 @@ struct waits_scratch {
 	struct tacho_switch_note note;
 	uint64_t room_for_frames[TACHO_KERNEL_FRAMES];
 	uint64_t stack[TACHO_KNOWN_STACK_TOP / sizeof(uint64_t)];
-	uint32_t stack_size; /* how much of it has been read at this switch */
+	struct tacho_known_stack_key key;
+	uint32_t stack_size; /* how much of `stack` has been read at this switch */
 };
 
 struct {
@@ -111,7 +112,7 @@ TACHO_WAIT_INLINE void read_call(struct task_struct *task, struct waits_scratch 
 /* Not inlined or static, so that the verifier goes through each of these once. */
 int tacho_note_call(void);
 int tacho_note_file(void);
-int tacho_known_stack_id(const struct tacho_known_stack_key *key);
+int tacho_known_stack_id(void);
 
 TACHO_WAIT_INLINE struct waits_scratch *find_scratch(void)
 {
@@ -155,12 +156,16 @@ TACHO_WAIT_INLINE bool read_top(struct waits_scratch *scratch, uint64_t sp, uint
 	return scratch->stack_size;
 }
 
-__noinline int tacho_known_stack_id(const struct tacho_known_stack_key *key)
+__noinline int tacho_known_stack_id(void)
 {
 	struct waits_scratch *scratch = find_scratch();
-	const struct tacho_known_stack *known = key ? bpf_map_lookup_elem(&known_stacks, key) : 0;
 
-	if (!scratch || !known)
+	if (!scratch)
+		return NO_MORE_WAYS;
+
+	const struct tacho_known_stack_key *key = &scratch->key;
+	const struct tacho_known_stack *known = bpf_map_lookup_elem(&known_stacks, key);
+	if (!known)
 		return NO_MORE_WAYS;
 	if (!read_top(scratch, key->sp, known->top_size))
 		return 0;
@@ -182,16 +187,17 @@ __noinline int tacho_known_stack_id(const struct tacho_known_stack_key *key)
 TACHO_WAIT_INLINE void note_stack(struct waits_scratch *scratch, uint32_t pid)
 {
 	const char *regs = saved_registers();
-	struct tacho_known_stack_key key = { SAVED(uint64_t, regs, settings.registers.ip),
-					     SAVED(uint64_t, regs, settings.registers.sp),
-					     SAVED(uint64_t, regs, settings.registers.link), pid,
-					     0 };
 
+	scratch->key =
+		(struct tacho_known_stack_key){ SAVED(uint64_t, regs, settings.registers.ip),
+						SAVED(uint64_t, regs, settings.registers.sp),
+						SAVED(uint64_t, regs, settings.registers.link), pid,
+						0 };
 	scratch->stack_size = 0;
 	for (uint32_t way = 0; way < TACHO_KNOWN_STACK_WAYS; way++) {
-		key.way = way;
+		scratch->key.way = way;
 
-		const int id = tacho_known_stack_id(&key);
+		const int id = tacho_known_stack_id();
 		if (id > 0)
 			scratch->note.known_stack = (uint32_t)id;
 		if (id)

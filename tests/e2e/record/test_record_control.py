@@ -195,7 +195,8 @@ def test_waiting_is_weighed_by_time_not_by_switches(recorded):
     once_us, often_us = map(int, record("--wall", recorded, "sleeps").stdout.split())
     found = samples()
     for function, us in ("one_long_sleep", once_us), ("many_short_sleeps", often_us):
-        assert time_under(found, "off-cpu-sleeping", function) == pytest.approx(us * 1000, rel=0.1)
+        waits = (time_under(found, f"off-cpu-{s}", function) for s in ("sleeping", "runnable"))
+        assert sum(waits) == pytest.approx(us * 1000, rel=0.1)
     assert Counter(line.strip()[:-1] for line in perf_lines("event")) == Counter(
         sample["event"] for sample in found
     )

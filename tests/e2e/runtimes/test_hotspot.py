@@ -171,7 +171,7 @@ def test_a_thread_that_was_blocked_before_recording(shapes):
 def test_a_thread_that_blocks_while_recording(shapes):
     need_root()
     tacho("record", "--wall", "-N", *shapes("spin", 200))
-    folded = tacho("export").stdout
+    folded = tacho("export", "--kernel-waits").stdout
     assert re.search(r"Shapes\.main;java\.lang\.Thread\.sleep.*;schedule", folded)
 
 

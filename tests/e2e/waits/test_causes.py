@@ -156,6 +156,15 @@ def test_an_ordinary_user_gets_long_waits_from_proc(waits, scene, call, caller, 
         assert time_under(caller, f"[{call} {resource}]", flags=["--causes"]) == found
 
 
+def test_root_without_bpf_is_told_and_gets_long_waits_with_their_wakers(waits):
+    need_root()
+    done = record("--wall", "-k", "monotonic_raw", waits, "pipe")
+    facts = facts_in(done.stdout)
+    assert "get their causes" in done.stderr and "leave out -k" in done.stderr
+    cause = ("read", facts["resource"], f"{facts['helper']}:helper")
+    assert rows("syscall,resource,waker")[0] == (cause, facts["waited_ns"])
+
+
 def test_a_thread_that_was_blocked_before():
     with running("sh", "-c", "echo ok; read line") as target:
         wait_until(lambda: " S " in Path(f"/proc/{target.pid}/stat").read_text())
