@@ -116,21 +116,35 @@ struct tacho_build_id tacho_build_id_of_module(const char *name)
 	return from_notes_file(path);
 }
 
-int tacho_vdso_open(void)
+static int open_copy(const void *bytes, size_t size)
 {
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-	int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+	const int fd = memfd_create("vdso", MFD_CLOEXEC);
 
 	if (fd < 0)
 		return -1;
 
-	/* The section headers come last. */
-	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	TACHO_SCOPED(tacho_error) err = tacho_file_write(fd, header, size, "[vdso]");
+	TACHO_SCOPED(tacho_error) err = tacho_file_write(fd, bytes, size, "[vdso]");
 	if (!err)
 		return fd;
 	close(fd);
 	return -1;
+}
+
+int tacho_vdso_open(void)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	/* The section headers come last. */
+	return header ? open_copy(header,
+				  header->e_shoff + (size_t)header->e_shnum * header->e_shentsize)
+		      : -1;
+}
+
+struct tacho_build_id tacho_build_id_of_bytes(const void *bytes, size_t size)
+{
+	TACHO_AUTOCLOSE int fd = open_copy(bytes, size);
+
+	return tacho_build_id_of_fd(fd);
 }
 
 struct tacho_build_id tacho_build_id_of_vdso(void)

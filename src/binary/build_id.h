@@ -30,6 +30,7 @@ struct tacho_build_id tacho_build_id_of_kernel(void);
 /** `name` is as in /proc/modules, with or without brackets around it. */
 struct tacho_build_id tacho_build_id_of_module(const char *name);
 struct tacho_build_id tacho_build_id_of_vdso(void);
+struct tacho_build_id tacho_build_id_of_bytes(const void *bytes, size_t size);
 
 /** A file in memory with a copy of this process's vDSO, or -1. */
 int tacho_vdso_open(void);

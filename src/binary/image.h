@@ -42,6 +42,7 @@ struct tacho_image_spec {
 	enum tacho_image_kind kind;
 	enum tacho_language language; /* native, but for TACHO_IMAGE_RUNTIME */
 	bool guest;		      /* this machine's files and kernel say nothing about it */
+	bool is_32_bit; /* of a vDSO, as those have one name in the kernel's records */
 	/** As recorded; "[kernel.kallsyms]" for the kernel, and "/tmp/perf-PID.map" for JIT code.
 	 */
 	const char *path;
@@ -212,6 +213,7 @@ struct tacho_image_part {
 		TACHO_PART_LINES,
 		TACHO_PART_CFI,
 		TACHO_PART_BOUNDS,
+		TACHO_PART_CALL_TARGETS,
 		TACHO_PART_GOT,
 		TACHO_PART_KCORE,
 		TACHO_PART_RUNTIMES,

@@ -315,7 +315,7 @@ static struct tacho_image *image_new(struct tacho_images *images,
 static struct image_key key_of(const struct tacho_image_spec *spec)
 {
 	struct image_key key = {
-		.kind_and_guest = (uint64_t)spec->kind << 1 | spec->guest,
+		.kind_and_guest = (uint64_t)spec->kind << 2 | spec->is_32_bit << 1 | spec->guest,
 		.path = (uintptr_t)spec->path,
 		.anchor = (uintptr_t)spec->anchor,
 		.life = (uintptr_t)spec->life,

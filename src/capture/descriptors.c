@@ -74,7 +74,7 @@ static struct tacho_error *open_descriptor(struct tacho_descriptors *descriptors
 	if (descriptors->waits_bpf && event->role == TACHO_ROLE_SWITCHES)
 		ioctl(descriptor.fd, PERF_EVENT_IOC_SET_BPF,
 		      tacho_waits_bpf_program(descriptors->waits_bpf));
-	else if (descriptors->bpf && event->unwinds &&
+	else if (descriptors->bpf && event->unwinds && !event->only_leaf &&
 		 event->live.attr.type != PERF_TYPE_TRACEPOINT &&
 		 !(event->parsed && event->parsed->function))
 		ioctl(descriptor.fd, PERF_EVENT_IOC_SET_BPF,

@@ -13,6 +13,7 @@
 #define SMALLEST_RING (512 * KIB)
 #define LARGEST_RING (16 * KIB * KIB)
 #define SMALLEST_STACK_COPY (16 * KIB)
+#define LEAF_STACK_BYTES 256
 /* How long a ring should last when nothing drains it, and how long it must. */
 #define WANTED_RING_MS 60
 #define NEEDED_RING_MS 7
@@ -204,10 +205,22 @@ static struct tacho_error *copy_stacks(struct tacho_planned_event *event, uint32
 		TACHO_MIN(bytes ? bytes : TACHO_MAX_STACK_BYTES,
 			  attr->sample_type & LATE_FIELDS ? STACK_COPY_WITH_LATE_FIELDS
 							  : TACHO_MAX_STACK_BYTES);
-	attr->exclude_callchain_user = 1;
+	/* perf would show the kernel's chain beside its own frames. */
+	attr->exclude_callchain_user = sampling->keep_stacks;
 	event->unwinds = !sampling->keep_stacks;
 	event->flexible_stack = !bytes;
 	return NULL;
+}
+
+/* A leaf may have no frame, so the kernel's chain of frame pointers skips its caller. */
+static void copy_leaves(struct tacho_planned_event *event)
+{
+	struct perf_event_attr *attr = &event->live.attr;
+
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user |= tacho_unwind_leaf_registers();
+	attr->sample_stack_user = LEAF_STACK_BYTES;
+	event->unwinds = event->only_leaf = true;
 }
 
 static struct tacho_error *set_stacks(struct tacho_planned_event *event,
@@ -224,6 +237,9 @@ static struct tacho_error *set_stacks(struct tacho_planned_event *event,
 	attr->exclude_callchain_user = sampling->only_kernel_frames;
 	if (stacks.method == TACHO_STACKS_DWARF && !sampling->only_kernel_frames)
 		return copy_stacks(event, stacks.bytes, sampling);
+	if (stacks.method == TACHO_STACKS_FP && !sampling->only_kernel_frames &&
+	    !sampling->keep_stacks && tacho_unwind_registers())
+		copy_leaves(event);
 	if (stacks.method != TACHO_STACKS_LBR)
 		return NULL;
 	if (attr->branch_sample_type)
@@ -293,7 +309,8 @@ static struct tacho_error *configure(struct tacho_plan *plan, struct tacho_plann
 	set_fields(attr, &sampling);
 	TACHO_TRY(set_stacks(event, sampling.stacks, &sampling));
 	/* AMD's IBS, and Intel's PEBS before Linux 6.15, replace only the instruction pointer. */
-	if (attr->sample_stack_user && (attr->precise_ip || event->live.most_precise))
+	if (attr->sample_stack_user && !event->only_leaf &&
+	    (attr->precise_ip || event->live.most_precise))
 		tacho_warn(diagnostics, TACHO_WARN_UNRELIABLE_STACKS, parsed->name,
 			   "remove the p or P modifier, or use --call-graph fp",
 			   "%s is a precise event: on many CPUs its address does not match the "
@@ -302,6 +319,7 @@ static struct tacho_error *configure(struct tacho_plan *plan, struct tacho_plann
 	if (leader->parsed->flags & TACHO_EVENT_SAMPLE_READ) {
 		read_in_samples(attr, parsed, &leader->live.attr);
 		event->unwinds = leader->unwinds;
+		event->only_leaf = leader->only_leaf;
 	}
 	if (parsed->cpus)
 		TACHO_TRY(tacho_ids_parse(parsed->cpus, &event->cpus));
@@ -381,7 +399,8 @@ static struct tacho_error *add_wakeups(struct tacho_plan *plan, const struct tac
 				       const struct tacho_sampling *sampling)
 {
 	const bool inherit = !sampling->no_inherit;
-	const bool copies = tacho_vec_last(&plan->events)->unwinds;
+	const bool copies =
+		tacho_vec_last(&plan->events)->unwinds && !tacho_vec_last(&plan->events)->only_leaf;
 	struct tacho_planned_event *event = add_wakeup_event(plan, TACHO_ROLE_WAKEUPS, inherit);
 
 	if (!event)

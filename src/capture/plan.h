@@ -33,6 +33,7 @@ struct tacho_planned_event {
 	/** Open it on whole CPUs though the target is threads, and drop other threads' samples. */
 	bool cpu_wide;
 	bool unwinds;	     /* its stack copies become callchains */
+	bool only_leaf;	     /* but they only complete the kernel's */
 	bool flexible_stack; /* the size of those copies is ours to choose */
 };
 

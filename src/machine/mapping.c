@@ -172,6 +172,7 @@ struct tacho_error *tacho_map_from_mmap(struct tacho_images *images, struct tach
 		}
 	} else if (tacho_starts_with(mmap->path, "[vdso")) {
 		spec.kind = TACHO_IMAGE_VDSO;
+		spec.is_32_bit = mmap->start <= UINT32_MAX;
 		out->bias = mmap->start;
 	} else {
 		if (tacho_mmap_is_program(mmap))

@@ -170,8 +170,8 @@ static bool looks_broken(const struct tacho_profile *profile, uint32_t stack)
 }
 
 /* The stack may look valid, but it has skipped the callers of such a function. */
-static bool starts_without_frame_pointer(const struct tacho_profile *profile, uint32_t frame,
-					 int8_t *verdicts)
+static bool lacks_frame_pointer(const struct tacho_profile *profile, uint32_t frame,
+				int8_t *verdicts)
 {
 	const struct tacho_function *function = tacho_profile_function(profile, frame);
 	int8_t *verdict = &verdicts[function - profile->functions.items];
@@ -192,13 +192,29 @@ static bool has_frame_pointer_stacks(const struct tacho_profile *profile, uint32
 	return recorded && !(recorded->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
+/* The recorder finds the caller of such a leaf, which leaves a gap only if it is another such. */
+static bool skips_callers(const struct tacho_profile *profile, const struct tacho_entry_key *key,
+			  int8_t *verdicts)
+{
+	size_t depth, at = 0;
+	const uint32_t *frames = tacho_profile_stack(profile, key->stack, &depth);
+
+	if (!lacks_frame_pointer(profile, key->frame, verdicts))
+		return false;
+	if (!profile->events.items[key->event].recorded->attr.sample_stack_user)
+		return true;
+	for (unsigned passed = 0; at < depth; at++)
+		if (!tacho_profile_function(profile, frames[at])->inlined && passed++)
+			break;
+	return at == depth || lacks_frame_pointer(profile, frames[at], verdicts);
+}
+
 static bool is_unreliable(const struct tacho_profile *profile, const struct tacho_entry_key *key,
 			  int8_t *verdicts)
 {
 	return key->stack_end == TACHO_STACK_UNCHECKED && key->stack && !profile->opts.max_stack &&
 	       has_frame_pointer_stacks(profile, key->event) &&
-	       (looks_broken(profile, key->stack) ||
-		starts_without_frame_pointer(profile, key->frame, verdicts));
+	       (looks_broken(profile, key->stack) || skips_callers(profile, key, verdicts));
 }
 
 static void add_bad_stack(const struct tacho_profile *profile, const struct tacho_entry *entry,

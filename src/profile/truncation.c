@@ -1,12 +1,10 @@
 #include "profile/truncation.h"
 
 #include <ctype.h>
-#include <elf.h>
 
 #include "binary/code.h"
 #include "binary/dwarf/lines.h"
 #include "binary/elf/gopclntab.h"
-#include "stack/calls.h"
 #include "stack/rules.h"
 
 /* Frame pointers fail in the leaves of most libraries; past this share the callers are lost too. */
@@ -46,12 +44,10 @@ enum cause {
 	RECORD_LIMIT,
 	NO_TABLE,
 	ASSEMBLY,
-	MUSL,
 	OTHER_CPU,
 	GO_RUNTIME,
 	JAVA_CODE,
 	JIT_CODE,
-	FIBER,
 	STACK_SWITCH,
 	PRECISE,
 	BAD_RULE,
@@ -68,6 +64,7 @@ enum cause {
 };
 
 #define USE_FRAME_POINTERS "build with -fno-omit-frame-pointer and record with -g"
+#define KEEP_FRAME_POINTERS "build with -fno-omit-frame-pointer, and record without --keep-stacks"
 #define KEEP_JAVA_FRAME_POINTERS "run java with -XX:+PreserveFramePointer"
 
 static const struct {
@@ -77,35 +74,32 @@ static const struct {
 			 "copy more: record with --call-graph dwarf,65528" },
 	[FULL_COPY] = { "full copy",
 			"the kernel copies at most 64 KiB of a stack, and stops at a page that is not in memory",
-			USE_FRAME_POINTERS },
+			KEEP_FRAME_POINTERS },
 	[NOT_COPIED] = { "page fault",
 			 "the kernel cannot copy a stack while it handles a page fault on that stack",
-			 USE_FRAME_POINTERS },
+			 KEEP_FRAME_POINTERS },
 	[SIGNAL_STACK] = { "signal stack",
 			   "a signal handler ran on an alternate stack, and only that one was copied",
-			   USE_FRAME_POINTERS },
+			   "build the handler and the code that it interrupts with "
+			   "-fno-omit-frame-pointer" },
 	[KERNEL_LIMIT] = { "frame limit", "they reach the kernel's limit on frames",
 			   "record with --call-graph dwarf, or with --call-graph fp,N after raising "
 			   "kernel.perf_event_max_stack to N" },
 	[RECORD_LIMIT] = { "record size", "they have more frames than fit in a sample", NULL },
-	[NO_TABLE] = { "no unwind table", "that code has no unwind table",
+	[NO_TABLE] = { "no unwind table",
+		       "that code has no unwind table, and its instructions do not show its caller",
 		       "build it with -fasynchronous-unwind-tables (assembly needs .cfi directives), "
 		       "or install its debug symbols, and record again" },
 	[ASSEMBLY] = { "assembly", "that assembly code has no unwind table, or a wrong one",
 		       "describe its frames with .cfi directives" },
-	[MUSL] = { "musl", "musl libc is built without unwind tables",
-		   "link with glibc, or with a musl configured with --enable-debug" },
-	[OTHER_CPU] = { "other CPU", "only x86-64 and AArch64 code can be unwound",
+	[OTHER_CPU] = { "other CPU", "only x86 and AArch64 code can be unwound",
 			USE_FRAME_POINTERS },
 	[GO_RUNTIME] = { "Go", "the Go runtime switches stacks there",
-			 "record with -g, since Go keeps frame pointers; for cgo, also add "
-			 "-fno-omit-frame-pointer to CGO_CFLAGS" },
+			 "record without --keep-stacks; for cgo, also add -fno-omit-frame-pointer to "
+			 "CGO_CFLAGS" },
 	[JAVA_CODE] = { "Java", "Java's JIT code has no frame pointers", KEEP_JAVA_FRAME_POINTERS },
 	[JIT_CODE] = { "JIT", "that JIT code has neither an unwind table nor a frame pointer",
 		       NULL },
-	[FIBER] = { "fiber",
-		    "that is the entry of a fiber or coroutine, whose own frames are complete",
-		    NULL },
 	[STACK_SWITCH] = { "stack switch",
 			   "an exception, longjmp or context switch was replacing the stack",
 			   NULL },
@@ -227,12 +221,16 @@ static bool is_signal_frame(const struct ending_key *key, struct code_point poin
 {
 	const char *name = key->stream->recording.arch;
 	const struct tacho_arch *cpu = name ? tacho_arch_find(name) : NULL;
-	struct tacho_rules rules;
 
-	if (!cpu || !point.image)
-		return false;
-	tacho_rules_find(cpu, point.image, point.offset, &rules);
-	return rules.row.signal;
+	return cpu && point.image && tacho_sigreturn_at(cpu, point.image, point.offset);
+}
+
+static bool is_go_switch(struct code_point point)
+{
+	struct tacho_go_frame go;
+
+	return is_kind(point, TACHO_IMAGE_ELF) && tacho_go_frame(point.image, point.offset, &go) &&
+	       go.writes_sp;
 }
 
 static bool lacks_java_option(const struct tacho_stream *stream)
@@ -257,30 +255,6 @@ static bool is_assembly(struct code_point point)
 	       tacho_ends_with(file, ".asm");
 }
 
-/* In a static program, musl is known by a symbol of its own. */
-static bool has_musl(const struct tacho_image *image)
-{
-	static const char symbol[] = "\0__init_libc";
-	const struct tacho_bytes file = tacho_image_code(image, 0, UINT64_MAX);
-
-	return strstr(image->spec.path, "ld-musl") || strstr(image->spec.path, "-linux-musl/") ||
-	       (file.size && memmem(file.data, file.size, symbol, sizeof(symbol)));
-}
-
-/* makecontext gives a fiber the first instruction of a function as its return address. */
-static bool is_fiber_entry(const struct ending_key *key)
-{
-	static const char *const names[] = { "__start_context", "make_fcontext",
-					     "coroutine_trampoline", "coro_init", NULL };
-	const struct tacho_code_range next =
-		tacho_function_range(key->last.image, key->last.offset + 1);
-
-	return key->user_depth > 1 &&
-	       (symbol_has(key->last, names) ||
-		(next.start < next.end && next.start == key->last.offset + 1 &&
-		 !tacho_image_symbol(key->last.image, key->last.offset)));
-}
-
 static bool switches_stacks(struct code_point point)
 {
 	static const char *const names[] = { "_Unwind_",	   "unw_resume",    "longjmp",
@@ -292,11 +266,10 @@ static bool switches_stacks(struct code_point point)
 				tacho_starts_with(point.image->name, "libunwind")));
 }
 
-static enum cause cause_in_code(const struct ending_key *key, bool has_musl_code)
+static enum cause cause_in_code(const struct ending_key *key)
 {
 	const struct code_point last = key->last;
-	const char *function;
-	uint32_t size;
+	struct tacho_go_frame go;
 
 	if (!last.image)
 		return key->user_depth ? UNMAPPED : OTHER_CPU;
@@ -304,24 +277,20 @@ static enum cause cause_in_code(const struct ending_key *key, bool has_musl_code
 		return lacks_java_option(key->stream) ? JAVA_CODE : JIT_CODE;
 
 	const uint16_t machine = tacho_image_machine(last.image, last.offset);
-	if (machine && machine != EM_X86_64 && machine != EM_AARCH64)
+	if (machine && !tacho_arch_of_machine(machine))
 		return OTHER_CPU;
-	if (tacho_go_frame(last.image, last.offset, &function, &size))
+	if (tacho_go_frame(last.image, last.offset, &go))
 		return GO_RUNTIME;
-	if (is_fiber_entry(key))
-		return FIBER;
 	if (switches_stacks(last) || switches_stacks(key->other))
 		return STACK_SWITCH;
 	if (key->end == TACHO_STACK_BAD_FRAME && key->recorded->attr.precise_ip)
 		return PRECISE;
-	if (key->end == TACHO_STACK_NO_RULE && has_musl_code)
-		return MUSL;
 	if (is_assembly(last))
 		return ASSEMBLY;
 	return key->end == TACHO_STACK_NO_RULE ? NO_TABLE : BAD_RULE;
 }
 
-static enum cause cause_of(const struct ending_key *key, bool has_musl_code)
+static enum cause cause_of(const struct ending_key *key)
 {
 	const struct perf_event_attr *attr = &key->recorded->attr;
 
@@ -336,6 +305,8 @@ static enum cause cause_of(const struct ending_key *key, bool has_musl_code)
 	case TACHO_STACK_COPY_ENDED:
 		if (is_signal_frame(key, key->other))
 			return SIGNAL_STACK;
+		if (is_go_switch(key->last))
+			return GO_RUNTIME;
 		if (has_short_copies(key))
 			return SHORT_COPY;
 		return key->in_kernel && key->user_depth == 1 ? NOT_COPIED : FULL_COPY;
@@ -346,7 +317,7 @@ static enum cause cause_of(const struct ending_key *key, bool has_musl_code)
 			return UNMAPPED;
 		return attr->sample_type & PERF_SAMPLE_STACK_USER ? FILE_MISSING : FILE_UNREAD;
 	default:
-		return cause_in_code(key, has_musl_code);
+		return cause_in_code(key);
 	}
 }
 
@@ -362,31 +333,13 @@ struct culprit {
 	uint64_t weight;
 };
 
-struct musl_image {
-	uint64_t address; /* of the tacho_image */
-	bool checked, found;
-};
-
 static void find_culprits(const struct tacho_truncations *truncations, struct tacho_table *out)
 {
-	TACHO_LOCAL(tacho_table) images = TACHO_TABLE(uint64_t, struct musl_image);
-
 	for (uint32_t i = 0; i < truncations->endings.count; i++) {
 		const struct ending *ending = tacho_table_at(&truncations->endings, i);
 		const struct code_point last = ending->key.last;
-		struct musl_image *musl =
-			tacho_table_get(&images, &(uint64_t){ (uintptr_t)last.image });
-
-		if (!musl)
-			return;
-		if (!musl->checked && ending->key.end == TACHO_STACK_NO_RULE &&
-		    is_kind(last, TACHO_IMAGE_ELF)) {
-			musl->found = has_musl(last.image);
-			musl->checked = true;
-		}
-
 		const struct culprit_key key = {
-			cause_of(&ending->key, musl->found), ending->key.event, last.image,
+			cause_of(&ending->key), ending->key.event, last.image,
 			last.image ? tacho_image_symbol(last.image, last.offset) : NULL
 		};
 		struct culprit *culprit = tacho_table_get(out, &key);

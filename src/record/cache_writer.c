@@ -7,6 +7,7 @@
 #include "binary/jit/jit_copies.h"
 #include "binary/locate/mapped_files.h"
 #include "binary/locate/retain.h"
+#include "kernel/proc.h"
 #include "machine/mapping.h"
 
 /* Looking for images that nothing maps goes through every process, so wait for one of these. */
@@ -25,7 +26,8 @@ struct tacho_cache_writer {
 	struct tacho_images *images;
 	struct tacho_recording *recording;
 	struct tacho_diagnostics *diagnostics;
-	struct tacho_build_id vdso_id;
+	struct tacho_build_id vdso_id, vdso32_id;
+	struct tacho_text vdso32;
 	struct tacho_mapped_files files;
 	TACHO_VEC(struct image_status) status;	    /* by the image's id */
 	TACHO_VEC(const struct tacho_image *) last; /* to copy when a file ends */
@@ -79,6 +81,7 @@ void tacho_cache_writer_free(struct tacho_cache_writer *cache_writer)
 	if (cache_writer->started)
 		pthread_join(cache_writer->thread, NULL);
 	tacho_mapped_files_fini(&cache_writer->files);
+	tacho_text_fini(&cache_writer->vdso32);
 	tacho_vec_fini(&cache_writer->status);
 	tacho_vec_fini(&cache_writer->held);
 	tacho_vec_fini(&cache_writer->jit);
@@ -196,16 +199,30 @@ static void make_anonymous(struct tacho_mmap *mmap)
 	mmap->inode = mmap->generation = 0;
 }
 
+/* A 32-bit process has another vDSO than ours. The first that is still running shows it. */
+static struct tacho_build_id identify_vdso32(struct tacho_cache_writer *cache_writer,
+					     const struct tacho_mmap *mmap)
+{
+	if (cache_writer->vdso32_id.size)
+		return cache_writer->vdso32_id;
+	cache_writer->vdso32.length = 0;
+
+	void *bytes = tacho_text_extend(&cache_writer->vdso32, mmap->length);
+	if (bytes &&
+	    tacho_proc_read_memory(mmap->tid, mmap->start, bytes, mmap->length) == mmap->length)
+		cache_writer->vdso32_id = tacho_build_id_of_bytes(bytes, mmap->length);
+	return cache_writer->vdso32_id;
+}
+
 struct tacho_error *tacho_cache_writer_identify(struct tacho_cache_writer *cache_writer,
 						struct tacho_mmap *mmap, struct tacho_map *out)
 {
 	const bool is_code = !(mmap->record->misc & PERF_RECORD_MISC_MMAP_DATA);
 	bool is_program = is_code && tacho_mmap_is_program(mmap), is_jit = false;
 
-	/* A 32-bit process has another vDSO than ours. */
-	if (is_code && !cache_writer->opts.no_table && strcmp(mmap->path, "[vdso]") == 0 &&
-	    mmap->start > UINT32_MAX)
-		mmap->build_id = cache_writer->vdso_id;
+	if (is_code && !cache_writer->opts.no_table && strcmp(mmap->path, "[vdso]") == 0)
+		mmap->build_id = mmap->start > UINT32_MAX ? cache_writer->vdso_id
+							  : identify_vdso32(cache_writer, mmap);
 	if (is_program && !mmap->build_id.size &&
 	    !tacho_mapped_files_identify(&cache_writer->files, cache_writer->images, mmap, &is_jit))
 		return tacho_error_no_memory();
@@ -214,6 +231,10 @@ struct tacho_error *tacho_cache_writer_identify(struct tacho_cache_writer *cache
 		is_program = false;
 	}
 	TACHO_TRY(tacho_map_from_mmap(cache_writer->images, NULL, mmap, out));
+	if (out->image->spec.is_32_bit && mmap->build_id.size)
+		tacho_image_hold_bytes(
+			out->image, (struct tacho_bytes){ tacho_text_string(&cache_writer->vdso32),
+							  cache_writer->vdso32.length });
 	if (!is_program)
 		return NULL;
 

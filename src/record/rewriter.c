@@ -89,6 +89,7 @@ struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
 			(struct tacho_chain_builder){ .unwind = tacho_runtimes_unwind,
 						      .unwind_context = &rewriter->runtimes };
 	rewriter->blocked.runtimes = rewriter->chains.unwind_context;
+	rewriter->chains.is_live = true;
 	rewriter->machines = tacho_machines_new(rewriter->images);
 	rewriter->cache_writer =
 		tacho_cache_writer_new(keeping, rewriter->images, &schema->stored, diagnostics);
@@ -316,13 +317,14 @@ static void write_unwound(struct tacho_runtimes *runtimes, struct tacho_sample *
 }
 
 /* Give a sample the callchain that its copy of the stack unwinds to. */
-static struct tacho_error *unwind(struct tacho_rewriter *rewriter, const struct tacho_view *view,
-				  const struct tacho_sample *live, struct tacho_sample *sample,
+static struct tacho_error *unwind(struct tacho_rewriter *rewriter, const struct tacho_route *route,
+				  const struct tacho_view *view, struct tacho_sample *sample,
 				  struct tacho_record *record)
 {
 	struct tacho_chain chain;
 
-	TACHO_TRY(tacho_chain_build(&rewriter->chains, live, view, &chain));
+	TACHO_TRY((route->only_leaf ? tacho_chain_build_from_leaf : tacho_chain_build)(
+		&rewriter->chains, &rewriter->decoder->sample, view, &chain));
 	sample->callchain = chain.words;
 	sample->callchain_depth = TACHO_MIN(chain.count, MAX_FRAMES);
 	set_stack_end(record, chain.count > MAX_FRAMES ? TACHO_STACK_TOO_DEEP : chain.end);
@@ -371,7 +373,7 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 	rewriter->runtimes.overlay.words.count = 0;
 	rewriter->runtimes.walk.leaves_cpu = route->switches;
 	if (route->unwinds)
-		TACHO_TRY(unwind(rewriter, &view, live, &sample, &record));
+		TACHO_TRY(unwind(rewriter, route, &view, &sample, &record));
 	else if (sample.user_stack.size)
 		TACHO_TRY(keep_all(rewriter, view.user));
 	TACHO_TRY(keep_images(rewriter, &view, &sample));
@@ -390,6 +392,7 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 
 /* The copy that every wake-up has is too short for a runtime's reader. */
 static struct tacho_error *unwind_waker(struct tacho_rewriter *rewriter,
+					const struct tacho_route *route,
 					const struct tacho_view *view, struct tacho_sample *sample,
 					struct tacho_record *record)
 {
@@ -400,7 +403,7 @@ static struct tacho_error *unwind_waker(struct tacho_rewriter *rewriter,
 		rewriter->chains.unwind = NULL;
 	rewriter->runtimes.walk.leaves_cpu = false;
 
-	struct tacho_error *err = unwind(rewriter, view, live, sample, record);
+	struct tacho_error *err = unwind(rewriter, route, view, sample, record);
 	rewriter->chains.unwind = usual.unwind;
 	return err;
 }
@@ -433,7 +436,7 @@ static struct tacho_error *take_wakeup(struct tacho_rewriter *rewriter,
 	sample.record = &record;
 	rewriter->runtimes.overlay.words.count = 0;
 	if (is_ours && route->unwinds)
-		TACHO_TRY(unwind_waker(rewriter, &view, &sample, &record));
+		TACHO_TRY(unwind_waker(rewriter, route, &view, &sample, &record));
 	if (wakeup.in_soft_interrupt && !woken->cause.is_loopback &&
 	    !(is_ours && woken->cause.cause == TACHO_WAIT_SYSCALL &&
 	      woken->cause.kind != TACHO_RESOURCE_LOCK &&

@@ -170,6 +170,7 @@ static struct tacho_error *add_route(struct tacho_schema *schema, const struct t
 		.switches = event->role == TACHO_ROLE_SWITCHES,
 		.wakes = tacho_role_is_wakeups(event->role),
 		.unwinds = event->unwinds,
+		.only_leaf = event->only_leaf,
 		.cpu_wide = event->cpu_wide,
 		.calls = event->function ? calls_of(schema, event->function) : NULL,
 		.function = event->function,

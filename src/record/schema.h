@@ -17,7 +17,7 @@ struct tacho_route {
 	const struct tacho_recorded_event *stored;
 	uint64_t stored_id;
 	uint32_t lane; /* the same for descriptors of the same event and CPU */
-	bool tracks, switches, wakes, unwinds, cpu_wide;
+	bool tracks, switches, wakes, unwinds, only_leaf, cpu_wide;
 	/* Of a probe that times calls, whose samples become those of the stored event `calls`. */
 	const struct tacho_recorded_event *calls;
 	const struct tacho_timed_function *function;

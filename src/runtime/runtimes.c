@@ -107,8 +107,10 @@ struct tacho_error *tacho_runtimes_unwind(void *context, struct tacho_unwinder *
 
 	if (!process || !tacho_walk_start(&walk->native, unwinder, view->user, &sample->user_regs,
 					  sample->user_stack, &pc, &walk->end))
-		return (walk->lacks_registers ? tacho_unwind_recovering : tacho_unwind)(
-			unwinder, view->user, &sample->user_regs, sample->user_stack, out, out_end);
+		return walk->lacks_registers
+			       ? tacho_unwind_recovering(unwinder, view->user, &sample->user_regs,
+							 sample->user_stack, out, out_end)
+			       : tacho_unwind(unwinder, view->user, sample, out, out_end);
 	walk->tid = view->tid;
 	runtimes->seen_ns = walk->time_ns = monotonic_time(runtimes, sample->record->time_ns);
 	for (size_t i = 0; i < TACHO_RUNTIME_KINDS; i++)

@@ -1,146 +1,5 @@
 #include "runtime/x86.h"
 
-/*
- * What follows each opcode. '.': nothing; 'b', 'w': 1 or 2 bytes; 'z': 2 or 4, by the operand size;
- * 'v': 2, 4 or 8; 'q': 8; 'm': a ModRM operand; 'B', 'Z': that, and then as 'b' or 'z'.
- * 'p' is a prefix, and 'x' is not expected.
- */
-static const char one_byte[] = "mmmmbzxxmmmmbzxx"
-			       "mmmmbzxxmmmmbzxx"
-			       "mmmmbzpxmmmmbzpx"
-			       "mmmmbzpxmmmmbzpx"
-			       "pppppppppppppppp"
-			       "................"
-			       "xxxmppppzZbBxxxx"
-			       "bbbbbbbbbbbbbbbb"
-			       "BZxBmmmmmmmmmmmm"
-			       "..........x....."
-			       "qqqq....bz......"
-			       "bbbbbbbbvvvvvvvv"
-			       "BBw.xxBZx.xxxxxx"
-			       "mmmmxxx.mmmmmmmm"
-			       "bbbbxxxxzzxbxxxx"
-			       "pxppx.mm......mm";
-
-static const char after_0f[] = "mmmmx.xxxxxxxmxx"
-			       "mmmmmmmmmmmmmmmm"
-			       "xxxxxxxxmmmmmmmm"
-			       "x.x.xxxxxxxxxxxx"
-			       "mmmmmmmmmmmmmmmm"
-			       "mmmmmmmmmmmmmmmm"
-			       "mmmmmmmmmmmmmmmm"
-			       "BBBBmmm.mmmmmmmm"
-			       "zzzzzzzzzzzzzzzz"
-			       "mmmmmmmmmmmmmmmm"
-			       "xx.mBmxxxxxmBmmm"
-			       "mmmmmmmmmxBmmmmm"
-			       "mmBmBBBm........"
-			       "mmmmmmmmmmmmmmmm"
-			       "mmmmmmmmmmmmmmmm"
-			       "mmmmmmmmmmmmmmmx";
-
-enum {
-	REX_B = 1,
-	REX_X = 2,
-	REX_R = 4,
-	REX_W = 8
-};
-
-struct x86_encoding {
-	unsigned map; /* 0: one byte; 1: after 0f; 2: after 0f 38; 3: after 0f 3a */
-	bool is_vector, is_short, is_memory;
-	uint8_t rex, opcode;
-	uint8_t reg, rm; /* in memory, `rm` is the base, unless there is none or also an index */
-	int32_t displacement, immediate;
-};
-
-static void read_opcode(struct tacho_cursor *code, struct x86_encoding *out)
-{
-	uint8_t byte;
-
-	while (one_byte[byte = tacho_cursor_u8(code)] == 'p') {
-		out->rex = byte >> 4 == 4 ? byte : 0;
-		out->is_short |= byte == 0x66;
-	}
-	out->is_vector = byte == 0xc4 || byte == 0xc5 || byte == 0x62;
-	if (out->is_vector) {
-		const unsigned first = tacho_cursor_u8(code);
-
-		out->map = byte == 0xc5 ? 1 : first & 7;
-		tacho_cursor_take(code, byte == 0x62 ? 2 : byte == 0xc4, 1);
-		byte = tacho_cursor_u8(code);
-	} else if (byte == 0x0f) {
-		byte = tacho_cursor_u8(code);
-		out->map = byte == 0x38 ? 2 : byte == 0x3a ? 3 : 1;
-		if (out->map > 1)
-			byte = tacho_cursor_u8(code);
-	}
-	out->opcode = byte;
-}
-
-static int32_t read_signed(struct tacho_cursor *code, size_t size)
-{
-	if (size == 1)
-		return (int8_t)tacho_cursor_u8(code);
-	if (size == 4)
-		return (int32_t)tacho_cursor_u32(code);
-	tacho_cursor_take(code, size, 1);
-	return 0;
-}
-
-static void read_operand(struct tacho_cursor *code, struct x86_encoding *out)
-{
-	const unsigned modrm = tacho_cursor_u8(code), mode = modrm >> 6;
-	unsigned base = modrm & 7;
-	bool has_index = false;
-
-	out->reg = (modrm >> 3 & 7) | (out->rex & REX_R ? 8 : 0);
-	out->is_memory = mode != 3;
-	if (out->is_memory && base == 4) {
-		const unsigned sib = tacho_cursor_u8(code);
-
-		has_index = (sib >> 3 & 7) != 4 || out->rex & REX_X;
-		base = sib & 7;
-	}
-
-	const bool is_absolute = mode == 0 && base == 5;
-
-	out->rm = has_index || is_absolute ? TACHO_X86_NO_REGISTER
-					   : (uint8_t)(base | (out->rex & REX_B ? 8 : 0));
-	out->displacement = read_signed(code, mode == 2 || is_absolute ? 4 : mode == 1);
-}
-
-static char form_of(const struct x86_encoding *encoding)
-{
-	if (encoding->map > 1)
-		return encoding->map == 3 ? 'B' : 'm';
-	return (encoding->map ? after_0f : one_byte)[encoding->opcode];
-}
-
-static size_t immediate_size(const struct x86_encoding *encoding, char form)
-{
-	const size_t full = encoding->is_short && !(encoding->rex & REX_W) ? 2 : 4;
-
-	if (!encoding->map && (encoding->opcode | 1) == 0xf7 && (encoding->reg & 7) < 2) /* test */
-		return encoding->opcode & 1 ? full : 1;
-	switch (form) {
-	case 'b':
-	case 'B':
-		return 1;
-	case 'w':
-		return 2;
-	case 'z':
-	case 'Z':
-		return full;
-	case 'v':
-		return encoding->rex & REX_W ? 8 : full;
-	case 'q':
-		return 8;
-	default:
-		return 0;
-	}
-}
-
 static struct tacho_x86_instruction effect(enum tacho_x86_kind kind, unsigned reg, unsigned base,
 					   int32_t value)
 {
@@ -153,7 +12,7 @@ static struct tacho_x86_instruction plain(enum tacho_x86_kind kind, unsigned reg
 	return effect(kind, reg, TACHO_X86_NO_REGISTER, 0);
 }
 
-static struct tacho_x86_instruction with_constant(const struct x86_encoding *e)
+static struct tacho_x86_instruction with_constant(const struct tacho_x86_encoding *e)
 {
 	switch (e->is_memory ? -1 : e->reg & 7) {
 	case 0:
@@ -167,7 +26,7 @@ static struct tacho_x86_instruction with_constant(const struct x86_encoding *e)
 	}
 }
 
-static struct tacho_x86_instruction on_words(const struct x86_encoding *e)
+static struct tacho_x86_instruction on_words(const struct tacho_x86_encoding *e)
 {
 	switch (e->opcode) {
 	case 0x81:
@@ -189,11 +48,10 @@ static struct tacho_x86_instruction on_words(const struct x86_encoding *e)
 	}
 }
 
-static struct tacho_x86_instruction classify(const struct x86_encoding *e)
+static struct tacho_x86_instruction classify(const struct tacho_x86_encoding *e)
 {
 	const unsigned none = TACHO_X86_NO_REGISTER, operand = e->is_memory ? none : e->rm,
-		       in_opcode = (e->opcode & 7U) | (e->rex & REX_B ? 8 : 0),
-		       extension = e->reg & 7U;
+		       in_opcode = tacho_x86_opcode_register(e), extension = e->reg & 7U;
 
 	if (e->map || e->is_vector)
 		return e->map == 1 && e->opcode >> 4 == 8
@@ -224,6 +82,8 @@ static struct tacho_x86_instruction classify(const struct x86_encoding *e)
 		return plain(TACHO_X86_RETURN, none);
 	case 0xc9:
 		return plain(TACHO_X86_LEAVE, none);
+	case 0xcd: /* int */
+		return plain(TACHO_X86_STOP, none);
 	case 0xe8:
 		return plain(TACHO_X86_CALL, none);
 	case 0xff:
@@ -235,28 +95,20 @@ static struct tacho_x86_instruction classify(const struct x86_encoding *e)
 					      : TACHO_X86_OTHER,
 			     operand);
 	default:
-		return e->rex & REX_W ? on_words(e) : plain(TACHO_X86_OTHER, none);
+		return e->rex & TACHO_X86_REX_W ? on_words(e) : plain(TACHO_X86_OTHER, none);
 	}
 }
 
 struct tacho_x86_instruction tacho_x86_decode(struct tacho_cursor code)
 {
-	const size_t size = code.left = TACHO_MIN(code.left, TACHO_X86_MAX_LENGTH);
-	struct x86_encoding encoding = { 0 };
+	struct tacho_x86_encoding encoding;
 
-	read_opcode(&code, &encoding);
-
-	const char form = form_of(&encoding);
-
-	if (form == 'm' || form == 'B' || form == 'Z')
-		read_operand(&code, &encoding);
-	encoding.immediate = read_signed(&code, immediate_size(&encoding, form));
-	if (form == 'x' || code.overrun)
+	if (!tacho_x86_read(code, false, &encoding))
 		return plain(TACHO_X86_STOP, TACHO_X86_NO_REGISTER);
 
 	struct tacho_x86_instruction instruction = classify(&encoding);
 
-	instruction.length = (uint8_t)(size - code.left);
+	instruction.length = encoding.length;
 	return instruction;
 }
 

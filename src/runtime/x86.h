@@ -2,20 +2,7 @@
 #ifndef TACHO_RUNTIME_X86_H
 #define TACHO_RUNTIME_X86_H
 
-#include "base/cursor.h"
-
-#define TACHO_X86_MAX_LENGTH 15
-
-/** Registers as instructions number them. */
-enum {
-	TACHO_X86_RAX = 0,
-	TACHO_X86_RBX = 3,
-	TACHO_X86_RSP = 4,
-	TACHO_X86_RBP = 5,
-	TACHO_X86_R13 = 13,
-	TACHO_X86_REGISTERS = 16,
-	TACHO_X86_NO_REGISTER = TACHO_X86_REGISTERS,
-};
+#include "stack/code/x86_encoding.h"
 
 enum tacho_x86_kind {
 	TACHO_X86_OTHER,

@@ -2,8 +2,6 @@
 
 #include <elf.h>
 
-#include "base/cursor.h"
-
 /* A string literal as bytes. */
 #define CODE(literal) (literal), sizeof(literal) - 1
 
@@ -60,22 +58,6 @@ static int32_t x86_64_stub_pushed(struct tacho_bytes section, size_t at)
 	if (code_is(section, at, CODE("\xe9")) || code_is(section, at, CODE("\xf2\xe9"))) /* jmp */
 		return 8;
 	return 0;
-}
-
-/* It must begin by setting a frame pointer, which the bytes just before cannot have popped. */
-static enum tacho_frame_shape x86_64_frame_shape(struct tacho_bytes function, size_t at)
-{
-	const size_t prologue_size = 4, longest_epilogue = 32;
-	size_t start = code_is(function, 0, CODE("\xf3\x0f\x1e\xfa")) ? 4 : 0; /* endbr64 */
-
-	if (at < start + prologue_size ||
-	    !code_is(function, start, CODE("\x55\x48\x89\xe5"))) /* push %rbp; mov %rsp,%rbp */
-		return TACHO_SHAPE_UNKNOWN;
-	for (size_t i = at - TACHO_MIN(at, longest_epilogue); i < at; i++)
-		if (code_is(function, i, CODE("\x5d")) || /* pop %rbp */
-		    code_is(function, i, CODE("\xc9")))	  /* leave */
-			return TACHO_SHAPE_UNKNOWN;
-	return TACHO_SHAPE_FRAME_POINTER;
 }
 
 static struct tacho_branch x86_64_direct(enum tacho_branch_kind kind, struct tacho_bytes code,
@@ -183,6 +165,32 @@ static size_t x86_64_frame_size(struct tacho_bytes function, size_t at, size_t p
 	return pushed + (size_t)locals;
 }
 
+static const struct tacho_arch_register i386_registers[] = {
+	{ 0, 0, 11 },		 /* eax */
+	{ 1, 2, 10 },		 /* ecx */
+	{ 2, 3, 9 },		 /* edx */
+	{ 3, 1, 8 },		 /* ebx */
+	{ 4, 7, 7 },		 /* esp */
+	{ 5, 6, 6 },		 /* ebp */
+	{ 6, 4, 5 },		 /* esi */
+	{ 7, 5, 4 },		 /* edi */
+	{ TACHO_CFI_PC, 8, 14 }, /* eip */
+};
+
+static int32_t i386_stub_pushed(struct tacho_bytes section, size_t at)
+{
+	if (at < 16 && code_is(section, 0, CODE("\xff\xb3"))) /* push 4(%ebx) */
+		return at == 0 ? 4 : 8;
+	return x86_64_stub_pushed(section, at) / 2;
+}
+
+/* Position-independent code counts from the GOT, so any instruction may. */
+static bool i386_takes_address(struct tacho_bytes file, size_t at, uint64_t offset,
+			       uint64_t elf_addr)
+{
+	return elf_addr == offset || (uint32_t)signed_at(file, at, 4) == elf_addr;
+}
+
 /* Numbers, bits and words all agree. */
 #define ONE(n) { n, n, n },
 #define FOUR(n) ONE(n) ONE((n) + 1) ONE((n) + 2) ONE((n) + 3)
@@ -201,31 +209,6 @@ static int32_t aarch64_stub_pushed(struct tacho_bytes section, size_t at)
 			    CODE("\xf0\x7b\xbf\xa9"))) /* stp x16, x30, [sp, #-16]! */
 			return 16;
 	return 0;
-}
-
-/* The vDSO has no unwind table, but its functions make no calls and leave the stack alone. */
-static enum tacho_frame_shape aarch64_frame_shape(struct tacho_bytes function, size_t at)
-{
-	static const struct {
-		uint32_t mask, bits;
-	} signs_of_frame[] = {
-		{ 0xfc000000, 0x94000000 }, /* bl */
-		{ 0xfeff0000, 0xd63f0000 }, /* blr, also with authentication */
-		{ 0x0a0003e0, 0x080003e0 }, /* a load or store at sp */
-		{ 0xbf80001f, 0x9100001f }, /* sp = a register plus or minus a number */
-		{ 0xbfe0001f, 0x8b20001f }, /* sp = a register plus or minus another */
-	};
-	struct tacho_cursor code = { function.data, function.size, BYTE_ORDER == BIG_ENDIAN,
-				     false };
-
-	while (code.left >= sizeof(uint32_t)) {
-		uint32_t instruction = tacho_cursor_u32(&code);
-
-		for (size_t i = 0; i < TACHO_COUNT(signs_of_frame); i++)
-			if ((instruction & signs_of_frame[i].mask) == signs_of_frame[i].bits)
-				return TACHO_SHAPE_UNKNOWN;
-	}
-	return at < function.size ? TACHO_SHAPE_AS_CALLED : TACHO_SHAPE_UNKNOWN;
 }
 
 static struct tacho_branch aarch64_branch_at(struct tacho_bytes code, size_t at)
@@ -264,17 +247,20 @@ static const struct tacho_arch cpus[] = {
 	{
 		.names = { "x86_64", "amd64" },
 		.machine = EM_X86_64,
+		.word = 8,
 		.sp = 7,
 		.fp = 6,
+		.preserved = 0xf048, /* rbx, rbp, r12 to r15 */
 		.link = TACHO_CFI_PC,
 		.pc = 16,
 		.registers = x86_64_registers,
 		.register_count = TACHO_COUNT(x86_64_registers),
-		.sigreturn = { CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") }, /* mov $15,%rax; syscall */
-		.context_offset = 40, /* the start of a ucontext_t */
+		/* mov $15 to rax or to eax; syscall. The context is in a ucontext_t. */
+		.sigreturns = { { { CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") }, 40 },
+				{ { CODE("\xb8\x0f\0\0\0\x0f\x05") }, 40 } },
 		.address_bits = { 64 },
 		.stub_pushed = x86_64_stub_pushed,
-		.frame_shape = x86_64_frame_shape,
+		.decode = tacho_decode_x86_64,
 		.code_alignment = 1,
 		.branch_at = x86_64_branch_at,
 		.takes_address = x86_64_takes_address,
@@ -283,20 +269,44 @@ static const struct tacho_arch cpus[] = {
 	{
 		.names = { "aarch64", "arm64" },
 		.machine = EM_AARCH64,
+		.word = 8,
 		.sp = 31,
 		.fp = 29,
+		.preserved = 0x7ff80000, /* x19 to x30 */
 		.link = 30,
 		.pc = 32,
 		.registers = aarch64_registers,
 		.register_count = TACHO_COUNT(aarch64_registers),
-		.sigreturn = { CODE("\x68\x11\x80\xd2\x01\0\0\xd4") }, /* mov x8, #139; svc #0 */
-		.context_offset = 312, /* a siginfo_t, the start of a ucontext_t, a fault address */
+		/* mov x8, #139; svc #0. Before the context: a siginfo_t, and part of a ucontext_t.
+		 */
+		.sigreturns = { { { CODE("\x68\x11\x80\xd2\x01\0\0\xd4") }, 312 } },
 		.address_bits = { 52, 48, 47, 42, 39, 36 },
 		.stub_pushed = aarch64_stub_pushed,
-		.frame_shape = aarch64_frame_shape,
+		.decode = tacho_decode_aarch64,
 		.code_alignment = 4,
 		.branch_at = aarch64_branch_at,
 		.takes_address = aarch64_takes_address,
+	},
+	{
+		.names = { "i686", "i386" },
+		.machine = EM_386,
+		.word = 4,
+		.sp = 4,
+		.fp = 5,
+		.preserved = 0xe8, /* ebx, ebp, esi, edi */
+		.link = TACHO_CFI_PC,
+		.pc = 8,
+		.registers = i386_registers,
+		.register_count = TACHO_COUNT(i386_registers),
+		/* mov $173,%eax, or pop %eax and mov $119,%eax; int $0x80 */
+		.sigreturns = { { { CODE("\xb8\xad\0\0\0\xcd\x80") }, 160 },
+				{ { CODE("\x58\xb8\x77\0\0\0\xcd\x80") }, 4 } },
+		.address_bits = { 32 },
+		.stub_pushed = i386_stub_pushed,
+		.decode = tacho_decode_i386,
+		.code_alignment = 1,
+		.branch_at = x86_64_branch_at,
+		.takes_address = i386_takes_address,
 	},
 };
 
@@ -307,4 +317,36 @@ const struct tacho_arch *tacho_arch_find(const char *arch)
 			if (strcmp(arch, cpus[i].names[j]) == 0)
 				return &cpus[i];
 	return NULL;
+}
+
+const struct tacho_arch *tacho_arch_of_machine(uint16_t machine)
+{
+	for (size_t i = 0; i < TACHO_COUNT(cpus); i++)
+		if (cpus[i].machine == machine)
+			return &cpus[i];
+	return NULL;
+}
+
+bool tacho_arch_next_call(const struct tacho_arch *cpu, struct tacho_bytes code, size_t *at,
+			  uint64_t *out_target)
+{
+	const uint8_t *bytes = code.data, x86_call = 0xe8;
+
+	while (*at < code.size) {
+		const uint8_t *next = cpu->link == TACHO_CFI_PC
+					      ? memchr(bytes + *at, x86_call, code.size - *at)
+					      : bytes + *at;
+
+		if (!next)
+			break;
+
+		const size_t start = (size_t)(next - bytes);
+		const struct tacho_branch branch = cpu->branch_at(code, start);
+
+		*at = start + cpu->code_alignment;
+		*out_target = start + (uint64_t)branch.distance;
+		if (branch.kind == TACHO_BRANCH_CALL)
+			return true;
+	}
+	return false;
 }

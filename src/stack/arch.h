@@ -3,12 +3,7 @@
 #define TACHO_STACK_ARCH_H
 
 #include "binary/dwarf/cfi.h"
-
-enum tacho_frame_shape {
-	TACHO_SHAPE_UNKNOWN,
-	TACHO_SHAPE_AS_CALLED,
-	TACHO_SHAPE_FRAME_POINTER,
-};
+#include "stack/code/instruction.h"
 
 enum tacho_branch_kind {
 	TACHO_BRANCH_NONE,
@@ -27,7 +22,10 @@ struct tacho_branch {
 struct tacho_arch {
 	const char *names[2]; /* as uname gives it, and as perf may */
 	uint16_t machine;     /* EM_* */
+	uint8_t word;	      /* the size of an address */
 	uint8_t sp, fp;
+	/** A bit for each register that a function keeps for its caller, but the stack pointer. */
+	uint32_t preserved;
 	/** Where a call leaves the return address; TACHO_CFI_PC if it is pushed. */
 	uint8_t link;
 	/** The register that instruction pointers are read from in CFI expressions. */
@@ -39,20 +37,21 @@ struct tacho_arch {
 	} * registers;
 	size_t register_count;
 
-	/** The code that returns from a signal handler, and how far above sp the context is. */
-	struct tacho_bytes sigreturn;
-	int32_t context_offset;
+	/** The ways to return from a signal handler, and how far above sp each has the context. */
+	struct tacho_sigreturn {
+		struct tacho_bytes code;
+		int32_t context_offset;
+	} sigreturns[2];
 
 	/** Widths that addresses may have, below a pointer's signature: widest first, then 0. */
 	uint8_t address_bits[8];
 
 	/** How many bytes have been pushed since the call, at this place in a section of stubs. */
 	int32_t (*stub_pushed)(struct tacho_bytes section, size_t at);
-	/** What a function's code shows of its frame at this place in it. */
-	enum tacho_frame_shape (*frame_shape)(struct tacho_bytes function, size_t at);
 
 	/** Instructions start at multiples of this. */
 	uint8_t code_alignment;
+	tacho_decode_insn *decode;
 	/** The branch that starts here, supposing that an instruction does. */
 	struct tacho_branch (*branch_at)(struct tacho_bytes code, size_t at);
 	/** Whether an instruction here in a file may compute the address of the code at `offset`.
@@ -69,5 +68,10 @@ struct tacho_arch {
 
 /** The CPU with this name, or NULL. */
 const struct tacho_arch *tacho_arch_find(const char *arch);
+const struct tacho_arch *tacho_arch_of_machine(uint16_t machine);
+
+/** Move *at past the next bytes that look like a direct call. Its target counts from the start. */
+bool tacho_arch_next_call(const struct tacho_arch *cpu, struct tacho_bytes code, size_t *at,
+			  uint64_t *out_target);
 
 #endif

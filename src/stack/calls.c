@@ -138,3 +138,10 @@ bool tacho_function_may_have_pointer(const struct tacho_arch *cpu,
 	}
 	return false;
 }
+
+bool tacho_is_c_library(const struct tacho_image *image)
+{
+	return tacho_starts_with(image->name, "libc.") || tacho_starts_with(image->name, "libc-") ||
+	       tacho_starts_with(image->name, "libpthread") ||
+	       tacho_starts_with(image->name, "ld-musl");
+}

@@ -32,4 +32,6 @@ bool tacho_call_target(const struct tacho_arch *cpu, const struct tacho_image *i
 bool tacho_function_may_have_pointer(const struct tacho_arch *cpu,
 				     const struct tacho_code_range *function);
 
+bool tacho_is_c_library(const struct tacho_image *image);
+
 #endif

@@ -1,6 +1,7 @@
 #include "stack/chain.h"
 
 #include "format/perf_off_cpu.h"
+#include "stack/kernel_chain.h"
 
 #define KERNEL_DEFAULT_MAX_STACK 127
 
@@ -97,12 +98,9 @@ static void allow_for_exec(struct tacho_chain_builder *builder, const struct tac
 		*end = TACHO_STACK_WHOLE;
 }
 
-static struct tacho_error *add_unwound(struct tacho_chain_builder *builder,
-				       const struct tacho_sample *sample,
-				       const struct tacho_view *view, enum tacho_stack_end *out_end)
+static struct tacho_error *prepare_unwinder(struct tacho_chain_builder *builder,
+					    const struct tacho_sample *sample)
 {
-	size_t user;
-
 	if (!builder->unwinder && !builder->cannot_unwind) {
 		TACHO_SCOPED(tacho_error) err =
 			tacho_unwinder_new(builder->arch, &builder->unwinder);
@@ -111,6 +109,49 @@ static struct tacho_error *add_unwound(struct tacho_chain_builder *builder,
 			return TACHO_STEAL(err);
 		builder->cannot_unwind = err != NULL;
 	}
+	if (builder->unwinder)
+		tacho_unwinder_set_moment(builder->unwinder, sample->record->time_ns,
+					  builder->is_live ? sample->record->tid : 0);
+	return NULL;
+}
+
+struct tacho_error *tacho_chain_build_from_leaf(struct tacho_chain_builder *builder,
+						const struct tacho_sample *sample,
+						const struct tacho_view *view,
+						struct tacho_chain *out)
+{
+	struct tacho_kernel_chain rest = tacho_kernel_chain_of(sample);
+	struct tacho_addresses *words = &builder->words;
+
+	*out = (struct tacho_chain){ sample->callchain, sample->callchain_depth,
+				     recorded_end(sample) };
+	TACHO_TRY(prepare_unwinder(builder, sample));
+	if (!rest.next || builder->cannot_unwind)
+		return NULL;
+
+	const size_t up_to_leaf = (size_t)(rest.next - sample->callchain);
+
+	words->count = 0;
+	if (!tacho_vec_append(words, sample->callchain, up_to_leaf))
+		return tacho_error_no_memory();
+	TACHO_TRY(tacho_kernel_chain_find_skipped(builder->unwinder, view->user, sample, words,
+						  &rest));
+	if (words->count == up_to_leaf)
+		return NULL;
+	if (!tacho_vec_append(words, rest.next, rest.left))
+		return tacho_error_no_memory();
+	out->words = words->items;
+	out->count = words->count;
+	return NULL;
+}
+
+static struct tacho_error *add_unwound(struct tacho_chain_builder *builder,
+				       const struct tacho_sample *sample,
+				       const struct tacho_view *view, enum tacho_stack_end *out_end)
+{
+	size_t user;
+
+	TACHO_TRY(prepare_unwinder(builder, sample));
 	if (!begin_user_part(builder, sample, &user))
 		return tacho_error_no_memory();
 	*out_end = TACHO_STACK_NO_RULE;
@@ -122,8 +163,8 @@ static struct tacho_error *add_unwound(struct tacho_chain_builder *builder,
 		TACHO_TRY(builder->unwind(builder->unwind_context, builder->unwinder, sample, view,
 					  &builder->words, out_end));
 	else
-		TACHO_TRY(tacho_unwind(builder->unwinder, view->user, &sample->user_regs,
-				       sample->user_stack, &builder->words, out_end));
+		TACHO_TRY(tacho_unwind(builder->unwinder, view->user, sample, &builder->words,
+				       out_end));
 	if (leaf > 1 && !sample->user_stack.size && builder->words.count == leaf + 1)
 		allow_for_exec(builder, view, out_end);
 	return NULL;
@@ -148,6 +189,9 @@ struct tacho_error *tacho_chain_build(struct tacho_chain_builder *builder,
 		if (!add_branches(builder, sample))
 			return tacho_error_no_memory();
 		out->end = TACHO_STACK_UNCHECKED;
+	} else if (TACHO_UNLIKELY(sample->user_regs.values) &&
+		   !tacho_recorded_event_is_ours(sample->record->event)) {
+		return tacho_chain_build_from_leaf(builder, sample, view, out);
 	} else {
 		*out = (struct tacho_chain){ sample->callchain, sample->callchain_depth,
 					     recorded_end(sample) };

@@ -16,7 +16,7 @@ struct tacho_chain {
 	enum tacho_stack_end end;
 };
 
-/** For one thread. Set any of the first four members, and leave the rest zero. */
+/** For one thread. Set any of the first five members, and leave the rest zero. */
 struct tacho_chain_builder {
 	const char *arch;
 	enum tacho_runtime_view runtimes;
@@ -26,6 +26,7 @@ struct tacho_chain_builder {
 				      const struct tacho_view *view, struct tacho_addresses *out,
 				      enum tacho_stack_end *out_end);
 	void *unwind_context;
+	bool is_live; /* the samples' processes may still be running here */
 	struct tacho_unwinder *unwinder;
 	bool cannot_unwind;
 	struct tacho_addresses words;
@@ -41,6 +42,12 @@ TACHO_MUST_CHECK struct tacho_error *tacho_chain_build(struct tacho_chain_builde
 						       const struct tacho_sample *sample,
 						       const struct tacho_view *view,
 						       struct tacho_chain *out);
+
+/** The sample's callchain, with the callers after its leaf that only its registers and stack show.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_chain_build_from_leaf(
+	struct tacho_chain_builder *builder, const struct tacho_sample *sample,
+	const struct tacho_view *view, struct tacho_chain *out);
 
 static inline bool tacho_is_chain_marker(uint64_t word)
 {

@@ -73,9 +73,11 @@ static void push_register(struct frame_evaluation *eval, uint64_t number, uint64
 
 static void dereference(struct frame_evaluation *eval, uint64_t size)
 {
-	uint64_t value = 0;
+	const uint64_t address = pop(eval);
+	uint64_t value = eval->frame->red_zone;
 
-	check(eval, tacho_frame_load(eval->frame, pop(eval), &value));
+	if (!value || address >= eval->frame->stack_addr)
+		check(eval, tacho_frame_load(eval->frame, address, &value));
 	push(eval, size < sizeof(value) ? value & ((UINT64_C(1) << size * 8) - 1) : value);
 }
 

@@ -6,8 +6,7 @@
 #include "stack/recover.h"
 
 #include "binary/code.h"
-#include "stack/calls.h"
-#include "stack/rules.h"
+#include "stack/step.h"
 
 #define WORD sizeof(uint64_t)
 #define STACK_ALIGNMENT 16
@@ -42,25 +41,9 @@ struct candidates {
 
 static bool recover(struct recovery *recovery, struct tacho_walk *walk);
 
-static uint64_t offset_of(const struct tacho_walk *walk)
-{
-	return walk->frame.values[TACHO_CFI_PC] - walk->map->bias;
-}
-
-/* A call may be its function's last instruction. */
-static uint64_t code_offset(const struct tacho_walk *walk)
-{
-	return offset_of(walk) - !walk->interrupted;
-}
-
-static void find_rules(const struct tacho_walk *walk, struct tacho_rules *out)
-{
-	tacho_rules_find(walk->frame.cpu, walk->map->image, code_offset(walk), out);
-}
-
 static struct tacho_code_range function_of(const struct tacho_walk *walk)
 {
-	return tacho_function_range(walk->map->image, code_offset(walk));
+	return tacho_function_range(walk->map->image, tacho_walk_code_offset(walk));
 }
 
 static void set_register(struct tacho_walk *walk, uint8_t number, uint64_t value)
@@ -76,7 +59,7 @@ static uint8_t missing_register(const struct tacho_walk *walk, const struct tach
 	const uint8_t base = cfa->op_count ? walk->frame.cpu->fp : cfa->base;
 	const uint8_t link = walk->frame.cpu->link;
 
-	if (rules->end || rules->by_frame_pointer || rules->row.signal)
+	if (rules->end || rules->source == TACHO_RULE_FRAME_POINTER || rules->row.signal)
 		return NO_REGISTER;
 	if (base < TACHO_CFI_REGISTERS && !(walk->frame.known >> base & 1))
 		return base;
@@ -106,22 +89,20 @@ static enum tacho_stack_end step(struct recovery *recovery, struct tacho_walk *w
 	return recover(recovery, walk) ? step(recovery, walk, address) : end;
 }
 
-static enum tacho_call_link link_to(const struct tacho_walk *caller,
+static enum tacho_call_link link_to(struct tacho_walk *caller,
 				    const struct tacho_code_range *callee)
 {
-	struct tacho_rules rules;
-
 	if (caller->interrupted)
 		return TACHO_LINK_POSSIBLE;
 
-	const enum tacho_call_link link =
-		tacho_call_link(caller->frame.cpu, caller->map->image, offset_of(caller), callee);
+	const enum tacho_call_link link = tacho_call_link(caller->frame.cpu, caller->map->image,
+							  tacho_walk_offset(caller), callee);
 	if (link)
 		return link;
 	/* The kernel makes up a signal handler's return address, and a runtime may its root's. */
-	find_rules(caller, &rules);
-	return rules.row.signal || rules.end == TACHO_STACK_WHOLE ? TACHO_LINK_POINTER
-								  : TACHO_LINK_NONE;
+	const struct tacho_rules *rules = tacho_walk_rules(caller);
+	return rules->row.signal || rules->end == TACHO_STACK_WHOLE ? TACHO_LINK_POINTER
+								    : TACHO_LINK_NONE;
 }
 
 static struct trial try_value(struct recovery *recovery, const struct tacho_walk *from,
@@ -134,11 +115,11 @@ static struct trial try_value(struct recovery *recovery, const struct tacho_walk
 	set_register(&walk, number, value);
 	for (; !trial.contradicted && ++recovery->steps < MAX_STEPS; trial.callers++) {
 		const struct tacho_image *image = walk.map->image;
-		const uint64_t offset = code_offset(&walk);
+		const uint64_t offset = tacho_walk_code_offset(&walk);
 
 		trial.end = (trial.callers ? step : step_once)(recovery, &walk, &unused);
 		/* Any word may be 0: only the rules can vouch for a root. */
-		if (trial.end == TACHO_STACK_WHOLE && !walk.frame.values[TACHO_CFI_PC])
+		if (trial.end == TACHO_STACK_WHOLE && !tacho_walk_rules(&walk)->end)
 			trial.end = TACHO_STACK_BAD_FRAME;
 		if (trial.end)
 			break;
@@ -150,7 +131,11 @@ static struct trial try_value(struct recovery *recovery, const struct tacho_walk
 			trial.link = link;
 			trial.image = walk.map->image;
 		}
-		trial.contradicted = !link;
+		/* A pointer to any function that ends the program looks like the root of a fiber.
+		 */
+		trial.contradicted = !link || (!trial.callers &&
+					       tacho_walk_rules(&walk)->end == TACHO_STACK_WHOLE &&
+					       walk.rules->arrival == TACHO_ARRIVAL_PLANTED);
 	}
 	return trial;
 }
@@ -165,12 +150,8 @@ static bool is_possible(const struct trial *trial)
 /* It calls only once, so the frames that seem to lie below its callee are not left over. */
 static bool is_startup_code(const struct trial *trial)
 {
-	const bool in_libc = tacho_starts_with(trial->image->name, "libc.") ||
-			     tacho_starts_with(trial->image->name, "libc-") ||
-			     tacho_starts_with(trial->image->name, "libpthread");
-
 	return trial->end == TACHO_STACK_WHOLE && trial->link != TACHO_LINK_CERTAIN &&
-	       trial->callers <= (in_libc ? MAX_STARTUP_FRAMES : 1);
+	       trial->callers <= (tacho_is_c_library(trial->image) ? MAX_STARTUP_FRAMES : 1);
 }
 
 /* Any pointer to code further up the stack could be taken for a caller. Not all cast doubt. */
@@ -205,9 +186,9 @@ static uint64_t predict_frame(const struct tacho_walk *walk, const struct tacho_
 		if (rule->load && !rule->op_count && rule->base == TACHO_CFI_CFA)
 			pushed = TACHO_MAX(pushed, -(int64_t)rule->offset - cfa->offset);
 
-	const uint64_t size =
-		cpu->frame_size(tacho_image_code(function->image, function->start, function->end),
-				offset_of(walk) - function->start, (size_t)pushed, out_fixed);
+	const uint64_t size = cpu->frame_size(
+		tacho_image_code(function->image, function->start, function->end),
+		tacho_walk_offset(walk) - function->start, (size_t)pushed, out_fixed);
 
 	return walk->interrupted ? size : TACHO_ALIGN(size, STACK_ALIGNMENT);
 }
@@ -260,7 +241,7 @@ static void try_calls(struct recovery *recovery, const struct tacho_walk *leaf,
 	uint64_t target, unused = 0;
 
 	if (image->spec.kind != TACHO_IMAGE_ELF ||
-	    !tacho_call_target(cpu, image, offset_of(above), &target))
+	    !tacho_call_target(cpu, image, tacho_walk_offset(above), &target))
 		return;
 
 	const struct tacho_code_range caller = tacho_function_range(image, target);
@@ -308,18 +289,16 @@ static struct candidates find_return_address(struct recovery *recovery,
 
 static bool recover(struct recovery *recovery, struct tacho_walk *walk)
 {
-	struct tacho_rules rules;
+	const struct tacho_rules *rules = tacho_walk_rules(walk);
+	const uint8_t number = missing_register(walk, rules);
 
-	find_rules(walk, &rules);
-
-	const uint8_t number = missing_register(walk, &rules);
 	if (number == NO_REGISTER || recovery->nesting == MAX_NESTING)
 		return false;
 	recovery->nesting++;
 
 	const struct candidates found = number == walk->frame.cpu->link
 						? find_return_address(recovery, walk)
-						: find_frame_base(recovery, walk, &rules, number);
+						: find_frame_base(recovery, walk, rules, number);
 
 	recovery->nesting--;
 	if (found.count != 1 || found.trial.end != TACHO_STACK_WHOLE ||

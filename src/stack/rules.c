@@ -6,53 +6,65 @@
 #include "binary/code.h"
 #include "binary/dwarf/lines.h"
 #include "binary/elf/gopclntab.h"
+#include "binary/jit/jit_cfi.h"
+#include "stack/code/derive.h"
+#include "stack/go.h"
 
-/* How much code without rules, from a program's entry point on, counts as its start. */
-#define START_CODE_BYTES 128
+/* How far to look for a return that would prove a table wrong. */
+#define MAX_EPILOGUE_NODES 12
+#define MAX_FRAMELESS_NODES 4096
+#define MAX_STRAIGHT_BYTES 64
 
-static void add_rule(struct tacho_cfi_row *row, uint8_t target, uint8_t base, int32_t offset,
-		     bool load)
-{
-	row->rules[row->count++] = (struct tacho_cfi_rule){ target, base, load, .offset = offset };
-}
-
-/* For code that has touched nothing but the stack pointer since it was called. */
-static void use_call_state(const struct tacho_arch *cpu, int32_t pushed, struct tacho_cfi_row *row)
+void tacho_rules_add_call_state(const struct tacho_arch *cpu, int32_t pushed,
+				struct tacho_cfi_row *row)
 {
 	if (cpu->link == TACHO_CFI_PC) {
-		add_rule(row, TACHO_CFI_CFA, cpu->sp, pushed + 8, false);
-		add_rule(row, TACHO_CFI_PC, TACHO_CFI_CFA, -8, true);
+		tacho_rules_add(row, TACHO_CFI_CFA, cpu->sp, pushed + cpu->word, false);
+		tacho_rules_add(row, TACHO_CFI_PC, TACHO_CFI_CFA, -cpu->word, true);
 	} else {
-		add_rule(row, TACHO_CFI_CFA, cpu->sp, pushed, false);
-		add_rule(row, TACHO_CFI_PC, cpu->link, 0, false);
+		tacho_rules_add(row, TACHO_CFI_CFA, cpu->sp, pushed, false);
+		tacho_rules_add(row, TACHO_CFI_PC, cpu->link, 0, false);
 	}
 }
 
 static void use_frame_pointer(const struct tacho_arch *cpu, struct tacho_rules *out)
 {
-	out->by_frame_pointer = true;
-	add_rule(&out->row, TACHO_CFI_CFA, cpu->fp, 16, false);
-	add_rule(&out->row, TACHO_CFI_PC, TACHO_CFI_CFA, -8, true);
-	add_rule(&out->row, cpu->fp, TACHO_CFI_CFA, -16, true);
+	memset(&out->row, 0, sizeof(out->row));
+	out->end = TACHO_STACK_GOES_ON;
+	out->source = TACHO_RULE_FRAME_POINTER;
+	tacho_rules_add(&out->row, TACHO_CFI_CFA, cpu->fp, 2 * cpu->word, false);
+	tacho_rules_add(&out->row, TACHO_CFI_PC, TACHO_CFI_CFA, -cpu->word, true);
+	tacho_rules_add(&out->row, cpu->fp, TACHO_CFI_CFA, -2 * cpu->word, true);
 }
 
-static void use_signal_context(const struct tacho_arch *cpu, struct tacho_cfi_row *row)
+static void use_signal_context(const struct tacho_arch *cpu, int32_t context_offset,
+			       struct tacho_cfi_row *row)
 {
+	const size_t count = cpu->register_count;
+	size_t pc = 0;
+
+	while (cpu->registers[pc].number != TACHO_CFI_PC)
+		pc++;
 	row->signal = true;
-	add_rule(row, TACHO_CFI_CFA, cpu->sp, cpu->context_offset, false);
-	for (size_t i = 0; i < cpu->register_count; i++)
-		add_rule(row, cpu->registers[i].number, TACHO_CFI_CFA,
-			 cpu->registers[i].context_word * 8, true);
+	tacho_rules_add(row, TACHO_CFI_CFA, cpu->sp, context_offset, false);
+	for (size_t i = pc; i < pc + count; i++)
+		tacho_rules_add(row, cpu->registers[i % count].number, TACHO_CFI_CFA,
+				cpu->registers[i % count].context_word * cpu->word, true);
 }
 
-/* musl and Arm's vDSO have no rules for it. As a return address it is looked up one byte early. */
-static bool is_sigreturn(const struct tacho_arch *cpu, const struct tacho_image *image,
-			 uint64_t offset)
+/* musl, Go and Arm's vDSO have no rules for it. */
+const struct tacho_sigreturn *tacho_sigreturn_at(const struct tacho_arch *cpu,
+						 const struct tacho_image *image, uint64_t offset)
 {
-	size_t size = cpu->sigreturn.size;
-	struct tacho_bytes near = tacho_image_code(image, offset + 1 - size, offset + 1 + size);
+	for (size_t i = 0; i < TACHO_COUNT(cpu->sigreturns) && cpu->sigreturns[i].code.size; i++) {
+		const struct tacho_bytes code = cpu->sigreturns[i].code;
+		const struct tacho_bytes near =
+			tacho_image_code(image, offset + 1 - code.size, offset + 1 + code.size);
 
-	return near.size && memmem(near.data, near.size, cpu->sigreturn.data, size);
+		if (near.size && memmem(near.data, near.size, code.data, code.size))
+			return &cpu->sigreturns[i];
+	}
+	return NULL;
 }
 
 /* glibc for x86-64 has no rules from that system call to the return, as they differ by thread. */
@@ -82,102 +94,144 @@ static void use_clone_state(const struct tacho_arch *cpu, struct tacho_cfi_row *
 		{ DW_OP_breg7, .offset = 9 }, { DW_OP_deref, .offset = 11 },
 	};
 
-	add_rule(row, TACHO_CFI_CFA, cpu->sp, 8, false);
-	add_rule(row, TACHO_CFI_PC, 0, 0, false);
+	tacho_rules_add(row, TACHO_CFI_CFA, cpu->sp, 8, false);
+	tacho_rules_add(row, TACHO_CFI_PC, 0, 0, false);
 	row->rules[1].ops = return_address;
 	row->rules[1].op_count = TACHO_COUNT(return_address);
 }
 
-/* Go's own table is exact and outlasts stripping, but its runtime also switches stacks. */
-static bool find_in_go(const struct tacho_arch *cpu, const struct tacho_image *image,
-		       uint64_t offset, struct tacho_rules *out)
+static struct tacho_machine_code code_of(const struct tacho_rules_query *query)
 {
-	static const struct {
-		const char *function;
-		enum tacho_stack_end end;
-	} last_frames[] = {
-		{ "runtime.goexit", TACHO_STACK_WHOLE },
-		{ "runtime.mstart", TACHO_STACK_WHOLE },
-		{ "runtime.rt0_go", TACHO_STACK_WHOLE },
-		{ "runtime.mcall", TACHO_STACK_WHOLE },
-		{ "runtime.asmcgocall", TACHO_STACK_NO_RULE },
-		{ "runtime.cgocallback", TACHO_STACK_NO_RULE },
-		{ "runtime.morestack", TACHO_STACK_NO_RULE },
-		{ "runtime.systemstack", TACHO_STACK_NO_RULE },
-		{ "runtime.nanotime1", TACHO_STACK_NO_RULE },
-		{ "runtime.walltime", TACHO_STACK_NO_RULE },
-		{ "time.now", TACHO_STACK_NO_RULE },
-		{ "gogo", TACHO_STACK_NO_RULE },
-	};
-	const char *function;
-	uint32_t size;
-
-	if (!tacho_go_frame(image, offset, &function, &size) || size > INT32_MAX / 2)
-		return false;
-	for (size_t i = 0; i < TACHO_COUNT(last_frames); i++)
-		if (strcmp(function, last_frames[i].function) == 0)
-			out->end = last_frames[i].end;
-	if (cpu->link == TACHO_CFI_PC || !size) {
-		use_call_state(cpu, (int32_t)size, &out->row);
-	} else {
-		add_rule(&out->row, TACHO_CFI_CFA, cpu->sp, (int32_t)size, false);
-		add_rule(&out->row, TACHO_CFI_PC, cpu->sp, 0, true);
-	}
-	return true;
+	return query->generated
+		       ? *query->generated
+		       : tacho_machine_code_at(query->cpu, query->image, tacho_rules_offset(query));
 }
 
-/* The dynamic linker's start has no rule to say that it has no caller. */
-static bool is_start_code(const struct tacho_image *image, uint64_t offset)
+static enum tacho_derivation derive(const struct tacho_rules_query *query, uint32_t max_sure_nodes,
+				    struct tacho_cfi_row *out)
 {
-	uint64_t entry, start, end;
+	const struct tacho_machine_code code = code_of(query);
+	struct tacho_derive_opts opts = { &code, query->callees, query->offset, query->is_return,
+					  .max_sure_nodes = max_sure_nodes };
 
-	if (!tacho_image_entry_point(image, &entry) || offset - entry >= START_CODE_BYTES ||
-	    tacho_image_function_bounds(image, entry, &start, &end))
-		return false;
-
-	const struct tacho_symbol *symbol = tacho_image_symbol(image, offset);
-
-	return !symbol || strstr(symbol->linker_name, "_start");
+	/* Without a table, the first choice was by a return. */
+	opts.from_entry = query->choice == TACHO_RULES_SECOND &&
+			  !tacho_image_cfi_row(query->image, tacho_rules_offset(query), out);
+	memset(out, 0, sizeof(*out));
+	if (query->is_return && !tacho_machine_code_call_before(&code, query->offset, &opts.offset))
+		return TACHO_DERIVED_NOTHING;
+	return tacho_derive(&opts, out);
 }
 
-static enum tacho_frame_shape shape_at(const struct tacho_arch *cpu,
-				       const struct tacho_image *image, uint64_t offset)
+void tacho_rules_derive(const struct tacho_rules_query *query, struct tacho_rules *out)
+{
+	const enum tacho_derivation found = derive(query, 0, &out->row);
+
+	out->source = found == TACHO_DERIVED_WEAK_ROW ? TACHO_RULE_WEAK : TACHO_RULE_DERIVED;
+	out->end = found == TACHO_DERIVED_ROOT	    ? TACHO_STACK_WHOLE
+		   : found == TACHO_DERIVED_NOTHING ? TACHO_STACK_NO_RULE
+						    : TACHO_STACK_GOES_ON;
+}
+
+/*
+ * V8 compiles its built-in functions ahead of time, by the conventions of its JIT. In the stripped
+ * library that distributions ship, they are the code that has no table.
+ */
+static bool is_v8_builtin(const struct tacho_image *image, uint64_t offset)
 {
 	const struct tacho_symbol *symbol = tacho_image_symbol(image, offset);
 
-	/*
-	 * V8 compiles its built-in functions ahead of time, by the conventions of its JIT. In the
-	 * stripped library that distributions ship, they are the code that has no table.
-	 */
-	if (symbol ? tacho_starts_with(symbol->linker_name, "Builtins_")
-		   : tacho_starts_with(image->name, "libnode.so"))
-		return TACHO_SHAPE_FRAME_POINTER;
-	if (!symbol)
-		return TACHO_SHAPE_UNKNOWN;
-	return cpu->frame_shape(tacho_image_code(image, symbol->start, symbol->end),
-				offset - symbol->start);
+	return symbol ? tacho_starts_with(symbol->linker_name, "Builtins_")
+		      : tacho_starts_with(image->name, "libnode.so");
 }
 
-static void find_without_table(const struct tacho_arch *cpu, const struct tacho_image *image,
-			       uint64_t offset, struct tacho_rules *out)
+static void find_without_table(const struct tacho_rules_query *query, struct tacho_rules *out)
 {
-	enum tacho_frame_shape shape = shape_at(cpu, image, offset);
+	const struct tacho_arch *cpu = query->cpu;
+	const struct tacho_image *image = query->image;
+	const uint64_t offset = tacho_rules_offset(query);
 	uint64_t start, end;
 
 	if (tacho_image_stubs(image, offset, &start, &end))
-		use_call_state(
+		tacho_rules_add_call_state(
 			cpu, cpu->stub_pushed(tacho_image_code(image, start, end), offset - start),
 			&out->row);
 	else if (follows_clone(cpu, image, offset))
 		use_clone_state(cpu, &out->row);
-	else if (is_start_code(image, offset))
-		out->end = TACHO_STACK_WHOLE;
-	else if (shape == TACHO_SHAPE_AS_CALLED || tacho_image_starts_hook(image, offset))
-		use_call_state(cpu, 0, &out->row);
-	else if (shape == TACHO_SHAPE_FRAME_POINTER)
+	else if (is_v8_builtin(image, offset))
 		use_frame_pointer(cpu, out);
 	else
-		out->end = TACHO_STACK_NO_RULE;
+		tacho_rules_derive(query, out);
+}
+
+/* By how much the instructions that run straight to here have moved sp, since the row began. */
+static int64_t unlisted_adjustment(const struct tacho_rules_query *query, uint8_t age)
+{
+	const struct tacho_arch *cpu = query->cpu;
+	const struct tacho_machine_code code = code_of(query);
+	struct tacho_insn insn;
+	int64_t sum = 0;
+
+	if (age > MAX_STRAIGHT_BYTES)
+		age = cpu->code_alignment == 1 ? 0 : MAX_STRAIGHT_BYTES;
+	for (uint64_t at = query->offset - age; at < query->offset; at += insn.length) {
+		tacho_machine_code_decode(&code, at, &insn);
+		sum = insn.flow == TACHO_INSN_NEXT ? sum : 0;
+		for (size_t i = 0; i < insn.count; i++) {
+			const struct tacho_operation *operation = &insn.operations[i];
+
+			if (operation->reg != cpu->sp || operation->kind == TACHO_OPERATION_STORE)
+				continue;
+			if (operation->kind != TACHO_OPERATION_SET || operation->base != cpu->sp)
+				return 0;
+			sum += operation->value;
+		}
+	}
+	return sum;
+}
+
+/*
+ * Assembly may have a table that says nothing of its frame, and some compilers describe a frame
+ * only between its prologue and its epilogue. Such a row could lead to an old return address.
+ */
+static void correct_table(const struct tacho_rules_query *query, struct tacho_rules *out)
+{
+	const struct tacho_arch *cpu = query->cpu;
+	struct tacho_cfi_rule *cfa = &out->row.rules[0];
+	const bool is_frameless = cfa->offset == (cpu->link == TACHO_CFI_PC ? cpu->word : 0);
+	struct tacho_cfi_row row;
+
+	if (query->is_return || out->row.signal || cfa->op_count || cfa->base != cpu->sp)
+		return;
+	if (derive(query, is_frameless ? MAX_FRAMELESS_NODES : MAX_EPILOGUE_NODES, &row) !=
+	    TACHO_DERIVED_ROW) {
+		const int64_t moved = unlisted_adjustment(query, out->row.age);
+
+		if (is_frameless && moved < 0 && moved > -INT32_MAX / 2) {
+			cfa->offset -= (int32_t)moved;
+		} else if (moved > 0 && moved == cfa->offset && cpu->link != TACHO_CFI_PC) {
+			memset(&out->row, 0, sizeof(out->row));
+			tacho_rules_add_call_state(cpu, 0, &out->row);
+		}
+		return;
+	}
+
+	const struct tacho_cfi_rule *found = &row.rules[0];
+	const bool is_on_stack = found->base == cpu->sp || found->base == cpu->fp;
+	uint64_t start, end;
+
+	/* A stub that jumps to the lazy binder has pushed its arguments. */
+	if (found->offset != cfa->offset &&
+	    tacho_image_stubs(query->image, query->offset, &start, &end))
+		return;
+	/* What loads its stack pointer from elsewhere, as longjmp does, does not return. */
+	if (found->base == cpu->sp && !found->load
+		    ? found->offset != cfa->offset
+		    : is_frameless &&
+			      (found->load ? is_on_stack : cpu->preserved >> found->base & 1)) {
+		memcpy(&out->row, &row, sizeof(row));
+		out->source = TACHO_RULE_DERIVED;
+	}
 }
 
 /*
@@ -198,40 +252,177 @@ static void count_pushed_pair(const struct tacho_arch *cpu, struct tacho_cfi_row
 	cfa->offset = (int32_t)((int64_t)cfa->offset + pair);
 }
 
-static void find_in_file(const struct tacho_arch *cpu, const struct tacho_image *image,
-			 uint64_t offset, struct tacho_rules *out)
+static bool is_entry_point(const struct tacho_rules_query *query)
 {
+	uint64_t entry;
+
+	return query->image->spec.kind == TACHO_IMAGE_ELF &&
+	       tacho_image_entry_point(query->image, &entry) && entry == query->offset;
+}
+
+/* Whoever makes a fiber gives its function a return address, at code that ends the fiber. */
+static bool ends_fiber(const struct tacho_rules_query *query, const struct tacho_machine_code *code)
+{
+	struct tacho_cfi_row row;
+	struct tacho_insn first;
+
+	/* It looks the same, and stacks have pointers to it. */
+	if (is_entry_point(query))
+		return false;
+	if (tacho_image_cfi_row(query->image, query->offset, &row) && row.outermost)
+		return true;
+	tacho_machine_code_decode(code, query->offset, &first);
+	return first.flow != TACHO_INSN_STOP && first.flow != TACHO_INSN_PADDING &&
+	       tacho_machine_code_is_instruction(code, query->offset) &&
+	       tacho_ends_at_once(code, query->callees, query->offset);
+}
+
+static void find_arrival(const struct tacho_rules_query *query, struct tacho_rules *out)
+{
+	const struct tacho_machine_code code = code_of(query);
+	uint64_t call;
+
+	if (!query->is_return || out->arrival || !code.bytes.size)
+		return;
+	if (out->row.signal) {
+		out->arrival = TACHO_ARRIVAL_PLANTED;
+	} else if (tacho_machine_code_call_before(&code, query->offset, &call)) {
+		out->arrival = TACHO_ARRIVAL_CALL;
+	} else if (code.image && !out->is_go && ends_fiber(query, &code)) {
+		out->arrival = TACHO_ARRIVAL_PLANTED;
+		out->end = TACHO_STACK_WHOLE;
+	} else {
+		out->arrival = TACHO_ARRIVAL_NONE;
+	}
+}
+
+/* While the kernel runs that system call, the address is just past it. */
+static const struct tacho_sigreturn *find_sigreturn(const struct tacho_rules_query *query)
+{
+	const struct tacho_sigreturn *found =
+		tacho_sigreturn_at(query->cpu, query->image, query->offset - 1);
+
+	if (query->is_return || !found ||
+	    tacho_sigreturn_at(query->cpu, query->image, query->offset))
+		return found;
+
+	const struct tacho_machine_code code = code_of(query);
+
+	return tacho_machine_code_is_entry(&code, query->offset) ? NULL : found;
+}
+
+/* Only such a function saves the registers in which a handler gets its arguments. */
+static bool raises_exceptions(const struct tacho_cfi_row *row)
+{
+	return !row->signal && row->count > 3 && row->rules[2].target == 0 && row->rules[2].load &&
+	       row->rules[3].target <= 2;
+}
+
+static void find_in_file(const struct tacho_rules_query *query, struct tacho_rules *out)
+{
+	const struct tacho_arch *cpu = query->cpu;
+	const struct tacho_image *image = query->image;
 	const struct tacho_image_files *files = tacho_image_files(image);
 
 	if (!files || files->machine != cpu->machine) {
 		out->end = TACHO_STACK_NO_IMAGE;
 		return;
 	}
-	if (is_sigreturn(cpu, image, offset)) {
-		use_signal_context(cpu, &out->row);
-	} else if (find_in_go(cpu, image, offset, out)) {
+
+	const struct tacho_sigreturn *sigreturn = find_sigreturn(query);
+
+	if (sigreturn) {
+		use_signal_context(cpu, sigreturn->context_offset, &out->row);
+	} else if (tacho_go_rules(query, out)) {
 		return;
-	} else if (tacho_image_cfi_row(image, offset, &out->row)) {
+	} else if (tacho_image_cfi_row(image, tacho_rules_offset(query), &out->row)) {
 		count_pushed_pair(cpu, &out->row);
-		out->end = out->row.outermost ? TACHO_STACK_WHOLE : TACHO_STACK_GOES_ON;
+		if (raises_exceptions(&out->row))
+			out->stack_switch = TACHO_SWITCH_HANDLER;
+		if (out->row.outermost || (!query->is_return && is_entry_point(query)))
+			out->end = TACHO_STACK_WHOLE;
+		else
+			correct_table(query, out);
 	} else if (files->runtime) {
 		memset(&out->row, 0, sizeof(out->row));
-		find_without_table(cpu, image, offset, out);
+		find_without_table(query, out);
 	} else {
 		out->end = TACHO_STACK_NO_IMAGE;
 	}
+	out->interrupts = out->row.signal;
 }
 
-void tacho_rules_find(const struct tacho_arch *cpu, const struct tacho_image *image,
-		      uint64_t offset, struct tacho_rules *out)
+static void find_in_generated(const struct tacho_rules_query *query, struct tacho_rules *out)
 {
+	if (query->choice == TACHO_RULES_FIRST && !query->generated &&
+	    tacho_jitdump_cfi_row(query->image, tacho_rules_offset(query), &out->row) &&
+	    !out->row.outermost)
+		return;
+	if (query->choice == TACHO_RULES_FIRST)
+		tacho_rules_derive(query, out);
+	if (out->end || out->source != TACHO_RULE_DERIVED)
+		use_frame_pointer(query->cpu, out);
+}
+
+/* It calls main or a thread's function through a pointer, and then ends the thread. */
+static bool is_thread_base(const struct tacho_rules_query *query)
+{
+	const struct tacho_machine_code code = code_of(query);
+	const struct tacho_symbol *symbol = tacho_image_symbol(query->image, query->offset - 1);
+	struct tacho_insn call;
+	uint64_t start;
+
+	if (symbol)
+		return strcmp(symbol->linker_name, "start_thread") == 0 ||
+		       strstr(symbol->linker_name, "libc_start_");
+	if (!tacho_is_c_library(query->image) ||
+	    !tacho_machine_code_call_before(&code, query->offset, &start))
+		return false;
+	tacho_machine_code_decode(&code, start, &call);
+	return call.aim == TACHO_AIM_POINTER &&
+	       tacho_never_returns(&code, query->callees, query->offset);
+}
+
+static bool has_frame_record(const struct tacho_arch *cpu, const struct tacho_cfi_row *row)
+{
+	const struct tacho_cfi_rule *cfa = &row->rules[0], *pc = &row->rules[1], *fp = pc + 1;
+
+	while (fp < row->rules + row->count && fp->target != cpu->fp)
+		fp++;
+	if (fp >= row->rules + row->count || !fp->load || !pc->load || row->signal)
+		return false;
+	/* A function that realigns its stack points to a copy of its return address. */
+	if (fp->op_count)
+		return cfa->op_count && fp->ops[fp->op_count - 1].atom == DW_OP_breg0 + cpu->fp;
+	if (fp->base != pc->base || (int64_t)fp->offset + cpu->word != pc->offset)
+		return false;
+	/* Rules for AArch64 go by the stack pointer even so. */
+	return cpu->link != TACHO_CFI_PC ||
+	       (!cfa->op_count && cfa->base == cpu->fp && cfa->offset == 2 * cpu->word);
+}
+
+void tacho_rules_find(const struct tacho_rules_query *query, struct tacho_rules *out)
+{
+	const enum tacho_image_kind kind = query->image->spec.kind;
+
 	memset(out, 0, sizeof(*out));
-	if (image->spec.kind == TACHO_IMAGE_JIT)
-		use_frame_pointer(cpu, out);
-	else if (image->spec.kind == TACHO_IMAGE_ELF || image->spec.kind == TACHO_IMAGE_VDSO)
-		find_in_file(cpu, image, offset, out);
-	else
+	if (kind == TACHO_IMAGE_JIT && query->choice != TACHO_RULES_BASE) {
+		find_in_generated(query, out);
+	} else if (kind != TACHO_IMAGE_ELF && kind != TACHO_IMAGE_VDSO) {
 		out->end = TACHO_STACK_NO_RULE;
+		out->arrival = query->is_return ? TACHO_ARRIVAL_NONE : TACHO_ARRIVAL_UNKNOWN;
+	} else if (query->choice == TACHO_RULES_BASE) {
+		out->end = is_thread_base(query) ? TACHO_STACK_WHOLE : TACHO_STACK_NO_RULE;
+	} else if (query->choice == TACHO_RULES_SECOND) {
+		tacho_rules_derive(query, out);
+	} else {
+		find_in_file(query, out);
+	}
+	if (query->choice == TACHO_RULES_FIRST && out->end != TACHO_STACK_NO_IMAGE)
+		find_arrival(query, out);
+	out->row.age = 0;
+	if (!out->end && !out->is_go)
+		out->has_frame_record = has_frame_record(query->cpu, &out->row);
 }
 
 /* A prologue that sets a frame pointer has pushed only that before it does. */
@@ -249,12 +440,11 @@ bool tacho_rules_lack_frame_pointer(const struct tacho_image *image, uint64_t st
 {
 	const unsigned probes = 4;
 	struct tacho_cfi_row row;
-	const char *go_function;
-	uint32_t go_size;
+	struct tacho_go_frame go;
 
 	/* The rules of AArch64, and of Go, go by the stack pointer even where there is one. */
 	if (image->spec.kind != TACHO_IMAGE_ELF || tacho_image_machine(image, start) != EM_X86_64 ||
-	    tacho_go_frame(image, start, &go_function, &go_size))
+	    tacho_go_frame(image, start, &go))
 		return false;
 	for (unsigned i = 1; i < probes; i++)
 		if (tacho_image_cfi_row(image, start + (end - start) / probes * i, &row) &&

@@ -160,11 +160,13 @@ static void unwind_from(struct tacho_unwinder *unwinder, const struct tacho_maps
 	/* Stack pointer and all: then each register is both code and the stack's address. */
 	for (size_t i = 0; i < TACHO_COUNT(values); i++)
 		values[i] = pc;
-	fuzz_ok(tacho_unwind(unwinder, maps,
-			     &(struct tacho_registers){ PERF_SAMPLE_REGS_ABI_64,
-							(UINT64_C(1) << 33) - 1, values },
-			     (struct tacho_bytes){ places, PLACES * sizeof(*places) }, &frames,
-			     &end));
+
+	const struct tacho_sample sample = {
+		.user_regs = { PERF_SAMPLE_REGS_ABI_64, (UINT64_C(1) << 33) - 1, values },
+		.user_stack = { places, PLACES * sizeof(*places) },
+	};
+
+	fuzz_ok(tacho_unwind(unwinder, maps, &sample, &frames, &end));
 	tacho_vec_fini(&frames);
 }
 

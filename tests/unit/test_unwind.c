@@ -32,7 +32,9 @@ static enum tacho_stack_end unwind_jit_code(const char *arch, uint64_t fp, struc
 	enum tacho_stack_end end;
 
 	assert_ok(tacho_unwinder_new(arch, &unwinder));
-	assert_ok(tacho_unwind(unwinder, &maps, &regs, stack, out, &end));
+	assert_ok(tacho_unwind(unwinder, &maps,
+			       &(struct tacho_sample){ .user_regs = regs, .user_stack = stack },
+			       out, &end));
 	return end;
 }
 
@@ -146,7 +148,7 @@ TEST(expressions)
 		{ stack, sizeof(stack) },
 		SP,
 		1 << 7 | UINT64_C(1) << TACHO_CFI_PC,
-		{ [7] = SP, [TACHO_CFI_PC] = CODE + 11 },
+		.values = { [7] = SP, [TACHO_CFI_PC] = CODE + 11 },
 	};
 
 	for (size_t i = 0; i < TACHO_COUNT(cases); i++) {

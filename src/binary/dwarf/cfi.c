@@ -100,16 +100,26 @@ static bool add_register(struct tacho_cfi_row *row, Dwarf_Frame *frame, int numb
 	return set_rule(rule, ops, rule->load ? count : count - 1, ops == scratch);
 }
 
-static bool read_row(Dwarf_Frame *frame, struct tacho_cfi_row *out)
+static bool read_row(Dwarf_Frame *frame, uint64_t elf_addr, struct tacho_cfi_row *out)
 {
-	int return_address = dwarf_frame_info(frame, NULL, NULL, &out->signal);
+	Dwarf_Addr start = elf_addr;
+	const int return_address = dwarf_frame_info(frame, &start, NULL, &out->signal);
 
+	out->age = (uint8_t)TACHO_MIN(elf_addr - start, UINT8_MAX);
 	if (!add_cfa(out, frame) || !add_register(out, frame, return_address, TACHO_CFI_PC))
 		return false;
 	for (int number = 0; number < TACHO_CFI_REGISTERS; number++)
 		if (!add_register(out, frame, number, (uint8_t)number))
 			return false;
 	return true;
+}
+
+bool tacho_cfi_row_at(Dwarf_CFI *cfi, uint64_t elf_addr, struct tacho_cfi_row *out)
+{
+	TACHO_AUTOFREE Dwarf_Frame *frame = frame_in(cfi, elf_addr);
+
+	memset(out, 0, sizeof(*out));
+	return frame && read_row(frame, elf_addr, out);
 }
 
 bool tacho_image_cfi_row(const struct tacho_image *image, uint64_t offset,
@@ -123,7 +133,7 @@ bool tacho_image_cfi_row(const struct tacho_image *image, uint64_t offset,
 	tacho_image_lock(image);
 
 	TACHO_AUTOFREE Dwarf_Frame *frame = find_frame(image, elf_addr);
-	bool found = frame && read_row(frame, out);
+	bool found = frame && read_row(frame, elf_addr, out);
 
 	tacho_image_unlock(image);
 	if (!frame && tacho_image_function_bounds(image, offset, &start, &end))

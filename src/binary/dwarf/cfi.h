@@ -9,10 +9,11 @@
 /** Rules cover the registers that DWARF numbers below this: all the general ones. */
 #define TACHO_CFI_REGISTERS 32
 
-/* Two more numbers, for use in rules. */
+/* More numbers, for use in rules. */
 enum {
 	TACHO_CFI_CFA = TACHO_CFI_REGISTERS, /* the frame's address: the caller's stack pointer */
 	TACHO_CFI_PC,			     /* the return address */
+	TACHO_CFI_LOST,			     /* as a base: the value cannot be known */
 };
 
 /** `target` gets `base + offset` or the expression's value; with `load`, the word found there. */
@@ -32,11 +33,18 @@ struct tacho_cfi_row {
 	bool outermost; /* there is no caller */
 	bool signal;	/* the caller was interrupted; it made no call */
 	uint8_t count;
+	uint8_t age; /* for how many bytes of code before this the row has held, up to 255 */
 	struct tacho_cfi_rule rules[TACHO_CFI_PC + 1];
 };
 
 /** The row at an offset, from .eh_frame or .debug_frame; false if they have none. */
 bool tacho_image_cfi_row(const struct tacho_image *image, uint64_t offset,
 			 struct tacho_cfi_row *out);
+
+/** The same in any table. Its expressions last as long as that. */
+bool tacho_cfi_row_at(Dwarf_CFI *cfi, uint64_t elf_addr, struct tacho_cfi_row *out);
+
+/** Where the lowest function of a file's .eh_frame starts; false if it has none. */
+bool tacho_eh_frame_first_addr(Elf *elf, uint64_t *out_elf_addr);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/table.h"
+#include "binary/dwarf/cfi.h"
 #include "binary/dwarf/dwarf.h"
 #include "binary/dwarf/lines.h"
 #include "binary/ranges.h"
@@ -125,6 +126,16 @@ static bool read_section(Elf *elf, const char *name, bool is_eh_frame, struct ta
 
 	tacho_table_fini(&reader.cies);
 	return sound;
+}
+
+bool tacho_eh_frame_first_addr(Elf *elf, uint64_t *out_elf_addr)
+{
+	TACHO_AUTOFREE struct tacho_ranges ranges = { 0 };
+
+	read_section(elf, ".eh_frame", true, &ranges);
+	tacho_ranges_sort(&ranges);
+	*out_elf_addr = ranges.count ? ranges.items[0].start : 0;
+	return ranges.count;
 }
 
 static void *load_bounds(const struct tacho_image *image)

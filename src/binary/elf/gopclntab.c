@@ -7,6 +7,7 @@
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
+#define FLAG_WRITES_SP 2 /* from Go 1.17 */
 
 /* Words of runtime.moduledata: the length and capacity of the function table, and `text`. */
 #define MODULE_FUNCTION_COUNT 17
@@ -16,16 +17,18 @@ struct go_table {
 	/* The parts, in the order in which the header gives them; each runs to the end. */
 	struct tacho_cursor names, units, files, programs, functions;
 	uint64_t count;
-	uint64_t text_addr; /* what functions' addresses count from */
-	uint8_t quantum;    /* the unit of steps in the code */
-	bool absolute;	    /* Go 1.16 and 1.17 have no text_addr */
+	uint64_t text_addr;   /* what functions' addresses count from */
+	uint8_t quantum;      /* the unit of steps in the code */
+	bool absolute;	      /* Go 1.16 and 1.17 have no text_addr */
+	bool has_start_lines; /* from Go 1.20 */
 	uint8_t word_size;
 	uint8_t field_size; /* of addresses and places in `functions` */
 };
 
 struct go_function {
-	uint64_t elf_addr;
+	uint64_t elf_addr, end_addr;
 	const char *name;
+	uint8_t flags;
 	uint32_t frame_program, file_program, line_program, first_file;
 };
 
@@ -53,6 +56,7 @@ static bool read_header(struct go_table *go, struct tacho_cursor table)
 	go->quantum = tacho_cursor_u8(&cur);
 	go->word_size = tacho_cursor_u8(&cur);
 	go->absolute = magic == MAGIC_1_16;
+	go->has_start_lines = magic == MAGIC_1_20;
 	go->field_size = go->absolute ? go->word_size : 4;
 	go->count = read_word(&cur, go->word_size);
 	read_word(&cur, go->word_size); /* the number of files */
@@ -186,6 +190,9 @@ static bool read_function(const struct go_table *go, uint64_t index, struct go_f
 	out->line_program = tacho_cursor_u32(&cur);
 	tacho_cursor_u32(&cur); /* the number of further programs */
 	out->first_file = tacho_cursor_u32(&cur);
+	tacho_cursor_take(&cur, go->has_start_lines ? 5 : 1, 1); /* first line, kind */
+	out->flags = tacho_cursor_u8(&cur);
+	out->end_addr = function_addr(go, index + 1);
 	return !cur.overrun && *out->name && out->elf_addr == function_addr(go, index);
 }
 
@@ -196,12 +203,11 @@ void tacho_go_add_symbols(const struct tacho_image *image, struct tacho_symtab *
 
 	for (uint64_t i = 0; go && i < go->count; i++) {
 		struct tacho_symbol symbol = { .binding = STB_GLOBAL, .is_function = true };
-		uint64_t end_addr = function_addr(go, i + 1);
 
-		if (!read_function(go, i, &function) || end_addr < function.elf_addr ||
+		if (!read_function(go, i, &function) || function.end_addr < function.elf_addr ||
 		    !tacho_image_offset(image, function.elf_addr, &symbol.start))
 			continue;
-		symbol.end = symbol.start + end_addr - function.elf_addr;
+		symbol.end = symbol.start + function.end_addr - function.elf_addr;
 		symbol.linker_name = function.name;
 		tacho_symtab_add(table, symbol);
 	}
@@ -243,16 +249,34 @@ static bool find_function(const struct tacho_image *image, uint64_t offset, stru
 	return true;
 }
 
-bool tacho_go_frame(const struct tacho_image *image, uint64_t offset, const char **out_function,
-		    uint32_t *out_size)
+static bool describe(const struct tacho_image *image, uint64_t offset, struct go_function *function,
+		     struct tacho_go_frame *out)
 {
-	struct go_function function;
 	uint64_t distance;
 
-	if (!find_function(image, offset, &function, &distance))
+	if (!find_function(image, offset, function, &distance) ||
+	    function->elf_addr + distance >= function->end_addr)
 		return false;
-	*out_function = function.name;
-	return run_program(table_of(image), function.frame_program, distance, out_size);
+	*out = (struct tacho_go_frame){ function->name, offset - distance,
+					offset - distance + function->end_addr - function->elf_addr,
+					0, function->flags & FLAG_WRITES_SP };
+	return true;
+}
+
+bool tacho_go_function(const struct tacho_image *image, uint64_t offset, struct tacho_go_frame *out)
+{
+	struct go_function function;
+
+	return describe(image, offset, &function, out);
+}
+
+bool tacho_go_frame(const struct tacho_image *image, uint64_t offset, struct tacho_go_frame *out)
+{
+	struct go_function function;
+
+	return describe(image, offset, &function, out) &&
+	       run_program(table_of(image), function.frame_program, offset - out->start,
+			   &out->size);
 }
 
 bool tacho_go_line(const struct tacho_image *image, uint64_t offset, const char **out_file,

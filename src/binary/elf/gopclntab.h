@@ -11,8 +11,18 @@ void tacho_go_add_symbols(const struct tacho_image *image, struct tacho_symtab *
 bool tacho_go_line(const struct tacho_image *image, uint64_t offset, const char **out_file,
 		   uint32_t *out_line);
 
-/** The function at an offset, and by how much it has moved the stack pointer; false if unknown. */
-bool tacho_go_frame(const struct tacho_image *image, uint64_t offset, const char **out_function,
-		    uint32_t *out_size);
+struct tacho_go_frame {
+	const char *function;
+	uint64_t start, end; /* offsets */
+	uint32_t size;	     /* by how much it has moved the stack pointer */
+	bool writes_sp;	     /* it may have done so in ways that `size` does not count */
+};
+
+/** False if the offset is not in Go's code. */
+bool tacho_go_frame(const struct tacho_image *image, uint64_t offset, struct tacho_go_frame *out);
+
+/** The same without `size`, and so also for the padding after a function. */
+bool tacho_go_function(const struct tacho_image *image, uint64_t offset,
+		       struct tacho_go_frame *out);
 
 #endif

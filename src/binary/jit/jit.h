@@ -39,7 +39,8 @@ const struct tacho_symbol *tacho_jitdump_symbol(const struct tacho_image *image,
 struct tacho_jit_code {
 	const unsigned char *bytes; /* of the whole function; they last as long as the image */
 	uint64_t size, offset, runtime_addr;
-	uint16_t machine; /* EM_* */
+	uint16_t machine;	     /* EM_* */
+	struct tacho_bytes eh_frame; /* empty: none */
 };
 
 bool tacho_jitdump_code(const struct tacho_image *image, uint64_t offset,

@@ -23,7 +23,9 @@
 enum record_type {
 	CODE_LOAD,
 	CODE_MOVE,
-	CODE_DEBUG_INFO
+	CODE_DEBUG_INFO,
+	CODE_CLOSE,
+	CODE_UNWINDING_INFO
 };
 
 /* A function at one address, from one time on. */
@@ -53,6 +55,7 @@ struct jitdump {
 
 	/* Only while it is read. */
 	struct tacho_table pending_lines, loads;
+	struct tacho_bytes pending_eh_frame;
 };
 
 static bool read_header(struct jitdump *dump, struct tacho_cursor *cur)
@@ -85,9 +88,11 @@ static bool place(struct jitdump *dump, struct version version, uint64_t runtime
 static bool read_load(struct jitdump *dump, struct tacho_cursor *body, uint64_t time_ns)
 {
 	struct version version = { time_ns, .code = { .offset = dump->next_offset,
-						      .machine = dump->machine } };
+						      .machine = dump->machine,
+						      .eh_frame = dump->pending_eh_frame } };
 	struct tacho_jit_code *code = &version.code;
 
+	dump->pending_eh_frame.size = 0;
 	tacho_cursor_take(body, 1, 4 + 4 + 8); /* pid, tid, vma */
 	code->runtime_addr = tacho_cursor_u64(body);
 	code->size = tacho_cursor_u64(body);
@@ -146,6 +151,18 @@ static bool read_debug_info(struct jitdump *dump, struct tacho_cursor *body, uin
 	return pending;
 }
 
+/* It is for the next code, and has an .eh_frame and then the header that would index it. */
+static bool read_unwinding_info(struct jitdump *dump, struct tacho_cursor *body, uint64_t time_ns)
+{
+	const uint64_t size = tacho_cursor_u64(body), header_size = tacho_cursor_u64(body);
+
+	(void)time_ns;
+	tacho_cursor_u64(body); /* how much of it the process has mapped */
+	if (size <= body->left && header_size < size && !body->swapped)
+		dump->pending_eh_frame = (struct tacho_bytes){ body->pos, size - header_size };
+	return true;
+}
+
 /* A process that was killed leaves its last record truncated; that is not damage. */
 static enum tacho_symbol_failure read_records(struct jitdump *dump, struct tacho_cursor *cur)
 {
@@ -153,6 +170,7 @@ static enum tacho_symbol_failure read_records(struct jitdump *dump, struct tacho
 		[CODE_LOAD] = read_load,
 		[CODE_MOVE] = read_move,
 		[CODE_DEBUG_INFO] = read_debug_info,
+		[CODE_UNWINDING_INFO] = read_unwinding_info,
 	};
 
 	while (!dump->by_offset.failed) {
@@ -165,7 +183,7 @@ static enum tacho_symbol_failure read_records(struct jitdump *dump, struct tacho
 		struct tacho_cursor body = tacho_cursor_slice(cur, size - RECORD_HEADER_BYTES);
 		if (cur->overrun)
 			break;
-		if (type < TACHO_COUNT(readers))
+		if (type < TACHO_COUNT(readers) && readers[type])
 			dump->by_offset.failed |= !readers[type](dump, &body, time_ns);
 		if (body.overrun)
 			return TACHO_FAILURE_DAMAGED;

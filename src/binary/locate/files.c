@@ -248,9 +248,12 @@ static void try_symfs_unchecked(struct files_search *search)
 static void try_our_vdso(struct files_search *search)
 {
 	const struct tacho_image *image = search->keys.image;
-	bool same = tacho_image_has_this_release(image) && strcmp(image->spec.path, "[vdso]") == 0;
+	const bool same = tacho_image_has_this_release(image) &&
+			  image->spec.is_32_bit == (sizeof(void *) == sizeof(uint32_t)) &&
+			  strcmp(image->spec.path, "[vdso]") == 0;
 
-	try_fd(search, tacho_vdso_open(), image->spec.path, same ? BY_TRUST : BY_CONTENT);
+	try_fd(search, image->state->held.data ? tacho_image_copy_held(image) : tacho_vdso_open(),
+	       image->spec.path, same ? BY_TRUST : BY_CONTENT);
 }
 
 static void try_download(struct files_search *search, enum tacho_download what)

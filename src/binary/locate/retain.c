@@ -49,6 +49,22 @@ void tacho_image_hold(const struct tacho_image *image, const struct tacho_mmap *
 		   "its symbols");
 }
 
+void tacho_image_hold_bytes(const struct tacho_image *image, struct tacho_bytes bytes)
+{
+	if (image->state->held.data)
+		return;
+
+	void *copy =
+		mmap(NULL, bytes.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (copy == MAP_FAILED)
+		return;
+	pthread_mutex_lock(&image->state->lock);
+	image->state->held =
+		(struct tacho_bytes){ memcpy(copy, bytes.data, bytes.size), bytes.size };
+	pthread_mutex_unlock(&image->state->lock);
+}
+
 static struct tacho_error *store_symbol_file(void *context, const struct tacho_symbol_file *file)
 {
 	const struct retained_image *image = context;

@@ -10,6 +10,9 @@
  */
 void tacho_image_hold(const struct tacho_image *image, const struct tacho_mmap *mmap);
 
+/** The same for an image that has no file, given its bytes. */
+void tacho_image_hold_bytes(const struct tacho_image *image, struct tacho_bytes bytes);
+
 /**
  * Copy what a sampled image needs into the cache, unless it is there. Any thread may call it.
  *

@@ -307,11 +307,9 @@ struct tacho_error *tacho_placement_init(struct tacho_placement *placement,
 	placer = { .image = image,
 		   .cpu = tacho_arch_find(machine == EM_AARCH64 ? "aarch64" : "x86_64"),
 		   .out = placement };
-	const char *go_name;
-	uint32_t go_frame;
+	struct tacho_go_frame go;
 
-	*placement = (struct tacho_placement){ .is_go = tacho_go_frame(image, offset, &go_name,
-								       &go_frame) };
+	*placement = (struct tacho_placement){ .is_go = tacho_go_frame(image, offset, &go) };
 	TACHO_TRY(tacho_disassembler_new(machine, false, &placer.disassembler));
 	TACHO_TRY(place_entry(&placer, offset));
 	for (size_t i = 0; i < placer.part_count; i++)

@@ -42,15 +42,15 @@ def share_under(function):
 
 @pytest.mark.parametrize("keep", [(), ("--keep-stacks",)])
 def test_a_larger_copy_is_advised_only_if_there_is_one(program, keep):
-    deep = program("truncated.c", *FRAME_POINTERS)
+    deep = program("truncated.c")
     warning = main_warning(*keep, deep, 20, stacks="dwarf,4096")
     assert "descend (truncated)" in warning["message"] and "dwarf,65528" in warning["hint"]
     record(*keep, deep, 20, stacks="dwarf,65528")
     assert share_under("main") > 0.9
 
     warning = main_warning(*keep, deep, 80, stacks="dwarf,65528")
-    assert "65528" not in warning["hint"] and "record with -g" in warning["hint"]
-    record(deep, 80, stacks="fp")
+    assert "65528" not in warning["hint"] and "-fno-omit-frame-pointer" in warning["hint"]
+    record(program("truncated.c", *FRAME_POINTERS), 80)
     assert share_under("main") > 0.9
 
 
@@ -66,21 +66,25 @@ def test_a_signal_stack(program):
     assert "alternate stack" in warning["message"] and "65528" not in warning["hint"]
 
 
-def test_a_fiber_needs_no_remedy(program):
-    warning = main_warning(program("truncated.c"), "fiber")
-    assert "fiber" in warning["message"] and not warning.get("hint")
+def test_code_that_shows_nothing_of_its_caller():
+    """It is the cold part of a function, and never returns."""
+    Path("cold.c").write_text(
+        "#include <stdlib.h>\n"
+        "__attribute__((cold, noinline)) void rare(void) { __asm__ volatile(\"\"); }\n"
+        "int main(int count) {\n"
+        "    if (count == 2) { rare(); for (volatile int i = 0; i < 1e8; i++); exit(0); }\n"
+        "}\n"
+    )
+    flags = ("-O2", "-freorder-blocks-and-partition", "-o", "cold", "cold.c")
+    run(need("gcc"), *flags, "-fno-asynchronous-unwind-tables")
+    warning = main_warning("./cold", "rare")
+    assert "main.cold" in warning["message"] and "-fasynchronous-unwind-tables" in warning["hint"]
+    run("gcc", *flags, "-fasynchronous-unwind-tables")
+    record("./cold", "rare")
+    assert share_under("_start") > 0.9
 
 
-def test_code_without_unwind_tables(program):
-    bare = ("-g0", "-fno-asynchronous-unwind-tables")
-    warning = main_warning(program("truncated.c", *bare))
-    assert "spin (truncated)" in warning["message"]
-    assert "-fasynchronous-unwind-tables" in warning["hint"]
-    record(program("truncated.c", *bare, "-fasynchronous-unwind-tables"))
-    assert share_under("main") > 0.9
-
-
-def test_go_is_told_of_frame_pointers(tmp_path_factory):
+def test_go_is_told_to_have_its_stacks_unwound_at_once(tmp_path_factory):
     Path("main.go").write_text(
         "package main\n"
         "// void spin(void) { for (volatile long i = 0; i < 100000000; i++); }\n"
@@ -89,9 +93,9 @@ def test_go_is_told_of_frame_pointers(tmp_path_factory):
     )
     cache = os.environ.get("GOCACHE", tmp_path_factory.getbasetemp() / "go")
     run(need("go"), "build", "-o", "cgo", "main.go", env={"GOCACHE": cache}, timeout=600)
-    warning = main_warning("./cgo")
-    assert "runtime.asmcgocall" in warning["message"] and "record with -g" in warning["hint"]
-    record("./cgo", stacks="fp")
+    warning = main_warning("--keep-stacks", "./cgo")
+    assert "runtime.asmcgocall" in warning["message"] and "without --keep-stacks" in warning["hint"]
+    record("./cgo")
     assert share_under("main.main") > 0.9
 
 

@@ -5,7 +5,6 @@ import functools
 import os
 import platform
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -116,7 +115,7 @@ def test_an_image_is_not_read_again_for_each_run(program):
 
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_frame_pointer_stacks_are_doubted_only_without_frame_pointers(program, flag):
-    command = (program("stacks.c", "-O0", flag), "recurse", 5, 16)
+    command = (program("stacks.c", "-O0", flag), "recurse", 5, 400)
     tacho("record", "-e", "cpu-clock:u", "-g", *command)
     warned = "--call-graph dwarf" in tacho("report", "--stdio").stderr
     assert warned == (flag == "-fomit-frame-pointer")
@@ -139,14 +138,6 @@ def test_jit_code_is_left_by_its_frame_pointers(unwound):
     Path(f"/tmp/perf-{inner[0].tid}.map").unlink()
     whole = [s for s in inner if s.end == "whole" and any("outer" in name for name in s.names)]
     assert len(whole) >= 0.9 * len(inner)
-
-
-@pytest.mark.parametrize("name, end", [("libnode.so.108", "whole"), ("libother.so", "no rule")])
-def test_only_nodes_stripped_code_is_left_by_frame_pointers(program, name, end):
-    bare = program("spin.c", "-O0", "-g0", "-s", "-fno-asynchronous-unwind-tables")
-    tacho("record", "-e", "cpu-clock:u", "--call-graph=dwarf", shutil.copy(bare, f"./{name}"), 0.05)
-    ends = [stack.end for stack in read_stacks()[0] if stack.frames[0].image == name]
-    assert ends.count(end) > 0.9 * len(ends)
 
 
 @pytest.mark.parametrize("flags", ["", "-s -w"])
