@@ -29,9 +29,11 @@
 #define SP sp
 #endif
 
+static FILE *recording;
+
 static void put(const void *bytes, size_t size)
 {
-	fwrite(bytes, 1, size, stdout);
+	fwrite(bytes, 1, size, recording);
 }
 
 static void put_header(uint32_t type, size_t size)
@@ -97,6 +99,9 @@ static void put_start(pid_t pid)
 		.sample_stack_user = STACK_BYTES,
 	};
 
+	/* What the program itself prints goes to standard error. */
+	recording = fdopen(dup(STDOUT_FILENO), "w");
+	dup2(STDERR_FILENO, STDOUT_FILENO);
 	put("PERFILE2", 8);
 	put(&header_size, sizeof(header_size));
 	put_header(RECORD_ATTR, sizeof(attr));

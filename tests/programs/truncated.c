@@ -33,17 +33,38 @@ KEEP void handler(int signal)
 	__asm__ volatile("" : : "r"(signal));
 }
 
+/* Unlike raise, it has a frame pointer when the signal comes. */
+KEEP void trapping(void)
+{
+	clock();
+#ifdef __x86_64__
+	__asm__ volatile("int3");
+#else
+	raise(SIGTRAP);
+#endif
+}
+
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes) */
+KEEP __attribute__((optimize("omit-frame-pointer"))) void without_pointer(void)
+{
+	descend(80);
+	__asm__ volatile("");
+}
+
 int main(int argc, char **argv)
 {
 	const stack_t stack = { .ss_sp = malloc(1 << 17), .ss_size = 1 << 17 };
 	ucontext_t home, away;
 
+	sigaltstack(&stack, NULL);
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
 	if (argc > 1 && strcmp(argv[1], "signal") == 0) {
-		sigaltstack(&stack, NULL);
-		sigaction(SIGUSR1,
-			  &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
-			  NULL);
-		raise(SIGUSR1);
+		raise(SIGTRAP);
+	} else if (argc > 1 && strcmp(argv[1], "trap") == 0) {
+		trapping();
+	} else if (argc > 1 && strcmp(argv[1], "gap") == 0) {
+		without_pointer();
 	} else if (argc > 1 && strcmp(argv[1], "fiber") == 0) {
 		getcontext(&away);
 		away.uc_stack = stack;

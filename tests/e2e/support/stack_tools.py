@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import BUILD, need, run
+from harness import BUILD, need, run, tacho
 
 PID = 4242
 BASE = 0x7000_0000_0000  # where made-up recordings map the whole of a file
@@ -46,6 +46,17 @@ def read_stacks(path="perf.data", *flags):
             frame = Frame(int(offset, 16), image, name, file, int(number), bool(inlined))
             stacks[-1].frames.append(frame)
     return stacks, done.stderr
+
+
+def record_stacks(*command, method="dwarf"):
+    """The user stacks of a command, which may begin with more options."""
+    tacho("record", "-e", "cpu-clock:u", "-F", 999, "--call-graph", method, *command)
+    return read_stacks()[0]
+
+
+def paths_among(stacks, *names):
+    """The different stacks, from the root, with only these functions."""
+    return {" ".join(name for name in stack.names[::-1] if name in names) for stack in stacks}
 
 
 class Section(NamedTuple):
