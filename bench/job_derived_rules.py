@@ -68,7 +68,8 @@ def survey(bench: Bench, cpu: str, root: Path | None) -> None:
             own = [own[0] + found.samples, own[1] + found.complete, own[2] + found.wrong.total()]
         bench.show(f"{cpu} {name}", f"{100 * own[1] / own[0]:.2f}% of {own[0]}, {own[2]} wrong")
         samples, complete, wrong = samples + own[0], complete + own[1], wrong + own[2]
-    bench.at_least(f"{cpu} without tables: complete", 100 * complete / samples, 99, f"% of {samples}")
+    share = 100 * complete / samples
+    bench.at_least(f"{cpu} without tables: complete", share, 99, f"% of {samples}")
     bench.at_most(f"{cpu} without tables: stacks with a wrong frame", wrong, 0)
 
 

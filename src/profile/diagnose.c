@@ -6,6 +6,7 @@
 #include "profile/profile.h"
 #include "profile/runtime_warnings.h"
 #include "profile/truncation.h"
+#include "stack/calls.h"
 #include "stack/rules.h"
 
 #define NAMED_MODULES 3
@@ -192,21 +193,29 @@ static bool has_frame_pointer_stacks(const struct tacho_profile *profile, uint32
 	return recorded && !(recorded->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
-/* The recorder finds the caller of such a leaf, which leaves a gap only if it is another such. */
+static bool is_in_c_library(const struct tacho_profile *profile, uint32_t frame)
+{
+	const struct tacho_image *image = tacho_profile_function(profile, frame)->image;
+
+	return image && tacho_is_c_library(image);
+}
+
+/* tacho's recorder finds the caller of such a leaf, which leaves a gap only if it is another such.
+ */
 static bool skips_callers(const struct tacho_profile *profile, const struct tacho_entry_key *key,
 			  int8_t *verdicts)
 {
 	size_t depth, at = 0;
 	const uint32_t *frames = tacho_profile_stack(profile, key->stack, &depth);
 
-	if (!lacks_frame_pointer(profile, key->frame, verdicts))
-		return false;
 	if (!profile->events.items[key->event].recorded->attr.sample_stack_user)
-		return true;
+		return lacks_frame_pointer(profile, key->frame, verdicts);
 	for (unsigned passed = 0; at < depth; at++)
 		if (!tacho_profile_function(profile, frames[at])->inlined && passed++)
 			break;
-	return at == depth || lacks_frame_pointer(profile, frames[at], verdicts);
+	/* Above main, the C library has no more callers that matter. */
+	return at < depth && lacks_frame_pointer(profile, frames[at], verdicts) &&
+	       (!is_in_c_library(profile, frames[at]) || is_in_c_library(profile, key->frame));
 }
 
 static bool is_unreliable(const struct tacho_profile *profile, const struct tacho_entry_key *key,

@@ -5,7 +5,7 @@
 #ifndef TACHO_STACK_KERNEL_CHAIN_H
 #define TACHO_STACK_KERNEL_CHAIN_H
 
-#include "stack/unwind.h"
+#include "stack/walk.h"
 
 /** A sample's user callchain, after the leaf. */
 struct tacho_kernel_chain tacho_kernel_chain_of(const struct tacho_sample *sample);

@@ -74,6 +74,14 @@ void tacho_unwinder_set_moment(struct tacho_unwinder *unwinder, uint64_t time_ns
 	}
 }
 
+struct tacho_error *tacho_unwinder_check(struct tacho_unwinder *unwinder)
+{
+	const bool failed = unwinder->failed;
+
+	unwinder->failed = false;
+	return failed ? tacho_error_no_memory() : NULL;
+}
+
 static uint64_t sampled_registers(bool all)
 {
 	const struct tacho_arch *cpu = find_cpu(NULL);

@@ -5,7 +5,7 @@
 #include "base/intern.h"
 #include "stack/calls.h"
 #include "stack/rules.h"
-#include "stack/unwind.h"
+#include "stack/walk.h"
 
 #define TACHO_SMALLEST_PAGE 4096
 

@@ -96,14 +96,6 @@ static TACHO_HOT_INLINE enum tacho_stack_end step(struct tacho_walk *walk, uint6
 	return TACHO_LIKELY(end <= TACHO_STACK_WHOLE) ? end : step_otherwise(walk, end);
 }
 
-struct tacho_error *tacho_unwinder_check(struct tacho_unwinder *unwinder)
-{
-	const bool failed = unwinder->failed;
-
-	unwinder->failed = false;
-	return failed ? tacho_error_no_memory() : NULL;
-}
-
 struct tacho_error *tacho_walk_step(struct tacho_walk *walk, uint64_t *address,
 				    enum tacho_stack_end *out_end)
 {

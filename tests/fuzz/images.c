@@ -3,9 +3,11 @@
 #include <stdio.h>
 
 #include "base/mapped.h"
+#include "binary/code.h"
 #include "binary/demangle/demangle.h"
 #include "binary/dwarf/lines.h"
 #include "binary/jit/jit.h"
+#include "binary/jit/jit_cfi.h"
 #include "binary/kernel/stored_symtab.h"
 #include "binary/life.h"
 #include "binary/locate/zipped.h"
@@ -162,7 +164,10 @@ static void unwind_from(struct tacho_unwinder *unwinder, const struct tacho_maps
 		values[i] = pc;
 
 	const struct tacho_sample sample = {
-		.user_regs = { PERF_SAMPLE_REGS_ABI_64, (UINT64_C(1) << 33) - 1, values },
+		.user_regs = { tacho_image_machine(maps->map.image, pc) == EM_386
+				       ? PERF_SAMPLE_REGS_ABI_32
+				       : PERF_SAMPLE_REGS_ABI_64,
+			       (UINT64_C(1) << 33) - 1, values },
 		.user_stack = { places, PLACES * sizeof(*places) },
 	};
 
@@ -228,6 +233,7 @@ FUZZ_TARGET(jitdump)
 		read_lines(subject.image, offset);
 		if (tacho_jitdump_code(subject.image, offset, &code))
 			free(fuzz_string_of(code.bytes, code.size));
+		tacho_jitdump_cfi_row(subject.image, offset, &(struct tacho_cfi_row){ 0 });
 	}
 }
 

@@ -102,6 +102,10 @@ def images():
     for compiler in ("gcc", "aarch64-linux-gnu-gcc"):
         seed("elf", library("spin.c", compiler=compiler))
         seed("unwind", library("frames.c", "-D_GNU_SOURCE", compiler=compiler))
+        bare = ("-D_GNU_SOURCE", "-O2", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+        seed("unwind", library("frames.c", *bare, compiler=compiler))
+    seed("unwind", library("handwritten.c"))
+    seed("unwind", library("leaves.c", "-m32", "-fno-asynchronous-unwind-tables"))
     seed("unwind", library("spin.c", "-g1", "-fno-asynchronous-unwind-tables"))
     seed("elf", library("aliases.c", "-m32"))
     for flags in ("-gdwarf-4", "-gdwarf-5", "-gz"):
@@ -124,6 +128,12 @@ def images():
     seed("perf_map", f"{CODE:x} 40 old\n0x{CODE + 16:x} 0x100 int f(a, b)\r\n")
     lines = words(CODE, 1, CODE) + struct.pack("=II", 7, 0) + b"app.js\0"
     lines = struct.pack("=IIQ", 2, 16 + len(lines), 90) + lines
+    table = bytes.fromhex(
+        "14000000 00000000 017a5200 01781001 1b0c0708 90010000"
+        "14000000 1c000000 c0ffffff 40000000 00410e10 86020000 00000000"
+    )
+    table = struct.pack("=IIQQQQ", 4, 40 + len(table), 90, len(table), 0, 0) + table
+    seed("jitdump", jitdump()[:40] + table + jitdump()[40:])
     seed("jitdump", jitdump(">"), jitdump()[:40] + lines + jitdump()[40:])
 
 

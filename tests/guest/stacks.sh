@@ -51,3 +51,26 @@ test_threads_that_were_blocked_have_their_callers() {
 	has folded '^blocked;_start;.*;main;'
 	lacks folded 'stale|middle'
 }
+
+test_frame_pointer_stacks_have_the_caller_of_a_leaf() {
+	tacho record -e cycles:u -c 1000000 -g leaves
+	tacho export >folded
+	has folded ';main;first;leaf '
+	has folded ';main;second;leaf '
+	lacks folded ';main;leaf |;first;first;'
+}
+
+test_frame_pointers_continue_a_stack_past_its_copy() {
+	tacho record -e cycles:u -c 1000000 --call-graph dwarf truncated 100
+	tacho script --json | grep '"sym":"spin","symoff":[0-9]*,"dso":"[^"]*","stack"' >samples
+	every_stack_is_whole samples
+	test "$(head -n 1 samples | grep -o '"descend"' | wc -l)" = 101
+}
+
+test_a_return_probe_does_not_cut_the_stack() {
+	tacho record -e cycles/period=1000000/u -e uretprobe:/bin/leaves:leaf --call-graph dwarf leaves
+	tacho export -e cycles/period=1000000/u >folded
+	has folded '^leaves;_start;.*;main;first;leaf '
+	has folded '^leaves;_start;.*;main;second;leaf '
+	lacks folded 'short.*leaf '
+}

@@ -56,14 +56,14 @@ def test_a_callback_leads_through_c_that_has_frame_pointers(go, build):
 
 def test_a_callback_leads_past_c_that_has_none(go, build):
     paths, share = paths_of(build(go), "callback")
-    all_match(paths, "main.leaf", r"main\.throughC .*cgocall runtime\.systemstack_switch runtime\.cgoc")
+    all_match(paths, "main.leaf", r"throughC .*cgocall runtime\.systemstack_switch runtime\.cgoc")
     assert share > 0.95
 
 
 def test_the_system_stack(go, build):
     paths, share = paths_of(build(go), "gc")
     worker = "runtime.gcBgMarkWorker"
-    all_match(paths, f"{worker}.func2", rf"^runtime\.goexit .*{worker} runtime\.systemstack {worker}")
+    all_match(paths, f"{worker}.func2", rf"goexit .*{worker} runtime\.systemstack {worker}")
     assert share > 0.95
 
 

@@ -95,7 +95,9 @@ def test_a_probe_at_a_functions_start_has_its_caller_once(program):
 
 
 @x86_64
-@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -static", "-O2 -fno-asynchronous-unwind-tables"])
+@pytest.mark.parametrize(
+    "flags", ["-O0", "-O2", "-O2 -static", "-O2 -fno-asynchronous-unwind-tables"]
+)
 @pytest.mark.parametrize("mode", ["recurse", "signal", "threads"])
 def test_32_bit_programs(program, flags, mode):
     path = program("stacks.c", "-m32", "-g0", "-fno-optimize-sibling-calls", *flags.split())
@@ -112,7 +114,8 @@ def test_32_bit_programs(program, flags, mode):
 @x86_64
 def test_32_bit_programs_have_their_own_vdso(program):
     need_kernel()
-    tacho("record", "-e", "cpu-clock", "--call-graph", "dwarf", program("stacks.c", "-m32"), "clock")
+    path = program("stacks.c", "-m32")
+    tacho("record", "-e", "cpu-clock", "--call-graph", "dwarf", path, "clock")
     in_vdso = [stack for stack in read_stacks()[0] if stack.names_in("[vdso]")]
     assert len(in_vdso) >= 5
     assert sum(stack.end == "whole" for stack in in_vdso) >= 0.99 * len(in_vdso)

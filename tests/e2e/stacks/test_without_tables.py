@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -99,17 +100,10 @@ def test_openssls_rules_that_read_below_the_stack_pointer():
     assert sum(stack.end == "whole" for stack in stacks) >= 0.99 * len(stacks)
 
 
-def generated_paths(stacks):
-    ours = ("main", "run", "interpreter", "helper", "spin")
-    return {
-        " ".join(
-            "JIT" if "JIT" in frame.image else frame.name
-            for frame in stack.frames[::-1]
-            if "JIT" in frame.image or frame.name in ours
-        )
-        for stack in stacks
-        if any("JIT" in frame.image for frame in stack.frames)
-    }
+def through_generated(stack):
+    ours = ("main", "run", "interpreter", "helper", "spin", "JIT")
+    names = ("JIT" if "JIT" in frame.image else frame.name for frame in stack.frames[::-1])
+    return " ".join(name for name in names if name in ours)
 
 
 @pytest.mark.parametrize(
@@ -124,12 +118,10 @@ def generated_paths(stacks):
 )
 def test_jit_code_without_frame_pointers(program, mode, options, path):
     stacks = record_stacks(*options, program("generated.c"), mode)
-    # The first and last few instructions of a run may be told apart from the rest.
-    for stack in ("", " spin"):
-        matching = [s for s in stacks if generated_paths([s]) == {path + stack}]
-        assert len(matching) >= 5
-    assert generated_paths(stacks) <= {path, f"{path} spin", "JIT", "main run interpreter helper JIT"}
-    assert sum(generated_paths([s]) == {"JIT"} for s in stacks) < 5 or path == "JIT"
+    paths = Counter(path for path in map(through_generated, stacks) if "JIT" in path)
+    assert paths.pop(path) >= 5 and paths.pop(f"{path} spin") >= 5
+    # Its first and last few instructions may differ from the rest.
+    assert paths.total() < 5 and set(paths) <= {"JIT", "main run interpreter helper JIT"}
 
 
 def test_luajit():
