@@ -61,7 +61,7 @@ bool tacho_go_rules(const struct tacho_rules_query *query, struct tacho_rules *o
 	} else if (strcmp(frame.function, "runtime.cgocallback") == 0) {
 		out->stack_switch = TACHO_SWITCH_CALLBACK;
 	} else if (frame.writes_sp) {
-		tacho_rules_derive(query, out);
+		out->source = TACHO_RULE_DERIVED;
 		return true;
 	}
 	add_frame(query->cpu, (int32_t)frame.size, out);

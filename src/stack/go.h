@@ -3,9 +3,9 @@
 #define TACHO_STACK_GO_H
 
 #include "stack/calls.h"
-#include "stack/rules.h"
+#include "stack/frame_rules.h"
 
-/** False if it is not Go's code. */
+/** False if it is not Go's code. Where the table cannot tell, it leaves the row to be derived. */
 bool tacho_go_rules(const struct tacho_rules_query *query, struct tacho_rules *out);
 
 /**

@@ -15,18 +15,6 @@
 #define MAX_FRAMELESS_NODES 4096
 #define MAX_STRAIGHT_BYTES 64
 
-void tacho_rules_add_call_state(const struct tacho_arch *cpu, int32_t pushed,
-				struct tacho_cfi_row *row)
-{
-	if (cpu->link == TACHO_CFI_PC) {
-		tacho_rules_add(row, TACHO_CFI_CFA, cpu->sp, pushed + cpu->word, false);
-		tacho_rules_add(row, TACHO_CFI_PC, TACHO_CFI_CFA, -cpu->word, true);
-	} else {
-		tacho_rules_add(row, TACHO_CFI_CFA, cpu->sp, pushed, false);
-		tacho_rules_add(row, TACHO_CFI_PC, cpu->link, 0, false);
-	}
-}
-
 static void use_frame_pointer(const struct tacho_arch *cpu, struct tacho_rules *out)
 {
 	memset(&out->row, 0, sizeof(out->row));
@@ -123,7 +111,7 @@ static enum tacho_derivation derive(const struct tacho_rules_query *query, uint3
 	return tacho_derive(&opts, out);
 }
 
-void tacho_rules_derive(const struct tacho_rules_query *query, struct tacho_rules *out)
+static void use_derived(const struct tacho_rules_query *query, struct tacho_rules *out)
 {
 	const enum tacho_derivation found = derive(query, 0, &out->row);
 
@@ -161,7 +149,7 @@ static void find_without_table(const struct tacho_rules_query *query, struct tac
 	else if (is_v8_builtin(image, offset))
 		use_frame_pointer(cpu, out);
 	else
-		tacho_rules_derive(query, out);
+		use_derived(query, out);
 }
 
 /* By how much the instructions that run straight to here have moved sp, since the row began. */
@@ -334,6 +322,8 @@ static void find_in_file(const struct tacho_rules_query *query, struct tacho_rul
 	if (sigreturn) {
 		use_signal_context(cpu, sigreturn->context_offset, &out->row);
 	} else if (tacho_go_rules(query, out)) {
+		if (out->source == TACHO_RULE_DERIVED)
+			use_derived(query, out);
 		return;
 	} else if (tacho_image_cfi_row(image, tacho_rules_offset(query), &out->row)) {
 		count_pushed_pair(cpu, &out->row);
@@ -359,7 +349,7 @@ static void find_in_generated(const struct tacho_rules_query *query, struct tach
 	    !out->row.outermost)
 		return;
 	if (query->choice == TACHO_RULES_FIRST)
-		tacho_rules_derive(query, out);
+		use_derived(query, out);
 	if (out->end || out->source != TACHO_RULE_DERIVED)
 		use_frame_pointer(query->cpu, out);
 }
@@ -414,7 +404,7 @@ void tacho_rules_find(const struct tacho_rules_query *query, struct tacho_rules 
 	} else if (query->choice == TACHO_RULES_BASE) {
 		out->end = is_thread_base(query) ? TACHO_STACK_WHOLE : TACHO_STACK_NO_RULE;
 	} else if (query->choice == TACHO_RULES_SECOND) {
-		tacho_rules_derive(query, out);
+		use_derived(query, out);
 	} else {
 		find_in_file(query, out);
 	}
