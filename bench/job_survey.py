@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -137,7 +136,6 @@ def run(bench: Bench) -> None:
             continue
         command = shell(text)
         stacks = list(tacho_stacks(command))
-        shutil.copy("perf.data", f"/tmp/u16/sv-{re.sub('[^a-zA-Z0-9]', '', name)}.data")
         roots = {root for root, whole in stacks if whole}
         ours = 100 * sum(whole for _, whole in stacks) / len(stacks)
         copies = ("--call-graph", "dwarf,65528", "-m", 2048)

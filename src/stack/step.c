@@ -1,5 +1,7 @@
 #include "stack/step.h"
 
+#include <linux/perf_event.h>
+
 /* A frame pointer farther than this from the stack pointer is no frame pointer. */
 #define MAX_FRAME_BYTES (UINT64_C(1) << 20)
 #define STACK_ALIGNMENT 16
@@ -80,6 +82,51 @@ bool tacho_walk_set_pc(struct tacho_walk *walk, uint64_t pc, bool interrupted)
 	walk->map = map;
 	walk->rules = NULL;
 	walk->interrupted = interrupted;
+	return true;
+}
+
+static void load_registers(struct tacho_frame_state *frame, const struct tacho_registers *regs)
+{
+	uint64_t by_bit[64];
+	const uint64_t *value = regs->values;
+	const uint64_t width = UINT64_MAX >> (64 - 8 * frame->cpu->word);
+
+	for (uint64_t left = regs->mask; left; left &= left - 1)
+		by_bit[__builtin_ctzll(left)] = *value++;
+	for (size_t i = 0; i < frame->cpu->register_count; i++) {
+		const struct tacho_arch_register *reg = &frame->cpu->registers[i];
+
+		if (regs->mask >> reg->sample_bit & 1) {
+			frame->values[reg->number] = by_bit[reg->sample_bit] & width;
+			frame->known |= UINT64_C(1) << reg->number;
+		}
+	}
+}
+
+bool tacho_walk_start(struct tacho_walk *walk, struct tacho_unwinder *unwinder,
+		      const struct tacho_maps *maps, const struct tacho_registers *regs,
+		      struct tacho_bytes stack, uint64_t *out_pc, enum tacho_stack_end *out_end)
+{
+	const struct tacho_arch *cpu =
+		regs->abi == PERF_SAMPLE_REGS_ABI_64 ? unwinder->cpu : unwinder->narrow_cpu;
+
+	*walk = (struct tacho_walk){ .frame = { .cpu = cpu ? cpu : unwinder->cpu, .stack = stack },
+				     .unwinder = unwinder,
+				     .maps = maps,
+				     .interrupted = true };
+	*out_end = TACHO_STACK_UNCHECKED;
+	if (regs->abi == PERF_SAMPLE_REGS_ABI_NONE) /* a kernel thread */
+		return false;
+	load_registers(&walk->frame, regs);
+	*out_end = tacho_frame_register(&walk->frame, TACHO_CFI_PC, out_pc);
+	if (*out_end)
+		return false;
+	if (!cpu)
+		*out_end = TACHO_STACK_NO_RULE;
+	else if (!tacho_walk_set_pc(walk, *out_pc, true))
+		*out_end = TACHO_STACK_NO_IMAGE;
+	else
+		*out_end = tacho_frame_register(&walk->frame, cpu->sp, &walk->frame.stack_addr);
 	return true;
 }
 

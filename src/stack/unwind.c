@@ -1,30 +1,10 @@
 #include "stack/unwind.h"
 
-#include <linux/perf_event.h>
-
 #include "stack/kernel_chain.h"
 #include "stack/search/search.h"
 
 #define FETCH_AHEAD_BYTES 1024
 #define CACHE_LINE_BYTES 64
-
-static void load_registers(struct tacho_frame_state *frame, const struct tacho_registers *regs)
-{
-	uint64_t by_bit[64];
-	const uint64_t *value = regs->values;
-	const uint64_t width = UINT64_MAX >> (64 - 8 * frame->cpu->word);
-
-	for (uint64_t left = regs->mask; left; left &= left - 1)
-		by_bit[__builtin_ctzll(left)] = *value++;
-	for (size_t i = 0; i < frame->cpu->register_count; i++) {
-		const struct tacho_arch_register *reg = &frame->cpu->registers[i];
-
-		if (regs->mask >> reg->sample_bit & 1) {
-			frame->values[reg->number] = by_bit[reg->sample_bit] & width;
-			frame->known |= UINT64_C(1) << reg->number;
-		}
-	}
-}
 
 /* Each frame's address comes from the one before, so its miss would wait for that one's. */
 static void fetch_stack(struct tacho_walk *walk)
@@ -115,33 +95,6 @@ enum tacho_stack_end tacho_walk_move(struct tacho_walk *walk, uint64_t pc, uint6
 		       UINT64_C(1) << frame->cpu->fp;
 	walk->chain.left = walk->named_pc = 0;
 	return tacho_walk_set_pc(walk, pc, false) ? TACHO_STACK_GOES_ON : TACHO_STACK_BAD_FRAME;
-}
-
-bool tacho_walk_start(struct tacho_walk *walk, struct tacho_unwinder *unwinder,
-		      const struct tacho_maps *maps, const struct tacho_registers *regs,
-		      struct tacho_bytes stack, uint64_t *out_pc, enum tacho_stack_end *out_end)
-{
-	const struct tacho_arch *cpu =
-		regs->abi == PERF_SAMPLE_REGS_ABI_64 ? unwinder->cpu : unwinder->narrow_cpu;
-
-	*walk = (struct tacho_walk){ .frame = { .cpu = cpu ? cpu : unwinder->cpu, .stack = stack },
-				     .unwinder = unwinder,
-				     .maps = maps,
-				     .interrupted = true };
-	*out_end = TACHO_STACK_UNCHECKED;
-	if (regs->abi == PERF_SAMPLE_REGS_ABI_NONE) /* a kernel thread */
-		return false;
-	load_registers(&walk->frame, regs);
-	*out_end = tacho_frame_register(&walk->frame, TACHO_CFI_PC, out_pc);
-	if (*out_end)
-		return false;
-	if (!cpu)
-		*out_end = TACHO_STACK_NO_RULE;
-	else if (!tacho_walk_set_pc(walk, *out_pc, true))
-		*out_end = TACHO_STACK_NO_IMAGE;
-	else
-		*out_end = tacho_frame_register(&walk->frame, cpu->sp, &walk->frame.stack_addr);
-	return true;
 }
 
 struct tacho_error *tacho_unwind(struct tacho_unwinder *unwinder, const struct tacho_maps *maps,

@@ -18,12 +18,6 @@ TACHO_MUST_CHECK struct tacho_error *tacho_unwind(struct tacho_unwinder *unwinde
 
 /* The same, a frame at a time, for a caller that knows how to leave some frames itself. */
 
-/** False if there is no frame. Otherwise the walk is at the leaf, and can step unless it has an
- * end. */
-bool tacho_walk_start(struct tacho_walk *walk, struct tacho_unwinder *unwinder,
-		      const struct tacho_maps *maps, const struct tacho_registers *regs,
-		      struct tacho_bytes stack, uint64_t *out_pc, enum tacho_stack_end *out_end);
-
 /** Go to the caller by the unwind rules. `address` is the left frame's, and may be corrected. */
 TACHO_MUST_CHECK struct tacho_error *tacho_walk_step(struct tacho_walk *walk, uint64_t *address,
 						     enum tacho_stack_end *out_end);

@@ -39,6 +39,12 @@ struct tacho_walk {
 	bool interrupted;  /* the frame is at an instruction to come, not after a call */
 };
 
+/** False if there is no frame. Otherwise the walk is at the leaf, and can step unless it has an
+ * end. */
+bool tacho_walk_start(struct tacho_walk *walk, struct tacho_unwinder *unwinder,
+		      const struct tacho_maps *maps, const struct tacho_registers *regs,
+		      struct tacho_bytes stack, uint64_t *out_pc, enum tacho_stack_end *out_end);
+
 /** After a step or a move: the frame's address, as a callchain has it. */
 static inline uint64_t tacho_walk_caller_address(const struct tacho_walk *walk)
 {

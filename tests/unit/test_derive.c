@@ -74,3 +74,12 @@ TEST(the_frame_is_what_a_return_takes_off_the_stack)
 				 row.rules[0].base, row.rules[0].offset);
 	}
 }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_frame_is_what_a_return_takes_off_the_stack),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -115,7 +115,7 @@ def test_an_image_is_not_read_again_for_each_run(program):
 
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_frame_pointer_stacks_are_doubted_only_without_frame_pointers(program, flag):
-    command = (program("stacks.c", "-O0", flag), "recurse", 5, 400)
+    command = (program("truncated.c", "-O0", flag), 5)
     tacho("record", "-e", "cpu-clock:u", "-g", *command)
     warned = "--call-graph dwarf" in tacho("report", "--stdio").stderr
     assert warned == (flag == "-fomit-frame-pointer")
