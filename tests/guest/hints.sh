@@ -42,6 +42,8 @@ test_the_hints_for_the_kernel_work() {
 	as_user tacho record --wall sleep 0.01 2>messages
 	follow_sysctl messages
 	as_user tacho record --wall sleep 0.01 2>messages
+	lacks messages 'may not sample'
+	as_user tacho record -g sleep 0.01 2>messages
 	has messages 'kernel symbols are hidden'
 	follow_sysctl messages
 	as_user tacho record -g sleep 0.01 2>messages
