@@ -37,7 +37,7 @@ def run(bench: Bench) -> None:
         [TACHO, "record", "--wall", "--"],
     ]
     runs = [[play(recorder, TURNS, work) for recorder in recorders] for _ in range(bench.rounds)]
-    alone, dwarf, wall = map(min, zip(*runs))
+    alone, dwarf, wall = (min(turn[i] for turn in runs) for i in range(len(recorders)))
     detail = f"times as long as with dwarf ({wall[0]:.2f} s, {dwarf[0]:.2f} s)"
     bench.at_most(what, wall[0] / dwarf[0], 1.15, detail)
     bench.show("the program alone", f"{alone[1] / alone[0]:.0f} switches a second")
