@@ -49,9 +49,9 @@ struct tacho_filter {
 	struct tacho_time_ranges times;
 	char *time_of_each, *next_time;
 	struct tacho_selection selection;
-	struct tacho_thread_ranges selected; /* of the recording that is being read */
-	atomic_bool asked, covered;	     /* of any sample */
-	bool judged, kept;		     /* of any subject */
+	TACHO_VEC(struct tacho_thread_ranges) selected; /* of each recording so far */
+	atomic_bool asked, covered;			/* of any sample */
+	bool judged, kept;				/* of any subject */
 };
 
 /* Parsing. */
@@ -176,7 +176,6 @@ struct tacho_error *tacho_filter_new(const struct tacho_filter_spec *spec,
 	if (!filter)
 		return tacho_error_no_memory();
 	filter->selection = spec->selection;
-	filter->selected = TACHO_THREAD_RANGES;
 	for (size_t i = 0; i < LISTS; i++) {
 		const char *text =
 			*(const char *const *)((const char *)spec + kinds[i].spec_offset);
@@ -210,7 +209,9 @@ void tacho_filter_free(struct tacho_filter *filter)
 	}
 	tacho_vec_fini(&filter->cpus);
 	tacho_vec_fini(&filter->times);
-	tacho_thread_ranges_fini(&filter->selected);
+	tacho_vec_each(ranges, &filter->selected)
+		tacho_thread_ranges_fini(ranges);
+	tacho_vec_fini(&filter->selected);
 	free(filter->time_of_each);
 	free(filter);
 }
@@ -245,15 +246,18 @@ struct tacho_error *tacho_filter_select(struct tacho_filter *filter,
 					const struct tacho_stream *stream,
 					struct tacho_diagnostics *diagnostics)
 {
-	if (!filter)
+	if (!filter || !filter->selection.count)
 		return NULL;
-	tacho_thread_ranges_fini(&filter->selected);
-	return tacho_selection_run(&filter->selection, stream, diagnostics, &filter->selected);
+	if (!tacho_vec_push(&filter->selected, TACHO_THREAD_RANGES))
+		return tacho_error_no_memory();
+	return tacho_selection_run(&filter->selection, stream, diagnostics,
+				   tacho_vec_last(&filter->selected));
 }
 
-const struct tacho_thread_ranges *tacho_filter_selected(const struct tacho_filter *filter)
+const struct tacho_thread_ranges *tacho_filter_selected(const struct tacho_filter *filter,
+							size_t input)
 {
-	return &filter->selected;
+	return filter && input < filter->selected.count ? &filter->selected.items[input] : NULL;
 }
 
 /* Matching. */
@@ -276,12 +280,12 @@ bool tacho_filter_covers(const struct tacho_filter *filter, const struct tacho_r
 		return true;
 
 	/* As in perf, what has no time is in every range. */
-	const bool covered =
-		has_cpu(filter, record->cpu) &&
-		(!filter->times.count || !record->time_ns ||
-		 tacho_time_ranges_have(&filter->times, record->time_ns)) &&
-		(!filter->selection.count ||
-		 tacho_thread_ranges_have(&filter->selected, record->tid, record->time_ns));
+	const bool covered = has_cpu(filter, record->cpu) &&
+			     (!filter->times.count || !record->time_ns ||
+			      tacho_time_ranges_have(&filter->times, record->time_ns)) &&
+			     (!filter->selection.count ||
+			      tacho_thread_ranges_have(tacho_vec_last(&filter->selected),
+						       record->tid, record->time_ns));
 	if (record->type == PERF_RECORD_SAMPLE)
 		raise_flag(covered ? &filter->covered : &filter->asked);
 	return covered;
@@ -303,7 +307,7 @@ static bool clip_to_selection(const struct tacho_filter *filter, int32_t tid,
 
 	if (!filter || !filter->selection.count)
 		return clip(filter, rest, out);
-	while (tacho_thread_ranges_clip(&filter->selected, tid, *rest, &selected)) {
+	while (tacho_thread_ranges_clip(tacho_vec_last(&filter->selected), tid, *rest, &selected)) {
 		const bool found = clip(filter, &selected, out);
 
 		rest->start_ns = selected.start_ns;

@@ -43,8 +43,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_filter_select(struct tacho_filter *fi
 							 const struct tacho_stream *stream,
 							 struct tacho_diagnostics *diagnostics);
 
-/** What that selected. The filter must not be NULL. */
-const struct tacho_thread_ranges *tacho_filter_selected(const struct tacho_filter *filter);
+/** What that selected from one of the recordings so far; NULL without a selection. */
+const struct tacho_thread_ranges *tacho_filter_selected(const struct tacho_filter *filter,
+							size_t input);
 
 /** By time, selection and CPU. Samples that fail are no part of any total. Any thread may ask. */
 bool tacho_filter_covers(const struct tacho_filter *filter, const struct tacho_record *record);

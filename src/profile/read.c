@@ -457,9 +457,9 @@ static struct tacho_error *measure_running_time(struct tacho_profile_reader *rea
 		const struct tacho_event_link link = reader->links.items[i];
 
 		if (profile->events.items[link.event].wall && link.state == TACHO_ON_CPU)
-			return tacho_running_time_measure(
-				&reader->running, reader->stream, profile->filter,
-				recording->events.items[i], reader->span_step_ns);
+			return tacho_running_time_measure(&reader->running, profile, reader->input,
+							  recording->events.items[i],
+							  reader->span_step_ns);
 	}
 	return NULL;
 }

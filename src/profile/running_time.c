@@ -96,9 +96,9 @@ static struct tacho_error *take_task(void *state, const struct tacho_task *task,
 	return NULL;
 }
 
-static struct tacho_error *add_threads(struct tacho_running_time *running)
+static struct tacho_error *add_threads(struct tacho_running_time *running, size_t input)
 {
-	const struct tacho_thread_ranges *ranges = tacho_filter_selected(running->filter);
+	const struct tacho_thread_ranges *ranges = tacho_filter_selected(running->filter, input);
 	const double total_ns = (double)tacho_thread_ranges_length(ranges);
 
 	while (total_ns / (double)running->step_ns > MAX_STEPS)
@@ -125,8 +125,7 @@ static bool has_enough_samples(const struct running_thread *thread)
 }
 
 struct tacho_error *tacho_running_time_measure(struct tacho_running_time *running,
-					       const struct tacho_stream *stream,
-					       const struct tacho_filter *filter,
+					       const struct tacho_profile *profile, uint16_t input,
 					       const struct tacho_recorded_event *clock,
 					       uint64_t step_ns)
 {
@@ -135,12 +134,14 @@ struct tacho_error *tacho_running_time_measure(struct tacho_running_time *runnin
 	};
 	TACHO_SCOPED(tacho_stream) pass = NULL;
 
-	*running = (struct tacho_running_time){ filter, clock, step_ns ? step_ns : UINT64_MAX,
-						TACHO_TABLE(int64_t, struct running_thread),
-						TACHO_TABLE(struct running_step_key,
-							    struct running_step) };
-	TACHO_TRY(add_threads(running));
-	TACHO_TRY(tacho_stream_reopen(stream, "selecting time", &pass));
+	*running =
+		(struct tacho_running_time){ profile->filter, clock, step_ns ? step_ns : UINT64_MAX,
+					     TACHO_TABLE(int64_t, struct running_thread),
+					     TACHO_TABLE(struct running_step_key,
+							 struct running_step) };
+	TACHO_TRY(add_threads(running, input));
+	TACHO_TRY(
+		tacho_stream_reopen(profile->inputs.items[input].stream, "selecting time", &pass));
 	TACHO_TRY(tacho_stream_run(pass, &tool, running));
 	for (uint32_t i = 0; i < running->threads.count; i++) {
 		struct running_thread *thread = tacho_table_at(&running->threads, i);

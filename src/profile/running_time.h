@@ -21,13 +21,12 @@ struct tacho_running_time {
 void tacho_running_time_fini(struct tacho_running_time *running);
 
 /**
- * In a first pass over a recording with waits, once the filter has its selection. `clock` is the
+ * In a first pass over an input that has waits, once the filter has its selection. `clock` is the
  * event that samples running time. What is unsampled is placed in steps of `step_ns`, if not 0.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_running_time_measure(
-	struct tacho_running_time *running, const struct tacho_stream *stream,
-	const struct tacho_filter *filter, const struct tacho_recorded_event *clock,
-	uint64_t step_ns);
+	struct tacho_running_time *running, const struct tacho_profile *profile, uint16_t input,
+	const struct tacho_recorded_event *clock, uint64_t step_ns);
 
 /** The period that a selected sample of the clock stands for. Any thread may ask. */
 uint64_t tacho_running_time_scale(const struct tacho_running_time *running,

@@ -169,15 +169,18 @@ static void add_padded(const char *text, size_t length, size_t width, const stru
 		       bool pad_end, struct tacho_text *out)
 {
 	const size_t room = is_key(shown) ? shown->width : whole_width(shown);
+	/* In a hierarchy, the indent shows a key's level. */
+	const bool right = shown->field->column->right &&
+			   !(is_key(shown) && shown->field->layout->opts.hierarchy);
 
 	if (width > room && shown->cut) {
 		length = tacho_text_fit(text, length, room);
 		width = tacho_text_width(text, length);
 	}
-	if (shown->field->column->right)
+	if (right)
 		tacho_text_repeat(out, ' ', (ptrdiff_t)room - (ptrdiff_t)width);
 	tacho_text_append(out, text, length);
-	if (!shown->field->column->right && pad_end)
+	if (!right && pad_end)
 		tacho_text_repeat(out, ' ', (ptrdiff_t)room - (ptrdiff_t)width);
 }
 

@@ -222,6 +222,7 @@ struct state_walk {
 	uint64_t reach_ns;				   /* 0: the filters hide when it ran */
 	struct tacho_span running;			   /* not yet written */
 	const struct tacho_timed_span *woken;		   /* the last slice, if it was a wait */
+	const struct tacho_thread_ranges *selected;	   /* NULL: all time */
 };
 
 /* An arrow leads from the waker to the slice that follows the sleep. */
@@ -253,10 +254,15 @@ static void write_state(struct state_walk *walk, struct tacho_slice slice, struc
 static void end_running(struct state_walk *walk)
 {
 	const char *name = tacho_state_name(TACHO_ON_CPU);
+	const struct tacho_slice slice = { .category = name, .name = name };
+	struct tacho_span rest = walk->running, piece;
 
-	if (tacho_span_length(walk->running))
-		write_state(walk, (struct tacho_slice){ .category = name, .name = name },
-			    walk->running);
+	if (!walk->selected && tacho_span_length(rest))
+		write_state(walk, slice, rest);
+	for (; walk->selected &&
+	       tacho_thread_ranges_clip(walk->selected, walk->thread->key.tid, rest, &piece);
+	     rest.start_ns = piece.end_ns)
+		write_state(walk, slice, piece);
 }
 
 /* Between two such times that are far apart, sampling was off or was filtered out. */
@@ -322,6 +328,13 @@ static struct state_walk start_walk(struct perfetto_writer *writer,
 
 	walk.next = writer->stack_table.samples.items + thread->clock->first;
 	walk.end = walk.next + thread->clock->count;
+	walk.selected = tacho_filter_selected(writer->profile->filter, thread->key.input);
+	/* Selected time that is not a wait is known to be running time. */
+	if (walk.selected && !opts->filter.time && !opts->filter.comms) {
+		walk.reach_ns = UINT64_MAX;
+		walk.running = (struct tacho_span){ 1, 1 };
+		return walk;
+	}
 	walk.reach_ns = RUNNING_PERIODS * DEFAULT_PERIOD_NS;
 	tacho_track_each(sample, &writer->stack_table, thread->clock)
 		if (sample->state == TACHO_ON_CPU && sample->count)
@@ -381,6 +394,8 @@ static struct tacho_error *write_slices(struct perfetto_writer *writer,
 	if (wait)
 		write_wait(&walk, wait, start_ns);
 	take_samples_until(&walk, UINT64_MAX);
+	if (walk.reach_ns == UINT64_MAX)
+		seen_running(&walk, UINT64_MAX);
 	end_running(&walk);
 	tacho_vec_each(lane, &writer->lanes)
 		end_calls(writer, lane, UINT64_MAX);

@@ -1,6 +1,7 @@
 """--critical-path, on made-up recordings whose answers are exact."""
 
 import json
+import random
 from collections import Counter
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from export_tools import MS, READERS, exported, make_up, page_data
 from harness import ROOT, refusal, tacho
+from perfetto_tools import exported_trace, ms_of
 from report_tools import rows
 from schedule_tools import TIMER, Schedule, Thread
 from stack_tools import PID
@@ -160,6 +162,31 @@ def test_threads_that_claim_to_wake_each_other_at_once(schedule):
     assert sum(path_of(schedule)[0].expected.values()) == 110
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_any_schedule_adds_up(program, seed):
+    """Even one whose wakers were asleep, gone or unborn."""
+    choose = random.Random(seed)
+    schedule = Schedule(program("spin.c"), wakers=seed % 2)
+    threads, alive = [schedule.main], [schedule.main]
+    while alive:
+        thread = choose.choice(alive)
+        until = min(thread.ms + choose.choice([0.25, 1, 3, 40]), 400)
+        action = choose.randrange(20)
+        if thread.ms == 400 or (action == 0 and thread is not schedule.main):
+            alive.remove(thread.exit())
+        elif action < 3 and len(threads) < 12:
+            threads.append(thread.fork(len(threads), process=action == 1))
+            alive.append(threads[-1])
+        elif action < 10:
+            thread.sleep(until, choose.choice([None, TIMER, *threads]))
+        elif action < 13:
+            thread.preempted(until)
+        else:
+            thread.run("heavy", until)
+    assert sum(path_of(schedule)[0].expected.values()) == pytest.approx(400, abs=0.01)
+    assert sum(row["latency"] for row in rows("-F", "latency,tid")) == pytest.approx(100)
+
+
 def test_samples_are_scaled_to_the_time_that_their_thread_ran(schedule):
     schedule.main.run("light", 100, period_ms=0.9).run("heavy", 400, period_ms=0.9).exit()
     assert path_of(schedule) == (
@@ -194,6 +221,18 @@ def test_every_export(schedule, format):
     for (*_, stack), weight in exported(format, "--critical-path").items():
         by_function[stack[1]] += weight / MS
     assert by_function == pytest.approx({"light": 605, "heavy": 380, "work": 15})
+
+
+def test_perfetto_has_one_state_at_each_time(schedule):
+    """Even where a thread leaves the path for less than a sample's period."""
+    other = schedule.main.fork(1)
+    schedule.main.run("light", 10).sleep(10.4, other).runnable(11).run("light", 20).exit()
+    other.sleep(10, schedule.main).run(None, 12).exit()
+    trace = exported_trace("--critical-path", "-i", schedule.write())
+    states = [(ms_of(s.start_ns), ms_of(s.end_ns), s.tid, s.category) for s in trace.slices]
+    assert sorted(states) == [
+        (0, 10, MAIN, "running"), (10, 10.4, 1, "running"), (10.4, 11, MAIN, "runnable"),
+        (11, 20, MAIN, "running")]
 
 
 def test_the_page_and_the_report_say_what_they_show(schedule):
