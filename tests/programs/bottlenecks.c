@@ -79,13 +79,30 @@ static uint64_t serial(void)
 
 /* Three processes. The last two stages wait for nearly as long as the first works. */
 
-static KEPT uint64_t slow_stage(int out)
+static INLINED void spin_until_asleep(pid_t pid)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	for (char state = 0; state != 'S'; sched_yield()) {
+		FILE *file = fopen(path, "r");
+
+		if (!file || fscanf(file, "%*d %*s %c", &state) != 1)
+			exit(1);
+		fclose(file);
+	}
+}
+
+static KEPT uint64_t slow_stage(int out, pid_t next)
 {
 	const uint64_t start = now(CLOCK_MONOTONIC);
 
 	for (int i = 0; i < ITEMS; i++)
 		if (!burn(15 * MS) || write(out, "0123456789", 10) != 10)
 			exit(1);
+	/* On a busy machine, a stage that had fallen behind would be the slow one. */
+	spin_until_asleep(next);
+	spin_until_asleep(getppid());
 	return now(CLOCK_MONOTONIC) - start;
 }
 
@@ -101,20 +118,23 @@ static uint64_t pipeline(void)
 	int first[2], second[2], result[2];
 	uint64_t cause_ns = 0;
 
-	if (pipe(result) != 0 || pipe(first) != 0)
+	if (pipe(first) != 0 || pipe(second) != 0)
 		exit(1);
-	if (fork() == 0) {
-		cause_ns = slow_stage(first[1]);
-		_exit(write(result[1], &cause_ns, sizeof(cause_ns)) < 0);
-	}
-	close(first[1]);
-	if (pipe(second) != 0)
-		exit(1);
-	if (fork() == 0) {
+
+	const pid_t middle = fork();
+	if (middle == 0) {
+		close(first[1]);
 		quick_stage(first[0], second[1]);
 		_exit(0);
 	}
 	close(second[1]);
+	if (pipe(result) != 0)
+		exit(1);
+	if (fork() == 0) {
+		cause_ns = slow_stage(first[1], middle);
+		_exit(write(result[1], &cause_ns, sizeof(cause_ns)) < 0);
+	}
+	close(first[1]);
 	quick_stage(second[0], -1);
 	if (read(result[0], &cause_ns, sizeof(cause_ns)) < 0)
 		exit(1);

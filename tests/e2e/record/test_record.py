@@ -81,7 +81,6 @@ def test_it_exits_with_the_commands_status(script, status):
         (["--control", "fifo:absent", "true"], "mkfifo"),
         (["-p", "4194303"], "no process 4194303"),
         (["-u", "no-such-user"], "no user"),
-        (["--off-cpu", "true"], "--wall"),
     ],
 )
 def test_a_mistake_is_named_and_costs_nothing(args, message):

@@ -247,7 +247,8 @@ def test_wall_clock_time(record):
     path = record(tacho, "--wall", "sleep", "0.3")
     both = rows("-i", path, "-s", "comm", "--no-children", "--show-total-period", "-g", "none")[0]
     assert both["event"] == "wall-clock" and both["sleeping"] > 50
-    assert both["on_cpu"] + both["sleeping"] + both["preempted"] == pytest.approx(both["overhead"])
+    states = ("on_cpu", "sleeping", "runnable", "preempted")
+    assert sum(both.get(state, 0) for state in states) == pytest.approx(both["overhead"])
     off = rows("-i", path, "--wall", "off", *FLAT, "-F", "period,state")
     assert "running" not in [row["state"] for row in off]
     assert [row["period"] for row in off if row["state"] == "sleeping"][0] > 0.25e9
