@@ -6,6 +6,8 @@
 #define MIN_EXIT_SLACK_NS (2 * TACHO_NS_PER_MS)
 #define MAX_EXIT_SLACK_NS (50 * TACHO_NS_PER_MS)
 #define EXIT_SLACK_DIVISOR 20
+/* Or, if only an exit can have ended it, this long after. */
+#define MAX_TEARDOWN_NS (100 * TACHO_NS_PER_MS)
 /* Of the exits near a wake-up, only so many are looked at. */
 #define MAX_EXITS_TRIED 256
 /* A recording goes on for a moment after its command. */
@@ -52,8 +54,28 @@ static size_t exits_until(const struct path_search *walk, uint64_t time_ns)
 	return count;
 }
 
+/* A large process takes long to free its memory, but not as long as it took to fill it. */
+static uint64_t longest_teardown(const struct tacho_schedule_wait *wait)
+{
+	const uint64_t half_ns = (tacho_wait_woken_ns(wait) - wait->start_ns) / 2;
+
+	if (wait->ending == TACHO_ENDED_BY_CHILD)
+		return UINT64_MAX;
+	return wait->ending == TACHO_ENDED_BY_CLOSE ? TACHO_MAX(half_ns, MAX_TEARDOWN_NS)
+						    : MAX_TEARDOWN_NS;
+}
+
+static bool could_end(const struct tacho_schedule_thread *exited,
+		      const struct tacho_schedule_thread *sleeper, enum tacho_wait_end ending)
+{
+	if (exited->pid == sleeper->pid)
+		return ending == TACHO_ENDED_BY_ANYTHING || ending == TACHO_ENDED_BY_SIBLING;
+	return ending == TACHO_ENDED_BY_CLOSE ||
+	       (ending != TACHO_ENDED_BY_SIBLING && exited->parent_pid == sleeper->pid);
+}
+
 /*
- * The thread of the same process, or of a child, whose exit ended a sleep; or TACHO_NO_ID. Kernels
+ * The thread whose exit ended a sleep; or TACHO_NO_ID. Kernels
  * record an exit either just before or just after it wakes others.
  */
 static uint32_t find_exit(const struct path_search *walk,
@@ -61,12 +83,12 @@ static uint32_t find_exit(const struct path_search *walk,
 			  const struct tacho_schedule_wait *wait)
 {
 	const uint64_t woken_ns = tacho_wait_woken_ns(wait);
-	const uint64_t slack_ns = TACHO_MIN(
-		TACHO_MAX((woken_ns - wait->start_ns) / EXIT_SLACK_DIVISOR, MIN_EXIT_SLACK_NS),
-		MAX_EXIT_SLACK_NS);
-	const bool for_child = wait->ending == TACHO_ENDED_BY_CHILD;
+	const uint64_t part_ns = (woken_ns - wait->start_ns) / EXIT_SLACK_DIVISOR;
+	const uint64_t slack_ns =
+		TACHO_MIN(TACHO_MAX(part_ns, MIN_EXIT_SLACK_NS), MAX_EXIT_SLACK_NS);
 	const size_t end = exits_until(walk, woken_ns + slack_ns);
-	uint64_t best_distance_ns = for_child ? UINT64_MAX : slack_ns;
+	uint64_t best_distance_ns =
+		wait->ending == TACHO_ENDED_BY_ANYTHING ? slack_ns : longest_teardown(wait);
 	uint32_t best = TACHO_NO_ID;
 
 	for (size_t i = end; i-- > end - TACHO_MIN(end, MAX_EXITS_TRIED);) {
@@ -81,7 +103,7 @@ static uint32_t find_exit(const struct path_search *walk,
 			break;
 		if (thread == sleeper || distance_ns > best_distance_ns ||
 		    thread->life.start_ns >= woken_ns || is_asleep(thread, woken_ns) ||
-		    (thread->pid == sleeper->pid ? for_child : thread->parent_pid != sleeper->pid))
+		    !could_end(thread, sleeper, wait->ending))
 			continue;
 		best = id;
 		best_distance_ns = distance_ns;
@@ -238,7 +260,7 @@ struct tacho_error *tacho_critical_path_find(const struct tacho_schedule *schedu
 			return tacho_error_no_memory();
 		at = next;
 	}
-	*out_unexplained_ns = walk.unexplained_ns;
+	*out_unexplained_ns = schedule->has_wakers ? 0 : walk.unexplained_ns;
 	return NULL;
 }
 

@@ -3,7 +3,7 @@
 #include "format/syscalls.h"
 #include "format/wait.h"
 
-#define MAX_WAKER_TID ((1 << 29) - 1)
+#define MAX_WAKER_TID ((1 << 28) - 1)
 
 struct latest_thread {
 	int64_t tid;
@@ -14,7 +14,6 @@ struct schedule_reader {
 	struct tacho_schedule *schedule;
 	const struct tacho_recording *recording;
 	bool has_spans;
-	bool has_wakers; /* so one that is unknown was none of these threads */
 };
 
 void tacho_schedule_fini(struct tacho_schedule *schedule)
@@ -141,11 +140,14 @@ static enum tacho_wait_end ending_of(const struct schedule_reader *reader,
 					     "sync",	  "syncfs",
 					     "msync",	  "sync_file_range" };
 
-	if (reader->has_wakers || wait->waker.kind != TACHO_WAKER_UNKNOWN ||
-	    wait->cause == TACHO_WAIT_PAGE_FAULT)
+	if (wait->waker.kind != TACHO_WAKER_UNKNOWN || wait->cause == TACHO_WAIT_PAGE_FAULT)
 		return TACHO_ENDED_AS_RECORDED;
 	if (wait->resource.kind == TACHO_RESOURCE_CHILD)
 		return TACHO_ENDED_BY_CHILD;
+	if (reader->schedule->has_wakers && wait->resource.kind)
+		return wait->resource.kind == TACHO_RESOURCE_LOCK   ? TACHO_ENDED_BY_SIBLING
+		       : wait->resource.kind == TACHO_RESOURCE_PIPE ? TACHO_ENDED_BY_CLOSE
+								    : TACHO_ENDED_AS_RECORDED;
 	if (wait->cause != TACHO_WAIT_SYSCALL)
 		return TACHO_ENDED_BY_ANYTHING;
 
@@ -346,7 +348,7 @@ struct tacho_error *tacho_schedule_read(struct tacho_schedule *schedule,
 					struct tacho_stream *stream)
 {
 	struct schedule_reader reader = { schedule, &stream->recording,
-					  tacho_recording_has_spans(&stream->recording), false };
+					  tacho_recording_has_spans(&stream->recording) };
 	const struct tacho_tool tool = { .size = sizeof(tool),
 					 .ordered_events = true,
 					 .sample = take_sample,
@@ -356,7 +358,7 @@ struct tacho_error *tacho_schedule_read(struct tacho_schedule *schedule,
 					 .comm = take_comm };
 
 	tacho_vec_each(event, &stream->recording.events)
-		reader.has_wakers |= strcmp((*event)->name, TACHO_EVENT_RUNNABLE) == 0;
+		schedule->has_wakers |= strcmp((*event)->name, TACHO_EVENT_RUNNABLE) == 0;
 	schedule->latest = TACHO_TABLE(int64_t, struct latest_thread);
 	TACHO_TRY(tacho_stream_run(stream, &tool, &reader));
 	tacho_vec_each(thread, &schedule->threads) {

@@ -9,15 +9,19 @@
 enum tacho_wait_end {
 	TACHO_ENDED_AS_RECORDED, /* the waker is known, or the call is one that no thread ends */
 	TACHO_ENDED_BY_ANYTHING,
+	/* By an exit, if by any of the threads. What an exit wakes has no waker on newer kernels.
+	 */
 	TACHO_ENDED_BY_CHILD,
+	TACHO_ENDED_BY_SIBLING, /* a join */
+	TACHO_ENDED_BY_CLOSE,	/* of a pipe, by any other process */
 };
 
 /** One time off the CPU: asleep from its start, and then ready to run. Either part may be empty. */
 struct tacho_schedule_wait {
 	uint64_t start_ns, end_ns;
 	uint32_t ready_ns;
-	uint32_t waker_tid : 29; /* 0 unless it is a thread */
-	uint32_t ending : 2;	 /* enum tacho_wait_end */
+	uint32_t waker_tid : 28; /* 0 unless it is a thread */
+	uint32_t ending : 3;	 /* enum tacho_wait_end */
 	bool only_ready : 1;	 /* so `ready_ns`, which may be too small for it, is unused */
 };
 
@@ -45,6 +49,7 @@ struct tacho_schedule {
 	TACHO_VEC(uint32_t) exits; /* threads, in the order of their exits */
 	struct tacho_table latest; /* by tid */
 	struct tacho_span extent;
+	bool has_wakers; /* wake-ups among its threads were recorded */
 };
 
 /** Whether it has waits, from --wall, or the records of context switches. */

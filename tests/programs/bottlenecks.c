@@ -125,14 +125,14 @@ static uint64_t pipeline(void)
 	if (middle == 0) {
 		close(first[1]);
 		quick_stage(first[0], second[1]);
-		_exit(0);
+		_exit(close(second[1]) != 0);
 	}
 	close(second[1]);
 	if (pipe(result) != 0)
 		exit(1);
 	if (fork() == 0) {
 		cause_ns = slow_stage(first[1], middle);
-		_exit(write(result[1], &cause_ns, sizeof(cause_ns)) < 0);
+		_exit(write(result[1], &cause_ns, sizeof(cause_ns)) < 0 || close(first[1]) != 0);
 	}
 	close(first[1]);
 	quick_stage(second[0], -1);

@@ -11,7 +11,7 @@ from export_tools import MS, READERS, exported, make_up, page_data
 from harness import ROOT, refusal, tacho
 from perfetto_tools import exported_trace, ms_of
 from report_tools import rows
-from schedule_tools import TIMER, Schedule, Thread
+from schedule_tools import CHILD, FILE, LOCK, PIPE, TIMER, Schedule, Thread
 from stack_tools import PID
 
 MAIN = PID
@@ -70,7 +70,7 @@ def test_the_slow_stage_of_a_pipeline(schedule):
 
 def test_waits_that_no_thread_of_the_target_ends_stay(schedule):
     outsider = Thread(schedule, 99, 99, 0)
-    schedule.main.fork(1).run("heavy", 2500).exit()
+    schedule.main.fork(1).run("heavy", 2400).exit()
     schedule.main.sleep(2501, None, "light").preempted(2600, "heavy").sleep(3000, outsider).exit()
     assert path_of(schedule) == ({
         (MAIN, "sleeping", "light"): 2501, (MAIN, "preempted", "heavy"): 99,
@@ -114,6 +114,20 @@ def test_without_wakers_an_exit_ends_the_wait_for_it(program, process):
     assert path_of(schedule) == ({
         (2, "running", "heavy"): 500, (MAIN, "sleeping", "work"): 1,
         (MAIN, "running", "work"): 9}, {})
+
+
+@pytest.mark.parametrize(
+    "resource, process, follows",
+    [(PIPE, True, True), (CHILD, True, True), (LOCK, False, True),
+     (PIPE, False, False), (CHILD, False, False), (LOCK, True, False), (FILE, True, False)],
+)
+def test_an_exit_that_takes_long_to_wake_others(schedule, resource, process, follows):
+    """Its record comes before it frees its memory and closes its files."""
+    schedule.main.fork(1, process).run("heavy", 300).exit()
+    schedule.main.sleep(360, resource=resource).run("light", 370).exit()
+    assert path_of(schedule) == ({
+        **({(1, "running", "heavy"): 300} if follows else {}),
+        (MAIN, "sleeping", "work"): 60 if follows else 360, (MAIN, "running", "light"): 10}, {})
 
 
 def test_without_wakers_the_rest_is_said_to_be_missing(program):

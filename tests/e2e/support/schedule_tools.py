@@ -9,6 +9,7 @@ from stack_tools import BASE, PID, build_id_record, functions, padded_path, reco
 EVENTS = ("cpu-clock", "off-cpu-sleeping", "off-cpu-preempted", "off-cpu-runnable")
 COMM, EXIT, FORK, SAMPLE, SWITCH = 3, 4, 7, 9, 14
 TIMER = "timer"
+FILE, PIPE, SOCKET, CHILD, LOCK = range(1, 6)
 
 
 def ns(ms):
@@ -69,7 +70,7 @@ class Thread:
         self.ms = until
         return self
 
-    def wait(self, event, function, until, waker=None):
+    def wait(self, event, function, until, waker=None, resource=0):
         if not self.schedule.wall:
             self.add(SWITCH, b"", misc=1 << 13 | (event != "off-cpu-sleeping") << 14)
             self.add(SWITCH, b"", ms=until)
@@ -80,13 +81,13 @@ class Thread:
             by = waker if end == until else None
             kind, pid, tid = (2, 0, 0) if by is TIMER else (1, by.pid, by.tid) if by else (0, 0, 0)
             raw = struct.pack("=I3Q6I4Bx", 52, ns(start), ns(until) if by else 0, 0, 0, pid, tid,
-                              0, 0, end < until, 0, 0, kind, 0)
+                              0, 0, end < until, 0, resource, kind, 0)
             self.sample(event, function, end, end - self.ms, raw)
             self.ms = end
         return self
 
-    def sleep(self, until, waker=None, function="work"):
-        return self.wait("off-cpu-sleeping", function, until, waker)
+    def sleep(self, until, waker=None, function="work", resource=0):
+        return self.wait("off-cpu-sleeping", function, until, waker, resource)
 
     def runnable(self, until, function="work"):
         return self.wait("off-cpu-runnable", function, until)
