@@ -83,8 +83,8 @@ def shell(command: str) -> list[str]:
 
 
 def tacho_stacks(command: list[str]) -> Iterator[tuple[Root, bool]]:
-    output_of(TACHO, "record", *SAMPLING, "--call-graph", "dwarf", "--no-runtimes", *command)
-    for line in output_of(TACHO, "script", "--json", "--no-inline").splitlines():
+    output_of(TACHO, "record", *SAMPLING, "--call-graph", "dwarf", *command)
+    for line in output_of(TACHO, "script", "--json", "--no-inline", "--no-runtimes").splitlines():
         sample = json.loads(line)
         last = sample["stack"][-1]
         root = (Path(last["dso"] or "").name, int(last["offset"], 16))

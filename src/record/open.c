@@ -250,7 +250,7 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 	TACHO_TRY(tacho_drain_open(&recorder->rings, &recorder->schema.live, &recorder->drain));
 	TACHO_TRY(tacho_rewriter_new(&recorder->schema, &opts->sampling, &opts->keeping,
 				     recorder->diagnostics, &recorder->rewriter));
-	tacho_rewriter_set_python(recorder->rewriter, &recorder->python);
+	tacho_rewriter_set_python(recorder->rewriter, &recorder->python, recorder->bpf);
 	tacho_rewriter_set_waits(recorder->rewriter, recorder->waits_bpf);
 	TACHO_TRY(describe(recorder));
 	return tacho_output_begin(&recorder->output);

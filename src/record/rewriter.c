@@ -8,6 +8,7 @@
 #include "record/blocked_stack.h"
 #include "record/calls.h"
 #include "record/duplicates.h"
+#include "record/far_stacks.h"
 #include "record/moved_text.h"
 #include "record/probe_traps.h"
 #include "record/synthesize_state.h"
@@ -29,6 +30,7 @@ struct tacho_rewriter {
 	struct tacho_machines *machines;
 	struct tacho_cache_writer *cache_writer;
 	struct tacho_chain_builder chains;
+	struct tacho_far_stacks far;
 	struct tacho_runtimes runtimes;
 	struct tacho_wall_clock wall;
 	struct tacho_call_timer calls;
@@ -55,6 +57,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 	tacho_call_timer_fini(&rewriter->calls);
 	tacho_probe_traps_fini(&rewriter->traps);
 	tacho_runtimes_fini(&rewriter->runtimes);
+	tacho_far_stacks_fini(&rewriter->far);
 	tacho_chain_builder_fini(&rewriter->chains);
 	tacho_machines_free(rewriter->machines);
 	tacho_images_free(rewriter->images);
@@ -141,8 +144,9 @@ uint64_t tacho_rewriter_runtime_seen_ns(const struct tacho_rewriter *rewriter)
 }
 
 void tacho_rewriter_set_python(struct tacho_rewriter *rewriter,
-			       struct tacho_python_capture *capture)
+			       struct tacho_python_capture *capture, struct tacho_python_bpf *bpf)
 {
+	rewriter->far.stub = rewriter->clock == CLOCK_MONOTONIC ? bpf : NULL;
 	rewriter->runtimes.processes.python = capture;
 }
 
@@ -321,10 +325,15 @@ static struct tacho_error *unwind(struct tacho_rewriter *rewriter, const struct 
 				  const struct tacho_view *view, struct tacho_sample *sample,
 				  struct tacho_record *record)
 {
+	const struct tacho_sample *live = &rewriter->decoder->sample;
 	struct tacho_chain chain;
 
-	TACHO_TRY((route->only_leaf ? tacho_chain_build_from_leaf : tacho_chain_build)(
-		&rewriter->chains, &rewriter->decoder->sample, view, &chain));
+	if (route->only_leaf)
+		TACHO_TRY(tacho_chain_build_from_leaf(&rewriter->chains, live, view, &chain));
+	else if (route->reaches_far)
+		TACHO_TRY(tacho_far_stacks_build(&rewriter->far, &rewriter->chains, live, view, &chain));
+	else
+		TACHO_TRY(tacho_chain_build(&rewriter->chains, live, view, &chain));
 	sample->callchain = chain.words;
 	sample->callchain_depth = TACHO_MIN(chain.count, MAX_FRAMES);
 	set_stack_end(record, chain.count > MAX_FRAMES ? TACHO_STACK_TOO_DEEP : chain.end);
@@ -482,8 +491,10 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 		else if (as->task.pid == as->task.tid)
 			tacho_runtime_processes_exit(&rewriter->runtimes.processes, as->task.pid,
 						     record->time_ns);
-		if (record->type == PERF_RECORD_EXIT)
+		if (record->type == PERF_RECORD_EXIT) {
 			tacho_call_timer_exit(&rewriter->calls, &as->task, out);
+			tacho_far_stacks_exit(&rewriter->far, as->task.tid);
+		}
 		if (schema->sleeping)
 			TACHO_TRY(tacho_wall_clock_task(&rewriter->wall, &as->task));
 		break;

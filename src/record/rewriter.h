@@ -30,10 +30,11 @@ uint64_t tacho_rewriter_runtime_hurried_ns(const struct tacho_rewriter *rewriter
 uint64_t tacho_rewriter_runtime_seen_ns(const struct tacho_rewriter *rewriter);
 
 struct tacho_python_capture;
+struct tacho_python_bpf;
 
-/** Call it before the first record. `capture` must outlive the rewriter. */
+/** Call it before the first record. Both must outlive the rewriter; `bpf` may be NULL. */
 void tacho_rewriter_set_python(struct tacho_rewriter *rewriter,
-			       struct tacho_python_capture *capture);
+			       struct tacho_python_capture *capture, struct tacho_python_bpf *bpf);
 
 struct tacho_waits_bpf;
 

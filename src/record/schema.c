@@ -171,6 +171,9 @@ static struct tacho_error *add_route(struct tacho_schema *schema, const struct t
 		.wakes = tacho_role_is_wakeups(event->role),
 		.unwinds = event->unwinds,
 		.only_leaf = event->only_leaf,
+		.reaches_far = event->flexible_stack && event->role == TACHO_ROLE_SAMPLES &&
+			       event->live.attr.type != PERF_TYPE_TRACEPOINT &&
+			       !event->parsed->function,
 		.cpu_wide = event->cpu_wide,
 		.calls = event->function ? calls_of(schema, event->function) : NULL,
 		.function = event->function,

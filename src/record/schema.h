@@ -18,6 +18,7 @@ struct tacho_route {
 	uint64_t stored_id;
 	uint32_t lane; /* the same for descriptors of the same event and CPU */
 	bool tracks, switches, wakes, unwinds, only_leaf, cpu_wide;
+	bool reaches_far; /* BPF may copy more of its stacks, as the user set no size */
 	/* Of a probe that times calls, whose samples become those of the stored event `calls`. */
 	const struct tacho_recorded_event *calls;
 	const struct tacho_timed_function *function;

@@ -74,6 +74,11 @@ void tacho_unwinder_set_moment(struct tacho_unwinder *unwinder, uint64_t time_ns
 	}
 }
 
+void tacho_unwinder_set_far_memory(struct tacho_unwinder *unwinder, struct tacho_far_memory far)
+{
+	unwinder->far = far;
+}
+
 struct tacho_error *tacho_unwinder_check(struct tacho_unwinder *unwinder)
 {
 	const bool failed = unwinder->failed;
@@ -185,9 +190,10 @@ void tacho_unwinder_touch_stack(struct tacho_unwinder *unwinder, uint64_t start,
 		const uint64_t key[] = { (uint64_t)unwinder->live_tid, page };
 
 		if (!tacho_table_find(&unwinder->touched_pages, key) &&
-		    tacho_table_get(&unwinder->touched_pages, key))
-			tacho_proc_read_memory(unwinder->live_tid, page * TACHO_SMALLEST_PAGE,
-					       &byte, sizeof(byte));
+		    tacho_table_get(&unwinder->touched_pages, key) &&
+		    !tacho_proc_read_memory(unwinder->live_tid, page * TACHO_SMALLEST_PAGE,
+					       &byte, sizeof(byte)))
+			return;
 	}
 }
 

@@ -32,6 +32,7 @@ struct tacho_unwinder {
 	struct tacho_table generated_rules, touched_pages;
 	uint64_t time_ns, generated_since_ns;
 	int32_t live_tid;
+	struct tacho_far_memory far;
 
 	bool failed; /* for want of memory */
 };

@@ -13,7 +13,7 @@
 static bool was_popped(const struct tacho_frame_state *frame, const struct tacho_cfi_rule *rule,
 		       uint64_t slot)
 {
-	return (slot < frame->stack_addr ||
+	return ((slot < frame->stack_addr && slot < frame->values[frame->cpu->sp]) ||
 		(rule->op_count && slot == frame->values[rule->target] &&
 		 slot >= frame->values[TACHO_CFI_CFA])) &&
 	       rule->target < TACHO_CFI_REGISTERS;
@@ -110,7 +110,7 @@ bool tacho_walk_start(struct tacho_walk *walk, struct tacho_unwinder *unwinder,
 	const struct tacho_arch *cpu =
 		regs->abi == PERF_SAMPLE_REGS_ABI_64 ? unwinder->cpu : unwinder->narrow_cpu;
 
-	*walk = (struct tacho_walk){ .frame = { .cpu = cpu ? cpu : unwinder->cpu, .stack = stack },
+	*walk = (struct tacho_walk){ .frame = { .cpu = cpu ? cpu : unwinder->cpu, .stack = stack, .far = unwinder->far },
 				     .unwinder = unwinder,
 				     .maps = maps,
 				     .interrupted = true };
@@ -270,7 +270,7 @@ enum tacho_stack_end tacho_walk_follow(struct tacho_walk *walk, const struct tac
 		return TACHO_STACK_NO_RULE;
 	/* After a signal on another stack, a leaf's caller may still be in a register. */
 	if (frame->values[frame->cpu->sp] - frame->stack_addr > frame->stack.size &&
-	    (rules->row.rules[1].load || !walk->interrupted))
+	    (rules->row.rules[1].load || !walk->interrupted) && !frame->far.word_at)
 		return TACHO_STACK_COPY_ENDED;
 
 	enum tacho_stack_end end = find_return_address(frame, &rules->row, &pc);

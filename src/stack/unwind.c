@@ -27,7 +27,7 @@ static void fill_hole(const struct tacho_walk *walk)
 
 	if ((!frame->stack.size || copy_end % TACHO_SMALLEST_PAGE == 0) && frame_end > copy_end &&
 	    frame_end - frame->stack_addr <= UINT16_MAX)
-		tacho_unwinder_touch_stack(walk->unwinder, copy_end, frame_end);
+		tacho_unwinder_touch_stack(walk->unwinder, copy_end, frame->stack_addr + UINT16_MAX);
 }
 
 /* The frame's rules have failed with `end`. */
@@ -110,7 +110,9 @@ struct tacho_error *tacho_unwind(struct tacho_unwinder *unwinder, const struct t
 	walk.chain = tacho_kernel_chain_of(sample);
 	for (; tacho_vec_push(out, address); address = tacho_walk_caller_address(&walk)) {
 		if (!*out_end)
-			*out_end = step(&walk, tacho_vec_last(out));
+			*out_end = out->count < TACHO_MAX_UNWOUND_FRAMES
+					   ? step(&walk, tacho_vec_last(out))
+					   : TACHO_STACK_TOO_DEEP;
 		if (*out_end)
 			return tacho_unwinder_check(unwinder);
 	}

@@ -3,7 +3,7 @@
 #define TACHO_STACK_UNWINDER_H
 
 #include "base/error.h"
-#include "stack/arch.h"
+#include "stack/frame.h"
 
 /** Caches rules by image and offset, so it serves one set of images, on one thread at a time. */
 struct tacho_unwinder;
@@ -25,6 +25,9 @@ const struct tacho_arch *tacho_unwinder_arch(const struct tacho_unwinder *unwind
  * thread too, to have that code read from there; otherwise give 0.
  */
 void tacho_unwinder_set_moment(struct tacho_unwinder *unwinder, uint64_t time_ns, int32_t live_tid);
+
+/** For the walks that start from now on. */
+void tacho_unwinder_set_far_memory(struct tacho_unwinder *unwinder, struct tacho_far_memory far);
 
 /** Fails if it has run out of memory since it was last asked. */
 TACHO_MUST_CHECK struct tacho_error *tacho_unwinder_check(struct tacho_unwinder *unwinder);

@@ -6,6 +6,9 @@
 #include "stack/frame.h"
 #include "stack/unwinder.h"
 
+/** Signal frames could lead a walk round in a ring. */
+#define TACHO_MAX_UNWOUND_FRAMES 65536
+
 /** A vector. */
 struct tacho_addresses {
 	uint64_t *items;

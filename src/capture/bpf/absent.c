@@ -1,4 +1,5 @@
-/* In place of python.c and waits.c, in a build without clang or libbpf's headers. */
+/* In place of the loaders, in a build without clang or libbpf's headers. */
+#include "capture/bpf/far_stacks.h"
 #include "capture/bpf/python.h"
 #include "capture/bpf/waits.h"
 
@@ -28,6 +29,36 @@ int tacho_python_bpf_stub(const struct tacho_python_bpf *bpf)
 {
 	(void)bpf;
 	return -1;
+}
+
+struct tacho_error *tacho_far_stacks_bpf_open(struct tacho_python_bpf *stub,
+					      struct tacho_far_stacks_bpf **out)
+{
+	(void)stub;
+	*out = NULL;
+	return tacho_python_bpf_check();
+}
+
+void tacho_far_stacks_bpf_close(struct tacho_far_stacks_bpf *bpf)
+{
+	(void)bpf;
+}
+
+void tacho_far_stacks_bpf_watch(struct tacho_far_stacks_bpf *bpf, int32_t tid,
+				const struct tacho_far_blocks *blocks)
+{
+	(void)bpf;
+	(void)tid;
+	(void)blocks;
+}
+
+const struct tacho_far_snapshot *tacho_far_stacks_bpf_find(struct tacho_far_stacks_bpf *bpf,
+							   int32_t tid, uint64_t time_ns)
+{
+	(void)bpf;
+	(void)tid;
+	(void)time_ns;
+	return NULL;
 }
 
 struct tacho_error *tacho_waits_bpf_open(int next_fd, bool kernel_frames,

@@ -18,7 +18,7 @@ static const _Alignas(8) unsigned char object_file[] = {
 };
 
 struct tacho_python_bpf {
-	int jumps_fd, stub_fd;
+	int jumps_fd, stub_fd, rest_fd;
 
 	bool tried; /* to load the real program */
 	struct tacho_bpf_object loaded;
@@ -34,6 +34,7 @@ void tacho_python_bpf_close(struct tacho_python_bpf *bpf)
 	tacho_bpf_object_fini(&bpf->loaded);
 	tacho_snapshots_fini(&bpf->snapshots);
 	tacho_autoclose(&bpf->stub_fd);
+	tacho_autoclose(&bpf->rest_fd);
 	tacho_autoclose(&bpf->jumps_fd);
 	free(bpf);
 }
@@ -41,6 +42,34 @@ void tacho_python_bpf_close(struct tacho_python_bpf *bpf)
 int tacho_python_bpf_stub(const struct tacho_python_bpf *bpf)
 {
 	return bpf->stub_fd;
+}
+
+/* A program that jumps to the first there is, from `first` on, or else keeps the sample. */
+static int load_jumps(const struct tacho_python_bpf *bpf, int32_t first)
+{
+	const struct bpf_insn stub[] = {
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_6, BPF_REG_1, 0, 0 },
+		{ BPF_LD | BPF_DW, BPF_REG_2, BPF_PSEUDO_MAP_FD, 0, bpf->jumps_fd },
+		{ 0 },
+		{ BPF_ALU64 | BPF_MOV, BPF_REG_3, 0, 0, first },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_tail_call },
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
+		{ BPF_LD | BPF_DW, BPF_REG_2, BPF_PSEUDO_MAP_FD, 0, bpf->jumps_fd },
+		{ 0 },
+		{ BPF_ALU64 | BPF_MOV, BPF_REG_3, 0, 0, TACHO_JUMP_PYTHON },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_tail_call },
+		{ BPF_ALU64 | BPF_MOV, BPF_REG_0, 0, 0, 1 },
+		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
+	};
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = BPF_PROG_TYPE_PERF_EVENT;
+	attr.insns = (uintptr_t)stub;
+	attr.insn_cnt = TACHO_COUNT(stub);
+	attr.license = (uintptr_t) "Dual MIT/GPL";
+	strcpy(attr.prog_name, "tacho_stub");
+	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr));
 }
 
 /* Opening libbpf would take longer than these two system calls, at the start of every recording. */
@@ -51,34 +80,25 @@ static struct tacho_error *load_stub(struct tacho_python_bpf *bpf)
 	memset(&attr, 0, sizeof(attr));
 	attr.map_type = BPF_MAP_TYPE_PROG_ARRAY;
 	attr.key_size = attr.value_size = sizeof(uint32_t);
-	attr.max_entries = 1;
+	attr.max_entries = TACHO_JUMPS;
 	bpf->jumps_fd = (int)syscall(SYS_bpf, BPF_MAP_CREATE, &attr, sizeof(attr));
 	if (bpf->jumps_fd < 0)
 		return tacho_bpf_explain_refusal(errno);
-
-	/* bpf_tail_call(context, &jumps, 0); return 1; */
-	const struct bpf_insn stub[] = {
-		{ BPF_LD | BPF_DW, BPF_REG_2, BPF_PSEUDO_MAP_FD, 0, bpf->jumps_fd },
-		{ 0 },
-		{ BPF_ALU64 | BPF_MOV, BPF_REG_3, 0, 0, 0 },
-		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_tail_call },
-		{ BPF_ALU64 | BPF_MOV, BPF_REG_0, 0, 0, 1 },
-		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
-	};
-	memset(&attr, 0, sizeof(attr));
-	attr.prog_type = BPF_PROG_TYPE_PERF_EVENT;
-	attr.insns = (uintptr_t)stub;
-	attr.insn_cnt = TACHO_COUNT(stub);
-	attr.license = (uintptr_t) "Dual MIT/GPL";
-	strcpy(attr.prog_name, "tacho_stub");
-	bpf->stub_fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr));
+	bpf->stub_fd = load_jumps(bpf, TACHO_JUMP_FIRST);
 	return bpf->stub_fd < 0 ? tacho_bpf_explain_refusal(errno) : NULL;
 }
 
-/* Stop once one is later than needed: the rest can wait in the ring, which bounds their memory. */
-static int take_snapshot(void *snapshots, void *snapshot, size_t size)
+struct tacho_error *tacho_python_bpf_rest(struct tacho_python_bpf *bpf, int *out_fd)
 {
-	return tacho_snapshots_add(snapshots, snapshot, size) ? 0 : -EAGAIN;
+	if (bpf->rest_fd < 0)
+		bpf->rest_fd = load_jumps(bpf, TACHO_JUMP_PYTHON);
+	*out_fd = bpf->rest_fd;
+	return *out_fd < 0 ? tacho_bpf_explain_refusal(errno) : NULL;
+}
+
+int tacho_python_bpf_jumps(const struct tacho_python_bpf *bpf)
+{
+	return bpf->jumps_fd;
 }
 
 static struct tacho_error *load_program(struct tacho_python_bpf *bpf)
@@ -91,14 +111,14 @@ static struct tacho_error *load_program(struct tacho_python_bpf *bpf)
 						 .by_cpu = "scratches",
 						 .ring = "snapshots",
 						 .ring_bytes_per_cpu = RING_BYTES_PER_CPU,
-						 .take = take_snapshot,
+						 .take = tacho_snapshots_take,
 						 .context = &bpf->snapshots };
 
 	bpf->tried = true;
 	TACHO_TRY(tacho_bpf_namespace(&settings.namespace_device, &settings.namespace_inode));
 	TACHO_TRY(tacho_bpf_object_init(&bpf->loaded, &source));
 
-	const int status = bpf->loaded.api.bpf_map_update_elem(bpf->jumps_fd, &(uint32_t){ 0 },
+	const int status = bpf->loaded.api.bpf_map_update_elem(bpf->jumps_fd, &(uint32_t){ TACHO_JUMP_PYTHON },
 							       &bpf->loaded.program_fd, BPF_ANY);
 	bpf->processes_fd = tacho_bpf_object_map(&bpf->loaded, "processes");
 	bpf->ready = !status;
@@ -150,7 +170,7 @@ struct tacho_error *tacho_python_bpf_open(struct tacho_python_capture *capture,
 	TACHO_SCOPED(tacho_python_bpf) bpf = malloc(sizeof(*bpf));
 	if (!bpf)
 		return tacho_error_no_memory();
-	*bpf = (struct tacho_python_bpf){ .jumps_fd = -1, .stub_fd = -1 };
+	*bpf = (struct tacho_python_bpf){ .jumps_fd = -1, .stub_fd = -1, .rest_fd = -1 };
 	TACHO_TRY(load_stub(bpf));
 	*capture = (struct tacho_python_capture){
 		.context = bpf, .prepare = prepare, .watch = watch, .forget = forget, .find = find

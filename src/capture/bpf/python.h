@@ -22,6 +22,19 @@ TACHO_DEFINE_SCOPED(tacho_python_bpf, tacho_python_bpf_close)
 /** The program for PERF_EVENT_IOC_SET_BPF, on events that are not tracepoints or probes. */
 int tacho_python_bpf_stub(const struct tacho_python_bpf *bpf);
 
+/** The places in the stub's map of programs. It runs the first that is set. */
+enum {
+	TACHO_JUMP_FIRST,
+	TACHO_JUMP_PYTHON,
+	TACHO_JUMPS
+};
+
+int tacho_python_bpf_jumps(const struct tacho_python_bpf *bpf);
+
+/** The program that one at TACHO_JUMP_FIRST must end by jumping to. It lasts as long as `bpf`. */
+TACHO_MUST_CHECK struct tacho_error *tacho_python_bpf_rest(struct tacho_python_bpf *bpf,
+							   int *out_fd);
+
 /**
  * NULL if Python's frames would be taken with BPF. Otherwise they would be read just after each
  * sample, and the error says why, and what would change that.
