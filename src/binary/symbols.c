@@ -1,12 +1,14 @@
 /* An image's symbols, from whichever sources its kind has. */
 #include <stdatomic.h>
 
+#include "binary/code.h"
 #include "binary/demangle/demangle.h"
 #include "binary/dwarf/lines.h"
 #include "binary/elf/gopclntab.h"
 #include "binary/elf/minidebuginfo.h"
 #include "binary/elf/plt.h"
 #include "binary/image_state.h"
+#include "binary/instructions/extent.h"
 #include "binary/jit/jit.h"
 #include "binary/jit/runtime_image.h"
 #include "binary/kernel/kallsyms.h"
@@ -164,9 +166,15 @@ static bool overreaches(const struct tacho_image *image, const struct tacho_symb
 {
 	uint64_t start, end;
 
-	return symbol->sizeless && tacho_image_function_bounds(image, offset, &start, &end) &&
-	       (start > symbol->start ||
-		(!symbol->is_function && tacho_is_boundary_name(symbol->linker_name)));
+	if (!symbol->sizeless)
+		return false;
+	if (tacho_image_function_bounds(image, offset, &start, &end))
+		return start > symbol->start ||
+		       (!symbol->is_function && tacho_is_boundary_name(symbol->linker_name));
+	return symbol->is_function &&
+	       tacho_function_ends_before(tacho_image_machine(image, offset),
+					  tacho_image_code(image, symbol->start, symbol->end),
+					  offset - symbol->start);
 }
 
 const struct tacho_symbol *tacho_image_symbol(const struct tacho_image *image, uint64_t offset)

@@ -170,20 +170,20 @@ static bool looks_broken(const struct tacho_profile *profile, uint32_t stack)
 	return in_user == 1;
 }
 
-/* The stack may look valid, but it has skipped the callers of such a function. */
-static bool lacks_frame_pointer(const struct tacho_profile *profile, uint32_t frame,
-				int8_t *verdicts)
+/* The stack may look valid, but it has skipped the callers of a function for which this is not 0.
+ */
+static int32_t frame_without_pointer(const struct tacho_profile *profile, uint32_t frame,
+				     int32_t *verdicts)
 {
 	const struct tacho_function *function = tacho_profile_function(profile, frame);
-	int8_t *verdict = &verdicts[function - profile->functions.items];
+	int32_t *verdict = &verdicts[function - profile->functions.items];
 
+	if (!*verdict && function->symbol)
+		*verdict = tacho_rules_frame_without_pointer(
+			function->image, function->symbol->start, function->symbol->end);
 	if (!*verdict)
-		*verdict = function->symbol && tacho_rules_lack_frame_pointer(
-						       function->image, function->symbol->start,
-						       function->symbol->end)
-				   ? 1
-				   : -1;
-	return *verdict > 0;
+		*verdict = -1;
+	return TACHO_MAX(*verdict, 0);
 }
 
 static bool has_frame_pointer_stacks(const struct tacho_profile *profile, uint32_t event)
@@ -203,23 +203,26 @@ static bool is_in_c_library(const struct tacho_profile *profile, uint32_t frame)
 /* tacho's recorder finds the caller of such a leaf, which leaves a gap only if it is another such.
  */
 static bool skips_callers(const struct tacho_profile *profile, const struct tacho_entry_key *key,
-			  int8_t *verdicts)
+			  int32_t *verdicts)
 {
 	size_t depth, at = 0;
 	const uint32_t *frames = tacho_profile_stack(profile, key->stack, &depth);
+	const uint32_t copied = profile->events.items[key->event].recorded->attr.sample_stack_user;
 
-	if (!profile->events.items[key->event].recorded->attr.sample_stack_user)
-		return lacks_frame_pointer(profile, key->frame, verdicts);
+	if ((uint32_t)frame_without_pointer(profile, key->frame, verdicts) > copied)
+		return true;
+	if (!copied)
+		return false;
 	for (unsigned passed = 0; at < depth; at++)
 		if (!tacho_profile_function(profile, frames[at])->inlined && passed++)
 			break;
 	/* Above main, the C library has no more callers that matter. */
-	return at < depth && lacks_frame_pointer(profile, frames[at], verdicts) &&
+	return at < depth && frame_without_pointer(profile, frames[at], verdicts) &&
 	       (!is_in_c_library(profile, frames[at]) || is_in_c_library(profile, key->frame));
 }
 
 static bool is_unreliable(const struct tacho_profile *profile, const struct tacho_entry_key *key,
-			  int8_t *verdicts)
+			  int32_t *verdicts)
 {
 	return key->stack_end == TACHO_STACK_UNCHECKED && key->stack && !profile->opts.max_stack &&
 	       has_frame_pointer_stacks(profile, key->event) &&
@@ -263,7 +266,7 @@ static void add_bad_stack(const struct tacho_profile *profile, const struct tach
 
 static void diagnose_stacks(struct tacho_profile *profile)
 {
-	TACHO_AUTOFREE int8_t *verdicts = calloc(profile->functions.count, sizeof(*verdicts));
+	TACHO_AUTOFREE int32_t *verdicts = calloc(profile->functions.count, sizeof(*verdicts));
 	TACHO_LOCAL(tacho_truncations) truncations = { 0 };
 	struct tacho_locations scratch = { 0 };
 

@@ -102,6 +102,23 @@ static bool is_generated(const struct tacho_function *function)
 	return !function->name && function->image && function->image->spec.kind == TACHO_IMAGE_JIT;
 }
 
+/* As Python's trampolines give. */
+static bool has_named_jit_frame(const struct tacho_profile *profile,
+				const struct tacho_entry *entry)
+{
+	size_t depth;
+	const uint32_t *frames = tacho_profile_stack(profile, entry->key.stack, &depth);
+
+	for (size_t i = 0; i < depth; i++) {
+		const struct tacho_function *function = tacho_profile_function(profile, frames[i]);
+
+		if (function->name && function->image &&
+		    function->image->spec.kind == TACHO_IMAGE_JIT)
+			return true;
+	}
+	return false;
+}
+
 static void weigh(const struct tacho_profile *profile, const uint8_t *interpreter_of_module,
 		  struct runtime_weights *out)
 {
@@ -117,7 +134,8 @@ static void weigh(const struct tacho_profile *profile, const uint8_t *interprete
 		if (profile->opts.needs & TACHO_NEED_SYMBOL)
 			weights->unread[unread_in(profile, entry)] += weight;
 		if (interpreter_of_module[function->module] < INTERPRETERS)
-			weights->interpreted[interpreter_of_module[function->module]] += weight;
+			weights->interpreted[interpreter_of_module[function->module]] +=
+				has_named_jit_frame(profile, entry) ? 0 : weight;
 		else if (profile->opts.needs & TACHO_NEED_SYMBOL && is_generated(function))
 			weights->generated += weight;
 	}

@@ -73,15 +73,16 @@ static const struct {
 	[SHORT_COPY] = { "short copy", "they are deeper than the stack memory that was copied",
 			 "copy more: record with --call-graph dwarf,65528" },
 	[FULL_COPY] = { "full copy",
-			"the kernel copies at most 64 KiB of a stack, and stops at a page that is not in memory",
-			KEEP_FRAME_POINTERS },
+			"they go on past the 64 KiB that the kernel copies, past a page that is not in "
+			"memory, or on another stack",
+			"record as root and without a size, so that BPF copies more; or " KEEP_FRAME_POINTERS
+			", for as many frames as kernel.perf_event_max_stack" },
 	[NOT_COPIED] = { "page fault",
 			 "the kernel cannot copy a stack while it handles a page fault on that stack",
 			 KEEP_FRAME_POINTERS },
 	[SIGNAL_STACK] = { "signal stack",
 			   "a signal handler ran on an alternate stack, and only that one was copied",
-			   "build the handler and the code that it interrupts with "
-			   "-fno-omit-frame-pointer" },
+			   "record as root and without a size, so that BPF copies both" },
 	[KERNEL_LIMIT] = { "frame limit", "they reach the kernel's limit on frames",
 			   "record with --call-graph dwarf, or with --call-graph fp,N after raising "
 			   "kernel.perf_event_max_stack to N" },
@@ -95,8 +96,8 @@ static const struct {
 	[OTHER_CPU] = { "other CPU", "only x86 and AArch64 code can be unwound",
 			USE_FRAME_POINTERS },
 	[GO_RUNTIME] = { "Go", "the Go runtime switches stacks there",
-			 "record without --keep-stacks; for cgo, also add -fno-omit-frame-pointer to "
-			 "CGO_CFLAGS" },
+			 "record without --keep-stacks; for cgo, also record as root, or add "
+			 "-fno-omit-frame-pointer to CGO_CFLAGS" },
 	[JAVA_CODE] = { "Java", "Java's JIT code has no frame pointers", KEEP_JAVA_FRAME_POINTERS },
 	[JIT_CODE] = { "JIT", "that JIT code has neither an unwind table nor a frame pointer",
 		       NULL },
@@ -217,12 +218,13 @@ static bool has_short_copies(const struct ending_key *key)
 	return bytes && bytes < FULL_COPY_BYTES;
 }
 
-static bool is_signal_frame(const struct ending_key *key, struct code_point point)
+static bool is_signal_frame(struct code_point point)
 {
-	const char *name = key->stream->recording.arch;
-	const struct tacho_arch *cpu = name ? tacho_arch_find(name) : NULL;
+	const struct tacho_arch *cpu =
+		point.image ? tacho_arch_of_machine(tacho_image_machine(point.image, point.offset))
+			    : NULL;
 
-	return cpu && point.image && tacho_sigreturn_at(cpu, point.image, point.offset);
+	return cpu && tacho_sigreturn_at(cpu, point.image, point.offset);
 }
 
 static bool is_go_switch(struct code_point point)
@@ -303,7 +305,7 @@ static enum cause cause_of(const struct ending_key *key)
 			return NO_FRAME_POINTER;
 		return lacks_java_option(key->stream) ? JAVA_FRAME_POINTER : JIT_FRAME_POINTER;
 	case TACHO_STACK_COPY_ENDED:
-		if (is_signal_frame(key, key->other))
+		if (is_signal_frame(key->other))
 			return SIGNAL_STACK;
 		if (is_go_switch(key->last))
 			return GO_RUNTIME;

@@ -76,8 +76,8 @@ static struct tacho_error *look_ahead(struct tacho_unwinder *unwinder,
 	uint64_t pc;
 
 	tacho_unwinder_set_far_memory(unwinder, (struct tacho_far_memory){ read_process, look });
-	if (tacho_walk_start(&walk, unwinder, view->user, &sample->user_regs, sample->user_stack, &pc,
-			     &end)) {
+	if (tacho_walk_start(&walk, unwinder, view->user, &sample->user_regs, sample->user_stack,
+			     &pc, &end)) {
 		look->sp = walk.frame.stack_addr;
 		for (size_t frames = 0; !err && !end && frames < TACHO_MAX_UNWOUND_FRAMES; frames++)
 			err = tacho_walk_step(&walk, &pc, &end);

@@ -1,7 +1,7 @@
 /*
- * The parts of stacks that the kernel's copy does not reach. When a stack is truncated, the thread's
- * memory is read to see which blocks the rest is in. That is too late to trust for this sample, so
- * BPF copies those blocks at the instant of each later one.
+ * The parts of stacks that the kernel's copy does not reach. When a stack is truncated, the
+ * thread's memory is read to see which blocks the rest is in. That is too late to trust for this
+ * sample, so BPF copies those blocks at the instant of each later one.
  */
 #ifndef TACHO_RECORD_FAR_STACKS_H
 #define TACHO_RECORD_FAR_STACKS_H

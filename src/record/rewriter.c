@@ -331,7 +331,8 @@ static struct tacho_error *unwind(struct tacho_rewriter *rewriter, const struct 
 	if (route->only_leaf)
 		TACHO_TRY(tacho_chain_build_from_leaf(&rewriter->chains, live, view, &chain));
 	else if (route->reaches_far)
-		TACHO_TRY(tacho_far_stacks_build(&rewriter->far, &rewriter->chains, live, view, &chain));
+		TACHO_TRY(tacho_far_stacks_build(&rewriter->far, &rewriter->chains, live, view,
+						 &chain));
 	else
 		TACHO_TRY(tacho_chain_build(&rewriter->chains, live, view, &chain));
 	sample->callchain = chain.words;

@@ -2,7 +2,7 @@
 #ifndef TACHO_RUNTIME_X86_H
 #define TACHO_RUNTIME_X86_H
 
-#include "stack/code/x86_encoding.h"
+#include "binary/instructions/x86_encoding.h"
 
 enum tacho_x86_kind {
 	TACHO_X86_OTHER,

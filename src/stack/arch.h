@@ -3,7 +3,7 @@
 #define TACHO_STACK_ARCH_H
 
 #include "binary/dwarf/cfi.h"
-#include "stack/code/instruction.h"
+#include "binary/instructions/instruction.h"
 
 enum tacho_branch_kind {
 	TACHO_BRANCH_NONE,

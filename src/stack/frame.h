@@ -20,7 +20,7 @@ struct tacho_frame_state {
 	uint64_t known;	     /* a bit for each of `values` */
 	uint64_t values[TACHO_CFI_LOST + 1];
 	struct tacho_far_memory far; /* all zeros: none */
-	uint64_t red_zone; /* if not 0, what an expression finds below the copy */
+	uint64_t red_zone;	     /* if not 0, what an expression finds below the copy */
 };
 
 /** What the steps of unwinding return, unless they have a reason to end the stack. */

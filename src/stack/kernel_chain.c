@@ -76,16 +76,37 @@ enum tacho_stack_end tacho_kernel_chain_step(struct tacho_walk *walk)
 	return TACHO_STACK_GOES_ON;
 }
 
+/* The kernel's went astray in C code, but unwinding that has brought back Go's frame pointer. */
+static void follow_frame_pointers(struct tacho_walk *walk)
+{
+	const struct tacho_frame_state *frame = &walk->frame;
+	uint64_t *words = walk->unwinder->own_chain, fp;
+	size_t count = 0;
+
+	if (tacho_frame_register(frame, frame->cpu->fp, &fp))
+		return;
+	while (fp && count < TACHO_COUNT(walk->unwinder->own_chain) &&
+	       !tacho_frame_load(frame, fp + frame->cpu->word, &words[count]) &&
+	       !tacho_frame_load(frame, fp, &fp))
+		count++;
+	walk->chain = (struct tacho_kernel_chain){ .next = words, .left = count };
+}
+
 enum tacho_stack_end tacho_kernel_chain_join(struct tacho_walk *walk, enum tacho_stack_end end)
 {
+	if (tacho_walk_rules(walk)->is_go && walk->rules->source != TACHO_RULE_TABLE) {
+		end = TACHO_STACK_COPY_ENDED; /* it has switched stacks */
+		if (!walk->chain.left)
+			follow_frame_pointers(walk);
+	}
 	if (!walk->chain.left)
 		return end;
 	walk->chain.end = end;
 
 	const enum tacho_stack_end joined = tacho_kernel_chain_step(walk);
 
-	if (joined)
-		walk->chain.end = TACHO_STACK_GOES_ON;
+	/* From here on, what is missing is memory. */
+	walk->chain.end = joined ? TACHO_STACK_GOES_ON : TACHO_STACK_COPY_ENDED;
 	return joined;
 }
 

@@ -7,6 +7,7 @@
 #include "kernel/proc.h"
 
 #define GENERATED_LIFETIME_NS TACHO_NS_PER_S
+#define DOUBTED_LIFETIME_NS (50 * TACHO_NS_PER_MS)
 /* How much JIT code is read, before an address and from it on. */
 #define GENERATED_BEFORE 2048
 #define GENERATED_AFTER 6144
@@ -67,7 +68,12 @@ void tacho_unwinder_set_moment(struct tacho_unwinder *unwinder, uint64_t time_ns
 {
 	unwinder->time_ns = time_ns;
 	unwinder->live_tid = live_tid;
-	if (live_tid && time_ns > unwinder->generated_since_ns + GENERATED_LIFETIME_NS) {
+
+	const uint64_t lifetime_ns =
+		unwinder->doubts_generated ? DOUBTED_LIFETIME_NS : GENERATED_LIFETIME_NS;
+
+	if (live_tid && time_ns > unwinder->generated_since_ns + lifetime_ns) {
+		unwinder->doubts_generated = false;
 		tacho_table_fini(&unwinder->generated_rules);
 		tacho_table_fini(&unwinder->touched_pages);
 		unwinder->generated_since_ns = time_ns;
@@ -191,8 +197,8 @@ void tacho_unwinder_touch_stack(struct tacho_unwinder *unwinder, uint64_t start,
 
 		if (!tacho_table_find(&unwinder->touched_pages, key) &&
 		    tacho_table_get(&unwinder->touched_pages, key) &&
-		    !tacho_proc_read_memory(unwinder->live_tid, page * TACHO_SMALLEST_PAGE,
-					       &byte, sizeof(byte)))
+		    !tacho_proc_read_memory(unwinder->live_tid, page * TACHO_SMALLEST_PAGE, &byte,
+					    sizeof(byte)))
 			return;
 	}
 }
@@ -216,20 +222,29 @@ void tacho_fact_add(struct tacho_unwinder *unwinder, const struct tacho_fact_key
 	unwinder->failed |= !fact;
 }
 
+enum tacho_call_link tacho_unwinder_link(struct tacho_unwinder *unwinder,
+					 const struct tacho_arch *cpu,
+					 const struct tacho_image *image, uint64_t after,
+					 const struct tacho_code_range *callee)
+{
+	const struct tacho_fact_key key = { TACHO_FACT_LINK,
+					    { image->id, callee->image->id },
+					    { after, callee->start, callee->end } };
+	uint64_t link;
+
+	if (!tacho_fact_find(unwinder, &key, &link)) {
+		link = tacho_call_link(cpu, image, after, callee);
+		tacho_fact_add(unwinder, &key, link);
+	}
+	return (enum tacho_call_link)link;
+}
+
 enum tacho_call_link tacho_walk_link(const struct tacho_walk *caller,
 				     const struct tacho_walk *callee)
 {
 	const struct tacho_code_range function =
 		tacho_function_range(callee->map->image, tacho_walk_code_offset(callee));
-	const struct tacho_fact_key key = { TACHO_FACT_LINK,
-					    { caller->map->image->id, function.image->id },
-					    { tacho_walk_offset(caller), function.start } };
-	uint64_t link;
 
-	if (!tacho_fact_find(caller->unwinder, &key, &link)) {
-		link = tacho_call_link(caller->frame.cpu, caller->map->image, key.offsets[0],
-				       &function);
-		tacho_fact_add(caller->unwinder, &key, link);
-	}
-	return (enum tacho_call_link)link;
+	return tacho_unwinder_link(caller->unwinder, caller->frame.cpu, caller->map->image,
+				   tacho_walk_offset(caller), &function);
 }

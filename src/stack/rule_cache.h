@@ -32,7 +32,9 @@ struct tacho_unwinder {
 	struct tacho_table generated_rules, touched_pages;
 	uint64_t time_ns, generated_since_ns;
 	int32_t live_tid;
+	bool doubts_generated; /* one of its rules has led astray */
 	struct tacho_far_memory far;
+	uint64_t own_chain[256]; /* in place of the kernel's */
 
 	bool failed; /* for want of memory */
 };
@@ -83,6 +85,12 @@ bool tacho_fact_find(const struct tacho_unwinder *unwinder, const struct tacho_f
 		     uint64_t *out);
 void tacho_fact_add(struct tacho_unwinder *unwinder, const struct tacho_fact_key *key,
 		    uint64_t value);
+
+/** tacho_call_link, remembered. */
+enum tacho_call_link tacho_unwinder_link(struct tacho_unwinder *unwinder,
+					 const struct tacho_arch *cpu,
+					 const struct tacho_image *image, uint64_t after,
+					 const struct tacho_code_range *callee);
 
 /** Whether the call that `caller` is in leads to the function that `callee` is in. */
 enum tacho_call_link tacho_walk_link(const struct tacho_walk *caller,

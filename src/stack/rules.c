@@ -426,7 +426,8 @@ static bool has_frame_without_pointer(const struct tacho_arch *cpu, const struct
 	return !cfa->op_count && cfa->base == cpu->sp && cfa->offset > allowed;
 }
 
-bool tacho_rules_lack_frame_pointer(const struct tacho_image *image, uint64_t start, uint64_t end)
+int32_t tacho_rules_frame_without_pointer(const struct tacho_image *image, uint64_t start,
+					  uint64_t end)
 {
 	const unsigned probes = 4;
 	struct tacho_cfi_row row;
@@ -435,10 +436,10 @@ bool tacho_rules_lack_frame_pointer(const struct tacho_image *image, uint64_t st
 	/* The rules of AArch64, and of Go, go by the stack pointer even where there is one. */
 	if (image->spec.kind != TACHO_IMAGE_ELF || tacho_image_machine(image, start) != EM_X86_64 ||
 	    tacho_go_frame(image, start, &go))
-		return false;
+		return 0;
 	for (unsigned i = 1; i < probes; i++)
 		if (tacho_image_cfi_row(image, start + (end - start) / probes * i, &row) &&
 		    has_frame_without_pointer(tacho_arch_find("x86_64"), &row))
-			return true;
-	return false;
+			return row.rules[0].offset;
+	return 0;
 }

@@ -11,8 +11,10 @@ void tacho_rules_find(const struct tacho_rules_query *query, struct tacho_rules 
 const struct tacho_sigreturn *tacho_sigreturn_at(const struct tacho_arch *cpu,
 						 const struct tacho_image *image, uint64_t offset);
 
-/** Whether the rules show that the function between two offsets has a frame, but no pointer to it.
+/** Whether the rules show that the function between two offsets has a frame, but no pointer to it:
+ * its size if so, and otherwise 0.
  */
-bool tacho_rules_lack_frame_pointer(const struct tacho_image *image, uint64_t start, uint64_t end);
+int32_t tacho_rules_frame_without_pointer(const struct tacho_image *image, uint64_t start,
+					  uint64_t end);
 
 #endif

@@ -110,10 +110,12 @@ bool tacho_walk_start(struct tacho_walk *walk, struct tacho_unwinder *unwinder,
 	const struct tacho_arch *cpu =
 		regs->abi == PERF_SAMPLE_REGS_ABI_64 ? unwinder->cpu : unwinder->narrow_cpu;
 
-	*walk = (struct tacho_walk){ .frame = { .cpu = cpu ? cpu : unwinder->cpu, .stack = stack, .far = unwinder->far },
-				     .unwinder = unwinder,
-				     .maps = maps,
-				     .interrupted = true };
+	*walk = (struct tacho_walk){
+		.frame = { .cpu = cpu ? cpu : unwinder->cpu, .stack = stack, .far = unwinder->far },
+		.unwinder = unwinder,
+		.maps = maps,
+		.interrupted = true
+	};
 	*out_end = TACHO_STACK_UNCHECKED;
 	if (regs->abi == PERF_SAMPLE_REGS_ABI_NONE) /* a kernel thread */
 		return false;
@@ -177,6 +179,21 @@ static TACHO_HOT_INLINE bool can_arrive(const struct tacho_rules *callee,
 	return caller->arrival != TACHO_ARRIVAL_NONE || callee->interrupts;
 }
 
+/* A direct call of a compiled function belongs to a frame that a stale or a guessed rule has
+ * skipped. */
+static bool can_call_generated(const struct tacho_walk *walk, const struct tacho_map *map,
+			       uint64_t pc, const struct tacho_rules *caller)
+{
+	const struct tacho_code_range any = { walk->map->image, 0, 1 };
+
+	if (map->image->spec.kind != TACHO_IMAGE_ELF || caller->source != TACHO_RULE_TABLE ||
+	    caller->arrival != TACHO_ARRIVAL_CALL ||
+	    tacho_unwinder_link(walk->unwinder, walk->frame.cpu, map->image, pc - map->bias, &any))
+		return true;
+	walk->unwinder->doubts_generated = true;
+	return false;
+}
+
 /* A lost register is no failure until a rule needs it. */
 static TACHO_HOT_INLINE enum tacho_stack_end arrive(struct tacho_walk *walk,
 						    const struct tacho_rules *rules, uint64_t pc)
@@ -211,7 +228,9 @@ static TACHO_HOT_INLINE enum tacho_stack_end arrive(struct tacho_walk *walk,
 	if (map->image->spec.kind != TACHO_IMAGE_JIT || rules->source == TACHO_RULE_DERIVED ||
 	    rules->source == TACHO_RULE_WEAK) {
 		next = tacho_rules_at(walk, map, pc, !rules->interrupts, TACHO_RULES_FIRST);
-		if (!can_arrive(rules, next))
+		if (!can_arrive(rules, next) ||
+		    (TACHO_UNLIKELY(walk->map->image->spec.kind == TACHO_IMAGE_JIT) &&
+		     !can_call_generated(walk, map, pc, next)))
 			return TACHO_STACK_BAD_FRAME;
 	}
 	if (walk->chain.left)

@@ -27,7 +27,8 @@ static void fill_hole(const struct tacho_walk *walk)
 
 	if ((!frame->stack.size || copy_end % TACHO_SMALLEST_PAGE == 0) && frame_end > copy_end &&
 	    frame_end - frame->stack_addr <= UINT16_MAX)
-		tacho_unwinder_touch_stack(walk->unwinder, copy_end, frame->stack_addr + UINT16_MAX);
+		tacho_unwinder_touch_stack(walk->unwinder, copy_end,
+					   frame->stack_addr + UINT16_MAX);
 }
 
 /* The frame's rules have failed with `end`. */

@@ -118,8 +118,8 @@ static struct tacho_error *load_program(struct tacho_python_bpf *bpf)
 	TACHO_TRY(tacho_bpf_namespace(&settings.namespace_device, &settings.namespace_inode));
 	TACHO_TRY(tacho_bpf_object_init(&bpf->loaded, &source));
 
-	const int status = bpf->loaded.api.bpf_map_update_elem(bpf->jumps_fd, &(uint32_t){ TACHO_JUMP_PYTHON },
-							       &bpf->loaded.program_fd, BPF_ANY);
+	const int status = bpf->loaded.api.bpf_map_update_elem(
+		bpf->jumps_fd, &(uint32_t){ TACHO_JUMP_PYTHON }, &bpf->loaded.program_fd, BPF_ANY);
 	bpf->processes_fd = tacho_bpf_object_map(&bpf->loaded, "processes");
 	bpf->ready = !status;
 	return status ? tacho_bpf_explain_refusal(-status) : NULL;

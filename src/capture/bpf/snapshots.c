@@ -29,8 +29,7 @@ static size_t size_of(const struct snapshot_head *snapshot)
 	return sizeof(uint64_t) + ((const uint64_t *)snapshot)[-1];
 }
 
-static bool is_past(const struct tacho_snapshots *snapshots,
-		    const struct snapshot_head *snapshot)
+static bool is_past(const struct tacho_snapshots *snapshots, const struct snapshot_head *snapshot)
 {
 	return !snapshot->tid || snapshot->end_ns + MAX_GAP_NS < snapshots->time_ns;
 }
@@ -72,8 +71,7 @@ int tacho_snapshots_take(void *queue, void *bytes, size_t size)
 	return wants_more(snapshots) ? 0 : -EAGAIN;
 }
 
-const void *tacho_snapshots_find(struct tacho_snapshots *snapshots,
-							 int32_t tid)
+const void *tacho_snapshots_find(struct tacho_snapshots *snapshots, int32_t tid)
 {
 	const uint64_t time_ns = snapshots->time_ns;
 	struct snapshot_head *nearest = NULL, *at;

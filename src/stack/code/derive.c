@@ -305,6 +305,31 @@ static bool starts_thread(const struct derivation *d)
 	return false;
 }
 
+/* A fiber's first code calls through a pointer, without having saved a way back. */
+static bool starts_fiber(const struct derivation *d)
+{
+	const struct tacho_machine_code *code = d->opts->code;
+	const struct tacho_symbol *symbol =
+		code->image ? tacho_image_symbol(code->image, d->opts->offset) : NULL;
+	struct tacho_insn at;
+
+	if (!symbol || !d->opts->is_in_call || d->ahead.is_partial)
+		return false;
+	for (uint64_t offset = symbol->start; offset - symbol->start < MAX_CLONE_BYTES;
+	     offset += at.length) {
+		tacho_machine_code_decode(code, offset, &at);
+		if (node_ahead(d, offset, &at) == 0)
+			return at.aim == TACHO_AIM_POINTER;
+		for (size_t i = 0; i < at.count; i++)
+			if (at.operations[i].kind == TACHO_OPERATION_STORE ||
+			    (at.operations[i].reg == d->cpu->sp && at.operations[i].value < 0))
+				return false;
+		if (at.flow != TACHO_INSN_NEXT && at.flow != TACHO_INSN_PADDING)
+			break;
+	}
+	return false;
+}
+
 enum tacho_derivation tacho_derive(const struct tacho_derive_opts *opts, struct tacho_cfi_row *out)
 {
 	struct derivation d = { opts, opts->code->cpu,
@@ -312,9 +337,10 @@ enum tacho_derivation tacho_derive(const struct tacho_derive_opts *opts, struct 
 								opts->max_sure_nodes, opts->offset)
 						     : paths_of(opts, TACHO_DOUBT_LAYOUT, MAX_NODES,
 								opts->offset) };
-	const bool is_root = !opts->max_sure_nodes && (starts_program(&d) || starts_thread(&d));
+	bool is_root = !opts->max_sure_nodes && (starts_program(&d) || starts_thread(&d));
 	enum tacho_doubt doubt = is_root ? TACHO_DOUBT_NEVER : find_exit(&d, out);
 
+	is_root |= doubt == TACHO_DOUBT_NEVER && !opts->max_sure_nodes && starts_fiber(&d);
 	if (opts->from_entry)
 		doubt = TACHO_DOUBT_NEVER;
 	if (!is_root && !opts->max_sure_nodes && doubt >= TACHO_DOUBT_LAYOUT) {

@@ -1,4 +1,4 @@
-#include "stack/code/x86_encoding.h"
+#include "binary/instructions/x86_encoding.h"
 
 /*
  * What follows each opcode. '.': nothing; 'b', 'w': 1 or 2 bytes; 'z': 2 or 4, by the operand size;

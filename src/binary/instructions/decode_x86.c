@@ -1,6 +1,6 @@
 /* Until the last step, registers here go by the numbers that instructions give them. */
-#include "stack/code/instruction.h"
-#include "stack/code/x86_encoding.h"
+#include "binary/instructions/instruction.h"
+#include "binary/instructions/x86_encoding.h"
 
 #define SP TACHO_X86_RSP
 #define BIT(number) (UINT32_C(1) << (number))

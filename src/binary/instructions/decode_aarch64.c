@@ -1,6 +1,6 @@
 #include <endian.h>
 
-#include "stack/code/instruction.h"
+#include "binary/instructions/instruction.h"
 
 #define SIZE 4
 #define SP 31 /* in some places this number means zero instead */

@@ -2,8 +2,8 @@
  * An instruction of any CPU, reduced to where it leads and what it does to addresses. Registers go
  * by their DWARF numbers.
  */
-#ifndef TACHO_STACK_CODE_INSTRUCTION_H
-#define TACHO_STACK_CODE_INSTRUCTION_H
+#ifndef TACHO_BINARY_INSTRUCTIONS_INSTRUCTION_H
+#define TACHO_BINARY_INSTRUCTIONS_INSTRUCTION_H
 
 #include <tacho/stream.h>
 

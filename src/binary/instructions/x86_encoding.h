@@ -1,6 +1,6 @@
 /* The parts of an x86 instruction, before any meaning is given to them. */
-#ifndef TACHO_STACK_CODE_X86_ENCODING_H
-#define TACHO_STACK_CODE_X86_ENCODING_H
+#ifndef TACHO_BINARY_INSTRUCTIONS_X86_ENCODING_H
+#define TACHO_BINARY_INSTRUCTIONS_X86_ENCODING_H
 
 #include "base/cursor.h"
 
