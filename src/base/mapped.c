@@ -26,7 +26,7 @@ struct tacho_error *tacho_mapped_init(struct tacho_mapped *mapped, int fd, size_
 {
 	const bool map = tacho_mapped_guard_should_map(size);
 	void *bytes = !size ? NULL
-		      : map ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0)
+		      : map ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0)
 			    : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 				   -1, 0);
 

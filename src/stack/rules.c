@@ -257,8 +257,11 @@ static bool ends_fiber(const struct tacho_rules_query *query, const struct tacho
 	/* It looks the same, and stacks have pointers to it. */
 	if (is_entry_point(query))
 		return false;
-	if (tacho_image_cfi_row(query->image, query->offset, &row) && row.outermost)
-		return true;
+	/* So does the clean-up code for an exception, but that runs in a frame. */
+	if (tacho_image_cfi_row(query->image, query->offset, &row) &&
+	    (row.outermost || row.rules[0].base != query->cpu->sp ||
+	     row.rules[0].offset > query->cpu->word))
+		return row.outermost;
 	tacho_machine_code_decode(code, query->offset, &first);
 	return first.flow != TACHO_INSN_STOP && first.flow != TACHO_INSN_PADDING &&
 	       tacho_machine_code_is_instruction(code, query->offset) &&

@@ -17,7 +17,11 @@ __attribute__((noinline)) void middle(int number)
 {
 	const std::string text(50, 'y');
 
-	thrower(number);
+	try {
+		thrower(number);
+	} catch (...) {
+		throw;
+	}
 }
 
 __attribute__((noinline)) void catcher(int number)

@@ -108,7 +108,8 @@ struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, con
 		fstat(fd, &status) == 0 && tacho_mapped_guard_should_map((size_t)status.st_size);
 
 	*file = (struct tacho_elf_file){
-		.elf = elf_begin(fd, map ? ELF_C_READ_MMAP : ELF_C_READ, NULL),
+		/* That mapping is writable, so it gets no breakpoints of probes. */
+		.elf = elf_begin(fd, map ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL),
 		.fd = fd,
 		.watch = map ? tacho_mapped_watch_new(fd) : NULL,
 	};

@@ -25,8 +25,9 @@ static bool map_file(struct tacho_image_state *state, const struct tacho_mmap *m
 	if (fd < 0)
 		return false;
 
+	/* Shared, so that it gets no breakpoints of probes. */
 	void *bytes = fstat(fd, &status) == 0
-			      ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
+			      ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0)
 			      : MAP_FAILED;
 	close(fd);
 	if (bytes == MAP_FAILED)

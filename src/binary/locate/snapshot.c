@@ -58,7 +58,8 @@ int tacho_image_snapshot(const struct tacho_image *image, int fd, const char *pa
 	if (copy < 0)
 		return fd;
 
-	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	/* The kernel writes a probe's breakpoint into any private mapping that is read-only. */
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
 	const bool copied = bytes != MAP_FAILED && tacho_copy_mapped(copy, bytes, size);
 	if (bytes != MAP_FAILED)
 		munmap(bytes, size);

@@ -2,12 +2,14 @@
 
 import platform
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import PROGRAMS, need, need_kernel, need_root, run, tacho
 from stack_tools import paths_among, read_stacks, record_stacks
 
 FRAME_POINTERS = ("-O1", "-fno-omit-frame-pointer")
+NO_BPF = "dwarf,65528"
 x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the code is for x86")
 
 
@@ -18,22 +20,60 @@ def spinning(stacks, name="spin"):
 
 
 def test_a_stack_deeper_than_the_copy_goes_on_by_frame_pointers(program):
-    stacks = record_stacks(program("truncated.c", *FRAME_POINTERS), 100)
+    stacks = record_stacks(program("truncated.c", *FRAME_POINTERS), 100, method=NO_BPF)
     for stack in spinning(stacks):
         assert stack.names[:103] == ["spin", *["descend"] * 101, "main"]
         assert stack.end == "whole"
 
 
 def test_frame_pointers_are_not_followed_through_a_function_that_has_none(program):
-    stacks = record_stacks(program("truncated.c", *FRAME_POINTERS), "gap")
+    stacks = record_stacks(program("truncated.c", *FRAME_POINTERS), "gap", method=NO_BPF)
     for stack in spinning(stacks):
         assert (stack.names[-2:], stack.end) == (["descend", "without_pointer"], "copy ended")
 
 
 def test_a_handler_on_an_alternate_stack_leads_to_what_it_interrupted(program):
-    for stack in spinning(record_stacks(program("truncated.c", *FRAME_POINTERS), "trap")):
+    path = program("truncated.c", *FRAME_POINTERS)
+    for stack in spinning(record_stacks(path, "trap", method=NO_BPF)):
         assert stack.names_in("truncated") == ["spin", "descend", "handler", "trapping", "main"]
         assert stack.end == "whole"
+
+
+@pytest.mark.parametrize(
+    "mode, paths",
+    [
+        ("deep", {"main left descend spin_left", "main right descend spin_right"}),
+        ("signal", {"main left handler spin_left", "main right handler spin_right"}),
+    ],
+)
+def test_bpf_copies_what_the_kernel_does_not(program, mode, paths):
+    """The callers take turns too fast for a later look at the stack to get them right."""
+    need_root()
+    stacks = record_stacks(program("far.c"), mode)
+    stacks = [stack for stack in stacks if stack.names[0].startswith("spin_")]
+    whole = [stack for stack in stacks if stack.end == "whole"]
+    assert len(whole) >= 20 and sum(stack.end == "whole" for stack in stacks[-20:]) >= 18
+    found = paths_among(whole, *" ".join(paths).split())
+    assert {path.replace("descend " * 39, "") for path in found} == paths
+
+
+def test_a_page_that_was_never_touched_cuts_only_the_first_stacks(program):
+    stacks = spinning(record_stacks(program("far.c"), "hole", method=NO_BPF), "spin_left")
+    assert {stack.end for stack in stacks[-20:]} == {"whole"}
+
+
+def test_a_probes_breakpoint_is_not_taken_for_the_code():
+    need_root()
+    Path("calls.c").write_text(
+        "__attribute__((noinline)) void spin(void) { for (volatile int i = 0; i < 1e6; i++); }\n"
+        "__attribute__((noinline)) void at_once(void) { spin(); __asm__ volatile(\"\"); }\n"
+        "int main(void) { for (int i = 0; i < 50; i++) at_once(); }\n"
+    )
+    run(need("gcc"), "-O2", "-o", "calls", "calls.c")
+    stacks = spinning(record_stacks("-e", "uprobe:./calls:at_once", "./calls"))
+    assert {(*stack.names[:3], stack.end) for stack in stacks} == {
+        ("spin", "at_once", "main", "whole")
+    }
 
 
 @pytest.mark.parametrize("flags", [(), ("-static",), ("-static", "-s")])
@@ -50,8 +90,9 @@ def test_a_fiber_of_boost_is_complete_at_its_entry(program):
         assert (stack.names[-1], stack.end) == ("make_fcontext", "whole")
 
 
-def test_the_middle_of_a_throw(program):
-    stacks = record_stacks("-F", 4999, program("detours.cpp", "-lboost_context"))
+@pytest.mark.parametrize("flags", [(), ("-static", "-fno-omit-frame-pointer")])
+def test_the_middle_of_a_throw(program, flags):
+    stacks = record_stacks("-F", 4999, program("detours.cpp", *flags, "-lboost_context"))
     whole = [stack for stack in stacks if stack.end == "whole"]
     assert len(whole) >= 0.99 * len(stacks)
     assert paths_among(whole, "main", "catcher", "middle", "thrower") - {"", "main"} <= {
@@ -82,6 +123,11 @@ def test_frame_pointer_stacks_have_the_caller_of_a_leaf(compiler):
     in_libc = [stack for stack in stacks if "memset" in stack.names[0]]
     assert {tuple(stack.names[1:3]) for stack in in_libc} == {("clearing", "main")}
     assert "unreliable" not in tacho("report", "--stdio").stderr
+
+
+def test_a_leaf_whose_frame_is_larger_than_the_copy_is_warned_of(program):
+    tacho("record", "-e", "cpu-clock:u", "-g", program("far.c"), "hole")
+    assert "stacks are unreliable" in tacho("report", "--stdio").stderr
 
 
 def test_a_probe_at_a_functions_start_has_its_caller_once(program):

@@ -62,7 +62,8 @@ def test_the_kernels_frame_limit(program):
 
 
 def test_a_signal_stack(program):
-    warning = main_warning(program("truncated.c", *FRAME_POINTERS), "signal")
+    path = program("truncated.c", *FRAME_POINTERS)
+    warning = main_warning(path, "signal", stacks="dwarf,65528")
     assert "alternate stack" in warning["message"] and "65528" not in warning["hint"]
 
 

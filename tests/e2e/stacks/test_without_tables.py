@@ -60,7 +60,9 @@ def test_musl(flags):
     run(need("musl-gcc"), *options, "-o", "sorting", PROGRAMS / "sorting.c")
     stacks = record_stacks("./sorting", "thread")
     assert len({stack.tid for stack in stacks}) == 2
-    assert sum(stack.end == "whole" for stack in stacks) >= 0.99 * len(stacks)
+    assert {stack.end for stack in stacks} <= {"whole", "copy ended"}  # printf has a large buffer
+    assert sum(stack.end == "whole" for stack in stacks) >= 0.75 * len(stacks)
+    assert "memset" not in {stack.names[-1] for stack in stacks}  # its symbol has no size
     if "-s" not in options:
         paths = paths_among(stacks, "main", "in_thread", "sort", "order")
         assert {"main sort order", "in_thread sort order"} <= paths
