@@ -106,6 +106,7 @@ struct tacho_error *trace_events_choose(struct trace_settings *settings)
 	recorder->sampling.keep_stacks = copies;
 	recorder->sampling.only_user_frames |= copies;
 	recorder->keeping.no_copies = !with_stacks;
+	recorder->keeping.no_table = !with_stacks && !copies;
 	if (with_paths && (stores_paths || copies))
 		TACHO_TRY(add_path_events(catalog, selection,
 					  copies ? WITH_STACK_COPY : WITHOUT_STACK,

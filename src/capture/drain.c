@@ -6,6 +6,7 @@
 #include "capture/drainer.h"
 #include "format/decode.h"
 
+#define FETCH_AHEAD ((size_t)16) /* records */
 #define QUEUE_BYTES ((size_t)256 * 1024 * 1024)
 
 struct drain_entry {
@@ -117,6 +118,8 @@ static bool index_batch(struct tacho_drain *drain, struct tacho_batch *batch)
 		const struct perf_event_header *record = (const void *)(batch->records.bytes + at);
 		uint64_t time_ns = tacho_peek_time(drain->events, record, *record);
 
+		__builtin_prefetch(batch->records.bytes + TACHO_MIN(at + record->size * FETCH_AHEAD,
+								    batch->records.length));
 		time_ns += !time_ns; /* so that there is a time before any entry's */
 		if (!tacho_vec_push(&drain->entries, (struct drain_entry){ time_ns, record }))
 			return false;
@@ -206,5 +209,12 @@ const struct perf_event_header *tacho_drain_next(struct tacho_drain *drain)
 {
 	if (tacho_drain_oldest_ns(drain) > drain->due_ns)
 		return NULL;
+	if (drain->next + FETCH_AHEAD < drain->entries.count) {
+		const char *later =
+			(const char *)drain->entries.items[drain->next + FETCH_AHEAD].record;
+
+		__builtin_prefetch(later);
+		__builtin_prefetch(later + 64);
+	}
 	return drain->entries.items[drain->next++].record;
 }

@@ -515,6 +515,13 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 	return NULL;
 }
 
+/* Such a sample needs no look at its thread or its images. */
+static bool is_only_copied(const struct tacho_rewriter *rewriter, const struct tacho_route *route)
+{
+	return rewriter->keeping.no_table && !rewriter->schema->sleeping && !route->unwinds &&
+	       !route->cpu_wide && !route->probe;
+}
+
 struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const void *bytes,
 					struct tacho_text *out)
 {
@@ -531,6 +538,11 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 	    tacho_duplicates_check(&rewriter->duplicates, route, record->tid))
 		return NULL;
 	rewriter->newest_ns = TACHO_MAX(rewriter->newest_ns, record->time_ns);
+	if (record->type == PERF_RECORD_SAMPLE && is_only_copied(rewriter, route)) {
+		tacho_schema_copy(rewriter->schema, route, record, out);
+		tacho_file_totals_add(&rewriter->totals, record->time_ns);
+		return NULL;
+	}
 	if (record->type == PERF_RECORD_SAMPLE)
 		return route->wakes ? take_wakeup(rewriter, route, out)
 				    : take_sample(rewriter, route, out);
