@@ -42,11 +42,14 @@ static bool is_stepping(const struct tacho_maps *maps, uint64_t ip)
 void tacho_probe_traps_undo(struct tacho_probe_traps *traps, const struct tacho_maps *maps,
 			    struct tacho_sample *sample)
 {
+	if (!traps->places.count)
+		return;
+
 	const uint64_t position = tacho_registers_position(), sp_bit = position & -position;
 	const struct tacho_record *record = sample->record;
 	struct tacho_registers *regs = &sample->user_regs;
 
-	if (!traps->places.count || !regs->values || (regs->mask & position) != position)
+	if (!regs->values || (regs->mask & position) != position)
 		return;
 
 	uint64_t *sp = &traps->registers[__builtin_popcountll(regs->mask & (sp_bit - 1))];

@@ -2,7 +2,7 @@
 #ifndef TACHO_STACK_FRAME_RULES_H
 #define TACHO_STACK_FRAME_RULES_H
 
-#include "stack/code/paths.h"
+#include "stack/code/derive.h"
 #include "stack/frame.h"
 
 enum tacho_rule_source {
@@ -49,7 +49,7 @@ struct tacho_rules_query {
 	uint64_t offset; /* of the next instruction, or a return address */
 	bool is_return;
 	enum tacho_rules_choice choice;
-	struct tacho_table *callees;
+	struct tacho_table *callees, *rows;	    /* see TACHO_CALLEES and TACHO_SCANNED_ROWS */
 	const struct tacho_machine_code *generated; /* JIT code as a live process has it, or NULL */
 };
 
@@ -58,6 +58,12 @@ static inline uint64_t tacho_rules_offset(const struct tacho_rules_query *query)
 {
 	return query->offset - query->is_return;
 }
+
+struct tacho_machine_code tacho_rules_code(const struct tacho_rules_query *query);
+
+/** See tacho_derive. */
+enum tacho_derivation tacho_rules_derive(const struct tacho_rules_query *query,
+					 uint32_t max_sure_nodes, struct tacho_cfi_row *out);
 
 static inline void tacho_rules_add(struct tacho_cfi_row *row, uint8_t target, uint8_t base,
 				   int32_t offset, bool load)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "kernel/proc.h"
+#include "stack/table_errors.h"
 
 #define GENERATED_LIFETIME_NS TACHO_NS_PER_S
 #define DOUBTED_LIFETIME_NS (50 * TACHO_NS_PER_MS)
@@ -40,6 +41,7 @@ struct tacho_error *tacho_unwinder_new(const char *arch, struct tacho_unwinder *
 		.generated_rules = TACHO_TABLE(struct tacho_rules_key, struct tacho_cached_rules),
 		.touched_pages = TACHO_TABLE(uint64_t[2], uint64_t[2]),
 		.callees = TACHO_CALLEES,
+		.rows = TACHO_SCANNED_ROWS,
 		.facts = TACHO_TABLE(struct tacho_fact_key, struct tacho_fact),
 	};
 	return NULL;
@@ -53,6 +55,7 @@ void tacho_unwinder_free(struct tacho_unwinder *unwinder)
 	tacho_table_fini(&unwinder->generated_rules);
 	tacho_table_fini(&unwinder->touched_pages);
 	tacho_table_fini(&unwinder->callees);
+	tacho_table_fini(&unwinder->rows);
 	tacho_table_fini(&unwinder->facts);
 	tacho_vec_fini(&unwinder->call_sites);
 	tacho_strings_fini(&unwinder->distinct_rules);
@@ -161,9 +164,13 @@ const struct tacho_rules *tacho_rules_learn(struct tacho_unwinder *unwinder,
 					    const struct tacho_arch *cpu,
 					    const struct tacho_map *map, struct tacho_rules_key key)
 {
-	struct tacho_rules_query query = { cpu,		  map->image, key.offset,
-					   key.is_return, key.choice, &unwinder->callees,
-					   NULL };
+	struct tacho_rules_query query = { .cpu = cpu,
+					   .image = map->image,
+					   .offset = key.offset,
+					   .is_return = key.is_return,
+					   .choice = key.choice,
+					   .callees = &unwinder->callees,
+					   .rows = &unwinder->rows };
 
 	if (map->image->spec.kind != TACHO_IMAGE_JIT)
 		return remember(unwinder, &unwinder->rules, &key, &query);

@@ -25,7 +25,7 @@ struct tacho_unwinder {
 	const struct tacho_arch *narrow_cpu; /* for 32-bit processes; may be NULL */
 	struct tacho_table rules;
 	struct tacho_strings distinct_rules; /* few, so they stay in the CPU's cache */
-	struct tacho_table callees, facts;
+	struct tacho_table callees, rows, facts;
 	TACHO_VEC(uint64_t) call_sites; /* lists that facts point into */
 
 	/* JIT code changes, so what a live process showed of it is soon forgotten. */

@@ -7,13 +7,8 @@
 #include "binary/dwarf/lines.h"
 #include "binary/elf/gopclntab.h"
 #include "binary/jit/jit_cfi.h"
-#include "stack/code/derive.h"
 #include "stack/go.h"
-
-/* How far to look for a return that would prove a table wrong. */
-#define MAX_EPILOGUE_NODES 12
-#define MAX_FRAMELESS_NODES 4096
-#define MAX_STRAIGHT_BYTES 64
+#include "stack/table_errors.h"
 
 static void use_frame_pointer(const struct tacho_arch *cpu, struct tacho_rules *out)
 {
@@ -88,32 +83,9 @@ static void use_clone_state(const struct tacho_arch *cpu, struct tacho_cfi_row *
 	row->rules[1].op_count = TACHO_COUNT(return_address);
 }
 
-static struct tacho_machine_code code_of(const struct tacho_rules_query *query)
-{
-	return query->generated
-		       ? *query->generated
-		       : tacho_machine_code_at(query->cpu, query->image, tacho_rules_offset(query));
-}
-
-static enum tacho_derivation derive(const struct tacho_rules_query *query, uint32_t max_sure_nodes,
-				    struct tacho_cfi_row *out)
-{
-	const struct tacho_machine_code code = code_of(query);
-	struct tacho_derive_opts opts = { &code, query->callees, query->offset, query->is_return,
-					  .max_sure_nodes = max_sure_nodes };
-
-	/* Without a table, the first choice was by a return. */
-	opts.from_entry = query->choice == TACHO_RULES_SECOND &&
-			  !tacho_image_cfi_row(query->image, tacho_rules_offset(query), out);
-	memset(out, 0, sizeof(*out));
-	if (query->is_return && !tacho_machine_code_call_before(&code, query->offset, &opts.offset))
-		return TACHO_DERIVED_NOTHING;
-	return tacho_derive(&opts, out);
-}
-
 static void use_derived(const struct tacho_rules_query *query, struct tacho_rules *out)
 {
-	const enum tacho_derivation found = derive(query, 0, &out->row);
+	const enum tacho_derivation found = tacho_rules_derive(query, 0, &out->row);
 
 	out->source = found == TACHO_DERIVED_WEAK_ROW ? TACHO_RULE_WEAK : TACHO_RULE_DERIVED;
 	out->end = found == TACHO_DERIVED_ROOT	    ? TACHO_STACK_WHOLE
@@ -152,94 +124,6 @@ static void find_without_table(const struct tacho_rules_query *query, struct tac
 		use_derived(query, out);
 }
 
-/* By how much the instructions that run straight to here have moved sp, since the row began. */
-static int64_t unlisted_adjustment(const struct tacho_rules_query *query, uint8_t age)
-{
-	const struct tacho_arch *cpu = query->cpu;
-	const struct tacho_machine_code code = code_of(query);
-	struct tacho_insn insn;
-	int64_t sum = 0;
-
-	if (age > MAX_STRAIGHT_BYTES)
-		age = cpu->code_alignment == 1 ? 0 : MAX_STRAIGHT_BYTES;
-	for (uint64_t at = query->offset - age; at < query->offset; at += insn.length) {
-		tacho_machine_code_decode(&code, at, &insn);
-		sum = insn.flow == TACHO_INSN_NEXT ? sum : 0;
-		for (size_t i = 0; i < insn.count; i++) {
-			const struct tacho_operation *operation = &insn.operations[i];
-
-			if (operation->reg != cpu->sp || operation->kind == TACHO_OPERATION_STORE)
-				continue;
-			if (operation->kind != TACHO_OPERATION_SET || operation->base != cpu->sp)
-				return 0;
-			sum += operation->value;
-		}
-	}
-	return sum;
-}
-
-/*
- * Assembly may have a table that says nothing of its frame, and some compilers describe a frame
- * only between its prologue and its epilogue. Such a row could lead to an old return address.
- */
-static void correct_table(const struct tacho_rules_query *query, struct tacho_rules *out)
-{
-	const struct tacho_arch *cpu = query->cpu;
-	struct tacho_cfi_rule *cfa = &out->row.rules[0];
-	const bool is_frameless = cfa->offset == (cpu->link == TACHO_CFI_PC ? cpu->word : 0);
-	struct tacho_cfi_row row;
-
-	if (query->is_return || out->row.signal || cfa->op_count || cfa->base != cpu->sp)
-		return;
-	if (derive(query, is_frameless ? MAX_FRAMELESS_NODES : MAX_EPILOGUE_NODES, &row) !=
-	    TACHO_DERIVED_ROW) {
-		const int64_t moved = unlisted_adjustment(query, out->row.age);
-
-		if (is_frameless && moved < 0 && moved > -INT32_MAX / 2) {
-			cfa->offset -= (int32_t)moved;
-		} else if (moved > 0 && moved == cfa->offset && cpu->link != TACHO_CFI_PC) {
-			memset(&out->row, 0, sizeof(out->row));
-			tacho_rules_add_call_state(cpu, 0, &out->row);
-		}
-		return;
-	}
-
-	const struct tacho_cfi_rule *found = &row.rules[0];
-	const bool is_on_stack = found->base == cpu->sp || found->base == cpu->fp;
-	uint64_t start, end;
-
-	/* A stub that jumps to the lazy binder has pushed its arguments. */
-	if (found->offset != cfa->offset &&
-	    tacho_image_stubs(query->image, query->offset, &start, &end))
-		return;
-	/* What loads its stack pointer from elsewhere, as longjmp does, does not return. */
-	if (found->base == cpu->sp && !found->load
-		    ? found->offset != cfa->offset
-		    : is_frameless &&
-			      (found->load ? is_on_stack : cpu->preserved >> found->base & 1)) {
-		memcpy(&out->row, &row, sizeof(row));
-		out->source = TACHO_RULE_DERIVED;
-	}
-}
-
-/*
- * A link register is saved below the frame's address. The rules of glibc's lazy binder for AArch64
- * have it above, as they leave out the pair of words that the PLT pushed.
- */
-static void count_pushed_pair(const struct tacho_arch *cpu, struct tacho_cfi_row *row)
-{
-	const int32_t pair = 16;
-	struct tacho_cfi_rule *cfa = &row->rules[0], *pc = &row->rules[1];
-
-	if (cpu->link == TACHO_CFI_PC || cfa->base != cpu->sp || pc->base != TACHO_CFI_CFA ||
-	    pc->offset != pair / 2)
-		return;
-	for (struct tacho_cfi_rule *rule = pc; rule < row->rules + row->count; rule++)
-		if (rule->base == TACHO_CFI_CFA && rule->load)
-			rule->offset = (int32_t)((int64_t)rule->offset - pair);
-	cfa->offset = (int32_t)((int64_t)cfa->offset + pair);
-}
-
 static bool is_entry_point(const struct tacho_rules_query *query)
 {
 	uint64_t entry;
@@ -270,7 +154,7 @@ static bool ends_fiber(const struct tacho_rules_query *query, const struct tacho
 
 static void find_arrival(const struct tacho_rules_query *query, struct tacho_rules *out)
 {
-	const struct tacho_machine_code code = code_of(query);
+	const struct tacho_machine_code code = tacho_rules_code(query);
 	uint64_t call;
 
 	if (!query->is_return || out->arrival || !code.bytes.size)
@@ -297,7 +181,7 @@ static const struct tacho_sigreturn *find_sigreturn(const struct tacho_rules_que
 	    tacho_sigreturn_at(query->cpu, query->image, query->offset))
 		return found;
 
-	const struct tacho_machine_code code = code_of(query);
+	const struct tacho_machine_code code = tacho_rules_code(query);
 
 	return tacho_machine_code_is_entry(&code, query->offset) ? NULL : found;
 }
@@ -329,13 +213,12 @@ static void find_in_file(const struct tacho_rules_query *query, struct tacho_rul
 			use_derived(query, out);
 		return;
 	} else if (tacho_image_cfi_row(image, tacho_rules_offset(query), &out->row)) {
-		count_pushed_pair(cpu, &out->row);
 		if (raises_exceptions(&out->row))
 			out->stack_switch = TACHO_SWITCH_HANDLER;
 		if (out->row.outermost || (!query->is_return && is_entry_point(query)))
 			out->end = TACHO_STACK_WHOLE;
 		else
-			correct_table(query, out);
+			tacho_correct_row(query, out);
 	} else if (files->runtime) {
 		memset(&out->row, 0, sizeof(out->row));
 		find_without_table(query, out);
@@ -360,7 +243,7 @@ static void find_in_generated(const struct tacho_rules_query *query, struct tach
 /* It calls main or a thread's function through a pointer, and then ends the thread. */
 static bool is_thread_base(const struct tacho_rules_query *query)
 {
-	const struct tacho_machine_code code = code_of(query);
+	const struct tacho_machine_code code = tacho_rules_code(query);
 	const struct tacho_symbol *symbol = tacho_image_symbol(query->image, query->offset - 1);
 	struct tacho_insn call;
 	uint64_t start;

@@ -105,7 +105,7 @@ static bool read_row(Dwarf_Frame *frame, uint64_t elf_addr, struct tacho_cfi_row
 	Dwarf_Addr start = elf_addr;
 	const int return_address = dwarf_frame_info(frame, &start, NULL, &out->signal);
 
-	out->age = (uint8_t)TACHO_MIN(elf_addr - start, UINT8_MAX);
+	out->age = (uint32_t)TACHO_MIN(elf_addr - start, UINT32_MAX);
 	if (!add_cfa(out, frame) || !add_register(out, frame, return_address, TACHO_CFI_PC))
 		return false;
 	for (int number = 0; number < TACHO_CFI_REGISTERS; number++)

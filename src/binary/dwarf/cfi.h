@@ -33,7 +33,7 @@ struct tacho_cfi_row {
 	bool outermost; /* there is no caller */
 	bool signal;	/* the caller was interrupted; it made no call */
 	uint8_t count;
-	uint8_t age; /* for how many bytes of code before this the row has held, up to 255 */
+	uint32_t age; /* for how many bytes of code before this the row has held */
 	struct tacho_cfi_rule rules[TACHO_CFI_PC + 1];
 };
 
