@@ -70,8 +70,8 @@ def prepare() -> None:
     Path("text").write_text("\n".join(" ".join(seeded.choices(words, k=12)) for _ in range(150000)))
     Path("postgres.sh").write_text(POSTGRES)
     Path("redis.sh").write_text(REDIS_SCRIPT)
-    for name, flags in ("musl-static", ["-static"]), ("musl-shared", []):
-        output_of("musl-gcc", "-O2", "-s", *flags, "-o", name, ROOT / "tests/programs/sorting.c")
+    for name, flag in ("musl-static", "-static"), ("musl-shared", "-pie"):
+        output_of("musl-gcc", "-O2", "-s", flag, "-o", name, ROOT / "tests/programs/sorting.c")
 
 
 def shell(command: str) -> list[str]:

@@ -216,9 +216,9 @@ static bool skips_callers(const struct tacho_profile *profile, const struct tach
 	for (unsigned passed = 0; at < depth; at++)
 		if (!tacho_profile_function(profile, frames[at])->inlined && passed++)
 			break;
-	/* Above main, the C library has no more callers that matter. */
+	/* The C library's frames are above main, or small enough to be found. */
 	return at < depth && frame_without_pointer(profile, frames[at], verdicts) &&
-	       (!is_in_c_library(profile, frames[at]) || is_in_c_library(profile, key->frame));
+	       !is_in_c_library(profile, frames[at]);
 }
 
 static bool is_unreliable(const struct tacho_profile *profile, const struct tacho_entry_key *key,

@@ -72,14 +72,14 @@ static void load_waits_program(struct tacho_recorder *recorder)
 {
 	struct tacho_planned_event *switches = &recorder->plan.events.items[recorder->plan.chosen];
 	struct perf_event_attr *attr = &switches->live.attr;
+	const bool copies = switches->unwinds && !switches->only_leaf;
 	struct tacho_error *err =
 		recorder->opts.sampling.clock != CLOCK_MONOTONIC
 			? tacho_error_new(TACHO_ERR_UNSUPPORTED, "leave out -k",
 					  "BPF can only be used with the monotonic clock")
-			: tacho_waits_bpf_open(recorder->bpf ? tacho_python_bpf_stub(recorder->bpf)
-							     : -1,
-					       switches->unwinds && !attr->exclude_callchain_kernel,
-					       &recorder->waits_bpf);
+			: tacho_waits_bpf_open(
+				  recorder->bpf ? tacho_python_bpf_stub(recorder->bpf) : -1,
+				  copies && !attr->exclude_callchain_kernel, &recorder->waits_bpf);
 
 	/* Other users are told of what else they lack. */
 	if (err && recorder->plan.wakeups.id)
@@ -89,7 +89,7 @@ static void load_waits_program(struct tacho_recorder *recorder)
 					   "only waits of about 10 ms or more get their causes"));
 	else
 		tacho_error_free(err);
-	if (recorder->waits_bpf && switches->unwinds)
+	if (recorder->waits_bpf && copies)
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
 }
 

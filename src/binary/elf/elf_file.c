@@ -1,5 +1,6 @@
 #include "binary/elf/elf_file.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/mapped_guard.h"
@@ -101,6 +102,19 @@ static bool needs_descriptor(const struct tacho_elf_file *file)
 	       tacho_elf_may_have_split_dwarf(file->elf);
 }
 
+/* The kernel writes a probe's breakpoint into every private mapping of a file, such as libelf's. */
+static void share_mapping(const struct tacho_elf_file *file)
+{
+	size_t size;
+	char *bytes = elf_rawfile(file->elf, &size);
+	void *shared = mmap(NULL, size, PROT_READ, MAP_SHARED, file->fd, 0);
+
+	/* What cannot be mapped, libelf has read into the heap. */
+	if (shared != MAP_FAILED &&
+	    mremap(shared, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, bytes) == MAP_FAILED)
+		munmap(shared, size);
+}
+
 struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, const char *name)
 {
 	struct stat status;
@@ -108,8 +122,7 @@ struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, con
 		fstat(fd, &status) == 0 && tacho_mapped_guard_should_map((size_t)status.st_size);
 
 	*file = (struct tacho_elf_file){
-		/* That mapping is writable, so it gets no breakpoints of probes. */
-		.elf = elf_begin(fd, map ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL),
+		.elf = elf_begin(fd, map ? ELF_C_READ_MMAP : ELF_C_READ, NULL),
 		.fd = fd,
 		.watch = map ? tacho_mapped_watch_new(fd) : NULL,
 	};
@@ -122,6 +135,8 @@ struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, con
 		return tacho_error_new(TACHO_ERR_FORMAT, NULL,
 				       "%s is a truncated or damaged ELF file", name);
 	}
+	if (map)
+		share_mapping(file);
 	survey(file);
 	if (!needs_descriptor(file) && elf_cntl(file->elf, ELF_C_FDREAD) == 0) {
 		close(file->fd);

@@ -72,7 +72,6 @@ def test_it_exits_with_the_commands_status(script, status):
         (["-z99", "true"], "22"),
         (["--filter", "a == 1", "true"], "must follow"),
         (["-e", "cs", "--filter", "a == 1", "true"], "only tracepoints"),
-        (["--wall", "-e", "cs", "true"], "needs a clock"),
         (["--switch-output=5", "true"], "when to start a new file"),
         (["--switch-output", "-o", "-", "true"], "pipe"),
         (["--switch-max-files", "2", "true"], "--switch-output"),

@@ -27,7 +27,8 @@ def build(tmp_path_factory):
 
 def paths_of(program, mode, method="dwarf", event="cpu-clock:u"):
     """Each complete stack as one line from the root, and their share of all."""
-    tacho("record", "-e", event, "-F", 1999, "--call-graph", method, program, mode)
+    recorded = tacho("record", "-e", event, "-F", 1999, "--call-graph", method, program, mode)
+    assert "overwritten" not in recorded.stderr
     stacks = read_stacks()[0]
     kept = [stack for stack in stacks if stack.end in ("whole", "unchecked")]
     paths = [" ".join(stack.names[::-1]).replace(".abi0", "") for stack in kept]

@@ -4,13 +4,16 @@ import json
 import struct
 import subprocess
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 PT_GNU_EH_FRAME = 0x6474E550
+File = str | Path
+Place = tuple[str, str]  # a file and an offset
 
 
-def hide_tables(source, copy, symbols=True):
+def hide_tables(source: File, copy: File, symbols: bool = True) -> None:
     """Write a copy of a 64-bit ELF file in which nothing has moved, but no table can be found."""
     data = bytearray(Path(source).read_bytes())
     segments, sections = struct.unpack_from("<QQ", data, 0x20)
@@ -25,11 +28,11 @@ def hide_tables(source, copy, symbols=True):
     Path(copy).write_bytes(data)
 
 
-def stacks_of(tacho, recording, *options):
-    """Each sample's frames, as pairs of a file and an offset, and whether they are complete."""
+def stacks_of(tacho: File, recording: File, *options: File) -> Iterator[tuple[list[Place], bool]]:
+    """Each sample's frames, and whether they are complete."""
     command = [tacho, "script", "--json", "--no-inline", "-i", recording, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as script:
-        for sample in map(json.loads, script.stdout):
+        for sample in map(json.loads, script.stdout or ()):
             frames = [(frame["dso"], frame["offset"]) for frame in sample.get("stack", [])]
             yield frames, sample.get("stack_end") == "whole"
     assert script.returncode == 0
@@ -38,16 +41,16 @@ def stacks_of(tacho, recording, *options):
 class Comparison(NamedTuple):
     samples: int  # that are complete by the tables
     complete: int  # of those, without
-    wrong: Counter  # samples, by the last frame that was right
-    truncated: Counter  # likewise
+    wrong: Counter[Place]  # samples, by the last frame that was right
+    truncated: Counter[Place]  # likewise
 
 
-def compare(tacho, recording, root, symbols=True, files="/"):
-    """`recording` has copies of stacks, and its files are under `files`. `root` gets the copies."""
-    true = list(stacks_of(tacho, recording, "--symfs", files))
+def compare(tacho: File, recording: File, root: File, symbols: bool = True) -> Comparison:
+    """`recording` has copies of stacks. `root` gets the copies of its files."""
+    true = list(stacks_of(tacho, recording, "--symfs", "/"))
     for path in {path for frames, _ in true for path, _ in frames if path and path[0] == "/"}:
-        hide_tables(f"{files}/{path}", f"{root}/{path}", symbols)
-    samples, complete, wrong, truncated = 0, 0, Counter(), Counter()
+        hide_tables(path, f"{root}/{path}", symbols)
+    samples, complete, wrong, truncated = 0, 0, Counter[Place](), Counter[Place]()
     derived = stacks_of(tacho, recording, "--symfs", root)
     for (expected, known), (found, whole) in zip(true, derived, strict=True):
         if not known:

@@ -68,6 +68,12 @@ def test_a_hot_lock_and_its_holder(waits):
     assert "woken by helper" in tacho("export", "--wakers", "--format=svg").stdout
 
 
+def test_waits_have_their_callers_by_frame_pointers(program):
+    facts = play(program("waits.c", "-fno-omit-frame-pointer"), "pipe", "-g")
+    assert time_under(";fetch;") == facts["waited_ns"]
+    assert "unreliable" not in tacho("report", "--stdio").stderr
+
+
 @pytest.mark.parametrize("scene", ["pipe", "tcp", "unix"])
 def test_a_slow_peer(waits, scene):
     facts = play(waits, scene)
