@@ -27,8 +27,8 @@ PROGRAMS = {
     "sqlite3 (C)": f'sqlite3 :memory: "{QUERY.format(1500000)}"',
     "PostgreSQL (C)": "sh postgres.sh",
     "Redis (C)": "conda:redis-server sh redis.sh",
-    "zstd (C)": "zstd -f -15 text -o text.zst",
-    "xz (C)": "xz -kf -2 text",
+    "zstd (C)": "zstd -f -9 text -o text.zst",
+    "xz (C)": "xz -kf -0 text",
     "git (C)": f"for i in 1 2 3; do git -C {ROOT} log -p -n 150; done",
     "perl (C)": "perl -e 'while (<>) { $n{$_}++ for /\\w+/g }' text text",
     "jq (C)": "jq -n '[range(600000) | {a: ., b: tostring}] | group_by(.a % 97) | length'",
@@ -79,7 +79,8 @@ def shell(command: str) -> list[str]:
         package, command = command.removeprefix("conda:").split(" ", 1)
         tools = output_of(ROOT / "scripts/fetch-tools", package).strip()
         command = f"PATH={tools}/bin:$PATH; {command}"
-    return ["sh", "-c", f"{{ {command}; }} >/dev/null 2>&1"]
+    # perf puts its own directory first, which has another distribution's programs.
+    return ["/bin/sh", "-c", f"PATH=/usr/bin:/bin; {{ {command}; }} >/dev/null 2>&1"]
 
 
 def tacho_stacks(command: list[str]) -> Iterator[tuple[Root, bool]]:

@@ -54,8 +54,9 @@ class SpanMarks {
 		context.arc(x + 0.5, to, 2.5, 0, 2 * Math.PI);
 		context.fill();
 		const what = [sleep.name && `in ${sleep.name}`, sleep.resource && `on ${sleep.resource}`];
+		const detail = ["asleep", ...what].filter(Boolean).join(" ");
 		this.marks.push({ span: sleep, left: x, right: x + 1, top: to - LANE_HEIGHT / 2, bottom: to + LANE_HEIGHT / 2,
-			tip: () => describeSpan(sleep, `${sleep.waker} woke ${sleep.thread}`, ["asleep", ...what].filter(Boolean).join(" ")) });
+			tip: () => describeSpan(sleep, `${sleep.waker} woke ${sleep.thread}`, detail) });
 	}
 
 	/** The longest span that is marked near a point of the canvas.
