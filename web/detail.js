@@ -49,13 +49,10 @@ class Detail {
 
 	/** @returns {Map<number, Map<number, Cost>>} By file, then by line. */
 	lineCosts() {
-		const { view } = this, { nodes, sites } = view.profile, self = new Float64Array(sites.func.length);
-		const total = view.sumOnce(self.length, node => {
-			if (nodes.func[node] !== view.chosen)
-				return -1;
-			self[nodes.site[node]] += view.self[node];
-			return nodes.site[node];
-		});
+		const { view } = this, { nodes, sites, leafOf } = view.profile, self = new Float64Array(sites.func.length);
+		const total = view.sumOnce(self.length, node => nodes.func[node] === view.chosen ? nodes.site[node] : -1);
+		for (let node = 1; node < nodes.count; node++)
+			self[nodes.site[leafOf[node]]] += view.self[node];
 		const files = new Map();
 		total.forEach((weight, site) => {
 			const file = sites.file[site];

@@ -4,7 +4,8 @@
 /**
  * @typedef {{name: string, nanoseconds: boolean, weight: number, samples: number,
  *	sampled: boolean}} ProfileEvent
- * @typedef {{name: string, brief: string, image: string, kind: number}} ProfileFunction
+ * @typedef {{name: string, brief: string, image: string, kind: number,
+ *	isLabel: boolean}} ProfileFunction
  * @typedef {{path: string, changed?: boolean, lines?: Record<number, string>}} SourceFile
  * @typedef {{event: number, name: string, first: number, end: number, weight: number}} Track
  *
@@ -19,7 +20,7 @@
  * @property {{event: number, name: string, count: number}[]} tracks
  * @property {{kind: string, subject: ?string, share: ?number, message: string,
  *   hint: string}[]} warnings
- * @property {[string, string, string, number][]} functions
+ * @property {[string, string, string, number, number?][]} functions
  * @property {[number, number, number, string, string?, number?, string?][]} spans
  * @property {SourceFile[]} files
  * @property {string} packed
@@ -83,6 +84,18 @@ function readNodes(next, funcOfSite) {
 	return nodes;
 }
 
+/** For each node, the one whose own cost its samples are: for a wait, the call that blocked.
+ * @param {ReturnType<typeof readNodes>} nodes @param {ProfileFunction[]} functions */
+function findLeaves({ count, parent, func }, functions) {
+	const leafOf = new Int32Array(count);
+	for (let node = 1; node < count; node++) {
+		const above = parent[node];
+		const isBeyond = above && (leafOf[above] !== above || functions[func[node]].isLabel);
+		leafOf[node] = isBeyond ? leafOf[above] : node;
+	}
+	return leafOf;
+}
+
 class Profile {
 	/** @param {Stored} stored @param {() => number} next */
 	constructor(stored, next) {
@@ -92,10 +105,12 @@ class Profile {
 		this.warnings = stored.warnings;
 		this.files = stored.files;
 		/** @type {ProfileFunction[]} In order of name. */
-		this.functions = stored.functions.map(([name, brief, image, kind]) =>
-			({ name: printable(name), brief: printable(brief || name), image: printable(image), kind }));
+		this.functions = stored.functions.map(([name, brief, image, kind, label]) =>
+			({ name: printable(name), brief: printable(brief || name), image: printable(image), kind,
+				isLabel: !!label }));
 		this.sites = readSites(next);
 		this.nodes = readNodes(next, this.sites.func);
+		this.leafOf = findLeaves(this.nodes, this.functions);
 
 		const count = stored.tracks.reduce((sum, track) => sum + track.count, 0);
 		this.samples = {

@@ -57,7 +57,7 @@ class View {
 	}
 
 	addUp() {
-		const { nodes, samples, functions } = this.profile;
+		const { nodes, samples, functions, leafOf } = this.profile;
 		const self = new Float64Array(nodes.count), { state, range } = this;
 		let count = 0;
 		for (const { first, end } of this.track ? [this.track] : this.tracks()) {
@@ -73,7 +73,7 @@ class View {
 		const total = self.slice(), selfOf = new Float64Array(functions.length);
 		for (let node = nodes.count - 1; node > 0; node--) {
 			total[nodes.parent[node]] += total[node];
-			selfOf[nodes.func[node]] += self[node];
+			selfOf[nodes.func[leafOf[node]]] += self[node];
 		}
 		Object.assign(this, { self, total, selfOf, samples: count });
 		this.totalOf = this.sumOnce(functions.length, node => nodes.func[node]);

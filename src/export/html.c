@@ -157,7 +157,8 @@ static void add_warnings(const struct tacho_profile *profile, struct tacho_json 
 	tacho_json_close(json, "]");
 }
 
-/* Each is [name, short name or "", image or a runtime's source file, kind]. */
+/* Each is [name, short name or "", image or a runtime's source file, kind], and 1 if it is a wait's
+ * label. */
 static void add_functions(const struct tacho_stack_table *stack_table, struct tacho_json *json)
 {
 	TACHO_LOCAL(tacho_text) brief = { 0 };
@@ -180,6 +181,8 @@ static void add_functions(const struct tacho_stack_table *stack_table, struct ta
 				  : site->module	    ? site->module->name
 							    : "");
 		tacho_json_unsigned(json, NULL, site->kind);
+		if (site->is_label)
+			tacho_json_unsigned(json, NULL, 1);
 		tacho_json_close(json, "]");
 	}
 	tacho_json_close(json, "]");

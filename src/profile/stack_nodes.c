@@ -116,7 +116,8 @@ static uint32_t add_frame(struct tacho_stack_nodes *builder, uint32_t id)
 	const struct tacho_profile_frame *frame = &builder->profile->frames.items[id];
 	const struct tacho_function *function = tacho_profile_function(builder->profile, id);
 	const struct tacho_module *module = &builder->profile->modules.items[function->module];
-	struct site_key key = { .name = name_of(builder, id) };
+	struct site_key key = { .name = name_of(builder, id),
+				.role = function->is_mark ? TACHO_SITE_UNKNOWN : 0 };
 
 	if (builder->opts->granularity >= TACHO_GRANULARITY_FUNCTION && function->module)
 		key.module = module;
@@ -270,6 +271,7 @@ static void number_sites(const struct tacho_stack_nodes *builder, uint32_t *out_
 			.function = id, /* for now, to find it again */
 			.kind = site->kind,
 			.inlined = !site->called,
+			.is_label = site->key.role == TACHO_SITE_UNKNOWN,
 		};
 	}
 	tacho_vec_sort(&stack_table->sites, compare_sites);

@@ -59,7 +59,8 @@ struct tacho_stack_table_site {
 	uint32_t line;
 	uint32_t function; /* numbers the runs of sites that share a name, a module and a start */
 	uint8_t kind;
-	bool inlined; /* wherever it occurs */
+	bool inlined;  /* wherever it occurs */
+	bool is_label; /* of a wait's cause or waker: the wait's own stack ends before it */
 };
 
 static inline bool tacho_site_has_language(const struct tacho_stack_table_site *site)

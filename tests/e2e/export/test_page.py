@@ -11,7 +11,7 @@ from call_tools import record_calls
 from export_tools import (
     AWKWARD_NAMES, make_up, make_up_wall, page_data, record_awkward_names, unescape,
 )
-from harness import PROGRAMS, need, run, tacho
+from harness import PROGRAMS, need, need_root, run, tacho
 from perfetto_tools import make_up_handover
 from stack_tools import PID
 
@@ -91,6 +91,18 @@ def test_range_thread_and_event(page):
     page.pick("#event", "page-faults")
     assert page.text("#summary") == "21 events · 3 samples"
     assert table(page)[0] == ("light", "100.0%", "100.0%")
+
+
+@pytest.mark.parametrize("option", ["--causes", "--wakers"])
+def test_self_stays_with_the_call_that_blocked(browser, program, option):
+    need_root()
+    tacho("record", "--wall", program("waits.c"), "pipe")
+
+    def own_costs(*options):
+        rows = table(show(browser, "--wall=off", "--comms=waiter", *options))
+        return {name: own for name, own, _ in rows if own}
+
+    assert own_costs(option) == own_costs() != {}
 
 
 def test_table_calls_and_source(page):
