@@ -5,6 +5,7 @@
 #include "profile/merge_order.h"
 #include "profile/parallelism.h"
 #include "profile/symbolize.h"
+#include "stack/symbolizer.h"
 
 #define MERGED_TOGETHER 32
 /* Where samples keep their exact times, spans are split into about this many steps. */
@@ -120,6 +121,18 @@ static uint32_t translate_values(struct tacho_profile *profile, const struct tra
 				 profile->opts.slot_count * sizeof(*values));
 }
 
+static uint32_t add_no_stack_frame(struct tacho_profile *profile)
+{
+	const struct tacho_profile_frame frame = {
+		.function = tacho_profile_add_function(
+			profile, &(struct tacho_function){ .name = TACHO_NO_STACK_LABEL }),
+		.cpumode = PERF_RECORD_MISC_USER,
+	};
+
+	return frame.function == TACHO_NO_ID ? TACHO_NO_ID
+					     : tacho_profile_add_frames(profile, &frame, 1);
+}
+
 static bool translate_key(struct tacho_profile_reader *reader, const struct translation *ids,
 			  uint32_t index, struct tacho_entry_key *out)
 {
@@ -140,6 +153,9 @@ static bool translate_key(struct tacho_profile_reader *reader, const struct tran
 		.from_memory = aggregated->stack_end & TACHO_STACK_FROM_MEMORY,
 	};
 
+	if (key.state != TACHO_ON_CPU && needs & TACHO_NEED_SYMBOL && !aggregated->offset &&
+	    !aggregated->image_plus_1)
+		key.frame = add_no_stack_frame(profile);
 	if (needs & TACHO_NEED_THREAD_WORDS) {
 		const struct tacho_aggregated_thread *thread = rest;
 
@@ -155,8 +171,8 @@ static bool translate_key(struct tacho_profile_reader *reader, const struct tran
 	if (profile->opts.slot_count)
 		key.values = translate_values(profile, ids, rest);
 	*out = key;
-	return key.comm != TACHO_NO_ID && key.thread_name != TACHO_NO_ID &&
-	       key.values != TACHO_NO_ID;
+	return key.frame != TACHO_NO_ID && key.comm != TACHO_NO_ID &&
+	       key.thread_name != TACHO_NO_ID && key.values != TACHO_NO_ID;
 }
 
 /* Each loop starts the loads that the next will need, so that their delays overlap. */

@@ -1,5 +1,7 @@
 #include "profile/stack_table.h"
 
+#include "stack/symbolizer.h"
+
 void tacho_stack_table_fini(struct tacho_stack_table *stack_table)
 {
 	tacho_vec_fini(&stack_table->events);
@@ -17,7 +19,9 @@ enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
 	if (function->is_mark)
 		return TACHO_SITE_UNKNOWN;
 	if (!module->image)
-		return function->name ? TACHO_SITE_PROGRAM : TACHO_SITE_UNKNOWN;
+		return function->name && strcmp(function->name, TACHO_NO_STACK_LABEL) != 0
+			       ? TACHO_SITE_PROGRAM
+			       : TACHO_SITE_UNKNOWN;
 	switch (module->image->spec.kind) {
 	case TACHO_IMAGE_ELF:
 		return tacho_ends_with(module->name, ".so") || strstr(module->name, ".so.")

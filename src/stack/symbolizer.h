@@ -12,6 +12,7 @@
 
 /** The label of the frame that stands for the missing callers of a truncated stack. */
 #define TACHO_TRUNCATED_LABEL "[cut short]"
+#define TACHO_NO_STACK_LABEL "[no stack]"
 
 /** The result of the latest lookup. For one thread; all zeros is ready for use. */
 struct tacho_symbolizer {
