@@ -37,7 +37,8 @@ static void add_call(const struct tacho_cause *cause, struct tacho_text *out)
 		resource = "a pipe";
 	else if (resource && tacho_starts_with(resource, "anon_inode:"))
 		resource = NULL;
-	else if (resource && resource[0] == '/' && !tacho_starts_with(resource, "/dev/"))
+	else if (resource && resource[0] == '/' && !tacho_starts_with(resource, "/dev/") &&
+		 !strstr(resource, " -> "))
 		resource = resource[1] ? basename(resource) : resource;
 	add_name(" on ", resource, out);
 }

@@ -23,6 +23,38 @@ TACHO_WAIT_INLINE uint64_t tacho_call_argument(const uint64_t *arguments, uint8_
 	return value;
 }
 
+/* The only descriptor in the sets of select(2), or -1. */
+TACHO_WAIT_INLINE int32_t tacho_selected_descriptor(int tid, const uint64_t *arguments)
+{
+	const uint32_t count = (uint32_t)arguments[0], most = 1024, word_bits = 64;
+	uint64_t found = 0;
+	uint32_t found_at = 0;
+
+	if (count > most)
+		return -1;
+	for (uint32_t first = 0; first < most && first < count; first += word_bits) {
+		uint64_t bits = 0, word;
+
+		for (int set = 1; set <= 3; set++) {
+			if (!arguments[set])
+				continue;
+			if (!tacho_wait_call_fetch(tid, arguments[set] + first / 8, &word,
+						   sizeof(word)))
+				return -1;
+			bits |= word;
+		}
+		if (count - first < word_bits)
+			bits &= ((uint64_t)1 << (count - first)) - 1;
+		if (!bits)
+			continue;
+		if (found || bits & (bits - 1))
+			return -1;
+		found = bits;
+		found_at = first;
+	}
+	return found ? (int32_t)found_at + __builtin_popcountll(found - 1) : -1;
+}
+
 TACHO_WAIT_INLINE void tacho_wait_call_operand(int tid, struct tacho_call_signature signature,
 					       const uint64_t *arguments,
 					       struct tacho_wait_call *out)
@@ -32,7 +64,16 @@ TACHO_WAIT_INLINE void tacho_wait_call_operand(int tid, struct tacho_call_signat
 
 	out->operand = signature.operand;
 	out->value = tacho_call_argument(arguments, signature.operand_at);
-	if (signature.operand == TACHO_OPERAND_POLLED) {
+	out->second_fd = (int32_t)tacho_call_argument(arguments, signature.second_at);
+	if (signature.operand == TACHO_OPERAND_PATH) {
+		out->second_fd = TACHO_WORKING_DIRECTORY;
+	} else if (signature.operand == TACHO_OPERAND_PATH_AT) {
+		out->operand = TACHO_OPERAND_PATH;
+	} else if (signature.operand == TACHO_OPERAND_SELECTED) {
+		fd = tacho_selected_descriptor(tid, arguments);
+		out->operand = fd < 0 ? TACHO_OPERAND_NONE : TACHO_OPERAND_DESCRIPTOR;
+		out->value = (uint32_t)fd;
+	} else if (signature.operand == TACHO_OPERAND_POLLED) {
 		out->operand = TACHO_OPERAND_NONE;
 		if ((uint32_t)arguments[1] == 1 &&
 		    tacho_wait_call_fetch(tid, arguments[0], &fd, sizeof(fd))) {
@@ -47,6 +88,15 @@ TACHO_WAIT_INLINE void tacho_wait_call_operand(int tid, struct tacho_call_signat
 		out->operand = TACHO_OPERAND_CHILD;
 		out->value = named && (int32_t)out->value > 0 ? (uint32_t)out->value : 0;
 	}
+}
+
+/** Whether `second_fd` counts, given what the first operand is. */
+TACHO_WAIT_INLINE bool tacho_wait_call_has_second(const struct tacho_wait_call *call,
+						  const struct tacho_open_file *file)
+{
+	return file->kind != TACHO_OPEN_UNKNOWN &&
+	       (call->operand == TACHO_OPERAND_TRANSFER ||
+		(call->operand == TACHO_OPERAND_PATH && (!file->length || file->text[0] != '/')));
 }
 
 /* See futex(2). The clocks are CLOCK_REALTIME, 0, and CLOCK_MONOTONIC, 1. */

@@ -9,6 +9,7 @@
 static_assert(TACHO_CALL_NUMBERS == TACHO_SYSCALL_LIMIT, "every named call can have a signature");
 
 #define OPERAND(kind, at) .operand = TACHO_OPERAND_##kind, .operand_at = (at)
+#define OPERANDS(kind, at, second) OPERAND(kind, at), .second_at = (second)
 #define TIMEOUT(form, at) .timeout = TACHO_TIMEOUT_##form, .timeout_at = (at)
 
 static const struct {
@@ -19,13 +20,21 @@ static const struct {
 	  "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 fsync fdatasync "
 	  "syncfs sync_file_range fallocate ftruncate fadvise64 readahead lseek flock fcntl ioctl "
 	  "fstat fstatfs fchmod fchown fgetxattr fsetxattr getdents getdents64 vmsplice accept "
-	  "accept4 connect shutdown sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg io_uring_enter" },
+	  "accept4 connect shutdown sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg io_uring_enter "
+	  "io_uring_register bind listen getsockopt setsockopt flistxattr fremovexattr fchdir "
+	  "epoll_ctl mq_timedsend mq_timedreceive finit_module" },
+	{ { OPERANDS(TRANSFER, 1, 0) }, "sendfile" },
+	{ { OPERANDS(TRANSFER, 0, 1) }, "tee" },
+	{ { OPERANDS(TRANSFER, 0, 2) }, "splice copy_file_range" },
 	{ { OPERAND(PATH, 0) },
 	  "open creat stat lstat statfs access readlink unlink rename link mkdir rmdir truncate "
-	  "chmod chown chdir execve" },
-	{ { OPERAND(PATH, 1) },
+	  "chmod chown chdir execve lchown mknod utime utimes getxattr lgetxattr setxattr lsetxattr "
+	  "listxattr llistxattr removexattr lremovexattr" },
+	{ { OPERAND(PATH, 1) }, "symlink inotify_add_watch" },
+	{ { OPERANDS(PATH_AT, 2, 1) }, "symlinkat" },
+	{ { OPERANDS(PATH_AT, 1, 0) },
 	  "openat openat2 newfstatat statx faccessat faccessat2 readlinkat unlinkat renameat "
-	  "renameat2 linkat mkdirat fchmodat fchownat utimensat" },
+	  "renameat2 linkat mkdirat fchmodat fchownat utimensat fchmodat2 mknodat futimesat" },
 	{ { OPERAND(POLLED, 0), TIMEOUT(MILLISECONDS, 2) }, "poll" },
 	{ { OPERAND(POLLED, 0), TIMEOUT(TIMESPEC, 2) }, "ppoll" },
 	{ { OPERAND(DESCRIPTOR, 0), TIMEOUT(MILLISECONDS, 3) }, "epoll_wait epoll_pwait" },
@@ -39,8 +48,9 @@ static const struct {
 	{ { TIMEOUT(OF_CLOCK, 2) }, "clock_nanosleep" },
 	{ { TIMEOUT(TIMESPEC, 2) }, "rt_sigtimedwait" },
 	{ { TIMEOUT(TIMESPEC, 3) }, "semtimedop" },
-	{ { TIMEOUT(TIMESPEC, 4) }, "pselect6 io_getevents io_pgetevents" },
-	{ { TIMEOUT(TIMEVAL, 4) }, "select" },
+	{ { TIMEOUT(TIMESPEC, 4) }, "io_getevents io_pgetevents" },
+	{ { OPERAND(SELECTED, 0), TIMEOUT(TIMESPEC, 4) }, "pselect6" },
+	{ { OPERAND(SELECTED, 0), TIMEOUT(TIMEVAL, 4) }, "select" },
 };
 
 void tacho_call_signatures(struct tacho_call_signature *out)
@@ -75,17 +85,17 @@ static void read_path(pid_t tid, uint64_t address, struct tacho_open_file *out)
 	const size_t size = tacho_proc_read_memory(tid, address, out->text, sizeof(out->text));
 
 	out->length = (uint16_t)strnlen(out->text, size);
-	if (out->length && out->length < size)
+	if (out->length < size || !address)
 		out->kind = TACHO_OPEN_FILE;
 }
 
 void tacho_wait_call_read(const struct tacho_call_signature *signatures, pid_t pid, pid_t tid,
 			  const struct tacho_blocked_call *blocked, struct tacho_wait_call *out,
-			  struct tacho_open_file *out_file)
+			  struct tacho_open_file *out_file, struct tacho_open_file *out_second)
 {
 	*out = (struct tacho_wait_call){ .number = TACHO_CALL_UNKNOWN,
 					 .timeout_clock = TACHO_TIMEOUT_ABSENT };
-	*out_file = (struct tacho_open_file){ 0 };
+	*out_file = *out_second = (struct tacho_open_file){ 0 };
 	/* A 32-bit program numbers its calls differently. */
 	if ((blocked->sp | blocked->ip) <= UINT32_MAX)
 		return;
@@ -94,8 +104,14 @@ void tacho_wait_call_read(const struct tacho_call_signature *signatures, pid_t p
 		return;
 	tacho_wait_call_operand(tid, signatures[out->number], blocked->arguments, out);
 	tacho_wait_call_timeout(tid, signatures[out->number], blocked->arguments, out);
-	if (out->operand == TACHO_OPERAND_DESCRIPTOR)
+	if (out->operand == TACHO_OPERAND_DESCRIPTOR || out->operand == TACHO_OPERAND_TRANSFER)
 		tacho_open_file_read(pid, tid, (int)out->value, out_file);
 	else if (out->operand == TACHO_OPERAND_PATH)
 		read_path(tid, out->value, out_file);
+	if (!tacho_wait_call_has_second(out, out_file))
+		return;
+	if (out->second_fd != TACHO_WORKING_DIRECTORY)
+		tacho_open_file_read(pid, tid, out->second_fd, out_second);
+	else if (tacho_proc_is_single_threaded(pid)) /* or another may have called chdir since */
+		tacho_open_file_read_directory(pid, out_second);
 }

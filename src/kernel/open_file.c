@@ -142,9 +142,27 @@ static void read_socket(int pid, int tid, int fd, struct tacho_open_file *out)
 			return;
 }
 
+static void set_path(struct tacho_open_file *file, char *target)
+{
+	static const char deleted[] = " (deleted)";
+
+	if (tacho_ends_with(target, deleted))
+		target[strlen(target) - strlen(deleted)] = '\0';
+	set_text(file, TACHO_OPEN_FILE, target);
+}
+
+void tacho_open_file_read_directory(int pid, struct tacho_open_file *out)
+{
+	char target[TACHO_OPEN_FILE_TEXT];
+
+	*out = (struct tacho_open_file){ 0 };
+	if (tacho_proc_working_directory(pid, target, sizeof(target)))
+		set_path(out, target);
+}
+
 void tacho_open_file_read(int pid, int tid, int fd, struct tacho_open_file *out)
 {
-	static const char deleted[] = " (deleted)", anonymous[] = "anon_inode:";
+	static const char anonymous[] = "anon_inode:";
 	char target[TACHO_OPEN_FILE_TEXT];
 
 	*out = (struct tacho_open_file){ 0 };
@@ -158,8 +176,6 @@ void tacho_open_file_read(int pid, int tid, int fd, struct tacho_open_file *out)
 	} else if (tacho_starts_with(target, anonymous)) {
 		set_text(out, TACHO_OPEN_ANONYMOUS, target + strlen(anonymous));
 	} else {
-		if (tacho_ends_with(target, deleted))
-			target[strlen(target) - strlen(deleted)] = '\0';
-		set_text(out, TACHO_OPEN_FILE, target);
+		set_path(out, target);
 	}
 }

@@ -43,4 +43,7 @@ void tacho_open_file_name(const struct tacho_open_file *file, struct tacho_text 
 /** What a descriptor is now, by /proc. Its kind is unknown if that cannot be read. */
 void tacho_open_file_read(int pid, int tid, int fd, struct tacho_open_file *out);
 
+/** Likewise for a process's working directory. */
+void tacho_open_file_read_directory(int pid, struct tacho_open_file *out);
+
 #endif

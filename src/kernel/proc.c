@@ -9,6 +9,7 @@
 #include <mntent.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
@@ -313,17 +314,40 @@ bool tacho_proc_blocked_at(pid_t pid, pid_t tid, struct tacho_blocked_call *out)
 
 /* A process's memory and files. */
 
+static bool read_complete_link(const char *path, char *out, size_t size)
+{
+	const ssize_t length = readlink(path, out, size);
+
+	if (length <= 0 || (size_t)length == size)
+		return false;
+	out[length] = '\0';
+	return true;
+}
+
 bool tacho_proc_descriptor(pid_t pid, pid_t tid, int fd, char *out, size_t size)
 {
 	char path[PROC_PATH_SIZE];
 
 	snprintf(path, sizeof(path), DESCRIPTOR_PATH, pid, tid, fd);
+	return read_complete_link(path, out, size);
+}
 
-	const ssize_t length = readlink(path, out, size);
-	if (length <= 0 || (size_t)length == size)
-		return false;
-	out[length] = '\0';
-	return true;
+bool tacho_proc_working_directory(pid_t pid, char *out, size_t size)
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/cwd", pid);
+	return read_complete_link(path, out, size);
+}
+
+bool tacho_proc_is_single_threaded(pid_t pid)
+{
+	char path[PROC_PATH_SIZE];
+	struct stat status;
+
+	/* A directory has two links, and one for each directory in it. */
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return stat(path, &status) == 0 && status.st_nlink == 3;
 }
 
 void tacho_proc_socket_protocol(pid_t pid, pid_t tid, int fd, char *out, size_t size)

@@ -111,6 +111,10 @@ bool tacho_proc_closes_on_exec(pid_t pid, int fd);
 
 /** What a descriptor links to, such as a path or "pipe:[1234]"; false unless all of it fits. */
 bool tacho_proc_descriptor(pid_t pid, pid_t tid, int fd, char *out, size_t size);
+bool tacho_proc_working_directory(pid_t pid, char *out, size_t size);
+
+/** False if that is unknown. */
+bool tacho_proc_is_single_threaded(pid_t pid);
 
 /** Such as "TCPv6"; "" if it is no socket. */
 void tacho_proc_socket_protocol(pid_t pid, pid_t tid, int fd, char *out, size_t size);

@@ -71,6 +71,6 @@ struct tacho_error *tacho_blocked_look(struct tacho_blocked *blocked,
 	/* Outside a call, a thread that is not stopped can only be in a page fault. */
 	if (at.number >= 0 || !strchr("Tt", status.state))
 		tacho_wait_call_read(blocked->signatures, thread->pid, thread->tid, &at,
-				     &blocked->call, &blocked->file);
+				     &blocked->call, &blocked->file, &blocked->second_file);
 	return with_stack ? unwind(blocked, thread, at.sp) : NULL;
 }

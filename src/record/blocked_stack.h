@@ -14,7 +14,7 @@ struct tacho_blocked {
 	struct tacho_addresses chain;
 	enum tacho_stack_end end;
 	struct tacho_wait_call call;
-	struct tacho_open_file file;
+	struct tacho_open_file file, second_file;
 
 	bool has_signatures;
 	struct tacho_call_signature signatures[TACHO_CALL_NUMBERS];

@@ -484,6 +484,8 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 		rewriter->awaits_exec &= !as->comm.exec;
 		if (as->comm.exec)
 			tacho_runtime_processes_forget(&rewriter->runtimes.processes, as->comm.pid);
+		if (as->comm.exec && schema->sleeping)
+			tacho_wall_clock_exec(&rewriter->wall, as->comm.pid, record->time_ns);
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
@@ -565,8 +567,8 @@ static struct tacho_error *look_at(struct tacho_rewriter *rewriter,
 	TACHO_TRY(tacho_blocked_look(blocked, &view, with_stack, out_is_blocked));
 	if (!*out_is_blocked)
 		return NULL;
-	tacho_sleep_cause_set(&thread->cause, &blocked->call, &blocked->file, rewriter->clock,
-			      thread->start_ns);
+	tacho_sleep_cause_set(&thread->cause, &blocked->call, &blocked->file, &blocked->second_file,
+			      rewriter->clock, thread->start_ns);
 	if (!with_stack)
 		return NULL;
 

@@ -365,7 +365,8 @@ static struct tacho_error *switch_out(struct tacho_wall_clock *wall,
 	thread->arrivals = note->arrivals;
 	if (!change->preempted)
 		tacho_sleep_cause_set(&thread->cause, &note->call, &note->file,
-				      wall->runtimes->clock, note->time_ns);
+				      tacho_switch_note_second_file(note), wall->runtimes->clock,
+				      note->time_ns);
 	return note->known_stack ? tacho_known_stacks_get(&wall->known_stacks, note->known_stack,
 							  &thread->stack)
 				 : NULL;
@@ -436,6 +437,31 @@ static struct tacho_error *sweep(struct tacho_wall_clock *wall, uint64_t before_
 	return fits ? NULL : tacho_error_no_memory();
 }
 
+static void end_thread(struct tacho_wall_clock *wall, struct tacho_wall_thread *thread,
+		       uint64_t time_ns)
+{
+	forget_wait(thread);
+	thread->exited = true;
+	thread->exit_ns = time_ns;
+	wall->exited++;
+}
+
+void tacho_wall_clock_exec(struct tacho_wall_clock *wall, int32_t pid, uint64_t time_ns)
+{
+	struct tacho_wall_thread *leader = tacho_wall_clock_find(wall, pid);
+
+	if (!leader || !leader->exited)
+		return;
+	/* The caller's old tid gets no EXIT. */
+	for (uint32_t i = 0; i < wall->threads.count; i++) {
+		struct tacho_wall_thread *thread = thread_at(wall, i);
+
+		if (thread->pid == pid && !thread->exited)
+			end_thread(wall, thread, time_ns);
+	}
+	leader->exited = false;
+}
+
 struct tacho_error *tacho_wall_clock_task(struct tacho_wall_clock *wall,
 					  const struct tacho_task *task)
 {
@@ -443,13 +469,14 @@ struct tacho_error *tacho_wall_clock_task(struct tacho_wall_clock *wall,
 
 	if (!thread)
 		return tacho_error_no_memory();
-	forget_wait(thread);
-	thread->exited = task->record->type == PERF_RECORD_EXIT;
-	thread->exit_ns = task->time_ns;
-	thread->forked_ns = thread->exited ? 0 : task->time_ns;
-	if (thread->exited)
+	if (task->record->type == PERF_RECORD_EXIT) {
+		end_thread(wall, thread, task->time_ns);
 		tacho_recent_exits_add(&wall->exits, task);
-	wall->exited += thread->exited;
+	} else {
+		forget_wait(thread);
+		thread->exited = false;
+		thread->forked_ns = task->time_ns;
+	}
 	if (wall->exited < EXITS_WORTH_A_SWEEP || wall->exited < wall->threads.count / 4)
 		return NULL;
 	return sweep(wall, task->time_ns - TACHO_MIN(task->time_ns, LONGEST_EXIT_NS));

@@ -24,6 +24,15 @@ test_a_socket_and_its_sender() {
 	has causes 'epoll_pwait +anon_inode:\[eventpoll\] +[0-9]+:helper'
 }
 
+test_both_ends_of_a_transfer_and_a_relative_path() {
+	for scene in splice select relative; do
+		rm -rf sub link
+		tacho record --wall resources $scene >expected
+		tacho export --causes >folded
+		grep -F " $(cat expected)] " folded
+	done
+}
+
 test_known_stacks_are_not_copied_again() {
 	one_cpu
 	tacho record --wall waits storm >facts

@@ -38,7 +38,7 @@ static int tear_down(void **state)
 	return 0;
 }
 
-/* o: switched out, i: in, s: sampled, f: forked, x: exited, l: long waits are flushed. */
+/* o: switched out, i: in, s: sampled, f: forked, e: exec, x: exited, l: long waits are flushed. */
 static void happen(struct fixture *f, char what, int32_t tid, uint64_t time_ns)
 {
 	const struct tacho_record record = { .type = what == 'x' ? PERF_RECORD_EXIT
@@ -53,6 +53,8 @@ static void happen(struct fixture *f, char what, int32_t tid, uint64_t time_ns)
 		assert_null(tacho_wall_clock_switch(&f->wall, &change, &f->out));
 	else if (what == 'f' || what == 'x')
 		assert_null(tacho_wall_clock_task(&f->wall, &task));
+	else if (what == 'e')
+		tacho_wall_clock_exec(&f->wall, tid, time_ns);
 	else if (what == 's')
 		tacho_wall_clock_running(&f->wall, tid);
 	else if (what == 'l')
@@ -82,6 +84,7 @@ static void test_spans(void **state)
 		{ "lost, but then sampled", "o.s...l", "" },
 		{ "the last switch of all", "xo...", "" },
 		{ "its id is used again", "xofo.i", "2" },
+		{ "another thread's exec takes its id", "xeo..i", "3" },
 		{ "the wait for a first run", "f..i", "3" },
 		{ "forked, but not followed", "f..l", "" },
 	};

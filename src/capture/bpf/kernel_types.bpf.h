@@ -55,7 +55,7 @@ struct files_struct {
 };
 
 struct fs_struct {
-	struct path root;
+	struct path root, pwd;
 };
 
 struct sched_info {

@@ -66,14 +66,13 @@ static long tacho_path_step(uint32_t index, struct tacho_path_walk *walk)
 	return walk->dentry == dentry;
 }
 
-static __always_inline void tacho_bpf_path(struct task_struct *task, struct file *file,
-					   struct tacho_open_file *out)
+static __always_inline void tacho_bpf_path(struct task_struct *task, struct dentry *dentry,
+					   struct vfsmount *mount, struct tacho_open_file *out)
 {
 	struct tacho_path_walk walk = {
-		.dentry = BPF_CORE_READ(file, f_path.dentry),
+		.dentry = dentry,
 		.root = BPF_CORE_READ(task, fs, root.dentry),
-		.mount = (void *)((char *)BPF_CORE_READ(file, f_path.mnt) -
-				  bpf_core_field_offset(struct mount, mnt)),
+		.mount = (void *)((char *)mount - bpf_core_field_offset(struct mount, mnt)),
 		.root_mount = BPF_CORE_READ(task, fs, root.mnt),
 		.out = out,
 	};
@@ -169,8 +168,17 @@ static __always_inline void tacho_bpf_open_file(struct task_struct *task, uint32
 		out->kind = TACHO_OPEN_ANONYMOUS;
 		out->length = length > 0 ? (uint16_t)length : 0;
 	} else {
-		tacho_bpf_path(task, file, out);
+		tacho_bpf_path(task, BPF_CORE_READ(file, f_path.dentry),
+			       BPF_CORE_READ(file, f_path.mnt), out);
 	}
+}
+
+/** Likewise for the working directory. */
+static __always_inline void tacho_bpf_working_directory(struct task_struct *task,
+							struct tacho_open_file *out)
+{
+	tacho_bpf_path(task, BPF_CORE_READ(task, fs, pwd.dentry), BPF_CORE_READ(task, fs, pwd.mnt),
+		       out);
 }
 
 #endif

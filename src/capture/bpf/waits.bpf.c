@@ -19,8 +19,10 @@ const volatile struct tacho_waits_bpf_settings settings;
 
 struct waits_scratch {
 	struct tacho_switch_note note;
+	struct tacho_open_file room_for_second_file;
 	uint64_t room_for_frames[TACHO_KERNEL_FRAMES];
 	uint64_t stack[TACHO_KNOWN_STACK_TOP / sizeof(uint64_t)];
+	struct tacho_open_file second_file;
 	struct tacho_known_stack_key key;
 	uint32_t stack_size; /* how much of `stack` has been read at this switch */
 };
@@ -79,9 +81,11 @@ TACHO_WAIT_INLINE void read_path(uint64_t address, struct tacho_open_file *out)
 {
 	const long size = bpf_probe_read_user_str(out->text, sizeof(out->text), (void *)address);
 
-	if (size > 1 && size < (long)sizeof(out->text)) {
+	if (size > 0 && size < (long)sizeof(out->text)) {
 		out->kind = TACHO_OPEN_FILE;
 		out->length = (uint16_t)size;
+	} else if (!address) {
+		out->kind = TACHO_OPEN_FILE;
 	}
 }
 
@@ -102,7 +106,8 @@ TACHO_WAIT_INLINE void read_call(struct task_struct *task, struct waits_scratch 
 
 	const volatile struct tacho_call_signature *given = &settings.signatures[number];
 	const struct tacho_call_signature signature = { given->operand, given->operand_at,
-							given->timeout, given->timeout_at };
+							given->second_at, given->timeout,
+							given->timeout_at };
 	for (size_t i = 0; i < TACHO_CALL_ARGUMENTS; i++)
 		arguments[i] = SAVED(uint64_t, regs, settings.registers.arguments[i]);
 	tacho_wait_call_operand(0, signature, arguments, call);
@@ -112,6 +117,7 @@ TACHO_WAIT_INLINE void read_call(struct task_struct *task, struct waits_scratch 
 /* Not inlined or static, so that the verifier goes through each of these once. */
 int tacho_note_call(void);
 int tacho_note_file(void);
+int tacho_note_second_file(void);
 int tacho_known_stack_id(void);
 
 TACHO_WAIT_INLINE struct waits_scratch *find_scratch(void)
@@ -136,11 +142,37 @@ __noinline int tacho_note_file(void)
 		return 0;
 
 	struct tacho_switch_note *note = &scratch->note;
-	if (note->call.operand == TACHO_OPERAND_DESCRIPTOR)
+	if (note->call.operand == TACHO_OPERAND_DESCRIPTOR ||
+	    note->call.operand == TACHO_OPERAND_TRANSFER)
 		tacho_bpf_open_file(bpf_get_current_task_btf(), (uint32_t)note->call.value,
 				    &note->file);
 	else if (note->call.operand == TACHO_OPERAND_PATH)
 		read_path(note->call.value, &note->file);
+	return 0;
+}
+
+__noinline int tacho_note_second_file(void)
+{
+	struct waits_scratch *scratch = find_scratch();
+
+	if (!scratch || !tacho_wait_call_has_second(&scratch->note.call, &scratch->note.file))
+		return 0;
+
+	struct tacho_switch_note *note = &scratch->note;
+	struct tacho_open_file *file = &scratch->second_file;
+	__builtin_memset(file, 0, offsetof(struct tacho_open_file, text));
+	if (note->call.second_fd == TACHO_WORKING_DIRECTORY)
+		tacho_bpf_working_directory(bpf_get_current_task_btf(), file);
+	else
+		tacho_bpf_open_file(bpf_get_current_task_btf(), (uint32_t)note->call.second_fd,
+				    file);
+
+	uint64_t at = tacho_switch_note_second_file_at(note),
+		 size = tacho_open_file_ring_size(file);
+	__asm__("" : "+r"(at), "+r"(size));
+	if (at <= sizeof(*note) && size <= sizeof(*file) &&
+	    bpf_probe_read_kernel((char *)note + at, size, file) == 0)
+		note->second_file_size = (uint32_t)size;
 	return 0;
 }
 
@@ -225,6 +257,7 @@ TACHO_WAIT_INLINE bool take(void *context, struct waits_scratch *scratch, struct
 		if (task->__state) {
 			tacho_note_call();
 			tacho_note_file();
+			tacho_note_second_file();
 		}
 		/* What the kernel does for a file is worth its frames, and slow in any case. */
 		if (note->file.kind != TACHO_OPEN_FILE &&
@@ -234,7 +267,7 @@ TACHO_WAIT_INLINE bool take(void *context, struct waits_scratch *scratch, struct
 
 	uint64_t size = tacho_switch_note_frames_at(note);
 	__asm__("" : "+r"(size));
-	if (size > sizeof(*note))
+	if (size > offsetof(struct waits_scratch, room_for_frames))
 		return false;
 	if (settings.kernel_frames && !note->known_stack) {
 		const long added = bpf_get_stack(context, (char *)note + size,

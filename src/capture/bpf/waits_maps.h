@@ -29,7 +29,7 @@ struct tacho_waits_bpf_settings {
 
 /**
  * A thread that leaves the CPU. In the ring, the part of `file` that counts is followed at the next
- * word by the kernel's frames.
+ * word by that of the call's second file, if it has one, and then by the kernel's frames.
  */
 struct tacho_switch_note {
 	uint64_t time_ns;
@@ -38,15 +38,35 @@ struct tacho_switch_note {
 	uint32_t arrivals;
 	uint32_t known_stack; /* if not 0, its stack is this one, and no sample follows */
 	int32_t tid, kernel_tid;
-	uint64_t frame_count;
+	uint32_t frame_count;
+	uint32_t second_file_size; /* in the ring */
 	struct tacho_wait_call call;
 	struct tacho_open_file file;
 };
 
+static inline uint64_t tacho_open_file_ring_size(const struct tacho_open_file *file)
+{
+	return (__builtin_offsetof(struct tacho_open_file, text) + file->length + 7) / 8 * 8;
+}
+
+static inline uint64_t tacho_switch_note_second_file_at(const struct tacho_switch_note *note)
+{
+	return __builtin_offsetof(struct tacho_switch_note, file) +
+	       tacho_open_file_ring_size(&note->file);
+}
+
+/** NULL if it has none. */
+static inline const struct tacho_open_file *tacho_switch_note_second_file(
+	const struct tacho_switch_note *note)
+{
+	const void *at = (const char *)note + tacho_switch_note_second_file_at(note);
+
+	return note->second_file_size ? at : 0;
+}
+
 static inline uint64_t tacho_switch_note_frames_at(const struct tacho_switch_note *note)
 {
-	return (__builtin_offsetof(struct tacho_switch_note, file.text) + note->file.length + 7) /
-	       8 * 8;
+	return tacho_switch_note_second_file_at(note) + note->second_file_size;
 }
 
 /** Stacks that agree in all else take the ways in turn. */

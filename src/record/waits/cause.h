@@ -19,8 +19,9 @@ struct tacho_sleep_cause {
 void tacho_sleep_cause_fini(struct tacho_sleep_cause *cause);
 void tacho_sleep_cause_clear(struct tacho_sleep_cause *cause);
 
-/** The sleep began at `start_ns`, by `clock`. */
+/** `second` is the call's second descriptor, or NULL. The sleep began at `start_ns`, by `clock`. */
 void tacho_sleep_cause_set(struct tacho_sleep_cause *cause, const struct tacho_wait_call *call,
-			   const struct tacho_open_file *file, clockid_t clock, uint64_t start_ns);
+			   const struct tacho_open_file *file, const struct tacho_open_file *second,
+			   clockid_t clock, uint64_t start_ns);
 
 #endif

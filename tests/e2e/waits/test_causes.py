@@ -38,9 +38,9 @@ def play(waits, scene, *flags):
     return facts_in(record("--wall", *flags, waits, scene).stdout)
 
 
-def rows(keys, *flags):
+def rows(keys, *flags, comm="waiter"):
     """The waiter's time off the CPU, the longest first: (the keys' values, nanoseconds)."""
-    text = tacho("report", "--wall=off", "--comms=waiter", "--no-children", "-gnone", "--json",
+    text = tacho("report", "--wall=off", f"--comms={comm}", "--no-children", "-gnone", "--json",
                  "--fields", f"period,{keys}", *flags).stdout
     found = [row for row in map(json.loads, text.splitlines()) if "period" in row]
     return [(tuple(row[key] for key in keys.split(",")), row["period"]) for row in found]
@@ -94,6 +94,31 @@ def test_a_descriptor_that_is_closed_and_reused(waits):
     assert time_under(";fetch_anew;", slow, flags=["--causes"]) == facts["waited_ns"]
     assert time_under(";chat_anew;", quick, flags=["--causes"])
     assert not time_under(";chat_anew;", slow, flags=["--causes"])
+
+
+@pytest.mark.parametrize("flags", [(), ("-k", "monotonic_raw")], ids=["bpf", "proc"])
+@pytest.mark.parametrize("scene, call", [
+    ("sendfile", "sendfile"), ("splice", "splice"), ("tee", "tee"), ("select", "select"),
+    ("select-wide", "select"), ("select-two", "select"), ("relative", "openat"), ("at", "openat"),
+    ("link", "openat")])
+def test_the_resource_of_a_call(program, scene, call, flags):
+    need_root()
+    resource = record("--wall", *flags, program("resources.c"), scene).stdout.strip()
+    found = [keys[1] for keys, _ in rows("syscall,resource", comm="resources") if call in keys[0]]
+    assert found[0] == resource
+
+
+def test_waits_after_another_thread_calls_exec(program):
+    record("--wall", program("resources.c"), "exec")
+    assert rows("state,syscall", comm="sleep")[0] == (("sleeping", "clock_nanosleep"),
+                                                      pytest.approx(300e6, rel=0.05))
+
+
+def test_a_wait_without_a_stack_has_a_name(waits):
+    play(waits, "crowd")
+    assert ("runnable", "[no stack]") in dict(rows("state,symbol"))
+    assert "0" * 16 not in tacho("report", "--stdio").stdout
+    assert time_under("[no stack]") == dict(rows("symbol", comm="waiter,main"))["[no stack]",]
 
 
 def test_fdatasync(waits, on_disk):
