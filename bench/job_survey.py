@@ -1,7 +1,6 @@
 """The share of complete stacks in other people's programs, beside perf 7.2's and samply's."""
 
 import json
-import os
 import random
 import re
 import subprocess
@@ -93,7 +92,7 @@ def tacho_stacks(command: list[str]) -> Iterator[tuple[Root, bool]]:
 
 
 def perf_roots(perf: list[object]) -> Iterator[Root]:
-    script = [*map(str, perf), "script", "--no-inline", "-F", "tid,ip,dso,dsoff"]
+    script = [*map(str, perf), "script", "-i", "peer.data", "--no-inline", "-F", "tid,ip,dso,dsoff"]
     text = subprocess.run(script, capture_output=True, text=True, errors="replace").stdout
     for block in text.strip().split("\n\n"):
         frames = re.findall(r"\((\S+)\+0x(\w+)\)$", block, re.M)
@@ -101,7 +100,7 @@ def perf_roots(perf: list[object]) -> Iterator[Root]:
 
 
 def samply_roots(samply: Path) -> Iterator[Root]:
-    output_of(samply, "import", "--save-only", "-o", "samply.json", "perf.data")
+    output_of(samply, "import", "--save-only", "-o", "samply.json", "peer.data")
     profile = json.loads(Path("samply.json").read_text())
     for thread in profile["threads"]:
         stacks, frames, functions = (thread[f"{name}Table"] for name in ("stack", "frame", "func"))
@@ -129,19 +128,18 @@ def run(bench: Bench) -> None:
     loader = (libraries / "ld-linux-x86-64.so.2", "--library-path", libraries)
     perf: list[object] = [*loader, sid / "usr/bin/perf"]
     samply = Path(output_of(ROOT / "scripts/fetch-tools", "samply=0.13").strip(), "bin/samply")
-    only = os.environ.get("TACHO_SURVEY", "")
     shares = []
     prepare()
     for name, text in PROGRAMS.items():
-        if not re.search(only, name):
-            continue
         command = shell(text)
         stacks = list(tacho_stacks(command))
         roots = {root for root, whole in stacks if whole}
         ours = 100 * sum(whole for _, whole in stacks) / len(stacks)
-        copies = ("--call-graph", "dwarf,65528", "-m", 2048)
+        copies = ("--call-graph", "dwarf,65528", "-m", 2048, "-o", "peer.data")
         output_of(*perf, "record", "-N", "--no-bpf-event", *SAMPLING, *copies, *command)
-        peers = [share_of(list(found), roots) for found in (perf_roots(perf), samply_roots(samply))]
+        found = [list(perf_roots(perf)), list(samply_roots(samply))]
+        assert min(map(len, found)) > len(stacks) / 4, f"a peer has too few samples of {name}"
+        peers = [share_of(ends, roots) for ends in found]
         shares.append([ours, *peers])
         detail = f"% of {len(stacks)} (perf {peers[0]:.1f}, samply {peers[1]:.1f})"
         bench.at_least(f"complete stacks: {name}", ours, 98, detail)
