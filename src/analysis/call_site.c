@@ -2,6 +2,7 @@
 
 #include "binary/jit/runtime_image.h"
 #include "profile/stack_table.h"
+#include "stream/lock_waits.h"
 
 struct call_stack {
 	const struct tacho_profile *profile;
@@ -71,14 +72,26 @@ static size_t find_caller(const struct call_stack *stack)
 	return kind_at(stack, at) < TACHO_SITE_KERNEL ? at : 0;
 }
 
-static bool has_name(const struct call_stack *stack, size_t last, const char *const *parts)
+/* A runtime's locks also serve as its events and queues. */
+static bool is_locking(const char *name)
+{
+	return tacho_function_takes_lock(name) || strstr(name, "take_gil") ||
+	       strstr(name, "acquire_lock") || strstr(name, "Lock.lock");
+}
+
+static bool is_joining(const char *name)
+{
+	return strstr(name, "pthread_join") || strstr(name, "pthread_clockjoin") ||
+	       strstr(name, "Thread.join");
+}
+
+static bool has_name(const struct call_stack *stack, size_t last, bool (*matches)(const char *))
 {
 	for (size_t at = 0; at <= last; at++) {
 		const char *name = function_at(stack, at)->name;
 
-		for (const char *const *part = parts; name && *part; part++)
-			if (strstr(name, *part))
-				return true;
+		if (name && matches(name))
+			return true;
 	}
 	return false;
 }
@@ -86,19 +99,6 @@ static bool has_name(const struct call_stack *stack, size_t last, const char *co
 struct tacho_call_site tacho_call_site_of(const struct tacho_profile *profile,
 					  const uint32_t *frames, size_t depth)
 {
-	static const char *const locking[] = { "mutex_lock",
-					       "mutex_timedlock",
-					       "mutex_clocklock",
-					       "rwlock_",
-					       "lll_lock_wait",
-					       "lock_contended",
-					       "take_gil",
-					       "acquire_lock",
-					       "Lock.lock",
-					       "ObjectMonitor::Enter",
-					       NULL };
-	static const char *const joining[] = { "pthread_join", "pthread_clockjoin", "Thread.join",
-					       NULL };
 	struct call_stack stack = { profile, frames, depth };
 
 	for (; kind_at(&stack, 0) == TACHO_SITE_KERNEL; stack.depth--)
@@ -107,13 +107,13 @@ struct tacho_call_site tacho_call_site_of(const struct tacho_profile *profile,
 		return (struct tacho_call_site){ 0 };
 
 	const size_t at = find_caller(&stack);
-	const bool joins = has_name(&stack, at, joining);
+	const bool joins = has_name(&stack, at, is_joining);
 	return (struct tacho_call_site){
 		.caller = stack.frames[at],
 		.callee = at ? stack.frames[at - 1] : 0,
 		.is_deep =
 			at && function_at(&stack, at - 1)->module != function_at(&stack, 0)->module,
-		.locks = !joins && has_name(&stack, at, locking),
+		.locks = !joins && has_name(&stack, at, is_locking),
 		.joins = joins,
 	};
 }

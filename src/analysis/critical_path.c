@@ -10,6 +10,8 @@
 #define MAX_TEARDOWN_NS (100 * TACHO_NS_PER_MS)
 /* Of the exits near a wake-up, only so many are looked at. */
 #define MAX_EXITS_TRIED 256
+/* And of a thread's waits for a CPU, for the sleep before them. */
+#define MAX_WAITS_TRIED 256
 /* A recording goes on for a moment after its command. */
 #define MAX_TAIL_NS (100 * TACHO_NS_PER_MS)
 #define MIN_UNEXPLAINED_WARNING 0.01
@@ -20,7 +22,7 @@ struct path_position {
 	uint64_t time_ns;
 	/* Unless it ended it by exiting: the thread whose sleep it ended then, and since when. */
 	const struct tacho_schedule_thread *woke;
-	uint64_t awaited_from_ns;
+	uint64_t awaited_from_ns, woke_ns;
 };
 
 struct path_search {
@@ -29,13 +31,35 @@ struct path_search {
 	uint64_t unexplained_ns;
 	/* From `first_later` on, the forked threads started after the walk's time. */
 	size_t first_later, later_count;
+	/* Where to go back to the threads that wait for locks, once the walk gets there; in order.
+	 */
+	TACHO_VEC(struct path_position) lock_waiters;
+	bool failed;
 };
 
-static bool is_asleep(const struct tacho_schedule_thread *thread, uint64_t time_ns)
+static void path_search_fini(struct path_search *walk)
+{
+	tacho_vec_fini(&walk->lock_waiters);
+}
+
+/* The last sleep to begin before this time, or NULL. */
+static const struct tacho_schedule_wait *last_sleep(const struct tacho_schedule_thread *thread,
+						    uint64_t time_ns)
 {
 	const size_t before = tacho_schedule_waits_before(thread, time_ns);
 
-	return before && time_ns < tacho_wait_woken_ns(&thread->waits.items[before - 1]);
+	for (size_t i = before; i-- > before - TACHO_MIN(before, MAX_WAITS_TRIED);)
+		if (!thread->waits.items[i].only_ready)
+			return &thread->waits.items[i];
+	return NULL;
+}
+
+/* One that is on its way out sleeps no more. */
+static bool sleeps_after(const struct tacho_schedule_thread *thread, uint64_t time_ns)
+{
+	const struct tacho_schedule_wait *sleep = last_sleep(thread, UINT64_MAX);
+
+	return sleep && tacho_wait_woken_ns(sleep) > time_ns;
 }
 
 /* How many threads had exited by this time. */
@@ -102,7 +126,7 @@ static uint32_t find_exit(const struct path_search *walk,
 		    (exit_ns < woken_ns && distance_ns > best_distance_ns))
 			break;
 		if (thread == sleeper || distance_ns > best_distance_ns ||
-		    thread->life.start_ns >= woken_ns || is_asleep(thread, woken_ns) ||
+		    thread->life.start_ns >= woken_ns || sleeps_after(thread, woken_ns) ||
 		    !could_end(thread, sleeper, wait->ending))
 			continue;
 		best = id;
@@ -120,17 +144,54 @@ static bool find_waker(struct path_search *walk, const struct tacho_schedule_thr
 
 	if (wait->waker_tid)
 		id = tacho_schedule_find(walk->schedule, (int32_t)wait->waker_tid, woken_ns);
-	else if (wait->ending != TACHO_ENDED_AS_RECORDED)
+	else if (wait->ending != TACHO_ENDED_AS_RECORDED && wait->ending != TACHO_ENDED_BY_UNLOCK)
 		id = find_exit(walk, sleeper, wait);
 	if (id == TACHO_NO_ID || &walk->threads[id] == sleeper)
 		return false;
 
 	/* What a thread does after its recorded exit stays with the sleep. */
 	const struct tacho_schedule_thread *waker = &walk->threads[id];
-	const bool by_exit = waker->exited && waker->life.end_ns <= woken_ns + MIN_EXIT_SLACK_NS;
-	*out = (struct path_position){ id, TACHO_MIN(woken_ns, waker->life.end_ns),
-				       by_exit ? NULL : sleeper, wait->start_ns };
+	const bool by_exit = waker->exited && waker->life.end_ns <= woken_ns + MIN_EXIT_SLACK_NS &&
+			     !sleeps_after(waker, woken_ns);
+	const uint64_t time_ns = TACHO_MIN(woken_ns, waker->life.end_ns);
+	*out = (struct path_position){ id, time_ns, by_exit ? NULL : sleeper, wait->start_ns,
+				       time_ns };
 	return out->time_ns > wait->start_ns;
+}
+
+/* Both last slept for a lock, the holder more recently: so the lock is what sets their pace. */
+static bool take_turns(const struct tacho_schedule_thread *waiter,
+		       const struct tacho_schedule_thread *holder,
+		       const struct tacho_schedule_wait *wait)
+{
+	const struct tacho_schedule_wait *own = last_sleep(waiter, wait->start_ns),
+					 *other = last_sleep(holder, tacho_wait_woken_ns(wait));
+
+	return own && other && own->ending == TACHO_ENDED_BY_UNLOCK &&
+	       other->ending == TACHO_ENDED_BY_UNLOCK &&
+	       tacho_wait_woken_ns(other) > tacho_wait_woken_ns(own);
+}
+
+/* The walk leaves a lock's holder at this time; 0 if it is in none. */
+static uint64_t holder_from_ns(const struct path_search *walk)
+{
+	return walk->lock_waiters.count ? tacho_vec_last(&walk->lock_waiters)->time_ns : 0;
+}
+
+/*
+ * A producer's earlier work made what its consumer waits for. A lock's holder is only in the way,
+ * so it explains that wait and no more.
+ */
+static void limit_to_wait(struct path_search *walk, struct path_position waiter,
+			  const struct tacho_schedule_wait *wait, struct path_position *holder)
+{
+	holder->woke = NULL;
+	waiter.time_ns = wait->start_ns;
+	if (waiter.awaited_from_ns >= waiter.time_ns)
+		waiter.woke = NULL;
+	if (waiter.time_ns > holder_from_ns(walk) &&
+	    !take_turns(&walk->threads[waiter.thread], &walk->threads[holder->thread], wait))
+		walk->failed |= !tacho_vec_push(&walk->lock_waiters, waiter);
 }
 
 /* Whether another thread lived during a sleep. Each that is asked about must be earlier. */
@@ -155,8 +216,8 @@ static bool is_incidental(struct path_position from, const struct tacho_schedule
 {
 	const uint64_t woken_ns = tacho_wait_woken_ns(sleep), slept_ns = woken_ns - sleep->start_ns;
 
-	return from.woke && slept_ns / 2 > from.time_ns - from.awaited_from_ns &&
-	       slept_ns > from.time_ns - woken_ns;
+	return from.woke && slept_ns / 2 > from.woke_ns - from.awaited_from_ns &&
+	       slept_ns > from.woke_ns - woken_ns;
 }
 
 /* Go back in one thread, to where the path came into it. There is no thread before the first. */
@@ -169,11 +230,16 @@ static struct path_position walk_back(struct path_search *walk, struct path_posi
 		const struct tacho_schedule_wait *wait = &thread->waits.items[i];
 		const uint64_t woken_ns = tacho_wait_woken_ns(wait);
 
+		if (wait->end_ns <= holder_from_ns(walk))
+			break;
 		/* A thread cannot have woken another before it was woken itself. */
 		if (wait->only_ready || woken_ns > from.time_ns)
 			continue;
-		if (find_waker(walk, thread, wait, &next) && next.time_ns < from.time_ns)
+		if (find_waker(walk, thread, wait, &next) && next.time_ns < from.time_ns) {
+			if (wait->ending == TACHO_ENDED_BY_UNLOCK)
+				limit_to_wait(walk, from, wait, &next);
 			return next;
+		}
 		if (is_incidental(from, wait))
 			return (struct path_position){ .thread = (uint32_t)(from.woke -
 									    walk->threads),
@@ -182,6 +248,8 @@ static struct path_position walk_back(struct path_search *walk, struct path_posi
 		    had_company(walk, wait))
 			walk->unexplained_ns += woken_ns - wait->start_ns;
 	}
+	if (walk->lock_waiters.count && thread->parent == TACHO_NO_ID)
+		return *tacho_vec_last(&walk->lock_waiters);
 	if (thread->parent == TACHO_NO_ID)
 		return (struct path_position){ .thread = TACHO_NO_ID,
 					       .time_ns = thread->life.start_ns };
@@ -240,8 +308,8 @@ struct tacho_error *tacho_critical_path_find(const struct tacho_schedule *schedu
 					     struct tacho_thread_ranges *out,
 					     uint64_t *out_unexplained_ns)
 {
-	struct path_search walk = { schedule, schedule->threads.items,
-				    .first_later = schedule->threads.count };
+	TACHO_LOCAL(path_search)
+	walk = { schedule, schedule->threads.items, .first_later = schedule->threads.count };
 
 	*out_unexplained_ns = 0;
 	if (!schedule->threads.count)
@@ -253,9 +321,12 @@ struct tacho_error *tacho_critical_path_find(const struct tacho_schedule *schedu
 	at.time_ns = walk.threads[at.thread].life.end_ns;
 	/* Each step goes to an earlier time, or to an earlier thread. */
 	while (at.thread != TACHO_NO_ID) {
-		const struct path_position next = walk_back(&walk, at);
+		struct path_position next = walk_back(&walk, at);
 
-		if (!tacho_thread_ranges_add(out, walk.threads[at.thread].tid,
+		if (walk.lock_waiters.count && next.time_ns <= holder_from_ns(&walk))
+			next = walk.lock_waiters.items[--walk.lock_waiters.count];
+		if (walk.failed ||
+		    !tacho_thread_ranges_add(out, walk.threads[at.thread].tid,
 					     (struct tacho_span){ next.time_ns, at.time_ns }))
 			return tacho_error_no_memory();
 		at = next;
@@ -269,7 +340,7 @@ static struct tacho_error *select_path(const struct tacho_selector *selector,
 				       struct tacho_diagnostics *diagnostics,
 				       struct tacho_thread_ranges *out)
 {
-	TACHO_LOCAL(tacho_schedule) schedule = { 0 };
+	TACHO_LOCAL(tacho_schedule) schedule = { .finds_locks = true };
 	uint64_t unexplained_ns;
 
 	if (!tacho_recording_has_spans(&pass->recording))

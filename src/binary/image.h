@@ -87,6 +87,8 @@ struct tacho_images *tacho_images_new(const struct tacho_images_opts *opts);
 void tacho_images_free(struct tacho_images *images);
 TACHO_DEFINE_SCOPED(tacho_images, tacho_images_free)
 
+const struct tacho_images_opts *tacho_images_opts(const struct tacho_images *images);
+
 struct tacho_recording;
 
 /** Take in what a recording has said so far: its host, its clock and its table of build-ids. */

@@ -399,6 +399,11 @@ struct tacho_build_id tacho_image_identity(const struct tacho_image *image)
 			     : tacho_image_build_id(image);
 }
 
+const struct tacho_images_opts *tacho_images_opts(const struct tacho_images *images)
+{
+	return &images->opts;
+}
+
 const struct tacho_images_opts *tacho_image_opts(const struct tacho_image *image)
 {
 	return &image->state->set->opts;

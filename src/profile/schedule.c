@@ -1,7 +1,7 @@
 #include "profile/schedule.h"
 
 #include "format/syscalls.h"
-#include "format/wait.h"
+#include "stream/lock_waits.h"
 
 #define MAX_WAKER_TID ((1 << 28) - 1)
 
@@ -161,7 +161,8 @@ static enum tacho_wait_end ending_of(const struct schedule_reader *reader,
 
 /* The pieces of a long wait, and the delay after a sleep, join the wait that they go on from. */
 static bool add_span(const struct schedule_reader *reader, struct tacho_schedule_thread *thread,
-		     const struct tacho_sample *sample, struct tacho_span span)
+		     const struct tacho_sample *sample, const struct tacho_machine *machine,
+		     struct tacho_span span)
 {
 	const bool asleep = strcmp(sample->record->event->name, TACHO_EVENT_SLEEPING) == 0;
 	struct tacho_schedule_wait *last =
@@ -184,7 +185,10 @@ static bool add_span(const struct schedule_reader *reader, struct tacho_schedule
 		return true;
 	}
 	tacho_wait_of(sample, &wait);
-	last->ending = ending_of(reader, &wait);
+	last->ending = reader->schedule->finds_locks && wait.waker.kind != TACHO_WAKER_TIMER &&
+				       tacho_wait_takes_lock(sample, machine, &wait)
+			       ? TACHO_ENDED_BY_UNLOCK
+			       : ending_of(reader, &wait);
 	if (wait.waker.kind == TACHO_WAKER_THREAD && wait.waker.tid > 0 &&
 	    wait.waker.tid <= MAX_WAKER_TID)
 		last->waker_tid = (uint32_t)wait.waker.tid;
@@ -206,7 +210,6 @@ static struct tacho_error *take_sample(void *state, const struct tacho_sample *s
 	struct tacho_span span;
 
 	(void)event;
-	(void)machine;
 	if (!is_of_thread(record))
 		return NULL;
 
@@ -216,7 +219,8 @@ static struct tacho_error *take_sample(void *state, const struct tacho_sample *s
 		return tacho_error_no_memory();
 	if (tacho_sample_span(sample, &span)) {
 		extend(reader->schedule, span);
-		return add_span(reader, thread, sample, span) ? NULL : tacho_error_no_memory();
+		return add_span(reader, thread, sample, machine, span) ? NULL
+								       : tacho_error_no_memory();
 	}
 	extend(reader->schedule, (struct tacho_span){ record->time_ns, record->time_ns });
 	switch_in(thread, record->time_ns); /* in case that record was lost */

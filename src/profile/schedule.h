@@ -14,6 +14,7 @@ enum tacho_wait_end {
 	TACHO_ENDED_BY_CHILD,
 	TACHO_ENDED_BY_SIBLING, /* a join */
 	TACHO_ENDED_BY_CLOSE,	/* of a pipe, by any other process */
+	TACHO_ENDED_BY_UNLOCK,	/* with `finds_locks`; also if the waker is known */
 };
 
 /** One time off the CPU: asleep from its start, and then ready to run. Either part may be empty. */
@@ -49,7 +50,8 @@ struct tacho_schedule {
 	TACHO_VEC(uint32_t) exits; /* threads, in the order of their exits */
 	struct tacho_table latest; /* by tid */
 	struct tacho_span extent;
-	bool has_wakers; /* wake-ups among its threads were recorded */
+	bool has_wakers;  /* wake-ups among its threads were recorded */
+	bool finds_locks; /* set before reading, to tell waits for locks by their symbols */
 };
 
 /** Whether it has waits, from --wall, or the records of context switches. */

@@ -158,9 +158,13 @@ struct tacho_error *tacho_stream_reopen(const struct tacho_stream *original, con
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "save the recording to a file first",
 				       "%s reads the recording twice, but %s is a pipe", purpose,
 				       original->name);
-	TACHO_TRY(make_parts(
-		stream, original->name,
-		&(struct tacho_stream_opts){ .jobs = tacho_pool_workers(original->pool) }));
+
+	const struct tacho_images_opts *search = tacho_images_opts(original->images);
+	const struct tacho_stream_opts opts = { .jobs = tacho_pool_workers(original->pool),
+						.symfs = search->symfs,
+						.flags = search->force ? TACHO_STREAM_FORCE : 0 };
+	TACHO_TRY(make_parts(stream, original->name, &opts));
+	tacho_images_set_archive(stream->images, original->archive);
 	TACHO_TRY(tacho_queue_open(stream, &stream->queue));
 	*out = TACHO_STEAL(stream);
 	return NULL;

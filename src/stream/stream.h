@@ -63,7 +63,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_stream_open_input(struct tacho_input 
 
 /**
  * A second stream of the same recording, for a first pass over its records; close it before the
- * first. It looks for no symbol files. A pipe is refused, in the name of `purpose`.
+ * first. It downloads no symbol files. A pipe is refused, in the name of `purpose`.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_stream_reopen(const struct tacho_stream *stream,
 							 const char *purpose,

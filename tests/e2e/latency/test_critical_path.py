@@ -180,7 +180,7 @@ def test_threads_that_claim_to_wake_each_other_at_once(schedule):
 def test_any_schedule_adds_up(program, seed):
     """Even one whose wakers were asleep, gone or unborn."""
     choose = random.Random(seed)
-    schedule = Schedule(program("spin.c"), wakers=seed % 2)
+    schedule = Schedule(program("lockers.c"), wakers=seed % 2)
     threads, alive = [schedule.main], [schedule.main]
     while alive:
         thread = choose.choice(alive)
@@ -191,6 +191,8 @@ def test_any_schedule_adds_up(program, seed):
         elif action < 3 and len(threads) < 12:
             threads.append(thread.fork(len(threads), process=action == 1))
             alive.append(threads[-1])
+        elif action < 6:
+            thread.sleep(until, choose.choice(threads), "own_mutex_lock", LOCK)
         elif action < 10:
             thread.sleep(until, choose.choice([None, TIMER, *threads]))
         elif action < 13:
