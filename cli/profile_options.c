@@ -130,7 +130,7 @@ struct tacho_error *cli_profile_read(struct cli_input *input, const struct tacho
 				     struct tacho_profile **out)
 {
 	const struct cli_profile_maker maker = { make_plain, (void *)opts,
-						 opts->filter.selection.count };
+						 opts->filter.selection.count || opts->wakers };
 
 	return cli_profile_make(input, &maker, out);
 }

@@ -714,7 +714,7 @@ struct tacho_error *tacho_aggregator_sample_or_wait(void *state, const struct ta
 	}
 	if (!tacho_event_has_spans(event) && !tacho_event_is_perf_off_cpu(event))
 		return tacho_aggregator_sample(state, sample, event, machine);
-	TACHO_TRY(tacho_shown_wait_set(shown, &aggregator->opts, sample,
+	TACHO_TRY(tacho_shown_wait_set(shown, &aggregator->opts, aggregator->hand_offs, sample,
 				       tacho_sample_view(sample, machine)));
 	if (shown->is_skipped)
 		return NULL;

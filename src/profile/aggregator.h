@@ -2,6 +2,7 @@
 #ifndef TACHO_PROFILE_AGGREGATOR_H
 #define TACHO_PROFILE_AGGREGATOR_H
 
+#include "profile/hand_offs.h"
 #include "profile/running_time.h"
 
 /** A place before it has a name. */
@@ -42,7 +43,9 @@ struct tacho_aggregator {
 	uint64_t last_ns;      /* of the recording's samples, or 0 */
 	uint64_t span_step_ns; /* spans are split at multiples of this; 0: not at all */
 	const struct tacho_parallelism *parallelism;
-	const struct tacho_running_time *running; /* never NULL for a recording with spans */
+	/* Never NULL for a recording with spans. */
+	const struct tacho_running_time *running;
+	const struct tacho_hand_offs *hand_offs;
 
 	/** Each key is followed by a tacho_total, and by the summed slots. */
 	struct tacho_table table;

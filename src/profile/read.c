@@ -21,6 +21,7 @@ struct tacho_profile_reader {
 	uint64_t span_step_ns, last_ns;
 	struct tacho_parallelism parallelism;
 	struct tacho_running_time running;
+	struct tacho_hand_offs hand_offs;
 	struct tacho_aggregator *aggregators[TACHO_MAX_WORKERS];
 	unsigned aggregator_count;
 	struct tacho_event_links links;
@@ -36,6 +37,7 @@ static void tacho_profile_reader_fini(struct tacho_profile_reader *reader)
 		tacho_aggregator_free(reader->aggregators[i]);
 	tacho_parallelism_fini(&reader->parallelism);
 	tacho_running_time_fini(&reader->running);
+	tacho_hand_offs_fini(&reader->hand_offs);
 	tacho_vec_fini(&reader->links);
 	tacho_vec_fini(&reader->stack);
 	tacho_table_fini(&reader->names);
@@ -415,6 +417,7 @@ static struct tacho_error *add_aggregator(void *state, void **out_worker)
 	aggregator->span_step_ns = reader->span_step_ns;
 	aggregator->parallelism = &reader->parallelism;
 	aggregator->running = &reader->running;
+	aggregator->hand_offs = &reader->hand_offs;
 	*out_worker = reader->aggregators[reader->aggregator_count++] = aggregator;
 	return NULL;
 }
@@ -457,6 +460,14 @@ static struct tacho_error *find_parallelism(struct tacho_profile_reader *reader)
 			reader->stream->name);
 	TACHO_TRY(tacho_stream_reopen(reader->stream, "finding the parallelism", &pass));
 	return tacho_parallelism_read(&reader->parallelism, pass);
+}
+
+static struct tacho_error *find_hand_offs(struct tacho_profile_reader *reader)
+{
+	TACHO_SCOPED(tacho_stream) pass = NULL;
+
+	TACHO_TRY(tacho_stream_reopen(reader->stream, "--wakers", &pass));
+	return tacho_hand_offs_read(&reader->hand_offs, pass);
 }
 
 static struct tacho_error *measure_running_time(struct tacho_profile_reader *reader)
@@ -503,6 +514,8 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 	TACHO_TRY(tacho_filter_select(profile->filter, reader->stream, &profile->diagnostics));
 	if (opts->needs & TACHO_NEED_PARALLELISM)
 		TACHO_TRY(find_parallelism(reader));
+	if (opts->wakers && tacho_recording_has_causes(&reader->stream->recording))
+		TACHO_TRY(find_hand_offs(reader));
 	choose_steps(reader, extent, spans);
 	reader->by_time = by_time || opts->needs & TACHO_NEED_PARALLELISM;
 	reader->last_ns = extent.end_ns;

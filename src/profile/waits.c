@@ -92,6 +92,7 @@ static void join_pieces(struct tacho_shown_wait *shown)
 
 struct tacho_error *tacho_shown_wait_set(struct tacho_shown_wait *shown,
 					 const struct tacho_profile_opts *opts,
+					 const struct tacho_hand_offs *hand_offs,
 					 const struct tacho_sample *sample,
 					 const struct tacho_view *view)
 {
@@ -104,8 +105,10 @@ struct tacho_error *tacho_shown_wait_set(struct tacho_shown_wait *shown,
 	tacho_wait_of(sample, &shown->wait);
 	if (opts->needs & TACHO_NEED_WHOLE_WAITS)
 		join_pieces(shown);
-	if (opts->wakers && shown->wait.waker.kind == TACHO_WAKER_THREAD)
+	if (opts->wakers && shown->wait.waker.kind == TACHO_WAKER_THREAD) {
+		tacho_hand_offs_follow(hand_offs, shown->record.tid, &shown->wait.waker);
 		TACHO_TRY(find_waker_chain(shown, opts));
+	}
 	return opts->kernel_waits ? NULL : start_at_call(shown, sample, view);
 }
 

@@ -593,7 +593,8 @@ bool tacho_layout_reads_twice(const struct tacho_layout_opts *opts)
 
 	for (const struct tacho_column *column = tacho_latency_columns; column->name; column++)
 		named |= lists(opts->sort, column->name) || lists(opts->fields, column->name);
-	return named || opts->latency || opts->parallelism || opts->profile.filter.selection.count;
+	return named || opts->latency || opts->parallelism ||
+	       opts->profile.filter.selection.count || opts->profile.wakers;
 }
 
 const char *tacho_field_header(const struct tacho_field *field)

@@ -67,3 +67,19 @@ def test_threads_that_take_turns_leave_out_their_work_between(schedule):
     main.run("heavy", 220).exit()
     found = path_of(schedule.write())
     assert sum(ms for (_, function), ms in found.items() if function == "heavy") >= 200
+
+
+@pytest.mark.parametrize("function, heavy_ms", [("own_mutex_lock", 1440), ("work", 390)])
+def test_wakers_go_back_through_hand_offs(schedule, function, heavy_ms):
+    """Only a lock is handed on: a condition's waiters each have their own waker."""
+    waker = schedule.main.fork(1).run("heavy", 400)
+    waker.wakes_in = "heavy"
+    for place in range(4):
+        thread = schedule.main.fork(2 + place).run(None, [10, 51, 52, 53][place])
+        thread.sleep(waker.ms, waker, function, LOCK).run("light", thread.ms + 1)
+        waker, thread.wakes_in = thread, "light"
+    flags = ("--wakers", "--wall", "off", "-g", "none", "-F", "period_children,sym")
+    report = rows("-i", schedule.write(), *flags)
+    assert {row["symbol"]: row["period_children"] for row in report}["heavy"] == heavy_ms * MS
+    with open("perf.data", "rb") as file:
+        assert rows("-i", "-", *flags, input=file.read(), text=False) == report

@@ -47,6 +47,7 @@ class Thread:
 
     def __init__(self, schedule, pid, tid, ms):
         self.schedule, self.pid, self.tid, self.ms = schedule, pid, tid, ms
+        self.wakes_in = None  # the function from which it wakes others
 
     def add(self, kind, body, misc=0, ms=None):
         ms = self.ms if ms is None else ms
@@ -55,9 +56,12 @@ class Thread:
         header = struct.pack("=IHH", kind, 2 | misc, 8 + len(body))
         self.schedule.records.append((ms, header + body))
 
-    def sample(self, event, function, ms, period_ms, raw=b""):
+    def stack(self, function):
         code = self.schedule.code
-        chain = [BASE + code[name][len(code[name]) // 2] for name in (function, "main")]
+        return [BASE + code[name][len(code[name]) // 2] for name in (function, "main")]
+
+    def sample(self, event, function, ms, period_ms, raw=b""):
+        chain = self.stack(function)
         raw += b"\0" * (-(len(raw) + 4) % 8)
         fields = words(chain[0], self.tid << 32 | self.pid, ns(ms), EVENTS.index(event) + 1,
                        round(period_ms * MS), 3, -512, *chain)
@@ -80,8 +84,10 @@ class Thread:
             end = min(self.ms + 1000, until)
             by = waker if end == until else None
             kind, pid, tid = (2, 0, 0) if by is TIMER else (1, by.pid, by.tid) if by else (0, 0, 0)
-            raw = struct.pack("=I3Q6I4Bx", 52, ns(start), ns(until) if by else 0, 0, 0, pid, tid,
-                              0, 0, end < until, 0, resource, kind, 0)
+            chain = [-512, *by.stack(by.wakes_in)] if kind == 1 and by.wakes_in else []
+            raw = struct.pack("=I3Q6I4B", 52, ns(start), ns(until) if by else 0, 0, 0, pid, tid,
+                              len(chain), 0, end < until, 0, resource, kind, 0)
+            raw += words(*chain) + b"\0"
             self.sample(event, function, end, end - self.ms, raw)
             self.ms = end
         return self
