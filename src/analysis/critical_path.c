@@ -304,6 +304,15 @@ static uint32_t busiest_at_end(const struct path_search *walk)
 	return best;
 }
 
+static bool add_step(const struct tacho_schedule *schedule, int32_t tid, struct tacho_span rest,
+		     struct tacho_thread_ranges *out)
+{
+	for (struct tacho_span part; tacho_schedule_next_recorded(schedule, &rest, &part);)
+		if (!tacho_thread_ranges_add(out, tid, part))
+			return false;
+	return true;
+}
+
 struct tacho_error *tacho_critical_path_find(const struct tacho_schedule *schedule,
 					     struct tacho_thread_ranges *out,
 					     uint64_t *out_unexplained_ns)
@@ -325,9 +334,8 @@ struct tacho_error *tacho_critical_path_find(const struct tacho_schedule *schedu
 
 		if (walk.lock_waiters.count && next.time_ns <= holder_from_ns(&walk))
 			next = walk.lock_waiters.items[--walk.lock_waiters.count];
-		if (walk.failed ||
-		    !tacho_thread_ranges_add(out, walk.threads[at.thread].tid,
-					     (struct tacho_span){ next.time_ns, at.time_ns }))
+		if (walk.failed || !add_step(schedule, walk.threads[at.thread].tid,
+					     (struct tacho_span){ next.time_ns, at.time_ns }, out))
 			return tacho_error_no_memory();
 		at = next;
 	}

@@ -24,7 +24,7 @@ static struct tacho_error *count_threads(struct tacho_elapsed *elapsed,
 	TACHO_TRY(opener->open(opener->context, &stream));
 	TACHO_TRY(tacho_schedule_read(&schedule, stream));
 	TACHO_TRY(tacho_parallelism_init(&parallelism, &schedule));
-	elapsed->ns = tacho_span_length(schedule.extent);
+	elapsed->ns = tacho_schedule_recorded_ns(&schedule, schedule.extent);
 	elapsed->threads = schedule.threads.count;
 	return tacho_vec_append(&elapsed->ns_by_level, parallelism.ns_by_level.items,
 				parallelism.ns_by_level.count)

@@ -74,6 +74,7 @@ enum tacho_feature {
  * know. */
 #define TACHO_MISC_OVERLAY (1 << 7)
 #define TACHO_UPDATE_RUNTIME_FUNCTION (UINT64_C(1) << 56 | TACHO_ATTR_MAGIC)
+#define TACHO_UPDATE_PAUSE (UINT64_C(2) << 56 | TACHO_ATTR_MAGIC) /* see format/pause.h */
 
 /*
  * Off-CPU time is stored as ordinary samples of events with these names, whose periods are

@@ -79,16 +79,18 @@ static void sift_down(struct next_change *heap, size_t count, size_t at)
 }
 
 static bool add_change(struct tacho_parallelism *parallelism, struct tacho_parallelism_state *state,
-		       const struct next_change *next)
+		       const struct tacho_schedule *schedule, const struct next_change *next)
 {
 	const uint64_t time_ns = TACHO_MAX(next->time_ns, state->time_ns);
 	const uint32_t level = state->threads[TACHO_ACTIVITY_RUNNING];
+	const uint64_t length_ns = tacho_schedule_recorded_ns(
+		schedule, (struct tacho_span){ state->time_ns, time_ns });
 
-	while (time_ns > state->time_ns && parallelism->ns_by_level.count <= level)
+	while (length_ns && parallelism->ns_by_level.count <= level)
 		if (!tacho_vec_push(&parallelism->ns_by_level, 0))
 			return false;
-	if (time_ns > state->time_ns)
-		parallelism->ns_by_level.items[level] += time_ns - state->time_ns;
+	if (length_ns)
+		parallelism->ns_by_level.items[level] += length_ns;
 	if (state->next_change % CHANGES_PER_CHECKPOINT == 0 ||
 	    time_ns - state->time_ns > MAX_DELAY_NS) {
 		pass_time(state, time_ns);
@@ -118,7 +120,7 @@ struct tacho_error *tacho_parallelism_init(struct tacho_parallelism *parallelism
 	for (size_t i = count / 2; i--;)
 		sift_down(heap, count, i);
 	while (count) {
-		if (!add_change(parallelism, &state, heap))
+		if (!add_change(parallelism, &state, schedule, heap))
 			return tacho_error_no_memory();
 		if (!step(heap))
 			heap[0] = heap[--count];

@@ -1,5 +1,6 @@
 #include "profile/schedule.h"
 
+#include "format/pause.h"
 #include "format/syscalls.h"
 #include "stream/lock_waits.h"
 
@@ -22,6 +23,7 @@ void tacho_schedule_fini(struct tacho_schedule *schedule)
 		tacho_vec_fini(&thread->waits);
 	tacho_vec_fini(&schedule->threads);
 	tacho_vec_fini(&schedule->exits);
+	tacho_vec_fini(&schedule->pauses);
 	tacho_table_fini(&schedule->latest);
 }
 
@@ -65,6 +67,38 @@ uint64_t tacho_schedule_running_ns(const struct tacho_schedule_thread *thread)
 	tacho_vec_each(wait, &thread->waits)
 		running_ns -= wait->end_ns - wait->start_ns;
 	return running_ns;
+}
+
+bool tacho_schedule_next_recorded(const struct tacho_schedule *schedule, struct tacho_span *rest,
+				  struct tacho_span *out)
+{
+	const struct tacho_span *pauses = schedule->pauses.items;
+	size_t next = 0;
+
+	for (size_t high = schedule->pauses.count; next < high;) {
+		const size_t middle = next + (high - next) / 2;
+
+		if (pauses[middle].end_ns <= rest->start_ns)
+			next = middle + 1;
+		else
+			high = middle;
+	}
+	for (; next < schedule->pauses.count && pauses[next].start_ns <= rest->start_ns; next++)
+		rest->start_ns = pauses[next].end_ns;
+	*out = *rest;
+	if (next < schedule->pauses.count)
+		out->end_ns = TACHO_MIN(out->end_ns, pauses[next].start_ns);
+	rest->start_ns = out->end_ns;
+	return out->start_ns < out->end_ns;
+}
+
+uint64_t tacho_schedule_recorded_ns(const struct tacho_schedule *schedule, struct tacho_span span)
+{
+	uint64_t ns = 0;
+
+	for (struct tacho_span part; tacho_schedule_next_recorded(schedule, &span, &part);)
+		ns += tacho_span_length(part);
+	return ns;
 }
 
 static void extend(struct tacho_schedule *schedule, struct tacho_span span)
@@ -339,6 +373,27 @@ static struct tacho_error *take_comm(void *state, const struct tacho_comm *comm,
 		       : tacho_error_no_memory();
 }
 
+/* A recording whose first change resumes sampling began without it. */
+static struct tacho_error *take_update(void *state, const struct tacho_event_update *update,
+				       const struct tacho_machine *machine)
+{
+	struct tacho_schedule *schedule = ((struct schedule_reader *)state)->schedule;
+	struct tacho_span *last = schedule->pauses.count ? tacho_vec_last(&schedule->pauses) : NULL;
+	struct tacho_pause_change change;
+
+	(void)machine;
+	if (!tacho_pause_change_of(update, &change))
+		return NULL;
+	if (change.resumes && last && last->end_ns == UINT64_MAX)
+		last->end_ns = TACHO_MAX(change.time_ns, last->start_ns);
+	if (last && (change.resumes || change.time_ns < last->end_ns))
+		return NULL;
+
+	const struct tacho_span pause = { change.resumes ? 0 : change.time_ns,
+					  change.resumes ? change.time_ns : UINT64_MAX };
+	return tacho_vec_push(&schedule->pauses, pause) ? NULL : tacho_error_no_memory();
+}
+
 static int by_exit(const void *a, const void *b, void *context)
 {
 	const struct tacho_schedule_thread *threads = context;
@@ -359,7 +414,8 @@ struct tacho_error *tacho_schedule_read(struct tacho_schedule *schedule,
 					 .context_switch = take_switch,
 					 .fork = take_fork,
 					 .exit = take_exit,
-					 .comm = take_comm };
+					 .comm = take_comm,
+					 .event_update = take_update };
 
 	tacho_vec_each(event, &stream->recording.events)
 		schedule->has_wakers |= strcmp((*event)->name, TACHO_EVENT_RUNNABLE) == 0;

@@ -50,7 +50,8 @@ struct tacho_schedule {
 	TACHO_VEC(uint32_t) exits; /* threads, in the order of their exits */
 	struct tacho_table latest; /* by tid */
 	struct tacho_span extent;
-	bool has_wakers;  /* wake-ups among its threads were recorded */
+	TACHO_VEC(struct tacho_span) pauses; /* in order; what threads did then is unknown */
+	bool has_wakers;		     /* wake-ups among its threads were recorded */
 	bool finds_locks; /* set before reading, to tell waits for locks by their symbols */
 };
 
@@ -68,7 +69,14 @@ uint32_t tacho_schedule_find(const struct tacho_schedule *schedule, int32_t tid,
 /** How many of a thread's waits start before this time. */
 size_t tacho_schedule_waits_before(const struct tacho_schedule_thread *thread, uint64_t time_ns);
 
-/** How long a thread ran, in all. */
+/** Take the next part outside the pauses from the start of `rest`. False if there is none. */
+bool tacho_schedule_next_recorded(const struct tacho_schedule *schedule, struct tacho_span *rest,
+				  struct tacho_span *out);
+
+/** How much of a span is outside the pauses. */
+uint64_t tacho_schedule_recorded_ns(const struct tacho_schedule *schedule, struct tacho_span span);
+
+/** How long a thread was not known to wait, in all. */
 uint64_t tacho_schedule_running_ns(const struct tacho_schedule_thread *thread);
 
 #endif

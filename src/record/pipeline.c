@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "format/decode.h"
+#include "format/pause.h"
 #include "kernel/proc.h"
 #include "kernel/synthesize.h"
 #include "record/recorder_state.h"
@@ -250,6 +251,15 @@ struct tacho_error *tacho_pipeline_switched(struct tacho_recorder *recorder, boo
 		return NULL;
 	return tacho_rewriter_resume(recorder->rewriter, now_ns,
 				     sampled->kind == TACHO_TARGET_THREADS ? &sampled->ids : NULL);
+}
+
+void tacho_pipeline_mark_pause(struct tacho_recorder *recorder, bool resumes, uint64_t now_ns)
+{
+	const struct tacho_recorded_event *first = recorder->schema.stored.events.items[0];
+
+	if (recorder->schema.sleeping || first->attr.context_switch)
+		tacho_encode_pause_change(records(recorder), tacho_schema_stamp(first, 0, 0).id,
+					  (struct tacho_pause_change){ now_ns, resumes });
 }
 
 static void write_loss(const struct tacho_recorder *recorder, uint32_t type, size_t event,

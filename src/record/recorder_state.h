@@ -72,6 +72,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_catch_up(struct tacho_record
 TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_switched(struct tacho_recorder *recorder,
 							     bool on, uint64_t now_ns);
 
+/** Say in a recording of threads' states that they are unknown from now on, or were until now. */
+void tacho_pipeline_mark_pause(struct tacho_recorder *recorder, bool resumes, uint64_t now_ns);
+
 /** Finish the file and, unless it is the last, start the next. */
 TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder,
 							     bool last);

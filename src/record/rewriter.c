@@ -485,7 +485,8 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 		if (as->comm.exec)
 			tacho_runtime_processes_forget(&rewriter->runtimes.processes, as->comm.pid);
 		if (as->comm.exec && schema->sleeping)
-			tacho_wall_clock_exec(&rewriter->wall, as->comm.pid, record->time_ns);
+			TACHO_TRY(tacho_wall_clock_exec(&rewriter->wall, as->comm.pid,
+							record->time_ns));
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:

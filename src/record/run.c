@@ -41,8 +41,10 @@ static struct tacho_error *set_sampling(struct record_run *run, bool on)
 	tacho_descriptors_switch(&recorder->descriptors, on, NULL);
 	run->sampling = on;
 	run->enable_ns = NEVER;
-	if (changes)
+	if (changes) {
 		TACHO_TRY(tacho_pipeline_switched(recorder, on, now_ns));
+		tacho_pipeline_mark_pause(recorder, on, now_ns);
+	}
 	return tacho_descriptors_confirm(&recorder->descriptors, run->stop_ns);
 }
 

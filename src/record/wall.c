@@ -446,12 +446,16 @@ static void end_thread(struct tacho_wall_clock *wall, struct tacho_wall_thread *
 	wall->exited++;
 }
 
-void tacho_wall_clock_exec(struct tacho_wall_clock *wall, int32_t pid, uint64_t time_ns)
+struct tacho_error *tacho_wall_clock_exec(struct tacho_wall_clock *wall, int32_t pid,
+					  uint64_t time_ns)
 {
-	struct tacho_wall_thread *leader = tacho_wall_clock_find(wall, pid);
+	/* While sampling is off, nothing else tells of a command's first thread. */
+	struct tacho_wall_thread *leader = get_thread(wall, pid, pid);
 
-	if (!leader || !leader->exited)
-		return;
+	if (!leader)
+		return tacho_error_no_memory();
+	if (!leader->exited)
+		return NULL;
 	/* The caller's old tid gets no EXIT. */
 	for (uint32_t i = 0; i < wall->threads.count; i++) {
 		struct tacho_wall_thread *thread = thread_at(wall, i);
@@ -460,6 +464,7 @@ void tacho_wall_clock_exec(struct tacho_wall_clock *wall, int32_t pid, uint64_t 
 			end_thread(wall, thread, time_ns);
 	}
 	leader->exited = false;
+	return NULL;
 }
 
 struct tacho_error *tacho_wall_clock_task(struct tacho_wall_clock *wall,

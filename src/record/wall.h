@@ -93,7 +93,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_wake(struct tacho_wall_clo
 void tacho_wall_clock_running(struct tacho_wall_clock *wall, int32_t tid);
 
 /** Take in an exec. Whichever thread called it goes on with the pid as its tid. */
-void tacho_wall_clock_exec(struct tacho_wall_clock *wall, int32_t pid, uint64_t time_ns);
+TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_exec(struct tacho_wall_clock *wall,
+							   int32_t pid, uint64_t time_ns);
 
 /** Take in a FORK or an EXIT. */
 TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_task(struct tacho_wall_clock *wall,

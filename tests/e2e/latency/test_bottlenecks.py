@@ -101,6 +101,15 @@ def test_there_is_no_path_through_a_pause(program):
     assert "critical_path" not in summary and summary["waits"]
 
 
+def test_threads_that_are_asleep_when_sampling_begins():
+    summary, _ = conclude("-D", 200, "sh", "-c", "sleep 1; true")
+    asleep_ns, *running_ns = summary["ns_by_parallelism"]
+    assert sum(running_ns) < asleep_ns / 4 and asleep_ns < summary["elapsed_ns"] - 190e6
+    path = {row["state"]: row["period"] for row in rows("--critical-path", "-F", "period,state")}
+    assert sum(path.values()) == pytest.approx(asleep_ns + sum(running_ns), rel=0.01)
+    assert path.get("running", 0) < path["sleeping"] / 4
+
+
 def test_json_without_wall(program):
     done = tacho("run", "--json", program("spin.c"), 0.1)
     *warnings, summary = map(json.loads, done.stderr.splitlines())

@@ -223,6 +223,15 @@ def test_time_without_samples_is_not_given_to_other_functions(schedule):
         assert sum(exported(format, "--critical-path").values()) == pytest.approx(500 * MS)
 
 
+def test_time_with_sampling_off_is_left_out(schedule):
+    for on, ms in (True, 200), (False, 300), (True, 400), (False, 450):
+        schedule.set_sampling(on, ms)
+    schedule.main.run(None, 200).sleep(300, None, "light").run(None, 400).run("heavy", 450)
+    schedule.main.run(None, 600).exit()
+    assert path_of(schedule) == (
+        {(MAIN, "sleeping", "light"): 100, (MAIN, "running", "heavy"): 50}, {})
+
+
 def test_with_other_filters(schedule):
     serial_phase(schedule)
     assert path_of(schedule, "--time", "5.5,5.7")[0] == {

@@ -25,6 +25,9 @@ class Schedule:
         self.main = Thread(self, PID, PID, 0)
         self.main.add(COMM, words(PID << 32 | PID) + b"main".ljust(8, b"\0"), misc=1 << 13)
 
+    def set_sampling(self, on, ms):
+        self.records.append((ms, record(78, words(0x0200006F68636174, 1, ns(ms), on))))
+
     def write(self, path="perf.data"):
         ip_tid_time_chain_id_period, raw = 0x167, 0x400
         sample_id_all, exclude_guest, context_switch = 1 << 18, 1 << 20, 1 << 26
