@@ -6,6 +6,8 @@
 #include "report/report.h"
 #include "run/causes.h"
 
+#define MIN_REST_PERCENT 1
+
 struct row_maker {
 	const struct tacho_profile *profile;
 	struct run_rows *rows;
@@ -27,6 +29,7 @@ void run_rows_fini(struct run_rows *rows)
 	tacho_vec_fini(&rows->critical);
 	tacho_vec_fini(&rows->waits);
 	tacho_vec_fini(&rows->path);
+	tacho_vec_fini(&rows->states);
 	tacho_arena_fini(&rows->arena);
 }
 
@@ -69,10 +72,10 @@ static void add_row(struct row_maker *maker, struct run_list *list, const char *
 	const char *detail = take_text(maker);
 
 	maker->failed |= !tacho_vec_push(
-		list,
-		(struct run_row){ tacho_percent(finding->period, maker->total), name,
-				  detail + (list == &maker->rows->lines ? strspn(detail, " ") : 0),
-				  tacho_percent(finding->with_callees, maker->total) });
+		list, (struct run_row){
+			      tacho_percent(finding->period, maker->total), name,
+			      detail + (list == &maker->rows->lines ? strspn(detail, " ") : 0),
+			      .with_callees = tacho_percent(finding->with_callees, maker->total) });
 }
 
 static void add_function(struct row_maker *maker, const struct tacho_finding *finding)
@@ -123,8 +126,20 @@ static void add_cause(struct row_maker *maker, struct run_list *list,
 		tacho_text_printf(&maker->text, " (%" PRIu32 " threads)", cause->threads);
 
 	const char *words = take_text(maker);
+	maker->failed |=
+		!tacho_vec_push(list, (struct run_row){ tacho_percent(cause->ns, elapsed->ns),
+							words, "", .state = cause->state });
+}
+
+static void add_state(struct row_maker *maker, const struct tacho_elapsed *elapsed,
+		      enum tacho_thread_state state, const char *rest)
+{
+	const uint64_t ns = elapsed->ns_by_state[state] +
+			    (state == TACHO_RUNNABLE ? elapsed->ns_by_state[TACHO_PREEMPTED] : 0);
+
 	maker->failed |= !tacho_vec_push(
-		list, (struct run_row){ tacho_percent(cause->ns, elapsed->ns), words, "", 0 });
+		&maker->rows->states,
+		(struct run_row){ tacho_percent(ns, elapsed->ns), rest, "", .state = state });
 }
 
 /* A lone thread's path is all of it, and its running time is among the hottest functions. */
@@ -138,6 +153,45 @@ static void add_causes(struct row_maker *maker, const struct tacho_elapsed *elap
 				  cause, elapsed);
 	tacho_vec_each(cause, &elapsed->waits)
 		add_cause(maker, &rows->waits, cause, elapsed);
+	if (!elapsed->has_path)
+		return;
+	if (elapsed->threads > 1)
+		add_state(maker, elapsed, TACHO_ON_CPU, "running other code");
+	add_state(maker, elapsed, TACHO_SLEEPING, "in other sleeps");
+	add_state(maker, elapsed, TACHO_RUNNABLE, "waiting for a CPU");
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	return TACHO_CMP(((const struct run_row *)b)->share, ((const struct run_row *)a)->share);
+}
+
+bool run_rows_abridge(const struct run_rows *rows, const struct run_list *causes, size_t count,
+		      struct run_list *out)
+{
+	count = TACHO_MIN(count, causes->count);
+	if (count && !tacho_vec_append(out, causes->items, count))
+		return false;
+	tacho_vec_each(state, &rows->states) {
+		struct run_row rest = *state;
+		const struct run_row *next = NULL;
+
+		for (size_t i = 0; i < causes->count && !next; i++) {
+			if (causes->items[i].state != state->state)
+				continue;
+			if (i < count)
+				rest.share -= causes->items[i].share;
+			else
+				next = &causes->items[i];
+		}
+		/* In the same line, the one cause that is left says more. */
+		if (next && rest.share - next->share < MIN_REST_PERCENT)
+			rest = *next;
+		if (rest.share >= MIN_REST_PERCENT && !tacho_vec_push(out, rest))
+			return false;
+	}
+	tacho_vec_sort(out, largest_first);
+	return true;
 }
 
 static void add_step(struct row_maker *maker, const struct tacho_finding *finding)

@@ -241,12 +241,13 @@ static bool calls_much(const struct run_row *function)
 	return function->with_callees >= function->share + SAME_SHARE;
 }
 
-static void add_list(struct summary_printer *printer, const struct run_list *list,
+static void add_rows(struct summary_printer *printer, const struct run_list *list, size_t count,
 		     enum summary_section section)
 {
-	const size_t count = TACHO_MIN(list->count, printer->rows[section]);
 	size_t names = 0, details = 0, aside = 0;
 
+	if (!count)
+		return;
 	for (size_t i = 0; i < count; i++) {
 		names = TACHO_MAX(names, width_of(list->items[i].name));
 		details = TACHO_MAX(details, width_of(list->items[i].detail));
@@ -281,6 +282,12 @@ static void add_list(struct summary_printer *printer, const struct run_list *lis
 		}
 		end_line(printer);
 	}
+}
+
+static void add_list(struct summary_printer *printer, const struct run_list *list,
+		     enum summary_section section)
+{
+	add_rows(printer, list, TACHO_MIN(list->count, printer->rows[section]), section);
 }
 
 /* Where the row of the path that starts with this frame ends. */
@@ -446,13 +453,42 @@ static void put_part(struct summary_printer *printer, uint64_t ns, const char *w
 static void add_critical_path(struct summary_printer *printer)
 {
 	const uint64_t *states = printer->summary->elapsed->ns_by_state;
+	const struct run_rows *rows = printer->summary->rows;
+	struct run_list shown = { 0 };
 
 	add_heading(printer, "Critical path", "what the elapsed time went on");
 	put_part(printer, states[TACHO_ON_CPU], " running");
 	put_part(printer, states[TACHO_SLEEPING], " sleeping");
 	put_part(printer, states[TACHO_RUNNABLE] + states[TACHO_PREEMPTED], " waiting for a CPU");
 	end_line(printer);
-	add_list(printer, &printer->summary->rows->critical, CRITICAL);
+	if (printer->summary->elapsed->threads == 1)
+		return;
+	printer->scratch.failed |=
+		!run_rows_abridge(rows, &rows->critical, printer->rows[CRITICAL], &shown);
+	add_rows(printer, &shown, shown.count, CRITICAL);
+	tacho_vec_fini(&shown);
+}
+
+/* A lone thread's waits are those of the path. */
+static void add_waits(struct summary_printer *printer)
+{
+	const struct run_rows *rows = printer->summary->rows;
+	const bool alone = printer->summary->elapsed->threads == 1;
+	struct run_list shown = { 0 };
+
+	if (alone)
+		printer->scratch.failed |=
+			!run_rows_abridge(rows, &rows->waits, printer->rows[WAITS], &shown);
+	if (shown.count || rows->waits.count)
+		add_heading(printer, "Longest waits",
+			    rows->critical.count
+				    ? "beside that path; shares are of the elapsed time"
+				    : "shares are of the elapsed time");
+	if (alone)
+		add_rows(printer, &shown, shown.count, WAITS);
+	else
+		add_list(printer, &rows->waits, WAITS);
+	tacho_vec_fini(&shown);
 }
 
 /* Beyond two, the numbers of threads are grouped by powers of two. */
@@ -499,13 +535,7 @@ static void add_all(struct summary_printer *printer)
 		add_critical_path(printer);
 	if (elapsed->threads > 1 && elapsed->ns)
 		add_parallelism(printer);
-	if (rows->waits.count) {
-		add_heading(printer, "Longest waits",
-			    rows->critical.count
-				    ? "beside that path; shares are of the elapsed time"
-				    : "shares are of the elapsed time");
-		add_list(printer, &rows->waits, WAITS);
-	}
+	add_waits(printer);
 	if (rows->functions.count) {
 		add_heading(printer, "Hottest functions",
 			    findings->event->wall && !findings->with_waits

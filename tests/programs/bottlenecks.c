@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -236,16 +237,37 @@ static uint64_t lock(void)
 	return cause_ns;
 }
 
+/* More causes than a screen has rows for: sleeps on as many locks, after some work. */
+
+static KEPT void *nothing(void *unused)
+{
+	return unused;
+}
+
+static uint64_t scattered(void)
+{
+	static sem_t never[POOL];
+	pthread_t thread;
+
+	start_all(&thread, 1, nothing);
+	join_all(&thread, 1);
+	for (int i = 0; i < POOL; i++) {
+		const uint64_t until = now(CLOCK_REALTIME) + 15 * MS;
+
+		sem_init(&never[i], 0, 0);
+		sem_timedwait(&never[i], &(struct timespec){ (time_t)(until / (1000 * MS)),
+							     (long)(until % (1000 * MS)) });
+	}
+	return burn(10 * MS);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		uint64_t (*run)(void);
-	} modes[] = { { "serial", serial },
-		      { "pipeline", pipeline },
-		      { "crowd", crowd },
-		      { "pool", pool },
-		      { "lock", lock } };
+	} modes[] = { { "serial", serial }, { "pipeline", pipeline }, { "crowd", crowd },
+		      { "pool", pool },	    { "lock", lock },	      { "scattered", scattered } };
 	const uint64_t start = now(CLOCK_MONOTONIC);
 
 	for (size_t i = 0; argc == 2 && i < sizeof(modes) / sizeof(*modes); i++) {

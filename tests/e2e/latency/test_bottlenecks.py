@@ -85,6 +85,15 @@ def test_the_screen_names_a_lock_and_its_holder(program):
     assert "for table_lock, held by rebuild, from lookup\n" in waits and "join" not in waits
 
 
+def test_the_rows_of_the_path_add_up(program):
+    """Each of the three states may have a rest of under 1%."""
+    need_root()
+    screen = tacho("run", "--wall", "--no-page", program("bottlenecks.c"), "scattered").stderr
+    path = re.search(r"^Critical path.*\n(?:.+\n)+", screen, re.M)[0]
+    assert 96.5 < sum(map(float, re.findall(r"^ +(\d+\.\d)%", path, re.M))) < 100.5
+    assert "in other sleeps" in path
+
+
 def test_the_gil_goes_by_its_name():
     need_root()
     script = ("import threading, time\n"
