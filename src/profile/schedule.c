@@ -15,6 +15,7 @@ struct schedule_reader {
 	struct tacho_schedule *schedule;
 	const struct tacho_recording *recording;
 	bool has_spans;
+	size_t pauses_passed;
 };
 
 void tacho_schedule_fini(struct tacho_schedule *schedule)
@@ -235,17 +236,34 @@ static bool is_of_thread(const struct tacho_record *record)
 	return record->tid > 0 && record->time_ns;
 }
 
+/* With only the records of switches, a thread is asleep after a pause until it is seen to run. */
+static bool pass_pauses(struct schedule_reader *reader, uint64_t time_ns)
+{
+	struct tacho_schedule *schedule = reader->schedule;
+	uint64_t resumed_ns = 0;
+
+	while (!reader->has_spans && reader->pauses_passed < schedule->pauses.count &&
+	       schedule->pauses.items[reader->pauses_passed].end_ns <= time_ns)
+		resumed_ns = schedule->pauses.items[reader->pauses_passed++].end_ns;
+	for (size_t i = 0; resumed_ns && i < schedule->threads.count; i++)
+		if (!switch_out(&schedule->threads.items[i], resumed_ns, false))
+			return false;
+	return true;
+}
+
 static struct tacho_error *take_sample(void *state, const struct tacho_sample *sample,
 				       const struct tacho_recorded_event *event,
 				       const struct tacho_machine *machine)
 {
-	const struct schedule_reader *reader = state;
+	struct schedule_reader *reader = state;
 	const struct tacho_record *record = sample->record;
 	struct tacho_span span;
 
 	(void)event;
 	if (!is_of_thread(record))
 		return NULL;
+	if (!pass_pauses(reader, record->time_ns))
+		return tacho_error_no_memory();
 
 	struct tacho_schedule_thread *thread =
 		get_thread(reader->schedule, record->pid, record->tid, 0);
@@ -264,13 +282,15 @@ static struct tacho_error *take_sample(void *state, const struct tacho_sample *s
 static struct tacho_error *take_switch(void *state, const struct tacho_switch *change,
 				       const struct tacho_machine *machine)
 {
-	const struct schedule_reader *reader = state;
+	struct schedule_reader *reader = state;
 	const struct tacho_record *record = change->record;
 	const size_t known = reader->schedule->threads.count;
 
 	(void)machine;
 	if (reader->has_spans || !is_of_thread(record))
 		return NULL;
+	if (!pass_pauses(reader, record->time_ns))
+		return tacho_error_no_memory();
 
 	struct tacho_schedule_thread *thread =
 		get_thread(reader->schedule, record->pid, record->tid, 0);
@@ -378,16 +398,19 @@ static struct tacho_error *take_update(void *state, const struct tacho_event_upd
 				       const struct tacho_machine *machine)
 {
 	struct tacho_schedule *schedule = ((struct schedule_reader *)state)->schedule;
-	struct tacho_span *last = schedule->pauses.count ? tacho_vec_last(&schedule->pauses) : NULL;
 	struct tacho_pause_change change;
 
 	(void)machine;
 	if (!tacho_pause_change_of(update, &change))
 		return NULL;
-	if (change.resumes && last && last->end_ns == UINT64_MAX)
-		last->end_ns = TACHO_MAX(change.time_ns, last->start_ns);
-	if (last && (change.resumes || change.time_ns < last->end_ns))
-		return NULL;
+	if (schedule->pauses.count) {
+		struct tacho_span *last = tacho_vec_last(&schedule->pauses);
+
+		if (change.resumes && last->end_ns == UINT64_MAX)
+			last->end_ns = TACHO_MAX(change.time_ns, last->start_ns);
+		if (change.resumes || change.time_ns < last->end_ns)
+			return NULL;
+	}
 
 	const struct tacho_span pause = { change.resumes ? 0 : change.time_ns,
 					  change.resumes ? change.time_ns : UINT64_MAX };
@@ -407,7 +430,8 @@ struct tacho_error *tacho_schedule_read(struct tacho_schedule *schedule,
 					struct tacho_stream *stream)
 {
 	struct schedule_reader reader = { schedule, &stream->recording,
-					  tacho_recording_has_spans(&stream->recording) };
+					  .has_spans =
+						  tacho_recording_has_spans(&stream->recording) };
 	const struct tacho_tool tool = { .size = sizeof(tool),
 					 .ordered_events = true,
 					 .sample = take_sample,

@@ -113,3 +113,11 @@ def test_perfs_context_switches(program):
         if first.isdigit():
             expected[len(running)] = expected.get(len(running), 0) + int(first)
     assert {r["parallelism"]: r["period"] for r in rows("-F", "parallelism,period")} == expected
+
+
+def test_a_thread_that_fell_asleep_with_sampling_off(program):
+    schedule = Schedule(program("spin.c"), wall=False)
+    schedule.set_sampling(True, 100)
+    schedule.main.fork(1).run(None, 100).run("heavy", 200).exit()
+    schedule.main.run(None, 200).exit()
+    assert [row["parallelism"] for row in rows("-i", schedule.write(), "-s", "parallelism")] == [1]
