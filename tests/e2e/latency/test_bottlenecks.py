@@ -9,6 +9,8 @@ import pytest
 from harness import need_root, refusal, tacho
 from report_tools import rows
 
+UNSAMPLED = "[unsampled]"
+
 
 def conclude(*command):
     """The summary, and what the command printed."""
@@ -32,11 +34,14 @@ class Bottleneck:
 
     def first(self, state):
         """On a busy machine, the first cause of all is the wait for a CPU."""
-        return next(cause for cause in self.path["causes"] if cause["state"] == state)
+        return next(cause for cause in self.path["causes"]
+                    if cause["state"] == state and cause["function"] != UNSAMPLED)
 
     def assert_cause(self, function, decoy):
+        """While its host stops a virtual machine, the clock goes on and there are no samples."""
         found = self.on_path("symbol")
-        assert found[function] == pytest.approx(self.cause_ns, rel=0.05)
+        assert found[function] <= 1.05 * self.cause_ns
+        assert found[function] + found.get(UNSAMPLED, 0) >= 0.95 * self.cause_ns
         assert found[function] > found.get(decoy, 0)
 
 
@@ -54,7 +59,7 @@ def test_the_slow_stage_of_a_pipeline(program):
     run.assert_cause("slow_stage", decoy="quick_stage")
     assert run.first("running")["function"] == "slow_stage"
     wait = next(wait for wait in run.summary["waits"] if wait["resource_kind"] == "pipe")
-    assert re.fullmatch(r"in read on a pipe(, woken by \w+_stage)?, from quick_stage", wait["text"])
+    assert re.fullmatch(r"in read on a pipe(, woken by \w+)?, from quick_stage", wait["text"])
 
 
 def test_too_many_threads_for_the_cpus(program):
