@@ -54,7 +54,7 @@ static void happen(struct fixture *f, char what, int32_t tid, uint64_t time_ns)
 	else if (what == 'f' || what == 'x')
 		assert_null(tacho_wall_clock_task(&f->wall, &task));
 	else if (what == 'e')
-		tacho_wall_clock_exec(&f->wall, tid, time_ns);
+		assert_null(tacho_wall_clock_exec(&f->wall, tid, time_ns));
 	else if (what == 's')
 		tacho_wall_clock_running(&f->wall, tid);
 	else if (what == 'l')
