@@ -121,6 +121,23 @@ uint64_t tacho_unwind_leaf_registers(void)
 	return sampled_registers(false);
 }
 
+/* The recorder unloads an image that nothing maps, and may then see it mapped again. */
+static bool keep_expressions(struct tacho_unwinder *unwinder, struct tacho_cfi_row *row)
+{
+	for (struct tacho_cfi_rule *rule = row->rules; rule < row->rules + row->count; rule++) {
+		if (!rule->op_count)
+			continue;
+
+		const uint32_t id = tacho_strings_add(&unwinder->distinct_rules, rule->ops,
+						      rule->op_count * sizeof(*rule->ops));
+
+		if (id == TACHO_NO_ID)
+			return false;
+		rule->ops = (const void *)tacho_strings_at(&unwinder->distinct_rules, id);
+	}
+	return true;
+}
+
 static const struct tacho_rules *remember(struct tacho_unwinder *unwinder,
 					  struct tacho_table *table,
 					  const struct tacho_rules_key *key,
@@ -131,8 +148,10 @@ static const struct tacho_rules *remember(struct tacho_unwinder *unwinder,
 
 	tacho_rules_find(query, &rules);
 
-	const uint32_t id =
-		tacho_strings_add(&unwinder->distinct_rules, &rules, tacho_rules_size(&rules));
+	const uint32_t id = keep_expressions(unwinder, &rules.row)
+				    ? tacho_strings_add(&unwinder->distinct_rules, &rules,
+							tacho_rules_size(&rules))
+				    : TACHO_NO_ID;
 	struct tacho_cached_rules *entry = id == TACHO_NO_ID ? NULL : tacho_table_get(table, key);
 
 	unwinder->failed |= !entry;

@@ -268,7 +268,7 @@ void fake_process_walk(struct fake_process *process, void *reader)
 			   { jvm->stack, sizeof(jvm->stack) },
 			   AT(stack),
 			   UINT64_MAX,
-			   { 0 } },
+			   .values = { 0 } },
 		.maps = &maps,
 		.map = &maps.map,
 		.interrupted = true,

@@ -324,7 +324,7 @@ void fake_v8_walk(struct fake_v8 *v8, void *reader, uint64_t pc, uint64_t time_n
 			   { v8->memory + STACK, STACK_BYTES },
 			   v8->stack,
 			   UINT64_MAX,
-			   { 0 } },
+			   .values = { 0 } },
 		.maps = &maps,
 		.map = &maps.map,
 		.interrupted = true,
