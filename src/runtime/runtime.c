@@ -25,6 +25,7 @@ struct tacho_error *tacho_runtime_walk_run(struct tacho_runtime_walk *walk,
 					   uint64_t pc, enum tacho_stack_end *out_native_end)
 {
 	walk->frames.count = 0;
+	walk->native.has_readers = true;
 	add_native(walk, pc);
 	while (!walk->end && !walk->failed) {
 		if (!step_in_runtime(walk, runtimes, count))

@@ -45,17 +45,38 @@ const struct tacho_rules *tacho_rules_learn(struct tacho_unwinder *unwinder,
 					    const struct tacho_map *map,
 					    struct tacho_rules_key key);
 
-static TACHO_HOT_INLINE const struct tacho_rules *tacho_rules_at(const struct tacho_walk *walk,
-								 const struct tacho_map *map,
-								 uint64_t address, bool is_return,
-								 enum tacho_rules_choice choice)
+static inline struct tacho_rules_key tacho_rules_key_of(const struct tacho_map *map,
+							uint64_t address, bool is_return,
+							enum tacho_rules_choice choice)
 {
-	const struct tacho_rules_key key = { map->image->id, (uint16_t)choice, is_return,
-					     address - map->bias };
+	return (struct tacho_rules_key){ map->image->id, (uint16_t)choice, is_return,
+					 address - map->bias };
+}
+
+/** NULL unless they are a file's, and have been found before. */
+static TACHO_HOT_INLINE const struct tacho_rules *tacho_rules_known(const struct tacho_walk *walk,
+								    const struct tacho_map *map,
+								    uint64_t address,
+								    bool is_return,
+								    enum tacho_rules_choice choice)
+{
+	const struct tacho_rules_key key = tacho_rules_key_of(map, address, is_return, choice);
 	const struct tacho_cached_rules *entry = tacho_table_find(&walk->unwinder->rules, &key);
 
-	return TACHO_LIKELY(entry) ? entry->rules
-				   : tacho_rules_learn(walk->unwinder, walk->frame.cpu, map, key);
+	return entry ? entry->rules : NULL;
+}
+
+static inline const struct tacho_rules *tacho_rules_at(const struct tacho_walk *walk,
+						       const struct tacho_map *map,
+						       uint64_t address, bool is_return,
+						       enum tacho_rules_choice choice)
+{
+	const struct tacho_rules *rules = tacho_rules_known(walk, map, address, is_return, choice);
+
+	return TACHO_LIKELY(rules)
+		       ? rules
+		       : tacho_rules_learn(walk->unwinder, walk->frame.cpu, map,
+					   tacho_rules_key_of(map, address, is_return, choice));
 }
 
 /**

@@ -194,6 +194,22 @@ static bool can_call_generated(const struct tacho_walk *walk, const struct tacho
 	return false;
 }
 
+/* To check a caller. They can be slow to find, and a runtime's reader may never ask for them. */
+static bool needs_rules(const struct tacho_walk *walk, const struct tacho_rules *callee,
+			const struct tacho_map *map, uint64_t pc)
+{
+	if (map->image->spec.kind == TACHO_IMAGE_JIT)
+		return callee->source == TACHO_RULE_DERIVED || callee->source == TACHO_RULE_WEAK;
+	if (!walk->has_readers || walk->map->image->spec.kind == TACHO_IMAGE_JIT)
+		return true;
+
+	const struct tacho_machine_code code =
+		tacho_machine_code_at(walk->frame.cpu, map->image, pc - map->bias - 1);
+	uint64_t call;
+
+	return !tacho_machine_code_call_before(&code, pc - map->bias, &call);
+}
+
 /* A lost register is no failure until a rule needs it. */
 static TACHO_HOT_INLINE enum tacho_stack_end arrive(struct tacho_walk *walk,
 						    const struct tacho_rules *rules, uint64_t pc)
@@ -220,14 +236,14 @@ static TACHO_HOT_INLINE enum tacho_stack_end arrive(struct tacho_walk *walk,
 		return TACHO_STACK_BAD_FRAME;
 
 	const struct tacho_map *map = find_code(walk, &pc, rules->interrupts);
-	const struct tacho_rules *next = NULL;
+	const struct tacho_rules *next;
 
 	if (!map)
 		return TACHO_STACK_BAD_FRAME;
-	/* JIT code is slow to read, and its runtime may have a better way through it. */
-	if (map->image->spec.kind != TACHO_IMAGE_JIT || rules->source == TACHO_RULE_DERIVED ||
-	    rules->source == TACHO_RULE_WEAK) {
+	next = tacho_rules_known(walk, map, pc, !rules->interrupts, TACHO_RULES_FIRST);
+	if (TACHO_UNLIKELY(!next) && needs_rules(walk, rules, map, pc))
 		next = tacho_rules_at(walk, map, pc, !rules->interrupts, TACHO_RULES_FIRST);
+	if (next) {
 		if (!can_arrive(rules, next) ||
 		    (TACHO_UNLIKELY(walk->map->image->spec.kind == TACHO_IMAGE_JIT) &&
 		     !can_call_generated(walk, map, pc, next)))

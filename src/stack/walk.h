@@ -39,6 +39,7 @@ struct tacho_walk {
 	uint64_t callee_pc;
 	uint64_t named_pc; /* if not 0, only the frame's function is known: its start plus 1 */
 	uint64_t fetched;  /* bytes of the stack */
+	bool has_readers;  /* a runtime's reader takes some of its steps */
 	bool interrupted;  /* the frame is at an instruction to come, not after a call */
 };
 

@@ -53,7 +53,8 @@ def compare(tacho: File, recording: File, root: File, symbols: bool = True) -> C
     samples, complete, wrong, truncated = 0, 0, Counter[Place](), Counter[Place]()
     derived = stacks_of(tacho, recording, "--symfs", root)
     for (expected, known), (found, whole) in zip(true, derived, strict=True):
-        if not known:
+        # On AArch64, the table of _start also covers the jump to main, as if it had no caller.
+        if not known or len(expected) == 1:
             continue
         samples += 1
         agreed = next((i for i, (a, b) in enumerate(zip(expected, found)) if a != b), None)
