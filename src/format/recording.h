@@ -44,7 +44,7 @@ struct tacho_known_build_id {
 
 struct tacho_recording {
 	bool swapped, pipe_form;
-	bool incomplete;	   /* known to be cut or unfinished */
+	_Atomic bool incomplete;   /* known to be cut or unfinished */
 	struct tacho_section data; /* of the file form */
 	TACHO_VEC(struct tacho_recorded_event *) events;
 	struct tacho_table event_by_id;

@@ -139,7 +139,8 @@ struct tacho_error *tacho_far_stacks_build(struct tacho_far_stacks *far,
 
 	if (snapshot)
 		tacho_unwinder_set_far_memory(builder->unwinder, (struct tacho_far_memory){ 0 });
-	if (err || out->end != TACHO_STACK_COPY_ENDED || !far->stub || !sample->user_stack.size)
+	if (err || out->end != TACHO_STACK_COPY_ENDED || !far->stub || !sample->user_stack.size ||
+	    *far->has_jit_reader)
 		return err;
 	return watch(far, builder->unwinder, sample, view);
 }

@@ -12,6 +12,9 @@
 /** All zeros is empty, and copies nothing. */
 struct tacho_far_stacks {
 	struct tacho_python_bpf *stub; /* NULL without BPF */
+	/** A look would have to pass a JIT compiler's frames without their reader, and delay that.
+	 */
+	const bool *has_jit_reader;
 	struct tacho_far_stacks_bpf *bpf;
 	struct tacho_table threads;
 };

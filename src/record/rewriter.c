@@ -146,6 +146,7 @@ uint64_t tacho_rewriter_runtime_seen_ns(const struct tacho_rewriter *rewriter)
 void tacho_rewriter_set_python(struct tacho_rewriter *rewriter,
 			       struct tacho_python_capture *capture, struct tacho_python_bpf *bpf)
 {
+	rewriter->far.has_jit_reader = &rewriter->runtimes.has_jit_reader;
 	rewriter->far.stub = rewriter->clock == CLOCK_MONOTONIC ? bpf : NULL;
 	rewriter->runtimes.processes.python = capture;
 }

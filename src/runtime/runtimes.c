@@ -105,6 +105,10 @@ struct tacho_error *tacho_runtimes_unwind(void *context, struct tacho_unwinder *
 			: NULL;
 	uint64_t pc;
 
+	runtimes->has_jit_reader = false;
+	for (size_t i = 0; process && i < TACHO_RUNTIME_KINDS; i++)
+		runtimes->has_jit_reader |=
+			process->runtimes[i].ops && !process->runtimes[i].ops->join;
 	if (!process || !tacho_walk_start(&walk->native, unwinder, view->user, &sample->user_regs,
 					  sample->user_stack, &pc, &walk->end))
 		return walk->lacks_registers

@@ -17,6 +17,7 @@ struct tacho_runtimes {
 	struct tacho_runtime_walk walk;
 	struct tacho_live_overlay overlay; /* of the sample that was last unwound */
 	clockid_t clock;		   /* of the samples */
+	bool has_jit_reader;		   /* the process of the last sample does */
 	uint64_t seen_ns;		   /* when a runtime was last mapped or sampled; 0: never */
 	uint64_t hurried_ns; /* likewise, but samples count only if a reader is not patient */
 };

@@ -152,7 +152,8 @@ def test_a_long_wait_has_its_waker_in_all_of_its_pieces(waits):
 
 
 def test_a_long_wait_among_many_short_ones_keeps_its_stack(waits):
-    facts = play(waits, "storm")
+    # With room for every switch, in case a sanitizer or a busy machine holds the recorder up.
+    facts = play(waits, "storm", "--call-graph=dwarf,2048", "-m", "64M")
     assert time_under(";ask_once;") == facts["waited_ns"]
     assert time_under(";ask_once;", ";put;stall;", flags=["--wakers"]) == facts["waited_ns"]
     # Known stacks are not copied, and so have no kernel frames.
