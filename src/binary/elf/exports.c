@@ -40,6 +40,9 @@ static bool find_in(Elf *elf, const char *section, const char *hashes, const cha
 
 	Elf_Scn *hashed = hashes ? tacho_elf_section(elf, hashes, &header) : NULL;
 	if (!hashed) {
+		/* Most files lack the name, which this shows many times sooner. */
+		if (!memmem(symbols.names, symbols.names_size, name, strlen(name) + 1))
+			return false;
 		for (size_t i = 0; i < symbols.count; i++)
 			if (defines(&symbols, i, name, out))
 				return true;
