@@ -5,6 +5,7 @@
 #include "binary/locate/files.h"
 
 #define MAX_CALL_BYTES 7
+#define MAX_SEARCHED_BYTES (8 << 20)
 #define NEAR_BYTES ((size_t)32 * 1024)
 /* x86 code falls into step within this, wherever its decoding starts. */
 #define SYNC_BYTES 96
@@ -148,6 +149,10 @@ bool tacho_machine_code_is_entry(const struct tacho_machine_code *code, uint64_t
 	/* Compilers move a function's rare paths into a part of their own, which is jumped to. */
 	if (symbol && symbol->is_function && symbol->start == offset)
 		return !strstr(symbol->linker_name, ".cold");
+	/* Where a large file has all its symbols, its calls are not worth the search. */
+	if (code->bytes.size > MAX_SEARCHED_BYTES &&
+	    tacho_image_found_files(code->image)->roles[TACHO_ROLE_SYMTAB])
+		return false;
 	return (!symbol || symbol->sizeless) && is_call_target(code, offset);
 }
 
