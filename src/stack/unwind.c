@@ -31,12 +31,18 @@ static void fill_hole(const struct tacho_walk *walk)
 					   frame->stack_addr + UINT16_MAX);
 }
 
+/* Code that keeps a runtime's conventions, and that its reader could not leave either. */
+static bool is_readers_frame(const struct tacho_walk *walk)
+{
+	return walk->has_readers && walk->rules->source == TACHO_RULE_FRAME_POINTER;
+}
+
 /* The frame's rules have failed with `end`. */
 static enum tacho_stack_end step_otherwise(struct tacho_walk *walk, enum tacho_stack_end end)
 {
 	if (end == TACHO_STACK_COPY_ENDED) {
 		fill_hole(walk);
-	} else if (end != TACHO_STACK_NO_IMAGE) {
+	} else if (end != TACHO_STACK_NO_IMAGE && !is_readers_frame(walk)) {
 		if (tacho_search_past_return_probe(walk))
 			return TACHO_STACK_GOES_ON;
 		if (tacho_walk_reads_red_zone(walk) && tacho_search_saved_stack_pointer(walk))
