@@ -27,7 +27,9 @@ FOREVER = 600_000
 
 
 @pytest.fixture(params=each("node"))
-def node(request):
+def node(request, monkeypatch):
+    """The programs first wait for the recorder, whose start a sanitizer makes slow."""
+    monkeypatch.setenv("SETTLE_MS", "400")
     return request.param
 
 
@@ -153,7 +155,7 @@ def test_a_thread_that_was_blocked_before_recording(node):
 
 def test_a_thread_that_blocks_while_recording(node):
     need_root()
-    wait = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300)"
+    wait = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000)"
     tacho("record", "--wall", "-N", node, "-e", f"function pause() {{ {wait} }} pause()")
     folded = tacho("export", "--kernel-waits").stdout.splitlines()
     assert any(";pause;" in line and ";schedule" in line for line in folded)

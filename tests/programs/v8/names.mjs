@@ -1,6 +1,6 @@
 // Each kind of function spins in turn. A comment gives the name that its line should have.
 import vm from 'vm';
-
+Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Number(process.env.SETTLE_MS || 0));
 function spin() {
   const start = process.cpuUsage().user;
   while (process.cpuUsage().user - start < 40000) for (let i = 0; i < 1e5; i++);

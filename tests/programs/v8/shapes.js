@@ -3,6 +3,7 @@
 'use strict';
 const fs = require('fs');
 const { Worker, isMainThread, workerData } = require('worker_threads');
+Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Number(process.env.SETTLE_MS || 0));
 
 function spin(a, b) {
   let x = 1;
