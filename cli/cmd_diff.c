@@ -15,7 +15,7 @@ struct diff_settings {
 	struct cli_table_style style;
 	const char *flame_graph;
 	enum tacho_choice change;
-	bool pair, stdio;
+	bool pair, stdio, has_comparison;
 };
 
 /* What a run holds, in the order in which it must be freed. */
@@ -54,13 +54,15 @@ static struct tacho_error *set_comparison(void *member, const char *value)
 		[TACHO_DELTA_ABS] = "delta-abs", [TACHO_DELTA] = "delta",   [TACHO_RATIO] = "ratio",
 		[TACHO_WDIFF] = "wdiff",	 [TACHO_CHANGE] = "change",
 	};
-	struct tacho_difference_opts *opts = member;
+	struct diff_settings *settings = member;
+	struct tacho_difference_opts *opts = &settings->difference;
 	const size_t length = strcspn(value, ":");
 
 	for (size_t i = 0; i < TACHO_COUNT(names); i++) {
 		if (length != strlen(names[i]) || strncasecmp(value, names[i], length) != 0 ||
 		    (value[length] && i != TACHO_WDIFF))
 			continue;
+		settings->has_comparison = true;
 		opts->comparison = (enum tacho_diff_compute)i;
 		return i == TACHO_WDIFF
 			       ? parse_weights(value + length + !!value[length], opts->weights)
@@ -75,7 +77,7 @@ static struct tacho_error *set_comparison(void *member, const char *value)
 #define FILTER(member) AT(difference.layout.profile.filter.member)
 
 static const struct cli_option comparison_options[] = {
-	{ 'c', "compute", CLI_CALL, AT(difference), "HOW",
+	{ 'c', "compute", CLI_CALL, 0, "HOW",
 	  "delta-abs (default) or delta of the shares; ratio, wdiff:W1,W2 or change of the amounts",
 	  .call = set_comparison },
 	{ 'o', "order", CLI_UNSIGNED, AT(difference.order), "N",
@@ -158,6 +160,9 @@ static struct tacho_error *settle(struct diff_settings *settings,
 	opts->inputs = (unsigned)settings->input.files.paths.count;
 	opts->separated = settings->style.separator;
 	opts->show_change = settings->change ? settings->change == TACHO_YES : !opts->separated;
+	/* Programs that read a pipe get perf's order. */
+	opts->by_change = !settings->has_comparison && isatty(STDOUT_FILENO) && !opts->separated &&
+			  !settings->style.json && !settings->style.csv;
 	opts->show_periods |= settings->style.json || settings->style.csv;
 	if (opts->inputs > TACHO_MAX_COMPARED)
 		return tacho_error_new(TACHO_ERR_LIMIT, "compare them in several runs",
@@ -228,7 +233,7 @@ static void add_preamble(const struct diff_command *comparison,
 		tacho_text_add(out, input ? "\n" : " (Baseline)\n");
 	}
 	if (comparison->difference->opts.show_change)
-		tacho_text_add(out, "# ~ marks a change that is within sampling noise.\n");
+		tacho_text_add(out, "# ~ marks a change that is within noise.\n");
 	tacho_text_add(out, "#\n");
 }
 

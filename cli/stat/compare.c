@@ -137,7 +137,7 @@ static void print(struct stat_output *output, const struct tacho_comparison *com
 	tacho_vec_each(quantity, &comparison->quantities)
 		name_width = TACHO_MAX(name_width, (int)strlen(quantity->name));
 	tacho_text_printf(text, "\n%*s %*s %*s   change, %.0f%% sure\n", MEAN_WIDTH, "A",
-			  MEAN_WIDTH, "B", name_width + 7, "", 100 * TACHO_COMPARISON_CONFIDENCE);
+			  MEAN_WIDTH, "B", name_width + 7, "", 100 * TACHO_CONFIDENCE);
 	tacho_vec_each(quantity, &comparison->quantities)
 		print_table_row(output, quantity, judge(comparison, quantity), name_width);
 	tacho_text_char(text, '\n');

@@ -61,14 +61,13 @@ static int by_difference(const void *a, const void *b)
 	return TACHO_CMP(difference_of(a), difference_of(b));
 }
 
-/* Each quantity is a chance to be fooled, so they share the risk (Bonferroni's correction). */
 static double confidence_for_each(const struct tacho_comparison *comparison)
 {
-	double judged = 0;
+	size_t judged = 0;
 
 	tacho_vec_each(quantity, &comparison->quantities)
 		judged += quantity->pairs.count >= 2;
-	return 1 - (1 - TACHO_COMPARISON_CONFIDENCE) / judged;
+	return tacho_confidence_for_each(TACHO_CONFIDENCE, judged);
 }
 
 /*

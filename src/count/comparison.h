@@ -3,9 +3,7 @@
 #define TACHO_COUNT_COMPARISON_H
 
 #include "count/metrics.h"
-
-/** How sure it is that every change of a comparison lies in its interval. */
-#define TACHO_COMPARISON_CONFIDENCE 0.99
+#include "count/statistics.h"
 
 /** The values of the two commands, from runs next to each other. */
 struct tacho_pair {
@@ -39,11 +37,6 @@ static inline unsigned tacho_comparison_side(const struct tacho_comparison *comp
 TACHO_MUST_CHECK struct tacho_error *tacho_comparison_add(struct tacho_comparison *comparison,
 							  const struct tacho_aggregate *aggregate,
 							  const struct tacho_metrics *metrics);
-
-struct tacho_change {
-	double before, difference; /* means, without the pairs that differ most each way */
-	double margin; /* half the width of the difference's interval; NAN without two pairs */
-};
 
 /** It reorders the quantity's pairs. */
 struct tacho_change tacho_comparison_judge(const struct tacho_comparison *comparison,

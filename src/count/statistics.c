@@ -1,7 +1,5 @@
 #include "count/statistics.h"
 
-#include <math.h>
-
 /* Welford's method, which keeps its precision where the values are large and close. */
 void tacho_spread_add(struct tacho_spread *spread, double value)
 {
@@ -60,4 +58,19 @@ double tacho_student_t(double confidence, uint64_t freedom)
 			high = middle;
 	}
 	return sqrt((double)freedom) * tan(low);
+}
+
+double tacho_normal_z(double confidence)
+{
+	double low = 0, high = 10;
+
+	while (high - low > 1e-9) {
+		double middle = (low + high) / 2;
+
+		if (erfc(middle * M_SQRT1_2) > 1 - confidence)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
 }

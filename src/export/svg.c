@@ -6,6 +6,7 @@
 #include "export/sink.h"
 #include "export/spelling.h"
 #include "export/web.h"
+#include "report/diff/noise.h"
 
 /* In pixels. web/svg/flame.js has the same. */
 #define WIDTH 1200
@@ -29,9 +30,11 @@ struct graph {
 	const struct tacho_stack_table_event *event;
 	size_t first, count; /* of the boxes */
 	uint32_t rows;
+	struct tacho_noise noise, total_noise; /* if it is differential */
 };
 
 struct svg_drawing {
+	const struct tacho_profile *profile;
 	const struct tacho_stack_table *stack_table;
 	bool differential;
 	TACHO_VEC(struct svg_box) boxes;
@@ -69,7 +72,7 @@ static struct tacho_error *lay_out(struct svg_drawing *drawing, uint32_t event)
 	TACHO_AUTOFREE uint64_t(*totals)[2] = calloc(stack_table->nodes.count, sizeof(*totals));
 	TACHO_AUTOFREE double *next_x =
 		calloc(stack_table->depth + 2, sizeof(*next_x)); /* by depth */
-	struct graph graph = { &stack_table->events.items[event], drawing->boxes.count, 0, 1 };
+	struct graph graph = { &stack_table->events.items[event], drawing->boxes.count, .rows = 1 };
 
 	if (!totals || !next_x)
 		return tacho_error_no_memory();
@@ -98,6 +101,10 @@ static struct tacho_error *lay_out(struct svg_drawing *drawing, uint32_t event)
 		graph.rows = TACHO_MAX(graph.rows, depth + 1);
 		node++;
 	}
+	if (drawing->differential) {
+		graph.noise = tacho_noise_of_parts(drawing->profile, event, 1, graph.count);
+		graph.total_noise = tacho_noise_of_total(drawing->profile, event, 1);
+	}
 	return tacho_vec_push(&drawing->graphs, graph) ? NULL : tacho_error_no_memory();
 }
 
@@ -119,27 +126,34 @@ static void add_weight(struct tacho_text *out, const struct graph *graph, uint64
 	tacho_text_add(out, weight >= TACHO_NS_PER_S ? " s" : " ms");
 }
 
-static void add_change(struct tacho_text *out, const struct graph *graph, const uint64_t totals[2])
+static bool is_real(const struct tacho_noise *noise, const uint64_t totals[2])
+{
+	return tacho_change_is_real(tacho_noise_judge(noise, totals[0], totals[1]));
+}
+
+static void add_change(struct tacho_text *out, const struct graph *graph, const uint64_t totals[2],
+		       bool real)
 {
 	add_weight(out, graph, totals[0]);
 	tacho_text_add(out, " → ");
 	add_weight(out, graph, totals[1]);
-	if (!totals[0]) {
+	if (totals[0]) {
+		tacho_text_add(out, totals[1] < totals[0] ? ", -" : ", +");
+		add_real(out, fabs((double)totals[1] / (double)totals[0] - 1) * 100, 1);
+		tacho_text_char(out, '%');
+	} else {
 		tacho_text_add(out, ", new");
-		return;
 	}
-	tacho_text_add(out, totals[1] < totals[0] ? ", -" : ", +");
-	add_real(out, fabs((double)totals[1] / (double)totals[0] - 1) * 100, 1);
-	tacho_text_char(out, '%');
+	tacho_text_add(out, real ? "" : ", within noise");
 }
 
-/* From grey at no change to full red or blue at a factor of 3. */
-static void add_change_colour(struct tacho_text *out, const uint64_t totals[2])
+/* Grey for noise; else from a tint to full red or blue at a factor of 3. */
+static void add_change_colour(struct tacho_text *out, const uint64_t totals[2], bool real)
 {
 	const double before = (double)totals[0], after = (double)totals[1];
-	const double strength = fmin(2 * fabs(after - before) / (after + before), 1);
+	const double strength = real ? fmin(2 * fabs(after - before) / (after + before), 1) : 0;
 
-	tacho_text_printf(out, "hsl(%d,%d%%,%d%%)", after > before ? 6 : 212,
+	tacho_text_printf(out, "hsl(%d,%d%%,%d%%)", real && after > before ? 6 : 212,
 			  (int)(90 * sqrt(strength)), (int)(89 - 21 * strength));
 }
 
@@ -191,6 +205,8 @@ static void add_box(struct svg_drawing *drawing, const struct graph *graph,
 	const struct tacho_stack_table_site *site =
 		box->node ? &drawing->stack_table->sites.items[node->site] : NULL;
 	const char *name = site ? site->name : "all";
+	const bool real = drawing->differential &&
+			  is_real(site ? &graph->noise : &graph->total_noise, box->totals);
 
 	drawing->scratch.length = drawing->label.length = 0;
 	if (site && site->kind < TACHO_SITE_MARK)
@@ -206,7 +222,7 @@ static void add_box(struct svg_drawing *drawing, const struct graph *graph,
 	tacho_text_xml(out, name);
 	tacho_text_add(out, " (");
 	if (drawing->differential) {
-		add_change(out, graph, box->totals);
+		add_change(out, graph, box->totals, real);
 	} else {
 		add_weight(out, graph, box->totals[0]);
 		tacho_text_add(out, ", ");
@@ -219,7 +235,7 @@ static void add_box(struct svg_drawing *drawing, const struct graph *graph,
 	add_real(out, box->width, 3);
 	tacho_text_printf(out, "\" y=\"%u\" height=\"%d\" fill=\"", node->depth * ROW, ROW - 1);
 	if (drawing->differential)
-		add_change_colour(out, box->totals);
+		add_change_colour(out, box->totals, real);
 	else
 		add_site_colour(out, site);
 	tacho_text_add(out, "\"/><text x=\"");
@@ -238,9 +254,11 @@ static void add_caption(const struct svg_drawing *drawing, const struct graph *g
 	tacho_text_xml(out, event->of->name);
 	tacho_text_add(out, ": ");
 	if (drawing->differential) {
-		add_change(out, graph,
-			   (uint64_t[]){ event->totals[0].period, event->totals[1].period });
-		tacho_text_add(out, ". Red grew, blue shrank; width is both profiles together.");
+		const uint64_t totals[] = { event->totals[0].period, event->totals[1].period };
+
+		add_change(out, graph, totals, is_real(&graph->total_noise, totals));
+		tacho_text_add(out,
+			       ". Red grew, blue shrank, grey is noise; width is both together.");
 	} else {
 		add_weight(out, graph, event->totals[0].period);
 		if (event->of->recorded)
@@ -286,7 +304,9 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 {
 	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
 	TACHO_LOCAL(svg_drawing)
-	drawing = { .stack_table = &stack_table, .differential = wanted->by_side };
+	drawing = { .profile = profile,
+		    .stack_table = &stack_table,
+		    .differential = wanted->by_side };
 	const struct tacho_diagnostics *diagnostics = &profile->diagnostics;
 	const size_t top = HEADER + diagnostics->list.count * ROW;
 	struct tacho_text *out = &sink->text;

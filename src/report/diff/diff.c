@@ -5,10 +5,6 @@
 
 #include "base/clock.h"
 
-/* Standard deviations that a change must pass. Of many rows, some would pass 2 by chance. */
-#define TOTAL_NOISE 2
-#define ROW_NOISE 3
-
 #define MAX_COLUMNS_PER_INPUT 5
 
 /* What a column's `data` points to. */
@@ -17,12 +13,11 @@ struct subject {
 	unsigned input;
 };
 
-/* A row, or a total, in the baseline and in another input. */
+/* A row in the baseline and in another input. */
 struct diff_pair {
 	struct tacho_total before, after;
 	uint64_t whole_before, whole_after;
-	double variance; /* of the change */
-	bool has_event;	 /* the other input has samples of it, whatever the filters keep */
+	bool has_event; /* the other input has samples of it, whatever the filters keep */
 };
 
 static const struct subject *subject_of(const struct tacho_cell *cell)
@@ -35,26 +30,6 @@ static const struct tacho_difference_opts *opts_of(const struct tacho_cell *cell
 	return &subject_of(cell)->difference->opts;
 }
 
-/*
- * Samples fall as if at random, so the variance of their number is that number. But time off the
- * CPU is measured, and an event that is recorded each time is counted: neither is sampled.
- */
-static double variance_of(const struct tacho_difference *difference,
-			  const struct tacho_member *member, struct tacho_total amount,
-			  uint64_t on_cpu_period)
-{
-	const struct tacho_profile_event *event = &difference->profile->events.items[member->event];
-	const struct tacho_total on_cpu = difference->on_cpu[member->input];
-
-	if (event->wall && on_cpu.count)
-		return (double)on_cpu_period * (double)on_cpu.period / (double)on_cpu.count;
-	if (event->wall || !amount.count ||
-	    (event->recorded && amount.period == amount.count && !event->recorded->attr.freq &&
-	     event->recorded->attr.sample_period == 1))
-		return 0;
-	return pow((double)amount.period, 2) / (double)amount.count;
-}
-
 /* Without --children, a row's children are only its own samples. */
 static struct tacho_total amount_in(const struct tacho_report_table *table,
 				    const struct tacho_row *row, size_t input)
@@ -65,12 +40,13 @@ static struct tacho_total amount_in(const struct tacho_report_table *table,
 				     figures[TACHO_FIGURE_CHILDREN_COUNT] };
 }
 
-static double row_variance(const struct tacho_cell *cell, size_t input)
+struct tacho_change tacho_difference_of_row(const struct tacho_difference *difference,
+					    const struct tacho_report_table *table,
+					    const struct tacho_row *row, unsigned input)
 {
-	return variance_of(subject_of(cell)->difference, &cell->table->members.items[input],
-			   amount_in(cell->table, cell->row, input),
-			   tacho_row_figures(cell->table, cell->row,
-					     input)[TACHO_FIGURE_STATES + TACHO_ON_CPU]);
+	return tacho_noise_judge(&difference->row_noise[table->members.items->event][input],
+				 amount_in(table, row, 0).period,
+				 amount_in(table, row, input).period);
 }
 
 static struct diff_pair pair_of(const struct tacho_cell *cell)
@@ -84,7 +60,6 @@ static struct diff_pair pair_of(const struct tacho_cell *cell)
 		.after = amount_in(table, cell->row, input),
 		.whole_before = members[0].total.period,
 		.whole_after = members[input].total.period,
-		.variance = row_variance(cell, 0) + row_variance(cell, input),
 		.has_event = tacho_profile_total(cell->profile, members->event, input).count,
 	};
 }
@@ -97,9 +72,12 @@ static double change_of(struct diff_pair pair)
 	return (double)pair.after.period - (double)pair.before.period;
 }
 
-static bool is_noise(struct diff_pair pair, double deviations)
+static bool is_noise(const struct tacho_cell *cell)
 {
-	return fabs(change_of(pair)) <= deviations * sqrt(pair.variance);
+	const struct subject *subject = subject_of(cell);
+
+	return !tacho_change_is_real(tacho_difference_of_row(subject->difference, cell->table,
+							     cell->row, subject->input));
 }
 
 static double computed(const struct tacho_cell *cell)
@@ -236,8 +214,8 @@ static void noise_entry(const struct tacho_cell *cell, uint64_t value, struct ta
 	if (isnan(change_of(pair)))
 		return;
 	if (cell->bare)
-		tacho_text_char(out, is_noise(pair, ROW_NOISE) ? '1' : '0');
-	else if (is_noise(pair, ROW_NOISE))
+		tacho_text_char(out, is_noise(cell) ? '1' : '0');
+	else if (is_noise(cell))
 		tacho_text_char(out, '~');
 }
 
@@ -246,7 +224,7 @@ static enum tacho_colour change_colour(const struct tacho_cell *cell, uint64_t v
 	const struct diff_pair pair = pair_of(cell);
 
 	(void)value;
-	if (isnan(change_of(pair)) || is_noise(pair, ROW_NOISE))
+	if (isnan(change_of(pair)) || is_noise(cell))
 		return TACHO_PLAIN;
 	return change_of(pair) > 0 ? TACHO_RED : TACHO_GREEN;
 }
@@ -357,8 +335,11 @@ static void add_columns(struct choice *choice)
 			add_column(choice, &formula_column, input);
 		if (opts->show_periods)
 			add_column(choice, &period_column, input);
-		if (opts->show_change && opts->comparison != TACHO_CHANGE)
+		if (opts->show_change && opts->comparison != TACHO_CHANGE) {
+			if (input == opts->order && opts->by_change)
+				choice->first_to_sort = choice->count;
 			add_column(choice, &comparisons[TACHO_CHANGE], input);
+		}
 		if (opts->show_change)
 			add_column(choice, &noise_column, input);
 	}
@@ -525,18 +506,23 @@ static struct tacho_error *check_fields(const struct tacho_difference *differenc
 	return NULL;
 }
 
-static void add_up_time_on_cpu(struct tacho_difference *difference)
+static struct tacho_error *measure_noise(struct tacho_difference *difference)
 {
 	const struct tacho_profile *profile = difference->profile;
+	const unsigned inputs = difference->opts.inputs;
 
-	for (uint32_t id = 0; id < profile->entries.count; id++) {
-		const struct tacho_entry *entry = tacho_profile_entry(profile, id);
+	difference->row_noise = tacho_arena_alloc(&difference->arena, profile->events.count,
+						  sizeof(*difference->row_noise));
+	if (!difference->row_noise)
+		return tacho_error_no_memory();
+	tacho_vec_each(table, &difference->report->tables) {
+		const uint32_t event = table->members.items->event;
 
-		if (profile->events.items[entry->key.event].wall &&
-		    entry->key.state == TACHO_ON_CPU)
-			tacho_total_add(&difference->on_cpu[entry->key.input],
-					(struct tacho_total){ entry->period, entry->count });
+		for (unsigned input = 1; input < inputs; input++)
+			difference->row_noise[event][input] =
+				tacho_noise_of_parts(profile, event, input, table->rows.count);
 	}
+	return NULL;
 }
 
 struct tacho_error *tacho_difference_compute(struct tacho_difference *difference,
@@ -546,13 +532,24 @@ struct tacho_error *tacho_difference_compute(struct tacho_difference *difference
 	TACHO_TRY(check_events(profile));
 	TACHO_TRY(check_fields(difference, profile));
 	difference->profile = profile;
-	add_up_time_on_cpu(difference);
 	TACHO_TRY(tacho_report_new(difference->layout, profile, NULL, &difference->report));
 	tacho_report_keep_tables(difference->report, is_of_comparable_event);
+	TACHO_TRY(measure_noise(difference));
 	tacho_vec_each(table, &difference->report->tables)
 		if (difference->opts.baseline_only)
 			keep_paired_rows(table);
 	return tacho_report_check_filters(difference->report);
+}
+
+struct tacho_change tacho_difference_of_total(const struct tacho_difference *difference,
+					      const struct tacho_report_table *table,
+					      unsigned input)
+{
+	const struct tacho_member *members = table->members.items;
+	const struct tacho_noise noise =
+		tacho_noise_of_total(difference->profile, members->event, input);
+
+	return tacho_noise_judge(&noise, members[0].kept.period, members[input].kept.period);
 }
 
 void tacho_difference_total(const struct tacho_difference *difference,
@@ -561,28 +558,18 @@ void tacho_difference_total(const struct tacho_difference *difference,
 {
 	const struct tacho_profile *profile = difference->profile;
 	const struct tacho_member *before = table->members.items, *after = before + input;
-	const struct diff_pair pair = {
-		.before = before->kept,
-		.after = after->kept,
-		.variance = variance_of(difference, before, before->kept,
-					difference->on_cpu[0].period) +
-			    variance_of(difference, after, after->kept,
-					difference->on_cpu[input].period),
-		.has_event = tacho_profile_total(profile, after->event, input).count,
-	};
+	const struct tacho_change change = tacho_difference_of_total(difference, table, input);
 
-	if (!pair.has_event) {
+	if (!tacho_profile_total(profile, after->event, input).count) {
 		tacho_text_add(out, "no samples");
 		return;
 	}
-	if (pair.before.period)
-		tacho_text_printf(out, "%+.1f%%, ",
-				  100 * change_of(pair) / (double)pair.before.period);
+	if (before->kept.period)
+		tacho_text_printf(out, "%+.1f%%, ", 100 * change.difference / change.before);
 	tacho_text_add(out, "from ");
-	add_amount(profile, table, (double)pair.before.period, out);
+	add_amount(profile, table, (double)before->kept.period, out);
 	tacho_text_add(out, " to ");
-	add_amount(profile, table, (double)pair.after.period, out);
-	tacho_text_printf(out, " (%" PRIu64 " and %" PRIu64 " samples)%s", pair.before.count,
-			  pair.after.count,
-			  is_noise(pair, TOTAL_NOISE) ? ", within sampling noise" : "");
+	add_amount(profile, table, (double)after->kept.period, out);
+	tacho_text_printf(out, " (%" PRIu64 " and %" PRIu64 " samples)%s", before->kept.count,
+			  after->kept.count, tacho_change_is_real(change) ? "" : ", within noise");
 }

@@ -2,6 +2,7 @@
 #ifndef TACHO_REPORT_DIFF_DIFF_H
 #define TACHO_REPORT_DIFF_DIFF_H
 
+#include "report/diff/noise.h"
 #include "report/report.h"
 
 #define TACHO_MAX_COMPARED 8
@@ -22,6 +23,7 @@ struct tacho_difference_opts {
 	enum tacho_diff_compute comparison;
 	uint64_t weights[2]; /* the baseline's, and the others' */
 	bool show_periods, show_formula, show_change;
+	bool by_change;	    /* sort by the size of the change, if that is shown */
 	bool separated;	    /* for -t, where perf sets entries to the left and drops a unit */
 	bool baseline_only; /* only rows that both the baseline and another input have */
 };
@@ -34,7 +36,7 @@ struct tacho_difference {
 	/* Once it is computed. */
 	const struct tacho_profile *profile;
 	struct tacho_report *report;
-	struct tacho_total on_cpu[TACHO_MAX_COMPARED]; /* of recordings made with --wall */
+	struct tacho_noise (*row_noise)[TACHO_MAX_COMPARED]; /* by event and input */
 };
 
 /** `recording` is the baseline's, or NULL for folded text. Read `layout->opts.profile` next. */
@@ -51,7 +53,17 @@ TACHO_DEFINE_SCOPED(tacho_difference, tacho_difference_free)
 TACHO_MUST_CHECK struct tacho_error *tacho_difference_compute(struct tacho_difference *difference,
 							      struct tacho_profile *profile);
 
-/** Append how all that the filters keep of an input differs from the baseline's, in words. */
+/** How all that the filters keep of an input differs from the baseline's. */
+struct tacho_change tacho_difference_of_total(const struct tacho_difference *difference,
+					      const struct tacho_report_table *table,
+					      unsigned input);
+
+/** Likewise for one row. */
+struct tacho_change tacho_difference_of_row(const struct tacho_difference *difference,
+					    const struct tacho_report_table *table,
+					    const struct tacho_row *row, unsigned input);
+
+/** Append the change of the total, in words. */
 void tacho_difference_total(const struct tacho_difference *difference,
 			    const struct tacho_report_table *table, unsigned input,
 			    struct tacho_text *out);

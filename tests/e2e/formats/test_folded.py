@@ -176,7 +176,7 @@ def test_the_differential_flame_graph_shows_what_grew_shrank_came_and_went():
     red, blue = "hsl(6,90%,68%)", "hsl(212,90%,68%)"
     assert {path[-1]: (cost, rect.get("fill"), round(float(rect.get("width")) / 1180 * 900))
             for path, cost, rect in svg_boxes(graph) if len(path) == 2} == {
-        "same": ("100 → 100, +0%", "hsl(212,0%,89%)", 200),
+        "same": ("100 → 100, +0%, within noise", "hsl(212,0%,89%)", 200),
         "less": ("300 → 100, -66.7%", blue, 400),
         "more": ("50 → 150, +200%", red, 200),
         "gone": ("50 → 0, -100%", blue, 50),

@@ -2,12 +2,15 @@
 
 import csv
 import json
+import random
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from export_tools import svg_boxes, svg_graphs
 from harness import PROGRAMS, need, need_kernel, perf, perf_record, refusal, run, tacho
 from stack_tools import functions, sample, write_recording
 
@@ -74,9 +77,43 @@ def test_halving_all_the_work_is_said_first(counted):
 
 def test_noise_is_marked_by_the_number_of_samples(counted):
     files = counted("a", parse=10000, solve=100), counted("b", parse=10000, solve=140)
-    assert "within sampling noise" in diff(*files).splitlines()[1]
+    assert "within noise" in diff(*files).splitlines()[1]
     assert re.search(r"\+0.040 s +~ .* solve", diff(*files))
     assert not rows(files[0], counted("b", parse=10000, solve=150))["solve"]["noise"]
+
+
+def draw_profile(name, seed, speed=1, slower=None):
+    """Folded text of 500 functions, each 3% off its usual cost, and sampled at random."""
+    rng = random.Random(seed)
+    costs = [rng.gauss(1, 0.03) / (i + 1) * (1.5 if i == slower else 1) for i in range(500)]
+    samples = Counter(rng.choices(range(500), costs, k=round(5000 * sum(costs) / speed)))
+    Path(name).write_text("".join(f"main;f{i} {count}\n" for i, count in samples.items()))
+    return name
+
+
+def beyond_noise(*files):
+    """The functions that the table marks, and the frames that the flame graph colours."""
+    table = rows("--flame-graph", "d.svg", *files)
+    [graph] = svg_graphs("d.svg").values()
+    boxes = [(path, cost, rect.get("fill")) for path, cost, rect in svg_boxes(graph) if path]
+    assert len(table) == 500 and len(boxes) == 501
+    assert all(("noise" in cost) == (",0%," in fill) for _, cost, fill in boxes)
+    return ([name for name, row in table.items() if not row["noise"]],
+            [path[-1] for path, _, fill in boxes if ",0%," not in fill])
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_of_hundreds_of_functions_only_the_changed_one_is_beyond_noise(seed):
+    before = draw_profile("a", seed)
+    assert beyond_noise(before, draw_profile("b", seed + 10, speed=0.96)) == ([], [])
+    assert beyond_noise(before, draw_profile("b", seed + 10, slower=3)) == (["f3"], ["f3"])
+
+
+def test_many_samples_do_not_make_two_runs_differ():
+    Path("a").write_text("main;parse 3000000\nmain;solve 1000000\n")
+    Path("b").write_text("main;parse 3150000\nmain;solve 950000\n")
+    assert [row["noise"] for row in rows("a", "b").values()] == [1, 1]
+    assert diff("a", "b").splitlines()[1].endswith("within noise")
 
 
 def table(output):

@@ -1,0 +1,33 @@
+/* The one rule for whether a row, a frame or the total differs between two single recordings. */
+#ifndef TACHO_REPORT_DIFF_NOISE_H
+#define TACHO_REPORT_DIFF_NOISE_H
+
+#include "count/statistics.h"
+#include "profile/profile.h"
+
+/** How much chance moves the amounts of one event, from the baseline to another input. */
+struct tacho_noise {
+	double deviations;    /* standard ones, that a change must pass */
+	double run_deviation; /* of the change from one run to the next, as a share of the amount */
+	struct tacho_noise_side {
+		double whole;  /* the input's amount of the event, before any filter */
+		double period; /* of a sample; 0 where the event is counted and not sampled */
+	} sides[2];
+};
+
+/**
+ * For `tests` rows or frames that are judged together. Between two runs of one program, all of
+ * them together are noise with TACHO_CONFIDENCE. It reads every entry of a --wall recording.
+ */
+struct tacho_noise tacho_noise_of_parts(const struct tacho_profile *profile, uint32_t event,
+					uint32_t input, size_t tests);
+
+/** For the total, which is one test, and steadier than its parts. */
+struct tacho_noise tacho_noise_of_total(const struct tacho_profile *profile, uint32_t event,
+					uint32_t input);
+
+/** `before` and `after` are sums of periods. Give the result to tacho_change_is_real. */
+struct tacho_change tacho_noise_judge(const struct tacho_noise *noise, uint64_t before,
+				      uint64_t after);
+
+#endif
