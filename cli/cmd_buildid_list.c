@@ -17,9 +17,6 @@ struct buildid_list_settings {
 static const struct cli_option options[] = {
 	{ 'H', "with-hits", CLI_FLAG, AT(with_hits), .help = "only files that have samples" },
 	{ 'k', "kernel", CLI_FLAG, AT(kernel), .help = "show the running kernel's build-id" },
-	{ 'm', "kernel-maps", CLI_ABSENT, .help = "-k shows the kernel's" },
-	{ 'v', "verbose", CLI_ABSENT,
-	  .help = "what is missing from a recording is always reported" },
 	{ 0 },
 };
 

@@ -99,10 +99,6 @@ static const struct cli_option comparison_options[] = {
 	{ 'f', "force", CLI_FLAG, AT(input.force),
 	  .help = "trust files that belong to another user" },
 	{ 0, "stdio", CLI_FLAG, AT(stdio), .help = "print text, as is the default" },
-	{ 0, "stream", CLI_ABSENT, .help = "compare stacks with --children or --flame-graph" },
-	{ 0, "cycles-hist", CLI_ABSENT, .help = "use 'tacho report -b -s symbol_from,cycles'" },
-	{ 'D', "dump-raw-trace", CLI_ABSENT, .help = "use 'tacho report -D'" },
-	{ 'm', "modules", CLI_INTERNAL, .help = NULL },
 	{ 0 },
 };
 

@@ -7,7 +7,7 @@ struct help_settings {
 };
 
 static const struct cli_option options[] = {
-	{ 0, "man", CLI_FLAG, offsetof(struct help_settings, manual),
+	{ 'm', "man", CLI_FLAG, offsetof(struct help_settings, manual),
 	  .help = "write a manual page, in roff" },
 	{ 0, "complete", CLI_FLAG, offsetof(struct help_settings, complete),
 	  .help = "for shells: list what the last of the words could be" },

@@ -1,4 +1,5 @@
 /* tacho list */
+#include <errno.h>
 #include <fnmatch.h>
 
 #include "base/suggest.h"
@@ -8,6 +9,7 @@
 #include "event_listing.h"
 #include "event_options.h"
 #include "kernel/countable.h"
+#include "presets.h"
 
 #define KIND(kind) (1U << (kind))
 #define METRICS KIND(TACHO_ITEM_TABLE + 1)
@@ -16,10 +18,18 @@
 struct list_settings {
 	struct cli_event_settings events;
 	struct cli_event_listing listing;
+	const char *output;
 	bool sets, available_only;
 };
 
 #define AT(member) offsetof(struct list_settings, member)
+
+static struct tacho_error *clear_flag(void *member, const char *none)
+{
+	(void)none;
+	*(bool *)member = false;
+	return NULL;
+}
 
 static const struct cli_option options[] = {
 	{ 0, "cpus", CLI_FLAG, AT(sets), .help = "list the event sets instead" },
@@ -28,15 +38,10 @@ static const struct cli_option options[] = {
 	  .help = "leave out the events that this machine cannot count" },
 	{ 0, "no-desc", CLI_FLAG, AT(listing.no_descriptions),
 	  .help = "leave out the descriptions" },
+	{ 'd', "desc", CLI_CALL, AT(listing.no_descriptions), .help = "show them (default)",
+	  .call = clear_flag },
+	{ 'o', "output", CLI_STRING, AT(output), "FILE", .help = "print to FILE" },
 	{ 0, "raw-dump", CLI_FLAG, AT(listing.names_only), .help = "print only the names" },
-	{ 'v', "long-desc", CLI_ABSENT,
-	  .help = "the vendors' long descriptions are in their JSON files" },
-	{ 0, "details", CLI_ABSENT,
-	  .help = "codes and formulas are always shown; see also 'tacho encode'" },
-	{ 0, "deprecated", CLI_ABSENT, .help = "deprecated events are always shown, and marked" },
-	{ 0, "cputype", CLI_ABSENT,
-	  .help = "give the PMU as a pattern, such as 'tacho list cpu_atom'" },
-	{ 0, "debug", CLI_INTERNAL, .help = "" },
 	{ 0 },
 };
 
@@ -215,12 +220,23 @@ static struct tacho_error *show_sets(struct list_search *search)
 	return NULL;
 }
 
+static struct tacho_error *redirect_output(const char *path)
+{
+	TACHO_AUTOCLOSE int fd = -1;
+
+	TACHO_TRY(cli_preset_open_output(path, &fd));
+	return dup2(fd, STDOUT_FILENO) < 0 ? tacho_error_os(errno, "cannot write %s", path) : NULL;
+}
+
 static struct tacho_error *list(struct list_settings *settings, char **words)
 {
 	TACHO_LOCAL(list_search) search = { .settings = settings };
 	struct cli_event_settings host = settings->events;
 
 	host.cpu = NULL;
+	if (settings->output)
+		TACHO_TRY(redirect_output(settings->output));
+	settings->listing.width = cli_terminal_width(STDOUT_FILENO);
 	TACHO_TRY(read_patterns(&search, words));
 	TACHO_TRY(cli_event_catalog(&settings->events, &search.catalog));
 	if (settings->events.cpu)
@@ -240,7 +256,7 @@ static struct tacho_error *list(struct list_settings *settings, char **words)
 
 static int run(int argc, char **argv)
 {
-	struct list_settings settings = { .listing.width = cli_terminal_width(STDOUT_FILENO) };
+	struct list_settings settings = { 0 };
 	struct cli_operands operands;
 
 	cli_parse(&cli_command_list, argc, argv, &settings, &operands);

@@ -265,8 +265,6 @@ static const struct cli_option shared_options[] = {
 	{ 0 },
 };
 
-#define RECORD_FIRST "record with 'tacho lock record', which takes -a, -C, -G, -p and -t"
-
 static const struct cli_option contention_options[] = {
 	{ 't', "threads", CLI_FLAG, AT(by_thread), .help = "a row for each thread" },
 	{ 'l', "lock-addr", CLI_FLAG, AT(by_address), .help = "a row for each lock" },
@@ -283,19 +281,6 @@ static const struct cli_option contention_options[] = {
 	  .help = "tell stacks apart by their first N frames (default: 8)" },
 	{ 0, "stack-skip", CLI_UNSIGNED, AT(locks.opts.stack_skip), "N",
 	  .help = "look for the caller past N frames (default: 3); 0 gives the direct one" },
-	{ 'b', "use-bpf", CLI_ABSENT, .help = RECORD_FIRST },
-	{ 'a', "all-cpus", CLI_ABSENT, .help = RECORD_FIRST },
-	{ 'C', "cpu", CLI_ABSENT, .help = RECORD_FIRST },
-	{ 'p', "pid", CLI_ABSENT, .help = RECORD_FIRST },
-	{ 0, "tid", CLI_ABSENT, .help = RECORD_FIRST },
-	{ 'M', "map-nr-entries", CLI_ABSENT, .help = RECORD_FIRST },
-	{ 'G', "cgroup-filter", CLI_ABSENT, .help = RECORD_FIRST },
-	{ 0, "lock-cgroup", CLI_ABSENT, .help = RECORD_FIRST },
-	{ 'L', "lock-filter", CLI_ABSENT, .help = "use -l for a row for each lock" },
-	{ 'S', "callstack-filter", CLI_ABSENT, .help = "'tacho report' shows the waiters' stacks" },
-	{ 'o', "lock-owner", CLI_ABSENT,
-	  .help = "record with 'tacho record --wall': the holder is the thread that wakes a waiter" },
-	{ 'J', "inject-delay", CLI_ABSENT, .help = "leave it out: tacho only observes" },
 	{ 0 },
 };
 
@@ -310,7 +295,6 @@ static const struct cli_command contention_command = {
 	.groups = (const struct cli_group[]){ { "Options", contention_options, 0 },
 					      { NULL, shared_options, 0 },
 					      { NULL, cli_preset_input_options, AT(input) },
-					      { NULL, cli_preset_dump_option, 0 },
 					      { 0 } },
 };
 
@@ -337,19 +321,13 @@ static struct tacho_error *choose_events(struct tacho_catalog *catalog, struct t
 
 static int run_with(struct lock_settings *settings, int argc, char **argv)
 {
-	static const struct cli_absent_subcommand absent[] = {
-		{ "report", "use 'tacho lock contention -l'" },
-		{ "info", "use 'tacho lock contention' with -t or -l" },
-		{ "script", "use 'tacho script'" },
-		{ 0 },
-	};
 	static const char *const options[] = { "--call-graph", "fp,8", NULL };
 	TACHO_LOCAL(tacho_text) out = { 0 };
 	struct cli_operands words;
 
 	cli_parse(&cli_command_lock, argc, argv, settings, &words);
 
-	const struct cli_command *command = cli_preset_choose(&cli_command_lock, words, absent);
+	const struct cli_command *command = cli_preset_choose(&cli_command_lock, words);
 	if (command == &record_command)
 		return cli_preset_record(
 			&(struct cli_record_preset){ command, options, choose_events }, argc,
@@ -382,7 +360,6 @@ const struct cli_command cli_command_lock = {
 		    "  tacho lock contention --stack-skip 0     which code waited longest?\n",
 	.groups = (const struct cli_group[]){ { "Options", shared_options, 0 },
 					      { NULL, cli_preset_input_options, AT(input) },
-					      { NULL, cli_preset_dump_option, 0 },
 					      { 0 } },
 	.runs_command = true,
 	.run = run,

@@ -201,7 +201,6 @@ const struct cli_command cli_command_record = {
 			{ "Output", cli_record_file_options, OWN(record) },
 			{ "Series of files, and messages", output_options, 0 },
 			{ "More for each sample", cli_sample_field_options, OWN(record) },
-			{ NULL, cli_record_perf_options, 0 },
 			{ 0 } },
 	.runs_command = true,
 	.run = run,

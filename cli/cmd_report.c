@@ -139,43 +139,6 @@ static const struct cli_option output_options[] = {
 	{ 0 },
 };
 
-#define USE_ANNOTATE "use 'tacho annotate'"
-#define USE_TASK_EVENTS "use 'tacho script --show-task-events --show-mmap-events'"
-
-static const struct cli_option perf_options[] = {
-	{ 0, "disable-order", .kind = CLI_INTERNAL },
-	{ 0, "ignore-vmlinux", .kind = CLI_INTERNAL },
-	{ 'm', "modules", .kind = CLI_INTERNAL },
-	{ 0, "skip-empty", .kind = CLI_INTERNAL },
-	{ 0, "no-itrace", .kind = CLI_INTERNAL },
-	{ 'T', "threads", CLI_ABSENT, .help = "use -s pid, or 'tacho stat --per-thread'" },
-	{ 0, "tasks", CLI_ABSENT, .help = USE_TASK_EVENTS },
-	{ 0, "mmaps", CLI_ABSENT, .help = USE_TASK_EVENTS },
-	{ 0, "gtk", CLI_ABSENT, .help = "use 'tacho export -o profile.html'" },
-	{ 0, "ignore-callees", CLI_ABSENT, .help = "use -p with -x, or -g callee" },
-	{ 0, "branch-history", CLI_ABSENT, .help = "use -b" },
-	{ 0, "total-cycles", CLI_ABSENT, .help = "use -b -s symbol_from,cycles" },
-	{ 0, "stitch-lbr", CLI_ABSENT,
-	  .help = "record with --call-graph dwarf for complete stacks" },
-	{ 0, "itrace", CLI_ABSENT, .help = "perf decodes hardware traces" },
-	{ 0, "switch-on", CLI_ABSENT, .help = "use --time" },
-	{ 0, "switch-off", CLI_ABSENT, .help = "use --time" },
-	{ 0, "show-on-off-events", CLI_ABSENT, .help = "use --time" },
-	{ 0, "show-ref-call-graph", CLI_ABSENT, .help = "record stacks for each event" },
-	{ 0, "demangle-kernel", CLI_ABSENT,
-	  .help = "kernel symbols are always demangled, unless --no-demangle is given" },
-	{ 0, "samples", CLI_ABSENT, .help = "use 'tacho script' with filters" },
-	{ 0, "pretty", CLI_ABSENT, .help = "use --json or --csv" },
-	{ 'M', "disassembler-style", CLI_ABSENT, .help = USE_ANNOTATE },
-	{ 0, "objdump", CLI_ABSENT, .help = USE_ANNOTATE },
-	{ 0, "source", CLI_ABSENT, .help = USE_ANNOTATE },
-	{ 0, "asm-raw", CLI_ABSENT, .help = USE_ANNOTATE },
-	{ 0, "prefix", CLI_ABSENT, .help = USE_ANNOTATE },
-	{ 0, "prefix-strip", CLI_ABSENT, .help = USE_ANNOTATE },
-	{ 0, "percent-type", CLI_ABSENT, .help = USE_ANNOTATE },
-	{ 0 },
-};
-
 static void add_preamble(const struct tacho_report *report, struct tacho_text *out)
 {
 	const struct tacho_layout *layout = report->layout;
@@ -380,7 +343,6 @@ const struct cli_command cli_command_report = {
 			{ NULL, cli_style_options, IN(style) },
 			{ "The recording itself", cli_inspection_options, IN(inspection) },
 			{ "Symbols", cli_symbol_options, IN(input) },
-			{ NULL, perf_options, 0 },
 			{ 0 } },
 	.more_help = cli_help_columns,
 	.run = run,

@@ -24,7 +24,6 @@ struct run_settings {
 };
 
 #define OWN(member) offsetof(struct run_settings, member)
-#define ONE_FILE "use 'tacho record' for a series of files"
 
 static struct tacho_error *set_no_tree(void *member, const char *none)
 {
@@ -51,9 +50,6 @@ static const struct cli_option run_options[] = {
 	{ 'q', "quiet", CLI_FLAG, OWN(quiet), .help = "write the files, and print only errors" },
 	{ 0, "json", CLI_FLAG, OWN(json),
 	  .help = "print the summary and each warning as a line of JSON" },
-	{ 0, "switch-output", CLI_ABSENT, .help = ONE_FILE },
-	{ 0, "switch-max-files", CLI_ABSENT, .help = ONE_FILE },
-	{ 0, "timestamp-filename", CLI_ABSENT, .help = ONE_FILE },
 	{ 0 },
 };
 
@@ -407,7 +403,6 @@ const struct cli_command cli_command_run = {
 			{ "When", cli_record_time_options, OWN(record) },
 			{ "The recording", cli_record_file_options, OWN(record) },
 			{ "More for each sample", cli_sample_field_options, OWN(record) },
-			{ NULL, cli_record_perf_options, 0 },
 			{ 0 } },
 	.runs_command = true,
 	.run = run,

@@ -1,6 +1,7 @@
 /* tacho version */
 #include <errno.h>
 
+#include "build_options.h"
 #include "commands.h"
 
 static const struct cli_option options[] = {
@@ -10,9 +11,6 @@ static const struct cli_option options[] = {
 
 static int run(int argc, char **argv)
 {
-	static const char *const built_in[] = { "dwarf",   "libelf",	"libdw-dwarf-unwind",
-						"zlib",	   "lzma",	"zstd",
-						"libpfm4", "debuginfod" };
 	struct tacho_text out = { 0 };
 	bool build_options = false;
 
@@ -22,8 +20,8 @@ static int run(int argc, char **argv)
 		tacho_text_add(&out, "perf version 6.1.tacho-" TACHO_VERSION "\n");
 	else
 		tacho_text_add(&out, "tacho version " TACHO_VERSION "\n");
-	for (size_t i = 0; build_options && i < TACHO_COUNT(built_in); i++)
-		tacho_text_printf(&out, "%22s: [ on  ]\n", built_in[i]);
+	for (size_t i = 0; build_options && cli_build_option_at(i); i++)
+		cli_build_option_print(cli_build_option_at(i), &out);
 	return cli_finish(&out, NULL);
 }
 

@@ -17,10 +17,9 @@ struct tacho_error *cli_set_slowest(void *member, const char *value)
 }
 
 const struct cli_option cli_filter_options[] = {
+	CLI_DSOS_OPTION('d', AT(dsos)),
 	{ 'c', "comms", CLI_STRING, AT(comms), "NAME,...",
 	  .help = "only threads with these names; file://PATH reads a list, one a line" },
-	{ 'd', "dsos", CLI_STRING, AT(dsos), "NAME,...",
-	  .help = "only these programs and libraries, by name or path" },
 	{ 'S', "symbols", CLI_STRING, AT(symbols), "NAME,...", .help = "only these symbols" },
 	{ 0, "pid", CLI_STRING, AT(pids), "PID,...", .help = "only these processes" },
 	{ 0, "tid", CLI_STRING, AT(tids), "TID,...", .help = "only these threads" },

@@ -8,6 +8,14 @@
 /** --comms, --dsos, --symbols, --pid, --tid, --cpu and --time, for a struct tacho_filter_spec. */
 extern const struct cli_option cli_filter_options[];
 
+/** The first of those is this one, so that a command can give it another letter. */
+#define CLI_DSOS_OPTION(letter, offset)                                                            \
+	{                                                                                          \
+		letter, "dsos", CLI_STRING, offset, "NAME,...",                                    \
+			.help = "only these programs and libraries, by name or path"               \
+	}
+#define CLI_FILTER_OPTIONS_WITHOUT_DSOS (cli_filter_options + 1)
+
 TACHO_MUST_CHECK struct tacho_error *cli_set_slowest(void *member, const char *value);
 
 /** --slowest, for a struct tacho_selection at this offset. */

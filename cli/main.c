@@ -4,6 +4,7 @@
 #include "base/mapped_guard.h"
 #include "base/suggest.h"
 #include "commands.h"
+#include "perf_only.h"
 
 const struct cli_command *cli_command_at(size_t index)
 {
@@ -24,6 +25,7 @@ struct tacho_error *cli_command_find(const char *name, const struct cli_command 
 			return NULL;
 		tacho_suggest_offer(&suggest, (*out)->name);
 	}
+	TACHO_TRY(cli_perf_only_refuse("", name));
 	return tacho_suggest_advise(&suggest, tacho_error_new(TACHO_ERR_INVALID,
 							      "'tacho --help' lists the commands",
 							      "'%s' is not a tacho command", name));
@@ -63,6 +65,8 @@ int main(int argc, char **argv)
 	}
 	if (argc < 2 || is_one_of(argv[1], "-h", "--help"))
 		return cli_command_help.run(1, (char *[]){ "help", NULL });
+	if (strcmp(argv[1], "-vv") == 0)
+		return cli_command_version.run(2, (char *[]){ "version", "--build-options", NULL });
 
 	struct tacho_error *err = cli_command_find(
 		is_one_of(argv[1], "-v", "--version") ? "version" : argv[1], &command);

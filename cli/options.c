@@ -11,6 +11,7 @@
 #include "base/suggest.h"
 #include "base/vec.h"
 #include "format/input_files.h"
+#include "perf_only.h"
 #include "terminal.h"
 
 /* What getopt returns for a long option is this plus the index of its binding. */
@@ -28,6 +29,7 @@ struct options_parser {
 	TACHO_VEC(struct option) longs;
 	struct tacho_text letters;
 	struct tacho_arena names;
+	cli_option_list perf_only;
 	bool has_operands;
 };
 
@@ -37,6 +39,7 @@ static void options_parser_fini(struct options_parser *parser)
 	tacho_vec_fini(&parser->longs);
 	tacho_text_fini(&parser->letters);
 	tacho_arena_fini(&parser->names);
+	tacho_vec_fini(&parser->perf_only);
 }
 
 static int has_arg(const struct cli_option *option)
@@ -48,9 +51,18 @@ static int has_arg(const struct cli_option *option)
 	return cli_option_needs_value(option) ? required_argument : optional_argument;
 }
 
+static bool is_bound(const struct options_parser *parser, const char *name)
+{
+	tacho_vec_each(entry, &parser->longs)
+		if (entry->name[0] == name[0] && strcmp(entry->name, name) == 0)
+			return true;
+	return false;
+}
+
 static bool bind(struct options_parser *parser, struct binding binding)
 {
-	struct option entry = { binding.name, has_arg(binding.option), NULL,
+	struct option entry = { binding.name,
+				binding.negated ? no_argument : has_arg(binding.option), NULL,
 				FIRST_BINDING + (int)parser->bindings.count };
 
 	return tacho_vec_push(&parser->bindings, binding) &&
@@ -62,15 +74,43 @@ static bool add_option(struct options_parser *parser, const struct cli_option *o
 	if (option->letter)
 		tacho_text_printf(&parser->letters, "%c%.*s", option->letter, has_arg(option),
 				  "::");
-	if (!bind(parser, (struct binding){ option, member, option->name, false }))
-		return false;
-	if (option->kind != CLI_FLAG || !option->name)
-		return true;
+	return bind(parser, (struct binding){ option, member, option->name, false });
+}
 
-	const char *opposite = tacho_starts_with(option->name, "no-")
-				       ? option->name + strlen("no-")
-				       : tacho_arena_printf(&parser->names, "no-%s", option->name);
-	return opposite && bind(parser, (struct binding){ option, member, opposite, true });
+/* The command's own come first, and so prevail. */
+static bool add_perf_only(struct options_parser *parser, const char *command)
+{
+	if (!cli_perf_only_options(command, &parser->names, &parser->perf_only))
+		return false;
+	tacho_vec_each(option, &parser->perf_only)
+		if (!(option->name && is_bound(parser, option->name)) &&
+		    !add_option(parser, option, NULL))
+			return false;
+	return true;
+}
+
+/* perf negates any option. Were one of those unknown, its abbreviation might match another. */
+static bool add_opposites(struct options_parser *parser)
+{
+	for (size_t i = 0, count = parser->bindings.count; i < count; i++) {
+		struct binding binding = parser->bindings.items[i];
+
+		if (!binding.option || !binding.name)
+			continue;
+		binding.negated = true;
+		binding.name = tacho_starts_with(binding.name, "no-")
+				       ? binding.name + strlen("no-")
+				       : tacho_arena_printf(&parser->names, "no-%s", binding.name);
+		if (!binding.name || (!is_bound(parser, binding.name) && !bind(parser, binding)))
+			return false;
+	}
+	return true;
+}
+
+static bool is_refused(const struct binding *binding)
+{
+	return binding->option && (binding->option->kind == CLI_ABSENT ||
+				   (binding->negated && binding->option->kind != CLI_FLAG));
 }
 
 static bool parser_init(struct options_parser *parser, const struct cli_command *command,
@@ -83,7 +123,8 @@ static bool parser_init(struct options_parser *parser, const struct cli_command 
 		for (const struct cli_option *o = group->options; o->letter || o->name; o++)
 			if (!add_option(parser, o, settings + group->offset + o->offset))
 				return false;
-	return tacho_vec_add(&parser->longs) && !parser->letters.failed;
+	return add_perf_only(parser, command->name) && add_opposites(parser) &&
+	       tacho_vec_add(&parser->longs) && !parser->letters.failed;
 }
 
 static const struct binding *binding_for(const struct options_parser *parser, int code)
@@ -117,6 +158,9 @@ static struct tacho_error *apply(const struct binding *binding, const char *give
 	uint64_t number;
 	char *end;
 
+	if (binding->negated && is_refused(binding))
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "leave it out",
+				       "tacho has no opposite of --%s", option->name);
 	switch (option->kind) {
 	case CLI_FLAG:
 		*(bool *)binding->member = !binding->negated;
@@ -162,10 +206,9 @@ static struct tacho_error *unknown_option(const struct options_parser *parser, c
 	struct tacho_suggest suggest = { .wanted = name + strspn(name, "-") };
 	bool ambiguous = false;
 	tacho_vec_each(binding, &parser->bindings) {
-		if (binding->name) {
+		if (binding->name && !is_refused(binding))
 			tacho_suggest_offer(&suggest, binding->name);
-			ambiguous |= tacho_starts_with(binding->name, suggest.wanted);
-		}
+		ambiguous |= binding->name && tacho_starts_with(binding->name, suggest.wanted);
 	}
 	return tacho_suggest_advise(&suggest,
 				    tacho_error_new(TACHO_ERR_INVALID, NULL, "%s option %s",
@@ -243,6 +286,8 @@ void cli_parse(const struct cli_command *command, int argc, char **argv, void *s
 		cli_help(command, &text);
 		exit(cli_finish(&text, NULL));
 	}
+	if (!err && !out && optind < argc)
+		err = cli_perf_only_refuse(command->name, argv[optind]);
 	if (!err && !out && optind < argc)
 		err = tacho_error_new(TACHO_ERR_INVALID, NULL, "unexpected argument '%s'",
 				      argv[optind]);

@@ -13,7 +13,7 @@ enum cli_kind {
 	CLI_U64,      /* uint64_t */
 	CLI_DOUBLE,   /* double */
 	CLI_CALL,     /* goes to `call` */
-	CLI_ABSENT,   /* perf's, and not ours: refused by name, with `help` as the remedy */
+	CLI_ABSENT,   /* from perf_only.c: refused by name, with `help` as the remedy */
 	CLI_INTERNAL, /* only tunes how perf works inside, so it has nothing to do here */
 };
 

@@ -10,10 +10,10 @@
 #include "commands.h"
 #include "event_options.h"
 #include "kernel/access.h"
+#include "perf_only.h"
 
 const struct cli_command *cli_preset_choose(const struct cli_command *command,
-					    struct cli_operands operands,
-					    const struct cli_absent_subcommand *absent)
+					    struct cli_operands operands)
 {
 	const char *word = operands.count ? operands.words[0] : NULL;
 	struct tacho_suggest suggest = { .wanted = word };
@@ -21,12 +21,10 @@ const struct cli_command *cli_preset_choose(const struct cli_command *command,
 
 	if (word && cli_subcommand(command, word))
 		return cli_subcommand(command, word);
-	for (; word && absent->name; absent++)
-		if (strcmp(absent->name, word) == 0)
-			exit(cli_misuse(command->name,
-					tacho_error_new(TACHO_ERR_UNSUPPORTED, absent->remedy,
-							"tacho does not have perf's '%s %s'",
-							command->name, word)));
+
+	struct tacho_error *err = word ? cli_perf_only_refuse(command->name, word) : NULL;
+	if (err)
+		exit(cli_misuse(command->name, err));
 	cli_each_subcommand(each, command) {
 		const char *name = strchr((*each)->name, ' ') + 1;
 
@@ -35,11 +33,10 @@ const struct cli_command *cli_preset_choose(const struct cli_command *command,
 			tacho_suggest_offer(&suggest, name);
 	}
 
-	struct tacho_error *err =
-		word ? tacho_error_new(TACHO_ERR_INVALID, tacho_text_string(&names),
-				       "'%s' is not a subcommand of %s", word, command->name)
-		     : tacho_error_new(TACHO_ERR_INVALID, tacho_text_string(&names),
-				       "%s needs a subcommand", command->name);
+	err = word ? tacho_error_new(TACHO_ERR_INVALID, tacho_text_string(&names),
+				     "'%s' is not a subcommand of %s", word, command->name)
+		   : tacho_error_new(TACHO_ERR_INVALID, tacho_text_string(&names),
+				     "%s needs a subcommand", command->name);
 	tacho_text_fini(&names);
 	exit(cli_misuse(command->name, tacho_suggest_advise(&suggest, err)));
 }
@@ -54,13 +51,6 @@ const struct cli_option cli_preset_input_options[] = {
 	  "the recording to read; - is standard input", .call = add_path },
 	{ 'f', "force", CLI_FLAG, offsetof(struct cli_input, force),
 	  .help = "trust files that belong to another user" },
-	{ 'v', "verbose", CLI_ABSENT,
-	  .help = "what is missing from a recording is always reported" },
-	{ 0 },
-};
-
-const struct cli_option cli_preset_dump_option[] = {
-	{ 'D', "dump-raw-trace", CLI_ABSENT, .help = "use 'tacho script -D'" },
 	{ 0 },
 };
 

@@ -6,20 +6,12 @@
 
 #include "input.h"
 
-/** One of perf's subcommands that tacho lacks. A table of them ends with { 0 }. */
-struct cli_absent_subcommand {
-	const char *name, *remedy;
-};
-
 /** The subcommand that the first operand names. Exits with CLI_EXIT_USAGE if there is none. */
 const struct cli_command *cli_preset_choose(const struct cli_command *command,
-					    struct cli_operands operands,
-					    const struct cli_absent_subcommand *absent);
+					    struct cli_operands operands);
 
-/** -i for one file, -f, and the refusal of perf's -v, for a struct cli_input. */
+/** -i for one file, and -f, for a struct cli_input. */
 extern const struct cli_option cli_preset_input_options[];
-/** The refusal of the -D of sched and lock. */
-extern const struct cli_option cli_preset_dump_option[];
 
 /** An option's call, for a tacho_ids. */
 TACHO_MUST_CHECK struct tacho_error *cli_add_ids(void *ids, const char *list);

@@ -229,6 +229,9 @@ static struct tacho_error *set_clock(void *member, const char *text)
 
 const struct cli_option cli_sample_field_options[] = {
 	{ 'd', "data", CLI_FLAG, AT(sampling.addresses), .help = "the data's address and source" },
+	{ 0, "sample-mem-info", CLI_FLAG, AT(sampling.data_source), .help = "only its source" },
+	{ 0, "data-mmap", CLI_FLAG, AT(sampling.data_mappings),
+	  .help = "also record mappings that hold no code, as -d does" },
 	{ 0, "phys-data", CLI_FLAG, AT(sampling.physical_addresses),
 	  .help = "the data's physical address" },
 	{ 0, "data-page-size", CLI_FLAG, AT(sampling.data_page_size),
@@ -251,7 +254,6 @@ const struct cli_option cli_sample_field_options[] = {
 	{ 'P', "period", CLI_FLAG, AT(sampling.with_period),
 	  .help = "the period, even if it is fixed" },
 	{ 'R', "raw-samples", CLI_FLAG, AT(sampling.raw), .help = "the event's raw data" },
-	{ 'T', "timestamp", CLI_INTERNAL, .help = "the time, which is always there" },
 	{ 'k', "clockid", CLI_CALL, AT(sampling.clock), "CLOCK",
 	  "the clock for times: monotonic (default), monotonic_raw, realtime, boottime or tai",
 	  .call = set_clock },
@@ -314,43 +316,6 @@ const struct cli_option cli_record_file_options[] = {
 	  .help = "do not record build-ids either" },
 	{ 0, "buildid-all", CLI_FLAG, AT(keeping.unsampled),
 	  .help = "also list and cache binaries without samples" },
-	{ 0 },
-};
-
-#define NO_TRACES "tacho does not record hardware traces"
-
-const struct cli_option cli_record_perf_options[] = {
-	{ 0, "aio", CLI_INTERNAL, .value = "N", .takes = CLI_VALUE_ATTACHED },
-	{ 0, "threads", CLI_INTERNAL, .value = "SPEC", .takes = CLI_VALUE_ATTACHED },
-	{ 0, "affinity", CLI_INTERNAL, .value = "HOW" },
-	{ 'r', "realtime", CLI_INTERNAL, .value = "PRIORITY" },
-	{ 0, "mmap-flush", CLI_INTERNAL, .value = "SIZE" },
-	{ 0, "num-thread-synthesize", CLI_INTERNAL, .value = "N" },
-	{ 0, "proc-map-timeout", CLI_INTERNAL, .value = "MS" },
-	{ 0, "no-buffering", .kind = CLI_INTERNAL },
-	{ 0, "no-bpf-event", .kind = CLI_INTERNAL },
-	{ 0, "buildid-mmap", .kind = CLI_INTERNAL },
-	{ 0, "sample-identifier", .kind = CLI_INTERNAL },
-	{ 0, "timestamp-boundary", .kind = CLI_INTERNAL },
-	{ 0, "group", CLI_ABSENT, .help = "put the events in braces: -e '{A,B}'" },
-	{ 0, "per-thread", CLI_ABSENT, .help = "use -t, or --no-inherit" },
-	{ 's', "stat", CLI_ABSENT, .help = "use 'tacho stat --per-thread'" },
-	{ 'n', "no-samples", CLI_ABSENT, .help = "use -e dummy" },
-	{ 0, "exclude-perf", CLI_ABSENT, .help = "use --filter 'comm != \"tacho\"'" },
-	{ 0, "overwrite", CLI_ABSENT, .help = "use --switch-output=10s --switch-max-files 2" },
-	{ 0, "tail-synthesize", CLI_ABSENT,
-	  .help = "use --switch-output=10s --switch-max-files 2" },
-	{ 0, "switch-output-event", CLI_ABSENT, .help = "use --switch-output, and send SIGUSR2" },
-	{ 0, "running-time", CLI_ABSENT, .help = "'tacho stat' shows how long each event ran" },
-	{ 0, "synth", CLI_ABSENT,
-	  .help = "leave it out: threads and mappings are always recorded" },
-	{ 0, "kcore", CLI_ABSENT, .help = "leave it out: kernel symbols are kept in the cache" },
-	{ 0, "vmlinux", CLI_ABSENT, .help = "give it to 'tacho report'" },
-	{ 0, "debuginfod", CLI_ABSENT, .help = "give it to 'tacho report'" },
-	{ 'S', "snapshot", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "aux-sample", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "clang-path", CLI_ABSENT, .help = "tacho loads no BPF programs" },
-	{ 0, "clang-opt", CLI_ABSENT, .help = "tacho loads no BPF programs" },
 	{ 0 },
 };
 

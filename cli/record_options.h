@@ -48,7 +48,6 @@ extern const struct cli_option cli_record_time_options[];
 /** -o, -z, --max-size, -N and the like. */
 extern const struct cli_option cli_record_file_options[];
 /** The options of perf record that tacho refuses, or has no need of. */
-extern const struct cli_option cli_record_perf_options[];
 
 /** The groups that any recording command can have, for settings at this offset in its own. */
 #define CLI_RECORD_GROUPS(at)                                                                      \

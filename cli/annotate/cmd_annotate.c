@@ -94,17 +94,6 @@ static const struct cli_option view_options[] = {
 	{ 0, "stdio-color", CLI_CALL, AT(colour), "WHEN", "always, never or auto (default)",
 	  cli_set_colour, CLI_VALUE_NEXT },
 	{ 'q', "quiet", CLI_FLAG, AT(quiet), .help = "show no warnings" },
-	{ 0, "skip-missing", CLI_INTERNAL, .help = NULL },
-	{ 'm', "modules", CLI_INTERNAL, .help = NULL },
-	{ 0, "objdump", CLI_INTERNAL, .value = "PATH" },
-	{ 0, "tui", CLI_ABSENT,
-	  .help = "annotate prints text; for the browser, use 'tacho report --tui'" },
-	{ 0, "gtk", CLI_ABSENT, .help = "annotate prints text; omit --gtk" },
-	{ 0, "itrace", CLI_ABSENT, .help = "hardware traces are not decoded" },
-	{ 0, "ignore-vmlinux", CLI_ABSENT, .help = "choose other images with --dsos" },
-	{ 0, "demangle-kernel", CLI_ABSENT, .help = "kernel symbols are always demangled" },
-	{ 'v', "verbose", CLI_ABSENT, .help = "addresses are always shown; -P shows full paths" },
-	{ 'D', "dump-raw-trace", CLI_ABSENT, .help = "use 'tacho report -D'" },
 	{ 0 },
 };
 

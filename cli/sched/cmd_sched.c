@@ -43,20 +43,13 @@ static struct tacho_error *analyse(struct sched_settings *settings,
 
 static int run_with(struct sched_settings *settings, int argc, char **argv)
 {
-	static const struct cli_absent_subcommand absent[] = {
-		{ "map", "use 'tacho sched timehist -V -n'" },
-		{ "replay", "run the program itself again" },
-		{ "script", "use 'tacho script'" },
-		{ "stats", "use 'tacho sched timehist -s', or read /proc/schedstat" },
-		{ 0 },
-	};
 	static const char *const options[] = { "-a", NULL };
 	struct tacho_text out = { 0 };
 	struct cli_operands words;
 
 	cli_parse(&cli_command_sched, argc, argv, settings, &words);
 
-	const struct cli_command *command = cli_preset_choose(&cli_command_sched, words, absent);
+	const struct cli_command *command = cli_preset_choose(&cli_command_sched, words);
 	if (command == &record_command)
 		return cli_preset_record(
 			&(struct cli_record_preset){ command, options, choose_events }, argc,
@@ -82,10 +75,9 @@ const struct cli_command cli_command_sched = {
 	.examples = "  tacho sched record -- make\n"
 		    "  tacho sched latency                 who waited longest for a CPU?\n"
 		    "  tacho sched timehist -w -p 1234     each run and wake-up of one process\n",
-	.groups = (const struct cli_group[]){ { "Options", cli_preset_input_options,
-						SCHED_AT(input) },
-					      { NULL, cli_preset_dump_option, 0 },
-					      { 0 } },
+	.groups =
+		(const struct cli_group[]){
+			{ "Options", cli_preset_input_options, SCHED_AT(input) }, { 0 } },
 	.runs_command = true,
 	.run = run,
 	.subcommands = (const struct cli_command *const[]){ &record_command, &sched_latency_command,

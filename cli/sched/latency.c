@@ -147,6 +147,5 @@ const struct cli_command sched_latency_command = {
 	.examples = "  tacho sched latency -p -s max\n",
 	.groups = (const struct cli_group[]){ { "Options", options, 0 },
 					      { NULL, cli_preset_input_options, SCHED_AT(input) },
-					      { NULL, cli_preset_dump_option, 0 },
 					      { 0 } },
 };

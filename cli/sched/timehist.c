@@ -344,8 +344,6 @@ static struct tacho_error *set_window(void *member, const char *text)
 	return NULL;
 }
 
-#define BY_PRIORITY "'tacho script' shows the priorities of each switch"
-
 static const struct cli_option options[] = {
 	{ 's', "summary", CLI_FLAG, SCHED_AT(summary_only),
 	  .help = "show only each thread's totals" },
@@ -370,10 +368,6 @@ static const struct cli_option options[] = {
 	  "only these CPUs, such as 0,2-3", .call = cli_add_ids },
 	{ 0, "time", CLI_CALL, SCHED_AT(queues.opts.window), "START,STOP",
 	  "only this range of times, in seconds", .call = set_window },
-	{ 'I', "idle-hist", CLI_ABSENT, .help = "use -n -t 0 for the idle periods" },
-	{ 'P', "pre-migrations", CLI_ABSENT, .help = "use -w -M, and compare their times" },
-	{ 0, "prio", CLI_ABSENT, .help = BY_PRIORITY },
-	{ 0, "show-prio", CLI_ABSENT, .help = BY_PRIORITY },
 	{ 0 },
 };
 
@@ -388,7 +382,6 @@ const struct cli_command sched_timehist_command = {
 		    "  tacho sched timehist -s --state\n",
 	.groups = (const struct cli_group[]){ { "Options", options, 0 },
 					      { NULL, cli_preset_input_options, SCHED_AT(input) },
-					      { NULL, cli_preset_dump_option, 0 },
 					      { "Symbols", cli_symbol_options, SCHED_AT(input) },
 					      { 0 } },
 };

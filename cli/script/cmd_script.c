@@ -16,9 +16,6 @@ struct script_settings {
 };
 
 #define AT(member) offsetof(struct script_settings, member)
-#define NO_SCRIPTS "pipe 'tacho script --json' into your program"
-#define NO_TRACES "hardware traces are not decoded: use perf for them"
-#define NO_GUESTS "a guest's samples are shown without symbols"
 
 static struct tacho_error *set_flag(void *member, const char *value)
 {
@@ -68,41 +65,12 @@ static const struct cli_option record_options[] = {
 	{ 0, "show-cgroup-events", CLI_FLAG, AT(script.cgroups), .help = "also show cgroups" },
 	{ 0, "show-round-events", CLI_FLAG, AT(script.rounds),
 	  .help = "also show the ends of the recorder's rounds" },
-	{ 's', "script", CLI_ABSENT, .help = NO_SCRIPTS },
-	{ 'g', "gen-script", CLI_ABSENT, .help = NO_SCRIPTS },
-	{ 'l', "list", CLI_ABSENT, .help = NO_SCRIPTS },
-	{ 'a', "all-cpus", CLI_ABSENT, .help = "record with 'tacho record -a' first" },
-	{ 0, "dlfilter", CLI_ABSENT, .help = NO_SCRIPTS },
-	{ 0, "dlarg", CLI_ABSENT, .help = NO_SCRIPTS },
-	{ 0, "list-dlfilters", CLI_ABSENT, .help = NO_SCRIPTS },
-	{ 0, "switch-on", CLI_ABSENT, .help = "select a time range with --time" },
-	{ 0, "switch-off", CLI_ABSENT, .help = "select a time range with --time" },
-	{ 0, "show-on-off-events", CLI_ABSENT, .help = "select a time range with --time" },
-	{ 0, "per-event-dump", CLI_ABSENT, .help = "hide other kinds of event, as in -F sw:" },
-	{ 0, "addr-range", CLI_ABSENT, .help = "choose code with --symbols" },
-	{ 0, "itrace", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "insn-trace", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "call-trace", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "call-ret-trace", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "graph-function", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "xed", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "max-blocks", CLI_ABSENT, .help = NO_TRACES },
-	{ 0, "stitch-lbr", CLI_ABSENT, .help = "record complete stacks with --call-graph dwarf" },
-	{ 0, "guest-code", CLI_ABSENT, .help = NO_GUESTS },
-	{ 0, "guestmount", CLI_ABSENT, .help = NO_GUESTS },
-	{ 0, "guestkallsyms", CLI_ABSENT, .help = NO_GUESTS },
-	{ 0, "guestmodules", CLI_ABSENT, .help = NO_GUESTS },
-	{ 0, "guestvmlinux", CLI_ABSENT, .help = NO_GUESTS },
-	{ 0, "show-bpf-events", CLI_ABSENT, .help = "-D shows every record" },
-	{ 0, "show-text-poke-events", CLI_ABSENT, .help = "-D shows every record" },
-	{ 0, "dump-unsorted-raw-trace", CLI_ABSENT,
-	  .help = "-D shows each record with its offset" },
-	{ 0, "debug-mode", CLI_ABSENT, .help = "lost and damaged records are always reported" },
-	{ 'v', "verbose", CLI_ABSENT,
-	  .help = "what is missing from a recording is always reported" },
-	{ 0, "demangle-kernel", CLI_ABSENT, .help = "kernel symbols are always demangled" },
 	{ 0 },
 };
+
+/* Here perf's -d means something else. */
+static const struct cli_option dsos_option[] = { CLI_DSOS_OPTION(0, AT(script.filter.dsos)),
+						 { 0 } };
 
 static struct tacho_error *print(struct script_settings *settings)
 {
@@ -154,7 +122,8 @@ const struct cli_command cli_command_script = {
 			{ "Output", options, 0 },
 			{ "Other records", record_options, 0 },
 			{ "The recording itself", cli_inspection_options, AT(inspection) },
-			{ "Filters", cli_filter_options, AT(script.filter) },
+			{ "Filters", CLI_FILTER_OPTIONS_WITHOUT_DSOS, AT(script.filter) },
+			{ NULL, dsos_option, 0 },
 			{ "Symbols", cli_symbol_options, AT(input) },
 			{ 0 },
 		},

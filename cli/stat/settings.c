@@ -62,16 +62,6 @@ const struct cli_option stat_event_options[] = {
 	  .help = "do not group a metric's events" },
 	{ 0, "metric-no-merge", CLI_FLAG, AT(unshared_metrics),
 	  .help = "give each metric a group of its own" },
-	{ 'T', "transaction", CLI_ABSENT,
-	  .help = "name the events: -e tx-start,cycles-t,cycles-ct" },
-	{ 0, "cputype", CLI_ABSENT,
-	  .help = "name the kind of core in each event: cpu_core/cycles/" },
-	{ 0, "hybrid-merge", CLI_ABSENT, .help = "a metric adds them up: --metric all=cycles" },
-	{ 0, "td-level", CLI_ABSENT, .help = "name a group of the vendor's metrics: -M TopdownL2" },
-	{ 0, "smi-cost", CLI_ABSENT, .help = "count them with -e msr/smi/" },
-	{ 0, "iostat", CLI_ABSENT, .help = "use the vendor's I/O metrics, with -M" },
-	{ 'b', "bpf-prog", CLI_ABSENT, .help = "use 'bpftool prog profile'" },
-	{ 0, "bpf-counters", CLI_INTERNAL, .help = NULL },
 	{ 0 },
 };
 

@@ -71,35 +71,6 @@ static const struct cli_option recording_options[] = {
 	{ 0 },
 };
 
-#define OTHER_EVENTS "for other events, use 'tacho record -e' and then 'tacho script'"
-#define BY_TIME "record with 'tacho trace record', which takes --control and --duration"
-
-static const struct cli_option perf_options[] = {
-	{ 0, "sort-events", .kind = CLI_INTERNAL },
-	{ 0, "syscalls", .kind = CLI_INTERNAL },
-	{ 0, "proc-map-timeout", CLI_INTERNAL, .value = "MS" },
-	{ 0, "no-syscalls", CLI_ABSENT, .help = OTHER_EVENTS },
-	{ 0, "filter", CLI_ABSENT, .help = OTHER_EVENTS },
-	{ 0, "libtraceevent_print", CLI_ABSENT, .help = OTHER_EVENTS },
-	{ 'F', "pf", CLI_ABSENT, .help = "use 'tacho record -e page-faults -c 1 -d'" },
-	{ 0, "sched", CLI_ABSENT, .help = "use 'tacho sched' or 'tacho record --wall'" },
-	{ 0, "kernel-syscall-graph", CLI_ABSENT,
-	  .help = "'tacho record --wall' has the kernel's stacks of calls that wait" },
-	{ 0, "min-stack", CLI_ABSENT, .help = "choose calls with -e or --duration" },
-	{ 0, "switch-on", CLI_ABSENT, .help = BY_TIME },
-	{ 0, "switch-off", CLI_ABSENT, .help = BY_TIME },
-	{ 0, "show-on-off-events", CLI_ABSENT, .help = BY_TIME },
-	{ 0, "print-sample", CLI_ABSENT, .help = "use 'tacho trace record', then 'tacho script'" },
-	{ 0, "show-cpu", CLI_ABSENT, .help = "use 'tacho trace record', then 'tacho script'" },
-	{ 0, "tool_stats", CLI_ABSENT, .help = "leave it out: lost records are always reported" },
-	{ 0, "max-summary", CLI_ABSENT, .help = "leave it out: the longest calls come first" },
-	{ 0, "bpf-summary", CLI_ABSENT, .help = "use -s" },
-	{ 0, "map-dump", CLI_ABSENT, .help = "use bpftool" },
-	{ 0, "force-btf", CLI_ABSENT,
-	  .help = "leave it out: structs are shown by their addresses" },
-	{ 0 },
-};
-
 static const struct cli_command record_command = {
 	.name = "trace record",
 	.summary = "record system calls into perf.data, for 'trace -i'",
@@ -268,7 +239,6 @@ const struct cli_command cli_command_trace = {
 					      { NULL, cli_preset_input_options, AT(input) },
 					      { "Which calls", call_options, 0 },
 					      { "Output", output_options, 0 },
-					      { NULL, perf_options, 0 },
 					      { 0 } },
 	.runs_command = true,
 	.run = run,

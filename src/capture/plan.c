@@ -162,6 +162,7 @@ static void set_fields(struct perf_event_attr *attr, const struct tacho_sampling
 		uint64_t fields;
 	} choices[] = {
 		{ sampling->addresses, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC },
+		{ sampling->data_source, PERF_SAMPLE_DATA_SRC },
 		{ sampling->physical_addresses, PERF_SAMPLE_PHYS_ADDR },
 		{ sampling->data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE },
 		{ sampling->code_page_size, PERF_SAMPLE_CODE_PAGE_SIZE },
@@ -464,7 +465,8 @@ static struct tacho_error *add_tracking(struct tacho_plan *plan,
 		.mmap = 1,
 		.mmap2 = 1,
 		/* perf finds where an image starts, to unwind it, by its first mapping. */
-		.mmap_data = sampling->addresses || sampling->keep_stacks,
+		.mmap_data =
+			sampling->addresses || sampling->data_mappings || sampling->keep_stacks,
 		.build_id = !sampling->no_build_ids,
 		.ksymbol = 1,
 		.namespaces = sampling->namespaces,

@@ -45,6 +45,7 @@ struct tacho_sampling {
 
 	/* More for each sample. */
 	bool addresses, physical_addresses, data_page_size, code_page_size;
+	bool data_source, data_mappings; /* `addresses` implies both */
 	bool weight, transaction, cpu, raw, with_period;
 	uint64_t branches;	       /* PERF_SAMPLE_BRANCH_* */
 	uint64_t user_regs, intr_regs; /* see kernel/registers.h */

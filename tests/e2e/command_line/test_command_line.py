@@ -69,3 +69,39 @@ def test_completion(shell, line, expected):
     }[shell]
     done = run(need(shell), *command, env={"PATH": f"{TACHO.parent}:{os.environ['PATH']}"})
     assert done.stdout.split() == [expected]
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        ("probe -x ls main", "-e uprobe:"),
+        ("--debug=verbose=1 report", "perf's '--debug'"),
+        ("script record", "use 'tacho record'"),
+        ("script -d -f", "use --dsos"),
+        ("record --running true", "--running-time: tacho does not have"),
+        ("record --no-ru true", "ambiguous"),  # in perf --no-running-time, here --no-runtimes
+        ("record --no-timestamp true", "no opposite of --timestamp"),
+        ("report --no-sort", "no opposite of --sort"),
+    ],
+)
+def test_what_only_perf_has_is_refused_by_name(words, message):
+    assert message in refusal(*words.split())
+
+
+def test_what_only_tunes_perf_is_accepted_with_its_value():
+    tacho("record", "--dry-run", "-r", "1", "--aio=2", "--threads", "--affinity", "cpu", "-T", "ls")
+    assert "needs a value" in refusal("record", "--affinity")
+
+
+def test_check_feature():
+    assert tacho("check", "feature", "ZSTD,HAVE_ZLIB_SUPPORT").stdout.count(": [ on  ]  # ") == 2
+    assert "libperl: [ OFF ]" in tacho("check", "feature", "zstd,libperl", status=1).stdout
+    assert tacho("check", "-q", "feature", "zstd").stdout == ""
+    assert tacho("check", "feature", "-q", "zsdt", status=1).stderr == ""
+    assert "did you mean 'zstd'" in refusal("check", "feature", "zsdt")
+    assert tacho("-vv").stdout == tacho("version", "--build-options").stdout
+
+
+def test_list_to_a_file(tmp_path):
+    assert tacho("list", "-o", "events", "--no-desc", "-d", "sw").stdout == ""
+    assert (tmp_path / "events").read_text() == tacho("list", "sw").stdout
