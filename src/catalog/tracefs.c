@@ -19,7 +19,9 @@ static int mount_privately(void)
 /* A mode alone would open only the top directory; a group goes to every file. */
 static struct tacho_error *advise_mount(struct tacho_error *err, bool mounted, const char *path)
 {
-	return tacho_error_advise(err, "run as root, or 'sudo mount %sgid=%u,mode=750 %s%s'",
+	/* Even root cannot mount it privately before Linux 5.2, or in most containers. */
+	return tacho_error_advise(err, "%s'sudo mount %sgid=%u,mode=750 %s%s'",
+				  geteuid() == 0 ? "run " : "run as root, or ",
 				  mounted ? "-o remount," : "-t tracefs -o ", getgid(),
 				  mounted ? "" : "none ", path);
 }

@@ -69,7 +69,10 @@ struct tacho_error *tacho_access_check_syscall(void)
 
 static struct tacho_error *advise_privilege(struct tacho_error *err, int level, bool locked_out)
 {
-	const char *capability = locked_out ? "SYS_ADMIN" : "PERFMON";
+	/* CAP_PERFMON came with Linux 5.8. */
+	const bool needs_admin =
+		locked_out || tacho_sysctl("cap_last_cap", CAP_PERFMON) < CAP_PERFMON;
+	const char *capability = needs_admin ? "SYS_ADMIN" : "PERFMON";
 	char self[PATH_MAX];
 
 	/* No capability that is held in a user namespace counts. */
@@ -84,7 +87,7 @@ static struct tacho_error *advise_privilege(struct tacho_error *err, int level, 
 					  "--cap-add %s, or on the host: sudo sysctl "
 					  "kernel.perf_event_paranoid=%d",
 					  capability, capability, level);
-	if (locked_out || !tacho_proc_exe_path(0, self, sizeof(self)))
+	if (needs_admin || !tacho_proc_exe_path(0, self, sizeof(self)))
 		return tacho_error_advise(
 			err, "sudo sysctl kernel.perf_event_paranoid=%d, or run as root", level);
 	return tacho_error_advise(err,

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "kernel/access.h"
+#include "kernel/attr_features.h"
 #include "kernel/proc.h"
 
 #define MOST_PRECISE 3
@@ -31,20 +32,6 @@ static int open_exactly(const struct perf_event_attr *attr, struct tacho_event_s
 	int result = fd < 0 ? -errno : (int)fd;
 
 	return result == -EMFILE && raise_file_limit() ? open_exactly(attr, scope) : result;
-}
-
-/* Clear the next bit that an event can do without; false if none is left. */
-static bool drop_optional(struct perf_event_attr *attr)
-{
-	if (attr->exclude_guest) /* PMUs that cannot filter refuse it */
-		attr->exclude_guest = 0;
-	else if (attr->read_format & PERF_FORMAT_LOST) /* Linux 6.0 */
-		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
-	else if (attr->build_id) /* Linux 5.12 */
-		attr->build_id = 0;
-	else
-		return false;
-	return true;
 }
 
 static bool is_rejected(int result)
@@ -78,11 +65,19 @@ static int open_at_best_precision(struct perf_event_attr *attr, bool may_lower,
 static int open_leniently(struct tacho_live_event *event, struct tacho_event_scope scope)
 {
 	struct perf_event_attr attr = event->attr;
-	int result;
+	int result = open_at_best_precision(&attr, event->most_precise, scope);
 
-	do
+	if ((result == -EINVAL || result == -E2BIG) && tacho_attr_drop_missing(&attr))
 		result = open_at_best_precision(&attr, event->most_precise, scope);
-	while (is_rejected(result) && drop_optional(&attr));
+	/* PMUs that cannot filter refuse exclude_guest; Apple's, which sees no guests, needs it. */
+	if (attr.exclude_guest ? is_rejected(result)
+			       : result == -EOPNOTSUPP && !attr.exclude_host) {
+		attr.exclude_guest = !attr.exclude_guest;
+
+		const int second = open_at_best_precision(&attr, event->most_precise, scope);
+		if (!is_rejected(second))
+			result = second;
+	}
 	if (result >= 0)
 		event->attr = attr;
 	return result;
@@ -230,6 +225,8 @@ static struct tacho_error *explain(const struct perf_event_attr *attr,
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
 				       "'tacho list' shows the available events",
 				       "this machine does not support it");
+	if (result == -EINVAL || result == -E2BIG)
+		TACHO_TRY(tacho_attr_check_features(attr));
 	if (is_rejected(result))
 		return explain_rejection(attr, scope);
 	for (size_t i = 0; i < TACHO_COUNT(known); i++)

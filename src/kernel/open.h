@@ -32,7 +32,7 @@ struct tacho_event_scope {
  * Open the event, close-on-exec. *out_fd is -1, with no error, if the thread has ended.
  *
  * A fallback adds a warning, and its new name lives in `names`. Optional attr bits that the kernel
- * lacks are cleared: exclude_guest, PERF_FORMAT_LOST and build_id. The error is
+ * lacks are cleared (see attr_features.h), and exclude_guest is as the PMU demands. The error is
  * TACHO_ERR_UNSUPPORTED if this machine cannot count the event, whoever asks.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_live_event_open(struct tacho_live_event *event,

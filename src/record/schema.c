@@ -47,7 +47,8 @@ static struct perf_event_attr stored_attr(const struct tacho_schema *schema,
 /* Readers look to the first event to learn which records of threads and mappings there are. */
 static void take_on_tracking(struct perf_event_attr *attr, const struct perf_event_attr *tracking)
 {
-	attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = attr->ksymbol = 1;
+	attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = 1;
+	attr->ksymbol = tracking->ksymbol;
 	attr->mmap_data = tracking->mmap_data;
 	attr->build_id = tracking->build_id;
 	attr->namespaces = tracking->namespaces;
