@@ -93,6 +93,10 @@ static struct tacho_error *check_user_reads(void)
 			"kernel.perf_user_access is 0, so each read is a system call");
 	if (!tacho_file_line(allowed, sizeof(allowed), RDPMC_SETTING, "cpu"))
 		tacho_file_line(allowed, sizeof(allowed), RDPMC_SETTING, "cpu_core");
+	if (!*allowed && tacho_sysctl("perf_user_access", -1) < 0)
+		return tacho_error_new(
+			TACHO_ERR_UNSUPPORTED, "on AArch64, use Linux 5.17 or later",
+			"this kernel does not allow it, so each read is a system call");
 	if (*allowed == '0')
 		return tacho_error_new(TACHO_ERR_DENIED,
 				       "echo 1 | sudo tee /sys/bus/event_source/devices/cpu*/rdpmc",
