@@ -39,6 +39,7 @@ test_each_paranoid_hint_works() {
 test_the_hints_for_the_kernel_work() {
 	paranoid 2
 	echo 1 >/proc/sys/kernel/kptr_restrict
+	ulimit -l 8192 # as from Linux 5.16; with less, the first hint is about buffers
 	as_user tacho record --wall sleep 0.01 2>messages
 	follow_sysctl messages
 	as_user tacho record --wall sleep 0.01 2>messages

@@ -10,6 +10,7 @@ most_are_right() {
 }
 
 test_bpf_takes_the_frames_of_the_whole_system() {
+	need_linux 5.17
 	one_cpu
 	tacho doctor >diagnosis
 	has diagnosis "Python's frames are taken with BPF"
@@ -20,6 +21,15 @@ test_bpf_takes_the_frames_of_the_whole_system() {
 	cat /proc/$!/fdinfo/* >descriptors
 	wait $!
 	test "$(grep -c '^prog_type:' descriptors)" = 2 # the stub, and the program that it jumps to
+	most_are_right
+}
+
+test_root_gets_the_frames_with_or_without_bpf() {
+	one_cpu
+	tacho doctor >diagnosis
+	linux_from 5.17 || has diagnosis 'fix: use Linux 5.17'
+	tacho record -e cpu-clock -F 999 --call-graph dwarf,8192 python3 -S /tests/views.py 2>messages
+	lacks messages BPF
 	most_are_right
 }
 

@@ -226,8 +226,14 @@ of_region() {
 	sed -n "${2:-1}p" counts | cut -d' ' -f"$1"
 }
 
+# Before Linux 5.17 there is no such setting, and every read is a system call.
+allow_user_reads() {
+	! linux_from 5.17 || echo 1 >/proc/sys/kernel/perf_user_access
+}
+
 test_a_user_space_read_agrees_with_the_system_call() {
-	echo 1 >/proc/sys/kernel/perf_user_access
+	need_linux 5.17
+	allow_user_reads
 	paranoid 2
 	one_cpu
 	as_user region both instructions:u,cycles:u 20000000 >counts
@@ -244,14 +250,18 @@ test_a_user_space_read_agrees_with_the_system_call() {
 test_a_read_is_no_system_call_or_one_for_the_group() {
 	counted -e syscalls:sys_enter_read region many instructions,cycles 2
 	near "$(field 1)" 1000 5
-	echo 1 >/proc/sys/kernel/perf_user_access
+	allow_user_reads
 	counted -e syscalls:sys_enter_read region many instructions,cycles 2
-	test "$(field 1)" -lt 50
+	if linux_from 5.17; then
+		test "$(field 1)" -lt 50
+	else
+		near "$(field 1)" 1000 5
+	fi
 }
 
 test_a_set_that_takes_turns_is_scaled() {
 	one_cpu
-	echo 1 >/proc/sys/kernel/perf_user_access
+	allow_user_reads
 	region user $TWELVE 200000000 >counts
 	test "$(lines counts instructions)" = 12
 	while read -r value raw _; do
@@ -262,7 +272,7 @@ test_a_set_that_takes_turns_is_scaled() {
 
 test_sets_in_two_threads_are_independent() {
 	one_cpu
-	echo 1 >/proc/sys/kernel/perf_user_access
+	allow_user_reads
 	region threads instructions:u 20000000 >counts
 	near "$(of_region 1 1)" 40000000 0.01
 	near "$(of_region 1 2)" 20000000 0.01
@@ -270,7 +280,7 @@ test_sets_in_two_threads_are_independent() {
 
 test_the_child_of_a_fork_can_read_and_close_a_set() {
 	one_cpu
-	echo 1 >/proc/sys/kernel/perf_user_access
+	allow_user_reads
 	region fork instructions:u 20000000 >counts
 	near "$(of_region 1)" 20000000 0.1
 }
@@ -334,6 +344,10 @@ test_the_remedies_clear_every_obstacle() {
 	test "$(lines advice '^  no ')" = 7
 	sed -n "s/.*fix: .*sudo \(sysctl [^,]*\|mount [^']*\).*/\1/p" advice | sh -ex
 	as_user sh -c 'ulimit -l 0; tacho doctor' >advice
+	if ! linux_from 5.17; then
+		grep -A 2 '^  no .*without a system call' advice | grep 'fix: .*Linux 5.17'
+		sed -i '/without a system call/d' advice
+	fi
 	lacks advice '^  no '
 	user_counted -e syscalls:sys_enter_sync sh -c '/bin/sync; /bin/sync'
 	test "$(field 1)" = 2

@@ -33,7 +33,11 @@ test_trace_tells_a_user_what_is_needed() {
 	has calls '^   getppid +77 '
 	has calls 'filename: "/'
 	refused 'perf_event_paranoid=-1' as_user tacho sched record true
-	refused 'perf_event_paranoid=-1' as_user tacho lock record true
+	if linux_from 5.19; then
+		refused 'perf_event_paranoid=-1' as_user tacho lock record true
+	else
+		refused 'Linux 5.19' as_user tacho lock record true
+	fi
 }
 
 test_sched_sees_two_threads_share_a_cpu() {
@@ -50,6 +54,7 @@ test_sched_sees_two_threads_share_a_cpu() {
 }
 
 test_lock_sees_threads_fight_for_their_address_space() {
+	need_linux 5.19
 	tacho lock record -a system_calls mappings
 	tacho lock contention --stack-skip 0 2>callers
 	has callers ' rwsem:W +(vm_mmap_pgoff|__vm_munmap)\+0x'

@@ -8,7 +8,12 @@ causes() {
 
 test_a_lock_and_its_holder() {
 	tacho record --wall waits lock 2>messages
-	lacks messages warning
+	if linux_from 5.17; then
+		lacks messages warning
+	else
+		has messages 'only waits of about 10 ms or more get their causes.*BPF'
+		has messages 'Linux 5.17'
+	fi
 	tacho export --wakers --no-inline >folded
 	has folded ';look_up;.*;\[futex table_lock\];\[woken by helper\];.*;hold;rebuild;'
 	has folded ';\[clock_nanosleep\];\[woken by a timer\]'

@@ -11,6 +11,17 @@ paranoid() {
 	echo "$1" >/proc/sys/kernel/perf_event_paranoid
 }
 
+# linux_from VERSION: whether the kernel is that one, such as 5.17, or later.
+linux_from() {
+	uname -r | awk -F. -v major="${1%.*}" -v minor="${1#*.}" \
+		'{ exit $1 * 1000 + $2 < major * 1000 + minor }'
+}
+
+# need_linux VERSION: skip the test on an older kernel.
+need_linux() {
+	linux_from "$1" || { echo "needs Linux $1" >skipped && exit 0; }
+}
+
 # one_cpu: until the test ends. The emulator runs two busy CPUs in turn, and each one's counters and
 # clock then see the other's work.
 one_cpu() {
