@@ -34,13 +34,21 @@ struct tacho_pool {
 	struct worker workers[];
 };
 
-struct tacho_pool *tacho_pool_new(unsigned workers)
+unsigned tacho_allowed_cpus(void)
 {
 	cpu_set_t cpus;
 
-	if (!workers && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		workers = (unsigned)TACHO_MIN(CPU_COUNT(&cpus), MAX_DEFAULT_WORKERS);
-	workers = workers ? TACHO_MIN(workers, TACHO_MAX_WORKERS) : MAX_DEFAULT_WORKERS;
+	/* It fails only if there are more than the set can hold. */
+	return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus)
+							      : CPU_SETSIZE;
+}
+
+struct tacho_pool *tacho_pool_new(unsigned workers)
+{
+	const unsigned allowed = tacho_allowed_cpus();
+
+	workers = workers ? TACHO_MIN(workers, TACHO_MAX_WORKERS)
+			  : TACHO_MIN(allowed, MAX_DEFAULT_WORKERS);
 
 	struct tacho_pool *pool = calloc(1, sizeof(*pool) + workers * sizeof(pool->workers[0]));
 	if (!pool)

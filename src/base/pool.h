@@ -10,6 +10,9 @@ struct tacho_pool;
 
 typedef struct tacho_error *tacho_job(void *context, size_t job, unsigned worker);
 
+/** How many CPUs this process may use. */
+unsigned tacho_allowed_cpus(void);
+
 /** 0 workers: one for each CPU that this process may use, up to 16. NULL without memory. */
 struct tacho_pool *tacho_pool_new(unsigned workers);
 void tacho_pool_free(struct tacho_pool *pool);

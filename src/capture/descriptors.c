@@ -11,6 +11,7 @@
  */
 #define MAX_PASSES 16
 #define MAX_CLONE_NS (200 * TACHO_NS_PER_MS)
+#define TYPICAL_CYCLES_PER_S UINT64_C(3000000000)
 #define MAX_GROUP_ATTEMPTS 50
 #define MAX_GROUP_WORDS 2048 /* the kernel refuses a group that reads as more */
 
@@ -45,6 +46,30 @@ static struct tacho_error *connect_descriptor(struct tacho_descriptor *descripto
 	return NULL;
 }
 
+static bool is_at_level(const struct tacho_descriptors *descriptors,
+			const struct tacho_planned_event *event)
+{
+	return event->role != TACHO_ROLE_SAMPLES || event->level == descriptors->level;
+}
+
+/* The user's event has been opened, so this takes over its fallbacks. */
+static void settle_level(const struct tacho_plan *plan, struct tacho_planned_event *copy)
+{
+	const struct tacho_level level = plan->levels.items[copy->level];
+	struct perf_event_attr *attr = &copy->live.attr;
+
+	copy->live = plan->events.items[copy->parsed->index].live;
+	attr->sample_stack_user = level.stack_bytes;
+	attr->sample_freq = level.frequency;
+	/* To find a frequency, the kernel starts each thread with a burst that could fill a ring.
+	 */
+	if (attr->type == PERF_TYPE_HARDWARE &&
+	    (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES && copy->flexible_rate) {
+		attr->freq = 0;
+		attr->sample_period = TYPICAL_CYCLES_PER_S / level.frequency;
+	}
+}
+
 /* Adds no descriptor if the thread has ended. */
 static struct tacho_error *open_descriptor(struct tacho_descriptors *descriptors, size_t index,
 					   struct tacho_event_scope scope,
@@ -53,15 +78,22 @@ static struct tacho_error *open_descriptor(struct tacho_descriptors *descriptors
 	struct tacho_planned_event *event = &descriptors->plan->events.items[index];
 	struct tacho_descriptor descriptor = { .tid = scope.tid, .cpu = scope.cpu, .event = index };
 
+	if (event->level && !event->live.opened)
+		settle_level(descriptors->plan, event);
 	if (event->role != TACHO_ROLE_TRACKING)
-		scope.cgroup_fd =
-			tacho_target_cgroup(descriptors->sampled, event->parsed ? index : 0).fd;
+		scope.cgroup_fd = tacho_target_cgroup(descriptors->sampled,
+						      event->parsed ? event->parsed->index : 0)
+					  .fd;
 	if (!tacho_vec_reserve(&descriptors->list, 1))
 		return tacho_error_no_memory();
+
+	descriptor.on = event->live.attr.enable_on_exec;
+	event->live.attr.enable_on_exec &= is_at_level(descriptors, event);
 
 	struct tacho_error *err =
 		tacho_live_event_open(&event->live, scope, &descriptors->plan->arena,
 				      descriptors->diagnostics, &descriptor.fd);
+	event->live.attr.enable_on_exec = descriptor.on;
 	if (err)
 		return event->parsed && event->parsed->function
 			       ? tacho_probe_explain(event->parsed, err)
@@ -190,6 +222,7 @@ struct tacho_error *tacho_descriptors_open(struct tacho_descriptors *descriptors
 	struct tacho_target *tracked = descriptors->tracked;
 	size_t done = 0, awaited = 0;
 
+	pthread_mutex_init(&descriptors->lock, NULL);
 	descriptors->first_late_thread = tracked->threads.count;
 	for (unsigned pass = 1; done < tracked->threads.count; pass++) {
 		/* The newest first, as they are the likeliest to be starting others. */
@@ -217,11 +250,41 @@ static const struct tacho_planned_event *event_of(const struct tacho_descriptors
 	return &descriptors->plan->events.items[descriptor->event];
 }
 
-static void command(struct tacho_descriptor *descriptor, unsigned long request)
+static void apply(const struct tacho_descriptors *descriptors,
+		  const struct tacho_descriptor *descriptor)
 {
-	ioctl(descriptor->fd, request, 0);
-	if (descriptor->tid >= 0)
-		descriptor->unconfirmed = request;
+	const bool on =
+		descriptor->on && is_at_level(descriptors, event_of(descriptors, descriptor));
+
+	ioctl(descriptor->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static void command(struct tacho_descriptors *descriptors, struct tacho_descriptor *descriptor,
+		    bool on)
+{
+	pthread_mutex_lock(&descriptors->lock);
+	descriptor->on = on;
+	apply(descriptors, descriptor);
+	pthread_mutex_unlock(&descriptors->lock);
+	descriptor->unconfirmed = descriptor->tid >= 0;
+}
+
+bool tacho_descriptors_try_level(struct tacho_descriptors *descriptors, size_t level)
+{
+	if (pthread_mutex_trylock(&descriptors->lock) != 0)
+		return false;
+
+	const size_t old = descriptors->level;
+	descriptors->level = level;
+	tacho_vec_each(descriptor, &descriptors->list) {
+		const struct tacho_planned_event *event = event_of(descriptors, descriptor);
+
+		if (descriptor->on && event->role == TACHO_ROLE_SAMPLES &&
+		    (level == old || event->level == level || event->level == old))
+			apply(descriptors, descriptor);
+	}
+	pthread_mutex_unlock(&descriptors->lock);
+	return true;
 }
 
 void tacho_descriptors_start(struct tacho_descriptors *descriptors)
@@ -230,7 +293,7 @@ void tacho_descriptors_start(struct tacho_descriptors *descriptors)
 		const struct perf_event_attr *attr = &event_of(descriptors, descriptor)->live.attr;
 
 		if (attr->disabled && !attr->enable_on_exec)
-			command(descriptor, PERF_EVENT_IOC_ENABLE);
+			command(descriptors, descriptor, true);
 	}
 }
 
@@ -243,7 +306,7 @@ bool tacho_descriptors_switch(struct tacho_descriptors *descriptors, bool on, co
 		const struct tacho_placed_probe *probe = event_of(descriptors, descriptor)->probe;
 
 		if (!on && !name && probe && probe->roles & TACHO_PROBE_ENTRY)
-			command(descriptor, PERF_EVENT_IOC_DISABLE);
+			command(descriptors, descriptor, false);
 	}
 	tacho_vec_each(descriptor, &descriptors->list) {
 		const struct tacho_planned_event *event = event_of(descriptors, descriptor);
@@ -251,7 +314,7 @@ bool tacho_descriptors_switch(struct tacho_descriptors *descriptors, bool on, co
 		if (name ? event->parsed && (strcmp(name, event->parsed->name) == 0 ||
 					     strcmp(name, event->live.name) == 0)
 			 : event->role != TACHO_ROLE_TRACKING) {
-			command(descriptor, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+			command(descriptors, descriptor, on);
 			found = true;
 		}
 	}
@@ -275,17 +338,17 @@ void tacho_descriptors_switch_waker_stacks(struct tacho_descriptors *descriptors
 			continue;
 		ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT,
 		      on ? sample_ring(descriptors->rings, descriptor->cpu)->fd : -1);
-		command(descriptor, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+		command(descriptors, descriptor, on);
 	}
 }
 
-static bool repeat_commands(const struct tacho_descriptors *descriptors)
+static bool repeat_commands(struct tacho_descriptors *descriptors)
 {
 	bool any = false;
 
 	tacho_vec_each(descriptor, &descriptors->list)
 		if (descriptor->unconfirmed) {
-			ioctl(descriptor->fd, descriptor->unconfirmed, 0);
+			command(descriptors, descriptor, descriptor->on);
 			any = true;
 		}
 	return any;
@@ -300,7 +363,7 @@ struct tacho_error *tacho_descriptors_confirm(struct tacho_descriptors *descript
 					 TACHO_MIN(until_ns, tacho_clock_ns() + MAX_CLONE_NS)));
 	repeat_commands(descriptors);
 	tacho_vec_each(descriptor, &descriptors->list)
-		descriptor->unconfirmed = 0;
+		descriptor->unconfirmed = false;
 	return NULL;
 }
 
@@ -309,7 +372,7 @@ void tacho_descriptors_stop(struct tacho_descriptors *descriptors)
 	tacho_descriptors_switch(descriptors, false, NULL);
 	tacho_vec_each(descriptor, &descriptors->list)
 		if (event_of(descriptors, descriptor)->role == TACHO_ROLE_TRACKING)
-			command(descriptor, PERF_EVENT_IOC_DISABLE);
+			command(descriptors, descriptor, false);
 	repeat_commands(descriptors);
 }
 

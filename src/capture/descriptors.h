@@ -2,6 +2,8 @@
 #ifndef TACHO_CAPTURE_DESCRIPTORS_H
 #define TACHO_CAPTURE_DESCRIPTORS_H
 
+#include <pthread.h>
+
 #include "capture/bpf/python.h"
 #include "capture/bpf/waits.h"
 #include "capture/plan.h"
@@ -14,10 +16,11 @@ struct tacho_descriptor {
 	int cpu;
 	size_t event; /* in the plan */
 	uint64_t id;
-	unsigned long unconfirmed; /* the ioctl that last turned it on or off, or 0 */
+	bool on;	  /* or would be, at its own level */
+	bool unconfirmed; /* it has just been turned on or off */
 };
 
-/** Set the first seven members, which must outlive it, and leave the rest zero. */
+/** Set the first eight members, whose objects must outlive it, and leave the rest zero. */
 struct tacho_descriptors {
 	struct tacho_plan *plan; /* fallbacks change its events */
 	const struct tacho_rings *rings;
@@ -26,10 +29,12 @@ struct tacho_descriptors {
 	struct tacho_diagnostics *diagnostics;
 	const struct tacho_python_bpf *bpf;	 /* for the events that unwind; may be NULL */
 	const struct tacho_waits_bpf *waits_bpf; /* for context switches; may be NULL */
+	size_t level;				 /* of the plan's, to sample at */
 
 	TACHO_VEC(struct tacho_descriptor) list;
 	/** From this one on, the tracked threads may also have inherited the events of another. */
 	size_t first_late_thread;
+	pthread_mutex_t lock; /* for turning them on and off */
 };
 
 /** Open the events, also on the threads that start meanwhile. */
@@ -41,6 +46,12 @@ void tacho_descriptors_start(struct tacho_descriptors *descriptors);
 
 /** Turn sampling on or off: for one event, or all if `name` is NULL. False for an unknown name. */
 bool tacho_descriptors_switch(struct tacho_descriptors *descriptors, bool on, const char *name);
+
+/**
+ * From any thread: sample at another level, or confirm the present one. False if they are being
+ * turned on or off just now.
+ */
+bool tacho_descriptors_try_level(struct tacho_descriptors *descriptors, size_t level);
 
 /** Turn on or off the copying of wakers' complete stacks. */
 void tacho_descriptors_switch_waker_stacks(struct tacho_descriptors *descriptors, bool on);

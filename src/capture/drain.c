@@ -61,7 +61,9 @@ void tacho_drain_close(struct tacho_drain *drain)
 }
 
 struct tacho_error *tacho_drain_open(struct tacho_rings *rings,
-				     const struct tacho_recording *events, struct tacho_drain **out)
+				     const struct tacho_recording *events,
+				     struct tacho_rate_control *rate, bool is_realtime,
+				     struct tacho_drain **out)
 {
 	size_t cpus = rings->cpus.count;
 	size_t threads = TACHO_ALIGN(cpus, TACHO_CPUS_PER_DRAINER) / TACHO_CPUS_PER_DRAINER;
@@ -82,6 +84,8 @@ struct tacho_error *tacho_drain_open(struct tacho_rings *rings,
 			.cpus = rings->cpus.items + first,
 			.cpu_count = TACHO_MIN(cpus - first, TACHO_CPUS_PER_DRAINER),
 			.events = events,
+			.rate = rate,
+			.is_realtime = is_realtime,
 			.max_bytes = QUEUE_BYTES / threads,
 			.stop_fd = drain->stop_fd,
 			.alert_fd = drain->alert_fd,

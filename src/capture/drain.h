@@ -7,16 +7,21 @@
 #ifndef TACHO_CAPTURE_DRAIN_H
 #define TACHO_CAPTURE_DRAIN_H
 
+#include "capture/rate_control.h"
 #include "capture/rings.h"
 #include "format/recording.h"
 
 /** Its functions are for one thread. */
 struct tacho_drain;
 
-/** Start the threads. `events` describes what writes to the rings; both must outlive it. */
+/**
+ * Start the threads. `events` describes what writes to the rings, and `rate` may be NULL. All must
+ * outlive it.
+ */
 TACHO_MUST_CHECK struct tacho_error *tacho_drain_open(struct tacho_rings *rings,
 						      const struct tacho_recording *events,
-						      struct tacho_drain **out);
+						      struct tacho_rate_control *rate,
+						      bool is_realtime, struct tacho_drain **out);
 void tacho_drain_close(struct tacho_drain *drain);
 TACHO_DEFINE_SCOPED(tacho_drain, tacho_drain_close)
 

@@ -2,17 +2,18 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <sys/eventfd.h>
 
 #include "format/decode.h"
 #include "format/encode.h"
+#include "kernel/priority.h"
 
 #define BATCH_BYTES ((size_t)256 * 1024)
 #define MAX_SPARE_BATCHES 32
 #define BATCHES_WORTH_AN_ALERT 16
 /* Tracking rings wake it for each record; after one, they are left alone for this long. */
 #define TRACKING_PAUSE_MS 4
+#define PAUSE_WITH_RATE_CONTROL_MS 1 /* a program can start 50 threads in that time */
 
 struct tacho_drainer {
 	struct tacho_drainer_opts opts;
@@ -22,7 +23,7 @@ struct tacho_drainer {
 	pthread_mutex_t lock; /* for the rings, and all below */
 	struct tacho_batch *first, *last, *spares;
 	size_t batches_out, batches_waiting, spare_count;
-	bool has_mapping;
+	bool is_urgent;
 	struct tacho_decoder *decoder;
 	uint64_t joined[(TACHO_MAX_RECORD_SIZE + 1) / sizeof(uint64_t)];
 };
@@ -99,12 +100,17 @@ static bool copy_compactly(struct tacho_drainer *drainer, const struct perf_even
 	const struct tacho_recorded_event *event =
 		tacho_peek_event(drainer->opts.events, record, *record);
 
-	return event && event->attr.sample_type & PERF_SAMPLE_STACK_USER &&
-	       tacho_decode_sample(decoder, record, 0) == TACHO_DECODED &&
-	       tacho_encode_sample(out, event, &decoder->sample);
+	if (!event || !(event->attr.sample_type & PERF_SAMPLE_STACK_USER) ||
+	    tacho_decode_sample(decoder, record, 0) != TACHO_DECODED)
+		return false;
+	/* The stack may go on, and only the unwinder can tell whether copies must grow. */
+	drainer->is_urgent |=
+		drainer->opts.rate && decoder->sample.user_stack.size == TACHO_SHORT_COPY_BYTES;
+	return tacho_encode_sample(out, event, &decoder->sample);
 }
 
-static void empty_ring(struct tacho_drainer *drainer, struct tacho_ring *ring)
+static void empty_ring(struct tacho_drainer *drainer, struct tacho_ring *ring,
+		       struct tacho_rate_control *rate)
 {
 	const struct perf_event_header *record;
 	struct tacho_text *out;
@@ -112,11 +118,17 @@ static void empty_ring(struct tacho_drainer *drainer, struct tacho_ring *ring)
 	if (!ring->control)
 		return;
 	tacho_ring_refresh(ring);
+	if (rate)
+		tacho_rate_control_measure(rate, ring);
 	while ((record = tacho_ring_peek(ring, drainer->joined)) &&
 	       (out = find_room(drainer, record->size))) {
 		if (record->type != PERF_RECORD_SAMPLE || !copy_compactly(drainer, record, out))
 			tacho_text_append(out, record, record->size);
-		drainer->has_mapping |= record->type == PERF_RECORD_MMAP2;
+		drainer->is_urgent |= record->type == PERF_RECORD_MMAP2;
+		if (drainer->opts.rate && record->type != PERF_RECORD_SAMPLE)
+			tacho_rate_control_track(
+				drainer->opts.rate, record,
+				tacho_peek_time(drainer->opts.events, record, *record));
 		tacho_ring_release(ring, record);
 	}
 }
@@ -124,9 +136,9 @@ static void empty_ring(struct tacho_drainer *drainer, struct tacho_ring *ring)
 static void empty_rings(struct tacho_drainer *drainer)
 {
 	for (size_t i = 0; i < drainer->opts.cpu_count; i++)
-		empty_ring(drainer, &drainer->opts.cpus[i].tracking);
+		empty_ring(drainer, &drainer->opts.cpus[i].tracking, NULL);
 	for (size_t i = 0; i < drainer->opts.cpu_count; i++)
-		empty_ring(drainer, &drainer->opts.cpus[i].samples);
+		empty_ring(drainer, &drainer->opts.cpus[i].samples, drainer->opts.rate);
 }
 
 struct tacho_batch *tacho_drainer_take(struct tacho_drainer *drainer)
@@ -137,7 +149,7 @@ struct tacho_batch *tacho_drainer_take(struct tacho_drainer *drainer)
 	struct tacho_batch *batches = TACHO_STEAL(drainer->first);
 	drainer->last = NULL;
 	drainer->batches_waiting = 0;
-	drainer->has_mapping = false;
+	drainer->is_urgent = false;
 	pthread_mutex_unlock(&drainer->lock);
 	return batches;
 }
@@ -147,8 +159,10 @@ static void drain_once(struct tacho_drainer *drainer)
 	pthread_mutex_lock(&drainer->lock);
 	empty_rings(drainer);
 
-	bool urgent = drainer->has_mapping || drainer->batches_waiting >= BATCHES_WORTH_AN_ALERT;
+	bool urgent = drainer->is_urgent || drainer->batches_waiting >= BATCHES_WORTH_AN_ALERT;
 	pthread_mutex_unlock(&drainer->lock);
+	if (drainer->opts.rate)
+		tacho_rate_control_update(drainer->opts.rate);
 	if (urgent)
 		eventfd_write(drainer->opts.alert_fd, 1);
 }
@@ -160,6 +174,7 @@ static void *run(void *argument)
 	struct pollfd fds[1 + 2 * TACHO_CPUS_PER_DRAINER] = { { drainer->opts.stop_fd, POLLIN,
 								0 } };
 	struct pollfd *samples = fds + 1, *tracking = samples + cpus;
+	const int pause_ms = drainer->opts.rate ? PAUSE_WITH_RATE_CONTROL_MS : TRACKING_PAUSE_MS;
 	bool paused = false;
 
 	for (size_t i = 0; i < cpus; i++) {
@@ -169,13 +184,12 @@ static void *run(void *argument)
 			(struct pollfd){ cpu->samples.control ? cpu->samples.fd : -1, POLLIN, 0 };
 		tracking[i] = (struct pollfd){ cpu->tracking.fd, POLLIN, 0 };
 	}
-	/* Where it is allowed, so that no number of busy threads can keep this one waiting. */
-	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 });
+	tacho_priority_make_prompt();
 
 	while (!fds[0].revents) {
 		bool tracked = false;
 
-		poll(fds, 1 + (paused ? cpus : 2 * cpus), paused ? TRACKING_PAUSE_MS : -1);
+		poll(fds, 1 + (paused ? cpus : 2 * cpus), paused ? pause_ms : -1);
 		for (size_t i = 0; i < cpus && !paused; i++)
 			tracked |= tracking[i].revents != 0;
 		paused = tracked;
@@ -194,7 +208,9 @@ struct tacho_error *tacho_drainer_open(const struct tacho_drainer_opts *opts,
 		return tacho_error_no_memory();
 	drainer->opts = *opts;
 	pthread_mutexattr_init(&inheriting);
-	pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
+	/* Such a lock is handed to a waiter, which among equals may not run for a long time. */
+	if (opts->is_realtime)
+		pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
 	pthread_mutex_init(&drainer->lock, &inheriting);
 	pthread_mutexattr_destroy(&inheriting);
 

@@ -2,6 +2,7 @@
 #ifndef TACHO_CAPTURE_DRAINER_H
 #define TACHO_CAPTURE_DRAINER_H
 
+#include "capture/rate_control.h"
 #include "capture/rings.h"
 #include "format/recording.h"
 
@@ -19,9 +20,11 @@ struct tacho_drainer_opts {
 	struct tacho_cpu_rings *cpus;
 	size_t cpu_count;
 	const struct tacho_recording *events;
-	size_t max_bytes; /* in batches that have not been given back */
-	int stop_fd;	  /* the thread ends when this is readable */
-	int alert_fd;	  /* an eventfd, for tacho_drain_fd */
+	struct tacho_rate_control *rate; /* may be NULL */
+	bool is_realtime;		 /* as tacho_priority_is_realtime says */
+	size_t max_bytes;		 /* in batches that have not been given back */
+	int stop_fd;			 /* the thread ends when this is readable */
+	int alert_fd;			 /* an eventfd, for tacho_drain_fd */
 };
 
 TACHO_MUST_CHECK struct tacho_error *tacho_drainer_open(const struct tacho_drainer_opts *opts,

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "capture/probe.h"
 #include "kernel/access.h"
 #include "kernel/proc.h"
@@ -10,20 +9,9 @@
 #include "stack/unwind.h"
 
 #define KIB ((size_t)1024)
-#define SMALLEST_RING (512 * KIB)
-#define LARGEST_RING (16 * KIB * KIB)
-#define SMALLEST_STACK_COPY (16 * KIB)
 #define LEAF_STACK_BYTES 256
-/* How long a ring should last when nothing drains it, and how long it must. */
-#define WANTED_RING_MS 60
-#define NEEDED_RING_MS 7
 /* Enough for the few frames around an unlock or a write, and cheap to copy at every wake-up. */
 #define WAKER_STACK_BYTES 512
-#define MIN_SAMPLES_PER_RING 8
-/* Guesses, for the size of rings. */
-#define TYPICAL_SAMPLE_BYTES 256
-#define TYPICAL_EVENTS_PER_S 100000
-#define SYSTEM_CALLS_PER_S 1000000
 
 #define BASIC_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 /* The kernel lets a stack copy fill the record without leaving room for these. */
@@ -305,6 +293,8 @@ static struct tacho_error *configure(struct tacho_plan *plan, struct tacho_plann
 	TACHO_TRY(check_event(parsed, event->filter));
 	TACHO_TRY(apply_terms(parsed, &sampling));
 	TACHO_TRY(set_rate(attr, parsed, &sampling, diagnostics));
+	event->flexible_rate =
+		attr->freq && !sampling.frequency && !(parsed->flags & TACHO_EVENT_RATE_GIVEN);
 	attr->branch_sample_type = sampling.branches;
 	attr->inherit = !sampling.no_inherit;
 	set_fields(attr, &sampling);
@@ -546,80 +536,5 @@ struct tacho_error *tacho_plan_init(struct tacho_plan *plan, const struct tacho_
 	if (opts->target != TACHO_TARGET_CPUS)
 		make_probes_cpu_wide(plan);
 	set_common(plan, opts);
-	return NULL;
-}
-
-/* 0 if there is no telling. */
-static uint64_t samples_per_s(const struct perf_event_attr *attr)
-{
-	if (attr->freq)
-		return attr->sample_freq;
-	return tacho_attr_is_clock(attr) && attr->sample_period
-		       ? TACHO_NS_PER_S / attr->sample_period
-		       : 0;
-}
-
-size_t tacho_plan_ring_size(const struct tacho_plan *plan)
-{
-	uint64_t bytes_per_s = 0;
-	size_t size = SMALLEST_RING;
-
-	tacho_vec_each(event, &plan->events) {
-		const struct perf_event_attr *attr = &event->live.attr;
-		uint64_t rate = samples_per_s(attr);
-
-		if (!rate && event->parsed && event->parsed->system &&
-		    strcmp(event->parsed->system, "raw_syscalls") == 0)
-			rate = SYSTEM_CALLS_PER_S;
-		if (attr->sample_period)
-			bytes_per_s += (rate ? rate : TYPICAL_EVENTS_PER_S) *
-				       (TYPICAL_SAMPLE_BYTES + attr->sample_stack_user);
-	}
-	while (size < LARGEST_RING && size < bytes_per_s / 1000 * WANTED_RING_MS)
-		size *= 2;
-	return size;
-}
-
-static struct tacho_error *fit_stack(struct tacho_planned_event *event,
-				     const struct tacho_rings *rings,
-				     struct tacho_diagnostics *diagnostics)
-{
-	struct perf_event_attr *attr = &event->live.attr;
-	const size_t ring_size = rings->sample_size;
-	uint64_t rate = samples_per_s(attr) ? samples_per_s(attr) : TACHO_DEFAULT_FREQUENCY;
-	const size_t samples = TACHO_MAX(rate * NEEDED_RING_MS / 1000, MIN_SAMPLES_PER_RING);
-	const size_t room = TACHO_MAX(ring_size / samples / KIB * KIB, SMALLEST_STACK_COPY);
-
-	if (event->flexible_stack && tacho_role_is_wakeups(event->role))
-		attr->sample_stack_user = (uint32_t)TACHO_MIN(room, attr->sample_stack_user);
-	if (event->flexible_stack && room < attr->sample_stack_user) {
-		struct tacho_error *shrunk =
-			tacho_error_new(TACHO_ERR_LIMIT, NULL,
-					"with buffers of %zu KiB, %zu KiB of each stack is copied",
-					ring_size / KIB, room / KIB);
-		const bool rate_matters =
-			samples_per_s(attr) && ring_size / MIN_SAMPLES_PER_RING > room;
-
-		shrunk = tacho_rings_advise(
-			rings, samples * TACHO_ALIGN(attr->sample_stack_user, KIB), shrunk,
-			rate_matters ? "lower -F" : "use -g, which copies no stacks");
-		tacho_warn_error(diagnostics, TACHO_WARN_BUFFER_SHRUNK, NULL, shrunk);
-		attr->sample_stack_user = (uint32_t)room;
-	}
-	if (attr->sample_stack_user + TYPICAL_SAMPLE_BYTES > ring_size)
-		return tacho_rings_advise(
-			rings, 0,
-			tacho_error_new(TACHO_ERR_INVALID, NULL,
-					"a stack of %u bytes does not fit in a buffer of %zu KiB",
-					attr->sample_stack_user, ring_size / KIB),
-			"copy less with --call-graph dwarf,BYTES");
-	return NULL;
-}
-
-struct tacho_error *tacho_plan_fit(struct tacho_plan *plan, const struct tacho_rings *rings,
-				   struct tacho_diagnostics *diagnostics)
-{
-	tacho_vec_each(event, &plan->events)
-		TACHO_TRY(fit_stack(event, rings, diagnostics));
 	return NULL;
 }

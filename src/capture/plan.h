@@ -5,7 +5,7 @@
 #include <tacho/event.h>
 
 #include "capture/calls/timed.h"
-#include "capture/rings.h"
+#include "capture/levels.h"
 #include "capture/sampling.h"
 #include "capture/wakeups.h"
 #include "kernel/open.h"
@@ -35,6 +35,9 @@ struct tacho_planned_event {
 	bool unwinds;	     /* its stack copies become callchains */
 	bool only_leaf;	     /* but they only complete the kernel's */
 	bool flexible_stack; /* the size of those copies is ours to choose */
+	bool flexible_rate;  /* and so is its frequency */
+	/** Of a plan's levels. At any but the first, this is a copy of one of the user's events. */
+	size_t level;
 };
 
 static inline bool tacho_role_is_wakeups(enum tacho_event_role role)
@@ -45,7 +48,8 @@ static inline bool tacho_role_is_wakeups(enum tacho_event_role role)
 /** All zeros is empty. */
 struct tacho_plan {
 	TACHO_VEC(struct tacho_planned_event) events;
-	size_t chosen; /* how many are the user's */
+	size_t chosen;		    /* how many are the user's */
+	struct tacho_levels levels; /* none if the user's events always sample alike */
 	struct tacho_wakeup_format wakeups;
 	struct tacho_arena arena;
 };
@@ -64,13 +68,5 @@ TACHO_MUST_CHECK struct tacho_error *tacho_plan_init(struct tacho_plan *plan,
 						     const struct tacho_plan_opts *opts,
 						     struct tacho_diagnostics *diagnostics);
 void tacho_plan_fini(struct tacho_plan *plan);
-
-/** The size of ring in which one CPU's samples can wait for a drainer that is held up. */
-size_t tacho_plan_ring_size(const struct tacho_plan *plan);
-
-/** Settle the size of stack copies for the rings that could be had. */
-TACHO_MUST_CHECK struct tacho_error *tacho_plan_fit(struct tacho_plan *plan,
-						    const struct tacho_rings *rings,
-						    struct tacho_diagnostics *diagnostics);
 
 #endif

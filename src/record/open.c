@@ -3,9 +3,11 @@
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 
+#include "base/pool.h"
 #include "catalog/catalog.h"
 #include "kernel/access.h"
 #include "kernel/host.h"
+#include "kernel/priority.h"
 #include "kernel/topology.h"
 #include "kernel/tracing.h"
 #include "record/recorder_state.h"
@@ -17,6 +19,7 @@ void tacho_recorder_close(struct tacho_recorder *recorder)
 	tacho_child_fini(&recorder->child);
 	tacho_output_fini(&recorder->output);
 	tacho_drain_close(recorder->drain);
+	tacho_rate_control_free(recorder->rate);
 	tacho_descriptors_fini(&recorder->descriptors);
 	tacho_rings_fini(&recorder->rings);
 	tacho_rewriter_free(recorder->rewriter);
@@ -106,7 +109,8 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 	};
 
 	TACHO_TRY(tacho_rings_init(&recorder->rings, &rings, recorder->diagnostics));
-	TACHO_TRY(tacho_plan_fit(&recorder->plan, &recorder->rings, recorder->diagnostics));
+	TACHO_TRY(tacho_plan_fit(&recorder->plan, &recorder->rings, recorder->contention,
+				 recorder->diagnostics));
 	/* Without BPF, Python's frames are read just after each sample. */
 	if (tacho_sampling_reads_runtimes(&opts->sampling))
 		tacho_error_free(tacho_python_bpf_open(&recorder->python, &recorder->bpf));
@@ -120,8 +124,14 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 		.diagnostics = recorder->diagnostics,
 		.bpf = recorder->bpf,
 		.waits_bpf = recorder->waits_bpf,
+		.level = tacho_levels_choose(&recorder->plan.levels,
+					     tacho_contention_wait_ms(recorder->contention), false),
 	};
-	return tacho_descriptors_open(&recorder->descriptors);
+	TACHO_TRY(tacho_descriptors_open(&recorder->descriptors));
+	if (recorder->plan.levels.count && !(recorder->rate = tacho_rate_control_new(
+						     &recorder->descriptors, recorder->contention)))
+		return tacho_error_no_memory();
+	return NULL;
 }
 
 static void warn_of_limits(const struct tacho_recorder *recorder)
@@ -241,17 +251,23 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 		TACHO_TRY(find_wakeups(recorder, &plan.wakeups));
 	TACHO_TRY(tacho_plan_init(&recorder->plan, &plan, recorder->diagnostics));
 	TACHO_TRY(fork_command(recorder));
+	recorder->contention =
+		(struct tacho_contention){ .matters = !tacho_priority_is_realtime(),
+					   .threads = recorder->sampled.threads.count,
+					   .cpus = tacho_allowed_cpus() };
 	TACHO_TRY(open_events(recorder));
 	TACHO_TRY(tacho_exit_watch_init(&recorder->exit_watch, &recorder->sampled,
 					!opts->sampling.no_inherit));
 	warn_of_limits(recorder);
 
 	TACHO_TRY(tacho_schema_init(&recorder->schema, &recorder->descriptors, &opts->sampling));
-	TACHO_TRY(tacho_drain_open(&recorder->rings, &recorder->schema.live, &recorder->drain));
+	TACHO_TRY(tacho_drain_open(&recorder->rings, &recorder->schema.live, recorder->rate,
+				   !recorder->contention.matters, &recorder->drain));
 	TACHO_TRY(tacho_rewriter_new(&recorder->schema, &opts->sampling, &opts->keeping,
 				     recorder->diagnostics, &recorder->rewriter));
 	tacho_rewriter_set_python(recorder->rewriter, &recorder->python, recorder->bpf);
 	tacho_rewriter_set_waits(recorder->rewriter, recorder->waits_bpf);
+	tacho_rewriter_set_rate_control(recorder->rewriter, recorder->rate);
 	TACHO_TRY(describe(recorder));
 	return tacho_output_begin(&recorder->output);
 }

@@ -189,7 +189,8 @@ struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder)
 	} else {
 		TACHO_TRY(pass(recorder));
 		if (tacho_rewriter_runtime_seen_ns(recorder->rewriter) ||
-		    looks_at_sleepers(recorder))
+		    looks_at_sleepers(recorder) ||
+		    (recorder->rate && tacho_rate_control_is_urgent(recorder->rate)))
 			TACHO_TRY(pass(recorder));
 	}
 	return looks_at_sleepers(recorder) ? tacho_rewriter_look(recorder->rewriter) : NULL;
@@ -371,6 +372,8 @@ struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder, boo
 
 	struct tacho_recorded_file file = { .totals = tacho_rewriter_totals(recorder->rewriter) };
 	TACHO_TRY(account_for_loss(recorder, last, &file.totals));
+	if (last && recorder->rate)
+		tacho_rate_control_explain(recorder->rate, recorder->diagnostics);
 	TACHO_TRY(set_sample_times(&recorder->schema.stored, &file.totals));
 	TACHO_TRY(tacho_rewriter_close_file(recorder->rewriter));
 	TACHO_TRY(tacho_output_end(&recorder->output, &file.output));

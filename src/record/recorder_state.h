@@ -34,6 +34,8 @@ struct tacho_recorder {
 	struct tacho_waits_bpf *waits_bpf; /* likewise */
 	struct tacho_descriptors descriptors;
 	struct tacho_schema schema;
+	struct tacho_contention contention;
+	struct tacho_rate_control *rate; /* NULL if the plan has no levels */
 	struct tacho_drain *drain;
 	struct tacho_rewriter *rewriter;
 	struct tacho_output output;

@@ -39,6 +39,7 @@ struct tacho_rewriter {
 	uint32_t next_look;
 	struct tacho_duplicates duplicates;
 	struct tacho_moved_text moved_text;
+	struct tacho_rate_control *rate;
 	clockid_t clock;
 	struct tacho_file_totals totals;
 	uint64_t position, newest_ns;
@@ -158,6 +159,12 @@ void tacho_rewriter_set_waits(struct tacho_rewriter *rewriter, struct tacho_wait
 	rewriter->wall.known_stacks.bpf = bpf;
 	if (bpf && uname(&host) == 0)
 		rewriter->wall.known_stacks.cpu = tacho_arch_find(host.machine);
+}
+
+void tacho_rewriter_set_rate_control(struct tacho_rewriter *rewriter,
+				     struct tacho_rate_control *rate)
+{
+	rewriter->rate = rate;
 }
 
 uint64_t tacho_rewriter_wakeups(const struct tacho_rewriter *rewriter)
@@ -336,6 +343,11 @@ static struct tacho_error *unwind(struct tacho_rewriter *rewriter, const struct 
 						 &chain));
 	else
 		TACHO_TRY(tacho_chain_build(&rewriter->chains, live, view, &chain));
+	if (rewriter->rate && route->reaches_far && live->user_regs.values)
+		tacho_rate_control_learn(rewriter->rate, live,
+					 tacho_unwinder_stack_used(rewriter->chains.unwinder),
+					 chain.end == TACHO_STACK_COPY_ENDED &&
+						 live->user_stack.size >= TACHO_SHORT_COPY_BYTES);
 	sample->callchain = chain.words;
 	sample->callchain_depth = TACHO_MIN(chain.count, MAX_FRAMES);
 	set_stack_end(record, chain.count > MAX_FRAMES ? TACHO_STACK_TOO_DEEP : chain.end);

@@ -5,6 +5,7 @@
 #ifndef TACHO_RECORD_REWRITER_H
 #define TACHO_RECORD_REWRITER_H
 
+#include "capture/rate_control.h"
 #include "kernel/target.h"
 #include "record/cache_writer.h"
 #include "record/schema.h"
@@ -40,6 +41,10 @@ struct tacho_waits_bpf;
 
 /** Likewise; it may be NULL. */
 void tacho_rewriter_set_waits(struct tacho_rewriter *rewriter, struct tacho_waits_bpf *bpf);
+
+/** What to tell how much of their stacks samples need; it may be NULL. */
+void tacho_rewriter_set_rate_control(struct tacho_rewriter *rewriter,
+				     struct tacho_rate_control *rate);
 
 /** How many wake-ups have been taken in. */
 uint64_t tacho_rewriter_wakeups(const struct tacho_rewriter *rewriter);

@@ -145,7 +145,7 @@ size_t tacho_schema_stored_index(const struct tacho_plan *plan, size_t event)
 
 	if (role == TACHO_ROLE_SWITCHES || tacho_role_is_wakeups(role))
 		return plan->chosen;
-	return role == TACHO_ROLE_SAMPLES ? event : 0;
+	return role == TACHO_ROLE_SAMPLES ? plan->events.items[event].parsed->index : 0;
 }
 
 static struct tacho_error *add_route(struct tacho_schema *schema, const struct tacho_plan *plan,

@@ -67,10 +67,16 @@ const struct tacho_arch *tacho_unwinder_arch(const struct tacho_unwinder *unwind
 	return unwinder->cpu;
 }
 
+uint64_t tacho_unwinder_stack_used(const struct tacho_unwinder *unwinder)
+{
+	return unwinder->stack_used;
+}
+
 void tacho_unwinder_set_moment(struct tacho_unwinder *unwinder, uint64_t time_ns, int32_t live_tid)
 {
 	unwinder->time_ns = time_ns;
 	unwinder->live_tid = live_tid;
+	unwinder->stack_used = 0;
 
 	const uint64_t lifetime_ns =
 		unwinder->doubts_generated ? DOUBTED_LIFETIME_NS : GENERATED_LIFETIME_NS;

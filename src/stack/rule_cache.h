@@ -33,6 +33,7 @@ struct tacho_unwinder {
 	uint64_t time_ns, generated_since_ns;
 	int32_t live_tid;
 	bool doubts_generated; /* one of its rules has led astray */
+	uint64_t stack_used;
 	struct tacho_far_memory far;
 	uint64_t own_chain[256]; /* in place of the kernel's */
 

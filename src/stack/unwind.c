@@ -1,6 +1,7 @@
 #include "stack/unwind.h"
 
 #include "stack/kernel_chain.h"
+#include "stack/rule_cache.h"
 #include "stack/search/search.h"
 
 #define FETCH_AHEAD_BYTES 1024
@@ -13,6 +14,8 @@ static void fetch_stack(struct tacho_walk *walk)
 	const uint64_t at = frame->values[frame->cpu->sp] - frame->stack_addr;
 	const uint64_t end = TACHO_MIN(at + FETCH_AHEAD_BYTES, frame->stack.size);
 
+	if (at <= UINT16_MAX)
+		walk->unwinder->stack_used = at;
 	for (walk->fetched = TACHO_MAX(walk->fetched, at); walk->fetched < end;
 	     walk->fetched += CACHE_LINE_BYTES)
 		__builtin_prefetch((const char *)frame->stack.data + walk->fetched);

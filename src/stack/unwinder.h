@@ -26,6 +26,9 @@ const struct tacho_arch *tacho_unwinder_arch(const struct tacho_unwinder *unwind
  */
 void tacho_unwinder_set_moment(struct tacho_unwinder *unwinder, uint64_t time_ns, int32_t live_tid);
 
+/** How far up its copy of the stack that sample's frames have been found. */
+uint64_t tacho_unwinder_stack_used(const struct tacho_unwinder *unwinder);
+
 /** For the walks that start from now on. */
 void tacho_unwinder_set_far_memory(struct tacho_unwinder *unwinder, struct tacho_far_memory far);
 

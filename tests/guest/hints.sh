@@ -72,11 +72,11 @@ test_the_hints_for_locked_memory_work() {
 
 test_a_larger_buffer_is_advised_with_the_limit_that_forbids_it() {
 	paranoid 1
-	as_user sh -c 'ulimit -l 0; tacho record --call-graph dwarf true' 2>messages
+	as_user sh -c 'ulimit -l 0; tacho record -F 4000 --call-graph dwarf true' 2>messages
 	has messages 'of each stack is copied'
 	size=$(hinted_size messages)
 	follow_sysctl messages
-	as_user sh -c "ulimit -l 0; tacho record -v -m $size --call-graph dwarf true" 2>messages
+	as_user sh -c "ulimit -l 0; tacho record -v -m $size -F 4000 --call-graph dwarf true" 2>messages
 	has messages "buffer has ${size%K} KiB"
 	lacks messages 'of each stack is copied'
 }
