@@ -38,7 +38,7 @@ def test_shallow_stacks_get_the_full_rate_until_they_grow(crowd):
     shallow, deep = under("shallow"), under("deep")
     assert FULL_RATE_NS in {sample["period"] for sample in shallow}
     assert complete_share(shallow) == 1
-    assert complete_share(deep[len(deep) * 3 // 4 :]) == 1
+    assert complete_share(deep[-(len(deep) // 4):]) == 1
     # Two levels at once would double this, and none would leave a hole.
     assert sum(sample["period"] for sample in shallow + deep) == pytest.approx(1.4e9, rel=0.2)
 
