@@ -356,8 +356,12 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	script_fail(&script, tacho_stream_run(stream, &tool, &script));
 	script_fail(&script, flush(&script));
 	tacho_truncations_warn(&script.truncations, &stream->diagnostics);
-	tacho_filter_explain(script.filter, &stream->diagnostics);
-	if (script.failure || script.has_printed)
+
+	/* Programs cut a recording into slices, of which some are empty, and heed any message. */
+	const bool is_slice = options->filter.time || options->filter.cpus;
+	if (!is_slice || isatty(STDERR_FILENO))
+		tacho_filter_explain(script.filter, &stream->diagnostics);
+	if (script.failure || script.has_printed || is_slice)
 		return TACHO_STEAL(script.failure);
 	cli_show_diagnostics_as(&stream->diagnostics, options->json);
 	return tacho_error_new(TACHO_ERR_NOT_FOUND, "'tacho report --stats' lists what is there",

@@ -99,39 +99,23 @@ static struct tacho_json json_writer(struct stat_output *output)
 	return (struct tacho_json){ &output->text, output->within_line, .spaced = true };
 }
 
-/* Among lines that a program will parse, a warning is one more line of that form. */
-static void add_warning(struct stat_output *output, const struct tacho_error *warning)
+/* Programs that parse -x and -j take every line for a count. */
+static bool may_warn(const struct stat_output *output)
 {
-	const char *remedy = tacho_error_remedy(warning);
-
-	if (output->json) {
-		stat_output_field(output, "warning");
-		tacho_text_json(&output->text, tacho_error_cause(warning));
-
-		struct tacho_json json = json_writer(output);
-		tacho_json_warning(&json, warning);
-	} else {
-		tacho_text_add(&output->text, "# warning: ");
-		tacho_text_name(&output->text, tacho_error_cause(warning));
-		tacho_text_add(&output->text, remedy ? "\n# hint: " : "");
-		tacho_text_name(&output->text, remedy ? remedy : "");
-	}
-	stat_output_end_line(output);
+	return output->fd != STDERR_FILENO || stat_output_is_table(output) || output->verbosity ||
+	       isatty(STDERR_FILENO);
 }
 
 struct tacho_error *stat_output_flush(struct stat_output *output)
 {
-	const bool among_fields = output->fd == STDERR_FILENO && !stat_output_is_table(output);
 	const char *name = output->path ? output->path : "the counts";
 
 	if (output->quiet) {
 		output->text.length = 0;
 		return NULL;
 	}
-	while (among_fields && output->diagnostics_shown < output->diagnostics.list.count)
-		add_warning(output, output->diagnostics.list.items[output->diagnostics_shown++]);
 	TACHO_TRY(tacho_text_flush(&output->text, (int)output->fd, name));
-	while (output->diagnostics_shown < output->diagnostics.list.count)
+	while (may_warn(output) && output->diagnostics_shown < output->diagnostics.list.count)
 		cli_warn_as(output->diagnostics.list.items[output->diagnostics_shown++],
 			    output->json);
 	return NULL;

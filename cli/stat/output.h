@@ -10,7 +10,7 @@
 /** The options, over STAT_OUTPUT_DEFAULTS, and then the state. */
 struct stat_output {
 	const char *separator, *path;
-	unsigned fd;
+	unsigned fd, verbosity;
 	bool json, append, quiet, big_numbers, metrics_only, clear, plain_summary, show_threads;
 
 	struct tacho_text text;
@@ -41,7 +41,7 @@ static inline bool stat_output_is_table(const struct stat_output *output)
 	return !output->json && !output->separator;
 }
 
-/** Write the text, and then the diagnostics that are new. */
+/** Write the text, and then the diagnostics that are new, unless a parser would meet them. */
 TACHO_MUST_CHECK struct tacho_error *stat_output_flush(struct stat_output *output);
 
 /** Append a name, so that it stays one field in this form. In JSON it gets its quotes. */

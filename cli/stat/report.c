@@ -31,6 +31,10 @@ static void add_title(const struct tacho_recording *recording, struct tacho_text
 {
 	struct tacho_cursor cur = tacho_recording_feature(recording, TACHO_FEATURE_CMDLINE);
 
+	if (recording->pipe_form) {
+		tacho_text_add(out, "'pipe'");
+		return;
+	}
 	tacho_text_char(out, '\'');
 	for (uint32_t left = tacho_cursor_u32(&cur); left && !cur.overrun; left--) {
 		struct tacho_cursor word = tacho_cursor_slice(&cur, tacho_cursor_u32(&cur));

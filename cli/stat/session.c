@@ -76,8 +76,8 @@ static struct tacho_error *open_store(struct stat_session *session)
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "pipe it to 'tacho stat report -i -', or name a file",
 				       "a recording cannot go to a terminal");
-	return tacho_count_store_open(&session->store, &session->counts, &session->target, config,
-				      &output, session->command_line);
+	return tacho_count_store_open(&session->store, &session->counts, session->catalog,
+				      &session->target, config, &output, session->command_line);
 }
 
 static struct tacho_error *print_interval(struct stat_session *session)
@@ -166,7 +166,7 @@ struct tacho_error *stat_session_run(struct stat_session *session, char *const *
 		sync();
 	TACHO_TRY(tacho_counts_run(&session->counts, &session->target, &opts,
 				   &settings->output.diagnostics, &session->result));
-	if (settings->verbosity)
+	if (settings->output.verbosity)
 		print_readings(&session->counts);
 	if (settings->recording && !settings->interval_ms)
 		TACHO_TRY(tacho_count_store_round(&session->store, &session->counts, true));

@@ -108,8 +108,8 @@ const struct cli_option stat_run_options[] = {
 	{ 0, "post", CLI_STRING, AT(after), "COMMAND",
 	  .help = "a shell command to run after each run" },
 	{ 'S', "sync", CLI_FLAG, AT(sync), .help = "call sync before each run" },
-	{ 'v', "verbose", CLI_COUNTER, AT(verbosity),
-	  .help = "also show each raw count, and its times enabled and running" },
+	{ 'v', "verbose", CLI_COUNTER, AT(output.verbosity),
+	  .help = "also show each raw count and its times, and warnings even among -x or -j" },
 	{ 0 },
 };
 

@@ -22,7 +22,7 @@ struct stat_shown {
 
 struct stat_settings {
 	TACHO_VEC(struct stat_event_option) events;
-	unsigned details, verbosity;
+	unsigned details;
 	bool no_events, one_group, all_user, all_kernel, no_inherit, unmerged;
 	bool ungrouped_metrics, unshared_metrics;
 	const char *each_cgroup;

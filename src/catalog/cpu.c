@@ -66,7 +66,7 @@ static const struct tacho_cpu_names known[] = {
 	{ "0x00000000.*", "arm/armv8-pmuv3-common", "" },
 };
 
-static void identify_host(char *id, const char *sysfs)
+static void identify_host(char *id, const char *sysfs, bool as_recorded)
 {
 #if defined(__x86_64__) || defined(__i386__)
 	unsigned vendor[3] = { 0 }, signature = 0, unused;
@@ -80,13 +80,19 @@ static void identify_host(char *id, const char *sysfs)
 		model |= (signature >> 16 & 0xf) << 4;
 	if (family == 15)
 		family += signature >> 20 & 0xff;
-	snprintf(id, TACHO_CPU_ID_BYTES, "%.12s-%u-%X-%X", (const char *)vendor, family, model,
-		 signature & 0xf);
+	snprintf(id, TACHO_CPU_ID_BYTES, as_recorded ? "%.12s,%u,%u,%u" : "%.12s-%u-%X-%X",
+		 (const char *)vendor, family, model, signature & 0xf);
 #else
+	(void)as_recorded;
 	if (!tacho_file_line(id, TACHO_CPU_ID_BYTES,
 			     "%s/devices/system/cpu/cpu0/regs/identification/midr_el1", sysfs))
 		*id = '\0';
 #endif
+}
+
+void tacho_cpu_header_id(char id[TACHO_CPU_ID_BYTES])
+{
+	identify_host(id, "/sys", true);
 }
 
 /* Spell an id as mapfiles do; false if the text is no id. */
@@ -114,7 +120,7 @@ void tacho_cpu_init(struct tacho_cpu *cpu, const char *text, const char *sysfs)
 
 	*cpu = (struct tacho_cpu){ .host = !text };
 	if (!text) {
-		identify_host(host, sysfs);
+		identify_host(host, sysfs, false);
 		spell_id(host, cpu->id);
 	} else if (!spell_id(text, cpu->id)) {
 		cpu->name = text;

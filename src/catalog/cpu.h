@@ -16,6 +16,9 @@ struct tacho_cpu {
 /** Take a set's name or an id; `text` must outlive *out. If it is NULL, take this machine's CPU. */
 void tacho_cpu_init(struct tacho_cpu *cpu, const char *text, const char *sysfs);
 
+/** This machine's id as perf.data has it, such as "GenuineIntel,6,85,4"; empty if unknown. */
+void tacho_cpu_header_id(char id[TACHO_CPU_ID_BYTES]);
+
 /** Whether a regular expression from a mapfile matches the whole id, with or without stepping. */
 bool tacho_cpu_matches(const struct tacho_cpu *cpu, const char *pattern);
 

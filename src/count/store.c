@@ -1,7 +1,9 @@
 /* Writing counts to perf.data. */
 #include "count/stored.h"
 
+#include "catalog/catalog.h"
 #include "kernel/host.h"
+#include "kernel/tracing.h"
 
 /* The kernel's ids would do, but an event that did not open has none. */
 static uint64_t id_of(const struct tacho_counts *counts, const struct tacho_counter *counter)
@@ -72,18 +74,37 @@ static struct tacho_error *add_preamble(struct tacho_count_store *store,
 	return NULL;
 }
 
-struct tacho_error *tacho_count_store_open(struct tacho_count_store *store,
-					   struct tacho_counts *counts,
-					   const struct tacho_target *target,
-					   struct tacho_count_config config,
-					   const struct tacho_writer_opts *output,
-					   char *const *command_line)
+/* Counts need no formats, but perf opens no file that has a tracepoint without one. */
+static struct tacho_error *describe_tracepoints(struct tacho_recording *recording,
+						const struct tacho_counts *counts,
+						struct tacho_catalog *catalog)
+{
+	TACHO_LOCAL_VEC(struct tacho_tracepoint_name) names = { 0 };
+	const char *root;
+
+	tacho_vec_each(counter, &counts->counters)
+		if (counter->event->tracepoint &&
+		    !tacho_vec_push(&names,
+				    (struct tacho_tracepoint_name){ counter->event->system,
+								    counter->event->tracepoint }))
+			return tacho_error_no_memory();
+	if (!names.count)
+		return NULL;
+	TACHO_TRY(tacho_catalog_tracefs(catalog, &root));
+	return tacho_tracing_describe(recording, root, names.items, names.count);
+}
+
+struct tacho_error *tacho_count_store_open(
+	struct tacho_count_store *store, struct tacho_counts *counts, struct tacho_catalog *catalog,
+	const struct tacho_target *target, struct tacho_count_config config,
+	const struct tacho_writer_opts *output, char *const *command_line)
 {
 	struct tacho_recording *recording = &store->recording;
 
 	tacho_recording_init(recording);
 	tacho_vec_each(counter, &counts->counters)
 		TACHO_TRY(add_event(recording, counts, counter));
+	TACHO_TRY(describe_tracepoints(recording, counts, catalog));
 	TACHO_TRY(tacho_host_describe(recording, command_line));
 	TACHO_TRY(tacho_topology_read(&counts->topology));
 	TACHO_TRY(tacho_topology_store(&counts->topology, recording));

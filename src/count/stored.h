@@ -29,12 +29,10 @@ struct tacho_count_store {
 };
 
 /** Start a recording of open counters. A file that was there stays until the first round. */
-TACHO_MUST_CHECK struct tacho_error *tacho_count_store_open(struct tacho_count_store *store,
-							    struct tacho_counts *counts,
-							    const struct tacho_target *target,
-							    struct tacho_count_config config,
-							    const struct tacho_writer_opts *output,
-							    char *const *command_line);
+TACHO_MUST_CHECK struct tacho_error *tacho_count_store_open(
+	struct tacho_count_store *store, struct tacho_counts *counts, struct tacho_catalog *catalog,
+	const struct tacho_target *target, struct tacho_count_config config,
+	const struct tacho_writer_opts *output, char *const *command_line);
 void tacho_count_store_fini(struct tacho_count_store *store);
 
 /** Write the latest readings, as an interval or as the whole run. */

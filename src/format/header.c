@@ -37,6 +37,7 @@ struct header_reader {
 	struct tacho_diagnostics *diagnostics;
 	struct tacho_arena sections;
 	struct tacho_error *failure; /* to read one of those */
+	uint64_t ids_end;
 };
 
 static struct tacho_section take_section(struct tacho_cursor *cur)
@@ -102,10 +103,12 @@ static struct tacho_error *read_events(struct header_reader *reader,
 		return unreadable(reader, "list of events");
 	while (table.left >= header->attr_size) {
 		const void *attr = tacho_cursor_take(&table, attr_size, 1);
-		struct tacho_cursor ids = cursor_at(reader, take_section(&table));
+		const struct tacho_section place = take_section(&table);
+		struct tacho_cursor ids = cursor_at(reader, place);
 		struct tacho_recorded_event *event;
 
 		id_bytes += ids.left;
+		reader->ids_end = place.offset + place.size;
 		if (ids.overrun || id_bytes > reader->file->size)
 			return unreadable(reader, "list of event ids");
 		TACHO_TRY(tacho_recording_add_event(reader->recording, attr, attr_size, &event));
@@ -162,9 +165,29 @@ static struct tacho_error *read_features(struct header_reader *reader,
 			"copy the file again",
 			"%s is truncated after its records: %u of its %u header sections are missing",
 			reader->name, missing, present);
-	if (!present && tacho_recorded_event_is_ours(reader->recording->events.items[0]))
-		warn_unfinished(reader);
 	return NULL;
+}
+
+static bool is_ours_and_unfinished(const struct header_reader *reader,
+				   const struct tacho_file_header *header)
+{
+	uint64_t bits = header->features[0] & ~(UINT64_C(1) << TACHO_FEATURE_TRACING_DATA);
+
+	for (size_t i = 1; i < FEATURE_WORDS; i++)
+		bits |= header->features[i];
+	return !bits && tacho_recorded_event_is_ours(reader->recording->events.items[0]);
+}
+
+/* Its table may be overwritten at any moment, so take the tracepoints' formats as a record. */
+static void include_tracing_record(struct header_reader *reader)
+{
+	struct tacho_section *data = &reader->recording->data;
+	struct tacho_cursor cur =
+		cursor_at(reader, (struct tacho_section){ reader->ids_end, sizeof(uint32_t) });
+
+	if (reader->ids_end < data->offset && tacho_cursor_u32(&cur) == TACHO_RECORD_TRACING_DATA)
+		*data = (struct tacho_section){ reader->ids_end,
+						data->offset + data->size - reader->ids_end };
 }
 
 /* Where the records would be, a finished file that has none holds the offset of its first feature.
@@ -211,10 +234,14 @@ static struct tacho_error *read_header(struct header_reader *reader)
 			   "%s is truncated: it has %" PRIu64 " of its %" PRIu64
 			   " bytes of records",
 			   reader->name, room, header.data.size);
+	} else if (is_ours_and_unfinished(reader, &header)) {
+		warn_unfinished(reader);
 	} else {
 		return read_features(reader, &header);
 	}
-	recording->data.size = room;
+	recording->data.size = header.data.size ? TACHO_MIN(header.data.size, room) : room;
+	if (is_ours_and_unfinished(reader, &header))
+		include_tracing_record(reader);
 	recording->incomplete = true;
 	return NULL;
 }

@@ -10,14 +10,15 @@
 
 struct tacho_writer {
 	const struct tacho_recording *recording;
-	unsigned compression;
+	struct tacho_compression compression;
 	int fd;
 	const char *name, *old_suffix;
 	bool pipe_form;
 	struct tacho_draft draft;
 	struct tacho_file_header header;
 	uint64_t size;
-	uint64_t features_end; /* of the records that stand in for the feature table */
+	uint64_t features_end;	      /* of the records that stand in for the feature table */
+	struct tacho_section tracing; /* the formats of tracepoints, in a file that has them */
 	size_t build_ids_written;
 	struct tacho_text records; /* the caller's */
 	struct tacho_text staged;  /* as it will be written */
@@ -53,9 +54,19 @@ static struct tacho_error *write_header(const struct tacho_writer *writer)
 	return tacho_error_os(errno, "cannot write %s", writer->name);
 }
 
-/* Make the data reach to the end of what has been written. */
+/*
+ * Make the data reach to the end of what has been written. perf opens no file that lacks the
+ * formats of its tracepoints, so a table of that one feature follows, for the next write to
+ * replace.
+ */
 static struct tacho_error *publish(struct tacho_writer *writer)
 {
+	const struct tacho_section *table = &writer->tracing;
+
+	writer->header.features[0] = 0;
+	if (table->size &&
+	    pwrite(writer->fd, table, sizeof(*table), (off_t)writer->size) == sizeof(*table))
+		writer->header.features[0] = UINT64_C(1) << TACHO_FEATURE_TRACING_DATA;
 	writer->header.data.size = writer->size - writer->header.data.offset;
 	return write_header(writer);
 }
@@ -115,6 +126,8 @@ static struct tacho_error *stage_chunk(struct tacho_writer *writer, const char *
 	header.size = (uint16_t)to.pos;
 	memcpy(record, &header, sizeof(header));
 	writer->staged.length -= to.size - to.pos;
+	writer->compression.plain_bytes += size;
+	writer->compression.packed_bytes += to.pos;
 	return NULL;
 }
 
@@ -168,7 +181,8 @@ static struct tacho_error *start_compressing(struct tacho_writer *writer)
 	writer->zstd = ZSTD_createCCtx();
 	if (!writer->zstd)
 		return tacho_error_no_memory();
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, (int)writer->compression);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
+			       (int)writer->compression.level);
 	return NULL;
 }
 
@@ -192,18 +206,23 @@ struct tacho_error *tacho_writer_open(const struct tacho_recording *recording,
 	if (!writer)
 		return tacho_error_no_memory();
 	*writer = (struct tacho_writer){ .recording = recording,
-					 .compression = opts->compression,
+					 .compression.level = opts->compression,
 					 .old_suffix = opts->old_suffix ? opts->old_suffix : ".old",
 					 .fd = -1 };
 	TACHO_TRY(open_destination(writer, opts));
 	if (opts->compression)
 		TACHO_TRY(start_compressing(writer));
 
-	if (writer->pipe_form)
+	if (writer->pipe_form) {
 		TACHO_TRY(tacho_write_pipe_events(&writer->staged, recording));
-	else
+	} else {
 		writer->header = tacho_write_file_events(&writer->staged, recording);
-	tacho_write_feature_records(&writer->staged, recording, opts->compression);
+		writer->tracing = tacho_write_tracing_record(&writer->staged, recording);
+		writer->header.data.offset = writer->staged.length;
+	}
+	tacho_write_feature_records(&writer->staged, recording, &writer->compression);
+	if (writer->pipe_form)
+		tacho_write_tracing_record(&writer->staged, recording);
 	writer->features_end = writer->staged.length;
 	tacho_vec_each(event, &recording->events)
 		tacho_encode_event_updates(&writer->staged, *event);
@@ -236,7 +255,7 @@ struct tacho_error *tacho_writer_complete(struct tacho_writer *writer)
 
 	writer->header.data =
 		(struct tacho_section){ writer->features_end, writer->size - writer->features_end };
-	tacho_write_feature_table(&writer->staged, writer->recording, writer->compression,
+	tacho_write_feature_table(&writer->staged, writer->recording, &writer->compression,
 				  &writer->header);
 	TACHO_TRY(write_text(writer, &writer->staged));
 	return write_header(writer);

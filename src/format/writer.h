@@ -1,8 +1,8 @@
 /*
  * Writing perf.data, in the file form or the pipe form.
  *
- * A file is valid after every flush. Until it is finished it has no feature table, and its data
- * begins with records that say the same; finishing moves the start of the data past them.
+ * A file is valid after every flush. Until it is finished its data begins with records that stand
+ * in for the feature table; finishing moves the start of the data past them.
  */
 #ifndef TACHO_FORMAT_WRITER_H
 #define TACHO_FORMAT_WRITER_H

@@ -103,20 +103,24 @@ static bool add_groups(struct tacho_text *out, const struct tacho_recording *rec
 	return groups;
 }
 
-static bool add_compression(struct tacho_text *out, unsigned level)
+/* The ratio is rounded to a whole number, and is 1 until something has been compressed. */
+static bool add_compression(struct tacho_text *out, const struct tacho_compression *compression)
 {
+	const uint64_t packed = compression->packed_bytes;
+	const uint64_t ratio = packed ? (compression->plain_bytes + packed / 2) / packed : 1;
 	const struct {
 		uint32_t version, zstd, level, ratio, most_unpacked;
-	} feature = { 0, 1, level, 0, 2 * TACHO_CHUNK_BYTES };
+	} feature = { 0, 1, compression->level, (uint32_t)TACHO_MAX(ratio, 1),
+		      2 * TACHO_CHUNK_BYTES };
 
-	if (level)
+	if (compression->level)
 		tacho_text_append(out, &feature, sizeof(feature));
-	return level;
+	return compression->level;
 }
 
 /* False, appending nothing, if the recording lacks it. */
 static bool add_feature(struct tacho_text *out, const struct tacho_recording *recording,
-			unsigned compression, unsigned feature)
+			const struct tacho_compression *compression, unsigned feature)
 {
 	const struct tacho_bytes *stored = &recording->features[feature];
 
@@ -135,37 +139,44 @@ static bool add_feature(struct tacho_text *out, const struct tacho_recording *re
 	}
 }
 
-static void add_tracing_record(struct tacho_text *out, struct tacho_bytes data)
+struct tacho_section tacho_write_tracing_record(struct tacho_text *out,
+						const struct tacho_recording *recording)
 {
-	size_t start = tacho_encode_begin(out, TACHO_RECORD_TRACING_DATA, 0);
-	size_t padded = TACHO_ALIGN(data.size, 8);
+	const struct tacho_bytes data = recording->features[TACHO_FEATURE_TRACING_DATA];
+	const size_t padded = TACHO_ALIGN(data.size, 8);
 
+	if (!data.data)
+		return (struct tacho_section){ 0 };
+
+	const size_t start = tacho_encode_begin(out, TACHO_RECORD_TRACING_DATA, 0);
 	tacho_encode_u32(out, (uint32_t)padded);
 	tacho_encode_end(out, start);
 	tacho_text_append(out, data.data, data.size);
 	tacho_text_repeat(out, '\0', (ptrdiff_t)(padded - data.size));
+	return (struct tacho_section){ out->length - padded, data.size };
 }
 
+/*
+ * perf ends the list with an empty feature numbered after the last that it knows. No number suits
+ * both 6.1 and 7.2, each of which stops reading a file at the other's; neither needs one.
+ */
 void tacho_write_feature_records(struct tacho_text *out, const struct tacho_recording *recording,
-				 unsigned compression)
+				 const struct tacho_compression *compression)
 {
-	for (unsigned feature = TACHO_FEATURE_HOSTNAME; feature <= TACHO_FEATURE_KNOWN; feature++) {
+	for (unsigned feature = TACHO_FEATURE_HOSTNAME; feature < TACHO_FEATURE_KNOWN; feature++) {
 		size_t start = tacho_encode_begin(out, TACHO_RECORD_FEATURE, 0);
 
-		/* The one past the last is empty, and ends the list. */
 		tacho_encode_u64(out, feature);
-		if (feature == TACHO_FEATURE_KNOWN ||
-		    add_feature(out, recording, compression, feature))
+		if (add_feature(out, recording, compression, feature))
 			tacho_encode_end(out, start);
 		else
 			out->length = start;
 	}
-	if (recording->features[TACHO_FEATURE_TRACING_DATA].data)
-		add_tracing_record(out, recording->features[TACHO_FEATURE_TRACING_DATA]);
 }
 
 void tacho_write_feature_table(struct tacho_text *out, const struct tacho_recording *recording,
-			       unsigned compression, struct tacho_file_header *header)
+			       const struct tacho_compression *compression,
+			       struct tacho_file_header *header)
 {
 	TACHO_LOCAL(tacho_text) bodies = { 0 };
 	struct tacho_section table[TACHO_FEATURE_KNOWN];

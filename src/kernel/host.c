@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "catalog/cpu.h"
 #include "format/encode.h"
 #include "kernel/proc.h"
 
@@ -57,7 +58,7 @@ static struct tacho_error *describe_names(struct tacho_recording *recording)
 {
 	TACHO_LOCAL(tacho_text) bytes = { 0 };
 	struct utsname system = { 0 };
-	char model[128] = "";
+	char model[128] = "", cpu_id[TACHO_CPU_ID_BYTES];
 	const char *const names[] = {
 		[TACHO_FEATURE_HOSTNAME] = system.nodename,
 		[TACHO_FEATURE_OS_RELEASE] = system.release,
@@ -65,9 +66,11 @@ static struct tacho_error *describe_names(struct tacho_recording *recording)
 		[TACHO_FEATURE_VERSION] = ("6.1.tacho-" TACHO_VERSION),
 		[TACHO_FEATURE_ARCH] = system.machine,
 		[TACHO_FEATURE_CPU_DESC] = model,
+		[TACHO_FEATURE_CPU_ID] = cpu_id,
 	};
 
 	uname(&system);
+	tacho_cpu_header_id(cpu_id);
 	tacho_proc_cpu_model(model, sizeof(model));
 	for (unsigned feature = 0; feature < TACHO_COUNT(names); feature++) {
 		if (names[feature] && *names[feature]) {

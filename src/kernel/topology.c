@@ -64,7 +64,26 @@ struct tacho_cpu_position tacho_topology_position(const tacho_topology *topology
 					     : (struct tacho_cpu_position){ -1, -1, -1, -1 };
 }
 
-/* For each node: its number, its total and free memory, which we leave 0, and its CPUs. */
+/* In KiB; 0 if the line is absent. */
+static uint64_t memory_amount(struct tacho_text *meminfo, const char *label)
+{
+	const char *line = strstr(tacho_text_string(meminfo), label);
+
+	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+static void add_node_memory(struct tacho_text *out, int node)
+{
+	TACHO_LOCAL(tacho_text) meminfo = { 0 };
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/node/node%d/meminfo", node);
+	tacho_error_free(tacho_file_read(path, &meminfo));
+	tacho_encode_u64(out, memory_amount(&meminfo, "MemTotal:"));
+	tacho_encode_u64(out, memory_amount(&meminfo, "MemFree:"));
+}
+
+/* For each node: its number, its total and free memory, and its CPUs. */
 static struct tacho_error *store_nodes(const tacho_topology *topology,
 				       struct tacho_recording *recording)
 {
@@ -82,8 +101,7 @@ static struct tacho_error *store_nodes(const tacho_topology *topology,
 				tacho_text_printf(&cpus, "%s%td", cpus.length ? "," : "",
 						  place - topology->items);
 		tacho_encode_u32(&bytes, node);
-		tacho_encode_u64(&bytes, 0);
-		tacho_encode_u64(&bytes, 0);
+		add_node_memory(&bytes, node);
 		tacho_encode_string(&bytes, tacho_text_string(&cpus));
 	}
 	TACHO_TRY(tacho_text_check(&cpus));
@@ -108,19 +126,45 @@ static void load_nodes(const struct tacho_recording *recording, tacho_topology *
 	}
 }
 
-/* The feature also has three lists of siblings, which say the same; ours are empty. */
+/* The distinct lists that CPUs have in a file of this name, after their count. */
+static struct tacho_error *add_siblings(struct tacho_text *out, size_t cpus, const char *name)
+{
+	TACHO_LOCAL(tacho_text) lists = { 0 };
+	TACHO_AUTOFREE tacho_ids listed = { 0 };
+	uint32_t count = 0;
+	char list[4096];
+
+	for (int cpu = 0; (size_t)cpu < cpus; cpu++) {
+		if (tacho_ids_has(&listed, cpu) ||
+		    !tacho_file_line(list, sizeof(list), CPU_DIRECTORY "/topology/%s", cpu, name) ||
+		    !*list)
+			continue;
+		TACHO_TRY(tacho_ids_parse(list, &listed));
+
+		/* perf measures this feature as if every string were padded so. */
+		const size_t room = TACHO_ALIGN(strlen(list) + 1, 64);
+		tacho_encode_u32(&lists, (uint32_t)room);
+		tacho_text_add(&lists, list);
+		tacho_text_repeat(&lists, '\0', (ptrdiff_t)(room - strlen(list)));
+		count++;
+	}
+	tacho_encode_u32(out, count);
+	tacho_text_append(out, lists.bytes, lists.length);
+	return tacho_text_check(&lists);
+}
+
 struct tacho_error *tacho_topology_store(const tacho_topology *topology,
 					 struct tacho_recording *recording)
 {
 	TACHO_LOCAL(tacho_text) bytes = { 0 };
 
-	tacho_encode_u32(&bytes, 0);
-	tacho_encode_u32(&bytes, 0);
+	TACHO_TRY(add_siblings(&bytes, topology->count, "core_siblings_list"));
+	TACHO_TRY(add_siblings(&bytes, topology->count, "thread_siblings_list"));
 	tacho_vec_each(place, topology) {
 		tacho_encode_u32(&bytes, place->core);
 		tacho_encode_u32(&bytes, place->socket);
 	}
-	tacho_encode_u32(&bytes, 0);
+	TACHO_TRY(add_siblings(&bytes, topology->count, "die_cpus_list"));
 	tacho_vec_each(place, topology)
 		tacho_encode_u32(&bytes, place->die);
 	TACHO_TRY(tacho_encode_feature(recording, TACHO_FEATURE_CPU_TOPOLOGY, &bytes));

@@ -16,7 +16,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_topology_read(tacho_topology *topolog
 
 struct tacho_cpu_position tacho_topology_position(const tacho_topology *topology, int cpu);
 
-/** Set a recording's features; or read them, leaving nothing if they are absent. */
+/** Set a recording's features, from this machine's topology; or read them, leaving nothing if they
+ * are absent. */
 TACHO_MUST_CHECK struct tacho_error *tacho_topology_store(const tacho_topology *topology,
 							  struct tacho_recording *recording);
 TACHO_MUST_CHECK struct tacho_error *tacho_topology_load(const struct tacho_recording *recording,

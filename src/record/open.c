@@ -178,13 +178,10 @@ static struct tacho_error *describe_tracepoints(struct tacho_recorder *recorder)
 	return tacho_tracing_describe(&recorder->schema.stored, root, names.items, names.count);
 }
 
-/* It takes several files for each CPU, so it is left out where no sample could use it. */
 static struct tacho_error *describe_topology(struct tacho_recording *stored)
 {
 	TACHO_AUTOFREE tacho_topology topology = { 0 };
 
-	if (!(stored->events.items[0]->attr.sample_type & PERF_SAMPLE_CPU))
-		return NULL;
 	TACHO_TRY(tacho_topology_read(&topology));
 	return tacho_topology_store(&topology, stored);
 }

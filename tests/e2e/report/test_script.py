@@ -323,3 +323,11 @@ def test_bolt_and_llvm_profgen_get_perfs_text(called, recorded, program):
     args = ("script", "-F", "pid,event,addr,ip", "-f", "-i", recorded("flat"))
     complaint = perf(*args, status=None).stderr.strip()
     assert "ADDR" in complaint and complaint in called(*args, status=1).stderr
+
+
+def test_an_empty_slice_is_no_failure():
+    tacho("record", "-e", "page-faults", "-c", 1, "--sample-cpu", "true")
+    for flags in (("--time", "0.1,0.2"), ("--cpu", 4000)):
+        done = tacho("script", *flags)
+        assert (done.stdout, done.stderr) == ("", "")
+    assert "no samples" in refusal("script", "--comms", "false")

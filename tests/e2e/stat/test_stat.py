@@ -39,7 +39,7 @@ class Counter(Talker):
         assert read_some(self.acks) == b"ack\n\0"
 
     def rows(self, status=0):
-        return [row for row in json_lines(self.finish(status)) if "warning" not in row]
+        return json_lines(self.finish(status))
 
 
 def test_page_faults(counted):
@@ -63,8 +63,8 @@ def test_breakpoint_hits(counted):
 
 def test_calls_of_a_function(counted):
     need_root()
-    done = tacho("stat", "-j", "-e", f"uprobe:{counted}:hit", counted, "hits", 55)
-    assert list(by_event(json_lines(done.stderr)).values()) == [55]
+    done = tacho("stat", "-j", "--log-fd=1", "-e", f"uprobe:{counted}:hit", counted, "hits", 55)
+    assert list(by_event(json_lines(done.stdout)).values()) == [55]
     assert "not counted in new threads" in done.stderr
 
 

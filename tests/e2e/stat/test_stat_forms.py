@@ -19,7 +19,7 @@ LASTING = ("sleep", 0.2)
 
 def shape(text):
     """The lines without warnings, with each number as N, and no trace of how long it was."""
-    text = re.sub(r'(?m)^(# warning|# hint|tacho: warning|  hint|\{"warning).*\n', "", text)
+    text = re.sub(r'(?m)^(tacho: warning|  hint).*\n', "", text)
     text = re.sub(r"[KMG]?/sec ?", "/sec", text)
     return re.sub(r" *\d+(\.\d*)?", lambda n: "N" + re.sub(r"\d", "d", n[1] or "")[:4], text)
 
@@ -213,3 +213,13 @@ def test_damaged_recordings_never_crash():
         mode = chance.choice(("-A", "--per-core", "--per-thread", "--per-node", "-j"))
         done = tacho("stat", "report", mode, "--metric", "m=a/#num_cores", status=None)
         assert done.returncode in (0, 1)
+
+
+@pytest.mark.parametrize("form", ["-x,", "-j"])
+def test_no_warning_comes_among_the_fields(form):
+    args = ("stat", form, "-e", "faults:u", "sh", "-c", "kill $$")
+    (line,) = tacho(*args, status=143).stderr.splitlines()
+    assert "faults:u" in line
+    apart = tacho("stat", "--log-fd", 1, *args[1:], status=143)
+    assert len(apart.stdout.splitlines()) == 1 and "ended by a signal" in apart.stderr
+    assert "ended by a signal" in tacho("stat", "-v", *args[1:], status=143).stderr

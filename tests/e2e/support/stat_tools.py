@@ -14,9 +14,9 @@ def json_lines(text):
 
 
 def rows(*args, wrap=(), **options):
-    """The objects of `stat -j`, without its warnings."""
+    """The objects of `stat -j`."""
     done = run(*wrap, TACHO, "stat", "-j", *args, **options)
-    return [row for row in json_lines(done.stderr) if "warning" not in row]
+    return json_lines(done.stderr)
 
 
 def by_event(table):
