@@ -8,6 +8,7 @@
 #include "inspect/inspect.h"
 #include "report_calls.h"
 #include "report_options.h"
+#include "report_threads.h"
 #include "tui/browser.h"
 
 struct report_settings {
@@ -134,6 +135,8 @@ static const struct cli_option output_options[] = {
 	  "where the browser looks for source files", .call = cli_add_source_directory },
 	{ 0, "stdio", CLI_FLAG, offsetof(struct report_settings, stdio),
 	  .help = "print the report" },
+	{ 'T', "threads", CLI_FLAG, offsetof(struct report_settings, layout.profile.thread_counts),
+	  .help = "also print each thread's counts, from 'record -s'" },
 	{ 0, "calls", CLI_FLAG, offsetof(struct report_settings, calls),
 	  .help = "print how long the calls of 'record --calls' took, and the slowest" },
 	{ 0 },
@@ -196,7 +199,8 @@ static struct tacho_error *print(const struct report_settings *settings,
 		TACHO_TRY(tacho_table_text(report, table, opts, out));
 		tacho_text_add(out, "\n\n");
 	}
-	return NULL;
+	return report->profile->opts.thread_counts ? cli_report_threads(report->profile, out)
+						   : NULL;
 }
 
 static struct tacho_error *inspect(struct report_settings *settings)
@@ -219,10 +223,10 @@ static bool wants_text(const struct report_settings *settings)
 	const struct cli_table_style *style = &settings->style;
 	const struct tacho_graph_opts *graph = &settings->layout.graph;
 
-	return settings->stdio || settings->calls || style->json || style->csv ||
-	       style->separator || style->quiet || style->colour || wants_header(settings) ||
-	       cli_inspection_is_all(&settings->inspection) || graph->form == TACHO_FLAT ||
-	       graph->form == TACHO_FOLDED || graph->print_limit;
+	return settings->stdio || settings->calls || settings->layout.profile.thread_counts ||
+	       style->json || style->csv || style->separator || style->quiet || style->colour ||
+	       wants_header(settings) || cli_inspection_is_all(&settings->inspection) ||
+	       graph->form == TACHO_FLAT || graph->form == TACHO_FOLDED || graph->print_limit;
 }
 
 static struct tacho_error *browse(struct report_settings *settings, struct tacho_layout *layout,
@@ -249,6 +253,11 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 		return tacho_error_new(TACHO_ERR_INVALID,
 				       "run report again without --json or --csv",
 				       "--header, --stats and -D have no JSON or CSV output");
+	if (settings->layout.profile.thread_counts &&
+	    (settings->style.json || settings->style.csv || settings->calls ||
+	     cli_inspection_is_all(&settings->inspection)))
+		return tacho_error_new(TACHO_ERR_INVALID, "run 'tacho report -T' by itself",
+				       "-T adds only to the text of the usual report");
 	if (settings->tui && wants_text(settings))
 		return tacho_error_new(
 			TACHO_ERR_INVALID,

@@ -379,8 +379,9 @@ void tacho_descriptors_stop(struct tacho_descriptors *descriptors)
 uint64_t tacho_descriptors_lost(const struct tacho_descriptors *descriptors, size_t event)
 {
 	const struct perf_event_attr *attr = &descriptors->plan->events.items[event].live.attr;
-	/* A reading is a value, an id and the loss; a group's has a count, then its leader's. */
-	size_t at = attr->read_format & PERF_FORMAT_GROUP ? 3 : 2;
+	/* A reading is a value, any times, an id and the loss; a group's begins with a count. */
+	size_t at = (attr->read_format & PERF_FORMAT_GROUP ? 3 : 2) +
+		    (attr->read_format & PERF_FORMAT_TOTAL_TIME_ENABLED ? 2 : 0);
 	uint64_t words[MAX_GROUP_WORDS], lost = 0;
 
 	if (!(attr->read_format & PERF_FORMAT_LOST) ||

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "capture/probe.h"
+#include "format/layout.h"
 #include "kernel/access.h"
 #include "kernel/proc.h"
 #include "kernel/registers.h"
@@ -48,6 +49,12 @@ static struct tacho_error *check_sampling(const struct tacho_plan_opts *opts)
 			  !tacho_attr_is_clock(tacho_event_list_at(opts->events, 0)->attr),
 		  "--wall needs a clock as the first event, to compare waiting with",
 		  "put cpu-clock first in -e" },
+		{ sampling->wall && sampling->stacks.deferred,
+		  "--wall needs a wait's stack when the wait begins", "leave out ',defer'" },
+		{ sampling->thread_counts &&
+			  (sampling->no_inherit || opts->target == TACHO_TARGET_THREADS),
+		  "-s counts the threads that the target starts, and those are not followed",
+		  "give a command or -p, without --no-inherit; or use 'tacho stat --per-thread'" },
 		{ sampling->all_wakers && !sampling->wall, "--all-wakers needs --wall",
 		  "add --wall" },
 	};
@@ -224,6 +231,8 @@ static struct tacho_error *set_stacks(struct tacho_planned_event *event,
 	attr->sample_max_stack = stacks.frames;
 	attr->exclude_callchain_kernel = sampling->only_user_frames || sampling->all_user;
 	attr->exclude_callchain_user = sampling->only_kernel_frames;
+	if (stacks.deferred)
+		((unsigned char *)attr)[TACHO_ATTR_DEFER_BYTE] |= TACHO_ATTR_DEFER_BITS;
 	if (stacks.method == TACHO_STACKS_DWARF && !sampling->only_kernel_frames)
 		return copy_stacks(event, stacks.bytes, sampling);
 	if (stacks.method == TACHO_STACKS_FP && !sampling->only_kernel_frames &&
@@ -297,6 +306,7 @@ static struct tacho_error *configure(struct tacho_plan *plan, struct tacho_plann
 		attr->freq && !sampling.frequency && !(parsed->flags & TACHO_EVENT_RATE_GIVEN);
 	attr->branch_sample_type = sampling.branches;
 	attr->inherit = !sampling.no_inherit;
+	attr->inherit_stat = sampling.thread_counts;
 	set_fields(attr, &sampling);
 	TACHO_TRY(set_stacks(event, sampling.stacks, &sampling));
 	/* AMD's IBS, and Intel's PEBS before Linux 6.15, replace only the instruction pointer. */
@@ -441,6 +451,19 @@ static struct tacho_error *add_call_probes(struct tacho_plan *plan,
 	return NULL;
 }
 
+/*
+ * While a thread and its child have the same events, the kernel may swap the two sets rather than
+ * switch them. That mixes up their counts, and one event that is not inherited prevents it.
+ */
+static struct tacho_error *add_uninherited(struct tacho_plan *plan)
+{
+	const struct perf_event_attr attr = { .config = PERF_COUNT_SW_DUMMY,
+					      .exclude_kernel = 1,
+					      .exclude_hv = 1 };
+
+	return add_own(plan, TACHO_ROLE_TRACKING, "the event that keeps counts apart", attr);
+}
+
 static struct tacho_error *add_tracking(struct tacho_plan *plan,
 					const struct tacho_sampling *sampling)
 {
@@ -498,6 +521,9 @@ static void set_common(struct tacho_plan *plan, const struct tacho_plan_opts *op
 		attr->size = sizeof(*attr);
 		attr->sample_type |= fields;
 		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_LOST;
+		if (opts->sampling->thread_counts)
+			attr->read_format |=
+				PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		attr->sample_id_all = 1;
 		attr->use_clockid = 1;
 		attr->clockid = opts->sampling->clock;
@@ -532,6 +558,8 @@ struct tacho_error *tacho_plan_init(struct tacho_plan *plan, const struct tacho_
 		TACHO_TRY(add_wakeups(plan, opts, &sampling));
 	for (size_t i = 0; opts->timed && i < opts->timed->list.count; i++)
 		TACHO_TRY(add_call_probes(plan, opts, &opts->timed->list.items[i]));
+	if (sampling.thread_counts)
+		TACHO_TRY(add_uninherited(plan));
 	TACHO_TRY(add_tracking(plan, &sampling));
 	if (opts->target != TACHO_TARGET_CPUS)
 		make_probes_cpu_wide(plan);

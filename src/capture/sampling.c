@@ -40,7 +40,8 @@ const char *tacho_sampling_default_event(const struct tacho_sampling *sampling)
 										  : "cycles:P";
 }
 
-static struct tacho_error *parse_stack_limit(const char *text, struct tacho_stack_choice *choice)
+static struct tacho_error *parse_stack_limit(const char *text, size_t length,
+					     struct tacho_stack_choice *choice)
 {
 	bool copies = choice->method == TACHO_STACKS_DWARF;
 	unsigned long maximum = copies ? TACHO_MAX_STACK_BYTES : UINT16_MAX;
@@ -49,10 +50,10 @@ static struct tacho_error *parse_stack_limit(const char *text, struct tacho_stac
 
 	if (!copies && choice->method != TACHO_STACKS_FP)
 		return tacho_error_new(TACHO_ERR_INVALID, NULL, "only fp and dwarf take a number");
-	if (*end || !limit || limit > maximum)
+	if (end != text + length || !limit || limit > maximum)
 		return tacho_error_new(TACHO_ERR_INVALID, NULL,
-				       "'%s' is not a number of %s from 1 to %lu", text,
-				       copies ? "bytes" : "frames", maximum);
+				       "'%.*s' is not a number of %s from 1 to %lu", (int)length,
+				       text, copies ? "bytes" : "frames", maximum);
 	if (copies)
 		choice->bytes = TACHO_ALIGN(limit, 8);
 	else
@@ -74,7 +75,17 @@ struct tacho_error *tacho_stack_choice_parse(const char *text, struct tacho_stac
 
 	TACHO_TRY(look_up(methods, "a way to record stacks", text, length, &method));
 	*out = (struct tacho_stack_choice){ .method = method };
-	return text[length] ? parse_stack_limit(text + length + 1, out) : NULL;
+	for (text += length; *text++; text += length) {
+		length = strcspn(text, ",");
+		if (length != strlen("defer") || strncmp(text, "defer", length) != 0)
+			TACHO_TRY(parse_stack_limit(text, length, out));
+		else if (method == TACHO_STACKS_FP)
+			out->deferred = true;
+		else
+			return tacho_error_new(TACHO_ERR_INVALID, "write fp,defer",
+					       "only stacks by frame pointers can be deferred");
+	}
+	return NULL;
 }
 
 struct tacho_error *tacho_branches_parse(const char *text, uint64_t *out)

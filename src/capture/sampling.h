@@ -21,6 +21,7 @@ struct tacho_stack_choice {
 	enum tacho_stack_method method;
 	uint32_t bytes;	 /* of stack to copy for DWARF; 0: as many as the buffers allow */
 	uint16_t frames; /* the maximum that the kernel walks; 0: its limit */
+	bool deferred;	 /* it walks the user's frames when the thread returns to them */
 };
 
 /** All zeros is the default, but for `clock`. An event's own terms override these. */
@@ -35,6 +36,7 @@ struct tacho_sampling {
 	bool only_user_frames, only_kernel_frames;
 
 	bool all_user, all_kernel, no_inherit;
+	bool thread_counts;
 	bool wall, all_wakers, switch_events, namespaces, cgroups;
 	struct {
 		const char **items; /* each is [PATH:]FUNCTION */
@@ -54,7 +56,7 @@ struct tacho_sampling {
 /** The event to sample if the user names none. */
 const char *tacho_sampling_default_event(const struct tacho_sampling *sampling);
 
-/** Parse fp[,FRAMES], dwarf[,BYTES], lbr or no. */
+/** Parse fp[,FRAMES][,defer], dwarf[,BYTES], lbr or no. */
 TACHO_MUST_CHECK struct tacho_error *tacho_stack_choice_parse(const char *text,
 							      struct tacho_stack_choice *out);
 

@@ -70,6 +70,13 @@ enum tacho_decode_result tacho_decode(struct tacho_decoder *decoder, const void 
 enum tacho_decode_result tacho_decode_sample(struct tacho_decoder *decoder, const void *bytes,
 					     uint64_t position);
 
+/** Whether its callchain ends in a marker and a cookie, for a CALLCHAIN_DEFERRED to replace. */
+static inline bool tacho_sample_awaits_user_frames(const struct tacho_sample *sample)
+{
+	return sample->callchain_depth >= 2 &&
+	       sample->callchain[sample->callchain_depth - 2] == TACHO_CONTEXT_USER_DEFERRED;
+}
+
 static inline struct perf_event_header tacho_peek_header(const void *bytes, bool swapped)
 {
 	struct perf_event_header header;

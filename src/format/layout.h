@@ -87,6 +87,9 @@ enum tacho_feature {
 
 /* Newer than some systems' headers. */
 #define TACHO_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+/* An attr's bits defer_callchain and defer_output, which share a byte. */
+#define TACHO_ATTR_DEFER_BYTE 44
+#define TACHO_ATTR_DEFER_BITS (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 0xc0 : 0x03)
 #define TACHO_BRANCH_COUNTERS (UINT64_C(1) << 19)
 
 #endif

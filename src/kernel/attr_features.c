@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "format/layout.h"
 #include "kernel/open.h"
 
 /* Bit fields have no address, so a set of bits is an attr, taken byte by byte. */
@@ -33,6 +34,8 @@ static const struct {
 	  .replacement = BITS(.sample_type = PERF_SAMPLE_WEIGHT) },
 	/* Linux 6.0. Loss is then known only from the records that report it. */
 	{ .bits = BITS(.read_format = PERF_FORMAT_LOST) },
+	/* Linux 6.19. The same frames are then walked at once. */
+	{ .bits.bytes[TACHO_ATTR_DEFER_BYTE] = TACHO_ATTR_DEFER_BITS },
 };
 
 static const struct {

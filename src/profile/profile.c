@@ -94,6 +94,7 @@ void tacho_profile_free(struct tacho_profile *profile)
 	tacho_table_fini(&profile->entries);
 	tacho_vec_fini(&profile->timed_samples);
 	tacho_timed_spans_fini(&profile->spans);
+	tacho_thread_counts_fini(&profile->thread_counts);
 	tacho_table_fini(&profile->totals);
 	tacho_table_fini(&profile->namesakes);
 	tacho_table_fini(&profile->module_ids);

@@ -9,6 +9,7 @@
 
 #include "base/intern.h"
 #include "profile/filter.h"
+#include "profile/thread_counts.h"
 #include "profile/timed_spans.h"
 #include "stack/chain.h"
 #include "stream/stream.h"
@@ -100,9 +101,10 @@ struct tacho_profile_opts {
 	bool merge_hybrid;  /* one event for those that differ only in their kind of core */
 	bool match_by_attr; /* of two inputs, events that count the same are one, by any name */
 	enum tacho_wall wall;
-	bool kernel_waits; /* waits keep the kernel's frames, and so end in the scheduler */
-	bool causes;	   /* their stacks end in a frame for the call and the resource */
-	bool wakers;	   /* and go on, from the leaf to the root, with the waker's */
+	bool kernel_waits;  /* waits keep the kernel's frames, and so end in the scheduler */
+	bool causes;	    /* their stacks end in a frame for the call and the resource */
+	bool wakers;	    /* and go on, from the leaf to the root, with the waker's */
+	bool thread_counts; /* collect them */
 	enum tacho_weighing weighing;
 };
 
@@ -211,6 +213,7 @@ struct tacho_profile {
 	struct tacho_table entries;
 	TACHO_VEC(struct tacho_timed_sample) timed_samples; /* in no order */
 	struct tacho_timed_spans spans;
+	struct tacho_thread_counts thread_counts;
 	struct tacho_diagnostics diagnostics;
 
 	struct tacho_filter *filter;

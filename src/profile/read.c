@@ -491,6 +491,18 @@ static struct tacho_error *measure_running_time(struct tacho_profile_reader *rea
 	return NULL;
 }
 
+static struct tacho_error *add_thread_count(void *state, const struct tacho_read *read,
+					    const struct tacho_recorded_event *event,
+					    const struct tacho_machine *machine)
+{
+	struct tacho_profile_reader *reader = state;
+
+	(void)event;
+	(void)machine;
+	return tacho_thread_counts_add(&reader->profile->thread_counts, reader->input,
+				       &reader->stream->recording, read);
+}
+
 static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 {
 	struct tacho_profile *profile = reader->profile;
@@ -504,6 +516,7 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 								    &reader->stream->recording)
 							   ? tacho_aggregator_sample_or_wait
 							   : tacho_aggregator_sample,
+					 .read = opts->thread_counts ? add_thread_count : NULL,
 					 .worker_new = add_aggregator,
 					 .worker_merge = keep_aggregator };
 	struct tacho_span extent = { 0 };

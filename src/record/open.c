@@ -286,6 +286,8 @@ struct tacho_error *tacho_recorder_open(const struct tacho_recorder_opts *opts,
 	};
 	if (recorder->stop_fd < 0)
 		return tacho_error_os(errno, "cannot make an eventfd");
+	/* A sample that waits for its frames would hold up a live view. */
+	recorder->opts.sampling.stacks.deferred &= !opts->live;
 	recorder->opts.sampling.no_build_ids = opts->keeping.no_table;
 	TACHO_TRY(prepare(recorder));
 	*out = TACHO_STEAL(recorder);

@@ -48,8 +48,9 @@ static struct tacho_error *end_round(struct tacho_recorder *recorder)
 	const bool has_records = records(recorder)->length;
 
 	recorder->flush_due_ns = tacho_clock_ns() + FLUSH_INTERVAL_NS;
-	if (recorder->schema.runnable && !recorder->opts.live && !recorder->ending_file &&
-	    tacho_clock_ns() < recorder->round_due_ns) {
+	if (tacho_rewriter_holds_round(recorder->rewriter) ||
+	    (recorder->schema.runnable && !recorder->opts.live && !recorder->ending_file &&
+	     tacho_clock_ns() < recorder->round_due_ns)) {
 		recorder->wrote_last_round |= has_records;
 		return has_records ? tacho_writer_flush(writer) : NULL;
 	}
@@ -369,6 +370,7 @@ struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder, boo
 	recorder->ending_file = true;
 	TACHO_TRY(tacho_pipeline_catch_up(recorder));
 	recorder->ending_file = false;
+	TACHO_TRY(tacho_rewriter_release_all(recorder->rewriter, records(recorder)));
 
 	struct tacho_recorded_file file = { .totals = tacho_rewriter_totals(recorder->rewriter) };
 	TACHO_TRY(account_for_loss(recorder, last, &file.totals));

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "record/blocked_stack.h"
 #include "record/calls.h"
+#include "record/deferred.h"
 #include "record/duplicates.h"
 #include "record/far_stacks.h"
 #include "record/moved_text.h"
@@ -38,6 +39,8 @@ struct tacho_rewriter {
 	struct tacho_blocked blocked;
 	uint32_t next_look;
 	struct tacho_duplicates duplicates;
+	struct tacho_deferred_samples deferred;
+	bool defers;
 	struct tacho_moved_text moved_text;
 	struct tacho_rate_control *rate;
 	clockid_t clock;
@@ -52,6 +55,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 		return;
 	tacho_cache_writer_free(rewriter->cache_writer);
 	tacho_moved_text_fini(&rewriter->moved_text);
+	tacho_deferred_samples_fini(&rewriter->deferred);
 	tacho_duplicates_fini(&rewriter->duplicates);
 	tacho_blocked_fini(&rewriter->blocked);
 	tacho_wall_clock_fini(&rewriter->wall);
@@ -80,6 +84,7 @@ struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
 	*rewriter = (struct tacho_rewriter){
 		.schema = schema,
 		.keeping = *keeping,
+		.defers = sampling->stacks.deferred,
 		.decoder = tacho_decoder_new(&schema->live),
 		.images =
 			tacho_images_new(&(struct tacho_images_opts){ .diagnostics = diagnostics }),
@@ -538,6 +543,60 @@ static bool is_only_copied(const struct tacho_rewriter *rewriter, const struct t
 	       !route->cpu_wide && !route->probe;
 }
 
+static struct tacho_error *take_any_sample(struct tacho_rewriter *rewriter,
+					   const struct tacho_route *route, struct tacho_text *out)
+{
+	const struct tacho_record *record = &rewriter->decoder->record;
+
+	if (!is_only_copied(rewriter, route))
+		return route->wakes ? take_wakeup(rewriter, route, out)
+				    : take_sample(rewriter, route, out);
+	tacho_schema_copy(rewriter->schema, route, record, out);
+	tacho_file_totals_add(&rewriter->totals, record->time_ns);
+	return NULL;
+}
+
+static struct tacho_error *take_released(struct tacho_rewriter *rewriter, struct tacho_text *out)
+{
+	struct tacho_text *ready = &rewriter->deferred.ready;
+	const struct tacho_record *record = &rewriter->decoder->record;
+
+	TACHO_TRY(tacho_text_check(ready));
+	for (size_t at = 0; at < ready->length;
+	     at += tacho_peek_header(ready->bytes + at, false).size)
+		if (tacho_decode_sample(rewriter->decoder, ready->bytes + at, 0) == TACHO_DECODED)
+			TACHO_TRY(take_any_sample(
+				rewriter, tacho_schema_route(rewriter->schema, record->id), out));
+	ready->length = 0;
+	return NULL;
+}
+
+/* After an exit or an exec, the frames that a thread's samples wait for are gone. */
+static struct tacho_error *release_deferred(struct tacho_rewriter *rewriter, const void *bytes,
+					    struct tacho_text *out)
+{
+	const union tacho_decoded *as = &rewriter->decoder->as;
+	const struct tacho_record *record = &rewriter->decoder->record;
+
+	if (record->type == TACHO_RECORD_CALLCHAIN_DEFERRED)
+		tacho_deferred_samples_release(&rewriter->deferred, record->tid, &as->deferred);
+	else if (record->type == PERF_RECORD_EXIT ||
+		 (record->type == PERF_RECORD_COMM && as->comm.exec))
+		tacho_deferred_samples_release(&rewriter->deferred, record->tid, NULL);
+	if (!rewriter->deferred.ready.length)
+		return NULL;
+	TACHO_TRY(take_released(rewriter, out));
+	tacho_decode(rewriter->decoder, bytes, 0);
+	return NULL;
+}
+
+struct tacho_error *tacho_rewriter_release_all(struct tacho_rewriter *rewriter,
+					       struct tacho_text *out)
+{
+	tacho_deferred_samples_release_all(&rewriter->deferred);
+	return take_released(rewriter, out);
+}
+
 struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const void *bytes,
 					struct tacho_text *out)
 {
@@ -547,6 +606,10 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 		TACHO_TRY(restore_moved_text(rewriter, out));
 	if (tacho_decode(rewriter->decoder, bytes, 0) != TACHO_DECODED)
 		return NULL;
+	if (rewriter->defers)
+		TACHO_TRY(release_deferred(rewriter, bytes, out));
+	if (record->type == TACHO_RECORD_CALLCHAIN_DEFERRED)
+		return NULL;
 
 	const struct tacho_route *route = tacho_schema_route(rewriter->schema, record->id);
 	if (rewriter->schema->may_repeat && !route->tracks && !route->wakes &&
@@ -554,14 +617,12 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 	    tacho_duplicates_check(&rewriter->duplicates, route, record->tid))
 		return NULL;
 	rewriter->newest_ns = TACHO_MAX(rewriter->newest_ns, record->time_ns);
-	if (record->type == PERF_RECORD_SAMPLE && is_only_copied(rewriter, route)) {
-		tacho_schema_copy(rewriter->schema, route, record, out);
-		tacho_file_totals_add(&rewriter->totals, record->time_ns);
-		return NULL;
-	}
 	if (record->type == PERF_RECORD_SAMPLE)
-		return route->wakes ? take_wakeup(rewriter, route, out)
-				    : take_sample(rewriter, route, out);
+		return rewriter->defers &&
+				       tacho_sample_awaits_user_frames(&rewriter->decoder->sample)
+			       ? tacho_deferred_samples_hold(&rewriter->deferred,
+							     &rewriter->decoder->sample)
+			       : take_any_sample(rewriter, route, out);
 	if (record->type == PERF_RECORD_MMAP2)
 		return take_mapping(rewriter, route, out);
 	TACHO_TRY(take_side_band(rewriter, route, out));
@@ -662,8 +723,14 @@ void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, u
 	tacho_runtime_processes_retire(&rewriter->runtimes.processes, time_ns);
 }
 
+bool tacho_rewriter_holds_round(const struct tacho_rewriter *rewriter)
+{
+	return tacho_deferred_samples_hold_round(&rewriter->deferred);
+}
+
 void tacho_rewriter_end_round(struct tacho_rewriter *rewriter)
 {
+	tacho_deferred_samples_end_round(&rewriter->deferred);
 	tacho_wall_clock_end_round(&rewriter->wall,
 				   TACHO_MAX(rewriter->totals.last_ns, rewriter->newest_ns));
 }

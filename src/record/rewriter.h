@@ -80,6 +80,13 @@ void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, stru
 void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, uint64_t max_span_ns,
 			    struct tacho_text *out);
 
+/** Append the samples that still wait for their deferred user frames, without those. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_release_all(struct tacho_rewriter *rewriter,
+								struct tacho_text *out);
+
+/** Whether such a sample has waited so long that no round may end before it is written. */
+bool tacho_rewriter_holds_round(const struct tacho_rewriter *rewriter);
+
 /** Say that the file gets a FINISHED_ROUND here. */
 void tacho_rewriter_end_round(struct tacho_rewriter *rewriter);
 

@@ -30,6 +30,7 @@ static struct perf_event_attr stored_attr(const struct tacho_schema *schema,
 	struct perf_event_attr attr = event->live.attr;
 
 	attr.sig_data = TACHO_ATTR_MARK;
+	((unsigned char *)&attr)[TACHO_ATTR_DEFER_BYTE] &= ~TACHO_ATTR_DEFER_BITS;
 	if (!schema->has_ids)
 		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_IDENTIFIER;
 	if (event->parsed && event->parsed->function)
@@ -155,7 +156,9 @@ static struct tacho_error *add_route(struct tacho_schema *schema, const struct t
 	const bool tracks = event->role == TACHO_ROLE_TRACKING;
 	struct tacho_recorded_event *stored =
 		schema->stored.events.items[tacho_schema_stored_index(plan, descriptor->event)];
-	const bool own_id = !tracks && !event->probe && stored->attr.sample_type & PERF_SAMPLE_READ;
+	const bool own_id =
+		!tracks && !event->probe &&
+		(stored->attr.sample_type & PERF_SAMPLE_READ || stored->attr.inherit_stat);
 	struct tacho_route *route = tacho_table_get(&schema->routes, &descriptor->id);
 
 	if (!route)

@@ -2,7 +2,7 @@
  * The events as the kernel has them, the events as the file has them, and the way between.
  *
  * The file has no event for tracking, no stack copies that were unwound, and one id for each event
- * unless its samples carry counts. A lone event's records have no id at all.
+ * unless its records carry counts. A lone event's records have no id at all.
  */
 #ifndef TACHO_RECORD_SCHEMA_H
 #define TACHO_RECORD_SCHEMA_H

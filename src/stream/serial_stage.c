@@ -91,18 +91,12 @@ static struct tacho_error *deliver_counters(struct tacho_serial_stage *stage,
 	return NULL;
 }
 
-static bool awaits_user_frames(const struct tacho_sample *sample)
-{
-	return sample->callchain_depth >= 2 &&
-	       sample->callchain[sample->callchain_depth - 2] == TACHO_CONTEXT_USER_DEFERRED;
-}
-
 struct tacho_error *tacho_serial_stage_sample(struct tacho_serial_stage *stage)
 {
 	const struct tacho_sample *sample = &stage->resolver->decoder->sample;
 	const struct tacho_record *record = sample->record;
 
-	if (!awaits_user_frames(sample))
+	if (!tacho_sample_awaits_user_frames(sample))
 		return deliver_counters(stage, sample);
 
 	struct serial_stage_waiting *waiting =

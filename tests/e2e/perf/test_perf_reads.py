@@ -44,7 +44,8 @@ def assert_same_samples(peer, path="perf.data", symbol=None):
     [
         "-e cpu-clock",
         "-e cpu-clock -z",
-        "-e cpu-clock -g",
+        "-e cpu-clock -g -s",
+        "-e cpu-clock --call-graph fp,defer",
         "-e cpu-clock --call-graph dwarf -z",
         "-e cpu-clock -F 999 --call-graph dwarf,8192 --keep-stacks",
         "-e cpu-clock,page-faults -B -d --sample-cpu --switch-events --namespaces --user-regs",
@@ -84,6 +85,13 @@ def test_rotated(peer, program):
     assert len(files) == 2
     for path in files:
         assert_same_samples(peer, path)
+
+
+def test_counts_of_threads(peer, program):
+    record("-s", "-e", "cpu-clock,faults", program("recorded.c", "-no-pie"), "family", 1)
+    ours, theirs = (run(*tool, "report", "-T", "-q").stdout for tool in ((TACHO,), peer))
+    assert len(ours[ours.index("#"):].splitlines()) == 3
+    assert ours[ours.index("#"):] == theirs[theirs.index("#"):]
 
 
 def test_timed_calls(peer, spin):
