@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/dynlib.h"
 #include "base/suggest.h"
 
 const struct cli_build_option *cli_build_option_at(size_t index)
@@ -13,22 +14,22 @@ const struct cli_build_option *cli_build_option_at(size_t index)
 		{ "bpf", "HAVE_LIBBPF_SUPPORT", false },
 		{ "bpf_skeletons", "HAVE_BPF_SKEL", false },
 		{ "libbpf-strings", "HAVE_LIBBPF_STRINGS_SUPPORT", false },
-		{ "debuginfod", "HAVE_DEBUGINFOD_SUPPORT", true },
+		{ "debuginfod", "HAVE_DEBUGINFOD_SUPPORT", TACHO_HAS_DEBUGINFOD },
 		{ "dwarf", "HAVE_LIBDW_SUPPORT", true },
 		{ "dwarf_getlocations", "HAVE_LIBDW_SUPPORT", true },
 		{ "dwarf-unwind", "HAVE_DWARF_UNWIND_SUPPORT", true },
 		{ "libbfd", "HAVE_LIBBFD_SUPPORT", false },
-		{ "libcapstone", "HAVE_LIBCAPSTONE_SUPPORT", true },
+		{ "libcapstone", "HAVE_LIBCAPSTONE_SUPPORT", TACHO_HAS_CAPSTONE },
 		{ "libdw-dwarf-unwind", "HAVE_LIBDW_SUPPORT", true },
 		{ "libelf", "HAVE_LIBELF_SUPPORT", true },
 		{ "libLLVM", "HAVE_LIBLLVM_SUPPORT", false },
 		{ "libnuma", "HAVE_LIBNUMA_SUPPORT", false },
 		{ "libopencsd", "HAVE_CSTRACE_SUPPORT", false },
 		{ "libperl", "HAVE_LIBPERL_SUPPORT", false },
-		{ "libpfm4", "HAVE_LIBPFM", true },
+		{ "libpfm4", "HAVE_LIBPFM", TACHO_HAS_PFM },
 		{ "libpython", "HAVE_LIBPYTHON_SUPPORT", false },
 		{ "libslang", "HAVE_SLANG_SUPPORT", false },
-		{ "libtraceevent", "HAVE_LIBTRACEEVENT", true },
+		{ "libtraceevent", "HAVE_LIBTRACEEVENT", TACHO_HAS_TRACEEVENT },
 		{ "libunwind", "HAVE_LIBUNWIND_SUPPORT", false },
 		{ "lzma", "HAVE_LZMA_SUPPORT", true },
 		{ "numa_num_possible_cpus", "HAVE_LIBNUMA_SUPPORT", false },

@@ -6,6 +6,7 @@
 
 #include "analysis/advice.h"
 #include "base/file.h"
+#include "base/os_names.h"
 #include "commands.h"
 #include "export/export.h"
 #include "kernel/signals.h"
@@ -205,8 +206,10 @@ static void describe_ending(struct session *session)
 
 	summary->went_wrong = session->outcome.exit_status;
 	if (summary->went_wrong && child->signal)
-		tacho_text_printf(&session->ending, "killed by SIG%s",
-				  sigabbrev_np(child->signal) ? sigabbrev_np(child->signal) : "RT");
+		tacho_text_printf(&session->ending, "killed by %s",
+				  tacho_signal_name(child->signal)
+					  ? tacho_signal_name(child->signal)
+					  : "SIGRT");
 	else if (summary->went_wrong)
 		tacho_text_printf(&session->ending, "exit status %d", child->exit_status);
 	else if (session->outcome.signal || (is_target && child->signal))

@@ -2,18 +2,22 @@
 
 option(TACHO_BPF "Take Python's frames and the causes of waits with BPF, if clang and libbpf's headers are installed" ON)
 find_program(TACHO_CLANG clang)
-pkg_check_modules(LIBBPF QUIET libbpf>=1.0)
 
 set(bpf_directory ${PROJECT_SOURCE_DIR}/src/capture/bpf)
 file(GLOB bpf_sources CONFIGURE_DEPENDS ${bpf_directory}/*.bpf.c)
 set_source_files_properties(${bpf_sources} PROPERTIES HEADER_FILE_ONLY ON)
-if(NOT TACHO_BPF OR NOT TACHO_CLANG OR NOT LIBBPF_FOUND)
-  message(STATUS "Building without BPF, which needs clang and libbpf 1.0")
+if(NOT TACHO_BPF OR NOT TACHO_HAS_LIBBPF)
   return()
+elseif(NOT TACHO_CLANG AND TACHO_WITH_LIBBPF STREQUAL AUTO)
+  message(NOTICE "Building without BPF, as clang is missing.")
+  file(GLOB clangs CONFIGURE_DEPENDS /usr/bin/clang)
+  return()
+elseif(NOT TACHO_CLANG)
+  message(FATAL_ERROR "tacho cannot be built with BPF, as clang is missing.")
 endif()
 
 # The C compiler knows where the kernel's headers are, also when it is a cross compiler.
-set(bpf_includes ${LIBBPF_INCLUDE_DIRS} ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
+set(bpf_includes ${LIBBPF_INCLUDE_DIR} ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM bpf_includes PREPEND -idirafter)
 foreach(bpf_source ${bpf_sources})
   get_filename_component(bpf_name ${bpf_source} NAME_WE)
@@ -33,7 +37,4 @@ foreach(bpf_source ${bpf_sources})
   target_sources(tacho_objects PRIVATE ${bpf_output}.inc)
 endforeach()
 file(GLOB bpf_loaders ${bpf_directory}/*.c)
-set_source_files_properties(
-  ${bpf_loaders} PROPERTIES
-  COMPILE_DEFINITIONS TACHO_HAS_BPF
-  INCLUDE_DIRECTORIES "${PROJECT_BINARY_DIR}/generated;${LIBBPF_INCLUDE_DIRS}")
+set_source_files_properties(${bpf_loaders} PROPERTIES COMPILE_DEFINITIONS TACHO_HAS_BPF)

@@ -9,8 +9,9 @@ function(tacho_embed_event_tables)
     string(REGEX REPLACE "(..)" "\\\\x\\1" content "${content}")
     string(APPEND rows "{ \"${table}\", \"${content}\" },\n")
   endforeach()
-  file(CONFIGURE OUTPUT generated/event_tables.c CONTENT "#include \"catalog/sources.h\"
+  set(source "#include \"catalog/sources.h\"
 const struct tacho_embedded_table tacho_embedded_tables[] = {\n${rows}{ 0 } };\n")
+  file(CONFIGURE OUTPUT generated/event_tables.c CONTENT "@source@" @ONLY)
   target_sources(tacho_objects PRIVATE ${PROJECT_BINARY_DIR}/generated/event_tables.c)
 endfunction()
 

@@ -13,6 +13,8 @@ write_basic_package_version_file(tacho-config-version.cmake COMPATIBILITY AnyNew
 install(FILES ${PROJECT_BINARY_DIR}/tacho-config-version.cmake DESTINATION ${package_directory})
 
 file(RELATIVE_PATH prefix_from_pc /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+get_property(private_libraries GLOBAL PROPERTY TACHO_LINK_FLAGS)
+list(JOIN private_libraries " " private_libraries)
 configure_file(packaging/tacho.pc.in tacho.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tacho.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
@@ -34,7 +36,10 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/link/ DESTINATION ${link_directory})
 if(NOT CMAKE_CROSSCOMPILING)
   install(CODE "execute_process(COMMAND ${PROJECT_SOURCE_DIR}/packaging/write-manual
                                 $<TARGET_FILE:tacho> ${PROJECT_BINARY_DIR}/man1
-                                COMMAND_ERROR_IS_FATAL ANY)")
+                                RESULT_VARIABLE failed)
+                if(failed)
+                  message(FATAL_ERROR \"The manual pages could not be written\")
+                endif()")
   install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
 endif()
 
@@ -47,6 +52,6 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Counts and samples events, and reads and w
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # These are opened on first use, so the linker knows nothing of them.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "libbpf1, libcapstone4, libdebuginfod1, libncursesw6, libpfm4, libtraceevent1, libzydis4.0")
+get_property(opened_packages GLOBAL PROPERTY TACHO_OPENED_PACKAGES)
+list(JOIN opened_packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 include(CPack)

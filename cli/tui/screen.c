@@ -12,12 +12,12 @@
 
 #include "base/dynlib.h"
 #include "terminal.h"
+#include "tui/terminfo.h"
 #include "units.h"
 
 #define ESCAPE 27
 #define ESCAPE_WAIT_MS 50
 #define REDRAW ('L' - '@')
-#define SCROLL_MARGIN 3
 #define USE_STDIO "use --stdio"
 
 // clang-format off
@@ -168,15 +168,38 @@ static struct tacho_error *take_signals(struct tui_terminal *terminal)
 	return terminal->signal_fd < 0 ? tacho_error_os(errno, "cannot wait for signals") : NULL;
 }
 
+/* For a terminal that this system has no description of. ncurses takes one from the environment. */
+static struct tacho_error *start_as_xterm(struct tui_terminal *terminal)
+{
+	const char *given = getenv("TERMINFO"), *colour = getenv("COLORTERM");
+	TACHO_AUTOFREE char *saved = given ? strdup(given) : NULL;
+	TACHO_LOCAL(tacho_text) entry = { 0 };
+
+	tui_terminfo_add(&entry, strstr(getenv("TERM"), "256color") || (colour && *colour));
+	TACHO_TRY(tacho_text_check(&entry));
+	if ((given && !saved) || setenv("TERMINFO", tacho_text_string(&entry), 1) != 0)
+		return tacho_error_no_memory();
+	terminal->screen = terminal->curses.newterm(TUI_TERMINFO_NAME, stdout, terminal->keyboard);
+	if (saved)
+		setenv("TERMINFO", saved, 1);
+	else
+		unsetenv("TERMINFO");
+	return NULL;
+}
+
 static struct tacho_error *start_curses(struct tui_terminal *terminal)
 {
-	TACHO_TRY(tacho_dynlib_load("libncursesw.so.6", "libncursesw6, or " USE_STDIO,
-				    FUNCTIONS(TACHO_DYNLIB_NAME), &terminal->curses));
+	struct tacho_error *err = TACHO_DYNLIB_LOAD(NCURSES, FUNCTIONS, &terminal->curses);
+
+	if (err)
+		return tacho_error_advise(err, "%s, or " USE_STDIO, tacho_error_remedy(err));
 	terminal->keyboard = fdopen(open_keyboard(), "r");
 	if (!terminal->keyboard)
 		return tacho_error_advise(tacho_error_os(errno, "cannot read the keyboard"),
 					  USE_STDIO);
 	terminal->screen = terminal->curses.newterm(NULL, stdout, terminal->keyboard);
+	if (!terminal->screen)
+		TACHO_TRY(start_as_xterm(terminal));
 	if (!terminal->screen)
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
 				       "set TERM=xterm-256color, or " USE_STDIO,
@@ -243,6 +266,8 @@ static int translate(int code)
 		{ KEY_NPAGE, TUI_PAGE_DOWN },
 		{ KEY_HOME, TUI_HOME },
 		{ KEY_END, TUI_END },
+		{ KEY_FIND, TUI_HOME },
+		{ KEY_SELECT, TUI_END },
 		{ KEY_ENTER, TUI_ENTER },
 		{ '\r', TUI_ENTER },
 		{ '\n', TUI_ENTER },
@@ -353,36 +378,4 @@ void tui_fill(struct tui_screen *screen, enum tui_style style, const char *chara
 {
 	for (int left = TACHO_MIN(end, screen->width) - screen->x; left > 0; left--)
 		tui_put(screen, style, character);
-}
-
-bool tui_scroll_key(struct tui_scroll *scroll, int key, size_t count, int rows)
-{
-	const size_t step = key == TUI_UP || key == TUI_DOWN ? 1 : (size_t)TACHO_MAX(rows - 1, 1);
-
-	if (key == TUI_UP || key == TUI_PAGE_UP)
-		scroll->cursor -= TACHO_MIN(step, scroll->cursor);
-	else if (key == TUI_DOWN || key == TUI_PAGE_DOWN || key == ' ')
-		scroll->cursor += step;
-	else if (key == TUI_HOME || key == TUI_END)
-		scroll->cursor = key == TUI_HOME ? 0 : count;
-	else
-		return false;
-	if (key == TUI_PAGE_UP)
-		scroll->top -= TACHO_MIN(step, scroll->top);
-	else if (step > 1)
-		scroll->top += step;
-	tui_scroll_settle(scroll, count, rows);
-	return true;
-}
-
-void tui_scroll_settle(struct tui_scroll *scroll, size_t count, int rows)
-{
-	const size_t shown = (size_t)TACHO_MAX(rows, 1);
-	const size_t margin = TACHO_MIN((shown - 1) / 2, SCROLL_MARGIN);
-
-	scroll->cursor = TACHO_MIN(scroll->cursor, count ? count - 1 : 0);
-	if (scroll->cursor + margin >= scroll->top + shown)
-		scroll->top = scroll->cursor + margin + 1 - shown;
-	scroll->top = TACHO_MIN(scroll->top, scroll->cursor - TACHO_MIN(margin, scroll->cursor));
-	scroll->top = TACHO_MIN(scroll->top, count - TACHO_MIN(shown, count));
 }

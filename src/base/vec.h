@@ -49,7 +49,7 @@ void *tacho_zeros(size_t count, size_t size);
 
 /** Loop with `item` pointing at each. The vector must not grow meanwhile. */
 #define tacho_vec_each(item, vec)                                                                  \
-	for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                     \
+	for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define tacho_vec_sort(vec, compare)                                                               \

@@ -149,7 +149,7 @@ static struct tacho_error *describe_pmu(struct tacho_catalog *catalog, struct pf
 	return NULL;
 }
 
-static struct tacho_error *open_library(struct tacho_catalog *catalog)
+struct tacho_error *tacho_pfm_open(struct tacho_catalog *catalog)
 {
 	if (catalog->pfm)
 		return NULL;
@@ -157,8 +157,7 @@ static struct tacho_error *open_library(struct tacho_catalog *catalog)
 	struct tacho_pfm *pfm = tacho_arena_new(&catalog->arena, struct tacho_pfm);
 	if (!pfm)
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_dynlib_load("libpfm.so.4", "libpfm4", FUNCTIONS(TACHO_DYNLIB_NAME),
-				    &pfm->api));
+	TACHO_TRY(TACHO_DYNLIB_LOAD(PFM, FUNCTIONS, &pfm->api));
 
 	int result = LOCKED(initialize(&pfm->api));
 	if (result != PFM_SUCCESS)
@@ -178,7 +177,7 @@ static struct tacho_error *open_library(struct tacho_catalog *catalog)
 struct tacho_error *tacho_pfm_sets(struct tacho_catalog *catalog, const struct tacho_cpu *cpu,
 				   struct tacho_event_sets *out)
 {
-	TACHO_SCOPED(tacho_error) err = open_library(catalog);
+	TACHO_SCOPED(tacho_error) err = tacho_pfm_open(catalog);
 
 	if (err)
 		return tacho_error_code(err) == TACHO_ERR_UNSUPPORTED ? NULL : TACHO_STEAL(err);

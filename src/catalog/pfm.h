@@ -4,6 +4,9 @@
 
 #include "catalog/catalog.h"
 
+/** Without libpfm4 there are merely fewer sets; this says why. */
+TACHO_MUST_CHECK struct tacho_error *tacho_pfm_open(struct tacho_catalog *catalog);
+
 /** Have libpfm4 encode EVENT[:MASK]...[:MODIFIER]... for one of its sets. */
 TACHO_MUST_CHECK struct tacho_error *tacho_pfm_encode(struct tacho_catalog *catalog,
 						      const struct tacho_event_set *set,

@@ -1,7 +1,8 @@
 /* The kernel's tracepoints. */
 #include <errno.h>
 #include <fnmatch.h>
-#include <sys/mount.h>
+#include <linux/mount.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "catalog/catalog.h"
@@ -9,11 +10,11 @@
 /* A mount that is attached nowhere, so it leaves no trace. Returns -1 without the privilege. */
 static int mount_privately(void)
 {
-	TACHO_AUTOCLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	TACHO_AUTOCLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 
-	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
+	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
 		return -1;
-	return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 }
 
 /* A mode alone would open only the top directory; a group goes to every file. */

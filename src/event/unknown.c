@@ -1,5 +1,6 @@
 /* Why no reading fits an event, and what comes nearest. */
 #include "base/suggest.h"
+#include "catalog/pfm.h"
 #include "catalog/sets.h"
 #include "event/inventory.h"
 #include "event/query.h"
@@ -55,8 +56,14 @@ static struct tacho_error *unknown_set(struct tacho_parser *parser, struct tacho
 
 		tacho_suggest_offer(&suggest, slash ? slash + 1 : (*set)->name);
 	}
-	return not_found(parser, name, &suggest, "unknown event set",
-			 "'tacho list --cpus' lists the sets; most need libpfm4 to be installed");
+
+	TACHO_SCOPED(tacho_error) lack = tacho_pfm_open(parser->catalog);
+	TACHO_LOCAL(tacho_text) remedy = { 0 };
+
+	tacho_text_add(&remedy, "'tacho list --cpus' lists the sets");
+	if (lack && tacho_error_remedy(lack))
+		tacho_text_printf(&remedy, "; for libpfm4's, %s", tacho_error_remedy(lack));
+	return not_found(parser, name, &suggest, "unknown event set", tacho_text_string(&remedy));
 }
 
 static struct tacho_error *unknown_pmu(struct tacho_parser *parser, struct tacho_word name,

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/os_names.h"
+
 #define CWD (-100)
 #define CREATES (0x40 | 0x400000) /* O_CREAT, __O_TMPFILE */
 #define ANONYMOUS 0x20
@@ -237,7 +239,7 @@ bool tacho_syscall_was_interrupted(int64_t result)
 
 void tacho_syscall_add_errno(struct tacho_text *out, int errnum)
 {
-	const char *name = restart_name(errnum) ? restart_name(errnum) : strerrorname_np(errnum);
+	const char *name = restart_name(errnum) ? restart_name(errnum) : tacho_errno_name(errnum);
 
 	if (name)
 		tacho_text_add(out, name);
@@ -251,12 +253,13 @@ void tacho_syscall_add_result(struct tacho_text *out,
 	const int errnum = tacho_syscall_errno(result);
 
 	if (errnum) {
-		const char *meaning =
-			restart_name(errnum) ? "Interrupted by a signal" : strerrordesc_np(errnum);
+		const char *meaning = restart_name(errnum)	 ? "Interrupted by a signal"
+				      : tacho_errno_name(errnum) ? strerror(errnum)
+								 : "Unknown error";
 
 		tacho_text_add(out, "-1 ");
 		tacho_syscall_add_errno(out, errnum);
-		tacho_text_printf(out, " (%s)", meaning ? meaning : "Unknown error");
+		tacho_text_printf(out, " (%s)", meaning);
 	} else if (arguments->returns_address) {
 		add_address(out, (uint64_t)result);
 	} else {

@@ -106,7 +106,7 @@ static bool visit(struct guard_walk walk, struct tep_print_arg *arg)
 {
 	if (!arg || ++walk.depth > MAX_DEPTH)
 		return false;
-	switch (arg->type) {
+	switch ((int)arg->type) {
 	case TEP_PRINT_NULL:
 		return true;
 	case TEP_PRINT_ATOM:

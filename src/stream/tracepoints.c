@@ -1,7 +1,5 @@
 #include "stream/tracepoints.h"
 
-#include <stdatomic.h>
-
 #include "base/dynlib.h"
 #include "base/trial.h"
 #include "format/tracing.h"
@@ -19,6 +17,7 @@
 
 #define PRINT_LABEL "\nprint fmt:"
 #define TRIAL_BYTES 1024
+#define FIELD_IS_RELATIVE 256 /* TEP_FIELD_IS_RELATIVE, which older headers lack */
 
 /* libtraceevent's tokenizer has one state for the whole process. */
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -241,8 +240,7 @@ struct tacho_error *tacho_tracepoints_new(const struct tacho_recording *recordin
 	TACHO_SCOPED(tacho_tracepoints) points = calloc(1, sizeof(*points));
 	if (!points)
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_dynlib_load("libtraceevent.so.1", "libtraceevent1",
-				    FUNCTIONS(TACHO_DYNLIB_NAME), &points->api));
+	TACHO_TRY(TACHO_DYNLIB_LOAD(TRACEEVENT, FUNCTIONS, &points->api));
 	points->swapped = cur.swapped;
 	points->api.trace_seq_init(&points->printed);
 	if (!open_handle(points, &tracing))
@@ -262,38 +260,6 @@ struct tacho_error *tacho_tracepoints_new(const struct tacho_recording *recordin
 	}
 	*out = TACHO_STEAL(points);
 	return NULL;
-}
-
-static void warn_of_damage(struct tacho_stream *stream)
-{
-	const struct tacho_tracepoints *points = stream->tracepoints;
-
-	for (size_t i = 0; points && i < points->formats.count; i++) {
-		const struct tacho_recorded_event *event = stream->recording.events.items[i];
-
-		if (event->attr.type == PERF_TYPE_TRACEPOINT && !points->formats.items[i])
-			tacho_warn(&stream->diagnostics, TACHO_WARN_TRACEPOINT_FORMAT, event->name,
-				   NULL,
-				   "the format of %s is missing or damaged, so its samples "
-				   "have no fields",
-				   event->name);
-	}
-}
-
-struct tacho_tracepoints *tacho_stream_tracepoints(struct tacho_stream *stream)
-{
-	if (!atomic_load(&stream->tracepoints_tried)) {
-		pthread_mutex_lock(&stream->tracepoints_lock);
-		if (!stream->tracepoints_tried) {
-			tacho_warn_error(
-				&stream->diagnostics, TACHO_WARN_TRACEPOINT_FORMAT, NULL,
-				tacho_tracepoints_new(&stream->recording, &stream->tracepoints));
-			warn_of_damage(stream);
-		}
-		atomic_store(&stream->tracepoints_tried, true);
-		pthread_mutex_unlock(&stream->tracepoints_lock);
-	}
-	return stream->tracepoints;
 }
 
 static const struct tep_event *format_of(const struct tacho_tracepoints *points,
@@ -408,7 +374,7 @@ static struct tacho_cursor field_bytes(const struct tep_format_field *field,
 		return tacho_cursor_slice(&raw, field->size ? (size_t)field->size : raw.left);
 
 	const uint32_t where = tacho_cursor_u32(&raw);
-	const size_t base = field->flags & TEP_FIELD_IS_RELATIVE ? whole.left - raw.left : 0;
+	const size_t base = field->flags & FIELD_IS_RELATIVE ? whole.left - raw.left : 0;
 	whole.overrun = raw.overrun;
 	tacho_cursor_take(&whole, base + (where & UINT16_MAX), 1);
 	return tacho_cursor_slice(&whole, where >> 16);
@@ -456,34 +422,4 @@ struct tacho_trace_value tacho_tracepoints_read(const struct tacho_tracepoints *
 			.bytes = { cur.pos, strnlen((const char *)cur.pos, cur.left) }
 		};
 	return (struct tacho_trace_value){ TACHO_TRACE_BYTES, .bytes = { cur.pos, cur.left } };
-}
-
-struct tacho_trace_value tacho_tracepoints_value(struct tacho_tracepoints *points,
-						 const struct tacho_sample *sample,
-						 const char *field)
-{
-	return tacho_tracepoints_read(
-		points, sample, tacho_tracepoints_field(points, sample->record->event, field));
-}
-
-struct tacho_tracepoints *tacho_sample_tracepoints(const struct tacho_sample *sample)
-{
-	return sample->record->event->attr.type == PERF_TYPE_TRACEPOINT
-		       ? tacho_stream_tracepoints(sample->resolver->stream)
-		       : NULL;
-}
-
-const char *tacho_sample_field_name(const struct tacho_sample *sample, size_t index)
-{
-	struct tacho_tracepoints *points = tacho_sample_tracepoints(sample);
-
-	return points ? tacho_tracepoints_field_name(points, sample->record->event, index) : NULL;
-}
-
-struct tacho_trace_value tacho_sample_field(const struct tacho_sample *sample, const char *name)
-{
-	struct tacho_tracepoints *points = tacho_sample_tracepoints(sample);
-
-	return points ? tacho_tracepoints_value(points, sample, name)
-		      : (struct tacho_trace_value){ 0 };
 }

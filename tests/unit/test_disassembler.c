@@ -1,6 +1,7 @@
 #include <elf.h>
+#include <link.h>
 
-#include "binary/disassembler.h"
+#include "binary/disassembler/backend.h"
 #include "support/check.h"
 
 #define CODE(literal)                                                                              \
@@ -52,6 +53,61 @@ TEST(instructions_are_decoded)
 	}
 }
 
+static int find_libc_code(struct dl_phdr_info *info, size_t size, void *out)
+{
+	(void)size;
+	for (int i = 0; strstr(info->dlpi_name, "/libc.so") && i < info->dlpi_phnum; i++)
+		if (info->dlpi_phdr[i].p_type == PT_LOAD && info->dlpi_phdr[i].p_flags & PF_X)
+			*(struct tacho_bytes *)out = (struct tacho_bytes){
+				(const void *)(info->dlpi_addr +
+					       info->dlpi_phdr[i].p_vaddr), /* NOLINT */
+				info->dlpi_phdr[i].p_filesz
+			};
+	return 0;
+}
+
+static void compare_backends(struct tacho_bytes code, size_t *out_known, size_t *out_all)
+{
+	TACHO_SCOPED(tacho_disassembler) zydis = NULL;
+	TACHO_SCOPED(tacho_disassembler) capstone = NULL;
+	struct tacho_instruction right, found;
+
+	assert_ok(tacho_zydis_new(EM_X86_64, false, &zydis));
+	assert_ok(tacho_capstone_new(EM_X86_64, false, &capstone));
+	for (size_t at = 0; at < code.size; at += right.size) {
+		const struct tacho_bytes rest = { (const char *)code.data + at, code.size - at };
+
+		tacho_disassemble(zydis, rest, 0x100000 + at, &right);
+		tacho_disassemble(capstone, rest, 0x100000 + at, &found);
+		*out_known += !found.is_unknown;
+		*out_all += 1;
+		if (right.is_unknown ||
+		    right.text[0] == 'x') /* xbegin and xabort jump, or do not */
+			continue;
+		if (found.size != right.size ||
+		    (!found.is_unknown &&
+		     (found.flow != right.flow || found.target != right.target ||
+		      found.data != right.data || found.is_return != right.is_return ||
+		      found.is_conditional != right.is_conditional ||
+		      !strstr(found.text, "notrack") != !strstr(right.text, "notrack"))))
+			fail_msg("at %zx: %s, not %s", at, found.text, right.text);
+	}
+}
+
+/* The C library has AVX-512, which Capstone does not know all of. */
+TEST(capstone_keeps_in_step_with_zydis)
+{
+	struct tacho_bytes code = CODE("\x62\xf3\x7d\x20\x3f\x07\x00\x3e\xff\xe0\xe2\xfe\xf3\xc3");
+	size_t known = 0, all = 0;
+
+	compare_backends(code, &known, &all);
+	dl_iterate_phdr(find_libc_code, &code);
+#ifdef __x86_64__
+	compare_backends(code, &known, &all);
+	assert_true(all > 100000 && known > all / 100 * 99);
+#endif
+}
+
 TEST(other_cpus_are_refused)
 {
 	struct tacho_disassembler *disassembler;
@@ -64,6 +120,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(instructions_are_decoded),
+		cmocka_unit_test(capstone_keeps_in_step_with_zydis),
 		cmocka_unit_test(other_cpus_are_refused),
 	};
 

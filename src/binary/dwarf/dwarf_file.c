@@ -1,11 +1,11 @@
 #include "binary/dwarf/dwarf_file.h"
 
 #include <dwarf.h>
-#include <libdeflate.h>
 #include <stdio.h>
 #include <zstd.h>
 
 #include "binary/build_id.h"
+#include "binary/dwarf/inflate.h"
 #include "binary/elf/relocatable.h"
 
 #define GNU_LINK ".gnu_debugaltlink"
@@ -87,18 +87,6 @@ static void hide_unused_sections(Elf *elf)
 	}
 }
 
-/* In a third of the time that zlib takes, which is what libelf would use. */
-static bool inflate_all(const void *packed, size_t packed_size, void *out, size_t size)
-{
-	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-	const bool complete =
-		inflater && libdeflate_zlib_decompress(inflater, packed, packed_size, out, size,
-						       NULL) == LIBDEFLATE_SUCCESS;
-
-	libdeflate_free_decompressor(inflater);
-	return complete;
-}
-
 static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
 {
 	GElf_Shdr header;
@@ -126,7 +114,7 @@ static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
 
 	if (!bytes ||
 	    !(packing.ch_type == ELFCOMPRESS_ZLIB
-		      ? inflate_all(packed, size, bytes, packing.ch_size)
+		      ? tacho_inflate(packed, size, bytes, packing.ch_size)
 		      : ZSTD_decompress(bytes, packing.ch_size, packed, size) == packing.ch_size))
 		return false;
 	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;

@@ -2,12 +2,7 @@
 #ifndef TACHO_BINARY_LOCATE_DEBUGINFOD_H
 #define TACHO_BINARY_LOCATE_DEBUGINFOD_H
 
-#include "binary/image.h"
-
-enum tacho_download {
-	TACHO_DOWNLOAD_EXECUTABLE,
-	TACHO_DOWNLOAD_DEBUG
-};
+#include "binary/locate/debuginfod_client.h"
 
 /**
  * The path of the downloaded file, for the caller to free; NULL if no server has it, or none may

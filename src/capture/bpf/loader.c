@@ -99,8 +99,7 @@ static int load(struct tacho_bpf_object *loaded, const struct tacho_bpf_source *
 struct tacho_error *tacho_bpf_object_init(struct tacho_bpf_object *loaded,
 					  const struct tacho_bpf_source *source)
 {
-	TACHO_TRY(tacho_dynlib_load("libbpf.so.1", "libbpf1",
-				    TACHO_LIBBPF_FUNCTIONS(TACHO_DYNLIB_NAME), &loaded->api));
+	TACHO_TRY(TACHO_DYNLIB_LOAD(LIBBPF, TACHO_LIBBPF_FUNCTIONS, &loaded->api));
 
 	const libbpf_print_fn_t print = loaded->api.libbpf_set_print(NULL);
 	const int status = load(loaded, source);

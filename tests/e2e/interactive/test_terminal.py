@@ -225,9 +225,18 @@ def test_text_is_printed_when_it_is_asked_for(folded, before, flags):
 def test_refusals(folded):
     assert "needs a terminal" in refusal(*folded, "--tui")
     assert "options for text output" in refusal(*folded, "--tui", "--json")
+
+
+@pytest.mark.parametrize("term, bar", [("unheard-of", "44m"), ("unheard-of-256color", "48;5;24m")])
+def test_a_terminal_without_a_description_is_taken_for_an_xterm(folded, term, bar):
     # ncurses leaks its own state when it fails to start.
-    with Terminal(*folded, before="TERM=unheard-of ASAN_OPTIONS=detect_leaks=0") as terminal:
-        assert "unknown terminal type 'unheard-of'" in terminal.ends(1)
+    with Terminal(*folded, before=f"TERM={term} COLORTERM= ASAN_OPTIONS=detect_leaks=0") as terminal:
+        terminal.shows("render")
+        assert bar in terminal.text("-e")
+        first = terminal.cursor_line()
+        for key, moved in (("Down", True), ("Up", False), ("End", True), ("Home", False)):
+            terminal.press(key).until(lambda _: (terminal.cursor_line() != first) == moved)
+        terminal.press("q").ends()
 
 
 def test_ncurses_is_loaded_only_for_the_browser(folded):

@@ -1,14 +1,12 @@
-#include "binary/disassembler.h"
-
+/* x86, through Zydis. */
 #include <Zydis/Zydis.h>
-#include <capstone/capstone.h>
 #include <elf.h>
 #include <stdio.h>
 
-#include "base/cursor.h"
 #include "base/dynlib.h"
+#include "binary/disassembler/backend.h"
 
-#define ZYDIS_FUNCTIONS(X)                                                                         \
+#define FUNCTIONS(X)                                                                               \
 	X(ZydisDecoderInit)                                                                        \
 	X(ZydisDecoderDecodeFull)                                                                  \
 	X(ZydisFormatterInit)                                                                      \
@@ -16,36 +14,15 @@
 	X(ZydisFormatterFormatInstruction)                                                         \
 	X(ZydisMnemonicGetString)                                                                  \
 	X(ZydisCalcAbsoluteAddress)
-#define CAPSTONE_FUNCTIONS(X)                                                                      \
-	X(cs_open) X(cs_option) X(cs_malloc) X(cs_disasm_iter) X(cs_free) X(cs_close)
-
-/* The libraries' structs change between versions, so load the ones that the headers are for. */
-#define QUOTED(text) #text
-#define NUMBERED(soname, number) soname QUOTED(number)
-#define ZYDIS_SONAME "libZydis.so.%u.%u"
-#define CAPSTONE_SONAME NUMBERED("libcapstone.so.", CS_API_MAJOR)
 
 struct zydis {
+	struct tacho_disassembler base;
 	struct {
-		ZYDIS_FUNCTIONS(TACHO_DYNLIB_MEMBER)
+		FUNCTIONS(TACHO_DYNLIB_MEMBER)
 	} api;
 	ZydisDecoder decoder;
 	ZydisFormatter formatter;
 	bool intel_syntax;
-};
-
-struct capstone {
-	struct {
-		CAPSTONE_FUNCTIONS(TACHO_DYNLIB_MEMBER)
-	} api;
-	csh handle;
-	cs_insn *decoded;
-};
-
-struct tacho_disassembler {
-	uint16_t machine;
-	struct zydis zydis;
-	struct capstone capstone;
 };
 
 static struct tacho_error *zydis_init(struct zydis *zydis, bool wide, bool intel_syntax)
@@ -60,12 +37,8 @@ static struct tacho_error *zydis_init(struct zydis *zydis, bool wide, bool intel
 		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
 		{ ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED },
 	};
-	char soname[sizeof(ZYDIS_SONAME) + 8];
 
-	snprintf(soname, sizeof(soname), ZYDIS_SONAME, ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-		 ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
-	TACHO_TRY(tacho_dynlib_load(soname, "libzydis4.0", ZYDIS_FUNCTIONS(TACHO_DYNLIB_NAME),
-				    &zydis->api));
+	TACHO_TRY(TACHO_DYNLIB_LOAD(ZYDIS, FUNCTIONS, &zydis->api));
 	zydis->intel_syntax = intel_syntax;
 	zydis->api.ZydisDecoderInit(&zydis->decoder,
 				    wide ? ZYDIS_MACHINE_MODE_LONG_64
@@ -148,9 +121,10 @@ static void respell(const struct zydis *zydis, ZydisMnemonic id, struct tacho_in
 	}
 }
 
-static void zydis_decode(const struct zydis *zydis, struct tacho_bytes code, uint64_t address,
+static void zydis_decode(struct tacho_disassembler *base, struct tacho_bytes code, uint64_t address,
 			 struct tacho_instruction *out)
 {
+	const struct zydis *zydis = (struct zydis *)base;
 	ZydisDecodedInstruction decoded;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 
@@ -180,110 +154,15 @@ static void zydis_decode(const struct zydis *zydis, struct tacho_bytes code, uin
 	respell(zydis, decoded.mnemonic, out);
 }
 
-static struct tacho_error *capstone_init(struct capstone *capstone)
+struct tacho_error *tacho_zydis_new(uint16_t machine, bool intel_syntax,
+				    struct tacho_disassembler **out)
 {
-	TACHO_TRY(tacho_dynlib_load(CAPSTONE_SONAME, NUMBERED("libcapstone", CS_API_MAJOR),
-				    CAPSTONE_FUNCTIONS(TACHO_DYNLIB_NAME), &capstone->api));
-	if (capstone->api.cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &capstone->handle))
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
-				       "install a build of Capstone that supports AArch64",
-				       "%s was built without AArch64", CAPSTONE_SONAME);
-	capstone->api.cs_option(capstone->handle, CS_OPT_DETAIL, CS_OPT_ON);
-	capstone->decoded = capstone->api.cs_malloc(capstone->handle);
-	return capstone->decoded ? NULL : tacho_error_no_memory();
-}
+	TACHO_AUTOFREE struct zydis *zydis = calloc(1, sizeof(*zydis));
 
-static void capstone_fini(struct capstone *capstone)
-{
-	if (capstone->decoded)
-		capstone->api.cs_free(capstone->decoded, 1);
-	if (capstone->handle)
-		capstone->api.cs_close(&capstone->handle);
-}
-
-static enum tacho_flow capstone_flow(const cs_insn *decoded)
-{
-	switch (decoded->id) {
-	case ARM64_INS_BL:
-	case ARM64_INS_BLR:
-		return TACHO_FLOW_CALL;
-	case ARM64_INS_B:
-	case ARM64_INS_BR:
-	case ARM64_INS_CBZ:
-	case ARM64_INS_CBNZ:
-	case ARM64_INS_TBZ:
-	case ARM64_INS_TBNZ:
-		return TACHO_FLOW_JUMP;
-	default:
-		return TACHO_FLOW_ON;
-	}
-}
-
-static void capstone_decode(const struct capstone *capstone, struct tacho_bytes code,
-			    uint64_t address, struct tacho_instruction *out)
-{
-	struct tacho_cursor word = { .pos = code.data, .left = code.size };
-	const uint8_t *bytes = code.data;
-	const cs_insn *decoded = capstone->decoded;
-
-	out->size = TACHO_MIN(code.size, sizeof(uint32_t));
-	if (!capstone->api.cs_disasm_iter(capstone->handle, &bytes, &code.size, &address,
-					  capstone->decoded)) {
-		snprintf(out->text, sizeof(out->text), ".inst 0x%08x", tacho_cursor_u32(&word));
-		out->is_unknown = true;
-		return;
-	}
-	snprintf(out->text, sizeof(out->text), "%s%s%s", decoded->mnemonic,
-		 decoded->op_str[0] ? " " : "", decoded->op_str);
-	out->flow = capstone_flow(decoded);
-
-	const cs_arm64 *detail = &decoded->detail->arm64;
-	const cs_arm64_op *last = &detail->operands[detail->op_count ? detail->op_count - 1 : 0];
-
-	out->is_return = decoded->id == ARM64_INS_RET;
-	out->is_conditional = out->flow == TACHO_FLOW_JUMP && strcmp(decoded->mnemonic, "b") != 0 &&
-			      decoded->id != ARM64_INS_BR;
-	if (out->flow && last->type == ARM64_OP_IMM)
-		out->target = (uint64_t)last->imm;
-	if ((decoded->id == ARM64_INS_LDR || decoded->id == ARM64_INS_LDRSW) &&
-	    detail->op_count == 2 && last->type == ARM64_OP_IMM)
-		out->data = (uint64_t)last->imm;
-}
-
-struct tacho_error *tacho_disassembler_new(uint16_t machine, bool intel_syntax,
-					   struct tacho_disassembler **out)
-{
-	if (machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED, NULL,
-				       "cannot disassemble code for ELF machine %u: only x86 and "
-				       "AArch64",
-				       machine);
-
-	TACHO_SCOPED(tacho_disassembler) disassembler = calloc(1, sizeof(*disassembler));
-
-	if (!disassembler)
+	if (!zydis)
 		return tacho_error_no_memory();
-	disassembler->machine = machine;
-	TACHO_TRY(machine == EM_AARCH64
-			  ? capstone_init(&disassembler->capstone)
-			  : zydis_init(&disassembler->zydis, machine == EM_X86_64, intel_syntax));
-	*out = TACHO_STEAL(disassembler);
+	TACHO_TRY(zydis_init(zydis, machine == EM_X86_64, intel_syntax));
+	zydis->base.decode = zydis_decode;
+	*out = &TACHO_STEAL(zydis)->base;
 	return NULL;
-}
-
-void tacho_disassembler_free(struct tacho_disassembler *disassembler)
-{
-	if (disassembler)
-		capstone_fini(&disassembler->capstone);
-	free(disassembler);
-}
-
-void tacho_disassemble(struct tacho_disassembler *disassembler, struct tacho_bytes code,
-		       uint64_t address, struct tacho_instruction *out)
-{
-	*out = (struct tacho_instruction){ 0 };
-	if (disassembler->machine == EM_AARCH64)
-		capstone_decode(&disassembler->capstone, code, address, out);
-	else
-		zydis_decode(&disassembler->zydis, code, address, out);
 }
