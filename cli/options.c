@@ -29,7 +29,6 @@ struct options_parser {
 	TACHO_VEC(struct option) longs;
 	struct tacho_text letters;
 	struct tacho_arena names;
-	cli_option_list perf_only;
 	bool has_operands;
 };
 
@@ -39,7 +38,6 @@ static void options_parser_fini(struct options_parser *parser)
 	tacho_vec_fini(&parser->longs);
 	tacho_text_fini(&parser->letters);
 	tacho_arena_fini(&parser->names);
-	tacho_vec_fini(&parser->perf_only);
 }
 
 static int has_arg(const struct cli_option *option)
@@ -77,15 +75,39 @@ static bool add_option(struct options_parser *parser, const struct cli_option *o
 	return bind(parser, (struct binding){ option, member, option->name, false });
 }
 
+static const struct cli_option *option_of(struct cli_perf_only_option spelled,
+					  struct tacho_arena *arena)
+{
+	const char *word = spelled.word;
+	const size_t length = strcspn(word, " =[");
+	struct cli_option option = { .kind = spelled.remedy ? CLI_ABSENT : CLI_INTERNAL,
+				     .help = spelled.remedy };
+
+	if (word[1] != '-')
+		option.letter = word[1];
+	else if (!(option.name = tacho_arena_strndup(arena, word + 2, length - 2)))
+		return NULL;
+	if (word[length] == '=' || word[length] == '[') {
+		option.value = "VALUE";
+		option.takes = word[length] == '=' ? CLI_VALUE_REQUIRED : CLI_VALUE_ATTACHED;
+	}
+	return tacho_arena_copy(arena, &option, sizeof(option));
+}
+
 /* The command's own come first, and so prevail. */
 static bool add_perf_only(struct options_parser *parser, const char *command)
 {
-	if (!cli_perf_only_options(command, &parser->names, &parser->perf_only))
+	TACHO_AUTOFREE cli_perf_only_list list = { 0 };
+
+	if (!cli_perf_only_options(command, &list))
 		return false;
-	tacho_vec_each(option, &parser->perf_only)
-		if (!(option->name && is_bound(parser, option->name)) &&
-		    !add_option(parser, option, NULL))
+	tacho_vec_each(spelled, &list) {
+		const struct cli_option *option = option_of(*spelled, &parser->names);
+
+		if (!option || (!(option->name && is_bound(parser, option->name)) &&
+				!add_option(parser, option, NULL)))
 			return false;
+	}
 	return true;
 }
 

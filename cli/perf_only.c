@@ -150,7 +150,7 @@ static const struct perf_only {
 	  "press a in the browser, or use 'tacho annotate'" },
 	{ "top", "--prefix --prefix-strip", "use --source-dir OLD=NEW" },
 
-	{ "trace", "--sort-events --syscalls", NOTHING_TO_DO },
+	{ "trace", "--sort-events --syscalls --no-bpf-summary", NOTHING_TO_DO },
 	{ "trace", "--no-syscalls --filter --libtraceevent_print",
 	  "for other events, use 'tacho record -e' and then 'tacho script'" },
 	{ "trace", "-F --pf", "use 'tacho record -e page-faults -c 1 -d'" },
@@ -201,24 +201,7 @@ static bool lists(const char *list, const char *separator, const char *item, siz
 	return false;
 }
 
-static bool add_word(const char *word, const char *remedy, struct tacho_arena *names,
-		     cli_option_list *out)
-{
-	const size_t length = strcspn(word, " =[");
-	struct cli_option option = { .kind = remedy ? CLI_ABSENT : CLI_INTERNAL, .help = remedy };
-
-	if (word[1] != '-')
-		option.letter = word[1];
-	else if (!(option.name = tacho_arena_strndup(names, word + 2, length - 2)))
-		return false;
-	if (word[length] == '=' || word[length] == '[') {
-		option.value = "VALUE";
-		option.takes = word[length] == '=' ? CLI_VALUE_REQUIRED : CLI_VALUE_ATTACHED;
-	}
-	return tacho_vec_push(out, option);
-}
-
-bool cli_perf_only_options(const char *command, struct tacho_arena *names, cli_option_list *out)
+bool cli_perf_only_options(const char *command, cli_perf_only_list *out)
 {
 	for (const struct perf_only *row = rows; row < rows + TACHO_COUNT(rows); row++) {
 		const char *word = row->words;
@@ -226,7 +209,8 @@ bool cli_perf_only_options(const char *command, struct tacho_arena *names, cli_o
 		if (*word != '-' || !lists(row->commands, ",", command, strlen(command)))
 			continue;
 		do {
-			if (!add_word(word, row->remedy, names, out))
+			if (!tacho_vec_push(out,
+					    (struct cli_perf_only_option){ word, row->remedy }))
 				return false;
 			word += strcspn(word, " ");
 		} while (*word++);
