@@ -119,6 +119,7 @@ static struct tacho_error *settle(struct export_settings *settings)
 
 	settings->export.gzip = tacho_export_path_is_gzip(settings->output);
 	settings->profile.needs = format->needs | (settings->no_inline ? 0 : TACHO_NEED_INLINE);
+	settings->profile.stack_filter.no_inline = settings->no_inline;
 	if (settings->quantum_ns)
 		settings->profile.needs =
 			(settings->profile.needs & ~(unsigned)TACHO_NEED_TIMED_SAMPLES) |

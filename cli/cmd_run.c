@@ -21,6 +21,7 @@ struct run_settings {
 	struct cli_record_settings record;
 	const char *page;
 	struct tacho_source_paths sources;
+	struct tacho_stack_filter_spec stack_filter;
 	bool no_page, no_tree, native, quiet, json;
 };
 
@@ -45,6 +46,7 @@ static const struct cli_option run_options[] = {
 	  .call = cli_add_source_directory },
 	{ 0, "native", CLI_FLAG, OWN(native),
 	  .help = "show the interpreter's own frames too, in Python, Java and JavaScript" },
+	CLI_STACK_FILTER_OPTIONS(OWN(stack_filter)),
 	{ 0, "no-tree", CLI_CALL, 0, .help = "with -p, leave out existing child processes",
 	  .call = set_no_tree },
 	{ 0, "no-jit-maps", .kind = CLI_INTERNAL }, /* asks for what is now always so */
@@ -137,6 +139,7 @@ static struct tacho_error *prepare(struct session *session, char **command, char
 									 ? stacks->method
 									 : TACHO_STACKS_DWARF };
 	record->target.tree |= record->target.pids && !session->settings->no_tree;
+	TACHO_TRY(tacho_stack_filter_check(&session->settings->stack_filter));
 	TACHO_TRY(choose_files(session));
 	return cli_record_prepare(record, command, argv);
 }
@@ -249,6 +252,7 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 	const struct tacho_profile_opts opts = { .needs = TACHO_PAGE_NEEDS,
 						 .time_quantum_ns = TACHO_PAGE_QUANTUM_NS,
 						 .time_steps = TACHO_PAGE_STEPS / 5,
+						 .stack_filter = session->settings->stack_filter,
 						 .merge_hybrid = true };
 	struct tacho_stream *stream;
 
@@ -267,7 +271,7 @@ static struct tacho_error *read_profile(struct session *session, struct tacho_pr
 
 	const struct tacho_run_facts facts = facts_of(session);
 	tacho_advise_on_run(*out, &facts);
-	return NULL;
+	return tacho_profile_filter_stacks(*out);
 }
 
 static struct tacho_error *explain_elapsed(struct session *session, struct tacho_profile *profile,
@@ -299,6 +303,7 @@ static struct tacho_error *conclude(struct session *session, struct tacho_profil
 	TACHO_TRY(explain_elapsed(session, profile, &elapsed));
 	/* The waits of several threads would drown their running time. */
 	TACHO_TRY(tacho_findings_init(&findings, profile, elapsed.threads == 1));
+	TACHO_TRY(tacho_findings_add_own(&findings, profile));
 	TACHO_TRY(run_rows_init(&rows, profile, &findings, &elapsed, &session->settings->sources));
 	tacho_text_name(&title, tacho_text_string(&session->title));
 	summary.title = tacho_text_string(&title);

@@ -32,7 +32,17 @@ static struct tacho_error *select_critical_path(void *member, const char *none)
 	return NULL;
 }
 
+struct tacho_error *cli_set_own_code(void *member, const char *value)
+{
+	struct tacho_stack_filter_spec *spec = member;
+
+	spec->own_code = true;
+	spec->own_pattern = value;
+	return NULL;
+}
+
 const struct cli_option cli_profile_options[] = {
+	CLI_STACK_FILTER_OPTIONS(AT(stack_filter)),
 	{ 0, "max-stack", CLI_UNSIGNED, AT(max_stack), "N",
 	  .help = "keep N frames of each stack, from the leaf (default: all)" },
 	{ 'U', "hide-unresolved", CLI_FLAG, AT(hide_unnamed),
@@ -88,6 +98,7 @@ struct tacho_error *cli_profile_finish(struct tacho_profile *profile, struct cli
 {
 	cli_input_done(input);
 	tacho_profile_diagnose(profile);
+	TACHO_TRY(tacho_profile_filter_stacks(profile));
 	tacho_vec_each(event, &profile->events)
 		if (event->all.count)
 			return NULL;

@@ -8,6 +8,39 @@
 /** --max-stack, -U, --wall, --critical-path and the like, for a struct tacho_profile_opts. */
 extern const struct cli_option cli_profile_options[];
 
+TACHO_MUST_CHECK struct tacho_error *cli_set_own_code(void *member, const char *value);
+
+#define CLI_IN_STACK_FILTER(at, member) ((at) + offsetof(struct tacho_stack_filter_spec, member))
+
+/** --focus and --ignore, for a struct tacho_stack_filter_spec at this offset. */
+#define CLI_FOCUS_OPTIONS(at)                                                                      \
+	{ 0,                                                                                       \
+	  "focus",                                                                                 \
+	  CLI_STRING,                                                                              \
+	  CLI_IN_STACK_FILTER(at, focus),                                                          \
+	  "REGEX",                                                                                 \
+	  .help = "only stacks with a frame whose function, source file or image matches" },       \
+	{                                                                                          \
+		0, "ignore", CLI_STRING, CLI_IN_STACK_FILTER(at, ignore), "REGEX",                 \
+			.help = "leave out the stacks that have a frame that matches"              \
+	}
+
+/** Likewise those, --hide and --own-code. */
+#define CLI_STACK_FILTER_OPTIONS(at)                                                                              \
+	{ 0,                                                                                                      \
+	  "own-code",                                                                                             \
+	  CLI_CALL,                                                                                               \
+	  (at),                                                                                                   \
+	  "PATTERN",                                                                                              \
+	  "charge libraries, runtimes and the kernel to your code that called them; PATTERN says which is yours", \
+	  cli_set_own_code,                                                                                       \
+	  CLI_VALUE_ATTACHED },                                                                                   \
+		CLI_FOCUS_OPTIONS(at),                                                                            \
+	{                                                                                                         \
+		0, "hide", CLI_STRING, CLI_IN_STACK_FILTER(at, hide), "REGEX",                                    \
+			.help = "take the frames that match out of stacks, and charge their callers"              \
+	}
+
 /** The value of --source-dir, into a struct tacho_source_paths. */
 TACHO_MUST_CHECK struct tacho_error *cli_add_source_directory(void *member, const char *value);
 

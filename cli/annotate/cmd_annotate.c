@@ -15,7 +15,7 @@ struct annotate_settings {
 	const char *symbol;
 	double percent_limit;
 	enum tacho_choice group, colour;
-	bool source, source_only, quiet, stdio;
+	bool children, source, source_only, quiet, stdio;
 };
 
 #define AT(member) offsetof(struct annotate_settings, member)
@@ -64,10 +64,12 @@ static const struct cli_option choice_options[] = {
 	{ 's', "symbol", CLI_STRING, AT(symbol), "SYMBOL", .help = "the function to annotate" },
 	{ 0, "percent-limit", CLI_CALL, AT(percent_limit), "PERCENT",
 	  "hide functions below this share of their event", .call = cli_set_percent },
+	CLI_FOCUS_OPTIONS(AT(profile.stack_filter)),
 	{ 0 },
 };
 
 static const struct cli_option view_options[] = {
+	{ 0, "children", CLI_FLAG, AT(children), .help = "charge each call with its callees" },
 	{ 0, "source", CLI_FLAG, AT(source),
 	  .help = "interleave source lines with the instructions (default; --no-source)" },
 	{ 0, "source-only", CLI_FLAG, AT(source_only),
@@ -229,7 +231,10 @@ static struct tacho_error *annotate(struct annotate_settings *settings,
 		tacho_sources_new(&settings->source_paths, &profile->diagnostics);
 	if (!settings->annotation.sources)
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_hot_functions_init(&hot, profile));
+	if (settings->children && profile->stacks.list.count == 1)
+		return tacho_error_new(TACHO_ERR_INVALID, "record with -g or --call-graph dwarf",
+				       "--children needs stacks, which were not recorded");
+	TACHO_TRY(tacho_hot_functions_init(&hot, profile, settings->children));
 	if (settings->symbol)
 		TACHO_TRY(tacho_hot_functions_keep(&hot, settings->symbol, &profile->diagnostics));
 	return list_functions(settings, profile, &hot);
@@ -247,6 +252,7 @@ static struct tacho_error *settle(struct annotate_settings *settings,
 		return tacho_error_new(
 			TACHO_ERR_INVALID, NULL,
 			"--source-only cannot be combined with --no-source or --asm-raw");
+	settings->profile.needs |= settings->children ? TACHO_NEED_STACK : 0;
 	if (operands->count)
 		settings->symbol = operands->words[0];
 	settings->style.colour =
@@ -286,6 +292,7 @@ const struct cli_command cli_command_annotate = {
 	.usage = "[OPTIONS] [SYMBOL]",
 	.details = "Without SYMBOL, every function with samples is shown, the hottest first.\n",
 	.examples = "  tacho annotate main\n"
+		    "  tacho annotate --children --source-only main\n"
 		    "  tacho annotate --source-only --percent-limit 5\n"
 		    "  tacho annotate --source-dir /build/app=$HOME/app parse_line\n",
 	.groups = (const struct cli_group[]){ { "Input", cli_input_options, AT(input) },

@@ -82,6 +82,7 @@ void run_summary_json(const struct run_summary *summary, struct tacho_text *out)
 	if (summary->elapsed->threads)
 		add_elapsed(&json, summary->elapsed);
 	add_rows(&json, "functions", &summary->rows->functions);
+	add_rows(&json, "own_functions", &summary->rows->own_functions);
 	add_rows(&json, "lines", &summary->rows->lines);
 	add_rows(&json, "path", &summary->rows->path);
 	tacho_json_string(&json, "recording", summary->recording);

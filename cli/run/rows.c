@@ -25,6 +25,7 @@ static void row_maker_fini(struct row_maker *maker)
 void run_rows_fini(struct run_rows *rows)
 {
 	tacho_vec_fini(&rows->functions);
+	tacho_vec_fini(&rows->own_functions);
 	tacho_vec_fini(&rows->lines);
 	tacho_vec_fini(&rows->critical);
 	tacho_vec_fini(&rows->waits);
@@ -78,7 +79,8 @@ static void add_row(struct row_maker *maker, struct run_list *list, const char *
 			      .with_callees = tacho_percent(finding->with_callees, maker->total) });
 }
 
-static void add_function(struct row_maker *maker, const struct tacho_finding *finding)
+static void add_function(struct row_maker *maker, struct run_list *list,
+			 const struct tacho_finding *finding)
 {
 	const struct tacho_profile *profile = maker->profile;
 	const struct tacho_function *function = tacho_profile_function(profile, finding->frame);
@@ -93,8 +95,9 @@ static void add_function(struct row_maker *maker, const struct tacho_finding *fi
 			maker->scratch.length ? tacho_text_string(&maker->scratch)
 			: module->image && module->image->spec.kind == TACHO_IMAGE_KERNEL
 				? "[kernel]"
-				: module->name);
-	add_row(maker, &maker->rows->functions, name, finding);
+			: function->name && !function->module ? ""
+							      : module->name);
+	add_row(maker, list, name, finding);
 }
 
 /* With its text if the file is here, and else with its function. */
@@ -218,7 +221,9 @@ struct tacho_error *run_rows_init(struct run_rows *rows, const struct tacho_prof
 		return tacho_error_no_memory();
 	maker.total = findings->total;
 	tacho_vec_each(finding, &findings->functions)
-		add_function(&maker, finding);
+		add_function(&maker, &rows->functions, finding);
+	tacho_vec_each(finding, &findings->own_functions)
+		add_function(&maker, &rows->own_functions, finding);
 	tacho_vec_each(finding, &findings->lines)
 		TACHO_TRY(add_line(&maker, sources, finding));
 	add_causes(&maker, elapsed);

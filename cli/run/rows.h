@@ -22,7 +22,7 @@ struct run_list {
 
 /** All zeros is empty. */
 struct run_rows {
-	struct run_list functions, lines, critical, waits, path;
+	struct run_list functions, own_functions, lines, critical, waits, path;
 	struct run_list states; /* what the causes on the critical path must add up to */
 	struct tacho_arena arena;
 };

@@ -28,6 +28,7 @@
 
 enum summary_section {
 	FUNCTIONS,
+	OWN_FUNCTIONS,
 	LINES,
 	CRITICAL,
 	WAITS,
@@ -273,7 +274,7 @@ static void add_rows(struct summary_printer *printer, const struct run_list *lis
 			    : item == list->items ? BOLD
 						  : NULL,
 			    item->name, after_name);
-		pad(printer, details ? after_name + 2 : 0);
+		pad(printer, *item->detail ? after_name + 2 : 0);
 		put_clipped(printer, section == LINES ? NULL : DIM, item->detail, end);
 		if (aside && calls_much(item)) {
 			pad(printer, TACHO_MIN(end, after_name + 2 + details));
@@ -537,11 +538,19 @@ static void add_all(struct summary_printer *printer)
 		add_parallelism(printer);
 	add_waits(printer);
 	if (rows->functions.count) {
-		add_heading(printer, "Hottest functions",
+		add_heading(printer,
+			    printer->summary->profile->opts.stack_filter.own_code
+				    ? "Hottest in your code"
+				    : "Hottest functions",
 			    findings->event->wall && !findings->with_waits
 				    ? "shares are of the time on the CPU"
 				    : NULL);
 		add_list(printer, &rows->functions, FUNCTIONS);
+	}
+	if (rows->own_functions.count) {
+		add_heading(printer, "Hottest in your code",
+			    "with the libraries and the kernel that it calls");
+		add_list(printer, &rows->own_functions, OWN_FUNCTIONS);
 	}
 	if (rows->lines.count) {
 		add_heading(printer, "Hottest lines", NULL);
@@ -584,6 +593,8 @@ void run_summary_text(const struct run_summary *summary, int fd, struct tacho_te
 		.colour = cli_has_colour(fd),
 		.unicode = cli_has_unicode(),
 		.rows = { [FUNCTIONS] = rows->functions.count,
+			  [OWN_FUNCTIONS] =
+				  TACHO_MIN(rows->own_functions.count, TACHO_MAX_FINDINGS / 2),
 			  [LINES] = TACHO_MIN(rows->lines.count, TACHO_MAX_FINDINGS / 2),
 			  [CRITICAL] = TACHO_MIN(rows->critical.count, TACHO_MAX_FINDINGS / 2),
 			  [WAITS] = TACHO_MIN(rows->waits.count, TACHO_MAX_FINDINGS / 2),

@@ -56,6 +56,7 @@ static const struct cli_option filter_options[] = {
 	  .help = "only these programs and libraries" },
 	{ 0, "symbols", CLI_STRING, AT(layout.profile.filter.symbols), "NAME,...",
 	  .help = "only these symbols" },
+	CLI_STACK_FILTER_OPTIONS(AT(layout.profile.stack_filter)),
 	{ 'K', "hide_kernel_symbols", CLI_FLAG, AT(layout.hide_kernel),
 	  .help = "hide the samples in the kernel" },
 	{ 'U', "hide_user_symbols", CLI_FLAG, AT(layout.hide_user),
@@ -85,6 +86,7 @@ static void sample_for_runtimes(struct top_settings *settings)
 static struct tacho_error *prepare(struct top_settings *settings, char **argv)
 {
 	const char *keys[] = { settings->layout.sort, settings->layout.fields };
+	struct tacho_stack_choice *stacks = &settings->record.recorder.sampling.stacks;
 
 	if (settings->tui && (settings->stdio || settings->entries))
 		return tacho_error_new(TACHO_ERR_INVALID, "choose one",
@@ -93,6 +95,8 @@ static struct tacho_error *prepare(struct top_settings *settings, char **argv)
 		return tacho_error_new(TACHO_ERR_INVALID, "use -d 100ms or more",
 				       "samples arrive only ten times a second");
 	settings->tui |= !settings->stdio && !settings->entries && tui_is_possible();
+	if (tacho_stack_filter_is_on(&settings->layout.profile.stack_filter) && !stacks->method)
+		stacks->method = tacho_unwind_registers() ? TACHO_STACKS_DWARF : TACHO_STACKS_FP;
 	sample_for_runtimes(settings);
 	settings->layout.default_sort = "dso,symbol";
 	if (settings->tui)
@@ -100,6 +104,7 @@ static struct tacho_error *prepare(struct top_settings *settings, char **argv)
 	for (size_t i = 0; i < TACHO_COUNT(keys); i++)
 		settings->record.recorder.sampling.cpu |=
 			keys[i] && (strcasestr(keys[i], "cpu") || strcasestr(keys[i], "socket"));
+	TACHO_TRY(tacho_stack_filter_check(&settings->layout.profile.stack_filter));
 	return cli_record_prepare(&settings->record, NULL, argv);
 }
 

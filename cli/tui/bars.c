@@ -58,6 +58,8 @@ static void add_zoom(struct tui_browser *browser, struct tacho_text *out)
 					     [TACHO_ZOOM_PROCESS] = "process " };
 	struct tacho_zoom_state *zoom = &browser->zoom;
 
+	if (browser->profile->opts.stack_filter.own_code)
+		add_part(browser, out, "own code");
 	if (zoom->task) {
 		add_part(browser, out, tasks[zoom->task]);
 		if (zoom->task != TACHO_ZOOM_COMM)

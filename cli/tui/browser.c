@@ -1,11 +1,13 @@
 /* The browser's life, and the keys that its views share. */
 #include "tui/browser.h"
+#include "stack/short_name.h"
 #include "terminal.h"
 #include "tui/state.h"
 
 const struct tui_binding tui_report_bindings[] = {
 	{ "a", "annotate the function: its source and instructions", "a annotate" },
-
+	{ "O", "show only your own code, with the cost of what it calls (--own-code)",
+	  "O own code" },
 	{ "t", "zoom into the row's thread or command, or out again", "t thread" },
 	{ "T", "choose a thread to zoom into", NULL },
 	{ "d", "zoom into the program or library, or out again", "d image" },
@@ -35,7 +37,7 @@ bool tui_is_possible(void)
 
 void tui_add_needs(struct tacho_layout_opts *opts)
 {
-	opts->keep_offsets = true;
+	opts->keep_offsets = opts->by_extent = true;
 	opts->profile.needs |=
 		TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_SYMBOL | TACHO_NEED_BOUNDS;
 }
@@ -97,6 +99,18 @@ struct tacho_error *tui_lay_out(struct tui_browser *browser, const struct tacho_
 	return tui_show(browser, browser->view);
 }
 
+void tui_shorten(const struct tui_browser *browser, struct tacho_text *text)
+{
+	TACHO_LOCAL(tacho_text) full = { 0 };
+
+	if (browser->layout->opts.verbose || !strpbrk(tacho_text_string(text), "<(["))
+		return;
+	tacho_text_add(&full, text->bytes);
+	text->length = 0;
+	tacho_text_short_name(text, tacho_text_string(&full));
+	text->failed |= full.failed;
+}
+
 static struct tacho_error *change_event(struct tui_browser *browser, bool forward)
 {
 	const struct tacho_report *report = browser->report;
@@ -127,11 +141,24 @@ static struct tacho_error *annotate_subject(struct tui_browser *browser)
 				   : tui_refuse("select a function to annotate");
 }
 
+static struct tacho_error *switch_own_code(struct tui_browser *browser)
+{
+	struct tacho_profile *profile = browser->opts.profile;
+
+	if (browser->layout->has_stacks && !(profile->opts.needs & TACHO_NEED_STACK))
+		return tui_refuse("the stacks were not read; start tacho again with --own-code");
+	TACHO_TRY(tacho_profile_show_own_code(profile, !profile->opts.stack_filter.own_code,
+					      &profile->diagnostics));
+	return tui_lay_out(browser, &browser->asked);
+}
+
 static struct tacho_error *press_in_report(struct tui_browser *browser, int key)
 {
 	switch (key) {
 	case 'a':
 		return annotate_subject(browser);
+	case 'O':
+		return switch_own_code(browser);
 	case 'g':
 		return tui_show(browser, browser->view == &tui_flame_view ? &tui_table_view
 									  : &tui_flame_view);

@@ -15,6 +15,7 @@ static const struct tui_binding bindings[] = {
 	{ "Enter Right", "follow a jump, or a call", "Enter follow" },
 	{ "Esc Left", "go back", NULL },
 	{ "s", "show source with instructions, source alone, or instructions", "s source" },
+	{ "c", "charge each call with its callees, or not (--children)", "c callees" },
 	{ "t", "show shares, samples or periods", NULL },
 	{ "p", "shares of the function, or of all samples", NULL },
 	{ "I", "Intel's or AT&T's syntax, on x86", NULL },
@@ -28,6 +29,7 @@ static const struct tui_binding bindings[] = {
 struct tui_code_visit {
 	const struct tacho_image *image;
 	uint64_t offset;
+	bool children;
 	struct tui_scroll scroll;
 };
 
@@ -81,7 +83,7 @@ static struct tacho_error *annotate(struct tui_browser *browser, const struct tu
 
 	TACHO_TRY(tacho_hot_functions_init_at(&hot, browser->profile,
 					      &(struct tacho_zoom){ is_shown, browser },
-					      visit->image, visit->offset));
+					      visit->image, visit->offset, visit->children));
 	TACHO_TRY(tacho_annotate(hot.list.items, &opts, &made));
 
 	tacho_annotation_fini(&code->annotation);
@@ -91,6 +93,7 @@ static struct tacho_error *annotate(struct tui_browser *browser, const struct tu
 	code->total = hot.list.items->total;
 	code->name.length = 0;
 	tacho_text_name(&code->name, hot.list.items->name);
+	tui_shorten(browser, &code->name);
 	return NULL;
 }
 
@@ -131,12 +134,20 @@ static void go_by_heat(struct tui_browser *browser, const struct tacho_annotatio
 		go_by_heat(browser, NULL, colder);
 }
 
+static bool has_stacks(const struct tui_browser *browser)
+{
+	return browser->profile->stacks.list.count > 1;
+}
+
 static struct tacho_error *visit(struct tui_browser *browser, const struct tacho_image *image,
 				 uint64_t offset)
 {
 	struct tui_code *code = browser->code;
 	struct tacho_annotation_opts opts = code->opts;
-	const struct tui_code_visit next = { .image = image, .offset = offset };
+	struct tui_code_visit next = { .image = image,
+				       .offset = offset,
+				       .children = code->visits.count &&
+						   tacho_vec_last(&code->visits)->children };
 
 	if (!tacho_vec_reserve(&code->visits, 1))
 		return tacho_error_no_memory();
@@ -149,6 +160,10 @@ static struct tacho_error *visit(struct tui_browser *browser, const struct tacho
 		err = annotate(browser, &next, opts);
 	}
 	TACHO_TRY(err);
+	if (!code->total.count && !next.children && has_stacks(browser)) {
+		next.children = true;
+		TACHO_TRY(annotate(browser, &next, opts));
+	}
 	code->visits.items[code->visits.count++] = next;
 	code->shift = 0;
 	go_by_heat(browser, NULL, true);
@@ -203,8 +218,9 @@ static void draw_heading(struct tui_browser *browser, int value_width)
 	struct tui_screen *screen = &browser->screen;
 	struct tacho_text *text = tui_scratch(browser);
 
-	tacho_text_printf(text, "  %.2f%% of all, in ",
-			  tacho_percent(code->total.period, whole_period(browser)));
+	tacho_text_printf(text, "  %.2f%% of all%s, in ",
+			  tacho_percent(code->total.period, whole_period(browser)),
+			  tacho_vec_last(&code->visits)->children ? " with callees" : "");
 	tacho_text_name(text, tacho_vec_last(&code->visits)->image->name);
 
 	const int end =
@@ -406,6 +422,12 @@ static struct tacho_error *press(struct tui_browser *browser, int key)
 					 : tui_refuse("this function has no samples of its own");
 	case 's':
 		return change_view(browser);
+	case 'c':
+		if (!has_stacks(browser))
+			return tui_refuse(
+				"there are no stacks; record with -g or --call-graph dwarf");
+		tacho_vec_last(&code->visits)->children ^= true;
+		return load(browser);
 	case 't':
 		code->unit = (code->unit + 1) % UNITS;
 		return NULL;

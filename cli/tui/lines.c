@@ -4,9 +4,9 @@
 /* Opening all that is below a line leaves closed what has less than this part of the line. */
 #define MIN_SHARE_TO_OPEN 0.005
 
-enum tacho_colour tui_cell_text(const struct tui_browser *browser, const struct tacho_row *row,
-				const struct tacho_field *field, unsigned member,
-				struct tacho_text *out)
+static enum tacho_colour add_full_text(const struct tui_browser *browser,
+				       const struct tacho_row *row, const struct tacho_field *field,
+				       unsigned member, struct tacho_text *out)
 {
 	struct tacho_cell cell = tacho_report_cell(browser->report, browser->table, row, field);
 
@@ -15,6 +15,27 @@ enum tacho_colour tui_cell_text(const struct tui_browser *browser, const struct 
 	const uint64_t value = tacho_cell_value(browser->report, &cell);
 	field->column->entry(&cell, value, out);
 	return field->column->colour ? field->column->colour(&cell, value) : TACHO_PLAIN;
+}
+
+static void shorten(const struct tui_browser *browser, const struct tacho_field *field,
+		    struct tacho_text *text)
+{
+	static const char *const columns[] = { "symbol", "function", "parent", "symbol_from",
+					       "symbol_to" };
+
+	for (size_t i = 0; i < TACHO_COUNT(columns); i++)
+		if (strcmp(field->column->name, columns[i]) == 0)
+			tui_shorten(browser, text);
+}
+
+enum tacho_colour tui_cell_text(const struct tui_browser *browser, const struct tacho_row *row,
+				const struct tacho_field *field, unsigned member,
+				struct tacho_text *out)
+{
+	const enum tacho_colour colour = add_full_text(browser, row, field, member, out);
+
+	shorten(browser, field, out);
+	return colour;
 }
 
 /* Returns the hash of its keys, and whether the search finds one. */
@@ -30,10 +51,12 @@ static uint64_t measure_row(struct tui_browser *browser, const struct tacho_row 
 
 		if (field->column->kind == TACHO_FIGURE || !tui_row_shows(row, field))
 			continue;
-		tui_cell_text(browser, row, field, 0, text);
-		*width = TACHO_MAX(*width, tui_width(tacho_text_string(text)));
+		add_full_text(browser, row, field, 0, text);
 		*out_found |= tui_is_found(browser, tacho_text_string(text));
 		hash = tacho_hash_mix(hash, tacho_hash_bytes(text->bytes, text->length));
+		shorten(browser, field, text);
+		*out_found |= tui_is_found(browser, tacho_text_string(text));
+		*width = TACHO_MAX(*width, tui_width(tacho_text_string(text)));
 	}
 	/* Static functions may share a name. */
 	if (tacho_row_has_frame(layout, row, true))

@@ -182,6 +182,7 @@ void tui_open_actions(struct tui_browser *browser)
 	if (subject.is_function) {
 		tacho_text_add(text, "Annotate ");
 		tacho_call_frame_label(browser->report, subject.frame, text);
+		tui_shorten(browser, text);
 		tui_popup_add(browser, "a", tacho_text_string(text), 0);
 		tui_popup_add(browser, "n", "Show its full name and path", 0);
 	}

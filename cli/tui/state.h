@@ -103,6 +103,9 @@ TACHO_MUST_CHECK struct tacho_error *tui_press(struct tui_browser *browser, int 
 TACHO_MUST_CHECK struct tacho_error *tui_lay_out(struct tui_browser *browser,
 						 const struct tacho_layout_opts *asked);
 
+/** Take the template arguments out of a function's name, unless full names were asked for. */
+void tui_shorten(const struct tui_browser *browser, struct tacho_text *text);
+
 /** The keys that work in every view, or in those with a subject, or in a live one. */
 extern const struct tui_binding tui_common_bindings[], tui_report_bindings[], tui_live_bindings[];
 

@@ -24,7 +24,7 @@ static const struct tui_binding bindings[] = {
 	{ "H", "nest the rows, one level for each sort key (--hierarchy)", NULL },
 	{ "0 to 9", "order by that event of a group", NULL },
 	{ "L", "hide rows below a share", NULL },
-	{ "V", "show paths and addresses", NULL },
+	{ "V", "show full names, paths and addresses", NULL },
 	{ "< >", "scroll sideways", NULL },
 	{ 0 },
 };
@@ -243,6 +243,7 @@ static void draw_node(struct tui_browser *browser, const struct tui_line *line, 
 		tacho_profile_function(profile, frame == TACHO_NO_ID ? 0 : frame);
 	struct tacho_text *text = tui_scratch(browser);
 	tacho_call_frame_label(browser->report, node->frame, text);
+	tui_shorten(browser, text);
 	tui_put(screen, base, tacho_text_string(text));
 	if (function->name && function->module) {
 		text->length = 0;

@@ -48,7 +48,7 @@ static inline bool tui_row_shows(const struct tacho_row *row, const struct tacho
 	return field->layout->opts.hierarchy ? field->key == row->level : !field->hidden;
 }
 
-/** Append a cell's entry, and return its colour. */
+/** Put a cell's entry in an empty text, and return its colour. */
 enum tacho_colour tui_cell_text(const struct tui_browser *browser, const struct tacho_row *row,
 				const struct tacho_field *field, unsigned member,
 				struct tacho_text *out);

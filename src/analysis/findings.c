@@ -6,6 +6,8 @@
 #define MIN_SHARE 0.005
 /* A path ends where its next step would have less than this fraction of the last. */
 #define MIN_PATH_FRACTION 10
+/* The user's own functions are news if one of them gains this share of the time. */
+#define MIN_OWN_GAIN 0.05
 
 struct findings_search {
 	const struct tacho_profile *profile;
@@ -17,6 +19,7 @@ struct findings_search {
 void tacho_findings_fini(struct tacho_findings *findings)
 {
 	tacho_vec_fini(&findings->functions);
+	tacho_vec_fini(&findings->own_functions);
 	tacho_vec_fini(&findings->lines);
 	tacho_vec_fini(&findings->path);
 	tacho_arena_fini(&findings->arena);
@@ -285,4 +288,53 @@ struct tacho_error *tacho_findings_init(struct tacho_findings *findings,
 	find_hot_spots(&search);
 	TACHO_TRY(find_in_tree(&search));
 	return search.failed ? tacho_error_no_memory() : NULL;
+}
+
+/* Own code. */
+
+static uint64_t period_among(const struct tacho_profile *profile,
+			     const struct tacho_finding_list *functions, uint32_t frame)
+{
+	const struct hot_spot_key wanted = function_key(profile, frame);
+
+	tacho_vec_each(finding, functions) {
+		const struct hot_spot_key key = function_key(profile, finding->frame);
+
+		if (key.scope == wanted.scope && key.position == wanted.position)
+			return finding->period;
+	}
+	return 0;
+}
+
+static bool is_news(const struct tacho_profile *profile, const struct tacho_findings *findings,
+		    const struct tacho_finding *own)
+{
+	const char *name = tacho_profile_function(profile, own->frame)->name;
+
+	return (!name || strcmp(name, TACHO_NO_OWN_CODE_LABEL) != 0) &&
+	       (double)own->period >=
+		       (double)period_among(profile, &findings->functions, own->frame) +
+			       MIN_OWN_GAIN * (double)findings->by_state[TACHO_ON_CPU];
+}
+
+struct tacho_error *tacho_findings_add_own(struct tacho_findings *findings,
+					   struct tacho_profile *profile)
+{
+	TACHO_LOCAL(tacho_findings) own = { 0 };
+	struct findings_search search = { .profile = profile, .findings = &own };
+	bool differs = false;
+
+	if (!findings->event || profile->opts.stack_filter.own_code)
+		return NULL;
+	search.event = (uint32_t)(findings->event - profile->events.items);
+	TACHO_TRY(tacho_profile_show_own_code(profile, true, NULL));
+	find_hot_spots(&search);
+	TACHO_TRY(tacho_profile_show_own_code(profile, false, NULL));
+	tacho_vec_each(finding, &own.functions)
+		differs |= is_news(profile, findings, finding);
+	if (search.failed ||
+	    (differs &&
+	     !tacho_vec_append(&findings->own_functions, own.functions.items, own.functions.count)))
+		return tacho_error_no_memory();
+	return NULL;
 }

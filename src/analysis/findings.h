@@ -29,6 +29,7 @@ struct tacho_findings {
 	uint64_t total;	 /* what shares are of */
 	uint64_t by_state[TACHO_THREAD_STATES];
 	struct tacho_finding_list functions, lines, path;
+	struct tacho_finding_list own_functions; /* see tacho_findings_add_own */
 	struct tacho_arena arena;
 };
 
@@ -36,6 +37,13 @@ struct tacho_findings {
 TACHO_MUST_CHECK struct tacho_error *tacho_findings_init(struct tacho_findings *findings,
 							 const struct tacho_profile *profile,
 							 bool with_waits);
+
+/**
+ * Add the hottest functions as --own-code gives them, unless they say the same as the others. The
+ * profile gains frames, and its entries may get new ids.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_findings_add_own(struct tacho_findings *findings,
+							    struct tacho_profile *profile);
 void tacho_findings_fini(struct tacho_findings *findings);
 
 #endif

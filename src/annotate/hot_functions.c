@@ -60,27 +60,104 @@ static int compare_heat(const void *left, const void *right)
 	return order ? order : TACHO_CMP(a->start, b->start);
 }
 
+struct frame_hits {
+	struct frame_key {
+		uint32_t event, frame;
+	} key;
+	struct tacho_address_hits at;
+	uint32_t function; /* in the gatherer's; TACHO_NO_ID if the frame is not wanted */
+};
+
+struct function_use {
+	struct extent_key {
+		uint64_t module, start;
+	} key;
+	uint32_t last_entry_plus_1; /* so that recursion counts once */
+};
+
+struct hit_gatherer {
+	const struct tacho_profile *profile;
+	const struct tacho_hot_function *only; /* NULL: all functions */
+	struct tacho_table frames, functions;
+};
+
+static void hit_gatherer_fini(struct hit_gatherer *gatherer)
+{
+	tacho_table_fini(&gatherer->frames);
+	tacho_table_fini(&gatherer->functions);
+}
+
+static bool locate_frame(struct hit_gatherer *gatherer, struct frame_hits *frame)
+{
+	const struct tacho_hot_function *only = gatherer->only;
+	const struct tacho_function *function =
+		tacho_profile_function(gatherer->profile, frame->key.frame);
+	struct tacho_address_hits *at = &frame->at;
+
+	*at = (struct tacho_address_hits){
+		.event = frame->key.event,
+		.module = only ? only->module : function->module,
+		.offset = gatherer->profile->frames.items[frame->key.frame].offset,
+		.function = function,
+	};
+	frame->function = TACHO_NO_ID;
+	if (function->inlined || !(only ? at->offset >= only->start && at->offset < only->end &&
+						   is_same_image(function->image, only->image)
+					: find_bounds(function->image, function->symbol, at)))
+		return true;
+
+	const void *use = tacho_table_get(&gatherer->functions,
+					  &(struct extent_key){ at->module, at->start });
+	if (use)
+		frame->function = tacho_table_id(&gatherer->functions, use);
+	return use;
+}
+
+static bool add_hit(struct hit_gatherer *gatherer, uint32_t id, uint32_t frame_id)
+{
+	const struct tacho_entry *entry = tacho_profile_entry(gatherer->profile, id);
+	struct frame_hits *frame = tacho_table_get(
+		&gatherer->frames, &(struct frame_key){ entry->key.event, frame_id });
+
+	if (!frame || (!frame->at.function && !locate_frame(gatherer, frame)))
+		return false;
+	if (frame->function == TACHO_NO_ID)
+		return true;
+
+	struct function_use *use = tacho_table_at(&gatherer->functions, frame->function);
+	if (use->last_entry_plus_1 != id + 1)
+		tacho_total_add(&frame->at.hits,
+				(struct tacho_total){ entry->period, entry->count });
+	use->last_entry_plus_1 = id + 1;
+	return true;
+}
+
 /* With `only`, the addresses in that function of the entries that `zoom` keeps; else all. */
 static bool list_addresses(struct tacho_hot_functions *hot, const struct tacho_profile *profile,
-			   const struct tacho_hot_function *only, const struct tacho_zoom *zoom)
+			   const struct tacho_hot_function *only, const struct tacho_zoom *zoom,
+			   bool children)
 {
+	TACHO_LOCAL(hit_gatherer)
+	gatherer = { profile, only, TACHO_TABLE(struct frame_key, struct frame_hits),
+		     TACHO_TABLE(struct extent_key, struct function_use) };
+
 	for (uint32_t id = 0; id < profile->entries.count; id++) {
 		const struct tacho_entry *entry = tacho_profile_entry(profile, id);
-		const struct tacho_function *function =
-			tacho_profile_function(profile, entry->key.frame);
-		struct tacho_address_hits at = {
-			.event = entry->key.event,
-			.module = only ? only->module : function->module,
-			.offset = profile->frames.items[entry->key.frame].offset,
-			.function = function,
-			.hits = { entry->period, entry->count },
-		};
-		const bool wanted = only ? at.offset >= only->start && at.offset < only->end &&
-						    is_same_image(function->image, only->image) &&
-						    zoom->keeps(zoom->context, profile, entry)
-					 : find_bounds(function->image, function->symbol, &at);
+		size_t depth;
+		const uint32_t *frames =
+			tacho_profile_stack(profile, children ? entry->key.stack : 0, &depth);
 
-		if (wanted && !tacho_vec_push(&hot->addresses, at))
+		if (zoom && !zoom->keeps(zoom->context, profile, entry))
+			continue;
+		for (size_t i = 0; i <= depth; i++)
+			if (!add_hit(&gatherer, id, i ? frames[i - 1] : entry->key.frame))
+				return false;
+	}
+	for (uint32_t id = 0; id < gatherer.frames.count; id++) {
+		const struct frame_hits *frame = tacho_table_at(&gatherer.frames, id);
+
+		if ((frame->at.hits.count || frame->at.hits.period) &&
+		    !tacho_vec_push(&hot->addresses, frame->at))
 			return false;
 	}
 	tacho_vec_sort(&hot->addresses, compare_addresses);
@@ -114,9 +191,9 @@ static void add_hits(struct tacho_hot_function *function, const struct tacho_add
 }
 
 struct tacho_error *tacho_hot_functions_init(struct tacho_hot_functions *hot,
-					     const struct tacho_profile *profile)
+					     const struct tacho_profile *profile, bool children)
 {
-	if (!list_addresses(hot, profile, NULL, NULL))
+	if (!list_addresses(hot, profile, NULL, NULL, children))
 		return tacho_error_no_memory();
 	tacho_vec_each(at, &hot->addresses) {
 		if ((!hot->list.count || compare_functions(at - 1, at) != 0) &&
@@ -131,7 +208,8 @@ struct tacho_error *tacho_hot_functions_init(struct tacho_hot_functions *hot,
 struct tacho_error *tacho_hot_functions_init_at(struct tacho_hot_functions *hot,
 						const struct tacho_profile *profile,
 						const struct tacho_zoom *zoom,
-						const struct tacho_image *image, uint64_t offset)
+						const struct tacho_image *image, uint64_t offset,
+						bool children)
 {
 	TACHO_LOCAL(tacho_symbolizer) symbolizer = { 0 };
 	struct tacho_address_hits place = { .offset = offset };
@@ -142,7 +220,7 @@ struct tacho_error *tacho_hot_functions_init_at(struct tacho_hot_functions *hot,
 			TACHO_ERR_NOT_FOUND, NULL,
 			"cannot annotate this code: it has no symbol and no unwind information");
 	if (!add_function(hot, image, symbolizer.frames.items->function, &place) ||
-	    !list_addresses(hot, profile, hot->list.items, zoom))
+	    !list_addresses(hot, profile, hot->list.items, zoom, children))
 		return tacho_error_no_memory();
 	tacho_vec_each(at, &hot->addresses)
 		add_hits(hot->list.items, at);
@@ -229,7 +307,9 @@ struct tacho_error *tacho_hot_functions_keep(struct tacho_hot_functions *hot, co
 	tacho_vec_each(function, &hot->list)
 		tacho_suggest_offer(&suggest, function->name);
 	return tacho_suggest_advise(
-		&suggest, tacho_error_new(TACHO_ERR_NOT_FOUND,
-					  "'tacho report -s function' lists the sampled functions",
-					  "no samples are in a function named '%s'", name));
+		&suggest,
+		tacho_error_new(
+			TACHO_ERR_NOT_FOUND,
+			"'tacho report -s function' lists the sampled functions; for one that only calls others, add --children",
+			"no samples are in a function named '%s'", name));
 }

@@ -32,10 +32,12 @@ struct tacho_hot_functions {
 /**
  * Fill an empty list, which must not outlive the profile.
  *
- * The profile needs TACHO_NEED_SYMBOL, and not TACHO_NEED_NO_OFFSETS.
+ * The profile needs TACHO_NEED_SYMBOL, and not TACHO_NEED_NO_OFFSETS. With `children`, a sample
+ * also counts for each call on its stack; in a recursive function, only for the innermost.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_hot_functions_init(struct tacho_hot_functions *hot,
-							      const struct tacho_profile *profile);
+							      const struct tacho_profile *profile,
+							      bool children);
 
 /**
  * The same, for only the function at an offset, and the entries that `zoom` keeps, which must be of
@@ -43,7 +45,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_hot_functions_init(struct tacho_hot_f
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_hot_functions_init_at(
 	struct tacho_hot_functions *hot, const struct tacho_profile *profile,
-	const struct tacho_zoom *zoom, const struct tacho_image *image, uint64_t offset);
+	const struct tacho_zoom *zoom, const struct tacho_image *image, uint64_t offset,
+	bool children);
 void tacho_hot_functions_fini(struct tacho_hot_functions *hot);
 
 /** The one that holds an offset, or NULL if it has no samples of this event. */

@@ -3,14 +3,12 @@
 #define TACHO_EXPORT_SPELLING_H
 
 #include "profile/stack_table.h"
+#include "stack/short_name.h"
 
 typedef void tacho_speller(struct tacho_text *out, const char *name);
 
 /** As tacho_text_name, for XML or HTML text and attributes. */
 void tacho_text_xml(struct tacho_text *out, const char *name);
-
-/** A C++, Rust or D name without its template arguments and parameters. Not escaped. */
-void tacho_text_short_name(struct tacho_text *out, const char *name);
 
 /** value / 10^decimals, exactly, with no zeros at the end of a fraction. */
 void tacho_text_fixed(struct tacho_text *out, uint64_t value, int decimals);

@@ -152,6 +152,8 @@ static void move_events(struct move *move, unsigned eighths)
 
 struct tacho_error *tacho_profile_decay(struct tacho_profile *profile, unsigned eighths)
 {
+	tacho_profile_unfilter_stacks(profile);
+
 	struct tacho_profile_opts opts = profile->opts;
 	TACHO_LOCAL(move)
 	move = { .from = profile,
@@ -160,6 +162,7 @@ struct tacho_error *tacho_profile_decay(struct tacho_profile *profile, unsigned 
 	TACHO_AUTOFREE uint8_t *owed = calloc(profile->events.count + 1, sizeof(*owed));
 
 	opts.filter = (struct tacho_filter_spec){ 0 };
+	opts.stack_filter = (struct tacho_stack_filter_spec){ 0 };
 	TACHO_TRY(tacho_profile_new(&opts, &move.to));
 	move.failed = !move.frames || !move.stacks || !owed;
 	move_events(&move, eighths);
@@ -178,6 +181,7 @@ struct tacho_error *tacho_profile_decay(struct tacho_profile *profile, unsigned 
 		return tacho_error_no_memory();
 
 	move.to->opts = profile->opts;
+	move.to->filters_late = profile->filters_late;
 	move.to->reader = profile->reader;
 	SWAP(profile, move.to, inputs);
 	SWAP(profile, move.to, filter);

@@ -78,7 +78,8 @@ static int by_falling_share(const void *left, const void *right)
 }
 
 /* Of the modules that share the first one's cause and event. False if they are too light. */
-static bool warn_unsymbolized(struct tacho_profile *profile,
+static bool warn_unsymbolized(const struct tacho_profile *profile,
+			      struct tacho_diagnostics *diagnostics,
 			      const struct unsymbolized_module *first,
 			      const struct unsymbolized_module *end)
 {
@@ -100,7 +101,7 @@ static bool warn_unsymbolized(struct tacho_profile *profile,
 		return false;
 	tacho_vec_each(event, &profile->events)
 		sampled_events += event->kept.count != 0;
-	tacho_warn_share(&profile->diagnostics, TACHO_WARN_UNSYMBOLIZED,
+	tacho_warn_share(diagnostics, TACHO_WARN_UNSYMBOLIZED,
 			 profile->modules.items[first->key.module].name, share,
 			 unsymbolized[first->cause].remedy,
 			 "%.1f%% of %s%ssamples have no symbol (%s)%s", 100 * share,
@@ -110,7 +111,8 @@ static bool warn_unsymbolized(struct tacho_profile *profile,
 	return true;
 }
 
-static void diagnose_symbols(struct tacho_profile *profile)
+void tacho_profile_diagnose_symbols(const struct tacho_profile *profile,
+				    struct tacho_diagnostics *diagnostics)
 {
 	TACHO_LOCAL(tacho_table)
 	table = TACHO_TABLE(struct unsymbolized_key, struct unsymbolized_module);
@@ -145,7 +147,8 @@ static void diagnose_symbols(struct tacho_profile *profile)
 	qsort(modules, table.count, sizeof(*modules), by_falling_share);
 	for (const struct unsymbolized_module *module = modules; module < end; module++)
 		if (!warned[module->cause])
-			warned[module->cause] = warn_unsymbolized(profile, module, end);
+			warned[module->cause] =
+				warn_unsymbolized(profile, diagnostics, module, end);
 }
 
 /* In code without frame pointers, a walk of them leaves mapped code, or stops at once. */
@@ -290,7 +293,7 @@ void tacho_profile_diagnose(struct tacho_profile *profile)
 {
 	tacho_profile_take_input_warnings(profile);
 	if (profile->opts.needs & TACHO_NEED_SYMBOL)
-		diagnose_symbols(profile);
+		tacho_profile_diagnose_symbols(profile, &profile->diagnostics);
 	if (profile->opts.needs & TACHO_NEED_IMAGE)
 		tacho_profile_diagnose_runtimes(profile);
 	if (profile->opts.needs & TACHO_NEED_STACK)

@@ -22,6 +22,9 @@ static unsigned all_needs(const struct tacho_profile_opts *opts)
 	const struct tacho_filter_spec *filter = &opts->filter;
 	unsigned needs = opts->needs;
 
+	if (tacho_stack_filter_is_on(&opts->stack_filter))
+		needs |=
+			TACHO_NEED_STACK | TACHO_NEED_INLINE | TACHO_NEED_LINES | TACHO_NEED_BOUNDS;
 	needs |= filter->comms ? TACHO_NEED_COMM : 0;
 	needs |= filter->pids || filter->tids ? TACHO_NEED_THREAD : 0;
 	needs |= filter->dsos ? TACHO_NEED_IMAGE : 0;
@@ -72,6 +75,9 @@ struct tacho_error *tacho_profile_new(const struct tacho_profile_opts *opts,
 	if (!add_first_entries(profile))
 		return tacho_error_no_memory();
 	TACHO_TRY(tacho_filter_new(&opts->filter, &profile->filter));
+	TACHO_TRY(tacho_stack_filter_check(&opts->stack_filter));
+	profile->filters_late = tacho_stack_filter_is_on(&opts->stack_filter) &&
+				(opts->filter.symbols || opts->filter.dsos);
 	*out = TACHO_STEAL(profile);
 	return NULL;
 }
@@ -80,6 +86,7 @@ void tacho_profile_free(struct tacho_profile *profile)
 {
 	if (!profile)
 		return;
+	tacho_profile_unfilter_stacks(profile);
 	/* The last may still be loading symbols into an image that an earlier one owns. */
 	for (size_t i = profile->inputs.count; i--;)
 		tacho_stream_close(profile->inputs.items[i].stream);
@@ -144,7 +151,7 @@ uint32_t tacho_profile_add_module(struct tacho_profile *profile, const struct ta
 	return entry->id_plus_1 - 1;
 }
 
-static bool passes_filter(struct tacho_profile *profile, const struct tacho_entry_key *key)
+bool tacho_profile_keeps(struct tacho_profile *profile, const struct tacho_entry_key *key)
 {
 	const struct tacho_function *function = tacho_profile_function(profile, key->frame);
 	const struct tacho_module *module = &profile->modules.items[function->module];
@@ -194,7 +201,7 @@ struct tacho_error *tacho_profile_add_entry(struct tacho_profile *profile,
 		profile->hidden_guests += total.count;
 		return NULL;
 	}
-	if (profile->filter && !passes_filter(profile, key))
+	if (profile->filter && !profile->filters_late && !tacho_profile_keeps(profile, key))
 		return NULL;
 	tacho_total_add(&event->kept, total);
 

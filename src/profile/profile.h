@@ -88,6 +88,26 @@ enum tacho_weighing {
 	TACHO_BY_WEIGHT, /* its weight, or 1 if that is 0 */
 };
 
+/** The function of the samples that have no frame of the user's. */
+#define TACHO_NO_OWN_CODE_LABEL "[no own code]"
+
+/** All zeros changes nothing. The strings are regular expressions, as the user wrote them. */
+struct tacho_stack_filter_spec {
+	const char *focus, *ignore, *hide;
+	const char *own_pattern; /* what is own; NULL: tell it by paths and names */
+	bool own_code;
+	bool no_inline; /* of the frames that are left at one address, keep only the outermost */
+};
+
+static inline bool tacho_stack_filter_is_on(const struct tacho_stack_filter_spec *spec)
+{
+	return spec->focus || spec->ignore || spec->hide || spec->own_code;
+}
+
+/** Refuse a pattern that is invalid, before any input is read. */
+TACHO_MUST_CHECK struct tacho_error *tacho_stack_filter_check(
+	const struct tacho_stack_filter_spec *spec);
+
 struct tacho_profile_opts {
 	unsigned needs;
 	struct tacho_slot slots[TACHO_MAX_SLOTS];
@@ -96,6 +116,7 @@ struct tacho_profile_opts {
 	uint32_t time_steps;	  /* widen it by tens while the first input keeps this many steps */
 	unsigned max_stack;	  /* frames to keep, from the leaf; 0: all */
 	struct tacho_filter_spec filter;
+	struct tacho_stack_filter_spec stack_filter;
 	bool hide_unnamed;  /* leave out samples without a symbol, from the totals too */
 	bool with_guests;   /* else guests' samples count only in the totals */
 	bool merge_hybrid;  /* one event for those that differ only in their kind of core */
@@ -217,7 +238,9 @@ struct tacho_profile {
 	struct tacho_diagnostics diagnostics;
 
 	struct tacho_filter *filter;
-	struct tacho_table totals; /* see tacho_profile_total */
+	bool filters_late; /* `filter` judges the entries that the stack filter makes */
+	struct tacho_unfiltered *unfiltered; /* what that replaced; NULL if it has not run */
+	struct tacho_table totals;	     /* see tacho_profile_total */
 	struct tacho_table module_ids, named_ids, namesakes;
 	struct tacho_late_index {
 		struct tacho_hash hash;
@@ -258,6 +281,27 @@ TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_lines(struct tacho_profil
 
 /** After the last input: gather in `diagnostics` all that its user should be told. */
 void tacho_profile_diagnose(struct tacho_profile *profile);
+
+/** Of that, only how much of its entries has no symbol. */
+void tacho_profile_diagnose_symbols(const struct tacho_profile *profile,
+				    struct tacho_diagnostics *diagnostics);
+
+/**
+ * After the last input and tacho_profile_diagnose: apply the profile's stack filter, in place of
+ * any that it has been through. It adds its own warnings. Entries get new ids; other ids stay
+ * valid.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_filter_stacks(struct tacho_profile *profile);
+
+/** Give the profile back the entries that it was read with. */
+void tacho_profile_unfilter_stacks(struct tacho_profile *profile);
+
+/**
+ * Switch own code on or off in a profile that has symbols and offsets, and filter it anew. The
+ * filters' warnings are renewed in `diagnostics`, which may be NULL.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_profile_show_own_code(
+	struct tacho_profile *profile, bool own_code, struct tacho_diagnostics *diagnostics);
 
 /** One input's part of an event's `all`. */
 struct tacho_total tacho_profile_total(const struct tacho_profile *profile, uint32_t event,
@@ -335,6 +379,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_entry(struct tacho_profil
 							     const struct tacho_entry_key *key,
 							     struct tacho_total total,
 							     const uint64_t *sums);
+
+/** By the filters on threads and names. */
+bool tacho_profile_keeps(struct tacho_profile *profile, const struct tacho_entry_key *key);
 
 /** Multiply the periods that an event has so far. */
 void tacho_profile_scale_event(struct tacho_profile *profile, uint32_t event, uint64_t factor);

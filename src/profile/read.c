@@ -366,6 +366,7 @@ struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
 	struct tacho_site_list lists[2 * TACHO_MAX_WORKERS];
 	size_t list_count = 0, merge_entries = 0, sites = 0;
 
+	tacho_profile_unfilter_stacks(profile);
 	TACHO_TRY(tacho_link_events(profile, &reader->stream->recording, &reader->links));
 	for (unsigned i = 0; i < reader->aggregator_count; i++) {
 		struct tacho_aggregator *aggregator = reader->aggregators[i];

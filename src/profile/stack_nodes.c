@@ -2,6 +2,7 @@
 
 #include "binary/build_id.h"
 #include "binary/jit/runtime_image.h"
+#include "profile/own_code/owners.h"
 
 struct site_entry {
 	struct site_key {
@@ -13,6 +14,7 @@ struct site_entry {
 		uint32_t role; /* the kind of a site that is not code, else 0 */
 	} key;
 	uint8_t kind;
+	bool is_own;
 	bool called; /* somewhere it is not inlined */
 };
 
@@ -49,7 +51,7 @@ struct tacho_error *tacho_stack_nodes_init(struct tacho_stack_nodes *builder,
 	    !tacho_call_tree_init(&builder->tree, profile, TACHO_BY_RANK, true) ||
 	    !tacho_call_tree_add_root(&builder->tree, false))
 		return tacho_error_no_memory();
-	return NULL;
+	return opts->with_owners ? tacho_profile_find_own(profile, &builder->own) : NULL;
 }
 
 void tacho_stack_nodes_fini(struct tacho_stack_nodes *builder)
@@ -61,6 +63,7 @@ void tacho_stack_nodes_fini(struct tacho_stack_nodes *builder)
 	free(TACHO_STEAL(builder->frame_ids));
 	free(TACHO_STEAL(builder->first_uses));
 	free(TACHO_STEAL(builder->node_of_stack));
+	free(TACHO_STEAL(builder->own));
 	tacho_text_fini(&builder->scratch);
 }
 
@@ -134,7 +137,12 @@ static uint32_t add_frame(struct tacho_stack_nodes *builder, uint32_t id)
 		key.offset = frame->offset;
 		key.inlined = function->inlined;
 	}
-	return add_site(builder, &key, tacho_site_kind_of(function, module), function->inlined);
+
+	const uint32_t site =
+		add_site(builder, &key, tacho_site_kind_of(function, module), function->inlined);
+	if (site != TACHO_NO_ID && builder->own && builder->own[id])
+		((struct site_entry *)tacho_table_at(&builder->sites, site))->is_own = true;
+	return site;
 }
 
 /* Stacks. */
@@ -271,6 +279,7 @@ static void number_sites(const struct tacho_stack_nodes *builder, uint32_t *out_
 			.function = id, /* for now, to find it again */
 			.kind = site->kind,
 			.inlined = !site->called,
+			.is_own = site->is_own,
 			.is_label = site->key.role == TACHO_SITE_UNKNOWN,
 		};
 	}

@@ -17,6 +17,7 @@ struct tacho_stack_nodes {
 	uint32_t *frame_ids; /* 0, 1, 2...: inlined frames are consecutive, so these are their
 				stacks */
 	uint32_t *node_of_stack;
+	bool *own; /* by frame; NULL unless it was asked for */
 	struct tacho_text scratch;
 };
 

@@ -19,7 +19,8 @@ enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
 	if (function->is_mark)
 		return TACHO_SITE_UNKNOWN;
 	if (!module->image)
-		return function->name && strcmp(function->name, TACHO_NO_STACK_LABEL) != 0
+		return function->name && strcmp(function->name, TACHO_NO_STACK_LABEL) != 0 &&
+				       strcmp(function->name, TACHO_NO_OWN_CODE_LABEL) != 0
 			       ? TACHO_SITE_PROGRAM
 			       : TACHO_SITE_UNKNOWN;
 	switch (module->image->spec.kind) {

@@ -29,6 +29,8 @@ struct tacho_stack_table_opts {
 	uint32_t most_steps; /* widen the quantum until the times take no more steps; 0: never */
 	bool by_side;	     /* the first input is side 0, and the others side 1 */
 	bool with_entry_nodes;
+	bool with_owners; /* set each site's `is_own`; the profile should have inlined frames and
+			     lines */
 };
 
 /** The page's script has these in the same order. */
@@ -60,6 +62,7 @@ struct tacho_stack_table_site {
 	uint32_t function; /* numbers the runs of sites that share a name, a module and a start */
 	uint8_t kind;
 	bool inlined;  /* wherever it occurs */
+	bool is_own;   /* the user's own code, as --own-code tells it */
 	bool is_label; /* of a wait's cause or waker: the wait's own stack ends before it */
 };
 

@@ -494,6 +494,9 @@ static struct tacho_error *choose_mode(struct tacho_layout *layout,
 		has_stacks(recording) && !opts->ignore_stacks && opts->branches != TACHO_YES;
 	if (!layout->has_stacks)
 		opts->graph.form = TACHO_NO_GRAPH;
+	/* Own code already includes what it calls in libraries, and main would always lead. */
+	if (opts->children == TACHO_AUTO && opts->profile.stack_filter.own_code)
+		opts->children = TACHO_NO;
 	opts->children = layout->has_stacks && opts->children != TACHO_NO && !opts->memory
 				 ? TACHO_YES
 				 : TACHO_NO;
@@ -541,6 +544,7 @@ static void add_needs(struct tacho_layout *layout)
 			  (opts->graph.key == TACHO_BY_FUNCTION ? 0 : TACHO_NEED_LINES);
 	if (*needs & TACHO_NEED_STACK && *needs & TACHO_NEED_SYMBOL && opts->inlines != TACHO_NO)
 		*needs |= TACHO_NEED_INLINE;
+	opts->profile.stack_filter.no_inline = opts->inlines == TACHO_NO;
 	*needs |= opts->has_socket ? TACHO_NEED_CPU : 0;
 	*needs |= opts->symbol_part ? TACHO_NEED_SYMBOL : 0;
 	if (!opts->verbose && !opts->profile.slot_count && !opts->keep_offsets)

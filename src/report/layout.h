@@ -65,6 +65,7 @@ struct tacho_layout_opts {
 	bool relative;	    /* shares are of what the filters keep */
 	bool ignore_stacks; /* show the samples as if they had none */
 	bool keep_offsets;  /* the profile is also for annotation */
+	bool by_extent;	    /* as a symbol, code without a name is grouped as a function is */
 	bool verbose, full_paths, nanoseconds;
 	double percent_limit;
 	unsigned group_sort_index;

@@ -72,6 +72,7 @@ static struct tacho_error *publish(struct live_session *session)
 	status->lost = tacho_stream_lost(session->stream);
 	session->refreshed_ns = now_ns;
 	diagnose(session);
+	TACHO_TRY(tacho_profile_filter_stacks(session->profile));
 	return session->opts->refresh(session->opts->context, fresh);
 }
 

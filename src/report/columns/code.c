@@ -61,12 +61,24 @@ static int by_name(const struct tacho_cell *cell, const struct tacho_function *a
 	return order ? order : TACHO_CMP(a->namesakes_before, b->namesakes_before);
 }
 
+static int by_function(const struct tacho_cell *cell, uint64_t a, uint64_t b)
+{
+	const struct tacho_function *left = function_of(cell, a), *right = function_of(cell, b);
+
+	if (left->name || right->name)
+		return by_name(cell, left, right);
+
+	const int order = by_module_name(cell, left->module, right->module);
+	return order ? order : TACHO_CMP(frame_of(cell, a)->extent, frame_of(cell, b)->extent);
+}
+
 int tacho_order_by_symbol(const struct tacho_cell *cell, uint64_t a, uint64_t b)
 {
 	const struct tacho_function *left = function_of(cell, a), *right = function_of(cell, b);
 
-	return left->name || right->name ? by_name(cell, left, right)
-					 : TACHO_CMP(left->offset, right->offset);
+	return left->name || right->name || cell->field->layout->opts.by_extent
+		       ? by_function(cell, a, b)
+		       : TACHO_CMP(left->offset, right->offset);
 }
 
 char tacho_level_of(unsigned cpumode)
@@ -109,7 +121,8 @@ static void add_where(const struct tacho_cell *cell, const struct tacho_function
 	out->failed |= where.failed;
 }
 
-void tacho_symbol_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
+static void add_symbol(const struct tacho_cell *cell, uint64_t value, bool by_extent,
+		       struct tacho_text *out)
 {
 	const struct tacho_function *function = function_of(cell, value);
 
@@ -118,10 +131,26 @@ void tacho_symbol_entry(const struct tacho_cell *cell, uint64_t value, struct ta
 		tacho_cell_name(cell, function->name, out);
 		add_where(cell, function, out);
 		tacho_text_add(out, function->inlined ? " (inlined)" : "");
+	} else if (by_extent && function->module) {
+		TACHO_LOCAL(tacho_text) label = { 0 };
+
+		tacho_cell_name(cell, tacho_frame_label(cell->profile, (uint32_t)value, &label),
+				out);
+		out->failed |= label.failed;
 	} else {
 		tacho_text_add(out, function->offset ? "0x" : "");
 		tacho_text_hex(out, function->offset, 16, '0');
 	}
+}
+
+void tacho_symbol_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
+{
+	add_symbol(cell, value, cell->field->layout->opts.by_extent, out);
+}
+
+static void function_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
+{
+	add_symbol(cell, value, true, out);
 }
 
 void tacho_function_text(const struct tacho_function *function, struct tacho_text *out)
@@ -133,31 +162,6 @@ void tacho_function_text(const struct tacho_function *function, struct tacho_tex
 		tacho_text_add(out, function->offset ? "0x" : "");
 		tacho_text_hex(out, function->offset, 0, '0');
 	}
-}
-
-static int by_function(const struct tacho_cell *cell, uint64_t a, uint64_t b)
-{
-	const struct tacho_function *left = function_of(cell, a), *right = function_of(cell, b);
-
-	if (left->name || right->name)
-		return by_name(cell, left, right);
-
-	const int order = by_module_name(cell, left->module, right->module);
-	return order ? order : TACHO_CMP(frame_of(cell, a)->extent, frame_of(cell, b)->extent);
-}
-
-static void function_entry(const struct tacho_cell *cell, uint64_t value, struct tacho_text *out)
-{
-	const struct tacho_function *function = function_of(cell, value);
-	TACHO_LOCAL(tacho_text) label = { 0 };
-
-	if (function->name || !function->module) {
-		tacho_symbol_entry(cell, value, out);
-		return;
-	}
-	add_level(cell, value, out);
-	tacho_cell_name(cell, tacho_frame_label(cell->profile, (uint32_t)value, &label), out);
-	out->failed |= label.failed;
 }
 
 static const char *file_name(const char *path, bool full_path)
