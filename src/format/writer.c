@@ -10,7 +10,7 @@
 
 struct tacho_writer {
 	const struct tacho_recording *recording;
-	struct tacho_compression compression;
+	struct tacho_compression_totals compression;
 	int fd;
 	const char *name, *old_suffix;
 	bool pipe_form;

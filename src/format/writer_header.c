@@ -104,7 +104,8 @@ static bool add_groups(struct tacho_text *out, const struct tacho_recording *rec
 }
 
 /* The ratio is rounded to a whole number, and is 1 until something has been compressed. */
-static bool add_compression(struct tacho_text *out, const struct tacho_compression *compression)
+static bool add_compression(struct tacho_text *out,
+			    const struct tacho_compression_totals *compression)
 {
 	const uint64_t packed = compression->packed_bytes;
 	const uint64_t ratio = packed ? (compression->plain_bytes + packed / 2) / packed : 1;
@@ -120,7 +121,7 @@ static bool add_compression(struct tacho_text *out, const struct tacho_compressi
 
 /* False, appending nothing, if the recording lacks it. */
 static bool add_feature(struct tacho_text *out, const struct tacho_recording *recording,
-			const struct tacho_compression *compression, unsigned feature)
+			const struct tacho_compression_totals *compression, unsigned feature)
 {
 	const struct tacho_bytes *stored = &recording->features[feature];
 
@@ -161,7 +162,7 @@ struct tacho_section tacho_write_tracing_record(struct tacho_text *out,
  * both 6.1 and 7.2, each of which stops reading a file at the other's; neither needs one.
  */
 void tacho_write_feature_records(struct tacho_text *out, const struct tacho_recording *recording,
-				 const struct tacho_compression *compression)
+				 const struct tacho_compression_totals *compression)
 {
 	for (unsigned feature = TACHO_FEATURE_HOSTNAME; feature < TACHO_FEATURE_KNOWN; feature++) {
 		size_t start = tacho_encode_begin(out, TACHO_RECORD_FEATURE, 0);
@@ -175,7 +176,7 @@ void tacho_write_feature_records(struct tacho_text *out, const struct tacho_reco
 }
 
 void tacho_write_feature_table(struct tacho_text *out, const struct tacho_recording *recording,
-			       const struct tacho_compression *compression,
+			       const struct tacho_compression_totals *compression,
 			       struct tacho_file_header *header)
 {
 	TACHO_LOCAL(tacho_text) bodies = { 0 };

@@ -7,7 +7,7 @@
 /** The most that one compressed record unpacks to. Packed, it always fits in a record. */
 #define TACHO_CHUNK_BYTES ((size_t)60 * 1024)
 
-struct tacho_compression {
+struct tacho_compression_totals {
 	unsigned level;			    /* zstd's; 0: none */
 	uint64_t plain_bytes, packed_bytes; /* so far */
 };
@@ -24,11 +24,11 @@ struct tacho_section tacho_write_tracing_record(struct tacho_text *out,
 
 /** Append the other features, but for build-ids, as records. */
 void tacho_write_feature_records(struct tacho_text *out, const struct tacho_recording *recording,
-				 const struct tacho_compression *compression);
+				 const struct tacho_compression_totals *compression);
 
 /** Append the feature table that follows the header's data, and set the header's bits. */
 void tacho_write_feature_table(struct tacho_text *out, const struct tacho_recording *recording,
-			       const struct tacho_compression *compression,
+			       const struct tacho_compression_totals *compression,
 			       struct tacho_file_header *header);
 
 #endif
