@@ -3,6 +3,9 @@
 
 #include "base/file.h"
 #include "commands.h"
+#include "compare/gate.h"
+#include "compare/markdown.h"
+#include "compare/recordings.h"
 #include "export/export.h"
 #include "filter_options.h"
 #include "report/diff/diff.h"
@@ -13,6 +16,7 @@ struct diff_settings {
 	struct cli_input input;
 	struct tacho_difference_opts difference;
 	struct cli_table_style style;
+	struct cli_gate_settings gate;
 	const char *flame_graph;
 	enum tacho_choice change;
 	bool pair, stdio, has_comparison;
@@ -21,6 +25,7 @@ struct diff_settings {
 /* What a run holds, in the order in which it must be freed. */
 struct diff_command {
 	const struct diff_settings *settings;
+	struct cli_changes changes; /* for --fail-above and --markdown */
 	struct tacho_pairings pairings;
 	struct tacho_difference *difference;
 	struct tacho_profile *profile;
@@ -28,6 +33,7 @@ struct diff_command {
 
 static void diff_command_fini(struct diff_command *comparison)
 {
+	cli_changes_fini(&comparison->changes);
 	tacho_vec_fini(&comparison->pairings);
 	tacho_difference_free(comparison->difference);
 	tacho_profile_free(comparison->profile);
@@ -142,6 +148,27 @@ static struct tacho_error *settle_time(struct tacho_difference_opts *opts)
 	return NULL;
 }
 
+static struct tacho_error *settle_gate(struct diff_settings *settings)
+{
+	struct tacho_difference_opts *opts = &settings->difference;
+	const struct cli_table_style *style = &settings->style;
+
+	if ((settings->gate.gate.is_set || settings->gate.markdown) && opts->inputs > 2)
+		return tacho_error_new(TACHO_ERR_INVALID, "compare each with the baseline in turn",
+				       "--fail-above and --markdown compare two files");
+	if (!settings->gate.markdown)
+		return NULL;
+	if (style->json || style->csv || style->separator || settings->has_comparison ||
+	    opts->show_periods || opts->show_formula || !opts->show_change ||
+	    (settings->flame_graph && strcmp(settings->flame_graph, "-") == 0))
+		return tacho_error_new(
+			TACHO_ERR_INVALID,
+			"leave out --json, --csv, -t, -c, -p, -F, --no-change and --flame-graph -",
+			"--markdown has its own columns, and takes standard output");
+	opts->by_change = true;
+	return NULL;
+}
+
 static struct tacho_error *settle(struct diff_settings *settings,
 				  const struct cli_operands *operands)
 {
@@ -174,6 +201,7 @@ static struct tacho_error *settle(struct diff_settings *settings,
 			TACHO_ERR_INVALID,
 			"name the picture first: --flame-graph diff.svg BEFORE AFTER",
 			"will not overwrite %s: it is not an SVG file", settings->flame_graph);
+	TACHO_TRY(settle_gate(settings));
 	return settle_time(opts);
 }
 
@@ -238,6 +266,10 @@ static struct tacho_error *print(const struct diff_command *comparison,
 {
 	const struct tacho_report *report = comparison->difference->report;
 
+	if (comparison->settings->gate.markdown) {
+		cli_changes_markdown(&comparison->changes, out);
+		return NULL;
+	}
 	if (comparison->settings->style.json)
 		return tacho_report_json(report, opts, out);
 	if (comparison->settings->style.csv)
@@ -260,6 +292,11 @@ static struct tacho_error *show(struct diff_command *comparison, const struct ta
 	if (settings->pair)
 		TACHO_TRY(tacho_profile_pair_inputs(profile, &comparison->pairings));
 	TACHO_TRY(tacho_difference_compute(comparison->difference, profile));
+	if (settings->gate.gate.is_set)
+		TACHO_TRY(tacho_check_totals(profile));
+	if (settings->gate.gate.is_set || settings->gate.markdown)
+		TACHO_TRY(
+			cli_changes_take_difference(&comparison->changes, comparison->difference));
 	if (settings->flame_graph)
 		TACHO_TRY(tacho_export_diff(profile, settings->flame_graph));
 	if (settings->flame_graph && strcmp(settings->flame_graph, "-") == 0)
@@ -269,9 +306,10 @@ static struct tacho_error *show(struct diff_command *comparison, const struct ta
 }
 
 static struct tacho_error *compare(struct diff_settings *settings,
-				   const struct tacho_text_opts *opts)
+				   const struct tacho_text_opts *opts, int *out_status)
 {
-	TACHO_LOCAL(diff_command) comparison = { .settings = settings };
+	TACHO_LOCAL(diff_command)
+	comparison = { .settings = settings, .changes.gate = settings->gate.gate };
 	const struct cli_profile_maker maker = {
 		make_profile, &comparison, tacho_layout_reads_twice(&settings->difference.layout)
 	};
@@ -283,7 +321,11 @@ static struct tacho_error *compare(struct diff_settings *settings,
 
 	if (err || !settings->style.quiet)
 		cli_show_diagnostics_as(&comparison.profile->diagnostics, settings->style.json);
-	return err;
+	TACHO_TRY(err);
+	*out_status = cli_gate_status(&comparison.changes);
+	if (*out_status || !settings->style.quiet)
+		cli_gate_show(&comparison.changes, settings->style.json);
+	return NULL;
 }
 
 static int run(int argc, char **argv)
@@ -299,8 +341,11 @@ static int run(int argc, char **argv)
 	if (!err)
 		err = cli_text_opts(&settings.style, &opts);
 
-	const int status = err ? cli_misuse("diff", err) : cli_fail(compare(&settings, &opts));
-
+	int status = 0;
+	if (err)
+		status = cli_misuse("diff", err);
+	else if (cli_fail(compare(&settings, &opts, &status)))
+		status = CLI_EXIT_FAILURE;
 	cli_input_fini(&settings.input);
 	return status;
 }
@@ -314,9 +359,11 @@ const struct cli_command cli_command_diff = {
 		"'tacho report --help' lists the keys for -s; the default is dso,symbol.\n",
 	.examples = "  tacho diff before.data after.data\n"
 		    "  tacho diff -c change --children\n"
+		    "  tacho diff --fail-above 5% --markdown before.data after.data\n"
 		    "  tacho diff -s srcline --percent-limit 1\n"
 		    "  tacho diff --flame-graph diff.svg before.data after.data\n",
 	.groups = (const struct cli_group[]){ { "Comparison", comparison_options, 0 },
+					      { NULL, cli_gate_options, AT(gate) },
 					      { "Rows", cli_layout_options, AT(difference.layout) },
 					      { "Filters", filter_options, 0 },
 					      { "Samples", cli_profile_options,

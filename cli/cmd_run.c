@@ -8,10 +8,12 @@
 #include "base/file.h"
 #include "base/os_names.h"
 #include "commands.h"
+#include "compare/commands.h"
 #include "export/export.h"
 #include "kernel/signals.h"
 #include "profile_options.h"
 #include "record_options.h"
+#include "run/compare.h"
 #include "run/json.h"
 
 /* As the bytes of a stack choice: --call-graph was not given. */
@@ -19,6 +21,7 @@
 
 struct run_settings {
 	struct cli_record_settings record;
+	struct run_compare_settings compare;
 	const char *page;
 	struct tacho_source_paths sources;
 	struct tacho_stack_filter_spec stack_filter;
@@ -125,7 +128,6 @@ static struct tacho_error *choose_files(struct session *session)
 static struct tacho_error *prepare(struct session *session, char **command, char **argv)
 {
 	struct cli_record_settings *record = &session->settings->record;
-	struct tacho_stack_choice *stacks = &record->recorder.sampling.stacks;
 
 	if (!*command && cli_record_follows_command(record))
 		return tacho_error_new(TACHO_ERR_INVALID,
@@ -134,10 +136,6 @@ static struct tacho_error *prepare(struct session *session, char **command, char
 	if (session->settings->quiet && session->settings->json)
 		return tacho_error_new(TACHO_ERR_INVALID, "choose one",
 				       "--json prints a summary, and -q wants none");
-	if (stacks->bytes == NOT_CHOSEN)
-		*stacks = (struct tacho_stack_choice){ .method = stacks->method
-									 ? stacks->method
-									 : TACHO_STACKS_DWARF };
 	record->target.tree |= record->target.pids && !session->settings->no_tree;
 	TACHO_TRY(tacho_stack_filter_check(&session->settings->stack_filter));
 	TACHO_TRY(choose_files(session));
@@ -378,15 +376,34 @@ static int run_with(struct run_settings *settings, char **command, char **argv)
 	return session.outcome.exit_status;
 }
 
+static int compare(struct run_settings *settings, struct cli_operands commands, char **argv)
+{
+	settings->compare.native = settings->native;
+	settings->compare.quiet = settings->quiet;
+	settings->compare.json = settings->json;
+	settings->compare.wants_page = settings->page || settings->sources.directories.count;
+	return run_compare(&settings->compare, &settings->record, commands, argv);
+}
+
 static int run(int argc, char **argv)
 {
 	struct run_settings settings = { .record = CLI_RECORD_SETTINGS };
+	struct tacho_stack_choice *stacks = &settings.record.recorder.sampling.stacks;
 	struct cli_operands command;
+	char *compared[3];
 
-	settings.record.recorder.sampling.stacks.bytes = NOT_CHOSEN;
+	stacks->bytes = NOT_CHOSEN;
 	cli_parse(&cli_command_run, argc, argv, &settings, &command);
+	if (settings.compare.wanted)
+		cli_compared_parse_rest(&cli_command_run, &settings, compared, &command);
+	if (stacks->bytes == NOT_CHOSEN)
+		*stacks = (struct tacho_stack_choice){ .method = stacks->method
+									 ? stacks->method
+									 : TACHO_STACKS_DWARF };
 
-	const int status = run_with(&settings, command.words, argv);
+	const int status = run_compare_is_meant(&settings.compare)
+				   ? compare(&settings, command, argv)
+				   : run_with(&settings, command.words, argv);
 	cli_record_settings_fini(&settings.record);
 	tacho_vec_fini(&settings.sources.directories);
 	return status;
@@ -395,18 +412,23 @@ static int run(int argc, char **argv)
 const struct cli_command cli_command_run = {
 	.name = "run",
 	.summary = "start here: profile a command, and see where its time went",
-	.usage = "[OPTIONS] [--] [COMMAND [ARGUMENTS]]",
+	.usage = "[OPTIONS] [--] [COMMAND [ARGUMENTS]]\n"
+		 "       tacho run [OPTIONS] --compare 'OLD COMMAND' 'NEW COMMAND'",
 	.details =
 		"Records call stacks, writes the recording and a page with a flame graph, and prints one\n"
 		"screen on standard error: time and counters, the hottest functions, lines and path, and any\n"
 		"warnings. Exits with the command's status.\n",
-	.examples = "  tacho run ./server --once             where does the time go?\n"
-		    "  tacho run --wall make                 what sets the elapsed time?\n"
-		    "  tacho run -p 1234 --duration 10s      a process that is already running\n"
-		    "  tacho run -o build.data --html build.html -- ninja\n",
+	.examples =
+		"  tacho run ./server --once             where does the time go?\n"
+		"  tacho run --wall make                 what sets the elapsed time?\n"
+		"  tacho run -p 1234 --duration 10s      a process that is already running\n"
+		"  tacho run --compare ./old ./new       is it slower, and in which functions?\n"
+		"  tacho run -o build.data --html build.html -- ninja\n",
 	.groups =
 		(const struct cli_group[]){
 			{ "Results", run_options, 0 },
+			{ "Comparing", run_compare_options, OWN(compare) },
+			{ NULL, cli_gate_options, OWN(compare.gate) },
 			CLI_RECORD_GROUPS(OWN(record)),
 			{ "When", cli_record_time_options, OWN(record) },
 			{ "The recording", cli_record_file_options, OWN(record) },

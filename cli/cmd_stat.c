@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "commands.h"
+#include "compare/commands.h"
 #include "stat/session.h"
 
 #define EXIT_NOT_RUN 255 /* as perf */
@@ -100,7 +101,7 @@ static int run(int argc, char **argv)
 	TACHO_LOCAL(stat_settings) settings = { .output = STAT_OUTPUT_DEFAULTS };
 	TACHO_LOCAL_VEC(char *) command_line = { 0 };
 	struct cli_operands operands;
-	char *compared[2];
+	char *compared[3];
 
 	if (!tacho_vec_push(&command_line, program_invocation_name) ||
 	    !tacho_vec_append(&command_line, argv, (size_t)argc + 1))
@@ -118,12 +119,8 @@ static int run(int argc, char **argv)
 		settings.recording = settings.output.path ? settings.output.path : "perf.data";
 		settings.output.path = text_path;
 	}
-	if (settings.compare && operands.count > 2 && operands.words[2][0] == '-') {
-		memcpy(compared, operands.words, sizeof(compared));
-		cli_parse(&cli_command_stat, operands.count - 1, operands.words + 1, &settings,
-			  NULL);
-		operands = (struct cli_operands){ 2, compared };
-	}
+	if (settings.compare)
+		cli_compared_parse_rest(&cli_command_stat, &settings, compared, &operands);
 	return measure(&settings, operands, command_line.items);
 }
 
@@ -143,13 +140,15 @@ const struct cli_command cli_command_stat = {
 		    "  tacho stat -x, -I 1000 -p 1234\n"
 		    "  tacho stat -M IPC,branch_miss_rate ./program\n"
 		    "  tacho stat --metric 'faults_per_ms=page-faults/task-clock' ./program\n"
-		    "  tacho stat -r 20 --compare './old input' './new input'\n",
+		    "  tacho stat -r 20 --compare './old input' './new input'\n"
+		    "  tacho stat --fail-above 5% --compare ./old ./new\n",
 	.groups =
 		(const struct cli_group[]){
 			{ "Events", stat_event_options, 0 },
 			{ NULL, cli_event_options, offsetof(struct stat_settings, tables) },
 			{ "Targets", cli_target_options, offsetof(struct stat_settings, target) },
 			{ "Runs", stat_run_options, 0 },
+			{ NULL, cli_gate_options, offsetof(struct stat_settings, gate) },
 			{ "What to show", stat_shown_options,
 			  offsetof(struct stat_settings, shown) },
 			{ "Output", stat_output_options, offsetof(struct stat_settings, output) },

@@ -1,40 +1,19 @@
 /* stat --compare */
 #include <math.h>
 
-#include "count/comparison.h"
+#include "base/clock.h"
+#include "compare/commands.h"
+#include "compare/markdown.h"
 #include "stat/session.h"
 
 #define MEAN_WIDTH 18
-#define BLANKS " \t"
-
-typedef TACHO_VEC(char *) words;
-
-static bool needs_shell(const char *command)
-{
-	return strpbrk(command, "|&;<>()$`\\\"'*?[#~{!\n") ||
-	       strcspn(command, "=") < strcspn(command, BLANKS);
-}
-
-static struct tacho_error *split(char *command, bool by_shell, struct tacho_arena *arena,
-				 words *out)
-{
-	char *const shell[] = { "/bin/sh", "-c", command };
-	char *rest = tacho_arena_strdup(arena, command);
-	bool fits = rest && (!by_shell || tacho_vec_append(out, shell, TACHO_COUNT(shell)));
-
-	if (!command[strspn(command, BLANKS)])
-		return tacho_error_new(TACHO_ERR_INVALID, "write it like --compare 'CMD A' 'CMD B'",
-				       "a command to compare is empty");
-	for (char *word; fits && !by_shell && (word = strsep(&rest, BLANKS));)
-		fits = !*word || tacho_vec_push(out, word);
-	return fits && tacho_vec_push(out, NULL) ? NULL : tacho_error_no_memory();
-}
 
 struct verdict {
 	double before, after;
 	double percents[3]; /* the change and its bounds; not finite if `before` is 0 */
 	const char *words;
 	bool known;
+	const char *gate; /* NULL without one */
 };
 
 static struct verdict judge(const struct tacho_comparison *comparison,
@@ -47,15 +26,13 @@ static struct verdict judge(const struct tacho_comparison *comparison,
 				   found.before + change,
 				   { change * percent, (change - margin) * percent,
 				     (change + margin) * percent },
-				   "within noise",
-				   !isnan(margin) };
+				   cli_change_words(found),
+				   .known = !isnan(margin) };
 
-	if (!verdict.known)
-		verdict.words = quantity->counter && quantity->counter->unsupported
-					? "not supported"
-					: "not counted";
-	else if (fabs(change) > margin)
-		verdict.words = change > 0 ? "more" : "less";
+	if (!verdict.known && quantity->counter && quantity->counter->unsupported)
+		verdict.words = "not supported";
+	if (comparison->gate.is_set)
+		verdict.gate = quantity->gated ? cli_gate_word(comparison->gate, found) : "";
 	return verdict;
 }
 
@@ -114,6 +91,10 @@ static void print_field_row(struct stat_output *output, const struct tacho_quant
 		print_number_field(output, keys[i], verdict.percents[i], verdict.known);
 	stat_output_field(output, "verdict");
 	stat_output_name(output, verdict.words);
+	if (verdict.gate) {
+		stat_output_field(output, "gate");
+		stat_output_name(output, verdict.gate);
+	}
 	stat_output_end_line(output);
 }
 
@@ -143,34 +124,65 @@ static void print(struct stat_output *output, const struct tacho_comparison *com
 	tacho_text_char(text, '\n');
 }
 
-struct tacho_error *stat_compare(struct stat_session *session, char *const *commands)
+/* Leaves in the session's result the last status that was not 0. */
+static struct tacho_error *run_in_turns(struct stat_session *session,
+					const struct cli_compared *commands,
+					struct tacho_comparison *comparison)
 {
-	/* A shell's own work dilutes the change: do without it, or else give it to both. */
-	const bool by_shell = needs_shell(commands[0]) || needs_shell(commands[1]);
-	struct stat_output *output = &session->settings->output;
-	TACHO_LOCAL(tacho_comparison) comparison = { 0 };
-	TACHO_AUTOFREE words before = { 0 };
-	TACHO_AUTOFREE words after = { 0 };
+	const struct cli_gate_settings *gate = &session->settings->gate;
+	/* Nobody reads the warnings of a job in CI. */
+	const bool strict = gate->gate.is_set || gate->markdown;
+	const uint64_t start_ns = tacho_clock_ns();
 	int status = 0;
 
-	TACHO_TRY(split(commands[0], by_shell, &session->counts.arena, &before));
-	TACHO_TRY(split(commands[1], by_shell, &session->counts.arena, &after));
-	while (comparison.runs < 2 * session->settings->runs) {
-		const unsigned side = tacho_comparison_side(&comparison);
+	while (tacho_comparison_goes_on(comparison, tacho_clock_ns() - start_ns)) {
+		const unsigned side = tacho_comparison_side(comparison);
 
 		tacho_aggregate_fini(&session->aggregate);
-		TACHO_TRY(stat_session_run(session, side ? after.items : before.items));
+		TACHO_TRY(stat_session_run(session, commands->argv[side].items));
 		status = session->result.exit_status ? session->result.exit_status : status;
+		if (strict && session->result.interrupted)
+			return tacho_error_new(TACHO_ERR_OS, NULL,
+					       "interrupted, so nothing is compared");
+		if (strict && status)
+			return cli_compared_failure(commands, side, status);
 		if (session->result.interrupted)
 			break;
 		if (session->result.exit_status)
-			tacho_warn(&output->diagnostics, TACHO_WARN_COMMAND_FAILED, NULL, NULL,
+			tacho_warn(&session->settings->output.diagnostics,
+				   TACHO_WARN_COMMAND_FAILED, NULL, NULL,
 				   "'%s' ended with status %d, so it may have done less work",
-				   commands[side], status);
-		TACHO_TRY(
-			tacho_comparison_add(&comparison, &session->aggregate, &session->metrics));
+				   commands->texts[side], status);
+		TACHO_TRY(tacho_comparison_add(comparison, &session->aggregate, &session->metrics));
 	}
 	session->result.exit_status = status;
-	print(output, &comparison, commands);
-	return stat_output_flush(output);
+	return NULL;
+}
+
+struct tacho_error *stat_compare(struct stat_session *session, char *const *texts)
+{
+	struct stat_settings *settings = session->settings;
+	struct stat_output *output = &settings->output;
+	TACHO_LOCAL(tacho_comparison)
+	comparison = { settings->gate.gate, settings->events.count,
+		       .fixed_runs = settings->runs_given ? settings->runs : 0 };
+	TACHO_LOCAL(cli_compared) commands = { 0 };
+	TACHO_LOCAL(cli_changes) changes = { 0 };
+
+	TACHO_TRY(cli_compared_init(&commands, texts));
+	TACHO_TRY(run_in_turns(session, &commands, &comparison));
+	TACHO_TRY(cli_changes_take_runs(&changes, &comparison, texts));
+	if (settings->gate.markdown)
+		cli_changes_markdown(&changes, &output->text);
+	else
+		print(output, &comparison, texts);
+	TACHO_TRY(stat_output_flush(output));
+	if (!comparison.gate.is_set)
+		return NULL;
+	session->result.exit_status = cli_gate_status(&changes);
+	/* Lines of fields have the verdict, and must stay alone on their descriptor. */
+	if (output->quiet ? session->result.exit_status != 0
+			  : stat_output_is_table(output) || output->fd != STDERR_FILENO)
+		cli_gate_show(&changes, false);
+	return NULL;
 }

@@ -50,6 +50,8 @@ struct tacho_error *stat_output_check(struct stat_output *output)
 	if (output->path && output->fd != STDERR_FILENO)
 		return tacho_error_new(TACHO_ERR_INVALID, "give only one of them",
 				       "-o and --log-fd both say where to print");
+	if (output->markdown && !output->path && output->fd == STDERR_FILENO)
+		output->fd = STDOUT_FILENO;
 	if (output->path || output->fd == STDERR_FILENO)
 		return NULL;
 
@@ -71,7 +73,7 @@ static struct tacho_error *open_file(struct stat_output *output)
 	TACHO_TRY(tacho_log_open(output->path, output->append, &fd));
 	output->fd = (unsigned)fd;
 	output->owns_fd = true;
-	if (!output->json)
+	if (!output->json && !output->markdown)
 		tacho_text_printf(&output->text, "# started on %s\n", ctime_r(&now, date));
 	return NULL;
 }

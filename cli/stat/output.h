@@ -12,6 +12,7 @@ struct stat_output {
 	const char *separator, *path;
 	unsigned fd, verbosity;
 	bool json, append, quiet, big_numbers, metrics_only, clear, plain_summary, show_threads;
+	bool markdown; /* so it goes to standard output by default, and has no heading */
 
 	struct tacho_text text;
 	struct tacho_diagnostics diagnostics;

@@ -145,7 +145,8 @@ struct tacho_error *stat_session_run(struct stat_session *session, char *const *
 	struct stat_settings *settings = session->settings;
 	const struct tacho_run_opts opts = {
 		.argv = argv,
-		.stdout_fd = records_to_stdout(settings) ? STDERR_FILENO : -1,
+		.stdout_fd =
+			records_to_stdout(settings) || settings->gate.markdown ? STDERR_FILENO : -1,
 		.inheritance = &session->inheritance,
 		.open_flags = (settings->no_inherit ? 0 : TACHO_OPEN_INHERIT) |
 			      (session->aggregate.by == TACHO_BY_THREAD || settings->recording

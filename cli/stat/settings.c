@@ -195,6 +195,15 @@ struct tacho_error *stat_settings_check(struct stat_settings *settings,
 					settings->output.metrics_only || settings->each_cgroup),
 		  "--compare shows only the totals of whole runs",
 		  "leave out record, -I, -A, --per-*, --table, --metric-only and --for-each-cgroup" },
+		{ !settings->compare && (settings->gate.gate.is_set || settings->gate.markdown),
+		  "--fail-above and --markdown are about a comparison",
+		  "write it like: tacho stat --compare 'CMD A' 'CMD B'" },
+		{ settings->gate.gate.is_set && settings->timeout_ms,
+		  "--timeout would hide a slower run from --fail-above",
+		  "put 'timeout' in the commands, so that a run that hangs fails" },
+		{ settings->gate.markdown &&
+			  (!stat_output_is_table(&settings->output) || settings->output.quiet),
+		  "--markdown, -x, -j and --quiet are different forms", "give only one of them" },
 		{ settings->runs != 1 && !operands.count, "-r needs a command to repeat",
 		  "end with one, such as: -- sleep 1" },
 		{ settings->runs != 1 && settings->recording, "a recording holds one run",
@@ -231,5 +240,6 @@ struct tacho_error *stat_settings_check(struct stat_settings *settings,
 		if (mistakes[i].made)
 			return tacho_error_new(TACHO_ERR_INVALID, mistakes[i].remedy, "%s",
 					       mistakes[i].mistake);
+	settings->output.markdown = settings->gate.markdown;
 	return stat_output_check(&settings->output);
 }

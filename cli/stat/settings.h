@@ -2,6 +2,7 @@
 #ifndef TACHO_CLI_STAT_SETTINGS_H
 #define TACHO_CLI_STAT_SETTINGS_H
 
+#include "compare/gate.h"
 #include "count/metrics.h"
 #include "event_options.h"
 #include "stat/output.h"
@@ -32,6 +33,7 @@ struct stat_settings {
 	bool runs_given, compare, table, sync;
 	const char *before, *after, *control;
 
+	struct cli_gate_settings gate;
 	struct tacho_target_opts target;
 	struct cli_event_settings tables;
 	struct stat_shown shown;

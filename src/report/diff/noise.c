@@ -12,6 +12,9 @@
 /* Of a total's variance as random samples: threads end between samples, and some are lost. */
 #define LEAST_SAMPLING_SHARE 0.1
 
+/* A smaller loss is well within the noise of a total. */
+#define HARMLESS_LOSS 0.01
+
 /* For a --wall recording in which nothing ran. */
 #define DEFAULT_PERIOD_NS TACHO_NS_PER_MS
 
@@ -48,17 +51,22 @@ static double wall_period(const struct tacho_profile *profile, uint32_t event, u
 	return on_cpu.count ? (double)on_cpu.period / (double)on_cpu.count : DEFAULT_PERIOD_NS;
 }
 
+double tacho_sample_period(const struct tacho_profile *profile, uint32_t event, uint32_t input)
+{
+	const struct tacho_total whole = tacho_profile_total(profile, event, input);
+
+	if (profile->events.items[event].wall)
+		return wall_period(profile, event, input);
+	if (!whole.count || is_counted(&profile->events.items[event], whole))
+		return 0;
+	return (double)whole.period / (double)whole.count;
+}
+
 static struct tacho_noise_side side_of(const struct tacho_profile *profile, uint32_t event,
 				       uint32_t input)
 {
-	const struct tacho_total whole = tacho_profile_total(profile, event, input);
-	struct tacho_noise_side side = { (double)whole.period, 0 };
-
-	if (profile->events.items[event].wall)
-		side.period = wall_period(profile, event, input);
-	else if (whole.count && !is_counted(&profile->events.items[event], whole))
-		side.period = side.whole / (double)whole.count;
-	return side;
+	return (struct tacho_noise_side){ (double)tacho_profile_total(profile, event, input).period,
+					  tacho_sample_period(profile, event, input) };
 }
 
 static struct tacho_noise noise_of(const struct tacho_profile *profile, uint32_t event,
@@ -103,4 +111,20 @@ struct tacho_change tacho_noise_judge(const struct tacho_noise *noise, uint64_t 
 				between_runs * between_runs;
 
 	return (struct tacho_change){ from, to - from, noise->deviations * sqrt(variance) };
+}
+
+struct tacho_error *tacho_check_totals(const struct tacho_profile *profile)
+{
+	tacho_vec_each(warning, &profile->diagnostics.list) {
+		const enum tacho_warning_kind kind = tacho_warning_kind(*warning);
+
+		if (kind == TACHO_WARN_DAMAGED_INPUT || kind == TACHO_WARN_TRUNCATED_INPUT ||
+		    kind == TACHO_WARN_EVENTS_DIFFER ||
+		    (kind == TACHO_WARN_LOST_RECORDS &&
+		     tacho_warning_share(*warning) > HARMLESS_LOSS))
+			return tacho_error_new(TACHO_ERR_INVALID, tacho_error_remedy(*warning),
+					       "the totals cannot be judged: %s",
+					       tacho_error_cause(*warning));
+	}
+	return NULL;
 }

@@ -30,4 +30,10 @@ struct tacho_noise tacho_noise_of_total(const struct tacho_profile *profile, uin
 struct tacho_change tacho_noise_judge(const struct tacho_noise *noise, uint64_t before,
 				      uint64_t after);
 
+/** What one of an input's samples weighs; 0 if it has none, or the event is counted. */
+double tacho_sample_period(const struct tacho_profile *profile, uint32_t event, uint32_t input);
+
+/** After tacho_profile_diagnose: fails if an input lacks part of its total, as a gate must. */
+TACHO_MUST_CHECK struct tacho_error *tacho_check_totals(const struct tacho_profile *profile);
+
 #endif
