@@ -14,6 +14,8 @@ struct tacho_error *cli_changes_take_runs(struct cli_changes *changes,
 					  const struct tacho_comparison *comparison,
 					  char *const *commands)
 {
+	bool has_gated = false;
+
 	changes->sides[0] = commands[0];
 	changes->sides[1] = commands[1];
 	changes->runs = comparison->runs / 2;
@@ -30,7 +32,11 @@ struct tacho_error *cli_changes_take_runs(struct cli_changes *changes,
 				"%s was not counted, so --fail-above cannot judge it", total.name);
 		if (!tacho_vec_push(&changes->totals, total))
 			return tacho_error_no_memory();
+		has_gated |= total.gated;
 	}
+	if (comparison->gate.is_set && !has_gated)
+		return tacho_error_new(TACHO_ERR_INVALID, "give -e another event, or leave it out",
+				       "there is no total for --fail-above to judge");
 	return NULL;
 }
 

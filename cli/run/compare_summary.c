@@ -110,7 +110,9 @@ void run_compare_text(const struct cli_changes *changes, const struct tacho_prof
 	const bool colour = cli_has_colour(fd);
 
 	tacho_text_printf(out, "\n%s%s%s, in %u runs of each\n", colour ? "\033[1m" : "",
-			  real ? "The change is real" : "No change beyond noise",
+			  real			 ? "The change is real"
+			  : changes->parts.count ? "The totals are within noise"
+						 : "No change beyond noise",
 			  colour ? "\033[m" : "", changes->runs);
 	for (int side = 0; side < 2; side++) {
 		tacho_text_add(out, side ? "  new: " : "  old: ");

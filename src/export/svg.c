@@ -30,6 +30,7 @@ struct graph {
 	const struct tacho_stack_table_event *event;
 	size_t first, count; /* of the boxes */
 	uint32_t rows;
+	bool is_partial;		       /* some boxes are too narrow to draw */
 	struct tacho_noise noise, total_noise; /* if it is differential */
 };
 
@@ -92,6 +93,7 @@ static struct tacho_error *lay_out(struct svg_drawing *drawing, uint32_t event)
 		next_x[depth] += box.width;
 		next_x[depth + 1] = box.x;
 		if (box.width < NARROWEST) {
+			graph.is_partial |= box.width > 0;
 			node = nodes[node].end;
 			continue;
 		}
@@ -282,6 +284,7 @@ static struct tacho_error *write_graphs(struct svg_drawing *drawing, size_t top,
 				  "<g class=\"graph\" transform=\"translate(0 %zu)\" data-event=\"",
 				  top);
 		tacho_text_xml(out, event->of->name);
+		tacho_text_add(out, graph->is_partial ? "\" data-partial=\"" : "");
 		if (drawing->differential)
 			tacho_text_printf(out, "\" data-before=\"%" PRIu64,
 					  event->totals[0].period);
@@ -326,14 +329,13 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 		return tacho_error_new(TACHO_ERR_INVALID, "record both with the same -e",
 				       "no event has samples in both profiles");
 
-	tacho_text_printf(
-		out,
-		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-		"viewBox=\"0 0 %d %zu\">\n<style>%s</style>\n"
-		"<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
-		"<text id=\"help\" x=\"%d\" y=\"28\"/><text class=\"title\" x=\"%d\" y=\"28\">",
-		WIDTH, height, WIDTH, height, tacho_web_svg_style, WIDTH - MARGIN, MARGIN);
+	tacho_text_printf(out,
+			  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+			  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+			  "viewBox=\"0 0 %d %zu\">\n<style>%s</style>\n"
+			  "<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n"
+			  "<text class=\"title\" x=\"%d\" y=\"28\">",
+			  WIDTH, height, WIDTH, height, tacho_web_svg_style, MARGIN);
 	tacho_text_xml(out, title);
 	tacho_text_add(out, "</text>\n");
 	for (size_t i = 0; i < diagnostics->list.count; i++) {

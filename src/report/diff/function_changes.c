@@ -167,7 +167,7 @@ struct tacho_error *tacho_function_changes_init(struct tacho_function_changes *c
 		return tacho_error_no_memory();
 	TACHO_TRY(add_entries(&groups, event, &changes->strings));
 
-	const double step = STEP_IN_SAMPLES * tacho_sample_period(profile, event, 0);
+	const double step = STEP_IN_SAMPLES * fmax(tacho_sample_period(profile, event, 0), 1);
 	const double confidence = tacho_confidence_for_each(TACHO_CONFIDENCE, tests);
 	changes->total = tacho_pairs_judge(groups.all.pairs, pairs, step, TACHO_CONFIDENCE);
 	tacho_vec_each(group, &groups.list)

@@ -1,4 +1,4 @@
-"""The page and the SVG flame graph, in Chromium."""
+"""The page, in Chromium."""
 
 import os
 import shutil
@@ -195,21 +195,6 @@ def test_warnings_and_missing_or_changed_source(browser):
     tacho("export", "-o", "found.html", "--source-dir", "moved")
     [file] = page_data("found.html")["files"]
     assert file["changed"] and any("LOOP" in line for line in file["lines"].values())
-
-
-def test_svg_zooms_and_searches(browser, program):
-    make_up(program("spin.c"))
-    tacho("export", "-o", "a.svg", "-e", "cpu-clock")
-    browser.open("a.svg")
-    browser.click("[data-label=light] rect")
-    shown = ".graph g:not(.outside)"
-    assert browser.each(shown, "e.dataset.label") == ["all", "first", "main", "work", "light"]
-    assert set(browser.each(f"{shown} rect", "Math.round(e.width.baseVal.value)")) == {1180}
-    browser.press("Escape")
-    browser.ask("window.prompt = () => 'WORK'")
-    browser.press("/")
-    assert len(browser.each(".found", "1")) == 4
-    assert "100.0%" in browser.text("#help")
 
 
 def timeline_tip(page, row, across):

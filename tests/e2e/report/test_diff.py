@@ -13,6 +13,7 @@ import pytest
 from export_tools import svg_boxes, svg_graphs
 from harness import PROGRAMS, need, need_kernel, perf, perf_record, refusal, run, tacho
 from stack_tools import functions, sample, write_recording
+from terminal import Terminal
 
 FLAGS = ("-O0", "-fno-omit-frame-pointer")
 
@@ -166,6 +167,15 @@ def test_change_sorts_by_amount(counted):
     files = counted("a", parse=90, solve=10), counted("b", parse=180, solve=11, print=30)
     assert list(rows(*files))[0] == "print"
     assert list(rows("-c", "change", *files)) == ["parse", "print", "solve"]
+
+
+def test_a_terminal_gets_the_largest_change_first(counted):
+    files = counted("a", parse=90, solve=5, print=5), counted("b", parse=90, solve=65, print=45)
+    assert list(rows(*files)) == ["parse", "solve", "print"]
+    for flags, order in ((), "solve print parse"), (("-c", "delta-abs"), "parse solve print"):
+        with Terminal("diff", *flags, *files) as terminal:
+            terminal.ends()
+            assert re.findall(r"\[\.\] (\w+)", terminal.text()) == order.split()
 
 
 def test_children_charge_callers(runs):
