@@ -89,7 +89,7 @@ def test_names_stay_text_in_markdown(name, cell):
 
 def test_markdown_fits_a_comment():
     many = {f"{'x' * 5000}{i}": 1000 for i in range(50)}
-    output = tacho("diff", "--markdown", folded("a", f=9), folded("b", **many)).stdout
+    output = tacho("diff", "--markdown", folded("a", f=9), folded("b", f=9, **many)).stdout
     assert len(output) < 5000 and output.endswith("And 30 more, with smaller changes.\n")
 
 
@@ -130,7 +130,7 @@ def test_an_event_that_is_not_counted_does_not_pass():
     ("kill -9 $$", "true", "ended with status 137"),
     ("true", "mkdir once", "ended with status 1"),
     ("true", "./absent", "cannot run ./absent"),
-    ("true", "kill -TERM $PPID; sleep 60", "interrupted"),
+    ("true", "kill -TERM $PPID; exec sleep 60", "interrupted"),
 ])
 def test_a_command_that_fails_is_an_error(comparer, old, new, message):
     done = tacho(*comparer, *GATE, "--markdown", "--compare", old, new, status=None)
