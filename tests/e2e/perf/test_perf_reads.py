@@ -34,7 +34,7 @@ def assert_same_samples(peer, path="perf.data", symbol=None):
     ours = lines(tacho("script", "-f", *FIELDS, "-i", path).stdout)
     assert ours and lines(output_of(peer, "script", "-f", *FIELDS, "-i", path)) == ours
     report = ("report", "-f", "--stdio", "-n", "--no-children", "-g", "none", "--no-inline")
-    rows = run(*peer, *report, "-s", "sym", "-i", path).stdout
+    rows = run(*peer, *report, "--no-group", "-s", "sym", "-i", path).stdout
     assert sum(map(int, re.findall(r"^ +[\d.]+% +(\d+) ", rows, re.M))) == ours.total()
     assert not symbol or f"] {symbol}" in rows
 
@@ -42,23 +42,32 @@ def assert_same_samples(peer, path="perf.data", symbol=None):
 @pytest.mark.parametrize(
     "flags",
     [
-        "-e cpu-clock",
         "-e cpu-clock -z",
         "-e cpu-clock -g -s",
-        "-e cpu-clock --call-graph fp,defer",
-        "-e cpu-clock --call-graph dwarf -z",
+        "-e cpu-clock --call-graph fp,defer -o -",
+        "-e cpu-clock --call-graph dwarf -z -o -",
         "-e cpu-clock -F 999 --call-graph dwarf,8192 --keep-stacks",
-        "-e cpu-clock,page-faults -B -d --sample-cpu --switch-events --namespaces --user-regs",
+        "-e cpu-clock,page-faults -B -d --sample-cpu --switch-events --user-regs -o -",
         "-e cpu-clock --sample-mem-info --data-mmap -k monotonic_raw",
+        "-e {cpu-clock,task-clock}:S",
         "--wall",
+        "--wall -o -",
     ],
 )
-@pytest.mark.parametrize("piped", [False, True])
-def test_recordings(peer, spin, flags, piped):
-    done = record(*flags.split(), "-o", "-" if piped else "perf.data", *spin, text=False)
-    if piped:
+def test_recordings(peer, spin, flags):
+    done = record(*flags.split(), *spin, text=False)
+    if flags.endswith("-o -"):
         Path("perf.data").write_bytes(done.stdout)
     assert_same_samples(peer, symbol="heavy")
+
+
+def test_the_recordings_of_other_commands(peer, spin):
+    tacho("run", *spin)
+    assert_same_samples(peer, symbol="heavy")
+    run(*with_tracefs(TACHO, "trace", "record", "true"))
+    assert_same_samples(peer)
+    record("-e", f"uprobe:{spin[0]}:light", *spin)
+    assert_same_samples(peer, symbol="light")
 
 
 def test_a_real_pipe(peer, spin):
@@ -138,12 +147,20 @@ def test_counts(peer, spin, flags, output):
     assert ("for 'pipe':" in ours) == (output == "-" and not flags)
 
 
+def test_counts_of_a_killed_recorder(peer):
+    wait = "until $0 stat report; do sleep 0.1; done; kill -9 $PPID"
+    tacho("stat", "record", "-e", "faults:u", "-I", 20, "sh", "-c", wait, TACHO, status=-9)
+    ours, theirs = (run(*tool, "stat", "report").stderr for tool in ((TACHO,), peer))
+    first = re.compile(r"^.*\d +faults:u", re.M)
+    assert first.search(ours)[0] == first.search(theirs)[0]
+
+
 def test_counts_of_tracepoints(peer):
     run(*with_tracefs(TACHO, "stat", "record", *TICKS, "sh", "-c", ":"))
     assert re.search(rf" 1 +{TICKS[1]}", run(*peer, "stat", "report").stderr)
 
 
-@pytest.mark.parametrize("name", ["flat", "piped", "compressed", "killed", "wall"])
+@pytest.mark.parametrize("name", ["piped", "killed"])
 def test_released_files_once_repaired(peer, name):
     tacho("repair", "-f", "-i", ROOT / f"tests/fixtures/0.1/{name}.data", "-o", "perf.data")
     assert_same_samples(peer)

@@ -351,3 +351,12 @@ def test_what_other_tools_run(spin, line, caller):
 def test_help_has_what_other_tools_look_for():
     shown = tacho("record", "--help").stdout
     assert "--sample-cpu" in shown and "--switch-events" in shown
+
+
+def test_data_sources_and_data_mappings_can_be_had_apart():
+    record("-e", "faults", "--sample-mem-info", "true")
+    attr = tacho("evlist", "-v").stdout
+    assert "DATA_SRC" in attr and "ADDR" not in attr and "mmap_data" not in attr
+    record("-e", "faults", "--data-mmap", "true")
+    assert "rw-p" in tacho("script", "--show-mmap-events").stdout
+    assert "DATA_SRC" not in tacho("evlist", "-v").stdout
