@@ -5,7 +5,7 @@
 #include "format/describe.h"
 #include "input.h"
 #include "inspect/inspect.h"
-#include "stream/resolver.h"
+#include "stream/sampled_images.h"
 
 struct buildid_list_settings {
 	struct cli_input input;
@@ -24,14 +24,14 @@ static const struct cli_option options[] = {
 struct buildid_list_listing {
 	struct tacho_strings lines;
 	struct tacho_text line;
-	TACHO_VEC(bool) hit; /* by image */
+	struct tacho_image_marks hit;
 };
 
 static void buildid_list_listing_fini(struct buildid_list_listing *listing)
 {
 	tacho_strings_fini(&listing->lines);
 	tacho_text_fini(&listing->line);
-	tacho_vec_fini(&listing->hit);
+	tacho_image_marks_fini(&listing->hit);
 }
 
 static struct tacho_error *add_line(struct buildid_list_listing *listing,
@@ -58,13 +58,7 @@ static struct tacho_error *mark_hit(void *state, const struct tacho_sample *samp
 	struct buildid_list_listing *listing = state;
 
 	(void)event;
-	if (!image)
-		return NULL;
-	while (listing->hit.count <= image->id)
-		if (!tacho_vec_push(&listing->hit, false))
-			return tacho_error_no_memory();
-	listing->hit.items[image->id] = true;
-	return NULL;
+	return tacho_image_mark(&listing->hit, image);
 }
 
 static struct tacho_error *add_sampled(struct buildid_list_listing *listing,
@@ -74,11 +68,11 @@ static struct tacho_error *add_sampled(struct buildid_list_listing *listing,
 		stream,
 		&(struct tacho_tool){ .size = sizeof(struct tacho_tool), .sample = mark_hit },
 		listing));
-	for (uint32_t id = 0; id < listing->hit.count; id++) {
+	for (uint32_t id = 0; id < listing->hit.by_id.count; id++) {
 		const struct tacho_image *image = tacho_images_at(stream->images, id);
 		const struct tacho_build_id build_id = tacho_image_build_id(image);
 
-		if (listing->hit.items[id])
+		if (tacho_image_is_marked(&listing->hit, id))
 			TACHO_TRY(add_line(listing, &build_id, image->spec.path));
 	}
 	return NULL;

@@ -19,7 +19,8 @@ static void add_overview(struct tacho_text *out)
 	const struct cli_command *command;
 
 	tacho_text_add(out,
-		       "tacho: " CLI_SUMMARY "\n\nUsage: tacho COMMAND [OPTIONS]\n\nCommands:\n");
+		       "tacho: " CLI_SUMMARY
+		       "\n\nUsage: tacho [--buildid-dir DIR] COMMAND [OPTIONS]\n\nCommands:\n");
 	for (size_t i = 0; (command = cli_command_at(i)); i++)
 		tacho_text_printf(out, "  %-14s %s\n", command->name, command->summary);
 	tacho_text_add(out, "\n'tacho COMMAND --help' gives its options, with examples.\n");

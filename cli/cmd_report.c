@@ -79,10 +79,11 @@ static const struct cli_option column_options[] = {
 	{ 0, "show-total-period", CLI_FLAG, AT(show_period), .help = "add the total period" },
 	{ 0, "show-cpu-utilization", CLI_FLAG, AT(show_modes),
 	  .help = "add the shares in the kernel and in user space" },
+	{ 0, "showcpuutilization", CLI_FLAG, AT(show_modes), .help = "its older name" },
 	{ 0, "latency", CLI_FLAG, AT(latency),
 	  .help = "sort by the share of elapsed time; record with --latency or --wall" },
 	{ 'w', "column-widths", CLI_STRING, AT(widths), "N,...", .help = "widths; 0 is automatic" },
-	{ 0, "hierarchy", CLI_FLAG, AT(hierarchy),
+	{ 'H', "hierarchy", CLI_FLAG, AT(hierarchy),
 	  .help = "nest the rows, one level for each sort key" },
 	{ 0, "group", CLI_CALL, AT(group),
 	  .help = "show events side by side (default: as recorded)", .call = cli_choose_yes },
@@ -139,6 +140,14 @@ static const struct cli_option output_options[] = {
 	  .help = "also print each thread's counts, from 'record -s'" },
 	{ 0, "calls", CLI_FLAG, offsetof(struct report_settings, calls),
 	  .help = "print how long the calls of 'record --calls' took, and the slowest" },
+	{ 0 },
+};
+
+static const struct cli_option task_options[] = {
+	{ 0, "tasks", CLI_FLAG, offsetof(struct cli_inspection, tasks),
+	  .help = "only show the threads, as a tree of who started whom" },
+	{ 0, "mmaps", CLI_FLAG, offsetof(struct cli_inspection, mmaps),
+	  .help = "the same, with each one's mappings" },
 	{ 0 },
 };
 
@@ -238,7 +247,8 @@ static struct tacho_error *browse(struct report_settings *settings, struct tacho
 		tacho_text_printf(&title, "%s%s", title.length ? ", " : "", input->name);
 	tacho_selection_describe(&profile->opts.filter.selection, &title);
 	return tui_browse(&(struct tui_browser_opts){ tacho_text_string(&title), &settings->layout,
-						      layout, profile, &settings->sources, NULL });
+						      layout, profile,
+						      .sources = &settings->sources });
 }
 
 static struct tacho_error *report(struct report_settings *settings, struct tacho_text *out)
@@ -250,9 +260,9 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 
 	if ((settings->style.json || settings->style.csv) &&
 	    (wants_header(settings) || cli_inspection_is_all(&settings->inspection)))
-		return tacho_error_new(TACHO_ERR_INVALID,
-				       "run report again without --json or --csv",
-				       "--header, --stats and -D have no JSON or CSV output");
+		return tacho_error_new(
+			TACHO_ERR_INVALID, "run report again without --json or --csv",
+			"--header, --stats, --tasks, --mmaps and -D have no JSON or CSV output");
 	if (settings->layout.profile.thread_counts &&
 	    (settings->style.json || settings->style.csv || settings->calls ||
 	     cli_inspection_is_all(&settings->inspection)))
@@ -265,8 +275,9 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 			"--tui cannot be combined with options for text output");
 	if (settings->calls &&
 	    (wants_header(settings) || cli_inspection_is_all(&settings->inspection)))
-		return tacho_error_new(TACHO_ERR_INVALID, "run report once for each",
-				       "--calls cannot be combined with --header, --stats or -D");
+		return tacho_error_new(
+			TACHO_ERR_INVALID, "run report once for each",
+			"--calls cannot be combined with --header, --stats, --tasks, --mmaps or -D");
 	if (cli_inspection_is_all(&settings->inspection))
 		return inspect(settings);
 	if (settings->calls)
@@ -351,6 +362,7 @@ const struct cli_command cli_command_report = {
 			{ "Output", output_options, 0 },
 			{ NULL, cli_style_options, IN(style) },
 			{ "The recording itself", cli_inspection_options, IN(inspection) },
+			{ NULL, task_options, IN(inspection) },
 			{ "Symbols", cli_symbol_options, IN(input) },
 			{ 0 } },
 	.more_help = cli_help_columns,

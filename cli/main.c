@@ -1,8 +1,11 @@
 /* The tacho command: choose a subcommand and run it. */
+#include <errno.h>
 #include <locale.h>
+#include <sys/stat.h>
 
 #include "base/mapped_guard.h"
 #include "base/suggest.h"
+#include "binary/locate/perf_cache.h"
 #include "commands.h"
 #include "perf_only.h"
 
@@ -51,6 +54,38 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	return status;
 }
 
+static struct tacho_error *choose_build_id_directory(const char *path)
+{
+	TACHO_LOCAL(tacho_text) absolute = { 0 };
+	TACHO_AUTOFREE char *here = path && *path != '/' ? get_current_dir_name() : NULL;
+	struct stat status;
+
+	if (!path || !*path)
+		return tacho_error_new(TACHO_ERR_INVALID, NULL, "--buildid-dir needs a value");
+	if (*path != '/' && !here)
+		return tacho_error_os(errno, "cannot find the working directory");
+	if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+		return tacho_error_os(ENOTDIR, "--buildid-dir: %s", path);
+	tacho_text_printf(&absolute, "%s%s%s", here ? here : "", here ? "/" : "", path);
+	if (absolute.failed || setenv(TACHO_BUILD_ID_DIR_VARIABLE, tacho_text_string(&absolute), 1))
+		return tacho_error_no_memory();
+	return NULL;
+}
+
+/* An option before the command. *out_taken is its number of words, or 0 if this is not one. */
+static struct tacho_error *take_main_option(char **words, int *out_taken)
+{
+	const bool is_apart = strcmp(words[0], "--buildid-dir") == 0;
+
+	if (is_apart || tacho_starts_with(words[0], "--buildid-dir=")) {
+		*out_taken = 1 + is_apart;
+		return choose_build_id_directory(is_apart ? words[1] : strchr(words[0], '=') + 1);
+	}
+	/* perf's own: tacho has no pager to turn off. */
+	*out_taken = strcmp(words[0], "--no-pager") == 0;
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
 	const struct cli_command *command;
@@ -58,10 +93,11 @@ int main(int argc, char **argv)
 	/* Only characters follow the locale. Numbers never do, as programs parse them. */
 	setlocale(LC_CTYPE, "");
 
-	/* perf's own: tacho has no pager to turn off. */
-	if (argc > 1 && strcmp(argv[1], "--no-pager") == 0) {
-		argc--;
-		argv++;
+	for (int taken = 1; taken && argc > 1; argc -= taken, argv += taken) {
+		struct tacho_error *mistake = take_main_option(argv + 1, &taken);
+
+		if (mistake)
+			return cli_misuse("help", mistake);
 	}
 	if (argc < 2 || is_one_of(argv[1], "-h", "--help"))
 		return cli_command_help.run(1, (char *[]){ "help", NULL });

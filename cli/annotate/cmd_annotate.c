@@ -1,10 +1,12 @@
 /* tacho annotate */
 #include <strings.h>
 
+#include "annotate/browse.h"
 #include "annotate/listing.h"
 #include "commands.h"
 #include "filter_options.h"
 #include "report_options.h"
+#include "tui/browser.h"
 
 struct annotate_settings {
 	struct cli_input input;
@@ -15,7 +17,7 @@ struct annotate_settings {
 	const char *symbol;
 	double percent_limit;
 	enum tacho_choice group, colour;
-	bool children, source, source_only, quiet, stdio;
+	bool children, source, source_only, quiet, stdio, tui;
 };
 
 #define AT(member) offsetof(struct annotate_settings, member)
@@ -91,7 +93,9 @@ static const struct cli_option view_options[] = {
 	  "att (default) or intel, for x86", .call = set_syntax },
 	{ 0, "asm-raw", CLI_FLAG, AT(style.raw_code), .help = "show each instruction's bytes" },
 	{ 'P', "full-paths", CLI_FLAG, AT(style.full_paths), .help = "show full paths" },
-	{ 0, "stdio", CLI_FLAG, AT(stdio), .help = "print text, as is the default" },
+	{ 0, "tui", CLI_FLAG, AT(tui),
+	  .help = "open the browser at the function's code (default, on a terminal)" },
+	{ 0, "stdio", CLI_FLAG, AT(stdio), .help = "print text" },
 	{ 0, "stdio2", CLI_FLAG, AT(stdio), .help = "the same as --stdio" },
 	{ 0, "stdio-color", CLI_CALL, AT(colour), "WHEN", "always, never or auto (default)",
 	  cli_set_colour, CLI_VALUE_NEXT },
@@ -231,13 +235,33 @@ static struct tacho_error *annotate(struct annotate_settings *settings,
 		tacho_sources_new(&settings->source_paths, &profile->diagnostics);
 	if (!settings->annotation.sources)
 		return tacho_error_no_memory();
-	if (settings->children && profile->stacks.list.count == 1)
-		return tacho_error_new(TACHO_ERR_INVALID, "record with -g or --call-graph dwarf",
-				       "--children needs stacks, which were not recorded");
-	TACHO_TRY(tacho_hot_functions_init(&hot, profile, settings->children));
-	if (settings->symbol)
-		TACHO_TRY(tacho_hot_functions_keep(&hot, settings->symbol, &profile->diagnostics));
+	TACHO_TRY(cli_annotate_find(profile, settings->children, settings->symbol, &hot));
 	return list_functions(settings, profile, &hot);
+}
+
+/* These mean nothing to the browser. */
+static bool wants_text(const struct annotate_settings *settings)
+{
+	const struct cli_listing_style *style = &settings->style;
+
+	return settings->stdio || settings->quiet || settings->colour ||
+	       settings->group == TACHO_YES || style->line_numbers || style->raw_code ||
+	       style->full_paths || style->by_hits;
+}
+
+static struct tacho_error *browse(struct annotate_settings *settings)
+{
+	return cli_annotate_browse(&settings->input,
+				   (struct cli_annotate_browsing){
+					   .layout = { .profile = settings->profile,
+						       .percent_limit = settings->percent_limit },
+					   .symbol = settings->symbol,
+					   .sources = &settings->source_paths,
+					   .start = { .annotation = settings->annotation,
+						      .children = settings->children,
+						      .samples = settings->style.samples,
+						      .periods = settings->style.periods,
+						      .of_whole = settings->style.global } });
 }
 
 static struct tacho_error *settle(struct annotate_settings *settings,
@@ -253,6 +277,11 @@ static struct tacho_error *settle(struct annotate_settings *settings,
 			TACHO_ERR_INVALID, NULL,
 			"--source-only cannot be combined with --no-source or --asm-raw");
 	settings->profile.needs |= settings->children ? TACHO_NEED_STACK : 0;
+	if (settings->tui && wants_text(settings))
+		return tacho_error_new(
+			TACHO_ERR_INVALID,
+			"omit --tui, or the options for text output such as --stdio, -l and --asm-raw",
+			"--tui cannot be combined with options for text output");
 	if (operands->count)
 		settings->symbol = operands->words[0];
 	settings->style.colour =
@@ -276,6 +305,8 @@ static int run(int argc, char **argv)
 
 	if (err)
 		return cli_misuse("annotate", err);
+	if (settings.tui || (!wants_text(&settings) && tui_is_possible()))
+		return cli_fail(browse(&settings));
 	err = cli_profile_read(&settings.input, &settings.profile, &profile);
 	if (err)
 		return cli_fail(err);
@@ -290,10 +321,12 @@ const struct cli_command cli_command_annotate = {
 	.name = "annotate",
 	.summary = "show a function's samples by instruction or by source line",
 	.usage = "[OPTIONS] [SYMBOL]",
-	.details = "Without SYMBOL, every function with samples is shown, the hottest first.\n",
+	.details =
+		"On a terminal it opens the browser at SYMBOL, or at the hottest function. As text and\n"
+		"without SYMBOL, every function with samples is shown, the hottest first.\n",
 	.examples = "  tacho annotate main\n"
 		    "  tacho annotate --children --source-only main\n"
-		    "  tacho annotate --source-only --percent-limit 5\n"
+		    "  tacho annotate --stdio --source-only --percent-limit 5\n"
 		    "  tacho annotate --source-dir /build/app=$HOME/app parse_line\n",
 	.groups = (const struct cli_group[]){ { "Input", cli_input_options, AT(input) },
 					      { "Functions", choice_options, 0 },

@@ -18,13 +18,17 @@ const struct cli_option cli_inspection_options[] = {
 
 bool cli_inspection_is_all(const struct cli_inspection *asked)
 {
-	return asked->header_only || asked->stats || asked->dump;
+	return asked->header_only || asked->stats || asked->dump || asked->tasks || asked->mmaps;
 }
 
 struct tacho_error *cli_inspect(const struct cli_inspection *asked, struct tacho_stream *stream)
 {
 	TACHO_LOCAL(tacho_text) out = { 0 };
 
+	if ((asked->tasks || asked->mmaps) && (asked->header_only || asked->stats || asked->dump))
+		return tacho_error_new(
+			TACHO_ERR_INVALID, "run report once for each",
+			"--tasks and --mmaps cannot be combined with --header-only, --stats or -D");
 	if (asked->header || asked->header_only || asked->full_header)
 		cli_print_header(stream, asked->full_header, &out);
 	TACHO_TRY(cli_flush(&out));
@@ -32,6 +36,8 @@ struct tacho_error *cli_inspect(const struct cli_inspection *asked, struct tacho
 		return NULL;
 	if (asked->dump)
 		return cli_dump_records(stream);
+	if (asked->tasks || asked->mmaps)
+		TACHO_TRY(cli_print_tasks(stream, asked->mmaps, &out));
 	if (asked->stats)
 		TACHO_TRY(cli_print_stats(stream, &out));
 	return cli_flush(&out);

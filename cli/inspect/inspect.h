@@ -9,6 +9,7 @@
 /** All zeros asks for none of it. */
 struct cli_inspection {
 	bool header, header_only, full_header, stats, dump;
+	bool tasks, mmaps; /* only report has options for these */
 };
 
 /** --header, --header-only, -I, --stats and -D, for a struct cli_inspection. */
@@ -26,6 +27,10 @@ void cli_print_header(const struct tacho_stream *stream, bool full, struct tacho
 
 /** Run the stream, and append how many records it has of each type and event. */
 TACHO_MUST_CHECK struct tacho_error *cli_print_stats(struct tacho_stream *stream,
+						     struct tacho_text *out);
+
+/** Run the stream, and append the tree of its threads. It may write some of that out. */
+TACHO_MUST_CHECK struct tacho_error *cli_print_tasks(struct tacho_stream *stream, bool with_maps,
 						     struct tacho_text *out);
 
 /** Run the stream, and write each record's bytes and fields, then the stats, to standard output. */

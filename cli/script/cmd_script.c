@@ -6,6 +6,7 @@
 #include "filter_options.h"
 #include "input.h"
 #include "inspect/inspect.h"
+#include "script/flamegraph.h"
 #include "script/run.h"
 
 struct script_settings {
@@ -90,7 +91,11 @@ static int run(int argc, char **argv)
 {
 	struct script_settings settings = { .script = { .max_stack = UINT_MAX,
 							.inline_frames = true } };
+	const struct cli_command *stock =
+		argc > 1 ? cli_subcommand(&cli_command_script, argv[1]) : NULL;
 
+	if (stock)
+		return stock->run(argc - 1, argv + 1);
 	cli_parse(&cli_command_script, argc, argv, &settings, NULL);
 
 	struct tacho_error *err =
@@ -129,4 +134,7 @@ const struct cli_command cli_command_script = {
 		},
 	.more_help = script_list_fields,
 	.run = run,
+	.subcommands =
+		(const struct cli_command *const[]){ &script_report_command, &script_record_command,
+						     &script_flamegraph_command, NULL },
 };

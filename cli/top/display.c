@@ -96,7 +96,7 @@ static struct tacho_error *make_profile(void *context, const struct tacho_record
 	return tui_browser_open(&(struct tui_browser_opts){ tacho_text_string(&display->title),
 							    &settings->layout, display->layout,
 							    display->profile, &settings->sources,
-							    &display->status },
+							    .live = &display->status },
 				&display->browser);
 }
 

@@ -283,6 +283,8 @@ struct tacho_error *tui_browser_open(const struct tui_browser_opts *opts, struct
 	browser->view = &tui_table_view;
 	TACHO_TRY(tui_browser_reload(browser));
 	TACHO_TRY(tui_screen_init(&browser->screen));
+	if (opts->start)
+		TACHO_TRY(tui_annotate_start(browser));
 	*out = TACHO_STEAL(browser);
 	return NULL;
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "annotate/annotation.h"
+#include "tui/browser.h"
 #include "tui/state.h"
 #include "units.h"
 
@@ -49,6 +50,7 @@ struct tui_code {
 		UNITS
 	} unit;
 	bool of_whole;
+	bool is_start; /* the browser was opened here */
 	int shift;
 };
 
@@ -144,10 +146,12 @@ static struct tacho_error *visit(struct tui_browser *browser, const struct tacho
 {
 	struct tui_code *code = browser->code;
 	struct tacho_annotation_opts opts = code->opts;
-	struct tui_code_visit next = { .image = image,
-				       .offset = offset,
-				       .children = code->visits.count &&
-						   tacho_vec_last(&code->visits)->children };
+	struct tui_code_visit next = {
+		.image = image,
+		.offset = offset,
+		.children = code->visits.count ? tacho_vec_last(&code->visits)->children
+					       : code->is_start && browser->opts.start->children
+	};
 
 	if (!tacho_vec_reserve(&code->visits, 1))
 		return tacho_error_no_memory();
@@ -179,16 +183,21 @@ static void swap_searches(struct tui_browser *browser)
 	browser->code->origins_search = search;
 }
 
-struct tacho_error *tui_annotate(struct tui_browser *browser, uint32_t frame)
+static struct tacho_error *make_view(struct tui_browser *browser)
 {
-	if (!browser->code) {
-		browser->code = calloc(1, sizeof(*browser->code));
-		if (!browser->code || !(browser->code->opts.sources = tacho_sources_new(
-						browser->opts.sources, &browser->diagnostics)))
-			return tacho_error_no_memory();
-	}
-	TACHO_TRY(visit(browser, tacho_profile_function(browser->profile, frame)->image,
-			browser->profile->frames.items[frame].offset));
+	if (browser->code)
+		return NULL;
+	browser->code = calloc(1, sizeof(*browser->code));
+	if (!browser->code || !(browser->code->opts.sources = tacho_sources_new(
+					browser->opts.sources, &browser->diagnostics)))
+		return tacho_error_no_memory();
+	return NULL;
+}
+
+static struct tacho_error *enter(struct tui_browser *browser, const struct tacho_image *image,
+				 uint64_t offset)
+{
+	TACHO_TRY(visit(browser, image, offset));
 	browser->code->origins_search.length = 0;
 	swap_searches(browser);
 	browser->code->origin = browser->view;
@@ -196,10 +205,57 @@ struct tacho_error *tui_annotate(struct tui_browser *browser, uint32_t frame)
 	return NULL;
 }
 
-static struct tacho_error *go_back(struct tui_browser *browser)
+struct tacho_error *tui_annotate(struct tui_browser *browser, uint32_t frame)
 {
-	if (--browser->code->visits.count)
+	TACHO_TRY(make_view(browser));
+	return enter(browser, tacho_profile_function(browser->profile, frame)->image,
+		     browser->profile->frames.items[frame].offset);
+}
+
+struct tacho_error *tui_annotate_start(struct tui_browser *browser)
+{
+	const struct tui_code_start *start = browser->opts.start;
+	TACHO_SCOPED(tacho_error) first_failure = NULL;
+
+	TACHO_TRY(make_view(browser));
+
+	struct tui_code *code = browser->code;
+	code->opts.view = start->annotation.view;
+	code->opts.intel_syntax = start->annotation.intel_syntax;
+	code->unit = start->periods ? AMOUNTS : start->samples ? SAMPLES : SHARES;
+	code->of_whole = start->of_whole;
+	code->is_start = true;
+	tacho_vec_each(function, &start->functions->list) {
+		if (function->event != browser->event) {
+			browser->event = function->event;
+			TACHO_TRY(tui_browser_reload(browser));
+		}
+
+		struct tacho_error *err =
+			enter(browser, function->image, function->addresses->offset);
+		if (!err)
+			return NULL;
+		first_failure = tacho_error_prefer(first_failure, err);
+	}
+	return first_failure
+		       ? TACHO_STEAL(first_failure)
+		       : tacho_error_new(
+				 TACHO_ERR_NOT_FOUND,
+				 "'tacho report' lists the sampled functions and their shares",
+				 "no function with samples can be annotated");
+}
+
+static struct tacho_error *go_back(struct tui_browser *browser, bool may_quit)
+{
+	struct tui_code *code = browser->code;
+
+	if (code->visits.count == 1 && code->is_start && may_quit) {
+		browser->ended = true;
+		return NULL;
+	}
+	if (--code->visits.count)
 		return load(browser);
+	code->is_start = false;
 	swap_searches(browser);
 	return tui_show(browser, browser->code->origin);
 }
@@ -410,7 +466,7 @@ static struct tacho_error *press(struct tui_browser *browser, int key)
 	case TUI_ESCAPE:
 	case TUI_LEFT:
 	case TUI_BACKSPACE:
-		return go_back(browser);
+		return go_back(browser, key == 'q');
 	case TUI_ENTER:
 	case TUI_RIGHT:
 		return follow(browser, row);

@@ -199,4 +199,7 @@ void tui_ask_limit(struct tui_browser *browser);
 /** Show the function that a frame is in; from there, going back leads to the present view. */
 TACHO_MUST_CHECK struct tacho_error *tui_annotate(struct tui_browser *browser, uint32_t frame);
 
+/** The same for the function that the options start at. There q quits. */
+TACHO_MUST_CHECK struct tacho_error *tui_annotate_start(struct tui_browser *browser);
+
 #endif

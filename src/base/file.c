@@ -97,3 +97,14 @@ bool tacho_file_path(int fd, char out[PATH_MAX])
 	out[TACHO_MAX(length, 0)] = '\0';
 	return out[0] == '/';
 }
+
+void tacho_make_directories(const char *path)
+{
+	TACHO_AUTOFREE char *copy = strdup(path);
+
+	for (char *slash = copy; slash && *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(copy, 0700);
+		*slash = '/';
+	}
+}

@@ -32,6 +32,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_file_write(int fd, const void *bytes,
 TACHO_MUST_CHECK struct tacho_error *tacho_text_flush(struct tacho_text *text, int fd,
 						      const char *name);
 
+/** Make the private directories that lead to a file. If that fails, so will making the file. */
+void tacho_make_directories(const char *path);
+
 /** The absolute path of an open file; false if that cannot be found. */
 bool tacho_file_path(int fd, char out[PATH_MAX]);
 

@@ -43,6 +43,15 @@ char *tacho_build_id_text(const struct tacho_build_id *id, char out[TACHO_BUILD_
 	return out;
 }
 
+const char *tacho_build_id_parse(const char *text, struct tacho_build_id *out)
+{
+	*out = (struct tacho_build_id){ 0 };
+	for (; out->size < TACHO_BUILD_ID_MAX && strspn(text, "0123456789abcdef") >= 2; text += 2)
+		out->bytes[out->size++] =
+			(uint8_t)strtoul((char[]){ text[0], text[1], '\0' }, NULL, 16);
+	return text;
+}
+
 static struct tacho_build_id from_bytes(const void *bytes, size_t size)
 {
 	struct tacho_build_id id = { .size = TACHO_MIN(size, TACHO_BUILD_ID_MAX) };

@@ -19,6 +19,9 @@ bool tacho_build_id_equal(const struct tacho_build_id *a, const struct tacho_bui
 /** Write it in hexadecimal, without such padding. Returns `out`. */
 char *tacho_build_id_text(const struct tacho_build_id *id, char out[TACHO_BUILD_ID_TEXT]);
 
+/** Read the pairs of hexadecimal digits that a text begins with, and return what follows. */
+const char *tacho_build_id_parse(const char *text, struct tacho_build_id *out);
+
 /* Each of these gives an id of size 0 if there is none to read. */
 
 struct Elf;

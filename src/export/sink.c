@@ -10,10 +10,16 @@
 struct tacho_error *tacho_sink_init(struct tacho_sink *sink, const struct tacho_profile *source,
 				    const char *path, bool gzip)
 {
+	return tacho_sink_open(sink, path, source->is_private, gzip);
+}
+
+struct tacho_error *tacho_sink_open(struct tacho_sink *sink, const char *path, bool is_private,
+				    bool gzip)
+{
 	*sink = (struct tacho_sink){ .name = "the output", .fd = STDOUT_FILENO };
 	if (strcmp(path, "-") != 0) {
 		TACHO_TRY(tacho_input_protect(path, false));
-		TACHO_TRY(tacho_draft_init(&sink->draft, path, source->is_private ? 0600 : 0666));
+		TACHO_TRY(tacho_draft_init(&sink->draft, path, is_private ? 0600 : 0666));
 		sink->name = path;
 		sink->fd = sink->draft.fd;
 	}

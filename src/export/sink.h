@@ -18,6 +18,9 @@ struct tacho_sink {
 TACHO_MUST_CHECK struct tacho_error *tacho_sink_init(struct tacho_sink *sink,
 						     const struct tacho_profile *source,
 						     const char *path, bool gzip);
+/** The same, for what is not made from a profile. */
+TACHO_MUST_CHECK struct tacho_error *tacho_sink_open(struct tacho_sink *sink, const char *path,
+						     bool is_private, bool gzip);
 /** Removes the file unless it was committed. */
 void tacho_sink_fini(struct tacho_sink *sink);
 

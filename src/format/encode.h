@@ -10,6 +10,11 @@
 #include "base/text.h"
 #include "format/recording.h"
 
+static inline void tacho_encode_u16(struct tacho_text *out, uint16_t value)
+{
+	tacho_text_append(out, &value, sizeof(value));
+}
+
 static inline void tacho_encode_u32(struct tacho_text *out, uint32_t value)
 {
 	tacho_text_append(out, &value, sizeof(value));
@@ -18,6 +23,14 @@ static inline void tacho_encode_u32(struct tacho_text *out, uint32_t value)
 static inline void tacho_encode_u64(struct tacho_text *out, uint64_t value)
 {
 	tacho_text_append(out, &value, sizeof(value));
+}
+
+static inline void tacho_encode_address(struct tacho_text *out, bool is_64_bit, uint64_t value)
+{
+	if (is_64_bit)
+		tacho_encode_u64(out, value);
+	else
+		tacho_encode_u32(out, (uint32_t)value);
 }
 
 /** Start a record. The result is for tacho_encode_end. */

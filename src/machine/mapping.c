@@ -155,7 +155,9 @@ struct tacho_error *tacho_map_from_mmap(struct tacho_images *images, struct tach
 	uint64_t length = mmap->length;
 	char perf_map[32];
 
-	*out = (struct tacho_map){ .start = mmap->start };
+	*out = (struct tacho_map){ .start = mmap->start,
+				   .prot = (uint8_t)mmap->prot,
+				   .is_shared = mmap->flags & MAP_SHARED };
 	if (tacho_is_kernel_mode(cpumode)) {
 		out->bias = describe_kernel_code(mmap, &spec);
 		/* With kptr_restrict, the recorder could not tell where the kernel is. */

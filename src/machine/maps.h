@@ -14,6 +14,8 @@ struct tacho_map {
 	uint64_t bias; /* address - bias is the offset in the image */
 	const struct tacho_image *image;
 	uint32_t execs; /* the address space's count when this was mapped */
+	uint8_t prot;	/* PROT_*, as recorded */
+	bool is_shared;
 };
 
 struct tacho_maps {

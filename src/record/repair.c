@@ -1,16 +1,9 @@
 #include "record/repair.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "catalog/catalog.h"
 #include "format/features.h"
-#include "format/source.h"
-#include "format/writer.h"
 #include "kernel/tracing.h"
-
-#define FLUSH_BYTES ((size_t)1024 * 1024)
+#include "record/copy.h"
 
 struct repair {
 	const struct tacho_repair_opts *opts;
@@ -50,12 +43,6 @@ static struct tacho_error *open_input(struct repair *repair)
 			"only an uncompressed perf.data file can be repaired in place");
 	TACHO_TRY(tacho_source_open(repair->input, &repair->recording, repair->diagnostics,
 				    &repair->archive, &repair->source));
-	if (repair->recording.swapped)
-		return tacho_error_new(
-			TACHO_ERR_UNSUPPORTED,
-			"'tacho report' reads it as it is; repair it on a machine like "
-			"the one that made it",
-			"%s is in the other byte order", opts->input);
 	/* So far they can only say that it needs repair. */
 	repair->recording.incomplete |= repair->diagnostics->list.count != 0;
 	tacho_diagnostics_fini(repair->diagnostics);
@@ -129,30 +116,18 @@ static struct tacho_error *open_output(struct repair *repair)
 			return tacho_error_within(err, "%s lacks the formats of its tracepoints",
 						  opts->input);
 	}
-	/* These speak of where things were in the input. */
-	recording->features[TACHO_FEATURE_AUXTRACE] = (struct tacho_bytes){ 0 };
-	recording->features[TACHO_FEATURE_DIR_FORMAT] = (struct tacho_bytes){ 0 };
 	repair->events_written = recording->events.count;
-	TACHO_TRY(tacho_writer_open(recording, &writer, &repair->writer));
+	TACHO_TRY(tacho_copy_open(recording, opts->input, &writer, &repair->writer));
 	tacho_text_append(tacho_writer_records(repair->writer), repair->early.bytes,
 			  repair->early.length);
 	return NULL;
-}
-
-/* What the recording has taken in, and the writer says in its own way. */
-static bool is_description(uint32_t type)
-{
-	return type == TACHO_RECORD_ATTR || type == TACHO_RECORD_FEATURE ||
-	       type == TACHO_RECORD_TRACING_DATA || type == TACHO_RECORD_BUILD_ID ||
-	       type == TACHO_RECORD_EVENT_TYPE;
 }
 
 static struct tacho_error *copy_chunk(struct repair *repair, const struct tacho_chunk *chunk)
 {
 	const uint32_t type = chunk->recorder_type;
 
-	if (is_description(type) || type > TACHO_RECORD_FINISHED_INIT ||
-	    (type == TACHO_RECORD_FINISHED_ROUND && !tacho_source_has_one_input(repair->source)))
+	if (!tacho_copy_keeps(repair->source, type))
 		return NULL;
 	/* A pipe may have other records before its last event. */
 	if (!repair->writer && type) {
@@ -164,7 +139,7 @@ static struct tacho_error *copy_chunk(struct repair *repair, const struct tacho_
 
 	struct tacho_text *records = tacho_writer_records(repair->writer);
 	tacho_text_append(records, chunk->bytes, chunk->size);
-	return records->length < FLUSH_BYTES ? NULL : tacho_writer_flush(repair->writer);
+	return records->length < TACHO_COPY_FLUSH_BYTES ? NULL : tacho_writer_flush(repair->writer);
 }
 
 static struct tacho_error *copy_records(struct repair *repair)
@@ -194,22 +169,13 @@ struct tacho_error *tacho_repair(const struct tacho_repair_opts *opts,
 	TACHO_TRY(open_input(&repair));
 	TACHO_TRY(copy_records(&repair));
 	TACHO_TRY(tacho_source_check_unchanged(repair.source));
-	if (repair.recording.events.count > repair.events_written)
-		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "'tacho report' reads it as it is",
-				       "%s gains events after its start, which a file cannot",
-				       opts->input);
+	TACHO_TRY(tacho_copy_check_events(&repair.recording, opts->input, repair.events_written));
 	out->samples = tacho_source_totals(repair.source)->records[PERF_RECORD_SAMPLE];
 	out->untouched =
 		!opts->output && !repair.recording.incomplete && !repair.recording.pipe_form;
 	if (out->untouched)
 		return NULL;
-	TACHO_TRY(tacho_writer_finish(repair.writer));
+	TACHO_TRY(tacho_copy_finish(repair.writer, repair.source));
 	out->bytes = tacho_writer_size(repair.writer);
-
-	/* Readers take this for when recording ended, to tell which programs have changed since. */
-	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
-					  tacho_source_end(repair.source) };
-	if (times[1].tv_sec && tacho_writer_file(repair.writer))
-		futimens(tacho_writer_file(repair.writer)->fd, times);
 	return NULL;
 }

@@ -11,50 +11,14 @@
 #include "binary/locate/search_paths.h"
 #include "binary/locate/symbol_files.h"
 #include "binary/symbol_failures.h"
-#include "stream/resolver.h"
+#include "stream/sampled_images.h"
 
 struct bundle {
 	struct tacho_archive_writer *writer;
-	TACHO_VEC(bool) used;		 /* by image */
+	struct tacho_image_marks used;
 	const struct tacho_image *image; /* being added */
 	bool has_files;
 };
-
-static struct tacho_error *use(struct bundle *bundle, const struct tacho_image *image)
-{
-	if (!image)
-		return NULL;
-	while (bundle->used.count <= image->id)
-		if (!tacho_vec_push(&bundle->used, false))
-			return tacho_error_no_memory();
-	bundle->used.items[image->id] = true;
-	return NULL;
-}
-
-static struct tacho_error *on_sample(void *bundle, const struct tacho_sample *sample,
-				     const struct tacho_recorded_event *event,
-				     const struct tacho_machine *machine)
-{
-	struct tacho_resolver *resolver = sample->resolver;
-	const struct tacho_view *view = tacho_sample_view(sample, machine);
-	const uint64_t time_ns = sample->record->time_ns;
-	struct tacho_chain chain;
-
-	TACHO_TRY(tacho_chain_build(&resolver->chains, sample, view, &chain));
-	if (!tacho_chain_locations(&chain, view, time_ns, &resolver->locations))
-		return tacho_error_no_memory();
-	tacho_vec_each(location, &resolver->locations)
-		TACHO_TRY(use(bundle, location->image));
-	for (size_t i = 0; i < sample->branch_count; i++) {
-		const struct perf_branch_entry *branch = &sample->branches[i];
-
-		TACHO_TRY(use(bundle, tacho_location_anywhere(view, branch->from, time_ns).image));
-		TACHO_TRY(use(bundle, tacho_location_anywhere(view, branch->to, time_ns).image));
-	}
-	if (event->attr.sample_type & PERF_SAMPLE_ADDR)
-		TACHO_TRY(use(bundle, tacho_location_anywhere(view, sample->addr, time_ns).image));
-	return use(bundle, tacho_sample_location(sample, view).image);
-}
 
 static struct tacho_error *add_file(struct bundle *bundle, int fd, const char *member)
 {
@@ -110,13 +74,11 @@ static struct tacho_error *add_symbol_file(void *context, const struct tacho_sym
 static struct tacho_error *fill(struct bundle *bundle, struct tacho_stream *stream,
 				bool is_directory, struct tacho_archive_totals *out)
 {
-	const struct tacho_tool tool = { .size = sizeof(tool), .sample = on_sample };
-
-	TACHO_TRY(tacho_stream_run(stream, &tool, bundle));
+	TACHO_TRY(tacho_stream_mark_sampled(stream, &bundle->used));
 	TACHO_TRY(is_directory ? add_directory(bundle, stream->input->fd)
 			       : add_file(bundle, stream->input->fd, TACHO_ARCHIVE_RECORDING));
-	for (uint32_t id = 0; id < bundle->used.count; id++) {
-		if (!bundle->used.items[id])
+	for (uint32_t id = 0; id < bundle->used.by_id.count; id++) {
+		if (!tacho_image_is_marked(&bundle->used, id))
 			continue;
 		bundle->image = tacho_images_at(stream->images, id);
 		bundle->has_files = false;
@@ -149,6 +111,6 @@ struct tacho_error *tacho_stream_write_archive(struct tacho_stream *stream, int 
 	*out = (struct tacho_archive_totals){ 0 };
 
 	struct tacho_error *err = fill(&bundle, stream, is_directory, out);
-	tacho_vec_fini(&bundle.used);
+	tacho_image_marks_fini(&bundle.used);
 	return err;
 }

@@ -2,6 +2,7 @@
 #ifndef TACHO_BINARY_JIT_JIT_H
 #define TACHO_BINARY_JIT_JIT_H
 
+#include "base/cursor.h"
 #include "base/file.h"
 #include "base/mapped.h"
 #include "binary/symtab.h"
@@ -41,10 +42,26 @@ struct tacho_jit_code {
 	uint64_t size, offset, runtime_addr;
 	uint16_t machine;	     /* EM_* */
 	struct tacho_bytes eh_frame; /* empty: none */
+	bool maps_eh_frame;	     /* the process left room for it, after the code */
 };
 
 bool tacho_jitdump_code(const struct tacho_image *image, uint64_t offset,
 			struct tacho_jit_code *out);
+
+/** Stepping through a function's lines. The first three members describe the current one. */
+struct tacho_jit_lines {
+	uint64_t offset; /* in the function; the line holds from there on */
+	const char *file;
+	uint32_t line;
+	bool is_damaged; /* so it is unknown where the current one ends */
+	uint64_t code_size, base, left;
+	struct tacho_cursor cur;
+};
+
+struct tacho_jit_lines tacho_jitdump_lines(const struct tacho_image *image, uint64_t offset);
+
+/** False past the last. */
+bool tacho_jit_lines_next(struct tacho_jit_lines *lines);
 
 /** The file lasts as long as the image. */
 bool tacho_jitdump_line(const struct tacho_image *image, uint64_t offset, const char **out_file,

@@ -56,6 +56,7 @@ struct jitdump {
 	/* Only while it is read. */
 	struct tacho_table pending_lines, loads;
 	struct tacho_bytes pending_eh_frame;
+	bool maps_eh_frame;
 };
 
 static bool read_header(struct jitdump *dump, struct tacho_cursor *cur)
@@ -89,7 +90,8 @@ static bool read_load(struct jitdump *dump, struct tacho_cursor *body, uint64_t 
 {
 	struct version version = { time_ns, .code = { .offset = dump->next_offset,
 						      .machine = dump->machine,
-						      .eh_frame = dump->pending_eh_frame } };
+						      .eh_frame = dump->pending_eh_frame,
+						      .maps_eh_frame = dump->maps_eh_frame } };
 	struct tacho_jit_code *code = &version.code;
 
 	dump->pending_eh_frame.size = 0;
@@ -157,7 +159,7 @@ static bool read_unwinding_info(struct jitdump *dump, struct tacho_cursor *body,
 	const uint64_t size = tacho_cursor_u64(body), header_size = tacho_cursor_u64(body);
 
 	(void)time_ns;
-	tacho_cursor_u64(body); /* how much of it the process has mapped */
+	dump->maps_eh_frame = tacho_cursor_u64(body); /* how much of it the process has mapped */
 	if (size <= body->left && header_size < size && !body->swapped)
 		dump->pending_eh_frame = (struct tacho_bytes){ body->pos, size - header_size };
 	return true;
@@ -286,36 +288,54 @@ bool tacho_jitdump_code(const struct tacho_image *image, uint64_t offset,
 	return version;
 }
 
+struct tacho_jit_lines tacho_jitdump_lines(const struct tacho_image *image, uint64_t offset)
+{
+	const struct version *version = version_at(image, offset);
+	struct tacho_jit_lines lines = { 0 };
+
+	if (version && version->lines.pos) {
+		lines.cur = version->lines;
+		lines.left = tacho_cursor_u64(&lines.cur);
+		lines.base = version->code.runtime_addr + dump_of(image)->line_shift;
+		lines.code_size = version->code.size;
+	}
+	return lines;
+}
+
+bool tacho_jit_lines_next(struct tacho_jit_lines *lines)
+{
+	if (!lines->left || lines->is_damaged)
+		return false;
+
+	const uint64_t offset = tacho_cursor_u64(&lines->cur) - lines->base;
+	const uint32_t line = tacho_cursor_u32(&lines->cur);
+
+	tacho_cursor_u32(&lines->cur); /* discriminator */
+
+	const char *file = tacho_cursor_string(&lines->cur);
+	/* V8 may write a name that it has freed, which puts the entries out of step. */
+	lines->is_damaged = lines->cur.overrun || offset > lines->code_size;
+	if (lines->is_damaged)
+		return false;
+	if (!lines->file || strcmp(file, "\xff") != 0) /* which repeats the last name */
+		lines->file = file;
+	lines->offset = offset;
+	lines->line = line;
+	lines->left--;
+	return true;
+}
+
 bool tacho_jitdump_line(const struct tacho_image *image, uint64_t offset, const char **out_file,
 			uint32_t *out_line)
 {
-	const struct version *version = version_at(image, offset);
-
-	if (!version || !version->lines.pos)
-		return false;
-
-	struct tacho_cursor cur = version->lines;
-	uint64_t wanted = version->code.runtime_addr + offset - version->code.offset +
-			  dump_of(image)->line_shift;
+	const struct tacho_symbol *symbol = tacho_jitdump_symbol(image, offset);
+	struct tacho_jit_lines lines = tacho_jitdump_lines(image, offset);
 	bool found = false;
-	for (uint64_t left = tacho_cursor_u64(&cur); left; left--) {
-		uint64_t address = tacho_cursor_u64(&cur);
-		uint32_t line = tacho_cursor_u32(&cur);
 
-		tacho_cursor_u32(&cur); /* discriminator */
-
-		const char *file = tacho_cursor_string(&cur);
-		/* V8 may write a name that it has freed, which puts the entries out of step. */
-		if (cur.overrun ||
-		    address - dump_of(image)->line_shift - version->code.runtime_addr >
-			    version->code.size)
-			return false;
-		if (address > wanted)
-			break;
-		if (!found || strcmp(file, "\xff") != 0) /* which repeats the last name */
-			*out_file = file;
-		*out_line = line;
+	while (symbol && tacho_jit_lines_next(&lines) && lines.offset <= offset - symbol->start) {
+		*out_file = lines.file;
+		*out_line = lines.line;
 		found = true;
 	}
-	return found;
+	return found && !lines.is_damaged;
 }

@@ -249,7 +249,7 @@ static bool load_perfs_copy(struct kallsyms_loader *loader, const struct tacho_s
 	if (loader->image->spec.kind != TACHO_IMAGE_KERNEL)
 		return false;
 	start_over(loader, "");
-	tacho_error_free(read_path(loader, keys, "%H/.debug/.build-id/%I/kallsyms"));
+	tacho_error_free(read_path(loader, keys, "%H/.build-id/%I/kallsyms"));
 	return finish_same_build(loader);
 }
 
@@ -323,10 +323,10 @@ static void store(const struct tacho_search_keys *keys, const struct tacho_symta
 	tacho_stored_symtab_write(keys->image, table, &text);
 
 	const struct tacho_symbol_file file = { TACHO_STORED_SUFFIX, text.bytes, text.length,
-						.owner = geteuid() };
+						.owner = geteuid(), .replaces = true };
 	if (!text.failed)
-		tacho_error_free(
-			tacho_cache_store(keys->image->state->set, &keys->build_id, &file));
+		tacho_error_free(tacho_cache_keep(keys->image->state->set, &keys->build_id, &file,
+						  keys->image->spec.path));
 }
 
 enum tacho_symbol_failure tacho_kallsyms_load(const struct tacho_image *image,

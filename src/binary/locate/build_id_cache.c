@@ -12,9 +12,11 @@
 #include "binary/build_id.h"
 #include "binary/content_id.h"
 #include "binary/image_state.h"
+#include "binary/kernel/stored_symtab.h"
 #include "binary/locate/snapshot.h"
 
 #define SIZE_VARIABLE "TACHO_CACHE_MIB"
+#define PATH_SUFFIX "path"
 #define DEFAULT_MEBIBYTES 2048
 /* Measuring the directory takes long, so it is done once for each such part of it that is added. */
 #define MEASURED_PARTS 64
@@ -38,6 +40,13 @@ static const char *own_directory(const char *variable)
 
 bool tacho_cache_directory(struct tacho_text *out)
 {
+	const char *chosen = own_directory(TACHO_BUILD_ID_DIR_VARIABLE);
+
+	if (chosen) {
+		tacho_text_printf(out, "%s/.tacho", chosen);
+		return !out->failed;
+	}
+
 	const char *cache = own_directory("XDG_CACHE_HOME"),
 		   *home = cache ? NULL : own_directory("HOME");
 	struct passwd user, *found;
@@ -124,16 +133,6 @@ static void shrink(const char *path, uint64_t size)
 	closedir(directory);
 }
 
-/* Make the directories that lead to a file. If that fails, so will making the file. */
-static void make_directories(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-}
-
 static bool is_copy_of(const struct tacho_draft *draft, const struct tacho_build_id *id,
 		       const struct tacho_symbol_file *file)
 {
@@ -182,7 +181,7 @@ struct tacho_error *tacho_cache_store(struct tacho_images *images, const struct 
 	if (!tacho_cache_takes(file->size) || !entry_path(id, file->suffix, &path))
 		return NULL;
 	tacho_text_string(&path);
-	make_directories(path.bytes);
+	tacho_make_directories(path.bytes);
 
 	struct tacho_error *err = write_entry(path.bytes, id, file);
 	*strrchr(path.bytes, '/') = '\0';
@@ -199,6 +198,107 @@ struct tacho_error *tacho_cache_store(struct tacho_images *images, const struct 
 		tacho_error_os(errnum, "cannot cache the profiled files in %s", path.bytes),
 		"set XDG_CACHE_HOME to a writable directory with free space, or set " SIZE_VARIABLE
 		"=0");
+}
+
+struct tacho_error *tacho_cache_keep(struct tacho_images *images, const struct tacho_build_id *id,
+				     const struct tacho_symbol_file *file, const char *path)
+{
+	TACHO_LOCAL(tacho_text) copy = { 0 };
+	const bool is_code = strcmp(file->suffix, "elf") == 0,
+		   is_debug_file = strcmp(file->suffix, "debug") == 0;
+
+	if (file->replaces || !tacho_cache_touch(id, file->suffix, file->size))
+		TACHO_TRY(tacho_cache_store(images, id, file));
+	if (file->own_id || tacho_identity_is_of_content(id) || !tacho_cache_takes(file->size))
+		return NULL;
+	if ((is_code || strcmp(file->suffix, TACHO_STORED_SUFFIX) == 0) &&
+	    !tacho_cache_touch(id, PATH_SUFFIX, 1))
+		TACHO_TRY(tacho_cache_store(images, id,
+					    &(struct tacho_symbol_file){ PATH_SUFFIX, path,
+									 strlen(path),
+									 .owner = geteuid() }));
+	if (!tacho_perf_cache_is_chosen() || !(is_code || is_debug_file) ||
+	    !entry_path(id, file->suffix, &copy))
+		return NULL;
+	return tacho_perf_cache_add(
+		&(struct tacho_perf_cache_file){ id,
+						 path,
+						 is_debug_file,
+						 { file->bytes, file->size },
+						 .copy = tacho_text_string(&copy) });
+}
+
+bool tacho_cache_has(const struct tacho_build_id *id)
+{
+	return tacho_cache_touch(id, "elf", 1) || tacho_cache_touch(id, TACHO_STORED_SUFFIX, 1);
+}
+
+typedef struct tacho_error *entry_visitor(void *context, const struct tacho_build_id *id,
+					  const char *suffix);
+
+static struct tacho_error *each_entry(entry_visitor *visit, void *context)
+{
+	TACHO_LOCAL(tacho_text) path = { 0 };
+	struct tacho_error *err = NULL;
+
+	if (!tacho_cache_directory(&path))
+		return tacho_text_check(&path);
+
+	DIR *directory = opendir(tacho_text_string(&path));
+	if (!directory)
+		return errno == ENOENT ? NULL : tacho_error_os(errno, "cannot list %s", path.bytes);
+	for (const struct dirent *found; !err && (found = readdir(directory));) {
+		struct tacho_build_id id;
+		const char *end = tacho_build_id_parse(found->d_name, &id);
+
+		if (id.size && *end == '.')
+			err = visit(context, &id, end + 1);
+	}
+	closedir(directory);
+	return err;
+}
+
+struct cache_visit {
+	tacho_cache_visitor *visit;
+	void *context;
+};
+
+static struct tacho_error *visit_original(void *context, const struct tacho_build_id *id,
+					  const char *suffix)
+{
+	const struct cache_visit *with = context;
+	TACHO_LOCAL(tacho_text) note = { 0 };
+	TACHO_LOCAL(tacho_text) path = { 0 };
+
+	if (tacho_identity_is_of_content(id) ||
+	    (strcmp(suffix, "elf") != 0 && strcmp(suffix, TACHO_STORED_SUFFIX) != 0))
+		return NULL;
+	if (entry_path(id, PATH_SUFFIX, &note))
+		tacho_error_free(tacho_file_read(tacho_text_string(&note), &path));
+	if (!path.length && !entry_path(id, suffix, &path))
+		return tacho_error_no_memory();
+	return with->visit(with->context, id, tacho_text_string(&path));
+}
+
+struct tacho_error *tacho_cache_each(tacho_cache_visitor *visit, void *context)
+{
+	return each_entry(visit_original, &(struct cache_visit){ visit, context });
+}
+
+static struct tacho_error *remove_if_wanted(void *wanted, const struct tacho_build_id *id,
+					    const char *suffix)
+{
+	TACHO_LOCAL(tacho_text) path = { 0 };
+
+	if ((wanted && !tacho_build_id_equal(wanted, id)) || !entry_path(id, suffix, &path) ||
+	    unlink(tacho_text_string(&path)) == 0 || errno == ENOENT)
+		return tacho_text_check(&path);
+	return tacho_error_os(errno, "cannot remove %s", path.bytes);
+}
+
+struct tacho_error *tacho_cache_remove(const struct tacho_build_id *id)
+{
+	return each_entry(remove_if_wanted, (void *)id);
 }
 
 void tacho_cache_move(const struct tacho_build_id *id, const char *suffix, const char *new_suffix)

@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "binary/image.h"
+#include "binary/locate/perf_cache.h"
 
 /** It lasts for the call that it is given to. */
 struct tacho_symbol_file {
@@ -36,6 +37,24 @@ bool tacho_cache_takes(size_t size);
 TACHO_MUST_CHECK struct tacho_error *tacho_cache_store(struct tacho_images *images,
 						       const struct tacho_build_id *id,
 						       const struct tacho_symbol_file *file);
+
+/**
+ * Store a file of the image at `path`, unless it is there, and note that path for listings. In a
+ * directory that the user chose, put it where perf looks too.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_cache_keep(struct tacho_images *images,
+						      const struct tacho_build_id *id,
+						      const struct tacho_symbol_file *file,
+						      const char *path);
+
+/** Whether it has a copy of the code, or of the symbols of the kernel or a module. */
+bool tacho_cache_has(const struct tacho_build_id *id);
+
+/** Visit each of those that has a real build-id. */
+TACHO_MUST_CHECK struct tacho_error *tacho_cache_each(tacho_cache_visitor *visit, void *context);
+
+/** Remove every entry with an identity, or with NULL, every entry. */
+TACHO_MUST_CHECK struct tacho_error *tacho_cache_remove(const struct tacho_build_id *id);
 
 /** Change an entry's suffix, if it exists; or remove it, if `new_suffix` is NULL. */
 void tacho_cache_move(const struct tacho_build_id *id, const char *suffix, const char *new_suffix);

@@ -14,6 +14,7 @@
 struct retained_image {
 	struct tacho_images *set;
 	struct tacho_build_id identity;
+	const char *path;
 };
 
 /* False, with errno, on failure. */
@@ -74,16 +75,15 @@ static struct tacho_error *store_symbol_file(void *context, const struct tacho_s
 	/* Installed debug files are large, and can be installed again by their build-id. */
 	if (file->elf_path && tacho_starts_with(file->elf_path, "/usr/lib/debug/"))
 		return NULL;
-	return !file->replaces && tacho_cache_touch(id, file->suffix, file->size)
-		       ? NULL
-		       : tacho_cache_store(image->set, id, file);
+	return tacho_cache_keep(image->set, id, file, image->path);
 }
 
 struct tacho_error *tacho_image_keep(const struct tacho_image *image)
 {
 	bool in_kernel =
 		image->spec.kind == TACHO_IMAGE_KERNEL || image->spec.kind == TACHO_IMAGE_MODULE;
-	struct retained_image retained = { image->state->set, tacho_image_identity(image) };
+	struct retained_image retained = { image->state->set, tacho_image_identity(image),
+					   image->spec.path };
 
 	if (in_kernel && !retained.identity.size) {
 		retained.identity = image->spec.kind == TACHO_IMAGE_KERNEL

@@ -7,6 +7,7 @@
 #include "base/mapped.h"
 #include "binary/image_state.h"
 #include "binary/locate/build_id_cache.h"
+#include "binary/locate/perf_cache.h"
 #include "binary/locate/zipped.h"
 #include "format/archive.h"
 #include "kernel/proc.h"
@@ -76,7 +77,7 @@ static bool add_field(struct tacho_text *out, const struct tacho_search_keys *ke
 	case 'V':
 		return add_present(out, set->os_release);
 	case 'H':
-		return add_present(out, secure_getenv("HOME"));
+		return tacho_perf_cache_directory(out);
 	case 'K':
 		return add_present(out, set->opts.vmlinux);
 	case 'I':

@@ -14,7 +14,7 @@
  *
  *	%S --symfs, which may be empty	%P the path	%D its directory	%F its last part
  *	%L the debug link		%I the build-id as ab/cdef	%V the kernel's release
- *	%H the home directory		%K --vmlinux
+ *	%H perf's build-id cache	%K --vmlinux
  *	%M `module_path`		%N the module's name
  *	%R the root directory of a process that maps it, while the recording goes on
  *	%C the cache's files of `build_id`, or else of the image's identity, without their suffix

@@ -76,7 +76,7 @@ def test_completion(shell, line, expected):
     [
         ("probe -x ls main", "-e uprobe:"),
         ("--debug=verbose=1 report", "perf's '--debug'"),
-        ("script record", "use 'tacho record'"),
+        ("script record sched-migration", "'tacho script --json'"),
         ("script -d -f", "use --dsos"),
         ("record --running true", "--running-time: tacho does not have"),
         ("record --no-ru true", "ambiguous"),  # in perf --no-running-time, here --no-runtimes
