@@ -8,6 +8,7 @@
 #include "compare/recordings.h"
 #include "export/export.h"
 #include "filter_options.h"
+#include "profile_options.h"
 #include "report/diff/diff.h"
 #include "report/diff/pairing.h"
 #include "report_options.h"
@@ -17,7 +18,8 @@ struct diff_settings {
 	struct tacho_difference_opts difference;
 	struct cli_table_style style;
 	struct cli_gate_settings gate;
-	const char *flame_graph;
+	const char *flame_graph, *page;
+	struct tacho_export_opts export;
 	enum tacho_choice change;
 	bool pair, stdio, has_comparison;
 };
@@ -79,6 +81,26 @@ static struct tacho_error *set_comparison(void *member, const char *value)
 			       "cannot compute '%s'", value);
 }
 
+/* perf's -o is a number, which no page's name is. */
+static struct tacho_error *set_output(void *member, const char *value)
+{
+	struct diff_settings *settings = member;
+	const struct tacho_export_format *format = tacho_export_format_of(value);
+	uint64_t order = settings->difference.order;
+
+	if (format == &tacho_export_html)
+		settings->page = value;
+	else if (format == &tacho_export_svg)
+		settings->flame_graph = value;
+	else if (value[strspn(value, "+-0123456789")])
+		return tacho_error_new(TACHO_ERR_INVALID, "end it with .html or .svg",
+				       "the name %s does not say which format to write", value);
+	else
+		TACHO_TRY(cli_parse_u64(value, UINT_MAX, &order));
+	settings->difference.order = (unsigned)order;
+	return NULL;
+}
+
 #define AT(member) offsetof(struct diff_settings, member)
 #define FILTER(member) AT(difference.layout.profile.filter.member)
 
@@ -86,7 +108,7 @@ static const struct cli_option comparison_options[] = {
 	{ 'c', "compute", CLI_CALL, 0, "HOW",
 	  "delta-abs (default) or delta of the shares; ratio, wdiff:W1,W2 or change of the amounts",
 	  .call = set_comparison },
-	{ 'o', "order", CLI_UNSIGNED, AT(difference.order), "N",
+	{ 0, "order", CLI_UNSIGNED, AT(difference.order), "N",
 	  .help = "sort by the comparison with file N (default: 1); 0 sorts by the baseline" },
 	{ 'b', "baseline-only", CLI_FLAG, AT(difference.baseline_only),
 	  .help = "only rows that the baseline and another file both have" },
@@ -100,6 +122,14 @@ static const struct cli_option comparison_options[] = {
 	{ 0, "pair", CLI_FLAG, AT(pair),
 	  .help = "match a renamed main program, and versions of a library (default; --no-pair "
 		  "does not)" },
+	{ 'o', "output", CLI_CALL, 0, "FILE",
+	  "also write the page (.html) or flame graph (.svg) of two files; -o N is --order N",
+	  .call = set_output },
+	{ 0, "source-dir", CLI_CALL, AT(export.sources), "[OLD=]DIR",
+	  "for the page, look for sources under DIR, or put DIR for OLD in their paths",
+	  .call = cli_add_source_directory },
+	{ 0, "no-source", CLI_FLAG, AT(export.no_source),
+	  .help = "leave the text of source files out of the page" },
 	{ 0, "flame-graph", CLI_STRING, AT(flame_graph), "FILE",
 	  .help = "also write a differential flame graph of two files, as SVG" },
 	{ 'f', "force", CLI_FLAG, AT(input.force),
@@ -194,8 +224,13 @@ static struct tacho_error *settle(struct diff_settings *settings,
 		return tacho_error_new(TACHO_ERR_INVALID, "the baseline is file 0",
 				       "--order %u: there are only %u files", opts->order,
 				       opts->inputs);
-	if (settings->flame_graph && opts->inputs > 2)
-		return tacho_error_new(TACHO_ERR_INVALID, NULL, "a flame graph compares two files");
+	if ((settings->flame_graph || settings->page) && opts->inputs > 2)
+		return tacho_error_new(TACHO_ERR_INVALID, NULL, "a %s compares two files",
+				       settings->page ? "page" : "flame graph");
+	if (!settings->page &&
+	    (settings->export.no_source || settings->export.sources.directories.count))
+		return tacho_error_new(TACHO_ERR_INVALID, "add -o FILE.html",
+				       "--source-dir and --no-source are for the page");
 	if (settings->flame_graph && holds_no_picture(settings->flame_graph))
 		return tacho_error_new(
 			TACHO_ERR_INVALID,
@@ -215,7 +250,9 @@ static struct tacho_error *make_profile(void *context, const struct tacho_record
 
 	struct tacho_profile_opts opts = comparison->difference->layout->opts.profile;
 
-	if (settings->flame_graph) {
+	if (settings->page)
+		opts.needs |= TACHO_NEED_LINES;
+	if (settings->flame_graph || settings->page) {
 		opts.needs |= TACHO_FLAME_NEEDS & ~(unsigned)TACHO_NEED_NO_OFFSETS;
 		opts.needs |=
 			settings->difference.layout.inlines == TACHO_NO ? 0 : TACHO_NEED_INLINE;
@@ -297,6 +334,9 @@ static struct tacho_error *show(struct diff_command *comparison, const struct ta
 	if (settings->gate.gate.is_set || settings->gate.markdown)
 		TACHO_TRY(
 			cli_changes_take_difference(&comparison->changes, comparison->difference));
+	if (settings->page)
+		TACHO_TRY(tacho_export_diff_page(comparison->difference, &settings->export,
+						 settings->page));
 	if (settings->flame_graph)
 		TACHO_TRY(tacho_export_diff(profile, settings->flame_graph));
 	if (settings->flame_graph && strcmp(settings->flame_graph, "-") == 0)
@@ -347,6 +387,7 @@ static int run(int argc, char **argv)
 	else if (cli_fail(compare(&settings, &opts, &status)))
 		status = CLI_EXIT_FAILURE;
 	cli_input_fini(&settings.input);
+	tacho_vec_fini(&settings.export.sources.directories);
 	return status;
 }
 
@@ -361,6 +402,7 @@ const struct cli_command cli_command_diff = {
 		    "  tacho diff -c change --children\n"
 		    "  tacho diff --fail-above 5% --markdown before.data after.data\n"
 		    "  tacho diff -s srcline --percent-limit 1\n"
+		    "  tacho diff -o diff.html before.data after.data\n"
 		    "  tacho diff --flame-graph diff.svg before.data after.data\n",
 	.groups = (const struct cli_group[]){ { "Comparison", comparison_options, 0 },
 					      { NULL, cli_gate_options, AT(gate) },

@@ -2,3 +2,7 @@
 declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> {
 	constructor(format: "deflate");
 }
+
+interface CanvasPath {
+	roundRect(x: number, y: number, width: number, height: number, radius: number): void;
+}

@@ -1,104 +1,75 @@
-// The chosen function: its callers, its callees, and its source lines with their cost.
+// The chosen function: its cost, its callers and its callees.
 "use strict";
 
-const MOST_CALLS = 50, CONTEXT_LINES = 3;
-const CALL_MARGINS = 84, CALL_CHARACTER = 7.3; // pixels
-
-/** @typedef {{self: number, total: number}} Cost */
+const MOST_CALLS = 50;
 
 class Detail {
 	/** @param {View} view */
 	constructor(view) {
 		this.view = view;
-		view.on(["costs", "looks", "chosen"], () => this.draw());
+		view.on([...COST_KEYS, ...LOOK_KEYS, "chosen"], () => this.draw());
 	}
 
 	draw() {
-		const { view } = this, { chosen, profile: { nodes, functions } } = view;
-		const { func, parent } = nodes, known = chosen >= 0;
-		part("#chosen").textContent = known ? view.nameOf(chosen) : "";
-		part("#chosen").title = known ? functions[chosen].name : "";
-		part("#chosen-cost").textContent = !known ? "" :
-			`self ${view.formatWeight(view.selfOf[chosen])} · total ${view.formatWeight(view.totalOf[chosen])}`;
-		this.drawCalls("#callers", node => func[node] === chosen ? func[parent[node]] : -1);
-		this.drawCalls("#callees", node => known && func[parent[node]] === chosen ? func[node] : -1);
-		this.drawSource();
+		const { view } = this, { func, parent } = view.tree, { self, total } = view.selected;
+		const chosen = view.chosen(), known = chosen >= 0;
+		part("#chosen").replaceChildren(...known ? [makeFunctionName(view, chosen)] : []);
+		part("#chosen").title = known ? view.profile.functions[chosen].name : "";
+		part("#chosen-cost").textContent = !known ? "" : view.profile.compares ? `total ${describeCost(view, total, chosen)}`
+			: `self ${describeCost(view, self, chosen)} · total ${describeCost(view, total, chosen)}`;
+		this.drawCalls("#callers", node => known && func[node] === chosen ? parent[node] : 0);
+		this.drawCalls("#callees", node => known && func[parent[node]] === chosen ? node : 0);
 	}
 
-	/** @param {string} selector @param {(node: number) => number} otherOf */
+	/** For each function, where it is: the file and line of its heaviest node.
+	 * @param {(node: number) => number} otherOf */
+	findPlaces(otherOf) {
+		const { tree, profile: { sites, files }, selected: { costs } } = this.view;
+		const weights = costs.weight.sumTotal(sites.count, node => tree.site[otherOf(node)]);
+		/** @type {Map<number, number>} */
+		const heaviest = new Map();
+		weights.forEach((weight, site) => {
+			if (weight && sites.file[site] >= 0 && weight >= weights[heaviest.get(sites.func[site]) ?? site])
+				heaviest.set(sites.func[site], site);
+		});
+		return new Map(Array.from(heaviest, ([func, site]) =>
+			[func, printable(baseName(files[sites.file[site]].path)) + (sites.line[site] ? `:${sites.line[site]}` : "")]));
+	}
+
+	/** @param {string} selector @param {(node: number) => number} otherOf The caller or callee; 0 for none. */
 	drawCalls(selector, otherOf) {
-		const { view } = this, { functions } = view.profile;
-		const sums = view.sumOnce(functions.length, otherOf);
-		const others = Array.from(sums.keys()).filter(func => sums[func] && functions[func].kind !== KIND_THREAD)
-			.sort((a, b) => sums[b] - sums[a]);
-		const room = Math.max(20, Math.floor((part(".calls").clientWidth - CALL_MARGINS) / CALL_CHARACTER));
-		const rows = others.slice(0, MOST_CALLS).map(func => {
-			const row = make("button", "call", shareCell("span", view.share(sums[func]), view.share(view.totalOf[view.chosen])),
-				make("span", "name", view.fullNames ? view.nameOf(func) : fitName(view.nameOf(func), room)));
-			row.title = `${functions[func].name}\n${view.formatWeight(sums[func])}`;
-			row.addEventListener("click", () => {
-				view.choose(func);
-				(part(`${selector} button`) || part(".calls button") || part("#source")).focus();
-			});
+		const { view } = this, { functions, events } = view.profile, { costs, total } = view.selected;
+		const sums = costs.sums(measure => measure.sumTotal(functions.length, node => view.tree.func[otherOf(node)]));
+		const others = Array.from(functions.keys()).filter(func => sums.weights[func] && functions[func].kind !== KIND_THREAD)
+			.sort((a, b) => rankOf(sums, b) - rankOf(sums, a));
+		const shown = others.slice(0, MOST_CALLS), names = shown.map(func => view.nameOf(func));
+		const places = this.findPlaces(otherOf);
+		const most = costs.comparison ? Math.max(1, ...shown.map(func => sizeOf(sums, func))) : total.weights[view.chosen()];
+		const rows = shown.map((func, i) => {
+			const { name } = functions[func], row = makeButton("call", () => {
+				view.set({ chosen: func });
+				(part(`${selector} button`) || part(".calls button") || part("#source")).focus({ preventScroll: true });
+			}, makeCostCell(view, "span", sums, func, most), makeFunctionName(view, func));
+			const namesakes = shown.filter((_, j) => j !== i && names[j] === names[i]);
+			if (namesakes.length || NAMELESS.test(names[i].slice(names[i].lastIndexOf(":") + 1)))
+				row.append(make("span", "place", tellApart(view, func, namesakes, places)));
+			row.title = [name, places.get(func), describeCost(view, sums, func)].filter(Boolean).join("\n");
 			return row;
 		});
-		if (others.length !== rows.length || !rows.length)
-			rows.push(make("p", "empty", rows.length ? `and ${others.length - MOST_CALLS} more` : "None"));
+		if (others.length > rows.length || !rows.length)
+			rows.push(make("p", "empty", rows.length ? `and ${others.length - MOST_CALLS} more`
+				: events[view.state.event].hasStacks ? "None" : "Not recorded"));
 		part(selector).replaceChildren(...rows);
 	}
+}
 
-	/** @returns {Map<number, Map<number, Cost>>} By file, then by line. */
-	lineCosts() {
-		const { view } = this, { nodes, sites, leafOf } = view.profile, self = new Float64Array(sites.func.length);
-		const total = view.sumOnce(self.length, node => nodes.func[node] === view.chosen ? nodes.site[node] : -1);
-		for (let node = 1; node < nodes.count; node++)
-			self[nodes.site[leafOf[node]]] += view.self[node];
-		const files = new Map();
-		total.forEach((weight, site) => {
-			const file = sites.file[site];
-			if (weight && file >= 0 && sites.line[site])
-				files.set(file, (files.get(file) || new Map()).set(sites.line[site], { self: self[site], total: weight }));
-		});
-		return files;
-	}
-
-	/** @param {SourceFile} file @param {Map<number, Cost>} costs */
-	makeFile({ path, changed, lines = {} }, costs) {
-		const { view } = this, numbers = new Set(costs.keys());
-		for (const number of costs.keys())
-			for (let near = number - CONTEXT_LINES; near <= number + CONTEXT_LINES; near++)
-				if (near in lines)
-					numbers.add(near);
-		const sorted = Array.from(numbers).sort((a, b) => a - b);
-		const texts = sorted.map(number => lines[number] || "");
-		const indent = Math.min(...texts.filter(text => text.trim()).map(text => text.search(/\S/)));
-		const name = printable(path), slash = name.lastIndexOf("/") + 1;
-		const remark = changed ? "changed since the build · " : indent === Infinity ? "text not included · " : "";
-		const element = make("div", "", make("p", "file", make("b", "", name.slice(slash)), ` ${remark}${name.slice(0, slash)}`),
-			make("div", "line heads", ...["Self", "Total", "Line"].map(head => make("span", "", head))));
-		sorted.forEach((number, i) => {
-			const { self, total } = costs.get(number) || { self: 0, total: 0 };
-			const cells = [self, total].map(weight => weight ? formatShare(view.share(weight)) : "");
-			cells.push(String(number), texts[i].slice(indent));
-			const row = make("div", "line", ...cells.map(text => make("span", "", text)));
-			row.classList.toggle("costly", total > 0);
-			row.classList.toggle("apart", i > 0 && number > sorted[i - 1] + 1 && number in lines);
-			row.style.setProperty("--share", String(total / view.totalOf[view.chosen]));
-			element.append(row);
-		});
-		return element;
-	}
-
-	drawSource() {
-		const source = part("#source"), { files } = this.view.profile;
-		const parts = Array.from(this.lineCosts(), ([file, costs]) => this.makeFile(files[file], costs));
-		source.replaceChildren(make("div", "", ...parts));
-		if (!parts.length && this.view.chosen >= 0)
-			source.append(make("p", "empty", "No source lines: this code has no debug information."));
-
-		const shareOf = (/** @type {HTMLElement} */ row) => Number(row.style.getPropertyValue("--share"));
-		const [hottest] = Array.from(source.querySelectorAll("div")).filter(shareOf).sort((a, b) => shareOf(b) - shareOf(a));
-		const hidden = hottest && hottest.offsetTop > source.clientHeight - 40;
-		source.scrollTo(0, hidden ? hottest.offsetTop - source.clientHeight / 2 : 0);
-	}
+/** Its place; or if a namesake has that too, its full name from the word in which they differ.
+ * @param {View} view @param {number} func @param {number[]} namesakes @param {Map<number, string>} places */
+function tellApart({ profile: { functions } }, func, namesakes, places) {
+	const { name, image } = functions[func], placeOf = (/** @type {number} */ each) => places.get(each) || functions[each].image;
+	const twins = namesakes.filter(other => placeOf(other) === placeOf(func)).map(other => functions[other].name);
+	let shared = 0;
+	while (shared < name.length && twins.some(twin => twin.startsWith(name.slice(0, shared + 1))))
+		shared++;
+	return !twins.length ? placeOf(func) : twins.includes(name) ? image : `…${name.slice(name.slice(0, shared).search(/\w*$/))}`;
 }

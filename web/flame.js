@@ -1,220 +1,145 @@
-// The flame graph. A frame's children are worked out when it is first wide enough to be seen.
+// The flame graph: drawing it, and its pointer and keys.
 "use strict";
 
-const FLAME_ROW = 18, FLAME_NARROWEST = 0.4, FLAME_INSET = 12;
-
-class Frame {
-	/** @param {Frame | null} parent @param {number} func */
-	constructor(parent, func) {
-		this.parent = parent;
-		this.func = func;
-		/** @type {number} */
-		this.depth = parent ? parent.depth + 1 : 0;
-		this.weight = 0;
-		/** @type {number[]} The nodes that it stands for. */
-		this.nodes = [];
-		/** @type {number[]} When inverted, the weight that reaches each of those. */
-		this.weights = [];
-		/** @type {Frame[] | null} */
-		this.children = null;
-	}
-
-	/** From the root to itself. */
-	path() {
-		const frames = [];
-		for (let frame = /** @type {Frame | null} */ (this); frame; frame = frame.parent)
-			frames.push(frame);
-		return frames.reverse();
-	}
-}
+const FLAME_ROW = 19, FLAME_ROWS_ABOVE = 2;
 
 class Flame {
 	/** @param {View} view */
 	constructor(view) {
 		this.view = view;
 		this.element = part("#flame");
-		this.inverted = false;
-		this.root = this.focus = this.cursor = new Frame(null, -1);
-		/** @type {{frame: Frame, x: number, width: number}[]} As last drawn. */
+		this.frames = new Frames(view);
+		this.cursor = this.frames.focus;
+		/** @type {Frame | undefined} */
+		this.hovered = undefined;
+		/** @type {FrameBox[]} As last drawn. */
 		this.boxes = [];
-		/** @type {{depth: number, count: number, x: number, width: number}[]} Runs of frames too narrow to draw. */
-		this.crumbs = [];
 
 		const canvas = part("#flame canvas");
 		canvas.addEventListener("click", event => {
 			const frame = this.frameAt(event);
 			if (frame)
 				this.zoom(frame);
+			showTip(event);
 		});
-		canvas.addEventListener("pointermove", event => this.showTip(this.frameAt(event), event));
-		canvas.addEventListener("pointerleave", () => part("#tip").hidden = true);
+		canvas.addEventListener("pointermove", event => this.hover(this.frameAt(event), event));
+		canvas.addEventListener("pointerleave", event => this.hover(undefined, event));
 		this.element.addEventListener("keydown", event => this.press(event));
 		for (const type of ["scroll", "focus", "blur"])
 			this.element.addEventListener(type, () => this.draw());
 		new ResizeObserver(() => this.draw()).observe(this.element);
-		part("#unzoom").addEventListener("click", () => {
-			this.zoom(this.root);
-			this.element.focus();
-		});
-		view.on(["costs"], () => this.rebuild(this.focus.path().slice(1)));
-		view.on(["looks", "chosen"], () => this.draw());
+		view.on([...COST_KEYS, ...LOOK_KEYS, "inverted", "side", "chosen"], changed => this.update(changed));
 	}
 
-	/** @param {boolean} inverted */
-	invert(inverted) {
-		this.inverted = inverted;
-		this.element.scrollTop = 0;
-		this.rebuild([]);
-	}
-
-	/** @param {Frame[]} path Of an older graph: stay zoomed on as much of it as is still there. */
-	rebuild(path) {
-		this.root = this.focus = new Frame(null, -1);
-		this.root.weight = this.view.total[0];
-		this.root.nodes = [0];
-		for (const old of path) {
-			const frame = this.childrenOf(this.focus).find(child => child.func === old.func);
-			if (!frame)
-				break;
-			this.focus = frame;
+	/** @param {StateKey[]} changed */
+	update(changed) {
+		const has = (/** @type {StateKey[]} */ keys) => keys.some(key => changed.includes(key));
+		if (has([...COST_KEYS, "inverted", "side"])) {
+			this.frames = new Frames(this.view);
+			this.cursor = this.frames.focus;
+			this.hovered = undefined;
 		}
-		this.cursor = this.focus;
 		this.draw();
+		if (has([...TREE_KEYS, "event", "inverted", "zoom", "leaf"]))
+			this.showFork();
+		else if (has(["chosen"]) && document.activeElement !== this.element)
+			this.showChosen();
 	}
 
-	/** @param {Frame} frame @returns {Frame[]} */
-	childrenOf(frame) {
-		if (frame.children)
-			return frame.children;
-		const { nodes } = this.view.profile, { self, total } = this.view;
-		/** @type {Map<number, Frame>} */
-		const children = new Map();
-		const add = (/** @type {number} */ node, /** @type {number} */ weight) => {
-			if (!node || !weight)
-				return;
-			let child = children.get(nodes.func[node]);
-			if (!child)
-				children.set(nodes.func[node], child = new Frame(frame, nodes.func[node]));
-			child.weight += weight;
-			child.nodes.push(node);
-			if (this.inverted)
-				child.weights.push(weight);
-		};
-		if (!this.inverted)
-			for (const node of frame.nodes)
-				for (let child = node + 1; child < nodes.end[node]; child = nodes.end[child])
-					add(child, total[child]);
-		else if (frame.parent)
-			frame.nodes.forEach((node, i) => add(nodes.parent[node], frame.weights[i]));
-		else
-			self.forEach((weight, node) => add(node, weight));
-		frame.children = Array.from(children.values()).sort((a, b) => b.weight - a.weight || a.func - b.func);
-		return frame.children;
+	/** @param {number} row */
+	scrollToRow(row) {
+		this.draw(row);
+		this.element.scrollTop = Math.max(0, row - FLAME_ROWS_ABOVE) * FLAME_ROW;
 	}
 
-	/** Only so far down as `lastRow`: the rest is laid out as the user scrolls to it.
-	 * @param {number} width @param {number} lastRow */
-	layOut(width, lastRow) {
-		const path = this.focus.path(), scale = width / this.focus.weight;
-		this.boxes = this.root.weight ? path.map(frame => ({ frame, x: 0, width })) : [];
-		this.crumbs = [];
-		for (let i = path.length - 1; i < this.boxes.length && this.boxes[i].frame.depth < lastRow; i++) {
-			const rest = { depth: this.boxes[i].frame.depth + 1, count: 0, x: this.boxes[i].x, width: 0 };
-			for (const frame of this.childrenOf(this.boxes[i].frame)) {
-				if (frame.weight * scale < FLAME_NARROWEST) {
-					rest.count++;
-					rest.width += frame.weight * scale;
-				} else {
-					this.boxes.push({ frame, x: rest.x, width: frame.weight * scale });
-					rest.x += frame.weight * scale;
-				}
-			}
-			if (rest.width >= 1)
-				this.crumbs.push(rest);
-		}
-		return this.boxes.length ? this.boxes[this.boxes.length - 1].frame.depth + 1 : 0;
+	/** Deep stacks start with many frames that have everything, and would fill the window. */
+	showFork() {
+		const { focus } = this.frames, depth = focus.parent ? focus.depth : this.frames.trunkDepth();
+		this.scrollToRow(depth * FLAME_ROW > this.element.clientHeight / 2 ? depth : 0);
 	}
 
-	draw() {
-		const { element, view } = this, height = element.clientHeight;
-		const width = Math.max(1, element.clientWidth - FLAME_INSET);
-		const rows = this.layOut(width, Math.max((element.scrollTop + 3 * height) / FLAME_ROW, this.cursor.depth) + 1);
-		part("#flame > div").style.height = `${(rows + 1) * FLAME_ROW}px`;
-		part("#unzoom").hidden = this.focus === this.root;
-		part("#unzoom").textContent = `✕ ${view.nameOf(this.focus.func)}`;
+	/** Scrolls to the chosen function's widest frame, unless one that is nearly as wide is in view. */
+	showChosen() {
+		const { scrollTop, clientHeight, clientWidth } = this.element, { chosen } = this.view.state;
+		const boxes = this.frames.layOut(clientWidth, Infinity).boxes.filter(box => box.frame.func === chosen)
+			.sort((a, b) => b.width - a.width);
+		const isInView = (/** @type {FrameBox} */ { frame, width }) => width > boxes[0].width / 2 &&
+			frame.depth * FLAME_ROW >= scrollTop && (frame.depth + 1) * FLAME_ROW <= scrollTop + clientHeight;
+		if (boxes.length && !boxes.some(isInView))
+			this.scrollToRow(boxes[0].frame.depth + FLAME_ROWS_ABOVE - Math.floor(clientHeight / FLAME_ROW / 2));
+	}
+
+	/** @param {number} wantedRow One that is about to be scrolled to. */
+	draw(wantedRow = this.cursor.depth) {
+		const { element, frames } = this, height = element.clientHeight, width = Math.max(1, part("#flame > div").clientWidth);
+		const lastRow = Math.max(element.scrollTop / FLAME_ROW, wantedRow) + 3 * height / FLAME_ROW + 1;
+		const { boxes, crumbs } = frames.layOut(width, lastRow);
+		this.boxes = boxes;
+		part("#flame > div").style.height = `${(boxes[boxes.length - 1].frame.depth + 1.5) * FLAME_ROW}px`;
 
 		const context = freshCanvas(element, width, height), top = element.scrollTop;
-		const ink = themed("--ink"), found = themed("--found");
-		context.font = `11px ${themed("--mono")}`;
-		context.strokeStyle = ink;
-		const character = context.measureText("m").width;
-		for (const box of this.boxes) {
-			const { frame } = box, y = frame.depth * FLAME_ROW - top;
-			if (y < -FLAME_ROW || y > height)
-				continue;
-			const x = Math.round(box.x), span = Math.round(box.x + box.width) - x;
-			const match = view.found && view.found[frame.func];
-			const faded = frame.depth < this.focus.depth || (view.found && !match);
-			context.globalAlpha = faded ? 0.45 : 1;
-			context.fillStyle = match ? found : view.colourOf(frame.func);
-			context.fillRect(x, y, span > 2 ? span - 1 : span, FLAME_ROW - 1);
-			context.globalAlpha = faded ? 0.75 : 1;
-			context.fillStyle = ink;
-			if (span > 4 * character + 8)
-				context.fillText(fitName(view.nameOf(frame.func), Math.floor((span - 8) / character)),
-					x + 4, y + 12.5, span - 6);
-			if (frame === this.cursor && element.matches(":focus-visible")) {
-				context.lineWidth = 2;
-				context.strokeRect(x + 1, y + 1, Math.max(span - 3, 1), FLAME_ROW - 3);
-			}
-		}
-		context.globalAlpha = 1;
-		this.drawCrumbs(context, top);
-		if (!this.boxes.length)
-			context.fillText("No samples here.", 0, 20);
-	}
-
-	/** Left blank, their room would pass for their caller's own time.
-	 * @param {CanvasRenderingContext2D} context @param {number} top */
-	drawCrumbs(context, top) {
-		context.fillStyle = themed("--rule");
-		for (const { depth, x, width } of this.crumbs)
-			context.fillRect(Math.round(x), depth * FLAME_ROW - top, Math.round(width), FLAME_ROW - 1);
-		context.fillStyle = themed("--faint");
-		for (const { depth, count, x, width } of this.crumbs)
-			if (width > 90)
-				context.fillText(`${formatCount(count)} more`, x + 4, depth * FLAME_ROW - top + 12.5);
+		const painter = new FramePainter(this.view, frames, context);
+		const isInView = (/** @type {number} */ depth) => (depth + 1) * FLAME_ROW > top && depth * FLAME_ROW < top + height;
+		const outlined = element.matches(":focus-visible") ? [this.cursor, this.hovered] : [this.hovered];
+		part("#graph").classList.toggle("scrolled", top > 0);
+		context.translate(0, -top);
+		for (const box of boxes)
+			if (isInView(box.frame.depth))
+				painter.paint(box, outlined.includes(box.frame));
+		for (const run of crumbs)
+			if (isInView(run.depth))
+				painter.paintCrumbs(run);
 	}
 
 	/** @param {MouseEvent} event */
 	frameAt(event) {
 		const row = Math.floor((event.offsetY + this.element.scrollTop) / FLAME_ROW), at = event.offsetX;
-		const hit = this.boxes.find(box => box.frame.depth === row && at >= box.x && at < box.x + box.width);
-		return hit && hit.frame;
+		return this.boxes.find(box => box.frame.depth === row && at >= box.x && at < box.x + box.width)?.frame;
 	}
 
 	/** @param {Frame} frame */
 	costOf(frame) {
-		return `${formatShare(this.view.share(frame.weight))} · ${this.view.formatWeight(frame.weight)}`;
+		const { view, frames } = this, change = frames.changeOf(frame);
+		return change ? describeChange(view, change)
+			: `${formatShare(frame.weight / (frames.root.weight || 1))} · ${view.formatWeight(frame.weight)}`;
 	}
 
 	/** @param {Frame | undefined} frame @param {MouseEvent} at */
-	showTip(frame, at) {
-		const { functions, sites, nodes } = this.view.profile;
-		if (!frame) {
-			showTip(at);
-			return;
+	hover(frame, at) {
+		if (frame !== this.hovered) {
+			this.hovered = frame;
+			this.draw();
 		}
-		const { name, image, kind } = functions[frame.func] || { name: "all", image: "", kind: 0 };
-		const inlined = frame.nodes.every(node => sites.inlined[nodes.site[node]]);
-		showTip(at, make("p", "name", name), make("p", "", make("b", "", this.costOf(frame)),
-			make("span", "", kind === KIND_THREAD ? "thread" : inlined ? `inlined in ${image}` : image)));
+		part("#flame canvas").style.cursor = frame ? "pointer" : "";
+		showTip(at, ...frame ? this.describe(frame) : []);
+	}
+
+	/** @param {Frame} frame */
+	describe(frame) {
+		const { view, frames: { focus, root, costs } } = this, change = this.frames.changeOf(frame);
+		const { name, image, kind } = view.profile.functions[frame.func] || { name: "all", image: "", kind: 0 };
+		const holder = frame.inlined && frame.nodes.length ? view.tree.func[view.tree.holder[frame.nodes[0]]] : frame.func;
+		const isOneHolder = holder !== frame.func && frame.nodes.every(node => view.tree.func[view.tree.holder[node]] === holder);
+		const place = kind === KIND_THREAD ? "process"
+			: isOneHolder ? `inlined in ${fitName(view.profile.functions[holder].brief, 50)} · ${image}`
+			: frame.inlined ? `inlined · ${image}` : image;
+		const ofZoom = focus !== root && frame.depth >= focus.depth && focus.weight
+			? `, and ${formatShare(frame.weight / focus.weight)} of the zoom` : "";
+		return [make("p", "name", name), make("p", "faint", place),
+			make("p", "", make("b", change ? verdictOf(change) : "", this.costOf(frame)),
+				make("span", "faint", change ? "" : ` of ${view.formatWeight(costs.whole)}${ofZoom}`))];
 	}
 
 	/** @param {Frame} frame */
 	zoom(frame) {
-		this.focus = frame;
-		this.moveTo(frame);
+		const path = frame.path().map(each => each.func);
+		this.speak(frame);
+		this.view.set({ [this.frames.inverted ? "leaf" : "zoom"]: path, chosen: this.view.isCode(frame.func) ? frame.func : -1 });
+	}
+
+	/** @param {Frame} frame */
+	speak(frame) {
+		part("#spoken").textContent = `${this.view.nameOf(frame.func)}${frame.inlined ? ", inlined" : ""}: ${this.costOf(frame)}`;
 	}
 
 	/** @param {Frame} frame */
@@ -223,8 +148,9 @@ class Flame {
 		this.cursor = frame;
 		this.draw();
 		element.scrollTop = clamp(element.scrollTop, y + 2 * FLAME_ROW - element.clientHeight, y);
-		part("#spoken").textContent = `${this.view.nameOf(frame.func)}: ${this.costOf(frame)}`;
-		this.view.choose(frame.func);
+		this.speak(frame);
+		if (this.view.isCode(frame.func))
+			this.view.set({ chosen: frame.func }, "choose");
 	}
 
 	/** @param {KeyboardEvent} event */

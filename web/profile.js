@@ -3,21 +3,26 @@
 
 /**
  * @typedef {{name: string, nanoseconds: boolean, weight: number, samples: number,
- *	sampled: boolean}} ProfileEvent
- * @typedef {{name: string, brief: string, image: string, kind: number,
- *	isLabel: boolean}} ProfileFunction
+ *	sampled: boolean, hasStacks: boolean, noise?: NoiseRules}} ProfileEvent
+ * @typedef {{name: string, brief: string, image: string, kind: number, isLabel: boolean,
+ *	isOwn: boolean}} ProfileFunction
  * @typedef {{path: string, changed?: boolean, lines?: Record<number, string>}} SourceFile
- * @typedef {{event: number, name: string, first: number, end: number, weight: number}} Track
+ * @typedef {{event: number, input: number, thread: Thread, first: number, end: number}} Track
  *
- * A thread is known by the name of its tracks; "" is one that has none.
- * @typedef {{name: string, start: number, end: number, thread: string}} Call
- * @typedef {Call & {resource: string, waker: string}} Sleep Its name is that of a system call.
+ * @typedef {{name: string, start: number, end: number, thread: Thread | null}} Call
+ * @typedef {Call & {resource: string, waker: Thread | null, wakerName: string}} Sleep
+ *	Its name is that of a system call.
  *
+ * @typedef {{event: number, count: number, input: number, pid?: number, tid?: number,
+ *	name?: string, process?: string}} StoredTrack
  * @typedef {object} Stored
  * @property {string} title
  * @property {number} stepNs
+ * @property {string[]} inputs
  * @property {ProfileEvent[]} events
- * @property {{event: number, name: string, count: number}[]} tracks
+ * @property {StoredTrack[]} tracks
+ * @property {boolean} compares Whether the two inputs are before and after, and are not added up.
+ * @property {boolean} ownOnly Whether it was made with --own-code.
  * @property {{kind: string, subject: ?string, share: ?number, message: string,
  *   hint: string}[]} warnings
  * @property {[string, string, string, number, number?][]} functions
@@ -26,12 +31,10 @@
  * @property {string} packed
  */
 
-/** By enum tacho_site_kind: what the legend says, hue, range of hues, saturation.
- * @type {[string, number, number, number][]} */
-const KINDS = [["Program", 12, 24, 92], ["Library", 42, 14, 80], ["JIT", 110, 40, 48],
-	["Python", 96, 30, 56], ["Java", 150, 24, 50], ["JavaScript", 268, 30, 62],
-	["Kernel", 196, 26, 70], ["Unknown", 30, 1, 8], ["Truncated", 340, 1, 70], ["Thread", 225, 1, 18]];
-const KIND_MARK = 8, KIND_THREAD = 9;
+/** Of enum tacho_site_kind. */
+const KIND_PROGRAM = 0, KIND_LIBRARY = 1, KIND_KERNEL = 6, KIND_UNKNOWN = 7, KIND_MARK = 8, KIND_THREAD = 9;
+/** By enum tacho_thread_state. */
+const STATE_NAMES = ["Running", "Sleeping", "Preempted", "Runnable"];
 
 /** @param {string} packed @returns {Promise<() => number>} Gives the numbers in turn. */
 async function unpack(packed) {
@@ -49,16 +52,32 @@ async function unpack(packed) {
 	};
 }
 
-/** Each is a line of a function.
- * @param {() => number} next */
-function readSites(next) {
+/** Those that look alike become one, as do a function's two builds in a comparison.
+ * @param {Stored} stored */
+function readFunctions(stored) {
+	/** @type {ProfileFunction[]} */
+	const functions = [];
+	const ids = stored.functions.map(([name, brief, image, kind, label]) => {
+		for (let j = functions.length - 1; stored.compares && j >= 0 && functions[j].name === printable(name); j--)
+			if (functions[j].image === printable(image) && functions[j].kind === kind)
+				return j;
+		return functions.push({ name: printable(name), brief: printable(brief || name), image: printable(image),
+			kind, isLabel: !!label, isOwn: false }) - 1;
+	});
+	return { functions, ids };
+}
+
+/** Each is a line of a function, either inlined or not.
+ * @param {() => number} next @param {number[]} functionIds */
+function readSites(next, functionIds) {
 	const count = next(), column = () => new Int32Array(count);
-	const sites = { func: column(), file: column(), line: column(), inlined: column() };
+	const sites = { count, func: column(), file: column(), line: column(), inlined: column(), own: column() };
 	for (let site = 0; site < count; site++) {
-		sites.func[site] = next();
+		sites.func[site] = functionIds[next()];
 		sites.file[site] = next() - 1;
 		const word = next();
-		sites.line[site] = word >>> 1;
+		sites.line[site] = Math.floor(word / 4);
+		sites.own[site] = word >> 1 & 1;
 		sites.inlined[site] = word & 1;
 	}
 	return sites;
@@ -84,33 +103,30 @@ function readNodes(next, funcOfSite) {
 	return nodes;
 }
 
-/** For each node, the one whose own cost its samples are: for a wait, the call that blocked.
- * @param {ReturnType<typeof readNodes>} nodes @param {ProfileFunction[]} functions */
-function findLeaves({ count, parent, func }, functions) {
-	const leafOf = new Int32Array(count);
-	for (let node = 1; node < count; node++) {
-		const above = parent[node];
-		const isBeyond = above && (leafOf[above] !== above || functions[func[node]].isLabel);
-		leafOf[node] = isBeyond ? leafOf[above] : node;
-	}
-	return leafOf;
-}
-
 class Profile {
 	/** @param {Stored} stored @param {() => number} next */
 	constructor(stored, next) {
 		this.title = printable(stored.title);
 		this.stepNs = stored.stepNs;
+		this.inputs = stored.inputs.map(printable);
 		this.events = stored.events;
+		this.compares = stored.compares;
 		this.warnings = stored.warnings;
 		this.files = stored.files;
-		/** @type {ProfileFunction[]} In order of name. */
-		this.functions = stored.functions.map(([name, brief, image, kind, label]) =>
-			({ name: printable(name), brief: printable(brief || name), image: printable(image), kind,
-				isLabel: !!label }));
-		this.sites = readSites(next);
+
+		const { functions, ids } = readFunctions(stored);
+		this.functions = functions;
+		this.sites = readSites(next, ids);
 		this.nodes = readNodes(next, this.sites.func);
-		this.leafOf = findLeaves(this.nodes, this.functions);
+		this.hasInlined = this.sites.inlined.includes(1);
+		this.hasOwn = this.sites.own.includes(1);
+		this.ownOnly = stored.ownOnly;
+		this.noOwnCode = functions.push({ name: "[no own code]", brief: "[no own code]", image: "", kind: KIND_UNKNOWN,
+			isLabel: false, isOwn: false }) - 1;
+		this.sites.own.forEach((own, site) => {
+			if (own)
+				functions[this.sites.func[site]].isOwn = true;
+		});
 
 		const count = stored.tracks.reduce((sum, track) => sum + track.count, 0);
 		this.samples = {
@@ -119,10 +135,15 @@ class Profile {
 		};
 		this.steps = 1;
 		this.hasStates = false;
+		/** @type {Map<string, Process>} By key. */
+		this.processes = new Map();
+		/** @type {Map<string, Thread>} */
+		this.threads = new Map();
 		/** @type {Track[]} */
 		this.tracks = [];
 		for (const track of stored.tracks)
 			this.readTrack(track, next);
+		nameProcesses(this);
 
 		/** @type {Map<string, Call[]>} The slowest of each function, the slowest first. */
 		this.calls = new Map();
@@ -133,12 +154,12 @@ class Profile {
 	}
 
 	/** @param {Stored["spans"][0]} span */
-	readSpan([end, length, track, rawName, resource, waker = -1, wakerName = ""]) {
-		const name = printable(rawName), thread = track < 0 ? "" : this.tracks[track].name;
-		const call = { name, start: end - length, end, thread };
+	readSpan([end, length, track, rawName, resource, wakerTrack = -1, wakerName = ""]) {
+		const [thread, waker] = [track, wakerTrack].map(index => index < 0 ? null : this.tracks[index].thread);
+		const name = printable(rawName), call = { name, start: end - length, end, thread };
 		if (resource !== undefined) {
-			this.sleeps.push({ ...call, resource: printable(resource),
-				waker: waker < 0 ? printable(wakerName) : this.tracks[waker].name });
+			this.sleeps.push({ ...call, resource: printable(resource), waker,
+				wakerName: waker ? threadLabel(waker) : printable(wakerName) });
 		} else if (this.calls.has(name)) {
 			this.calls.get(name)?.push(call);
 		} else {
@@ -146,10 +167,11 @@ class Profile {
 		}
 	}
 
-	/** @param {Stored["tracks"][0]} stored @param {() => number} next */
-	readTrack({ event, name, count }, next) {
+	/** @param {StoredTrack} stored @param {() => number} next */
+	readTrack(stored, next) {
 		const first = this.tracks.length ? this.tracks[this.tracks.length - 1].end : 0;
-		const track = { event, name: printable(name), first, end: first + count, weight: 0 };
+		const { event, input, count } = stored;
+		const track = { event, input, thread: addThread(this, stored), first, end: first + count };
 		const samples = this.samples, unit = next();
 		let node = 0, step = 0;
 		for (let i = first; i < track.end; i++) {
@@ -160,7 +182,7 @@ class Profile {
 			samples.step[i] = step;
 			samples.state[i] = more & 3;
 			samples.count[i] = unusual ? next() : 1;
-			track.weight += samples.weight[i] = unusual ? next() * unit : unit;
+			samples.weight[i] = unusual ? next() * unit : unit;
 			if (more & 3)
 				this.hasStates = true;
 		}

@@ -8,66 +8,77 @@ class FunctionTable {
 	constructor(view) {
 		this.view = view;
 		this.body = part("#functions tbody");
-		this.heads = Array.from(part("#functions").querySelectorAll("th"));
-		this.key = "self";
-		this.descending = true;
 		this.limit = ROWS_AT_ONCE;
 		/** @type {number[]} The function of each row. */
 		this.shown = [];
 
+		for (const head of part("#functions").querySelectorAll(view.profile.compares ? "th.single" : "th.compared"))
+			head.remove();
+		this.heads = Array.from(part("#functions").querySelectorAll("th"));
 		for (const head of this.heads) {
-			head.addEventListener("click", () => {
-				const key = head.dataset.sort || "";
-				this.descending = key === this.key ? !this.descending : head.classList.contains("cost");
-				this.key = key;
-				this.draw();
-			});
+			const key = head.dataset.sort || "";
+			head.addEventListener("click", () => view.set({ sort: view.state.sort === key ? `-${key}` : key }));
 		}
 		part("#more").addEventListener("click", () => {
 			this.limit *= 3;
 			this.draw();
 		});
 		this.body.addEventListener("keydown", event => this.press(event));
-		view.on(["costs", "looks"], () => this.draw());
-		view.on(["chosen"], () => this.mark());
+		view.on([...COST_KEYS, ...LOOK_KEYS, "sort"], () => this.draw());
+		view.on(["chosen"], () => {
+			this.mark();
+			this.scrollToChosen();
+		});
 	}
 
-	/** @param {number} a @param {number} b */
-	compare(a, b) {
-		const { view, key } = this, { selfOf, totalOf, profile: { functions } } = view;
-		const byText = (/** @type {string} */ x, /** @type {string} */ y) => x < y ? -1 : Number(x > y);
-		const order = key === "self" ? selfOf[a] - selfOf[b]
-			: key === "total" ? totalOf[a] - totalOf[b]
-			: key === "name" ? byText(view.nameOf(a), view.nameOf(b))
-			: byText(functions[a].image, functions[b].image);
-		return (this.descending ? -order : order) || selfOf[b] - selfOf[a] || totalOf[b] - totalOf[a];
+	/** What the rows are in ascending order of.
+	 * @param {string} column @returns {(func: number) => number | string} */
+	keyOf(column) {
+		const { view } = this, { self, total } = view.selected;
+		if (column === "before" || column === "after")
+			return func => -(self.changeOf(func)?.[column] ?? 0);
+		return column === "name" ? func => view.nameOf(func)
+			: column === "image" ? func => view.profile.functions[func].image
+			: func => -rankOf(column === "total" ? total : self, func);
 	}
 
-	/** @param {number} func @param {number} mostSelf */
-	makeRow(func, mostSelf) {
-		const { view } = this, { name, image, kind } = view.profile.functions[func];
-		const swatch = make("i", "swatch");
-		const row = make("tr", "", shareCell("td", view.share(view.selfOf[func]), view.share(mostSelf)),
-			shareCell("td", view.share(view.totalOf[func]), 1),
-			make("td", "name", swatch, view.nameOf(func)), make("td", "image", image));
-		swatch.style.background = view.colour(kind, 0);
-		row.title = `${name}\nself ${view.formatWeight(view.selfOf[func])}, ` +
-			`total ${view.formatWeight(view.totalOf[func])}`;
-		row.addEventListener("click", () => view.choose(func));
+	listFunctions() {
+		const { view } = this, { total } = view.selected, { found } = view.search, { sort } = view.state;
+		const keyOf = this.keyOf(sort.replace("-", "")), sign = sort.startsWith("-") ? -1 : 1;
+		return Array.from(view.profile.functions.keys())
+			.filter(func => total.weights[func] && view.isCode(func) && (!found || found[func]))
+			.map(func => ({ func, key: keyOf(func) }))
+			.sort((a, b) => sign * (a.key < b.key ? -1 : Number(a.key > b.key)) || breakTie(view.selected, a.func, b.func))
+			.map(row => row.func);
+	}
+
+	/** @param {number} func @param {number[]} most The sizes of self and total that have the full tint. */
+	makeRow(func, most) {
+		const { view } = this, { self, total } = view.selected, { name, image } = view.profile.functions[func];
+		const change = self.changeOf(func), sides = change ? [change.before, change.after] : [];
+		const row = make("tr", "", ...sides.map(weight => make("td", "amount", weight ? view.formatAmount(weight) : "")),
+			makeCostCell(view, "td", self, func, most[0]), makeCostCell(view, "td", total, func, most[1]),
+			make("td", "", makeFunctionName(view, func)), make("td", "image", image));
+		row.title = `${name}\n${image}\nself ${describeCost(view, self, func)}\ntotal ${describeCost(view, total, func)}`;
+		row.addEventListener("click", () => view.set({ chosen: func }));
 		return row;
 	}
 
 	draw() {
-		const { selfOf, totalOf, found, profile: { functions } } = this.view;
-		const all = Array.from(functions.keys())
-			.filter(func => totalOf[func] && functions[func].kind < KIND_MARK && (!found || found[func]))
-			.sort((a, b) => this.compare(a, b));
+		const { view } = this, { self, total, costs } = view.selected, { sort } = view.state, all = this.listFunctions();
 		const hadFocus = this.body.contains(document.activeElement);
+		const most = [self, total].map(sums =>
+			view.profile.functions.reduce((size, _, func) => Math.max(size, sizeOf(sums, func)), 1));
 		this.shown = all.slice(0, this.limit);
-		const mostSelf = selfOf.reduce((most, weight) => Math.max(most, weight), 1);
-		this.body.replaceChildren(...this.shown.map(func => this.makeRow(func, mostSelf)));
-		for (const head of this.heads)
-			head.ariaSort = head.dataset.sort !== this.key ? "none" : this.descending ? "descending" : "ascending";
+		this.body.replaceChildren(...this.shown.map(func =>
+			this.makeRow(func, costs.comparison ? most : [most[0], costs.whole])));
+		for (const head of this.heads) {
+			const isDescending = head.classList.contains("number") !== sort.startsWith("-");
+			head.setAttribute("aria-sort",
+				head.dataset.sort !== sort.replace("-", "") ? "none" : isDescending ? "descending" : "ascending");
+		}
+		part("#table-whole").textContent = costs.comparison ? "" : `shares of ${view.formatWeight(costs.whole)}`;
+		part("#no-functions").hidden = all.length > 0;
 		part("#more").hidden = all.length <= this.limit;
 		part("#more").textContent = `Show more of ${formatMany(all.length, "function")}`;
 		this.mark();
@@ -76,23 +87,29 @@ class FunctionTable {
 	}
 
 	mark() {
-		const chosen = this.shown.indexOf(this.view.chosen);
+		const chosen = this.shown.indexOf(this.view.chosen());
 		this.body.querySelectorAll("tr").forEach((row, i) => {
 			row.setAttribute("aria-current", String(i === chosen));
 			row.tabIndex = i === Math.max(chosen, 0) ? 0 : -1;
 		});
 	}
 
+	/** Within the table only: on a small screen, the page must stay where it is. */
+	scrollToChosen() {
+		const holder = part("#functions"), row = this.body.querySelectorAll("tr")[this.shown.indexOf(this.view.chosen())];
+		if (row)
+			holder.scrollTop = clamp(holder.scrollTop, row.offsetTop + row.offsetHeight - holder.clientHeight,
+				row.offsetTop - this.heads[0].offsetHeight);
+	}
+
 	/** @param {KeyboardEvent} event */
 	press(event) {
-		/** @type {Record<string, number>} */
-		const moves = { Enter: 0, ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: -Infinity, End: Infinity };
-		if (!(event.key in moves))
+		const rows = Array.from(this.body.querySelectorAll("tr")), from = rows.findIndex(row => row === event.target);
+		const to = event.key === "Enter" ? from : moveInList(event, from, rows.length);
+		if (to === null)
 			return;
-		const rows = Array.from(this.body.querySelectorAll("tr"));
-		const next = clamp(rows.findIndex(row => row === event.target) + moves[event.key], 0, rows.length - 1);
 		event.preventDefault();
-		rows[next].focus();
-		this.view.choose(this.shown[next]);
+		rows[to].focus();
+		this.view.set({ chosen: this.shown[to] }, "choose");
 	}
 }

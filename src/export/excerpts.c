@@ -6,15 +6,20 @@
 #define MAX_LINE_WIDTH 240
 #define MAX_BYTES (1 << 20) /* of all files; the costliest come first */
 
+struct excerpt_key {
+	const char *path;
+	const struct tacho_module *module; /* NULL unless by module */
+};
+
 struct excerpt_line {
-	const char *file;
+	struct excerpt_key file;
 	const struct tacho_module *module;
 	uint32_t number;
 	double cost; /* a sum of shares of events */
 };
 
 struct excerpt_file {
-	const char *path; /* the key */
+	struct excerpt_key key;
 	const struct excerpt_line *lines;
 	size_t count;
 	double cost;
@@ -26,18 +31,30 @@ void tacho_excerpts_fini(struct tacho_excerpts *excerpts)
 	tacho_vec_fini(&excerpts->lines);
 }
 
+static struct excerpt_key key_of(const struct tacho_excerpts *excerpts,
+				 const struct tacho_stack_table_site *site)
+{
+	return (struct excerpt_key){ site->file, excerpts->by_module ? site->module : NULL };
+}
+
+static int compare_keys(struct excerpt_key a, struct excerpt_key b)
+{
+	return a.path != b.path ? strcmp(a.path, b.path) : TACHO_CMP(a.module, b.module);
+}
+
 static int compare_lines(const void *left, const void *right)
 {
 	const struct excerpt_line *a = left, *b = right;
+	const int order = compare_keys(a->file, b->file);
 
-	return a->file != b->file ? strcmp(a->file, b->file) : TACHO_CMP(a->number, b->number);
+	return order ? order : TACHO_CMP(a->number, b->number);
 }
 
 static int compare_files(const void *left, const void *right)
 {
 	const struct excerpt_file *a = left, *b = right;
 
-	return a->cost != b->cost ? TACHO_CMP(b->cost, a->cost) : strcmp(a->path, b->path);
+	return a->cost != b->cost ? TACHO_CMP(b->cost, a->cost) : compare_keys(a->key, b->key);
 }
 
 static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
@@ -49,7 +66,8 @@ static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
 	if (!of_node || !of_site || !tacho_vec_reserve(&excerpts->lines, stack_table->sites.count))
 		return tacho_error_no_memory();
 	tacho_vec_each(track, &stack_table->tracks) {
-		const uint64_t total = stack_table->events.items[track->event].totals[0].period;
+		const uint64_t total =
+			stack_table->events.items[track->event].totals[track->side].period;
 
 		tacho_track_each(sample, stack_table, track)
 			of_node[sample->node] +=
@@ -62,22 +80,24 @@ static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
 	tacho_vec_each(site, &stack_table->sites)
 		if (site->file && site->module)
 			excerpts->lines.items[excerpts->lines.count++] =
-				(struct excerpt_line){ site->file, site->module, site->line,
+				(struct excerpt_line){ key_of(excerpts, site), site->module,
+						       site->line,
 						       of_site[site - stack_table->sites.items] };
 	tacho_vec_sort(&excerpts->lines, compare_lines);
 	return NULL;
 }
 
 struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
-					const struct tacho_stack_table *stack_table)
+					const struct tacho_stack_table *stack_table, bool by_module)
 {
 	TACHO_LOCAL_VEC(struct excerpt_file) files = { 0 };
 
-	*excerpts =
-		(struct tacho_excerpts){ .files = TACHO_TABLE(const char *, struct excerpt_file) };
+	*excerpts = (struct tacho_excerpts){ .files = TACHO_TABLE(struct excerpt_key,
+								  struct excerpt_file),
+					     .by_module = by_module };
 	TACHO_TRY(gather_lines(excerpts, stack_table));
 	tacho_vec_each(line, &excerpts->lines) {
-		if ((!files.count || tacho_vec_last(&files)->path != line->file) &&
+		if ((!files.count || compare_keys(tacho_vec_last(&files)->key, line->file) != 0) &&
 		    !tacho_vec_push(&files, (struct excerpt_file){ line->file, line, 0, 0 }))
 			return tacho_error_no_memory();
 		tacho_vec_last(&files)->count++;
@@ -85,7 +105,7 @@ struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
 	}
 	tacho_vec_sort(&files, compare_files);
 	tacho_vec_each(file, &files) {
-		struct excerpt_file *entry = tacho_table_get(&excerpts->files, &file->path);
+		struct excerpt_file *entry = tacho_table_get(&excerpts->files, &file->key);
 
 		if (!entry)
 			return tacho_error_no_memory();
@@ -94,9 +114,11 @@ struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
 	return NULL;
 }
 
-uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *file)
+uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts,
+			     const struct tacho_stack_table_site *site)
 {
-	const void *entry = tacho_table_find(&excerpts->files, &file);
+	const struct excerpt_key key = key_of(excerpts, site);
+	const void *entry = tacho_table_find(&excerpts->files, &key);
 
 	return entry ? tacho_table_id(&excerpts->files, entry) : TACHO_NO_ID;
 }
@@ -105,7 +127,8 @@ uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *
 static bool is_shown_for_all(const struct excerpt_file *file, struct tacho_sources *sources)
 {
 	for (size_t i = 0; i < file->count; i++)
-		if (!tacho_sources_count_lines(sources, file->lines[i].module->image, file->path))
+		if (!tacho_sources_count_lines(sources, file->lines[i].module->image,
+					       file->key.path))
 			return false;
 	return true;
 }
@@ -122,7 +145,7 @@ static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sou
 	for (const struct excerpt_line *line = file->lines; line < file->lines + file->count;
 	     line++) {
 		const size_t last =
-			tacho_sources_count_lines(sources, line->module->image, file->path);
+			tacho_sources_count_lines(sources, line->module->image, file->key.path);
 
 		if (number + CONTEXT_LINES < line->number)
 			number = line->number - CONTEXT_LINES;
@@ -131,8 +154,9 @@ static bool add_lines(const struct excerpt_file *file, struct tacho_sources *sou
 		     number++) {
 			text.length = 0;
 
-			TACHO_SCOPED(tacho_error) err = tacho_sources_line(
-				sources, line->module->image, file->path, (uint32_t)number, &text);
+			TACHO_SCOPED(tacho_error) err =
+				tacho_sources_line(sources, line->module->image, file->key.path,
+						   (uint32_t)number, &text);
 			json->text->failed |= err != NULL;
 			any |= text.length != 0;
 			text.length = tacho_text_fit(text.bytes, text.length, MAX_LINE_WIDTH);
@@ -177,7 +201,7 @@ bool tacho_excerpts_add_json(const struct tacho_excerpts *excerpts,
 
 		tacho_json_break(json);
 		tacho_json_open(json, NULL, '{');
-		tacho_json_string(json, "path", file->path);
+		tacho_json_string(json, "path", file->key.path);
 		if (json->text->length < end_length)
 			is_private |= add_contents(file, source_paths, end_length, json);
 		tacho_json_close(json, "}");

@@ -10,14 +10,18 @@
 struct tacho_excerpts {
 	struct tacho_table files;
 	TACHO_VEC(struct excerpt_line) lines;
+	bool by_module;
 };
 
+/** With `by_module`, a path is a file for each module: in a comparison, it has two versions. */
 TACHO_MUST_CHECK struct tacho_error *tacho_excerpts_init(
-	struct tacho_excerpts *excerpts, const struct tacho_stack_table *stack_table);
+	struct tacho_excerpts *excerpts, const struct tacho_stack_table *stack_table,
+	bool by_module);
 void tacho_excerpts_fini(struct tacho_excerpts *excerpts);
 
-/** A site's file as an index into the JSON array; TACHO_NO_ID for NULL. */
-uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts, const char *file);
+/** A site's file as an index into the JSON array; TACHO_NO_ID if it has none. */
+uint32_t tacho_excerpts_file(const struct tacho_excerpts *excerpts,
+			     const struct tacho_stack_table_site *site);
 
 /**
  * Write {path, changed, lines: {number: text}} for each file; no lines without source_paths.

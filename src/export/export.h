@@ -72,4 +72,11 @@ TACHO_MUST_CHECK struct tacho_error *tacho_export(const struct tacho_export_form
 TACHO_MUST_CHECK struct tacho_error *tacho_export_diff(const struct tacho_profile *profile,
 						       const char *path);
 
+struct tacho_difference;
+
+/** The page for a computed difference of two inputs, whose profile should have lines. */
+TACHO_MUST_CHECK struct tacho_error *tacho_export_diff_page(
+	const struct tacho_difference *difference, const struct tacho_export_opts *opts,
+	const char *path);
+
 #endif

@@ -6,6 +6,10 @@
 #include "export/sink.h"
 #include "export/spelling.h"
 #include "export/web.h"
+#include "report/diff/diff.h"
+
+/* Of a comparison's frames, no more than about this many are seen, and so judged, together. */
+#define MOST_FRAMES_SEEN 2000
 
 static void open_section(struct tacho_json *json, const char *key)
 {
@@ -13,19 +17,83 @@ static void open_section(struct tacho_json *json, const char *key)
 	tacho_json_open(json, key, '[');
 }
 
-static void add_events(const struct tacho_stack_table *stack_table, struct tacho_json *json)
+static bool has_stacks(const struct tacho_profile *profile, uint32_t event)
 {
+	for (uint32_t id = 0; id < profile->entries.count; id++) {
+		const struct tacho_entry_key *key = &tacho_profile_entry(profile, id)->key;
+
+		if (key->event == event && key->stack)
+			return true;
+	}
+	return false;
+}
+
+static void add_noise_rule(const char *key, struct tacho_noise noise, struct tacho_json *json)
+{
+	tacho_json_open(json, key, '{');
+	tacho_text_printf(tacho_json_value(json, "deviations"), "%.17g", noise.deviations);
+	tacho_text_printf(tacho_json_value(json, "runDeviation"), "%g", noise.run_deviation);
+	tacho_text_printf(tacho_json_value(json, "leastSamplingShare"), "%g",
+			  TACHO_LEAST_SAMPLING_SHARE);
+	tacho_json_open(json, "sides", '[');
+	for (size_t side = 0; side < TACHO_COUNT(noise.sides); side++) {
+		tacho_json_open(json, NULL, '{');
+		tacho_text_printf(tacho_json_value(json, "whole"), "%.17g",
+				  noise.sides[side].whole);
+		tacho_text_printf(tacho_json_value(json, "period"), "%.17g",
+				  noise.sides[side].period);
+		tacho_json_close(json, "}");
+	}
+	tacho_json_close(json, "]}");
+}
+
+static void add_noise(const struct tacho_difference *difference,
+		      const struct tacho_stack_table *stack_table, uint32_t event,
+		      struct tacho_json *json)
+{
+	const size_t frames = TACHO_MIN(stack_table->nodes.count, MOST_FRAMES_SEEN);
+
+	tacho_json_open(json, "noise", '{');
+	add_noise_rule("total", tacho_noise_of_total(difference->profile, event, 1), json);
+	add_noise_rule("rows", difference->row_noise[event][1], json);
+	add_noise_rule("frames", tacho_noise_of_parts(difference->profile, event, 1, frames), json);
+	tacho_json_close(json, "}");
+}
+
+/* The page offers no event that has 0 samples: in a comparison, none that an input lacks. */
+static struct tacho_error *add_events(const struct tacho_profile *profile,
+				      const struct tacho_difference *difference,
+				      const struct tacho_stack_table *stack_table,
+				      struct tacho_json *json)
+{
+	bool has_any = !difference;
+
 	open_section(json, "events");
-	tacho_vec_each(event, &stack_table->events) {
+	for (uint32_t id = 0; id < stack_table->events.count; id++) {
+		const struct tacho_stack_table_event *event = &stack_table->events.items[id];
+		struct tacho_total total = event->totals[0];
+
+		tacho_total_add(&total, event->totals[1]);
+		if (difference && (!tacho_profile_total(profile, id, 0).count ||
+				   !tacho_profile_total(profile, id, 1).count))
+			total = (struct tacho_total){ 0 };
+		has_any |= total.count != 0;
 		tacho_json_open(json, NULL, '{');
 		tacho_json_string(json, "name", event->of->name);
 		tacho_json_bool(json, "nanoseconds", event->of->nanoseconds);
-		tacho_json_unsigned(json, "weight", event->totals[0].period);
-		tacho_json_unsigned(json, "samples", event->totals[0].count);
+		tacho_json_unsigned(json, "weight", total.period);
+		tacho_json_unsigned(json, "samples", total.count);
 		tacho_json_bool(json, "sampled", event->of->recorded);
+		tacho_json_bool(json, "hasStacks", has_stacks(profile, id));
+		if (difference && total.count)
+			add_noise(difference, stack_table, id, json);
 		tacho_json_close(json, "}");
 	}
 	tacho_json_close(json, "]");
+	return has_any ? NULL
+		       : tacho_error_new(TACHO_ERR_INVALID,
+					 "record both with the same -e, or use fewer filters",
+					 "no event has samples in both profiles");
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b)
@@ -45,25 +113,43 @@ static uint64_t weight_unit(const struct tacho_stack_table *stack_table,
 	return TACHO_MAX(unit, 1);
 }
 
+static void add_inputs(const struct tacho_profile *profile, struct tacho_json *json)
+{
+	open_section(json, "inputs");
+	tacho_vec_each(input, &profile->inputs)
+		tacho_json_string(json, NULL, input->name);
+	tacho_json_close(json, "]");
+}
+
+/* A process's main thread names it, and may have no samples. */
+static void add_thread(const struct tacho_track *track, struct tacho_json *json)
+{
+	const struct tacho_machines *machines = track->input->stream->machines;
+	const uint32_t comm = tacho_machines_last_comm(machines, track->pid);
+	char buffer[TACHO_COMM_BUFFER];
+
+	tacho_json_signed(json, "pid", track->pid);
+	tacho_json_signed(json, "tid", track->tid);
+	tacho_json_string(json, "name", track->name);
+	tacho_json_string(json, "process", tacho_machines_comm(machines, comm, buffer));
+}
+
 static void add_tracks(const struct tacho_profile *profile,
 		       const struct tacho_stack_table *stack_table, struct tacho_json *json)
 {
-	TACHO_LOCAL(tacho_text) name = { 0 };
-
 	open_section(json, "tracks");
 	tacho_vec_each(track, &stack_table->tracks) {
-		name.length = 0;
-		tacho_text_track(&name, track);
-		if (profile->inputs.count > 1 && track->input->stream)
-			tacho_text_printf(&name, " in %s", track->input->name);
 		tacho_json_open(json, NULL, '{');
 		tacho_json_unsigned(json, "event", track->event);
 		tacho_json_unsigned(json, "count", track->count);
-		tacho_json_string(json, "name", tacho_text_string(&name));
+		tacho_json_unsigned(json, "input",
+				    track->input ? (uint64_t)(track->input - profile->inputs.items)
+						 : track->side);
+		if (track->input && track->input->stream)
+			add_thread(track, json);
 		tacho_json_close(json, "}");
 	}
 	tacho_json_close(json, "]");
-	json->text->failed |= name.failed;
 }
 
 /* A thread's first track; with a tid of -1, the first of its input. */
@@ -198,8 +284,9 @@ static void add_numbers(const struct tacho_stack_table *stack_table,
 	tacho_text_varint(out, stack_table->sites.count);
 	tacho_vec_each(site, &stack_table->sites) {
 		tacho_text_varint(out, site->function);
-		tacho_text_varint(out, tacho_excerpts_file(excerpts, site->file) + 1);
-		tacho_text_varint(out, (uint64_t)site->line << 1 | site->inlined);
+		tacho_text_varint(out, tacho_excerpts_file(excerpts, site) + 1);
+		tacho_text_varint(out, (uint64_t)site->line << 2 | (uint64_t)site->is_own << 1 |
+					       site->inlined);
 	}
 	tacho_text_varint(out, stack_table->nodes.count);
 	for (size_t node = 1; node < stack_table->nodes.count; node++) {
@@ -269,31 +356,40 @@ static struct tacho_error *add_packed(const struct tacho_stack_table *stack_tabl
 	return NULL;
 }
 
-static struct tacho_error *write_html(const struct tacho_profile *profile,
+/* `difference` is NULL unless it is the page of a comparison. */
+static struct tacho_error *write_page(const struct tacho_profile *profile,
+				      const struct tacho_difference *difference,
 				      const struct tacho_export_opts *opts, struct tacho_sink *sink)
 {
+	/* Two runs have neither their threads nor their times in common. */
 	const struct tacho_stack_table_opts wanted = { .granularity = TACHO_GRANULARITY_LINE,
 						       .event = opts->event,
-						       .comm_roots = true,
-						       .by_thread = true,
+						       .comm_roots = !difference,
+						       .by_thread = !difference,
 						       .by_state = true,
-						       .by_time = true,
-						       .from_zero = true,
-						       .most_steps = TACHO_PAGE_STEPS };
+						       .by_time = !difference,
+						       .by_inlining = true,
+						       .from_zero = !difference,
+						       .most_steps = TACHO_PAGE_STEPS,
+						       .by_side = difference != NULL,
+						       .with_owners = true };
 	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
 	TACHO_LOCAL(tacho_excerpts) excerpts = { 0 };
 	struct tacho_text *out = &sink->text;
 	struct tacho_json json = { .text = out };
 
 	TACHO_TRY(tacho_stack_table_init(&stack_table, profile, &wanted));
-	TACHO_TRY(tacho_excerpts_init(&excerpts, &stack_table));
+	TACHO_TRY(tacho_excerpts_init(&excerpts, &stack_table, wanted.by_side));
 	tacho_text_add(out, tacho_web_page_head);
 	tacho_text_xml(out, opts->title);
 	tacho_text_add(out, tacho_web_page_body);
 	tacho_json_open(&json, NULL, '{');
 	tacho_json_string(&json, "title", opts->title);
 	tacho_json_unsigned(&json, "stepNs", stack_table.quantum_ns);
-	add_events(&stack_table, &json);
+	tacho_json_bool(&json, "compares", wanted.by_side);
+	tacho_json_bool(&json, "ownOnly", profile->opts.stack_filter.own_code);
+	add_inputs(profile, &json);
+	TACHO_TRY(add_events(profile, difference, &stack_table, &json));
 	add_tracks(profile, &stack_table, &json);
 	TACHO_TRY(add_spans(profile, &stack_table, &json));
 	add_warnings(profile, &json);
@@ -306,6 +402,30 @@ static struct tacho_error *write_html(const struct tacho_profile *profile,
 	tacho_json_close(&json, "}");
 	tacho_text_add(out, tacho_web_page_tail);
 	return NULL;
+}
+
+static struct tacho_error *write_html(const struct tacho_profile *profile,
+				      const struct tacho_export_opts *opts, struct tacho_sink *sink)
+{
+	return write_page(profile, NULL, opts, sink);
+}
+
+struct tacho_error *tacho_export_diff_page(const struct tacho_difference *difference,
+					   const struct tacho_export_opts *opts, const char *path)
+{
+	const struct tacho_profile *profile = difference->profile;
+	TACHO_LOCAL(tacho_sink) sink = { 0 };
+	TACHO_LOCAL(tacho_text) title = { 0 };
+	struct tacho_export_opts full = *opts;
+
+	assert(profile->inputs.count == 2 && !profile->spans.list.count);
+	tacho_text_printf(&title, "%s → %s", profile->inputs.items[0].name,
+			  profile->inputs.items[1].name);
+	TACHO_TRY(tacho_text_check(&title));
+	full.title = opts->title ? opts->title : tacho_text_string(&title);
+	TACHO_TRY(tacho_sink_init(&sink, profile, path, tacho_export_path_is_gzip(path)));
+	TACHO_TRY(write_page(profile, difference, &full, &sink));
+	return tacho_sink_commit(&sink);
 }
 
 const struct tacho_export_format tacho_export_html = {

@@ -133,10 +133,10 @@ static uint32_t add_frame(struct tacho_stack_nodes *builder, uint32_t id)
 		key.file = key.start ? key.file : frame->file;
 		key.line = frame->line;
 	}
-	if (builder->opts->granularity >= TACHO_GRANULARITY_ADDRESS) {
+	if (builder->opts->granularity >= TACHO_GRANULARITY_ADDRESS)
 		key.offset = frame->offset;
+	if (builder->opts->granularity >= TACHO_GRANULARITY_ADDRESS || builder->opts->by_inlining)
 		key.inlined = function->inlined;
-	}
 
 	const uint32_t site =
 		add_site(builder, &key, tacho_site_kind_of(function, module), function->inlined);

@@ -25,6 +25,7 @@ struct tacho_stack_table_opts {
 	bool by_thread;	   /* so do inputs, pids and tids */
 	bool by_state;	   /* samples on and off the CPU stay apart */
 	bool by_time;
+	bool by_inlining;    /* a line has one site where it is inlined, and one where it is not */
 	bool from_zero;	     /* with by_thread: each input's times start at 0 */
 	uint32_t most_steps; /* widen the quantum until the times take no more steps; 0: never */
 	bool by_side;	     /* the first input is side 0, and the others side 1 */

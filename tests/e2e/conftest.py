@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "page_tools")
 
 from harness import PROGRAMS, need, run  # noqa: E402
 

@@ -9,9 +9,6 @@
 #define TOTAL_RUN_DEVIATION 0.015
 #define PART_RUN_DEVIATION 0.04
 
-/* Of a total's variance as random samples: threads end between samples, and some are lost. */
-#define LEAST_SAMPLING_SHARE 0.1
-
 /* A smaller loss is well within the noise of a total. */
 #define HARMLESS_LOSS 0.01
 
@@ -98,7 +95,8 @@ struct tacho_noise tacho_noise_of_total(const struct tacho_profile *profile, uin
 /* Samples come at even steps, so chance decides where they fall and not how many there are. */
 static double sampling_variance(struct tacho_noise_side side, double amount)
 {
-	return amount * side.period * fmax(1 - amount / fmax(side.whole, 1), LEAST_SAMPLING_SHARE);
+	return amount * side.period *
+	       fmax(1 - amount / fmax(side.whole, 1), TACHO_LEAST_SAMPLING_SHARE);
 }
 
 struct tacho_change tacho_noise_judge(const struct tacho_noise *noise, uint64_t before,

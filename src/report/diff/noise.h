@@ -5,6 +5,9 @@
 #include "count/statistics.h"
 #include "profile/profile.h"
 
+/* Of a total's variance as random samples: threads end between samples, and some are lost. */
+#define TACHO_LEAST_SAMPLING_SHARE 0.1
+
 /** How much chance moves the amounts of one event, from the baseline to another input. */
 struct tacho_noise {
 	double deviations;    /* standard ones, that a change must pass */
@@ -26,7 +29,10 @@ struct tacho_noise tacho_noise_of_parts(const struct tacho_profile *profile, uin
 struct tacho_noise tacho_noise_of_total(const struct tacho_profile *profile, uint32_t event,
 					uint32_t input);
 
-/** `before` and `after` are sums of periods. Give the result to tacho_change_is_real. */
+/**
+ * `before` and `after` are sums of periods. Give the result to tacho_change_is_real.
+ * The page judges what its user selects, so web/comparison.js has this formula too.
+ */
 struct tacho_change tacho_noise_judge(const struct tacho_noise *noise, uint64_t before,
 				      uint64_t after);
 

@@ -1,6 +1,7 @@
 """Driving headless Chromium through its DevTools pipe."""
 
 import base64
+import contextlib
 import json
 import os
 import select
@@ -81,18 +82,53 @@ class Browser:
     def settle(self):
         self.ask("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
-    def open(self, path):
+    def load(self, method, **params):
+        """Wait for the new document that a command brings."""
+        self.ask("window.isOld = true")
         self.problems, self.requests = [], []
-        self.call("Page.navigate", url=Path(path).resolve().as_uri())
-        self.wait_for("document.readyState === 'complete'")
+        self.call(method, **params)
+        self.wait_for("!window.isOld && document.readyState === 'complete'")
 
-    def open_page(self, path):
+    def open(self, path, fragment=""):
+        if "#" in self.ask("location.href") or fragment:
+            self.load("Page.navigate", url="about:blank")
+        self.load("Page.navigate", url=Path(path).resolve().as_uri() + fragment)
+
+    def reload(self):
+        self.load("Page.reload")
+        self.wait_for_page()
+
+    def open_page(self, path, fragment=""):
         """Open a page of tacho's. Gives the seconds that it took to become usable."""
-        self.open(path)
+        self.open(path, fragment)
+        return self.wait_for_page()
+
+    def wait_for_page(self):
         self.wait_for("!document.querySelector('#summary').textContent.startsWith('Loading')")
         self.settle()
         assert not self.problems, self.problems
         return self.ask("performance.getEntriesByName('usable')[0].startTime") / 1000
+
+    def travel(self, steps):
+        """Back, or Forward, within one document."""
+        self.ask(f"""new Promise(done => {{
+            addEventListener('popstate', () => done(), {{ once: true }});
+            history.go({steps});
+        }})""")
+        self.settle()
+
+    def leave(self, script, selector):
+        """Run a script that leads to another document, which has such an element."""
+        self.ask(f"void setTimeout(() => {{ {script} }})")
+        deadline = time.monotonic() + PATIENCE_S
+        while True:
+            # A question fails if its document goes away meanwhile.
+            with contextlib.suppress(AssertionError):
+                if self.ask(f"document.readyState === 'complete' && "
+                            f"!!document.querySelector({selector!r})"):
+                    return
+            assert time.monotonic() < deadline, script
+            time.sleep(0.02)
 
     def resize(self, width, height, scale=1):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
