@@ -378,6 +378,7 @@ static int run_with(struct run_settings *settings, char **command, char **argv)
 
 static int compare(struct run_settings *settings, struct cli_operands commands, char **argv)
 {
+	settings->compare.stack_filter = settings->stack_filter;
 	settings->compare.native = settings->native;
 	settings->compare.quiet = settings->quiet;
 	settings->compare.json = settings->json;

@@ -99,6 +99,7 @@ static struct tacho_error *prepare(struct run_comparison *comparison, struct cli
 	struct cli_record_settings *record = comparison->record;
 
 	TACHO_TRY(check(settings, record, operands.count));
+	TACHO_TRY(tacho_stack_filter_check(&settings->stack_filter));
 	TACHO_TRY(cli_compared_init(&comparison->commands, operands.words));
 	TACHO_TRY(cli_record_prepare(record, comparison->commands.argv[0].items, argv));
 	record->recorder.command_stdout = settings->gate.markdown ? STDERR_FILENO : -1;
@@ -194,20 +195,23 @@ static struct tacho_error *add_run(struct run_comparison *comparison)
 	return NULL;
 }
 
-static void show_progress(const struct run_comparison *comparison, bool done)
+/* It leaves the profile ready for more runs. */
+static struct tacho_error *judge_functions(struct run_comparison *comparison)
 {
-	if (comparison->settings->quiet || comparison->settings->json || !isatty(STDERR_FILENO))
-		return;
-	/* The cursor goes back, so that the command's own output overwrites it. */
-	if (done)
-		fputs("\033[K", stderr);
-	else
-		fprintf(stderr, "\033[Ktacho: pair %u\r", comparison->totals.runs / 2 + 1);
+	struct tacho_profile *profile = comparison->profile;
+
+	tacho_function_changes_fini(&comparison->functions);
+	TACHO_TRY(tacho_profile_filter_stacks(profile));
+	TACHO_TRY(tacho_function_changes_init(&comparison->functions, profile, 0));
+	tacho_profile_unfilter_stacks(profile);
+	tacho_diagnostics_drop(&profile->diagnostics, TACHO_WARN_NO_MATCH);
+	return NULL;
 }
 
 static struct tacho_error *measure(struct run_comparison *comparison)
 {
 	const struct tacho_profile_opts opts = { .needs = TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS,
+						 .stack_filter = comparison->settings->stack_filter,
 						 .merge_hybrid = true };
 	const struct tacho_comparison *totals = &comparison->totals;
 	const uint64_t start_ns = tacho_clock_ns();
@@ -216,13 +220,10 @@ static struct tacho_error *measure(struct run_comparison *comparison)
 	TACHO_TRY(tacho_profile_new(&opts, &comparison->profile));
 	TACHO_TRY(tacho_signals_open(&comparison->record->recorder.signal_fd));
 	do {
-		do {
-			show_progress(comparison, false);
+		do
 			TACHO_TRY(add_run(comparison));
-		} while (tacho_comparison_goes_on(totals, tacho_clock_ns() - start_ns));
-		tacho_function_changes_fini(&comparison->functions);
-		TACHO_TRY(tacho_function_changes_init(&comparison->functions, comparison->profile,
-						      0));
+		while (tacho_comparison_goes_on(totals, tacho_clock_ns() - start_ns));
+		TACHO_TRY(judge_functions(comparison));
 		is_clear = (totals->gate.is_set || tacho_comparison_is_precise(totals)) &&
 			   tacho_function_changes_explain_total(&comparison->functions);
 	} while (!is_clear && tacho_comparison_may_refine(totals, tacho_clock_ns() - start_ns));
@@ -254,6 +255,7 @@ static struct tacho_error *show(struct run_comparison *comparison)
 	TACHO_LOCAL(tacho_text) out = { 0 };
 
 	tacho_profile_diagnose(profile);
+	TACHO_TRY(tacho_profile_filter_stacks(profile));
 	cli_record_drop_routine(comparison->record, &comparison->diagnostics);
 	tacho_diagnostics_copy(&profile->diagnostics, &comparison->diagnostics, NULL);
 	if (comparison->totals.gate.is_set && comparison->totals.gates_events)
@@ -281,8 +283,9 @@ int run_compare(const struct run_compare_settings *settings, struct cli_record_s
 
 	if (err)
 		return cli_misuse("run", err);
+	if (!settings->quiet && !settings->json && isatty(STDERR_FILENO))
+		fputs("tacho: recording the two commands in turns\n", stderr);
 	err = measure(&comparison);
-	show_progress(&comparison, true);
 	if (cli_fail(err ? err : show(&comparison))) {
 		if (comparison.signal)
 			cli_die_of(comparison.signal);

@@ -3,6 +3,7 @@
 #define TACHO_CLI_RUN_COMPARE_H
 
 #include "compare/gate.h"
+#include "profile/profile.h"
 #include "record_options.h"
 
 /** All zeros is the default. */
@@ -12,6 +13,7 @@ struct run_compare_settings {
 	struct cli_gate_settings gate;
 
 	/* From run's own options. */
+	struct tacho_stack_filter_spec stack_filter;
 	bool native, quiet, json;
 	bool wants_page; /* --html or --source-dir */
 };

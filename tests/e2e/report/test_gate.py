@@ -165,6 +165,15 @@ def test_run_names_the_function_that_changed_in_a_renamed_program(touch):
     assert not list(Path().glob("perf.*"))
 
 
+def test_run_filters_the_functions_and_not_the_totals(touch):
+    args = (*COMPARERS[1][1:], "-r", 4, "--compare", touch(500, 500), touch(600, 700))
+    assert [f["name"] for f in comparison(*args)["functions"]] == ["changing", "steady"]
+    found = comparison("--ignore", "changing", *args)
+    assert [f["name"] for f in found["functions"]] == ["steady"]
+    assert found["totals"][0]["after"] > 1300
+    assert [f["name"] for f in comparison("--own-code=^main$", *args)["functions"]] == ["main"]
+
+
 def test_run_finds_no_change_in_the_same_command(touch):
     found = comparison(*COMPARERS[1][1:], "-r", 4, "--compare", *[touch(500, 500)] * 2)
     assert found["functions"] == []
