@@ -155,6 +155,10 @@ static const struct perf_only {
 	{ "data convert", "--all",
 	  "'tacho script --show-task-events --show-mmap-events' has them" },
 	{ "data convert", "--tod", "use 'tacho script -F +tod'" },
+	{ "archive", "--all", NOTHING_TO_DO },
+	{ "archive", "--unpack", "read the archive as it is, with 'tacho report -i FILE'" },
+	{ "archive", "--exclude-buildids",
+	  "leave it out: an archive has all that its samples need" },
 
 	{ "top", "--overwrite", NOTHING_TO_DO },
 	{ "top", "-b --branch-any -j --branch-filter --branch-history --raw-trace --namespaces",

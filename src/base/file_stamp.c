@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #define HEADER_BYTES 128
+#define TRAILER_BYTES 16 /* what a recorder may write over when it appends */
 #define SAMPLE_BYTES 1024
 
 static uint32_t checksum(int fd, off_t start, off_t end)
@@ -20,7 +21,7 @@ uint32_t tacho_file_head_checksum(int fd)
 
 static uint32_t tail_checksum(int fd, off_t size)
 {
-	return checksum(fd, TACHO_MAX(size - SAMPLE_BYTES, HEADER_BYTES), size);
+	return checksum(fd, TACHO_MAX(size - SAMPLE_BYTES, HEADER_BYTES), size - TRAILER_BYTES);
 }
 
 struct tacho_file_stamp tacho_file_stamp_of(int fd, const struct stat *status)

@@ -224,17 +224,16 @@ static struct tacho_error *read_header(struct header_reader *reader)
 	const uint64_t room = reader->file->size - header.data.offset;
 	const bool has_directory = has_bit(header.features, TACHO_FEATURE_DIR_FORMAT);
 	recording->data = header.data;
-	if (!header.data.size && room && !has_directory &&
-	    !starts_with_features(reader, header.data.offset)) {
-		/* perf sets the feature bits at the start, and the size only at the end. */
-		warn_unfinished(reader);
-	} else if (header.data.size > room) {
+	if (header.data.size > room) {
 		tacho_warn(reader->diagnostics, TACHO_WARN_TRUNCATED_INPUT, NULL,
 			   "copy the file again, or use 'tacho repair' on it",
 			   "%s is truncated: it has %" PRIu64 " of its %" PRIu64
 			   " bytes of records",
 			   reader->name, room, header.data.size);
-	} else if (is_ours_and_unfinished(reader, &header)) {
+	} else if (is_ours_and_unfinished(reader, &header) ||
+		   (!header.data.size && room && !has_directory &&
+		    !starts_with_features(reader, header.data.offset))) {
+		/* perf sets the feature bits at the start, and the size only at the end. */
 		warn_unfinished(reader);
 	} else {
 		return read_features(reader, &header);

@@ -118,6 +118,12 @@ def test_tracepoints(peer, form):
     if form == "pipe":
         Path("perf.data").write_bytes(done.stdout)
     assert_same_samples(peer)
+    if form == "killed":  # as if in the middle of a write, which replaces the table at the end
+        Path("perf.data").write_bytes(Path("perf.data").read_bytes()[:-16] + b"\xff" * 16)
+        done = tacho("script", "-F", "trace")
+        assert "unfinished" in done.stderr and "format" not in done.stderr
+        tacho("repair")
+        assert_same_samples(peer)
 
 
 @pytest.mark.parametrize(
