@@ -64,6 +64,8 @@ def test_recordings(peer, spin, flags):
 def test_the_recordings_of_other_commands(peer, spin):
     tacho("run", *spin)
     assert_same_samples(peer, symbol="heavy")
+    tacho("inject", "--mmap2-buildid-all", "-i", "perf.data", "-o", "injected.data")
+    assert_same_samples(peer, "injected.data", "heavy")
     run(*with_tracefs(TACHO, "trace", "record", "true"))
     assert_same_samples(peer)
     record("-e", f"uprobe:{spin[0]}:light", *spin)
