@@ -25,6 +25,18 @@ static struct tacho_error *set_wall(void *member, const char *value)
 			       "unknown kind of time '%s'", value);
 }
 
+/* In perf, --hide and --ignore are short for flags without a value. */
+struct tacho_error *cli_set_frame_pattern(void *member, const char *value)
+{
+	if (value[0] == '-')
+		return tacho_error_new(
+			TACHO_ERR_INVALID,
+			"write perf's --hide-unresolved or --ignore-vmlinux in full, or begin the expression with [-]",
+			"'%s' looks like an option, and not like a regular expression", value);
+	*(const char **)member = value;
+	return NULL;
+}
+
 static struct tacho_error *select_critical_path(void *member, const char *none)
 {
 	(void)none;

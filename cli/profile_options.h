@@ -12,6 +12,9 @@ TACHO_MUST_CHECK struct tacho_error *cli_set_own_code(void *member, const char *
 
 #define CLI_IN_STACK_FILTER(at, member) ((at) + offsetof(struct tacho_stack_filter_spec, member))
 
+/** An option's call, for a const char *. */
+TACHO_MUST_CHECK struct tacho_error *cli_set_frame_pattern(void *member, const char *value);
+
 /** --focus and --ignore, for a struct tacho_stack_filter_spec at this offset. */
 #define CLI_FOCUS_OPTIONS(at)                                                                      \
 	{ 0,                                                                                       \
@@ -21,8 +24,9 @@ TACHO_MUST_CHECK struct tacho_error *cli_set_own_code(void *member, const char *
 	  "REGEX",                                                                                 \
 	  .help = "only stacks with a frame whose function, source file or image matches" },       \
 	{                                                                                          \
-		0, "ignore", CLI_STRING, CLI_IN_STACK_FILTER(at, ignore), "REGEX",                 \
-			.help = "leave out the stacks that have a frame that matches"              \
+		0, "ignore", CLI_CALL, CLI_IN_STACK_FILTER(at, ignore), "REGEX",                   \
+			.help = "leave out the stacks that have a frame that matches",             \
+			.call = cli_set_frame_pattern                                              \
 	}
 
 /** Likewise those, --hide and --own-code. */
@@ -37,8 +41,9 @@ TACHO_MUST_CHECK struct tacho_error *cli_set_own_code(void *member, const char *
 	  CLI_VALUE_ATTACHED },                                                                                   \
 		CLI_FOCUS_OPTIONS(at),                                                                            \
 	{                                                                                                         \
-		0, "hide", CLI_STRING, CLI_IN_STACK_FILTER(at, hide), "REGEX",                                    \
-			.help = "take the frames that match out of stacks, and charge their callers"              \
+		0, "hide", CLI_CALL, CLI_IN_STACK_FILTER(at, hide), "REGEX",                                      \
+			.help = "take the frames that match out of stacks, and charge their callers",             \
+			.call = cli_set_frame_pattern                                                             \
 	}
 
 /** The value of --source-dir, into a struct tacho_source_paths. */

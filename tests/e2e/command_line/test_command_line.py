@@ -81,6 +81,8 @@ def test_completion(shell, line, expected):
         ("record --running true", "--running-time: tacho does not have"),
         ("record --no-ru true", "ambiguous"),  # in perf --no-running-time, here --no-runtimes
         ("record --no-timestamp true", "no opposite of --timestamp"),
+        ("report --hide --stdio", "--hide-unresolved"),
+        ("annotate --ignore -q", "--ignore-vmlinux"),
         ("report --no-sort", "no opposite of --sort"),
     ],
 )
