@@ -29,6 +29,7 @@ static const struct cli_option options[] = {
 	  .help = "add those of all the code that was mapped" },
 	{ 0, "mmap2-buildid-all", CLI_FLAG, AT(inject.mmap_ids),
 	  .help = "the same, and put each in its mappings too" },
+	{ 'B', "mmap2-buildids", CLI_FLAG, AT(inject.mmap_ids), .help = "the same again" },
 	{ 'f', "force", CLI_FLAG, AT(input.force),
 	  .help = "trust files that belong to another user" },
 	{ 'k', "vmlinux", CLI_STRING, AT(input.vmlinux), "FILE",

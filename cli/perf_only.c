@@ -141,7 +141,6 @@ static const struct perf_only {
 	{ "buildid-cache", "--target-ns", "name the file as /proc/PID/root/PATH" },
 	{ "buildid-cache", "--debuginfod", "give it to 'tacho report' or 'tacho archive'" },
 	{ "inject", "--ignore-vmlinux --unwind-style=", NOTHING_TO_DO },
-	{ "inject", "-B --mmap2-buildids", "use --mmap2-buildid-all, which keeps unused mappings" },
 	{ "inject", "--known-build-ids", "inject on the machine that has the files" },
 	{ "inject", "--kallsyms", "give it to 'tacho report'" },
 	{ "inject", "-s --sched-stat", "record with 'tacho record --wall'" },

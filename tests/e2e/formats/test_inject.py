@@ -141,7 +141,7 @@ def test_build_ids_go_through_a_pipe(piped):
     assert perf("script", "-i", "ids.data").stdout == perf("script", "-i", "plain.data").stdout
 
 
-@pytest.mark.parametrize("flag", ["-b", "--buildid-all", "--mmap2-buildid-all"])
+@pytest.mark.parametrize("flag", ["-b", "--buildid-all", "--mmap2-buildid-all", "-B"])
 def test_a_file_with_build_ids_outlives_its_program(piped, flag):
     identity = build_id("spin")
     tacho("inject", flag, "-o", "perf.data", input=piped, text=False)
@@ -150,7 +150,7 @@ def test_a_file_with_build_ids_outlives_its_program(piped, flag):
     assert Names().leaves_in("/spin").keys() <= set(expected) - {"[unknown]"}
     assert Names().leaves_in("/spin")
     mappings = perf("script", "--show-mmap-events").stdout
-    assert (f"<{identity}>" in mappings) == (flag == "--mmap2-buildid-all")
+    assert (f"<{identity}>" in mappings) == (flag in ("--mmap2-buildid-all", "-B"))
 
 
 def test_only_sampled_files_get_build_ids_by_default(program):
