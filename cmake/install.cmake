@@ -25,6 +25,7 @@ install(FILES packaging/completion/_tacho DESTINATION ${data}/zsh/vendor-complet
 install(FILES packaging/completion/tacho.fish DESTINATION ${data}/fish/vendor_completions.d)
 install(FILES README.md CHANGELOG.md LICENSE NOTICE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
+include(cmake/event-tables.cmake)
 
 # The link named perf has a directory of its own, which those who want it put on their PATH.
 set(link_directory ${CMAKE_INSTALL_LIBEXECDIR}/tacho)

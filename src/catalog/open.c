@@ -1,5 +1,6 @@
 /* Making a catalog: which CPU it is for, and where it looks for tables. */
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "base/suggest.h"
@@ -43,6 +44,27 @@ static struct tacho_error *add_given_dir(struct tacho_catalog *catalog, const ch
 	return NULL;
 }
 
+/* PREFIX/bin/tacho finds the tables that were installed with it, whatever the prefix. */
+static struct tacho_error *add_own_prefix(struct tacho_catalog *catalog)
+{
+	const char *started_as = getauxval(AT_SECURE) ? NULL : (const char *)getauxval(AT_EXECFN);
+	TACHO_AUTOFREE char *program = started_as ? realpath(started_as, NULL) : NULL;
+	char *name = program ? strrchr(program, '/') : NULL;
+
+	if (!name)
+		return NULL;
+	*name = '\0';
+	if (!tacho_ends_with(program, "/bin"))
+		return NULL;
+
+	const char *dir = tacho_arena_printf(&catalog->arena, "%.*s/share/tacho/events",
+					     (int)(strlen(program) - strlen("/bin")), program);
+	tacho_vec_each(known, &catalog->dirs)
+		if (dir && strcmp(*known, dir) == 0)
+			return NULL;
+	return dir && tacho_vec_push(&catalog->dirs, dir) ? NULL : tacho_error_no_memory();
+}
+
 static struct tacho_error *find_dirs(struct tacho_catalog *catalog, const char *const *given)
 {
 	const char *own = setting(NULL, "XDG_DATA_HOME"), *shared = setting(NULL, "XDG_DATA_DIRS");
@@ -52,7 +74,9 @@ static struct tacho_error *find_dirs(struct tacho_catalog *catalog, const char *
 	TACHO_TRY(add_dirs(catalog, setting(NULL, "TACHO_EVENT_PATH"), ""));
 	TACHO_TRY(own ? add_dirs(catalog, own, "/tacho/events")
 		      : add_dirs(catalog, setting(NULL, "HOME"), "/.local/share/tacho/events"));
-	return add_dirs(catalog, shared ? shared : "/usr/local/share:/usr/share", "/tacho/events");
+	TACHO_TRY(add_dirs(catalog, shared ? shared : "/usr/local/share:/usr/share",
+			   "/tacho/events"));
+	return add_own_prefix(catalog);
 }
 
 static struct tacho_error *require_a_set(struct tacho_catalog *catalog, const char *name)
