@@ -252,6 +252,8 @@ static struct tacho_error *make_profile(void *context, const struct tacho_record
 
 	if (settings->page)
 		opts.needs |= TACHO_NEED_LINES;
+	/* Which kind of core ran a thread is no change in the program. */
+	opts.merge_hybrid = true;
 	if (settings->flame_graph || settings->page) {
 		opts.needs |= TACHO_FLAME_NEEDS & ~(unsigned)TACHO_NEED_NO_OFFSETS;
 		opts.needs |=

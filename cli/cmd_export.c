@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "export/export.h"
 #include "filter_options.h"
+#include "profile/events.h"
 #include "profile_options.h"
 #include "record_options.h"
 
@@ -126,6 +127,8 @@ static struct tacho_error *settle(struct export_settings *settings)
 			TACHO_NEED_TIME;
 	settings->profile.time_quantum_ns =
 		settings->quantum_ns ? settings->quantum_ns : format->quantum_ns;
+	settings->profile.merge_hybrid |=
+		!settings->export.event || !tacho_event_name_has_core_kind(settings->export.event);
 	settings->profile.time_steps = format->time_steps;
 	return NULL;
 }

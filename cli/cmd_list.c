@@ -5,7 +5,7 @@
 #include "base/suggest.h"
 #include "catalog/sets.h"
 #include "commands.h"
-#include "count/metric_table.h"
+#include "count/available_metrics.h"
 #include "event_listing.h"
 #include "event_options.h"
 #include "kernel/countable.h"

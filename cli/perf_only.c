@@ -50,7 +50,6 @@ static const struct perf_only {
 	{ "stat", "-T --transaction", "name the events: -e tx-start,cycles-t,cycles-ct" },
 	{ "stat", "--cputype --pmu-filter", "name the PMU in each event: cpu_core/cycles/" },
 	{ "stat", "--hybrid-merge", "a metric adds them up: --metric all=cycles" },
-	{ "stat", "--td-level", "name a group of the vendor's metrics: -M TopdownL2" },
 	{ "stat", "--smi-cost", "count them with -e msr/smi/" },
 	{ "stat", "--iostat", "use the vendor's I/O metrics, with -M" },
 	{ "stat", "-b --bpf-prog --bpf-attr-map", "use 'bpftool prog profile'" },
@@ -198,6 +197,10 @@ static const struct perf_only {
 	{ "sched timehist", "-P --pre-migrations", "use -w -M, and compare their times" },
 	{ "sched timehist", "--prio --show-prio",
 	  "'tacho script' shows the priorities of each switch" },
+	{ "mem,mem report", "-D --dump-raw-samples",
+	  "use 'tacho script -F pid,tid,ip,addr,weight,data_src,sym'" },
+	{ "mem,mem report", "-T --type-profile", "use -s symbol_daddr, which names variables" },
+
 	{ "lock", "report", "use 'tacho lock contention -l'" },
 	{ "lock", "info", "use 'tacho lock contention' with -t or -l" },
 	{ "lock contention", "-b --use-bpf -M --map-nr-entries --lock-cgroup",

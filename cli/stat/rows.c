@@ -27,10 +27,16 @@ bool stat_next_figure(const struct stat_view *view, size_t slot, size_t counter,
 	const struct tacho_metrics *metrics = view->metrics;
 
 	if (*cursor == 0) {
+		const struct tacho_counter *own = &view->aggregate->counts->counters.items[counter];
+
 		++*cursor;
-		if (!view->aggregate->counts->counters.items[counter].for_metric &&
-		    tacho_aggregate_derive(view->aggregate, slot, counter, out))
+		if (!own->for_metric &&
+		    tacho_aggregate_derive(view->aggregate, slot, counter, out)) {
+			/* Programs that read the fields know the units of older perfs. */
+			if (own->by_default && stat_output_is_table(view->output))
+				tacho_derived_name(own, out);
 			return true;
+		}
 	}
 	while (*cursor <= metrics->shown.count) {
 		const struct tacho_metric *metric = &metrics->shown.items[(*cursor)++ - 1];

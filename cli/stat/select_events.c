@@ -72,6 +72,7 @@ struct tacho_error *stat_session_choose(struct stat_session *session)
 	const struct tacho_target_opts *target = &settings->target;
 
 	TACHO_TRY(cli_event_catalog(&settings->tables, &session->catalog));
+	session->counts.adds_slots = true;
 	session->metrics = (struct tacho_metrics){
 		.inputs = { .counts = &session->counts,
 			    .catalog = session->catalog,

@@ -148,7 +148,8 @@ struct tacho_error *stat_session_run(struct stat_session *session, char *const *
 		.stdout_fd =
 			records_to_stdout(settings) || settings->gate.markdown ? STDERR_FILENO : -1,
 		.inheritance = &session->inheritance,
-		.open_flags = (settings->no_inherit ? 0 : TACHO_OPEN_INHERIT) |
+		.open_flags = TACHO_OPEN_RESIDENCY |
+			      (settings->no_inherit ? 0 : TACHO_OPEN_INHERIT) |
 			      (session->aggregate.by == TACHO_BY_THREAD || settings->recording
 				       ? TACHO_OPEN_THREAD_NAMES
 				       : 0),

@@ -5,6 +5,7 @@
 #define AT(member) offsetof(struct stat_settings, member)
 #define SHOWN(member) offsetof(struct stat_shown, member)
 #define COMPARISON_RUNS 10
+#define DEEPEST_TOPDOWN_LEVEL 6
 
 void stat_shown_fini(struct stat_shown *shown)
 {
@@ -134,6 +135,16 @@ static struct tacho_error *add_metrics(void *member, const char *names)
 	return tacho_text_check(member);
 }
 
+static struct tacho_error *add_levels(void *member, const char *text)
+{
+	uint64_t deepest;
+
+	TACHO_TRY(cli_parse_u64(text, DEEPEST_TOPDOWN_LEVEL, &deepest));
+	for (unsigned level = 1; level <= TACHO_MAX(deepest, 1); level++)
+		tacho_text_printf(member, "TopdownL%u,", level);
+	return tacho_text_check(member);
+}
+
 static struct tacho_error *add_formula(void *member, const char *text)
 {
 	struct stat_shown *shown = member;
@@ -147,6 +158,8 @@ const struct cli_option stat_shown_options[] = {
 	{ 0, "metric", CLI_CALL, 0, "NAME=FORMULA", "a metric of your own", .call = add_formula },
 	{ 0, "topdown", CLI_CALL, SHOWN(metric_names), NULL, "the same as -M TopdownL1",
 	  .call = add_metrics },
+	{ 0, "td-level", CLI_CALL, SHOWN(metric_names), "N",
+	  "the top-down metrics of levels 1 to N", .call = add_levels },
 	{ 'A', "no-aggr", CLI_CALL, 0, NULL, "show each CPU", .call = per_cpu },
 	{ 0, "per-core", CLI_CALL, 0, NULL, "show each core", .call = per_core },
 	{ 0, "per-die", CLI_CALL, 0, NULL, "show each die", .call = per_die },

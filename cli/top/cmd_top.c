@@ -99,6 +99,7 @@ static struct tacho_error *prepare(struct top_settings *settings, char **argv)
 		stacks->method = tacho_unwind_registers() ? TACHO_STACKS_DWARF : TACHO_STACKS_FP;
 	sample_for_runtimes(settings);
 	settings->layout.default_sort = "dso,symbol";
+	settings->layout.profile.merge_hybrid = true;
 	if (settings->tui)
 		tui_add_needs(&settings->layout);
 	for (size_t i = 0; i < TACHO_COUNT(keys); i++)

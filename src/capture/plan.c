@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "capture/probe.h"
+#include "event/parsed.h"
 #include "format/layout.h"
 #include "kernel/access.h"
 #include "kernel/proc.h"
@@ -339,6 +340,7 @@ static struct tacho_error *add_chosen(struct tacho_plan *plan, const struct tach
 	*event = (struct tacho_planned_event){
 		.live = { .name = parsed->name,
 			  .most_precise = parsed->flags & TACHO_EVENT_MOST_PRECISE,
+			  .native_config = tacho_event_parsed(parsed)->native_config,
 			  .or_clock = true,
 			  .by_default = sampling->default_event },
 		.parsed = parsed,
@@ -377,6 +379,23 @@ static struct tacho_error *add_switches(struct tacho_plan *plan,
 
 	TACHO_TRY(add_own(plan, TACHO_ROLE_SWITCHES, "context-switches", attr));
 	return set_stacks(tacho_vec_last(&plan->events), sampling->stacks, sampling);
+}
+
+static struct tacho_error *add_switch_times(struct tacho_plan *plan)
+{
+	struct tacho_planned_event *first = &plan->events.items[0];
+	const struct perf_event_attr attr = {
+		.config = PERF_COUNT_SW_DUMMY,
+		.inherit = first->live.attr.inherit,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.context_switch = 1,
+	};
+
+	first->live.attr.context_switch = !first->cpus.count;
+	return first->cpus.count ? add_own(plan, TACHO_ROLE_SWITCH_TIMES,
+					   "the event that tracks context switches", attr)
+				 : NULL;
 }
 
 static struct tacho_planned_event *add_wakeup_event(struct tacho_plan *plan,
@@ -552,8 +571,8 @@ struct tacho_error *tacho_plan_init(struct tacho_plan *plan, const struct tacho_
 				     diagnostics));
 	if (sampling.wall)
 		TACHO_TRY(add_switches(plan, &sampling));
-	else
-		plan->events.items[0].live.attr.context_switch = sampling.switch_events;
+	else if (sampling.switch_events)
+		TACHO_TRY(add_switch_times(plan));
 	if (sampling.wall && plan->wakeups.id)
 		TACHO_TRY(add_wakeups(plan, opts, &sampling));
 	for (size_t i = 0; opts->timed && i < opts->timed->list.count; i++)

@@ -14,6 +14,7 @@
 enum tacho_event_role {
 	TACHO_ROLE_SAMPLES,	 /* one of the user's */
 	TACHO_ROLE_SWITCHES,	 /* where and when threads leave the CPU */
+	TACHO_ROLE_SWITCH_TIMES, /* only when, for a first event that is not on every CPU */
 	TACHO_ROLE_WAKEUPS,	 /* who wakes them */
 	TACHO_ROLE_WAKER_STACKS, /* the same with complete stacks, unless that costs too much */
 	TACHO_ROLE_CALLS,	 /* a probe in a function whose calls are timed */

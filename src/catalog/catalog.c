@@ -1,5 +1,7 @@
 #include "catalog/catalog.h"
 
+#include "base/file.h"
+
 struct tacho_error *tacho_catalog_pmus(struct tacho_catalog *catalog, const struct tacho_pmus **out)
 {
 	*out = &catalog->pmus;
@@ -21,14 +23,57 @@ struct tacho_error *tacho_catalog_pmu(struct tacho_catalog *catalog, const char 
 	return *out ? tacho_pmu_describe(&catalog->arena, *out) : NULL;
 }
 
+/* Arm's CPUs state their capacity. Intel's big cores have the type that a lone PMU would have. */
+static long speed_of(const struct tacho_catalog *catalog, const struct tacho_pmu *pmu)
+{
+	char capacity[32];
+
+	if (tacho_starts_with(pmu->name, "cpu_"))
+		return pmu->type == PERF_TYPE_RAW;
+	return tacho_file_line(capacity, sizeof(capacity),
+			       "%s/devices/system/cpu/cpu%ld/cpu_capacity", catalog->sysfs,
+			       strtol(pmu->cpus, NULL, 10))
+		       ? strtol(capacity, NULL, 10)
+		       : 0;
+}
+
+struct tacho_error *tacho_catalog_core_kinds(struct tacho_catalog *catalog,
+					     const struct tacho_core_kinds **out)
+{
+	struct tacho_core_kinds *kinds = &catalog->kinds;
+	const struct tacho_pmus *pmus;
+
+	*out = kinds;
+	if (kinds->count || catalog->foreign)
+		return NULL;
+	TACHO_TRY(tacho_catalog_pmus(catalog, &pmus));
+	tacho_vec_each(pmu, pmus)
+		if (pmu->hybrid)
+			TACHO_TRY(tacho_pmu_describe(&catalog->arena, pmu));
+	tacho_vec_each(pmu, pmus) {
+		size_t at = kinds->count;
+
+		if (!pmu->hybrid || tacho_pmu_is_offline(pmu) || at == TACHO_MAX_CORE_KINDS)
+			continue;
+		for (; at && speed_of(catalog, kinds->items[at - 1]) < speed_of(catalog, pmu); at--)
+			kinds->items[at] = kinds->items[at - 1];
+		kinds->items[at] = pmu;
+		kinds->count++;
+	}
+	return NULL;
+}
+
 struct tacho_error *tacho_catalog_core_pmu(struct tacho_catalog *catalog, struct tacho_pmu **out)
 {
-	TACHO_TRY(tacho_catalog_pmu(catalog, "cpu", out));
+	const struct tacho_core_kinds *kinds;
+
+	TACHO_TRY(tacho_catalog_core_kinds(catalog, &kinds));
+	TACHO_TRY(tacho_catalog_pmu(catalog, kinds->count ? kinds->items[0]->name : "cpu", out));
 	tacho_vec_each(pmu, &catalog->pmus) {
 		if (*out || !tacho_scan_exists("%s/cpus", pmu->path))
 			continue;
 		TACHO_TRY(tacho_pmu_describe(&catalog->arena, pmu));
-		*out = pmu->core && (!pmu->hybrid || pmu->type == PERF_TYPE_RAW) ? pmu : NULL;
+		*out = pmu->core ? pmu : NULL;
 	}
 	return NULL;
 }

@@ -12,11 +12,17 @@ struct tacho_found_sets {
 	bool complete;
 };
 
+struct tacho_core_kinds {
+	struct tacho_pmu *items[TACHO_MAX_CORE_KINDS];
+	size_t count;
+};
+
 struct tacho_catalog {
 	struct tacho_arena arena;
 	const char *sysfs, *tracefs;
 	int tracefs_fd; /* of a mount that only we see, or -1 */
 	struct tacho_pmus pmus;
+	struct tacho_core_kinds kinds;
 
 	const char *cpu_given; /* NULL: this machine's */
 	bool named;	       /* by the caller, so PMUs that sysfs lacks can be described */
@@ -36,6 +42,10 @@ TACHO_MUST_CHECK struct tacho_error *tacho_catalog_pmus(struct tacho_catalog *ca
 /** The described PMU of exactly this name; *out is NULL if there is none. */
 TACHO_MUST_CHECK struct tacho_error *tacho_catalog_pmu(struct tacho_catalog *catalog,
 						       const char *name, struct tacho_pmu **out);
+
+/** The described PMUs of a hybrid CPU's kinds of core, the fastest first; none on other CPUs. */
+TACHO_MUST_CHECK struct tacho_error *tacho_catalog_core_kinds(struct tacho_catalog *catalog,
+							      const struct tacho_core_kinds **out);
 
 /** The described PMU of the cores, or of the fastest kind; *out is NULL if there is none. */
 TACHO_MUST_CHECK struct tacho_error *tacho_catalog_core_pmu(struct tacho_catalog *catalog,

@@ -66,12 +66,21 @@ static const struct tacho_cpu_names known[] = {
 	{ "0x00000000.*", "arm/armv8-pmuv3-common", "" },
 };
 
+bool tacho_cpu_read_midr(const char *sysfs, long cpu, char *out)
+{
+	return tacho_file_line(out, TACHO_CPU_ID_BYTES,
+			       "%s/devices/system/cpu/cpu%ld/regs/identification/midr_el1", sysfs,
+			       cpu);
+}
+
 static void identify_host(char *id, const char *sysfs, bool as_recorded)
 {
+	if (tacho_cpu_read_midr(sysfs, 0, id))
+		return;
+	*id = '\0';
 #if defined(__x86_64__) || defined(__i386__)
 	unsigned vendor[3] = { 0 }, signature = 0, unused;
 
-	(void)sysfs;
 	__get_cpuid(0, &unused, &vendor[0], &vendor[2], &vendor[1]);
 	__get_cpuid(1, &signature, &unused, &unused, &unused);
 
@@ -84,9 +93,6 @@ static void identify_host(char *id, const char *sysfs, bool as_recorded)
 		 (const char *)vendor, family, model, signature & 0xf);
 #else
 	(void)as_recorded;
-	if (!tacho_file_line(id, TACHO_CPU_ID_BYTES,
-			     "%s/devices/system/cpu/cpu0/regs/identification/midr_el1", sysfs))
-		*id = '\0';
 #endif
 }
 

@@ -19,6 +19,9 @@ void tacho_cpu_init(struct tacho_cpu *cpu, const char *text, const char *sysfs);
 /** This machine's id as perf.data has it, such as "GenuineIntel,6,85,4"; empty if unknown. */
 void tacho_cpu_header_id(char id[TACHO_CPU_ID_BYTES]);
 
+/** An Arm CPU's id as sysfs has it, in TACHO_CPU_ID_BYTES; false on other machines. */
+bool tacho_cpu_read_midr(const char *sysfs, long cpu, char *out);
+
 /** Whether a regular expression from a mapfile matches the whole id, with or without stepping. */
 bool tacho_cpu_matches(const struct tacho_cpu *cpu, const char *pattern);
 

@@ -19,6 +19,7 @@ enum mapfile_column {
 struct mapfile {
 	struct tacho_catalog *catalog;
 	const struct tacho_cpu *cpu;
+	const char *pmu; /* the kind of core that `cpu` is, or NULL */
 	const char *top;
 	struct tacho_event_sets *out;
 	size_t first;	    /* of the sets that this file has given */
@@ -69,7 +70,8 @@ static const char *pmu_of_role(const char *role)
 static struct tacho_error *add_file(struct mapfile *map, const char *name, const char *const *row,
 				    const char *path)
 {
-	struct tacho_vendor_origin origin = { path, map->top, pmu_of_role(row[ROLE]) };
+	struct tacho_vendor_origin origin = { path, map->top,
+					      map->pmu ? map->pmu : pmu_of_role(row[ROLE]) };
 	struct tacho_event_set *set;
 
 	if (!path)
@@ -200,12 +202,55 @@ static struct tacho_error *search(struct mapfile map, unsigned depth)
 	return NULL;
 }
 
+static struct tacho_error *search_all(struct mapfile map)
+{
+	tacho_vec_each(dir, &map.catalog->dirs) {
+		map.top = *dir;
+		TACHO_TRY(search(map, 0));
+	}
+	return NULL;
+}
+
+/* On Arm each kind of core has an id and a set of its own. Together they are the machine's. */
+static struct tacho_error *add_kinds(struct tacho_catalog *catalog,
+				     const struct tacho_core_kinds *kinds,
+				     struct tacho_event_sets *out)
+{
+	TACHO_LOCAL(tacho_event_sets) parts = { 0 };
+
+	tacho_vec_each(kind, kinds) {
+		const size_t before = parts.count;
+		char midr[TACHO_CPU_ID_BYTES];
+		struct tacho_cpu cpu;
+
+		if (!tacho_cpu_read_midr(catalog->sysfs, strtol((*kind)->cpus, NULL, 10), midr))
+			continue;
+		tacho_cpu_init(&cpu, midr, catalog->sysfs);
+		TACHO_TRY(search_all((struct mapfile){
+			.catalog = catalog, .cpu = &cpu, .pmu = (*kind)->name, .out = &parts }));
+		parts.count = TACHO_MIN(parts.count, before + 1);
+	}
+	if (!parts.count)
+		return NULL;
+	TACHO_TRY(tacho_catalog_add_set(catalog,
+					&(struct tacho_event_set){ .name = parts.items[0]->name,
+								   .cpu = parts.items[0]->cpu,
+								   .source = TACHO_SOURCE_VENDOR },
+					out));
+	return tacho_vec_append(&(*tacho_vec_last(out))->includes, parts.items, parts.count)
+		       ? NULL
+		       : tacho_error_no_memory();
+}
+
 struct tacho_error *tacho_vendor_sets(struct tacho_catalog *catalog, const struct tacho_cpu *cpu,
 				      struct tacho_event_sets *out)
 {
-	tacho_vec_each(dir, &catalog->dirs)
-		TACHO_TRY(search(
-			(struct mapfile){ .catalog = catalog, .cpu = cpu, .top = *dir, .out = out },
-			0));
-	return NULL;
+	const struct tacho_core_kinds *kinds;
+
+	if (cpu && cpu->host && tacho_starts_with(cpu->id, "0x")) {
+		TACHO_TRY(tacho_catalog_core_kinds(catalog, &kinds));
+		if (kinds->count)
+			return add_kinds(catalog, kinds, out);
+	}
+	return search_all((struct mapfile){ .catalog = catalog, .cpu = cpu, .out = out });
 }

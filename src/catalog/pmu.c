@@ -24,6 +24,26 @@ const char *tacho_config_word_name(unsigned word)
 	return word_names[word];
 }
 
+/* Intel's are called cpu_KIND. Arm's have any names, and one alone serves all the cores. */
+static void mark_hybrids(struct tacho_pmus *pmus)
+{
+	struct tacho_pmu *first = NULL;
+
+	tacho_vec_each(pmu, pmus) {
+		if (strcmp(pmu->name, "cpu") == 0)
+			return;
+		if (tacho_starts_with(pmu->name, "uncore_") ||
+		    !tacho_scan_exists("%s/cpus", pmu->path) ||
+		    tacho_scan_exists("%s/cpumask", pmu->path))
+			continue;
+		if (first || tacho_starts_with(pmu->name, "cpu_"))
+			pmu->hybrid = true;
+		if (first)
+			first->hybrid = true;
+		first = pmu;
+	}
+}
+
 struct tacho_error *tacho_pmus_list(struct tacho_arena *arena, const char *sysfs,
 				    struct tacho_pmus *out)
 {
@@ -41,6 +61,7 @@ struct tacho_error *tacho_pmus_list(struct tacho_arena *arena, const char *sysfs
 			return tacho_error_no_memory();
 	}
 	*out = (struct tacho_pmus){ pmus, names.count };
+	mark_hybrids(out);
 	return NULL;
 }
 
@@ -111,7 +132,6 @@ struct tacho_error *tacho_pmu_describe(struct tacho_arena *arena, struct tacho_p
 	pmu->uncore = tacho_file_line(line, sizeof(line), "%s/cpumask", pmu->path);
 	bool some_cores = !pmu->uncore && tacho_file_line(line, sizeof(line), "%s/cpus", pmu->path);
 	pmu->core = some_cores || strcmp(pmu->name, "cpu") == 0;
-	pmu->hybrid = some_cores && tacho_starts_with(pmu->name, "cpu_");
 	if (pmu->uncore || some_cores) {
 		pmu->cpus = tacho_arena_strdup(arena, tacho_scan_trim(line));
 		if (!pmu->cpus)

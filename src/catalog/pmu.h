@@ -9,6 +9,7 @@
 #define TACHO_PMU_ABSENT UINT32_MAX
 
 #define TACHO_CONFIG_WORDS 3
+#define TACHO_MAX_CORE_KINDS 8
 
 /** A named field of config, config1 or config2. */
 struct tacho_pmu_field {
@@ -22,13 +23,20 @@ struct tacho_pmu {
 	const char *path; /* NULL for one that stands in for a PMU of another machine */
 	const char *cpus; /* NULL: any */
 	uint32_t type;
-	bool core, hybrid, uncore;
+	bool core, uncore;
+	bool hybrid; /* it serves one of the machine's several kinds of core */
 	const struct tacho_pmu_field *fields;
 	size_t field_count;
 	struct tacho_names aliases;
 	bool described; /* the members from `cpus` on are read, but for `aliases` */
 	bool aliases_listed;
 };
+
+/** Whether all the CPUs of a described PMU are offline. */
+static inline bool tacho_pmu_is_offline(const struct tacho_pmu *pmu)
+{
+	return pmu->hybrid && (!pmu->cpus || !*pmu->cpus);
+}
 
 /** The PMUs, not yet described. */
 struct tacho_pmus {

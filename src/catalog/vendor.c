@@ -322,7 +322,7 @@ static void read_metric(struct vendor_reader *reader)
 		.description = description_of(reader),
 		.groups = keep(reader, text_of(reader, "MetricGroup")),
 		.scale_unit = keep(reader, text_of(reader, "ScaleUnit")),
-		.pmu = pmu && tacho_starts_with(pmu, "cpu_") ? pmu : NULL,
+		.pmu = pmu && tacho_starts_with(pmu, "cpu_") ? pmu : reader->origin->pmu,
 	};
 
 	reader->no_memory |= !tacho_vec_push(&reader->set->metrics, metric);

@@ -11,7 +11,7 @@
 /* One run's part of a figure. */
 struct sum {
 	double count;
-	uint64_t enabled_ns, running_ns;
+	uint64_t enabled_ns, running_ns, resident_ns;
 	unsigned instances;
 };
 
@@ -118,6 +118,8 @@ static void sum_instances(const struct tacho_aggregate *aggregate, size_t index,
 			(double)(aggregate->unscaled ? span.value : tacho_reading_scaled(span));
 		sum->enabled_ns += span.enabled_ns;
 		sum->running_ns += span.running_ns;
+		sum->resident_ns +=
+			tacho_counter_resident_ns(aggregate->counts, counter, i, since_mark);
 	}
 }
 
@@ -166,6 +168,7 @@ struct tacho_error *tacho_aggregate_add(struct tacho_aggregate *aggregate, bool 
 			tacho_spread_add(&figure->count, sums[i].count);
 		figure->enabled_ns += sums[i].enabled_ns;
 		figure->running_ns += sums[i].running_ns;
+		figure->resident_ns += sums[i].resident_ns;
 		figure->instances = sums[i].instances;
 		warn_unreliable(aggregate, &sums[i], diagnostics);
 	}

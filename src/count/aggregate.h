@@ -25,6 +25,7 @@ struct tacho_aggregate_slot {
 struct tacho_aggregate_value {
 	struct tacho_spread count;	 /* over the runs in which it was counted */
 	uint64_t enabled_ns, running_ns; /* over all runs */
+	uint64_t resident_ns;		 /* likewise; see tacho_counter_resident_ns */
 	unsigned instances;
 };
 

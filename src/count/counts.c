@@ -10,6 +10,7 @@ void tacho_counts_close(struct tacho_counts *counts)
 		tacho_vec_fini(&counter->instances);
 	}
 	tacho_vec_fini(&counts->leaders);
+	tacho_residency_fini(&counts->residency);
 	counts->elapsed_ns = counts->mark_ns = 0;
 	counts->has_usage = false;
 }
@@ -29,6 +30,7 @@ static struct tacho_counter counter_for(const struct tacho_event *event)
 {
 	struct tacho_counter counter = {
 		.live = { .name = event->name,
+			  .native_config = tacho_event_parsed(event)->native_config,
 			  .most_precise = event->flags & TACHO_EVENT_MOST_PRECISE },
 		.event = event,
 		.kind = event->kind,
@@ -61,9 +63,8 @@ bool tacho_event_is_on_core(const struct tacho_event *event)
 /* What follows the kind of core in a name such as cpu_atom/cycles/; NULL on other CPUs. */
 static const char *hybrid_name(const struct tacho_event *event)
 {
-	const struct tacho_pmu *pmu = tacho_event_parsed(event)->pmu;
-
-	return pmu && pmu->hybrid ? strchr(event->name, '/') : NULL;
+	return event->cpus && !(event->flags & TACHO_EVENT_UNCORE) ? strchr(event->name, '/')
+								   : NULL;
 }
 
 static void link_peers(struct tacho_counts *counts, size_t from, struct tacho_counter *counter)
@@ -96,7 +97,9 @@ struct tacho_error *tacho_counts_parse(struct tacho_counts *counts, struct tacho
 		counts->events = tacho_event_list_new();
 	if (!counts->events)
 		return tacho_error_no_memory();
-	TACHO_TRY(tacho_event_list_parse(counts->events, catalog, text, TACHO_PARSE_COUNTING));
+	TACHO_TRY(tacho_event_list_parse(counts->events, catalog, text,
+					 TACHO_PARSE_COUNTING |
+						 (counts->adds_slots ? TACHO_PARSE_SLOTS : 0)));
 	while ((event = tacho_event_list_at(counts->events, counts->counters.count))) {
 		if (!tacho_vec_push(&counts->counters, counter_for(event)))
 			return tacho_error_no_memory();
@@ -105,6 +108,7 @@ struct tacho_error *tacho_counts_parse(struct tacho_counts *counts, struct tacho
 			tacho_warn(diagnostics, TACHO_WARN_EVENT_SYNTAX, NULL, NULL, "%s",
 				   event->warning);
 	}
+	counts->core_kinds = catalog->kinds.count;
 	return NULL;
 }
 
@@ -113,6 +117,7 @@ void tacho_counts_mark(struct tacho_counts *counts)
 	tacho_vec_each(counter, &counts->counters)
 		tacho_vec_each(instance, &counter->instances)
 			instance->at_mark = instance->now;
+	tacho_residency_mark(&counts->residency);
 	counts->mark_ns = counts->elapsed_ns;
 }
 
@@ -138,23 +143,72 @@ static struct tacho_reading read_instance(const struct tacho_counter *counter, s
 			  : counter->instances.items[instance].now;
 }
 
+static uint64_t running_on_all_kinds(const struct tacho_counts *counts,
+				     const struct tacho_counter *counter, size_t instance,
+				     bool since_mark)
+{
+	const struct tacho_counter *peer = &counts->counters.items[counter->first_peer];
+	uint64_t running_ns = read_instance(peer, instance, since_mark).running_ns;
+
+	while (peer->next_peer) {
+		peer = &counts->counters.items[peer->next_peer];
+		running_ns += read_instance(peer, instance, since_mark).running_ns;
+	}
+	return running_ns;
+}
+
+static uint64_t times_ratio(uint64_t value, uint64_t part, uint64_t whole)
+{
+	return (uint64_t)((unsigned __int128)value * part / whole);
+}
+
+static bool has_peers(const struct tacho_counts *counts, const struct tacho_counter *counter)
+{
+	return counts->counters.items[counter->first_peer].next_peer;
+}
+
+uint64_t tacho_counter_resident_ns(const struct tacho_counts *counts,
+				   const struct tacho_counter *counter, size_t instance,
+				   bool since_mark)
+{
+	const struct tacho_reading reading = read_instance(counter, instance, since_mark);
+	const struct tacho_counter_instance *place = &counter->instances.items[instance];
+
+	if (place->cpu >= 0 || !tacho_counter_is_for_one_kind(counter))
+		return reading.enabled_ns;
+	if (counts->residency.per_thread && !counter->unsupported)
+		return TACHO_MAX(reading.running_ns,
+				 tacho_residency_ns(&counts->residency, counter->event->pmu,
+						    place->thread, since_mark));
+	if (!reading.running_ns || !has_peers(counts, counter))
+		return 0;
+
+	/* The enabled time may lack that of a child which never came to this kind of core. */
+	const uint64_t all_ns = running_on_all_kinds(counts, counter, instance, since_mark);
+	return times_ratio(reading.running_ns, TACHO_MAX(reading.enabled_ns, all_ns), all_ns);
+}
+
 struct tacho_reading tacho_counter_reading(const struct tacho_counts *counts,
 					   const struct tacho_counter *counter, size_t instance,
 					   bool since_mark)
 {
 	struct tacho_reading reading = read_instance(counter, instance, since_mark);
-	const struct tacho_counter *peer = &counts->counters.items[counter->first_peer];
 
 	if (!reading.value && is_blind(counter))
 		return (struct tacho_reading){ 0 };
-	if (counter->instances.items[instance].cpu >= 0 || !peer->next_peer)
+	if (counter->instances.items[instance].cpu >= 0 || !tacho_counter_is_for_one_kind(counter))
 		return reading;
+	if (counts->residency.per_thread) {
+		const uint64_t resident_ns =
+			tacho_counter_resident_ns(counts, counter, instance, since_mark);
 
-	uint64_t running_ns = read_instance(peer, instance, since_mark).running_ns;
-	while (peer->next_peer) {
-		peer = &counts->counters.items[peer->next_peer];
-		running_ns += read_instance(peer, instance, since_mark).running_ns;
+		reading.running_ns = resident_ns ? times_ratio(reading.enabled_ns,
+							       reading.running_ns, resident_ns)
+						 : reading.enabled_ns;
+	} else if (has_peers(counts, counter)) {
+		reading.running_ns =
+			TACHO_MIN(running_on_all_kinds(counts, counter, instance, since_mark),
+				  reading.enabled_ns);
 	}
-	reading.running_ns = TACHO_MIN(running_ns, reading.enabled_ns);
 	return reading;
 }

@@ -4,8 +4,12 @@
 
 #include <tacho/event.h>
 
+#include "count/residency.h"
 #include "kernel/open.h"
 #include "kernel/topology.h"
+
+/* Every recent CPU has this many counters free, even with the kernel's watchdog on one. */
+#define TACHO_FREE_COUNTERS 4
 
 struct tacho_reading {
 	uint64_t value, enabled_ns, running_ns;
@@ -44,6 +48,9 @@ struct tacho_counts {
 	TACHO_VEC(struct tacho_counter) counters;
 	TACHO_VEC(struct tacho_thread_entry) threads; /* with names only if they were asked for */
 	tacho_topology topology;		      /* empty until it is needed */
+	size_t core_kinds; /* of a hybrid CPU; 0 until an event needs it */
+	struct tacho_residency residency;
+	bool adds_slots; /* see TACHO_PARSE_SLOTS */
 	uint64_t elapsed_ns, mark_ns;
 	bool has_usage; /* a command ran to its end */
 	uint64_t user_ns, system_ns;
@@ -91,6 +98,17 @@ static inline bool tacho_counter_is_clock(const struct tacho_counter *counter)
 		attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/** Whether it counts on only one kind of core of a hybrid CPU. */
+static inline bool tacho_counter_is_for_one_kind(const struct tacho_counter *counter)
+{
+	const struct perf_event_attr *attr = &counter->live.attr;
+
+	if (counter->event)
+		return counter->event->cpus && !(counter->flags & TACHO_EVENT_UNCORE);
+	return (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE) &&
+	       attr->config >> PERF_PMU_TYPE_SHIFT;
+}
+
 /** Whether the cores' own counters serve a parsed event, so that it may be multiplexed. */
 bool tacho_event_is_on_core(const struct tacho_event *event);
 
@@ -113,6 +131,11 @@ static inline struct tacho_reading tacho_instance_span(
 struct tacho_reading tacho_counter_reading(const struct tacho_counts *counts,
 					   const struct tacho_counter *counter, size_t instance,
 					   bool since_mark);
+
+/** For how long an instance was enabled with its events able to happen. 0 if it is unknown. */
+uint64_t tacho_counter_resident_ns(const struct tacho_counts *counts,
+				   const struct tacho_counter *counter, size_t instance,
+				   bool since_mark);
 
 /** The count that it would have reached, had it run for all the time that it was enabled. */
 static inline uint64_t tacho_reading_scaled(struct tacho_reading reading)

@@ -15,6 +15,9 @@ struct tacho_derived {
 bool tacho_aggregate_derive(const struct tacho_aggregate *aggregate, size_t slot, size_t counter,
 			    struct tacho_derived *out);
 
+/** Give a counter's figure the name and unit of the built-in metric that it equals, if any. */
+void tacho_derived_name(const struct tacho_counter *counter, struct tacho_derived *figure);
+
 /** The unit of the counter's figure, if that is a ratio of two that can be counted; else NULL. */
 const char *tacho_counter_ratio_unit(const struct tacho_counts *counts, size_t counter);
 

@@ -4,9 +4,7 @@
 
 #include "base/clock.h"
 #include "count/metric_table.h"
-
-/* Every recent CPU has this many counters free, even with the kernel's watchdog on one. */
-#define LARGEST_GROUP 4
+#include "event/parsed.h"
 
 #define tacho_inputs_each(input, inputs)                                                           \
 	for (struct tacho_metric_input * (input) = (inputs)->list.items + (inputs)->metric_start;  \
@@ -148,30 +146,45 @@ static struct tacho_error *add_counters(struct tacho_inputs *inputs, const char 
 	return NULL;
 }
 
-/* From Ice Lake on, Intel's `slots` and its shares are these masks of event 0. */
 static bool is_slots_or_share(const struct tacho_metric_input *input)
 {
-	const struct tacho_event *event = tacho_event_list_at(input->events, 0);
-	const uint64_t config = event->attr->config;
+	const struct tacho_parsed *parsed =
+		tacho_event_parsed(tacho_event_list_at(input->events, 0));
 
-	return event->pmu && tacho_starts_with(event->pmu, "cpu") &&
-	       event->attr->type == PERF_TYPE_RAW &&
-	       (config == 0x400 || (config & ~UINT64_C(0x700)) == 0x8000);
+	return tacho_parsed_is_slots(parsed) || tacho_parsed_is_share(parsed);
 }
 
 /* The shares open only in a group that `slots` leads, and one such group fills the counter. */
-static struct tacho_error *add_slots_group(struct tacho_inputs *inputs)
+static struct tacho_error *add_slots_group(struct tacho_inputs *inputs,
+					   const struct tacho_event *wanted)
 {
-	if (!tacho_catalog_knows(inputs->catalog, "slots"))
+	static const char *const names[] = { "slots",
+					     "topdown-retiring",
+					     "topdown-bad-spec",
+					     "topdown-fe-bound",
+					     "topdown-be-bound",
+					     "topdown-heavy-ops",
+					     "topdown-br-mispredict",
+					     "topdown-fetch-lat",
+					     "topdown-mem-bound" };
+	TACHO_LOCAL(tacho_text) group = { 0 };
+
+	for (size_t i = 0; i < TACHO_COUNT(names); i++) {
+		const char *name = wanted->cpus
+					   ? tacho_arena_printf(&inputs->counts->arena, "%s/%s/",
+								wanted->pmu, names[i])
+					   : names[i];
+
+		if (!name)
+			return tacho_error_no_memory();
+		if (tacho_catalog_knows(inputs->catalog, name))
+			tacho_text_printf(&group, "%c%s", group.length ? ',' : '{', name);
+	}
+	if (!group.length)
 		return NULL;
-	if (!tacho_catalog_knows(inputs->catalog, "topdown-mem-bound"))
-		return add_counters(
-			inputs,
-			"{slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound}");
-	return add_counters(
-		inputs,
-		"{slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound,"
-		"topdown-heavy-ops,topdown-br-mispredict,topdown-fetch-lat,topdown-mem-bound}");
+	tacho_text_char(&group, '}');
+	TACHO_TRY(tacho_text_check(&group));
+	return add_counters(inputs, tacho_text_string(&group));
 }
 
 static bool takes_turns(const struct tacho_metric_input *input)
@@ -197,7 +210,7 @@ static struct tacho_error *settle_group(struct tacho_inputs *inputs)
 	tacho_inputs_each(input, inputs)
 		if (takes_turns(input))
 			tacho_text_printf(&group, "%c%s", size++ ? ',' : '{', input->name);
-	if (inputs->ungrouped || size < 2 || size > LARGEST_GROUP)
+	if (inputs->ungrouped || size < 2 || size > TACHO_FREE_COUNTERS)
 		return NULL;
 	tacho_vec_each(batch, &inputs->batches)
 		if (!inputs->unshared && find_together(inputs, *batch))
@@ -216,7 +229,7 @@ static struct tacho_error *settle_alone(struct tacho_inputs *inputs,
 					struct tacho_metric_input *input)
 {
 	if (is_slots_or_share(input) && !find_anywhere(inputs, input))
-		TACHO_TRY(add_slots_group(inputs));
+		TACHO_TRY(add_slots_group(inputs, tacho_event_list_at(input->events, 0)));
 	if (!find_anywhere(inputs, input))
 		TACHO_TRY(add_counters(inputs, input->name));
 	find_anywhere(inputs, input);

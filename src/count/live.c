@@ -252,12 +252,20 @@ static void give_up(const struct opener *opener, struct tacho_counter *counter,
 			 TACHO_WARN_EVENT_UNSUPPORTED, NULL, no_pmu);
 }
 
+/* A group runs only on the CPUs where all its members can. */
+static bool share_cpus(const struct tacho_counter *a, const struct tacho_counter *b)
+{
+	const char *x = tacho_counter_is_for_one_kind(a) ? a->event->pmu : "";
+	const char *y = tacho_counter_is_for_one_kind(b) ? b->event->pmu : "";
+
+	return a->instances.count == b->instances.count && strcmp(x, y) == 0;
+}
+
 /* *leader heads the group so far, or is NULL. A counter that cannot join may replace it. */
 static struct tacho_error *open_counter(const struct opener *opener, struct tacho_counter *counter,
 					struct tacho_counter **leader)
 {
-	if (*leader &&
-	    ((*leader)->instances.count != counter->instances.count || (*leader)->event->function))
+	if (*leader && (!share_cpus(*leader, counter) || (*leader)->event->function))
 		*leader = NULL;
 
 	struct tacho_error *err = open_instances(opener, counter, *leader);
@@ -320,7 +328,10 @@ static struct tacho_error *open_all(struct tacho_counts *counts, const struct ta
 		if (!counter->unsupported && !tacho_counter_is_timer(counter))
 			TACHO_TRY(open_counter(&opener, counter, &leader));
 	}
-	return NULL;
+	return flags & TACHO_OPEN_RESIDENCY
+		       ? tacho_residency_open(counts, flags & TACHO_OPEN_INHERIT,
+					      flags & TACHO_OPEN_ON_EXEC)
+		       : NULL;
 }
 
 /*
@@ -367,8 +378,13 @@ static struct tacho_error *switch_instance(const struct tacho_counter_instance *
 
 struct tacho_error *tacho_counts_switch(struct tacho_counts *counts, bool on)
 {
+	/* The timers run within the counters' time, so that the difference is never scaled up. */
+	if (!on)
+		tacho_residency_switch(&counts->residency, false);
 	tacho_vec_each(leader, &counts->leaders)
 		TACHO_TRY(switch_instance(*leader, on));
+	if (on)
+		tacho_residency_switch(&counts->residency, true);
 	return NULL;
 }
 
@@ -410,6 +426,7 @@ static struct tacho_reading read_timer(const struct tacho_counts *counts,
 
 struct tacho_error *tacho_counts_read(struct tacho_counts *counts)
 {
+	tacho_residency_read(&counts->residency);
 	tacho_vec_each(leader, &counts->leaders)
 		TACHO_TRY(tacho_counts_read_group(counts, *leader));
 	tacho_vec_each(counter, &counts->counters)

@@ -11,6 +11,7 @@ enum {
 	TACHO_OPEN_THREAD_NAMES = 1 << 2, /* look up the names of the target's threads */
 	TACHO_OPEN_ALL_OR_FAIL = 1
 				 << 3, /* else a counter may end up `unsupported`, with a warning */
+	TACHO_OPEN_RESIDENCY = 1 << 4, /* see count/residency.h */
 };
 
 /** Open every counter, stopped, all over the target, which may gain threads. `flags` are

@@ -18,18 +18,21 @@ struct tacho_metric_entry {
 /** In order of source: a name means the first that has it. */
 typedef TACHO_VEC(struct tacho_metric_entry) tacho_metric_table;
 
-/** Append the vendor's metrics, then the built-in ones that fit the CPU. */
-TACHO_MUST_CHECK struct tacho_error *tacho_metrics_available(struct tacho_catalog *catalog,
-							     tacho_metric_table *out);
+TACHO_MUST_CHECK struct tacho_error *tacho_metric_table_add(tacho_metric_table *table,
+							    struct tacho_catalog_metric metric,
+							    enum tacho_metric_source source);
 
 /** Append a metric from NAME=FORMULA. Its name lives in `arena`. */
 TACHO_MUST_CHECK struct tacho_error *tacho_metric_table_define(tacho_metric_table *table,
 							       const char *text,
 							       struct tacho_arena *arena);
 
-/** The metric of a name, in any case; the one for `pmu`, if there is a choice. NULL if none. */
+/** The metric of a name, in any case; never one for another kind of core than `pmu`. Or NULL. */
 const struct tacho_metric_entry *tacho_metric_table_find(const tacho_metric_table *table,
 							 const char *name, const char *pmu);
+
+/** N for "TopdownLN", and 0 for any other name. */
+unsigned tacho_topdown_level(const char *name);
 
 /** Whether this is the metric's name, or that of one of its groups. */
 bool tacho_metric_answers_to(const struct tacho_catalog_metric *metric, const char *name);

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "base/file.h"
 #include "base/suggest.h"
+#include "count/available_metrics.h"
 
 /* A metric that is being written out, within the one that names it. */
 struct scope {
@@ -74,6 +76,21 @@ static struct tacho_error *write_out(struct binder *binder, const struct scope *
 	return bind(binder, scope, out);
 }
 
+/* In a metric for one kind of core, an event that several kinds have means that kind's. */
+static const char *name_in(struct tacho_metrics *metrics, const struct scope *scope,
+			   const char *name)
+{
+	const char *pmu = scope->entry->metric.pmu;
+	const int length = (int)strcspn(name, ":");
+
+	if (!pmu || strchr(name, '/'))
+		return name;
+
+	const char *own = tacho_arena_printf(&metrics->arena, "%s/%.*s/%s", pmu, length, name,
+					     name + length + (name[length] == ':'));
+	return own && tacho_inputs_exists(&metrics->inputs, own) ? own : name;
+}
+
 static struct tacho_error *bind_name(struct binder *binder, const struct scope *scope,
 				     struct tacho_formula *node)
 {
@@ -92,21 +109,45 @@ static struct tacho_error *bind_name(struct binder *binder, const struct scope *
 					     "write one of the formulas with events",
 					     "%s is defined by itself", node->name),
 			     scope, node);
-	return point(tacho_inputs_want(&metrics->inputs, node->name, &node->binding), scope, node);
+	return point(tacho_inputs_want(&metrics->inputs, name_in(metrics, scope, node->name),
+				       &node->binding),
+		     scope, node);
 }
 
-static struct tacho_error *find_constant(struct tacho_metrics *metrics, const char *name,
-					 double *out)
+/* How many operations an Arm core can issue in a cycle. */
+static struct tacho_error *find_slots(struct tacho_catalog *catalog, const char *kind, double *out)
+{
+	struct tacho_pmu *pmu;
+	char slots[32];
+
+	TACHO_TRY(kind ? tacho_catalog_pmu(catalog, kind, &pmu)
+		       : tacho_catalog_core_pmu(catalog, &pmu));
+	*out = pmu && tacho_file_line(slots, sizeof(slots), "%s/caps/slots", pmu->path)
+		       ? strtod(slots, NULL)
+		       : 0;
+	return *out != 0 ? NULL
+			 : tacho_error_new(TACHO_ERR_UNSUPPORTED, "write its value instead",
+					   "this machine has no #slots");
+}
+
+static struct tacho_error *find_constant(struct tacho_metrics *metrics, const char *kind,
+					 const char *name, double *out)
 {
 	tacho_topology *topology = &metrics->inputs.counts->topology;
 	bool core_wide = strcasecmp(name, "core_wide") == 0;
 
+	if (strcasecmp(name, "target_cpu") == 0) {
+		*out = metrics->whole_cpus;
+		return NULL;
+	}
 	if (!metrics->inputs.replay)
 		TACHO_TRY(tacho_topology_read(topology));
 	else if (!core_wide && strncasecmp(name, "num_", 4) != 0 && strcasecmp(name, "smt_on") != 0)
 		tacho_warn(metrics->inputs.diagnostics, TACHO_WARN_METRIC, name,
 			   "on another machine, write its value in a --metric",
 			   "#%s is this machine's: a recording does not store it", name);
+	if (strcasecmp(name, "slots") == 0)
+		return find_slots(metrics->inputs.catalog, kind, out);
 	if (!topology->count)
 		return tacho_error_new(TACHO_ERR_NOT_FOUND,
 				       "write the constant's value in a --metric",
@@ -117,13 +158,13 @@ static struct tacho_error *find_constant(struct tacho_metrics *metrics, const ch
 	return NULL;
 }
 
-static struct tacho_error *find_number(struct tacho_metrics *metrics,
+static struct tacho_error *find_number(struct tacho_metrics *metrics, const struct scope *scope,
 				       const struct tacho_formula *node, double *out)
 {
 	size_t input;
 
 	if (node->op == TACHO_OP_CONSTANT)
-		return find_constant(metrics, node->name, out);
+		return find_constant(metrics, scope->entry->metric.pmu, node->name, out);
 	if (node->op == TACHO_OP_SOURCE_COUNT) {
 		TACHO_TRY(tacho_inputs_want(&metrics->inputs, node->name, &input));
 		*out = (double)tacho_input_sources(&metrics->inputs.list.items[input]);
@@ -168,7 +209,7 @@ static struct tacho_error *bind(struct binder *binder, const struct scope *scope
 	if (node->op == TACHO_OP_NAME) {
 		TACHO_TRY(bind_name(binder, scope, node));
 	} else if (node->name) {
-		TACHO_TRY(point(find_number(binder->metrics, node, &number), scope, node));
+		TACHO_TRY(point(find_number(binder->metrics, scope, node, &number), scope, node));
 		*node = (struct tacho_formula){ TACHO_OP_NUMBER, .number = number };
 	} else {
 		TACHO_TRY(bind_operands(binder, scope, node));
@@ -192,9 +233,14 @@ static struct tacho_error *label(struct tacho_metric *metric, struct tacho_arena
 	return metric->label ? NULL : tacho_error_no_memory();
 }
 
+static bool share_cores(const struct tacho_catalog_metric *a, const struct tacho_catalog_metric *b)
+{
+	return !a->pmu || !b->pmu || strcmp(a->pmu, b->pmu) == 0;
+}
+
 static bool is_same(const struct tacho_catalog_metric *a, const struct tacho_catalog_metric *b)
 {
-	return strcmp(a->name, b->name) == 0 && (!a->pmu || !b->pmu || strcmp(a->pmu, b->pmu) == 0);
+	return strcmp(a->name, b->name) == 0 && share_cores(a, b);
 }
 
 static struct tacho_error *show(struct tacho_metrics *metrics,
@@ -215,11 +261,25 @@ static struct tacho_error *show(struct tacho_metrics *metrics,
 	return tacho_vec_push(&metrics->shown, metric) ? NULL : tacho_error_no_memory();
 }
 
+static bool is_known(const struct tacho_metrics *metrics, const char *name)
+{
+	tacho_vec_each(entry, &metrics->table)
+		if (tacho_metric_answers_to(&entry->metric, name))
+			return true;
+	return false;
+}
+
 static struct tacho_error *explain_unknown(struct tacho_metrics *metrics, const char *name)
 {
 	struct tacho_suggest suggest = { .wanted = name };
 
-	if (strcasecmp(name, "TopdownL1") == 0)
+	if (tacho_topdown_level(name) > 1 && is_known(metrics, "TopdownL1"))
+		return tacho_error_new(
+			TACHO_ERR_UNSUPPORTED,
+			"ask for a lower level; if 'tacho list metric' shows no vendor's metrics, --event-dir adds them",
+			"there are no top-down metrics of level %u for this CPU",
+			tacho_topdown_level(name));
+	if (tacho_topdown_level(name))
 		return tacho_error_new(
 			TACHO_ERR_UNSUPPORTED,
 			"they need a PMU, on Intel since Sandy Bridge, AMD since Zen 4, or Arm with slot events; 'tacho doctor' says if there is one",
@@ -239,19 +299,57 @@ static struct tacho_error *explain_unknown(struct tacho_metrics *metrics, const 
 			"unknown metric or group '%s'", name));
 }
 
+/* Vendors add to perf's default metrics, rather than replace them. */
+static bool is_shared_group(const char *name)
+{
+	return strcasecmp(name, "Default") == 0;
+}
+
+/* For each kind of core, a name means what the first source that has it says. */
+static bool is_overridden(const struct tacho_metrics *metrics,
+			  const struct tacho_metric_entry *entry, const char *name)
+{
+	for (const struct tacho_metric_entry *other = metrics->table.items;
+	     other->source != entry->source; other++)
+		if (share_cores(&other->metric, &entry->metric) &&
+		    tacho_metric_answers_to(&other->metric, name))
+			return true;
+	return false;
+}
+
+/* A hybrid CPU's table is also that of models, or machines, with only some of its kinds of core. */
+static struct tacho_error *check_cores(struct tacho_metrics *metrics,
+				       const struct tacho_catalog_metric *metric, bool *out)
+{
+	const struct tacho_core_kinds *kinds;
+
+	TACHO_TRY(tacho_catalog_core_kinds(metrics->inputs.catalog, &kinds));
+	*out = !metric->pmu || !kinds->count;
+	tacho_vec_each(kind, kinds)
+		*out = *out || strcmp((*kind)->name, metric->pmu) == 0;
+	return NULL;
+}
+
 static struct tacho_error *show_named(struct tacho_metrics *metrics, const char *name,
 				      size_t first_shown)
 {
-	const struct tacho_metric_entry *first = NULL;
+	bool found = false, has_cores;
 
 	tacho_vec_each(entry, &metrics->table) {
-		if (tacho_metric_answers_to(&entry->metric, name) &&
-		    (!first || entry->source == first->source)) {
-			first = entry;
-			TACHO_TRY(show(metrics, entry, first_shown));
-		}
+		if (!tacho_metric_answers_to(&entry->metric, name) ||
+		    (!is_shared_group(name) && is_overridden(metrics, entry, name)))
+			continue;
+		TACHO_TRY(check_cores(metrics, &entry->metric, &has_cores));
+		found |= has_cores;
+
+		struct tacho_error *err = has_cores ? show(metrics, entry, first_shown) : NULL;
+		/* As in a virtual machine, whose CPU has a table but not all of its counters. */
+		if (err && tacho_topdown_level(name) &&
+		    tacho_error_code(err) == TACHO_ERR_NOT_FOUND)
+			return tacho_error_within(err, "this machine lacks some top-down counters");
+		TACHO_TRY(err);
 	}
-	return first ? NULL : explain_unknown(metrics, name);
+	return found ? NULL : explain_unknown(metrics, name);
 }
 
 struct tacho_error *tacho_metrics_add(struct tacho_metrics *metrics, const char *names,
@@ -304,6 +402,11 @@ double tacho_metric_value(const struct tacho_metrics *metrics, const struct tach
 
 	if (isfinite(value))
 		return value;
+	/* Nothing ran on its kind of core. */
+	if (metric->entry->metric.pmu &&
+	    !aggregate->counts->counters.items[metric->host].unsupported &&
+	    !tacho_aggregate_figure(aggregate, slot, metric->host)->resident_ns)
+		return NAN;
 	if (evaluation.missing)
 		tacho_warn(metrics->inputs.diagnostics, TACHO_WARN_METRIC, name, NULL,
 			   "metric %s has no value: %s was not counted", name, evaluation.missing);

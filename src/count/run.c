@@ -244,7 +244,8 @@ static void check_coverage(const struct count_run *run)
 		const struct tacho_counter_instance *instance = counter->instances.items;
 
 		if (counter->live.attr.inherit && counter->live.attr.enable_on_exec &&
-		    !counter->live.attr.pinned && instance->fd >= 0) {
+		    !counter->live.attr.pinned && !tacho_counter_is_for_one_kind(counter) &&
+		    instance->fd >= 0) {
 			tacho_secure_exec_check(&run->child, instance->now.enabled_ns,
 						run->diagnostics);
 			return;

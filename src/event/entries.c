@@ -79,6 +79,8 @@ static struct tacho_error *add_on(struct tacho_parser *parser, const struct tach
 	struct tacho_mask_value mask;
 	struct tacho_parsed *parsed;
 
+	if (pmu->path && tacho_pmu_is_offline(pmu))
+		return NULL;
 	TACHO_TRY(choose_mask(parser, query, entry, &mask));
 	TACHO_TRY(tacho_parser_add(parser, pmu->type, pmu, &parsed));
 	parsed->set = set;

@@ -40,9 +40,56 @@ struct tacho_error *tacho_apply_entry(struct tacho_parser *parser, const struct 
 				  tacho_apply_table_terms(parser, spec, entry->terms, parsed));
 }
 
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define CACHE(name, result)                                                                        \
+	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##name | PERF_COUNT_HW_CACHE_RESULT_##result << 16
+
+/* Before Linux 6.6, Arm's PMUs refuse a generic event that names them. They list what it means. */
+static struct tacho_error *find_native(struct tacho_parser *parser,
+				       const struct tacho_generic *generic, struct tacho_pmu *pmu,
+				       uint64_t *out)
+{
+	static const struct {
+		uint32_t type, config;
+		const char *alias;
+	} meanings[] = {
+		{ HARDWARE(CPU_CYCLES), "cpu_cycles" },
+		{ HARDWARE(CPU_CYCLES), "cycles" },
+		{ HARDWARE(INSTRUCTIONS), "inst_retired" },
+		{ HARDWARE(INSTRUCTIONS), "instructions" },
+		{ HARDWARE(CACHE_REFERENCES), "l1d_cache" },
+		{ HARDWARE(CACHE_MISSES), "l1d_cache_refill" },
+		{ HARDWARE(BRANCH_INSTRUCTIONS), "br_retired" },
+		{ HARDWARE(BRANCH_INSTRUCTIONS), "pc_write_retired" },
+		{ HARDWARE(BRANCH_MISSES), "br_mis_pred" },
+		{ HARDWARE(BUS_CYCLES), "bus_cycles" },
+		{ HARDWARE(STALLED_CYCLES_FRONTEND), "stall_frontend" },
+		{ HARDWARE(STALLED_CYCLES_BACKEND), "stall_backend" },
+		{ CACHE(L1D, ACCESS), "l1d_cache" },
+		{ CACHE(L1D, MISS), "l1d_cache_refill" },
+		{ CACHE(L1I, ACCESS), "l1i_cache" },
+		{ CACHE(L1I, MISS), "l1i_cache_refill" },
+		{ CACHE(LL, ACCESS), "ll_cache_rd" },
+		{ CACHE(LL, MISS), "ll_cache_miss_rd" },
+		{ CACHE(DTLB, ACCESS), "l1d_tlb" },
+		{ CACHE(DTLB, MISS), "l1d_tlb_refill" },
+		{ CACHE(ITLB, ACCESS), "l1i_tlb" },
+		{ CACHE(ITLB, MISS), "l1i_tlb_refill" },
+	};
+	struct tacho_catalog_event alias = { 0 };
+
+	for (size_t i = 0; !alias.name && i < TACHO_COUNT(meanings); i++)
+		if (meanings[i].type == generic->type && meanings[i].config == generic->config)
+			TACHO_TRY(tacho_pmu_alias(&parser->catalog->arena, pmu, meanings[i].alias,
+						  &alias));
+	if (alias.name && tacho_starts_with(alias.terms, "event="))
+		tacho_scan_number(alias.terms + strlen("event="), out);
+	return NULL;
+}
+
 static struct tacho_error *add_generic_on(struct tacho_parser *parser,
 					  const struct tacho_generic *generic,
-					  const struct tacho_pmu *pmu)
+					  struct tacho_pmu *pmu)
 {
 	bool raw = generic->type == PERF_TYPE_RAW;
 	struct tacho_parsed *parsed;
@@ -51,6 +98,8 @@ static struct tacho_error *add_generic_on(struct tacho_parser *parser,
 	parsed->attr.config = generic->config;
 	if (pmu && pmu->hybrid && !raw)
 		parsed->attr.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+	if (pmu && pmu->hybrid && !tacho_starts_with(pmu->name, "cpu_"))
+		TACHO_TRY(find_native(parser, generic, pmu, &parsed->native_config));
 	parsed->event.kind = generic->kind;
 	if (generic->kind != TACHO_EVENT_COUNTER) {
 		parsed->event.unit = "ns";
@@ -66,18 +115,14 @@ static struct tacho_error *add_generic_on(struct tacho_parser *parser,
 static struct tacho_error *add_generic(struct tacho_parser *parser,
 				       const struct tacho_generic *generic)
 {
-	static const char *const kinds[] = { "cpu_core", "cpu_atom", "cpu_lowpower" };
-	size_t before = parser->events.count;
-	bool on_cores = generic->type != PERF_TYPE_SOFTWARE && !parser->catalog->foreign;
+	const struct tacho_core_kinds *kinds;
 
-	for (size_t i = 0; on_cores && i < TACHO_COUNT(kinds); i++) {
-		struct tacho_pmu *pmu;
-
-		TACHO_TRY(tacho_catalog_pmu(parser->catalog, kinds[i], &pmu));
-		if (pmu && pmu->hybrid)
-			TACHO_TRY(add_generic_on(parser, generic, pmu));
-	}
-	return parser->events.count > before ? NULL : add_generic_on(parser, generic, NULL);
+	if (generic->type == PERF_TYPE_SOFTWARE)
+		return add_generic_on(parser, generic, NULL);
+	TACHO_TRY(tacho_catalog_core_kinds(parser->catalog, &kinds));
+	tacho_vec_each(kind, kinds)
+		TACHO_TRY(add_generic_on(parser, generic, *kind));
+	return kinds->count ? NULL : add_generic_on(parser, generic, NULL);
 }
 
 static struct tacho_error *add_alias(struct tacho_parser *parser, const struct tacho_spec *spec,
@@ -90,7 +135,7 @@ static struct tacho_error *add_alias(struct tacho_parser *parser, const struct t
 	if (!alias.name)
 		return NULL;
 	TACHO_TRY(tacho_pmu_describe(&parser->catalog->arena, pmu));
-	if (pmu->core && parser->catalog->foreign)
+	if ((pmu->core && parser->catalog->foreign) || tacho_pmu_is_offline(pmu))
 		return NULL;
 	TACHO_TRY(tacho_parser_add(parser, pmu->type, pmu, &parsed));
 	return tacho_apply_entry(parser, spec, &alias, parsed);
@@ -107,9 +152,15 @@ struct tacho_error *tacho_add_kernel_event(struct tacho_parser *parser,
 	if (!pmu && is_generic)
 		return add_generic(parser, &generic);
 	if (!pmu) {
+		const struct tacho_core_kinds *kinds;
+
+		TACHO_TRY(tacho_catalog_core_kinds(parser->catalog, &kinds));
+		tacho_vec_each(kind, kinds)
+			TACHO_TRY(add_alias(parser, spec, name, *kind));
 		TACHO_TRY(tacho_catalog_pmus(parser->catalog, &pmus));
 		tacho_vec_each(each, pmus)
-			TACHO_TRY(add_alias(parser, spec, name, each));
+			if (!each->hybrid)
+				TACHO_TRY(add_alias(parser, spec, name, each));
 		return NULL;
 	}
 

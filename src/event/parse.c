@@ -75,75 +75,6 @@ static struct tacho_error *parse_event(struct tacho_parser *parser)
 	return NULL;
 }
 
-/* Software events can join any group; of the others, a group holds those of one PMU. */
-static bool joins_any_group(const struct tacho_parsed *parsed)
-{
-	return parsed->pmu ? !parsed->pmu->core && !parsed->pmu->uncore
-			   : parsed->attr.type == PERF_TYPE_SOFTWARE ||
-				     parsed->attr.type == PERF_TYPE_TRACEPOINT ||
-				     parsed->attr.type == PERF_TYPE_BREAKPOINT;
-}
-
-static const char *home_of(const struct tacho_parsed *parsed)
-{
-	return parsed->pmu && (parsed->pmu->uncore || parsed->pmu->hybrid) ? parsed->pmu->name : "";
-}
-
-/* Move to the front, in their order, the events that can share a group. Returns how many. */
-static size_t gather_group(struct tacho_parsed *events, size_t count)
-{
-	const char *home = NULL;
-	size_t size = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		struct tacho_parsed member = events[i];
-
-		if (!joins_any_group(&member)) {
-			home = home ? home : home_of(&member);
-			if (strcmp(home, home_of(&member)) != 0)
-				continue;
-		}
-		memmove(events + size + 1, events + size, (i - size) * sizeof(*events));
-		events[size++] = member;
-	}
-	return size;
-}
-
-/* Give the events from `start` on the indices of the places that they have moved to. */
-static void renumber(struct tacho_parser *parser, size_t start)
-{
-	struct tacho_parsed *events = parser->events.items;
-
-	/* From the end, so that the earlier events still have their old numbers. */
-	for (size_t i = parser->events.count; i-- > start;) {
-		size_t first = start;
-
-		while (events[first].event.first_instance != events[i].event.first_instance)
-			first++;
-		events[i].event.first_instance = first;
-		events[i].event.index = i;
-	}
-}
-
-static struct tacho_error *form_groups(struct tacho_parser *parser, size_t start, const char *name,
-				       struct tacho_word modifiers)
-{
-	for (size_t leader = start, size; leader < parser->events.count; leader += size) {
-		struct tacho_parsed *members = parser->events.items + leader;
-
-		size = gather_group(members, parser->events.count - leader);
-		for (size_t i = 0; i < size; i++) {
-			members[i].event.leader = leader;
-			members[i].event.group_size = size;
-			members[i].event.group_name = *name ? name : NULL;
-			members[i].event.flags |= TACHO_EVENT_GROUPED;
-			TACHO_TRY(tacho_add_modifiers(parser, modifiers, i == 0, &members[i]));
-		}
-	}
-	renumber(parser, start);
-	return NULL;
-}
-
 static struct tacho_error *parse_group(struct tacho_parser *parser)
 {
 	size_t start = parser->events.count;
@@ -164,7 +95,7 @@ static struct tacho_error *parse_group(struct tacho_parser *parser)
 					   "the group's closing '}' is missing");
 	if (tacho_lex_take(parser, ':'))
 		TACHO_TRY(tacho_lex_word(parser, ",", &modifiers));
-	return form_groups(parser, start, name.text, modifiers);
+	return tacho_form_groups(parser, start, name.text, modifiers);
 }
 
 static struct tacho_error *parse_list(struct tacho_parser *parser)
@@ -214,5 +145,7 @@ struct tacho_error *tacho_event_parse(struct tacho_catalog *catalog, const char 
 	TACHO_LOCAL(tacho_parser)
 	parser = { .catalog = own ? own : catalog, .text = text, .flags = flags };
 	TACHO_TRY(parse_list(&parser));
+	if (flags & TACHO_PARSE_SLOTS)
+		TACHO_TRY(tacho_group_shares(&parser));
 	return deliver(&parser, &ops, state);
 }

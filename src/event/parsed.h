@@ -6,6 +6,10 @@
 
 /** A flag for the parser: also give the events that have a `driver_shortage`. */
 #define TACHO_PARSE_DRIVERLESS (1U << 31)
+/** Another: put Intel's top-down shares in groups that `slots` leads, adding it if need be. */
+#define TACHO_PARSE_SLOTS (1U << 30)
+
+#define TACHO_INTEL_SLOTS 0x400
 
 struct tacho_parsed {
 	struct tacho_event event;
@@ -17,7 +21,28 @@ struct tacho_parsed {
 	const char *driver_shortage;		 /* why Linux cannot count it */
 	uint64_t mask;				 /* the unit mask that was chosen for `entry` */
 	uint64_t field_bits[TACHO_CONFIG_WORDS]; /* what named fields have set */
+	/** The PMU's own code for a generic event, for kernels that cannot be told its PMU; or 0.
+	 */
+	uint64_t native_config;
 };
+
+static inline bool tacho_parsed_is_on_big_x86(const struct tacho_parsed *parsed)
+{
+	return parsed->pmu && tacho_starts_with(parsed->pmu->name, "cpu") &&
+	       parsed->attr.type == PERF_TYPE_RAW;
+}
+
+/** From Ice Lake on, Intel's `slots` and its top-down shares are masks of event 0. */
+static inline bool tacho_parsed_is_slots(const struct tacho_parsed *parsed)
+{
+	return tacho_parsed_is_on_big_x86(parsed) && parsed->attr.config == TACHO_INTEL_SLOTS;
+}
+
+static inline bool tacho_parsed_is_share(const struct tacho_parsed *parsed)
+{
+	return tacho_parsed_is_on_big_x86(parsed) &&
+	       (parsed->attr.config & ~UINT64_C(0x700)) == 0x8000;
+}
 
 /** What lies behind an event from the parser or from a list. */
 static inline const struct tacho_parsed *tacho_event_parsed(const struct tacho_event *event)

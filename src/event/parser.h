@@ -103,6 +103,16 @@ TACHO_MUST_CHECK struct tacho_error *tacho_add_modifiers(const struct tacho_pars
 							 struct tacho_word modifiers, bool leader,
 							 struct tacho_parsed *parsed);
 
+/* groups.c */
+
+/** Make groups of the events from `start` on: one for each PMU that needs its own. */
+TACHO_MUST_CHECK struct tacho_error *tacho_form_groups(struct tacho_parser *parser, size_t start,
+						       const char *name,
+						       struct tacho_word modifiers);
+
+/** What TACHO_PARSE_SLOTS does. */
+TACHO_MUST_CHECK struct tacho_error *tacho_group_shares(struct tacho_parser *parser);
+
 /* terms.c */
 
 /** Whether a term of this name means the same on every PMU. */

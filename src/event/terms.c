@@ -162,8 +162,9 @@ struct tacho_error *tacho_apply_term(struct tacho_parser *parser, struct tacho_p
 		return tacho_error_new(TACHO_ERR_INVALID, "write it in decimal, or with 0x",
 				       "'%s' takes a number of at most 64 bits, not '%s'", name,
 				       value);
+	/* The latency that mem-loads comes with is a threshold to replace, not bits to add to. */
 	if (!common)
-		return tacho_set_field(parsed, name, number, false);
+		return tacho_set_field(parsed, name, number, strcmp(name, "ldlat") == 0);
 
 	switch (common->kind) {
 	case WHOLE_WORD:

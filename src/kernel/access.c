@@ -116,10 +116,14 @@ struct tacho_error *tacho_access_check_paranoia(enum tacho_paranoia needed)
 struct tacho_error *tacho_access_check_pmu(void)
 {
 	/* A CPU's own PMU is called "cpu", or lists the CPUs that it serves. */
+	const char *sysfs = secure_getenv("SYSFS_PATH");
+	char pattern[PATH_MAX];
 	glob_t found;
-	int missing = glob("/sys/bus/event_source/devices/{cpu,cpum_cf,*/cpus}",
-			   GLOB_BRACE | GLOB_NOSORT, NULL, &found);
 
+	snprintf(pattern, sizeof(pattern), "%s/bus/event_source/devices/{cpu,cpum_cf,*/cpus}",
+		 sysfs && *sysfs ? sysfs : "/sys");
+
+	const int missing = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found);
 	globfree(&found);
 	if (!missing)
 		return NULL;

@@ -95,21 +95,44 @@ static bool is_cycles(const struct perf_event_attr *attr)
 	       (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
 }
 
+/* An event that a PMU refuses only for its form, and that counts the same in another. */
+static int open_reworded(struct tacho_live_event *event, struct tacho_event_scope scope)
+{
+	struct tacho_live_event other = *event;
+	int result = open_leniently(event, scope);
+
+	if (result == -ENOENT && other.native_config) {
+		other.attr.type = (uint32_t)(other.attr.config >> PERF_PMU_TYPE_SHIFT);
+		other.attr.config = other.native_config;
+		other.native_config = 0;
+	} else if (result == -EOPNOTSUPP && !other.attr.exclude_guest && !other.attr.exclude_host) {
+		other.attr.exclude_guest = 1; /* Apple's PMU cannot count in guests */
+	} else {
+		return result;
+	}
+
+	const int second = other.attr.exclude_guest ? open_leniently(&other, scope)
+						    : open_reworded(&other, scope);
+	if (second >= 0)
+		*event = other;
+	return second >= 0 ? second : result;
+}
+
 static int open_with_fallbacks(struct tacho_live_event *event, struct tacho_event_scope scope)
 {
 	struct perf_event_attr *attr = &event->attr;
-	int result = open_leniently(event, scope);
+	int result = open_reworded(event, scope);
 
 	if (is_denied(result) && may_leave_kernel_out(attr, scope)) {
 		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 		event->user_only = true;
-		result = open_leniently(event, scope);
+		result = open_reworded(event, scope);
 	}
 	/* Linux 7.3 takes kernel frames for a privilege, even of an event that cannot have any. */
 	if (is_denied(result) && attr->exclude_kernel &&
 	    attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_kernel) {
 		attr->exclude_callchain_kernel = 1;
-		result = open_leniently(event, scope);
+		result = open_reworded(event, scope);
 	}
 	if ((is_absent(result) || result == -EOPNOTSUPP) && event->or_clock && is_cycles(attr)) {
 		attr->type = PERF_TYPE_SOFTWARE;
@@ -209,6 +232,8 @@ static struct tacho_error *explain(const struct perf_event_attr *attr,
 		  "stop the other profiler, or leave out the modifier :e" },
 		{ EOVERFLOW, "the stack depth is above kernel.perf_event_max_stack",
 		  "ask for fewer frames, or raise that limit with sysctl" },
+		{ ENODATA, "on this CPU it needs mem-loads-aux before it in a group",
+		  "use 'tacho mem record'" },
 		{ E2BIG, "it needs a newer kernel, or a smaller group", NULL },
 	};
 
@@ -301,8 +326,9 @@ struct tacho_error *tacho_live_event_open(struct tacho_live_event *event,
 		return tacho_error_within(explain(&tried.attr, scope, fd), "cannot open %s",
 					  event->name);
 	if (!event->opened)
-		TACHO_TRY(
-			announce(&tried, tried.attr.type != event->attr.type, names, diagnostics));
+		TACHO_TRY(announce(&tried,
+				   tacho_attr_is_clock(&tried.attr) && is_cycles(&event->attr),
+				   names, diagnostics));
 	*event = tried;
 	event->opened = true;
 	*out_fd = fd;

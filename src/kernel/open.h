@@ -12,9 +12,10 @@
 struct tacho_live_event {
 	struct perf_event_attr attr;
 	const char *name;
-	bool most_precise; /* try precise_ip from 3 down */
-	bool or_clock;	   /* without a PMU, cycles may become cpu-clock */
-	bool by_default;   /* the user did not ask for it, so that fallback needs no remedy */
+	bool most_precise;	/* try precise_ip from 3 down */
+	bool or_clock;		/* without a PMU, cycles may become cpu-clock */
+	bool by_default;	/* the user did not ask for it, so that fallback needs no remedy */
+	uint64_t native_config; /* see struct tacho_parsed */
 	/* Results: */
 	bool opened;	/* somewhere; there are no more fallbacks after that */
 	bool user_only; /* the kernel was left out, for lack of permission */

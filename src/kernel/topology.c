@@ -256,16 +256,6 @@ static double has_persistent_memory(const tacho_topology *topology __attribute__
 	return access("/sys/firmware/acpi/tables/NFIT", F_OK) == 0;
 }
 
-static double count_slots(const tacho_topology *topology __attribute__((unused)))
-{
-	char path[128], slots[16];
-
-	if (!find_path("/sys/bus/event_source/devices/*/caps/slots", path, sizeof(path)) ||
-	    !tacho_file_line(slots, sizeof(slots), "%s", path) || strtod(slots, NULL) == 0)
-		return NAN;
-	return strtod(slots, NULL);
-}
-
 /* Timed, because many CPUs and most virtual machines do not state it. */
 static double tsc_hz(const tacho_topology *topology __attribute__((unused)))
 {
@@ -291,8 +281,7 @@ struct tacho_error *tacho_topology_constant(const tacho_topology *topology, cons
 		{ "num_packages", count_packages },    { "num_dies", count_dies },
 		{ "num_cores", count_cores },	       { "num_cpus", count_cpus },
 		{ "num_cpus_online", count_online },   { "smt_on", has_smt },
-		{ "has_pmem", has_persistent_memory }, { "slots", count_slots },
-		{ "system_tsc_freq", tsc_hz },
+		{ "has_pmem", has_persistent_memory }, { "system_tsc_freq", tsc_hz },
 	};
 	struct tacho_suggest suggest = { .wanted = name };
 

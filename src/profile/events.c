@@ -23,13 +23,19 @@ static bool is_wall_recording(const struct tacho_recording *recording)
 	return false;
 }
 
+bool tacho_event_name_has_core_kind(const char *name)
+{
+	return strchr(name, '/') != strrchr(name, '/') &&
+	       (tacho_starts_with(name, "cpu_") || tacho_starts_with(name, "armv") ||
+		tacho_starts_with(name, "apple_"));
+}
+
 /* "cpu_atom/cycles/u" and "cpu_core/cycles:u/" are both "cycles:u". False for any other form. */
 static bool add_hybrid_name(const char *name, struct tacho_text *out)
 {
 	const char *first = strchr(name, '/'), *last = strrchr(name, '/');
 
-	if (first == last || !(tacho_starts_with(name, "cpu_") || tacho_starts_with(name, "armv") ||
-			       tacho_starts_with(name, "apple_")))
+	if (!tacho_event_name_has_core_kind(name))
 		return false;
 	tacho_text_append(out, first + 1, (size_t)(last - first - 1));
 	if (last[1])

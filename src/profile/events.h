@@ -15,6 +15,9 @@ struct tacho_event_links {
 	size_t count, capacity;
 };
 
+/** Whether it is like cpu_atom/cycles/, which `merge_hybrid` makes cycles. */
+bool tacho_event_name_has_core_kind(const char *name);
+
 /** Link the events that `links` lacks so far, adding to the profile those that match none. */
 TACHO_MUST_CHECK struct tacho_error *tacho_link_events(struct tacho_profile *profile,
 						       const struct tacho_recording *recording,

@@ -114,6 +114,8 @@ TEST(time_on_another_kind_of_core_is_not_scaled_up)
 					{ .instances = { &instances[1], 1, 1 } } };
 	const struct tacho_counts counts = { .counters = { peer, 2, 2 } };
 
+	peer[0].live.attr.config = UINT64_C(4) << PERF_PMU_TYPE_SHIFT;
+	peer[1].live.attr.config = UINT64_C(10) << PERF_PMU_TYPE_SHIFT;
 	assert_int_equal(tacho_reading_scaled(tacho_counter_reading(&counts, &peer[0], 0, false)),
 			 600);
 	assert_int_equal(tacho_reading_scaled(tacho_counter_reading(&counts, &peer[1], 0, false)),

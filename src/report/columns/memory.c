@@ -61,15 +61,37 @@ static void add_address(uint64_t address, struct tacho_text *out)
 	tacho_text_hex(out, address, 16, '0');
 }
 
+/* The part of .bss past its file's last page is an anonymous mapping, just after the file's. */
+static const struct tacho_symbol *find_in_bss(const struct tacho_view *view, uint64_t address,
+					      struct tacho_location *out)
+{
+	const struct tacho_map *own = tacho_maps_find(view->user, address);
+	const struct tacho_map *before = own ? tacho_maps_find(view->user, own->start - 1) : NULL;
+
+	if (!before || own->image->spec.kind != TACHO_IMAGE_OTHER ||
+	    before->image->spec.kind != TACHO_IMAGE_ELF)
+		return NULL;
+
+	const struct tacho_symbol *symbol =
+		tacho_image_symbol(before->image, address - before->bias);
+	if (!symbol || symbol->sizeless || symbol->is_function)
+		return NULL;
+	out->image = before->image;
+	out->offset = address - before->bias;
+	return symbol;
+}
+
 /* A variable is one row in every process that has it; memory without a name goes by address. */
 static void add_data(const struct tacho_sample_context *sample_ctx, uint64_t address,
 		     struct tacho_text *out)
 {
-	const struct tacho_location location = tacho_location_anywhere(
+	struct tacho_location location = tacho_location_anywhere(
 		sample_ctx->view, address, sample_ctx->sample->record->time_ns);
 	const struct tacho_symbol *symbol =
 		location.image ? tacho_image_symbol(location.image, location.offset) : NULL;
 
+	if (!symbol)
+		symbol = find_in_bss(sample_ctx->view, address, &location);
 	add_level(sample_ctx, out);
 	if (!symbol) {
 		add_address(address, out);

@@ -94,7 +94,7 @@ def once_each(attrs):
             "intel",
             "cpu/event=0x3c/,cpu/event=0xc0,umask=1,cmask=10,inv/u,cpu/event=14,edge,any/k,"
             "cpu/event=0xb7,umask=1,offcore_rsp=0x10001/,cpu/config=0x1200,event=0x34/,cpu/r1a8/,"
-            "cpu/mem-loads/,cpu/MEM-LOADS,ldlat=48/u,slots,cpu/slots,cmask=1/,"
+            "cpu/mem-loads/,cpu/MEM-LOADS,ldlat=51/u,slots,cpu/slots,cmask=1/,"
             "cpu/event=slots,inv/",
         ),
         ("intel", "uncore_imc_1/event=1/,uncore_imc/event=2/,imc/event=3,thresh=1/,cas_count_read"),
