@@ -199,6 +199,7 @@ static const struct perf_only {
 	  "'tacho script' shows the priorities of each switch" },
 	{ "mem,mem report", "-D --dump-raw-samples",
 	  "use 'tacho script -F pid,tid,ip,addr,weight,data_src,sym'" },
+	{ "mem", "-U --hide-unresolved -x --field-separator", "put it after 'report'" },
 	{ "mem,mem report", "-T --type-profile", "use -s symbol_daddr, which names variables" },
 
 	{ "lock", "report", "use 'tacho lock contention -l'" },
