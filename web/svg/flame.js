@@ -86,7 +86,8 @@ class Graph {
 		showMatches();
 	}
 
-	/** The cursor is the graph's one stop for Tab. @param {Box | null | undefined} box */
+	/** The cursor is the graph's one stop for Tab.
+	 * @param {Box | null | undefined} box */
 	moveTo(box) {
 		if (!box)
 			return;
@@ -138,7 +139,8 @@ class Graph {
 			box.group.classList.toggle("found", this.found.has(box));
 	}
 
-	/** How much of a box has a match at or below it. @param {Box} whole */
+	/** How much of a box has a match at or below it.
+	 * @param {Box} whole */
 	matchedShare(whole) {
 		let width = 0, last = null;
 		for (const box of this.found) {

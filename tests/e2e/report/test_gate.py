@@ -111,7 +111,8 @@ def test_runs_are_gated(comparer, touch, pages, status, verdict):
 
 def test_stat_gates_the_times_unless_events_are_named():
     def gated(*args):
-        done = tacho("stat", "-j", "-r", 2, "--fail-above", "1e6%", *args, "--compare", "true", "true")
+        done = tacho("stat", "-j", "-r", 2, "--fail-above", "1e6%", *args,
+                     "--compare", "true", "true")
         return [row["event"].split(":")[0] for row in json_lines(done.stderr) if row.get("gate")]
 
     assert gated() == ["task-clock", "elapsed"]
@@ -120,7 +121,8 @@ def test_stat_gates_the_times_unless_events_are_named():
 
 
 def test_an_event_that_is_not_counted_does_not_pass():
-    done = tacho("stat", *GATE, "-e", "software/config=999/u", "--compare", "true", "true", status=1)
+    done = tacho("stat", *GATE, "-e", "software/config=999/u", "--compare", "true", "true",
+                 status=1)
     assert "was not counted" in done.stderr
 
 
@@ -158,7 +160,7 @@ def test_run_names_the_function_that_changed_in_a_renamed_program(touch):
     commands = touch(500, 500), "./renamed 500 700"
     found = comparison(*COMPARERS[1][1:], "--compare", *commands)
     assert found["real"] and found["runs"] == 10
-    assert [(f["name"], f["after"] - f["before"]) for f in found["functions"]] == [("changing", 200)]
+    assert {f["name"]: f["after"] - f["before"] for f in found["functions"]} == {"changing": 200}
     text = tacho(*COMPARERS[1], "-r", 4, "--compare", *commands[::-1]).stderr
     assert "The change is real, in 4 runs of each" in text
     assert re.search(r"\n +700 +500 +-200 \+- [\d.]+  changing in renamed\n", text)
