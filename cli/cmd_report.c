@@ -345,6 +345,7 @@ const struct cli_command cli_command_report = {
 	.examples = "  tacho report\n"
 		    "  tacho report --stdio\n"
 		    "  tacho report -s dso,srcline --no-children -g none\n"
+		    "  tacho report --own-code\n"
 		    "  tacho report --critical-path\n"
 		    "  tacho report --latency -s parallelism,symbol\n"
 		    "  tacho report -F sample,symbol --comms postgres --json\n"

@@ -1,6 +1,7 @@
 #include "analysis/call_site.h"
 
 #include "binary/jit/runtime_image.h"
+#include "profile/own_code/origin.h"
 #include "profile/stack_table.h"
 #include "stream/lock_waits.h"
 
@@ -33,23 +34,18 @@ static bool has_language(const struct call_stack *stack, size_t at)
 
 static bool is_in_library(const struct call_stack *stack, size_t at)
 {
-	static const char *const starts[] = {
-		"<frozen ", "node:", "java/", "javax/", "jdk/", "sun/"
-	};
-	static const char *const parts[] = { "/lib/python3", "/node_modules/" };
 	const struct tacho_function *function = function_at(stack, at);
 
 	if (!has_language(stack, at))
 		return kind_at(stack, at) == TACHO_SITE_LIBRARY;
 
 	const char *file = tacho_runtime_image_file(function->image, function->offset);
-	for (size_t i = 0; file && i < TACHO_COUNT(starts); i++)
-		if (tacho_starts_with(file, starts[i]))
-			return true;
-	for (size_t i = 0; file && i < TACHO_COUNT(parts); i++)
-		if (strstr(file, parts[i]))
-			return true;
-	return !file;
+	if (!file)
+		return true;
+	if (function->image->spec.language == TACHO_LANGUAGE_JAVA)
+		return tacho_origin_of_java(file).kind;
+	/* That may be all the program of python -c. */
+	return strcmp(file, "<string>") != 0 && tacho_origin_of_source(file).kind;
 }
 
 /* The stack starts in user space. */

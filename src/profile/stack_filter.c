@@ -226,7 +226,7 @@ static void warn_of_no_own_code(const struct stack_rewriter *rewriter,
 				? "record with --call-graph dwarf, so that their callers are known"
 			: profile->opts.stack_filter.own_pattern
 				? "the pattern is tried on the names of functions, and the paths of their sources and images"
-				: "say what is yours with --own-code=PATTERN; to find your code where it is inlined into a library's, build with -g",
+				: "build with -g (in Cargo, debug = 1) to find it where it is inlined into a library's; or say what is yours with --own-code=PATTERN",
 			"%.1f%% of samples have no frame of your own code%s", 100 * share,
 			stackless ? ", and no stack" : "");
 }

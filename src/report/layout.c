@@ -545,6 +545,7 @@ static void add_needs(struct tacho_layout *layout)
 	if (*needs & TACHO_NEED_STACK && *needs & TACHO_NEED_SYMBOL && opts->inlines != TACHO_NO)
 		*needs |= TACHO_NEED_INLINE;
 	opts->profile.stack_filter.no_inline = opts->inlines == TACHO_NO;
+	opts->by_extent |= opts->profile.stack_filter.own_code;
 	*needs |= opts->has_socket ? TACHO_NEED_CPU : 0;
 	*needs |= opts->symbol_part ? TACHO_NEED_SYMBOL : 0;
 	if (!opts->verbose && !opts->profile.slot_count && !opts->keep_offsets)

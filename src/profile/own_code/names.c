@@ -168,6 +168,7 @@ static struct tacho_origin origin_of_impl(const char *name, const struct tacho_s
 	struct tacho_origin found = runtime;
 	unsigned depth = 0;
 
+	name += strspn(name, "<") - 1;
 	for (const char *at = name; *at && (depth || at == name); at++) {
 		const size_t length = strspn(at, IDENTIFIER);
 
@@ -176,11 +177,9 @@ static struct tacho_origin origin_of_impl(const char *name, const struct tacho_s
 
 			found = origin.kind < found.kind ? origin : found;
 		}
-		depth += *at == '<' && at[1] != '<';
+		depth += *at == '<';
 		depth -= *at == '>' && at[-1] != '-';
 		at += length ? length - 1 : 0;
-		if (at == name && !depth)
-			return origin_of_impl(name + 1, crates);
 	}
 	return found;
 }

@@ -184,7 +184,8 @@ static bool is_launcher(const char *name, const char *file)
 {
 	const char *base = basename(file);
 
-	return strcmp(name, "<module>") == 0 && !tacho_ends_with(base, ".py") && base - file >= 5 &&
+	return (strcmp(name, "<module>") == 0 || tacho_ends_with(name, "load_entry_point")) &&
+	       !tacho_ends_with(base, ".py") && base - file >= 5 &&
 	       tacho_starts_with(base - 5, "/bin/");
 }
 

@@ -61,6 +61,21 @@ def test_shares_are_right_and_it_ends_with_its_target(program):
     assert os.listdir() == []
 
 
+def test_stack_filters_hold_at_every_refresh(target):
+    with started(TACHO, *top(target, "-n", "--own-code=^main$"), text=True) as watcher:
+        tables = list(islice(filter(None, refreshes(watcher)), 3))
+    assert [list(table) for table in tables] == [["main"]] * 3
+
+
+def test_own_code_is_switched_while_it_runs(target):
+    with Terminal(*top(target, "--own-code=^main$")) as terminal:
+        terminal.shows(r"100.00% .*\] main", without="early")
+        terminal.press("O").shows(r"\] early")
+        target.stdin.write(b"\n")
+        terminal.shows(r"\] late")
+        terminal.press("O").shows(r"own code\n.*\n.*\] main", without="early|late")
+
+
 def test_history_fades_by_an_eighth_until_nothing_is_left(target):
     with started(TACHO, *top(target, "-n", "-F", "8000"), text=True) as watcher:
         tables = refreshes(watcher)

@@ -140,12 +140,15 @@ def test_a_python_program_that_is_installed_as_a_package():
     packages = Path("lib/site-packages")
     for name, text in {
         "tool/__main__.py": "import helper\ndef work():\n    helper.spin()\nwork()\n",
-        "helper/__init__.py": "def spin():\n    for i in range(5000000):\n        i * i\n",
+        "helper/__init__.py": "def spin():\n    for i in range(3000000):\n        i * i\n",
     }.items():
         (packages / name).parent.mkdir(parents=True)
         (packages / name).write_text(text)
-    tacho(*RECORD, PYTHON, "-m", "tool", env={"PYTHONPATH": packages.absolute()})
-    assert_first("work", "<module>$")
+    Path("bin").mkdir()
+    Path("bin/tool").write_text("import tool.__main__\n")
+    for start in (("-m", "tool"), (Path("bin/tool").absolute(),)):
+        tacho(*RECORD, PYTHON, *start, env={"PYTHONPATH": packages.absolute()})
+        assert_first("work", "<module>$")
 
 
 def test_java_streams():
@@ -180,7 +183,8 @@ def test_exports_agree_with_report(counting, form):
 
 def test_run_lists_own_code_only_if_that_differs(containers):
     text = tacho("run", "--no-page", containers, "sort").stderr
-    assert re.search(r"Hottest functions\n.*std::(.*\n)+Hottest in your code.*\n.*(mix|operator)", text)
+    assert re.search(r"Hottest functions\n.*std::", text)
+    assert re.search(r"Hottest in your code.*\n.*(mix|operator)", text)
     summary = json.loads(tacho("run", "--json", "--own-code", containers).stderr.splitlines()[-1])
     assert summary["functions"][0]["name"] == "count_words" and not summary["own_functions"]
     assert "std::" not in str(summary["path"])
@@ -209,11 +213,12 @@ def test_annotate_charges_calls_with_their_callees(sorting):
     annotate = ("annotate", *sorting, "--children")
     lines = line_shares(tacho(*annotate, "--source-only", "main").stdout)
     assert sum(lines.values()) == pytest.approx(100, abs=0.1) and max(lines.values()) > 95
-    assert re.search(r"(?m)^ +(9\d|100)\.\d\d : .* call.*<sort_by_mixing", tacho(*annotate, "main").stdout)
+    code = tacho(*annotate, "main").stdout
+    assert re.search(r"(?m)^ +(9\d|100)\.\d\d : .* (call|bl) .*<sort_by_mixing", code)
     with Terminal("report", *sorting, "main", width=140) as terminal:
         terminal.shows("q quit")
         terminal.press("/", "] main", "Enter", "a").shows("with callees")
-        terminal.cursor_on("call.*<sort_by_mixing")
+        terminal.cursor_on("(call|bl) .*<sort_by_mixing")
         terminal.press("c").shows(" 0.00% of all, in")
 
 

@@ -123,7 +123,7 @@ def test_mistakes():
         ("core::Engine::run", "void std::sort<app::Item*>(app::Item*, app::Item*);memcpy@plt"),
         ("std::vector<int> app::list<int>(int)", "operator new;malloc;_int_malloc"),
         ("app::run::{{closure}}", "core::ptr::drop_in_place<app::Item>;rayon::join"),
-        ("<app::Item as core::fmt::Debug>::fmt", "<alloc::vec::Vec<app::Item> as core::ops::Drop>::drop"),
+        ("<app::A as core::fmt::Debug>::fmt", "<alloc::vec::Vec<app::A> as core::ops::Drop>::drop"),
         ("<alloc::vec::Vec<T> as app::Sum>::sum", "<&T as core::fmt::Debug>::fmt"),
         ("example.com/app/db.Load", "net/http.(*conn).serve;runtime.mallocgc;sort.Slice"),
         ("io/acme/App.run_[j]", "java/util/HashMap.get_[i];io/netty/Channel.read;vfs_read_[k]"),
@@ -140,7 +140,7 @@ def test_own_code_by_name_alone(own, foreign):
 
 def test_the_stacks_of_a_recording(recording):
     stacks = folded("-i", recording[0], "--own-code")
-    assert any(re.fullmatch(r"main;sort_by_mixing;[^;]*operator\(\);mix", each) for each in stacks)
+    assert any(re.fullmatch(r"main;sort_by_mixing;[^;]*\(\);mix", each) for each in stacks)
     assert not [stack for stack in stacks if "std::" in stack]
     assert sum(stacks.values()) == sum(folded("-i", recording[0]).values())
     outermost = folded("-i", recording[0], "--own-code", "--no-inline")

@@ -10,7 +10,8 @@ __attribute__((noinline)) static size_t count_words(unsigned words)
 	std::map<std::string, unsigned> counts;
 
 	for (unsigned i = 0; i < words; i++)
-		counts["a word too long for the string itself " + std::to_string(i * 7919 % 50021)]++;
+		counts["a word too long for the string itself " +
+		       std::to_string(i * 7919 % 50021)]++;
 	return counts.size();
 }
 
