@@ -11,7 +11,7 @@
 
 struct module_facts {
 	bool is_foreign, is_chosen; /* as a whole; by the pattern */
-	bool has_own_source, has_own_code, has_read_crates;
+	bool main_has_lines, has_own_code, has_read_crates;
 	struct tacho_strings crates;
 	struct tacho_string go_root; /* with its "src/"; "" or "./" after -trimpath */
 	uint32_t program;	     /* the package that is the program, plus 1 */
@@ -205,12 +205,12 @@ static struct tacho_origin origin_without_file(struct owner_search *search,
 
 	if (!function->name)
 		return function->image && function->image->spec.kind == TACHO_IMAGE_ELF &&
-				       !module->has_own_source
+				       !module->main_has_lines
 			       ? (struct tacho_origin){ 0 }
 			       : foreign;
-	/* The user's files were compiled with -g, so this is from a static library. */
+	/* The program was compiled with -g, so this is from a static library. */
 	if ((function->image && function->image->spec.language) || function->is_mark ||
-	    (module->has_own_source && !function->inlined && strcmp(function->name, "main") != 0))
+	    (module->main_has_lines && !function->inlined && strcmp(function->name, "main") != 0))
 		return foreign;
 	if (!module->has_read_crates && function->symbol &&
 	    tacho_is_rust_symbol(function->symbol->linker_name)) {
@@ -289,6 +289,14 @@ static struct ownership judge_once(struct owner_search *search, uint32_t functio
 
 /* Frames. */
 
+static bool may_start_program(const struct tacho_function *function)
+{
+	return function->image->spec.language ||
+	       (function->name &&
+		(strcmp(function->name, "main") == 0 || tacho_ends_with(function->name, "::main") ||
+		 tacho_starts_with(function->name, "main.")));
+}
+
 /* Go's own table gives the innermost line, and not the inlined calls that lead to it. */
 static const char *file_of_go_function(struct owner_search *search,
 				       const struct tacho_function *function)
@@ -321,6 +329,7 @@ static void judge_by_source(struct owner_search *search)
 
 	for (uint32_t id = 0; id < profile->frames.count; id++) {
 		const struct tacho_profile_frame *frame = &profile->frames.items[id];
+		const struct tacho_function *function = tacho_profile_function(profile, id);
 		const char *file = file_of(search, frame);
 		struct ownership *best = &search->functions[frame->function];
 
@@ -330,8 +339,8 @@ static void judge_by_source(struct owner_search *search)
 		if (!best->is_known || search->frames[id].kind < best->kind ||
 		    search->frames[id].is_chosen > best->is_chosen)
 			*best = search->frames[id];
-		search->modules[tacho_profile_function(profile, id)->module].has_own_source |=
-			!search->frames[id].kind;
+		if (!search->frames[id].kind && may_start_program(function))
+			search->modules[function->module].main_has_lines = true;
 	}
 }
 
@@ -379,14 +388,6 @@ static void find_kernel_by_name(struct owner_search *search)
 }
 
 /* A program that was installed as a package. */
-
-static bool may_start_program(const struct tacho_function *function)
-{
-	return function->image->spec.language ||
-	       (function->name &&
-		(strcmp(function->name, "main") == 0 || tacho_ends_with(function->name, "::main") ||
-		 tacho_starts_with(function->name, "main.")));
-}
 
 /* The outermost frame of a package, in an image that has no own code; or TACHO_NO_ID. */
 static uint32_t find_start(const struct owner_search *search, const struct tacho_entry *entry)
