@@ -171,6 +171,9 @@ FUZZ_TARGET(folded)
 
 	tacho_folded_is_likely((const char *)data, size, size % 2);
 	if (fuzz_ok(tacho_input_open_fd(file.fd, "the input", &input)) &&
-	    input->format == TACHO_INPUT_TEXT && fuzz_ok(tacho_profile_read_folded(profile, input)))
+	    input->format == TACHO_INPUT_TEXT &&
+	    fuzz_ok(tacho_profile_read_folded(profile, input))) {
 		tacho_profile_diagnose(profile);
+		fuzz_ok(tacho_profile_show_own_code(profile, true, &profile->diagnostics));
+	}
 }
