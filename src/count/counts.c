@@ -112,6 +112,52 @@ struct tacho_error *tacho_counts_parse(struct tacho_counts *counts, struct tacho
 	return NULL;
 }
 
+static bool counts_threads_on_one_kind(const struct tacho_counter *counter)
+{
+	return tacho_counter_is_for_one_kind(counter) && !counter->unsupported &&
+	       counter->instances.count && counter->instances.items[0].cpu < 0;
+}
+
+static bool has_working_peers(const struct tacho_counts *counts,
+			      const struct tacho_counter *counter)
+{
+	const struct tacho_counter *peer = &counts->counters.items[counter->first_peer];
+	size_t working = !peer->unsupported;
+
+	while (peer->next_peer) {
+		peer = &counts->counters.items[peer->next_peer];
+		working += !peer->unsupported;
+	}
+	return working == counts->core_kinds;
+}
+
+/* If no counter has to wait, and each has peers, their running times add up to the whole. */
+static bool needs_residency(const struct tacho_counts *counts)
+{
+	size_t events = 0;
+
+	tacho_vec_each(counter, &counts->counters) {
+		if (!counts_threads_on_one_kind(counter))
+			continue;
+		if (!has_working_peers(counts, counter))
+			return true;
+		events += counter->first_peer == counter->event->index;
+	}
+	return events > TACHO_FREE_COUNTERS;
+}
+
+struct tacho_error *tacho_counts_time_kinds(struct tacho_counts *counts, bool inherit, bool on_exec)
+{
+	if (!needs_residency(counts))
+		return NULL;
+	tacho_vec_each(counter, &counts->counters)
+		if (counts_threads_on_one_kind(counter))
+			TACHO_TRY(tacho_residency_add_kind(&counts->residency, counter->event->pmu,
+							   counter->event->cpus));
+	return tacho_residency_open(&counts->residency, counts->threads.items,
+				    counts->threads.count, inherit, on_exec);
+}
+
 void tacho_counts_mark(struct tacho_counts *counts)
 {
 	tacho_vec_each(counter, &counts->counters)

@@ -80,6 +80,10 @@ TACHO_MUST_CHECK struct tacho_error *tacho_counts_add_details(struct tacho_count
 /** Close the descriptors and forget the readings. The counters can be opened again. */
 void tacho_counts_close(struct tacho_counts *counts);
 
+/** Open the residency of open counts, unless the counters themselves tell those times. */
+TACHO_MUST_CHECK struct tacho_error *tacho_counts_time_kinds(struct tacho_counts *counts,
+							     bool inherit, bool on_exec);
+
 /** Begin a new span at the latest readings. */
 void tacho_counts_mark(struct tacho_counts *counts);
 

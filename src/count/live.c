@@ -329,8 +329,8 @@ static struct tacho_error *open_all(struct tacho_counts *counts, const struct ta
 			TACHO_TRY(open_counter(&opener, counter, &leader));
 	}
 	return flags & TACHO_OPEN_RESIDENCY
-		       ? tacho_residency_open(counts, flags & TACHO_OPEN_INHERIT,
-					      flags & TACHO_OPEN_ON_EXEC)
+		       ? tacho_counts_time_kinds(counts, flags & TACHO_OPEN_INHERIT,
+						 flags & TACHO_OPEN_ON_EXEC)
 		       : NULL;
 }
 

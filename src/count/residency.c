@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/ids.h"
-#include "count/counts.h"
+#include "kernel/open.h"
 
 void tacho_residency_fini(struct tacho_residency *residency)
 {
@@ -14,95 +14,46 @@ void tacho_residency_fini(struct tacho_residency *residency)
 	residency->per_thread = 0;
 }
 
-static bool counts_threads_on_one_kind(const struct tacho_counter *counter)
+struct tacho_error *tacho_residency_add_kind(struct tacho_residency *residency, const char *pmu,
+					     const char *cpu_list)
 {
-	return tacho_counter_is_for_one_kind(counter) && !counter->unsupported &&
-	       counter->instances.count && counter->instances.items[0].cpu < 0;
-}
+	TACHO_AUTOFREE tacho_ids cpus = { 0 };
 
-static bool has_working_peers(const struct tacho_counts *counts,
-			      const struct tacho_counter *counter)
-{
-	const struct tacho_counter *peer = &counts->counters.items[counter->first_peer];
-	size_t working = !peer->unsupported;
-
-	while (peer->next_peer) {
-		peer = &counts->counters.items[peer->next_peer];
-		working += !peer->unsupported;
-	}
-	return working == counts->core_kinds;
-}
-
-/* If no counter has to wait, and each has peers, their running times add up to the whole. */
-static bool is_needed(const struct tacho_counts *counts)
-{
-	size_t events = 0;
-
-	tacho_vec_each(counter, &counts->counters) {
-		if (!counts_threads_on_one_kind(counter))
-			continue;
-		if (!has_working_peers(counts, counter))
-			return true;
-		events += counter->first_peer == counter->event->index;
-	}
-	return events > TACHO_FREE_COUNTERS;
-}
-
-static bool has_timers(const struct tacho_residency *residency, const char *pmu)
-{
 	tacho_vec_each(timer, &residency->timers)
 		if (strcmp(timer->pmu, pmu) == 0)
-			return true;
-	return false;
+			return NULL;
+	TACHO_TRY(tacho_ids_parse(cpu_list, &cpus));
+	tacho_vec_each(cpu, &cpus)
+		if (!tacho_vec_push(&residency->timers,
+				    (struct tacho_cpu_timer){ .pmu = pmu, .cpu = *cpu, .fd = -1 }))
+			return tacho_error_no_memory();
+	residency->per_thread = residency->timers.count;
+	return NULL;
 }
 
-static struct tacho_error *list_timers(struct tacho_counts *counts)
+struct tacho_error *tacho_residency_open(struct tacho_residency *residency,
+					 const struct tacho_thread_entry *threads, size_t count,
+					 bool inherit, bool on_exec)
 {
-	struct tacho_residency *residency = &counts->residency;
+	struct tacho_live_event event = { .attr = tacho_idle_attr(CLOCK_MONOTONIC),
+					  .name = "the event that times each kind of core" };
+	TACHO_LOCAL(tacho_arena) names = { 0 };
 
-	tacho_vec_each(counter, &counts->counters) {
-		TACHO_AUTOFREE tacho_ids cpus = { 0 };
-
-		if (!counts_threads_on_one_kind(counter) ||
-		    has_timers(residency, counter->event->pmu))
-			continue;
-		TACHO_TRY(tacho_ids_parse(counter->event->cpus, &cpus));
-		tacho_vec_each(cpu, &cpus)
-			if (!tacho_vec_push(&residency->timers,
-					    (struct tacho_cpu_timer){ .pmu = counter->event->pmu,
-								      .cpu = *cpu,
-								      .fd = -1 }))
-				return tacho_error_no_memory();
-	}
-	residency->per_thread = residency->timers.count;
-	for (size_t i = 0;
-	     i + residency->per_thread < counts->threads.count * residency->per_thread; i++) {
+	for (size_t i = 0; residency->timers.count < count * residency->per_thread; i++) {
 		const struct tacho_cpu_timer timer = residency->timers.items[i];
 
 		if (!tacho_vec_push(&residency->timers, timer))
 			return tacho_error_no_memory();
 	}
-	return NULL;
-}
-
-struct tacho_error *tacho_residency_open(struct tacho_counts *counts, bool inherit, bool on_exec)
-{
-	struct tacho_residency *residency = &counts->residency;
-	struct tacho_live_event event = { .attr = tacho_idle_attr(CLOCK_MONOTONIC),
-					  .name = "the event that times each kind of core" };
-
-	if (!is_needed(counts))
-		return NULL;
-	TACHO_TRY(list_timers(counts));
 	event.attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	event.attr.inherit = inherit;
 	event.attr.enable_on_exec = on_exec;
 	for (size_t i = 0; i < residency->timers.count; i++) {
 		struct tacho_cpu_timer *timer = &residency->timers.items[i];
-		const pid_t tid = (pid_t)counts->threads.items[i / residency->per_thread].tid;
+		const pid_t tid = (pid_t)threads[i / residency->per_thread].tid;
 		TACHO_SCOPED(tacho_error) err = tacho_live_event_open(
-			&event, (struct tacho_event_scope){ tid, timer->cpu, -1, -1 },
-			&counts->arena, NULL, &timer->fd);
+			&event, (struct tacho_event_scope){ tid, timer->cpu, -1, -1 }, &names, NULL,
+			&timer->fd);
 
 		/* A thread that may not be measured has no counts to scale. */
 		if (err && tacho_error_code(err) != TACHO_ERR_DENIED)

@@ -7,10 +7,10 @@
 #ifndef TACHO_COUNT_RESIDENCY_H
 #define TACHO_COUNT_RESIDENCY_H
 
+#include <tacho/records.h>
+
 #include "base/error.h"
 #include "base/vec.h"
-
-struct tacho_counts;
 
 /** A software event that runs while one thread is on one CPU. */
 struct tacho_cpu_timer {
@@ -27,9 +27,15 @@ struct tacho_residency {
 
 void tacho_residency_fini(struct tacho_residency *residency);
 
-/** Open timers for the threads of open counts, unless the counters themselves tell the time. */
-TACHO_MUST_CHECK struct tacho_error *tacho_residency_open(struct tacho_counts *counts, bool inherit,
-							  bool on_exec);
+/** Time the kind of core of a PMU, whose name must last, if that is not yet done. */
+TACHO_MUST_CHECK struct tacho_error *tacho_residency_add_kind(struct tacho_residency *residency,
+							      const char *pmu,
+							      const char *cpu_list);
+
+/** Open the timers, stopped, once every kind has been added. */
+TACHO_MUST_CHECK struct tacho_error *tacho_residency_open(struct tacho_residency *residency,
+							  const struct tacho_thread_entry *threads,
+							  size_t count, bool inherit, bool on_exec);
 
 void tacho_residency_switch(const struct tacho_residency *residency, bool on);
 void tacho_residency_read(struct tacho_residency *residency);

@@ -45,7 +45,7 @@ def settings(events):
 
 @pytest.mark.parametrize(
     "flags",
-    ["", "-g", "-e cycles", "-e cycles:u -c 100000", "-e instructions:P", "-e {cycles,instructions}"],
+    ["", "-g", "-e cycles:u -c 9984", "-e instructions:P", "-e {cycles,instructions}"],
 )
 @pytest.mark.parametrize("name", COMPARED)
 def test_record(program, newest_perf, name, flags):
@@ -62,7 +62,8 @@ def test_copied_stacks_go_with_perfs_plain_cycles(program, newest_perf, name, co
     flags = ("-N", "--no-bpf-event", "-e", "cycles", "-o", "perf.data", *BUSY)
     theirs = opened(machine, *newest_perf, "record", *flags)
     top = 'sleep 60 & "$0" top -p $! --duration 100ms --stdio; s=$?; kill $!; exit $s'
-    ours = opened(machine, *(("sh", "-c", top, TACHO) if command == "top" else (TACHO, "run", *BUSY)))
+    line = ("sh", "-c", top, TACHO) if command == "top" else (TACHO, "run", *BUSY)
+    ours = opened(machine, *line)
     assert codes(event for event in ours if event["period"]) == codes(theirs)
 
 

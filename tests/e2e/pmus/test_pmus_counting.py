@@ -202,7 +202,8 @@ def test_the_vendors_top_down_levels(program, name, level, expected):
 
 
 def test_a_vendors_metric_counts_only_on_its_kind_of_core(program):
-    stat = Stat(with_tables("alder-lake", program), "-M", "tma_info_thread_ipc,tma_info_core_ipc", *BUSY)
+    machine = with_tables("alder-lake", program)
+    stat = Stat(machine, "-M", "tma_info_thread_ipc,tma_info_core_ipc", *BUSY)
     assert stat.metrics["cpu_core/tma_info_thread_ipc"] == near(IPC[0])
     assert stat.metrics["cpu_atom/tma_info_core_ipc"] == near(IPC[1])
 

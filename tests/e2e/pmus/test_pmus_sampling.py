@@ -66,7 +66,8 @@ def test_a_hybrid_recording_is_one_profile(program, name):
     slow = machine.named("cycles", 1) + "u"
     assert len(weights) == 2 and exported() == exported("-e", "cycles") == sum(weights.values())
     assert exported("-e", slow) == weights[slow]
-    assert re.findall(r"Event '(.*)'", tacho("diff", "perf.data", "perf.data").stdout) == ["cycles:u"]
+    compared = tacho("diff", "perf.data", "perf.data").stdout
+    assert re.findall(r"Event '(.*)'", compared) == ["cycles:u"]
     assert set(perf("script", "-F", "event").stdout.split()) == {f"{e}:" for e in weights}
 
 
