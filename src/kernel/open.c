@@ -115,7 +115,7 @@ static int open_reworded(struct tacho_live_event *event, struct tacho_event_scop
 						    : open_reworded(&other, scope);
 	if (second >= 0)
 		*event = other;
-	return second >= 0 ? second : result;
+	return second >= 0 || is_denied(second) ? second : result;
 }
 
 static int open_with_fallbacks(struct tacho_live_event *event, struct tacho_event_scope scope)
