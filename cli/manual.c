@@ -84,9 +84,9 @@ static void add_subcommand(struct tacho_text *out, const struct cli_command *com
 	for (const struct cli_group *group = subcommand->groups; group && group->options; group++) {
 		const struct cli_group *shared = command->groups;
 
-		while (shared->options && shared->options != group->options)
+		while (shared && shared->options && shared->options != group->options)
 			shared++;
-		if (!shared->options)
+		if (!shared || !shared->options)
 			add_options(out, group);
 	}
 }

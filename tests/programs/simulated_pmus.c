@@ -171,6 +171,7 @@ static int check_settings(const struct event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	const struct pmu *pmu = event->pmu;
+	const uint64_t step = setting(pmu, "period_step");
 	const bool excludes = attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
 			      attr->exclude_idle || attr->exclude_guest || attr->exclude_host;
 	const struct {
@@ -179,9 +180,7 @@ static int check_settings(const struct event *event)
 	} checks[] = {
 		{ has(pmu, "counts_only") && attr->sample_period, EINVAL },
 		{ has(pmu, "samples_only") && !attr->sample_period, EINVAL },
-		{ has(pmu, "period_step") && !attr->freq &&
-			  attr->sample_period % setting(pmu, "period_step"),
-		  EINVAL },
+		{ step && !attr->freq && attr->sample_period % step, EINVAL },
 		{ has(pmu, "precision") && attr->precise_ip > setting(pmu, "precision"),
 		  EOPNOTSUPP },
 		{ has(pmu, "precision") && attr->precise_ip && !attr->sample_period, EINVAL },
@@ -355,17 +354,17 @@ static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int
 	return result < 0 ? -1 : result;
 }
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
 	long args[6];
 	va_list list;
 
-	va_start(list, number);
+	va_start(list, sysno);
 	for (int i = 0; i < 6; i++)
 		args[i] = va_arg(list, long);
 	va_end(list);
-	if (number != SYS_perf_event_open || !args[0])
-		return real_syscall(number, args);
+	if (sysno != SYS_perf_event_open || !args[0])
+		return real_syscall(sysno, args);
 	return open_event((void *)args[0], (int)args[1], (int)args[2], (int)args[3], args[4]);
 }
 
@@ -418,7 +417,7 @@ static void make_up_reading(const struct event *event, uint64_t *words)
 	}
 }
 
-ssize_t read(int fd, void *buffer, size_t size)
+ssize_t read(int fd, void *buf, size_t nbytes)
 {
 	const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	static ssize_t (*real)(int, void *, size_t);
@@ -426,9 +425,9 @@ ssize_t read(int fd, void *buffer, size_t size)
 	if (!real)
 		real = dlsym(RTLD_NEXT, "read");
 
-	const ssize_t got = real(fd, buffer, size);
+	const ssize_t got = real(fd, buf, nbytes);
 	if (got > 0 && fd < fd_count && (events[fd].attr.read_format & times) == times &&
 	    is_open(&events[fd]))
-		make_up_reading(&events[fd], buffer);
+		make_up_reading(&events[fd], buf);
 	return got;
 }
