@@ -8,6 +8,7 @@
 #include "compare/recordings.h"
 #include "export/export.h"
 #include "filter_options.h"
+#include "profile/time_ranges.h"
 #include "profile_options.h"
 #include "report/diff/diff.h"
 #include "report/diff/pairing.h"
@@ -168,7 +169,9 @@ static struct tacho_error *settle_time(struct tacho_difference_opts *opts)
 	struct tacho_filter_spec *filter = &opts->layout.profile.filter;
 	unsigned parts = 1;
 
-	for (const char *at = filter->time; at && *at; at++)
+	if (!filter->time || tacho_time_ranges_use_clock(filter->time))
+		return NULL;
+	for (const char *at = filter->time; *at; at++)
 		parts += *at == ':';
 	if (parts > 1 && parts != opts->inputs)
 		return tacho_error_new(TACHO_ERR_INVALID, "give one for each file, or one for all",

@@ -37,7 +37,7 @@ static const struct cli_option options[] = {
 	{ 0, "title", CLI_STRING, AT(export.title), "TEXT",
 	  .help = "svg, html, speedscope, firefox: the title (default: the input's name)" },
 	{ 0, "time-quantum", CLI_CALL, AT(quantum_ns), "TIME",
-	  "jsonl, speedscope, firefox: group samples into steps this long, such as 100ms",
+	  "jsonl, otlp, speedscope, firefox: group samples into steps this long, such as 100ms",
 	  .call = cli_parse_duration },
 	{ 0, "source-dir", CLI_CALL, AT(export.sources), "[OLD=]DIR",
 	  "html: look for sources under DIR, or put DIR for OLD in their paths",
@@ -106,7 +106,7 @@ static struct tacho_error *settle(struct export_settings *settings)
 		return tacho_error_new(
 			TACHO_ERR_INVALID,
 			"give --format, or end it with .html, .svg, .folded, .pprof, "
-			".json, .speedscope.json, .jsonl or .pftrace",
+			".json, .speedscope.json, .jsonl, .pftrace or .otlp",
 			"the name %s does not say which format to write", settings->output);
 
 	TACHO_TRY(refuse_unused(settings));

@@ -79,8 +79,8 @@ struct tacho_error *cli_parse_bytes(void *member, const char *text)
 struct tacho_error *cli_parse_duration(void *member, const char *text)
 {
 	static const struct unit units[] = {
-		{ "", 1e9 },	 { "ms", 1e6 },	   { "s", 1e9 }, { "m", 60e9 },
-		{ "h", 3600e9 }, { "d", 86400e9 }, { 0 },
+		{ "", 1e9 },   { "ns", 1 },	{ "us", 1e3 },	  { "ms", 1e6 }, { "s", 1e9 },
+		{ "m", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 }, { 0 },
 	};
 
 	if (parse_amount(text, units, member))
@@ -291,7 +291,7 @@ const struct cli_option cli_record_time_options[] = {
 	{ 0, "duration", CLI_CALL, AT(duration_ns), "TIME",
 	  "stop, and end the command, after a time such as 30s or 5m", .call = cli_parse_duration },
 	{ 0, "control", CLI_STRING, AT(control), "fifo:CTL[,ACK]",
-	  .help = "read the commands enable, disable, ping and stop from a FIFO, or from fd:CTL[,ACK]" },
+	  .help = "read the commands enable, disable, snapshot, ping and stop from a FIFO, or from fd:CTL[,ACK]" },
 	{ 0 },
 };
 
@@ -365,7 +365,7 @@ static struct tacho_error *parse_events(struct cli_record_settings *settings)
 		TACHO_TRY(add_events(settings,
 				     tacho_sampling_default_event(&settings->recorder.sampling)));
 	TACHO_TRY(parse_choices(settings));
-	return settings->recorder.sampling.wall &&
+	return (settings->recorder.sampling.wall || settings->needs_clock) &&
 			       !tacho_attr_is_clock(tacho_event_list_at(settings->events, 0)->attr)
 		       ? put_clock_first(settings)
 		       : NULL;
@@ -456,7 +456,7 @@ static void warn(struct tacho_error *warning)
 	tacho_error_free(warning);
 }
 
-void cli_record_summary(void *unused, const struct tacho_recorded_file *file)
+void cli_record_summary(const struct tacho_recorded_file *file)
 {
 	const struct tacho_file_totals *totals = &file->totals;
 	const double lost_percent =
@@ -464,7 +464,11 @@ void cli_record_summary(void *unused, const struct tacho_recorded_file *file)
 	const bool large = file->output.bytes >= 1000000;
 	TACHO_LOCAL(tacho_text) line = { 0 };
 
-	(void)unused;
+	if (file->cause) {
+		tacho_text_add(&line, "tacho: triggered: ");
+		tacho_text_name(&line, file->cause);
+		tacho_text_char(&line, '\n');
+	}
 	tacho_text_add(&line, "tacho: wrote ");
 	tacho_text_name(&line, file->output.path ? file->output.path : "-");
 	tacho_text_printf(&line, ": %" PRIu64 " sample%s, %.1f %s, ", totals->samples,

@@ -18,6 +18,7 @@ struct cli_record_settings {
 	/** The options set some of it, cli_record_prepare the events and target, the caller the
 	 * rest. */
 	struct tacho_recorder_opts recorder;
+	bool needs_clock; /* as the first event */
 
 	/* Made by cli_record_prepare. */
 	bool default_event;
@@ -90,6 +91,6 @@ TACHO_MUST_CHECK struct tacho_error *cli_parse_delay(void *member, const char *t
 TACHO_MUST_CHECK struct tacho_error *cli_parse_ring_size(void *member, const char *text);
 
 /** Show the line that sums up a finished file, and what to do about any loss. */
-void cli_record_summary(void *unused, const struct tacho_recorded_file *file);
+void cli_record_summary(const struct tacho_recorded_file *file);
 
 #endif

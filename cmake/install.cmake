@@ -23,6 +23,7 @@ install(FILES packaging/completion/tacho.bash RENAME tacho
         DESTINATION ${data}/bash-completion/completions)
 install(FILES packaging/completion/_tacho DESTINATION ${data}/zsh/vendor-completions)
 install(FILES packaging/completion/tacho.fish DESTINATION ${data}/fish/vendor_completions.d)
+install(FILES packaging/tacho.service DESTINATION lib/systemd/system)
 install(FILES README.md CHANGELOG.md LICENSE NOTICE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 include(cmake/event-tables.cmake)

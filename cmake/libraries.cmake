@@ -187,6 +187,12 @@ tacho_library(DEBUGINFOD libdebuginfod OPENED FOR "downloading symbols" SINCE 0.
 tacho_library(LIBBPF libbpf OPENED FOR "what BPF adds to Python's stacks and to waits" SINCE 1.0
               MODULE libbpf LIBRARY bpf HEADER bpf/libbpf.h SYMBOL libbpf_bpf_map_type_str
               DEBIAN libbpf-dev)
+if(TACHO_STATIC)
+  set(TACHO_WITH_CURL OFF CACHE STRING "It would bring TLS, and a dozen other libraries")
+endif()
+tacho_library(CURL libcurl OPENED FOR "pushing profiles" SINCE 7.66
+              MODULE libcurl LIBRARY curl HEADER curl/curl.h SYMBOL curl_url_get
+              DEBIAN libcurl4-openssl-dev SOURCES src/session/push/http.c)
 tacho_library(DEFLATE libdeflate FOR "reading compressed DWARF faster"
               MODULE libdeflate LIBRARY deflate HEADER libdeflate.h SYMBOL libdeflate_zlib_decompress
               DEBIAN libdeflate-dev SOURCES src/binary/dwarf/inflate.c)

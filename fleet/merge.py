@@ -17,10 +17,11 @@ from typing import Any
 
 from pyspark.sql import SparkSession, functions
 
-KEY = ["host", "event", "unit", "thread", "state", "stack"]
+KEY = ["host", "event", "unit", "thread", "state", "labels", "stack"]
 SCHEMA = (
     "file string, problem string, skipped boolean, host string, event string, unit string, "
-    "thread string, state string, stack array<string>, samples long, weight long"
+    "thread string, state string, labels map<string,string>, stack array<string>, "
+    "samples long, weight long"
 )
 # What would end a frame or a line of folded text, or be trimmed from it.
 SPECIAL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069;]|^[ #]| \Z")
@@ -84,8 +85,12 @@ def main() -> int:
         return 1
 
     sums = [functions.sum(column).alias(column) for column in ("samples", "weight")]
-    stacks = table.where("file is null").groupBy(KEY).agg(*sums).persist()
-    stacks.write.parquet(f"file://{args.output.resolve()}/stacks.parquet")
+    # A map cannot be a key, so the labels are a sorted list meanwhile.
+    pairs = functions.array_sort(functions.map_entries("labels"))
+    stacks = table.where("file is null").withColumn("labels", pairs).groupBy(KEY).agg(*sums)
+    stacks = stacks.withColumn("labels", functions.map_from_entries("labels")).persist()
+    # Snappy's Java library takes any machine that has musl installed for one that runs on it.
+    stacks.write.parquet(f"file://{args.output.resolve()}/stacks.parquet", compression="zstd")
     line_key = ["event", "unit", "thread", "stack"]
     lines = stacks.groupBy(line_key).agg(*sums).orderBy(line_key).toLocalIterator()
     with open(args.output / "stacks.folded", "w", encoding="utf-8") as folded:

@@ -123,7 +123,8 @@ static bool passes_filter(const struct script *script, const struct tacho_sample
 	return tacho_filter_keeps(script->filter,
 				  &(struct tacho_filter_subject){
 					  thread->name, thread->pid, thread->tid, frame->image,
-					  frame->image_path, frame->symbol, NULL, frame->offset });
+					  frame->image_path, frame->symbol, NULL, frame->offset,
+					  tacho_sample_label_text(sample) });
 }
 
 static TACHO_HOT_INLINE struct tacho_error *print_sample(struct script *script,

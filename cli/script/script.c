@@ -1,6 +1,7 @@
 #include "script/script.h"
 
 #include "base/clock.h"
+#include "format/features.h"
 
 void script_fail(struct script *script, struct tacho_error *err)
 {
@@ -40,11 +41,8 @@ const char *script_wait_part(struct script *script, const struct script_line *li
 
 uint64_t script_time_of_day(const struct script *script, uint64_t time_ns)
 {
-	struct tacho_cursor cur =
-		tacho_recording_feature(&script->stream->recording, TACHO_FEATURE_CLOCK_DATA);
+	struct tacho_clock_reference reference;
 
-	tacho_cursor_take(&cur, 2, sizeof(uint32_t)); /* version and clock */
-
-	const uint64_t wall_ns = tacho_cursor_u64(&cur);
-	return wall_ns + (time_ns - tacho_cursor_u64(&cur));
+	tacho_feature_clock(&script->stream->recording, &reference);
+	return tacho_clock_unix_ns(reference, time_ns);
 }

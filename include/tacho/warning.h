@@ -84,6 +84,8 @@ enum tacho_warning_kind {
 	TACHO_WARN_NO_WAKERS = 55,	/* what ended some waits was not recorded */
 	TACHO_WARN_UNSAMPLED_TIME = 56, /* threads ran for longer than their samples show */
 	TACHO_WARN_NO_WAIT_CAUSES = 57, /* short waits have no system call or resource */
+
+	TACHO_WARN_NOT_PUSHED = 58, /* a profile store has not taken all that it was sent */
 };
 
 TACHO_API enum tacho_warning_kind tacho_warning_kind(const struct tacho_error *warning);

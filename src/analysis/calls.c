@@ -1,5 +1,6 @@
 #include "analysis/calls.h"
 
+#include "stream/resolver.h"
 #include <inttypes.h>
 
 #include "base/suggest.h"
@@ -102,14 +103,15 @@ static struct tacho_error *apply_filter(struct tacho_filter *filter,
 
 	TACHO_TRY(find_caller(sample, &frame));
 	*out_kept = tacho_filter_covers(filter, sample->record) &&
-		    tacho_filter_keeps(
-			    filter, &(struct tacho_filter_subject){ .comm = thread->name,
-								    .pid = thread->pid,
-								    .tid = thread->tid,
-								    .image = frame->image,
-								    .image_path = frame->image_path,
-								    .symbol = frame->symbol,
-								    .offset = frame->offset });
+		    tacho_filter_keeps(filter, &(struct tacho_filter_subject){
+						       .comm = thread->name,
+						       .pid = thread->pid,
+						       .tid = thread->tid,
+						       .image = frame->image,
+						       .image_path = frame->image_path,
+						       .symbol = frame->symbol,
+						       .offset = frame->offset,
+						       .labels = tacho_sample_label_text(sample) });
 	return NULL;
 }
 

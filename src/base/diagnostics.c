@@ -75,6 +75,15 @@ static struct tacho_error *copy(const struct tacho_error *warning, const char *w
 				tacho_warning_kind(warning), subject, tacho_warning_share(warning));
 }
 
+void tacho_diagnostics_move(struct tacho_diagnostics *diagnostics, struct tacho_diagnostics *from)
+{
+	pthread_mutex_lock(&from->lock);
+	tacho_vec_each(warning, &from->list)
+		tacho_diagnostics_add(diagnostics, *warning);
+	from->list.count = 0;
+	pthread_mutex_unlock(&from->lock);
+}
+
 void tacho_diagnostics_add_copy(struct tacho_diagnostics *diagnostics,
 				const struct tacho_error *warning, const char *within)
 {

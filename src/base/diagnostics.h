@@ -45,7 +45,10 @@ void tacho_diagnostics_add(struct tacho_diagnostics *diagnostics, struct tacho_e
 void tacho_diagnostics_copy(struct tacho_diagnostics *diagnostics, struct tacho_diagnostics *from,
 			    const char *within);
 
-/** The same for one warning. */
+/** Leave `from` empty, even while threads add to it. */
+void tacho_diagnostics_move(struct tacho_diagnostics *diagnostics, struct tacho_diagnostics *from);
+
+/** Add a copy of one warning, as tacho_diagnostics_copy does. */
 void tacho_diagnostics_add_copy(struct tacho_diagnostics *diagnostics,
 				const struct tacho_error *warning, const char *within);
 

@@ -59,6 +59,7 @@ static const struct {
 	[TACHO_WARN_RUNTIME_UNSUPPORTED] = { "runtime-unsupported", TACHO_ERR_UNSUPPORTED },
 	[TACHO_WARN_RUNTIME_UNREAD] = { "runtime-unread", TACHO_ERR_NOT_FOUND },
 	[TACHO_WARN_INEXACT_CALLS] = { "inexact-calls", TACHO_ERR_UNSUPPORTED },
+	[TACHO_WARN_NOT_PUSHED] = { "not-pushed", TACHO_ERR_OS },
 	[TACHO_WARN_NO_WAIT_CAUSES] = { "no-wait-causes", TACHO_ERR_UNSUPPORTED },
 	[TACHO_WARN_NO_WAKERS] = { "no-wakers", TACHO_ERR_NOT_FOUND },
 	[TACHO_WARN_UNSAMPLED_TIME] = { "unsampled-time", TACHO_ERR_NOT_FOUND },

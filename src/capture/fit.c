@@ -37,8 +37,18 @@ static uint64_t samples_per_s(const struct perf_event_attr *attr)
 		       : 0;
 }
 
-size_t tacho_plan_ring_size(const struct tacho_plan *plan)
+static uint32_t crowd_wait_ms(struct tacho_contention contention)
 {
+	contention.threads = TACHO_MAX(TACHO_MAX(contention.threads, CROWD_THREADS),
+				       CROWD_THREADS_PER_CPU * contention.cpus);
+	return tacho_contention_wait_ms(contention);
+}
+
+size_t tacho_plan_ring_size(const struct tacho_plan *plan, struct tacho_contention contention)
+{
+	const uint64_t wanted_ms = plan->events.items->flexible_stack
+					   ? TACHO_MAX(crowd_wait_ms(contention), WANTED_RING_MS)
+					   : WANTED_RING_MS;
 	uint64_t bytes_per_s = 0;
 	size_t size = SMALLEST_RING;
 
@@ -53,7 +63,7 @@ size_t tacho_plan_ring_size(const struct tacho_plan *plan)
 			bytes_per_s += (rate ? rate : TYPICAL_EVENTS_PER_S) *
 				       (TYPICAL_SAMPLE_BYTES + attr->sample_stack_user);
 	}
-	while (size < LARGEST_RING && size < bytes_per_s / 1000 * WANTED_RING_MS)
+	while (size < LARGEST_RING && size < bytes_per_s / 1000 * wanted_ms)
 		size *= 2;
 	return size;
 }
@@ -118,15 +128,13 @@ static struct tacho_levels levels_for(const struct tacho_planned_event *event,
 				      const struct tacho_rings *rings,
 				      struct tacho_contention contention)
 {
-	contention.threads = TACHO_MAX(TACHO_MAX(contention.threads, CROWD_THREADS),
-				       CROWD_THREADS_PER_CPU * contention.cpus);
 	return tacho_levels_make(&(struct tacho_levels_opts){
 		.ring_size = rings->sample_size,
 		.frequency = (uint32_t)event->live.attr.sample_freq,
 		.stack_bytes = event->live.attr.sample_stack_user,
 		.flexible_rate = event->flexible_rate,
 		.shortest_wait_ms = NEEDED_RING_MS,
-		.longest_wait_ms = tacho_contention_wait_ms(contention),
+		.longest_wait_ms = crowd_wait_ms(contention),
 	});
 }
 

@@ -5,9 +5,6 @@
 #include "capture/plan.h"
 #include "capture/rings.h"
 
-/** The size of ring in which one CPU's samples can wait for a drainer that is held up. */
-size_t tacho_plan_ring_size(const struct tacho_plan *plan);
-
 /** What a drainer competes with for a CPU. */
 struct tacho_contention {
 	bool matters;	/* the drainer has no real-time priority */
@@ -17,6 +14,9 @@ struct tacho_contention {
 
 /** How long a drainer may have to wait for a CPU, if all of those threads are busy. */
 uint32_t tacho_contention_wait_ms(struct tacho_contention contention);
+
+/** The size of ring in which one CPU's samples can wait for a drainer that is held up. */
+size_t tacho_plan_ring_size(const struct tacho_plan *plan, struct tacho_contention contention);
 
 /**
  * Settle the rate and the size of stack copies for the rings that could be had, lowering the rate

@@ -46,7 +46,7 @@ struct tacho_levels tacho_levels_make(const struct tacho_levels_opts *opts)
 	const struct tacho_level quiet = level_for(opts, opts->stack_bytes, opts->shortest_wait_ms);
 	const struct tacho_level crowded =
 		level_for(opts, opts->stack_bytes, opts->longest_wait_ms);
-	struct tacho_levels levels = { { quiet }, 1 };
+	struct tacho_levels levels = { { quiet }, 1, opts->frequency };
 	const bool can_shorten = opts->stack_bytes >= MIN_STEP * TACHO_SHORT_COPY_BYTES;
 
 	if (quiet.lasts_ms < opts->longest_wait_ms) {

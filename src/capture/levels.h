@@ -22,6 +22,7 @@ struct tacho_level {
 struct tacho_levels {
 	struct tacho_level items[TACHO_MAX_LEVELS];
 	size_t count;
+	uint32_t wanted_frequency;
 };
 
 struct tacho_levels_opts {

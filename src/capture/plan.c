@@ -136,9 +136,10 @@ static struct tacho_error *set_rate(struct perf_event_attr *attr, const struct t
 						: parsed->default_period;
 
 		attr->freq = !period;
-		attr->sample_period = period		    ? period
-				      : sampling->frequency ? sampling->frequency
-							    : TACHO_DEFAULT_FREQUENCY;
+		attr->sample_period = period			    ? period
+				      : sampling->frequency	    ? sampling->frequency
+				      : sampling->default_frequency ? sampling->default_frequency
+								    : TACHO_DEFAULT_FREQUENCY;
 	}
 	if (attr->freq) {
 		attr->sample_type |= PERF_SAMPLE_PERIOD;

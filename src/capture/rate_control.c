@@ -152,7 +152,8 @@ void tacho_rate_control_explain(const struct tacho_rate_control *control,
 		return;
 
 	const double frequency = (double)control->samples / control->sampled_s;
-	if (first->flexible_rate && frequency < LOW_FREQUENCY)
+	if (first->flexible_rate && frequency < LOW_FREQUENCY &&
+	    frequency < 0.9 * control->levels->wanted_frequency)
 		tacho_warn_error(
 			diagnostics, TACHO_WARN_FREQUENCY_LOWERED, NULL,
 			tacho_rings_advise(

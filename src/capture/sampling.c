@@ -33,7 +33,7 @@ const char *tacho_sampling_default_event(const struct tacho_sampling *sampling)
 {
 	const enum tacho_stack_method method = sampling->stacks.method;
 
-	if (sampling->wall)
+	if (sampling->wall || sampling->clock_by_default)
 		return "cpu-clock";
 	/* A precise event's address does not belong to the stack, which is copied later. */
 	return method == TACHO_STACKS_DWARF || (!method && sampling->keep_stacks) ? "cycles"
@@ -74,7 +74,7 @@ struct tacho_error *tacho_stack_choice_parse(const char *text, struct tacho_stac
 	uint64_t method = 0;
 
 	TACHO_TRY(look_up(methods, "a way to record stacks", text, length, &method));
-	*out = (struct tacho_stack_choice){ .method = method };
+	*out = (struct tacho_stack_choice){ .method = method, .is_chosen = true };
 	for (text += length; *text++; text += length) {
 		length = strcspn(text, ",");
 		if (length != strlen("defer") || strncmp(text, "defer", length) != 0)

@@ -21,12 +21,14 @@ struct tacho_stack_choice {
 	enum tacho_stack_method method;
 	uint32_t bytes;	 /* of stack to copy for DWARF; 0: as many as the buffers allow */
 	uint16_t frames; /* the maximum that the kernel walks; 0: its limit */
+	bool is_chosen;	 /* by the user, if only to have none */
 	bool deferred;	 /* it walks the user's frames when the thread returns to them */
 };
 
 /** All zeros is the default, but for `clock`. An event's own terms override these. */
 struct tacho_sampling {
 	uint64_t frequency, period; /* 0: not given */
+	uint64_t default_frequency; /* 0: TACHO_DEFAULT_FREQUENCY */
 	bool strict_frequency;	    /* refuse one that is too high, rather than lower it */
 	clockid_t clock;
 
@@ -43,7 +45,8 @@ struct tacho_sampling {
 		size_t count, capacity;
 	} calls;
 	bool no_build_ids;
-	bool default_event; /* the user chose no event */
+	bool clock_by_default; /* in place of cycles */
+	bool default_event;    /* the user chose no event */
 
 	/* More for each sample. */
 	bool addresses, physical_addresses, data_page_size, code_page_size;

@@ -9,9 +9,11 @@
 
 /* Where one extension ends with another, the longer comes first. */
 const struct tacho_export_format *const tacho_export_formats[] = {
-	&tacho_export_folded, &tacho_export_svg,	&tacho_export_html,
-	&tacho_export_pprof,  &tacho_export_speedscope, &tacho_export_firefox,
-	&tacho_export_jsonl,  &tacho_export_perfetto,	NULL,
+	&tacho_export_folded,	  &tacho_export_svg,
+	&tacho_export_html,	  &tacho_export_pprof,
+	&tacho_export_speedscope, &tacho_export_firefox,
+	&tacho_export_jsonl,	  &tacho_export_perfetto,
+	&tacho_export_otlp,	  NULL,
 };
 
 struct tacho_error *tacho_export_format_named(const char *name,

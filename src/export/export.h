@@ -48,7 +48,7 @@ struct tacho_export_format {
 
 extern const struct tacho_export_format tacho_export_folded, tacho_export_svg, tacho_export_html,
 	tacho_export_pprof, tacho_export_speedscope, tacho_export_firefox, tacho_export_jsonl,
-	tacho_export_perfetto;
+	tacho_export_perfetto, tacho_export_otlp;
 /** Ends with NULL. */
 extern const struct tacho_export_format *const tacho_export_formats[];
 

@@ -3,6 +3,7 @@
 #include "export/export.h"
 #include "export/sink.h"
 #include "export/spelling.h"
+#include "profile/wall_time.h"
 
 #define MS_PLACES 6
 
@@ -331,6 +332,8 @@ static uint64_t interval_ns(const struct tacho_stack_table *stack_table)
 static void add_meta(const struct tacho_stack_table *stack_table, const char *title,
 		     struct tacho_json *json)
 {
+	const struct tacho_track *first =
+		stack_table->tracks.count ? stack_table->tracks.items : NULL;
 	size_t category_count = NATIVE_CATEGORIES;
 
 	tacho_vec_each(site, &stack_table->sites)
@@ -342,8 +345,11 @@ static void add_meta(const struct tacho_stack_table *stack_table, const char *ti
 	tacho_json_string(json, "importedFrom", "tacho " TACHO_VERSION);
 	tacho_json_string(json, "product", title);
 	tacho_text_fixed(tacho_json_value(json, "interval"), interval_ns(stack_table), MS_PLACES);
+	tacho_text_fixed(tacho_json_value(json, "startTime"),
+			 first ? tacho_input_unix_ns(first->input, first->origin_ns) : 0,
+			 MS_PLACES);
 	tacho_json_raw(json, NULL,
-		       "\"startTime\":0,\"processType\":0,\"stackwalk\":1,"
+		       "\"processType\":0,\"stackwalk\":1,"
 		       "\"symbolicated\":true,\"symbolicationNotSupported\":true,"
 		       "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
 		       "\"markerSchema\":[]");

@@ -3,11 +3,13 @@
 #include "export/export.h"
 #include "export/sink.h"
 #include "export/spelling.h"
+#include "profile/wall_time.h"
 
 static void add_track_columns(struct tacho_json *json, const struct tacho_stack_table *stack_table,
 			      const struct tacho_track *track)
 {
 	const char *host = track->input->host;
+	struct tacho_label label;
 
 	tacho_json_open(json, NULL, '{');
 	tacho_json_string(json, "host", host && *host ? host : NULL);
@@ -21,6 +23,20 @@ static void add_track_columns(struct tacho_json *json, const struct tacho_stack_
 		tacho_json_raw(json, "tid", "null");
 	}
 	tacho_json_string(json, "thread", *track->name ? track->name : NULL);
+	tacho_json_open(json, "labels", '{');
+	for (const char *rest = track->labels; tacho_labels_next(&rest, &label);) {
+		tacho_json_key(json, label.key);
+		tacho_json_string(json, NULL, label.value);
+	}
+	tacho_json_close(json, "}");
+}
+
+static void add_unix_time(struct tacho_json *json, uint64_t unix_ns)
+{
+	if (unix_ns)
+		tacho_json_unsigned(json, "unix_time_ns", unix_ns);
+	else
+		tacho_json_raw(json, "unix_time_ns", "null");
 }
 
 static struct tacho_error *write_jsonl(const struct tacho_profile *profile,
@@ -30,6 +46,7 @@ static struct tacho_error *write_jsonl(const struct tacho_profile *profile,
 	const struct tacho_stack_table_opts wanted = { .event = opts->event,
 						       .by_comm = true,
 						       .by_thread = true,
+						       .by_labels = true,
 						       .by_state = true,
 						       .by_time = true };
 	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
@@ -46,6 +63,7 @@ static struct tacho_error *write_jsonl(const struct tacho_profile *profile,
 		tacho_track_each(sample, &stack_table, track) {
 			tacho_text_append(tacho_json_value(&json, NULL), start.bytes, start.length);
 			tacho_json_unsigned(&json, "time_ns", sample->time_ns);
+			add_unix_time(&json, tacho_input_unix_ns(track->input, sample->time_ns));
 			tacho_json_string(&json, "state", tacho_state_name(sample->state));
 			tacho_json_unsigned(&json, "samples", sample->count);
 			tacho_json_unsigned(&json, "weight", sample->period);
@@ -63,7 +81,8 @@ const struct tacho_export_format tacho_export_jsonl = {
 	.name = "jsonl",
 	.summary = "a table of host, time, event, thread, stack and weight",
 	.extensions = { ".jsonl", ".ndjson" },
-	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_TIME,
+	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_TIME |
+		 TACHO_NEED_LABELS,
 	.quantum_ns = TACHO_NS_PER_S,
 	.takes = TACHO_TAKES_QUANTUM,
 	.write = write_jsonl,

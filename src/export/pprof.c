@@ -1,8 +1,10 @@
 /* pprof's profile.proto. */
 #include "binary/build_id.h"
 #include "export/export.h"
+#include "export/locations.h"
 #include "export/protobuf.h"
 #include "export/sink.h"
+#include "profile/wall_time.h"
 
 #define PAGE_BYTES 4096
 /* Processes map a file at different addresses, so each gets a made-up range of this size. */
@@ -15,6 +17,7 @@ enum {
 	PROFILE_LOCATION = 4,
 	PROFILE_FUNCTION = 5,
 	PROFILE_STRING = 6,
+	PROFILE_TIME = 9,
 	PROFILE_DURATION = 10,
 	PROFILE_PERIOD_TYPE = 11,
 	PROFILE_PERIOD = 12,
@@ -64,26 +67,14 @@ struct mapping {
 	bool program, lines;
 };
 
-struct function_key {
-	const char *name, *file;
-};
-
-/* A node that starts a location, which its inlined calls share with it. */
-struct pprof_step {
-	uint32_t location; /* 0: not known yet */
-	uint32_t caller;   /* the node at which the next location ends */
-};
-
 struct pprof_writer {
 	const struct tacho_profile *profile;
 	struct tacho_stack_table stack_table;
 	struct tacho_text *out;
 	struct tacho_text message, part, name, labels;
-	struct tacho_strings strings, locations;
-	struct tacho_table functions;
+	struct tacho_strings strings;
+	struct tacho_location_table locations;
 	struct mapping *mappings; /* by module */
-	struct pprof_step *steps; /* by node */
-	uint32_t *path;
 };
 
 static void pprof_writer_fini(struct pprof_writer *writer)
@@ -94,11 +85,8 @@ static void pprof_writer_fini(struct pprof_writer *writer)
 	tacho_text_fini(&writer->name);
 	tacho_text_fini(&writer->labels);
 	tacho_strings_fini(&writer->strings);
-	tacho_strings_fini(&writer->locations);
-	tacho_table_fini(&writer->functions);
+	tacho_location_table_fini(&writer->locations);
 	free(writer->mappings);
-	free(writer->steps);
-	free(writer->path);
 }
 
 /* pprof prints names as they are, and protobuf wants UTF-8. */
@@ -167,16 +155,18 @@ static void put_types(struct pprof_writer *writer)
 static struct tacho_error *put_description(struct pprof_writer *writer)
 {
 	uint64_t longest_ns = 0;
+	struct tacho_span wall;
 
+	TACHO_TRY(tacho_profile_wall_span(writer->profile, &wall));
+	tacho_proto_number(writer->out, PROFILE_TIME, wall.start_ns);
 	tacho_vec_each(input, &writer->profile->inputs) {
-		struct tacho_span extent = { 0 };
+		struct tacho_span extent = input->covered;
 
-		if (input->stream)
+		if (input->stream && !writer->profile->opts.filter.time)
 			TACHO_TRY(tacho_stream_extent(input->stream, &extent));
 		longest_ns = TACHO_MAX(longest_ns, tacho_span_length(extent));
 	}
-	if (!writer->profile->opts.filter.time)
-		tacho_proto_number(writer->out, PROFILE_DURATION, longest_ns);
+	tacho_proto_number(writer->out, PROFILE_DURATION, longest_ns);
 	tacho_vec_each(warning, &writer->profile->diagnostics.list)
 		tacho_proto_number(writer->out, PROFILE_COMMENT,
 				   string_id(writer, tacho_error_cause(*warning)));
@@ -258,65 +248,41 @@ static struct tacho_error *put_mappings(struct pprof_writer *writer)
 	return NULL;
 }
 
-/* Functions and locations, each written when it is first needed. Their ids start at 1. */
+/* Functions and locations. */
 
-static uint32_t function_id(struct pprof_writer *writer, const struct tacho_stack_table_site *site)
+static void put_functions(struct pprof_writer *writer)
 {
-	const uint32_t known = writer->functions.count;
-	const void *entry = tacho_table_get(&writer->functions,
-					    &(struct function_key){ site->name, site->file });
-	TACHO_LOCAL(tacho_text) message = { 0 };
+	for (uint32_t i = 0; i < writer->locations.functions.count; i++) {
+		const struct tacho_located_function *function =
+			tacho_table_at(&writer->locations.functions, i);
 
-	writer->out->failed |= !entry;
-	if (writer->functions.count == known)
-		return entry ? tacho_table_id(&writer->functions, entry) + 1 : 0;
-	tacho_proto_number(&message, FUNCTION_ID, known + 1);
-	tacho_proto_number(&message, FUNCTION_NAME, string_id(writer, site->name));
-	tacho_proto_number(&message, FUNCTION_FILE, string_id(writer, site->file));
-	tacho_proto_message(writer->out, PROFILE_FUNCTION, &message);
-	return known + 1;
+		tacho_proto_number(&writer->message, FUNCTION_ID, i + 1);
+		tacho_proto_number(&writer->message, FUNCTION_NAME,
+				   string_id(writer, function->name));
+		tacho_proto_number(&writer->message, FUNCTION_FILE,
+				   string_id(writer, function->file));
+		tacho_proto_message(writer->out, PROFILE_FUNCTION, &writer->message);
+	}
 }
 
-/* `ids` are sites at one address, the innermost first. */
-static uint32_t location_id(struct pprof_writer *writer, const uint32_t *ids, size_t count)
+static void put_location(struct pprof_writer *writer, uint32_t id)
 {
 	const struct tacho_stack_table_site *sites = writer->stack_table.sites.items;
+	size_t count;
+	const uint32_t *ids = tacho_location_table_sites(&writer->locations, id, &count);
 	const struct mapping *mapping = mapping_of(writer, &sites[ids[0]]);
-	const size_t known = writer->locations.list.count;
-	const uint32_t id = tacho_strings_add(&writer->locations, ids, count * sizeof(*ids));
 	struct tacho_text *message = &writer->message;
 
-	writer->out->failed |= id == TACHO_NO_ID;
-	if (id != known)
-		return id + 1;
-	tacho_proto_number(message, LOCATION_ID, id + 1);
+	tacho_proto_number(message, LOCATION_ID, id);
 	tacho_proto_number(message, LOCATION_MAPPING, mapping->id);
 	tacho_proto_number(message, LOCATION_ADDRESS, mapping->base + sites[ids[0]].offset);
 	for (size_t i = 0; i < count; i++) {
 		tacho_proto_number(&writer->part, LINE_FUNCTION,
-				   function_id(writer, &sites[ids[i]]));
+				   writer->locations.function_of_site[ids[i]]);
 		tacho_proto_number(&writer->part, LINE_NUMBER, sites[ids[i]].line);
 		tacho_proto_message(message, LOCATION_LINE, &writer->part);
 	}
 	tacho_proto_message(writer->out, PROFILE_LOCATION, message);
-	return id + 1;
-}
-
-static void put_locations(struct pprof_writer *writer, uint32_t leaf)
-{
-	const struct tacho_stack_table_node *nodes = writer->stack_table.nodes.items;
-	const struct tacho_stack_table_site *sites = writer->stack_table.sites.items;
-
-	for (uint32_t node = leaf; node && !writer->steps[node].location;) {
-		struct pprof_step *step = &writer->steps[node];
-		size_t count = 0;
-
-		do {
-			writer->path[count++] = nodes[node].site;
-			node = nodes[node].parent;
-		} while (node && sites[writer->path[count - 1]].inlined);
-		*step = (struct pprof_step){ location_id(writer, writer->path, count), node };
-	}
 }
 
 /* Samples. */
@@ -347,9 +313,7 @@ static void put_sample(struct pprof_writer *writer, const struct tacho_track *tr
 	const struct tacho_stack_table_event *own = &stack_table->events.items[track->event];
 	struct tacho_text *message = &writer->message, *part = &writer->part;
 
-	put_locations(writer, sample->node);
-	for (uint32_t node = sample->node; node; node = writer->steps[node].caller)
-		tacho_text_varint(part, writer->steps[node].location);
+	tacho_location_table_pack(&writer->locations, sample->node, part);
 	tacho_proto_message(message, SAMPLE_LOCATIONS, part);
 	tacho_vec_each(event, &stack_table->events) {
 		if (!event->totals[0].count)
@@ -373,24 +337,33 @@ static struct tacho_error *write_pprof(const struct tacho_profile *profile,
 						       .event = opts->event,
 						       .by_comm = true,
 						       .by_thread = true,
+						       .by_labels = true,
 						       .by_state = true };
 	TACHO_LOCAL(pprof_writer) writer = { .profile = profile, .out = &sink->text };
 	const struct tacho_stack_table *stack_table = &writer.stack_table;
 
-	writer.functions = TACHO_TABLE(struct function_key, struct function_key);
 	TACHO_TRY(tacho_stack_table_init(&writer.stack_table, profile, &wanted));
 	writer.mappings = calloc(profile->modules.count, sizeof(*writer.mappings));
-	writer.steps = calloc(stack_table->nodes.count, sizeof(*writer.steps));
-	writer.path = calloc(stack_table->depth + 1, sizeof(*writer.path));
-	if (!writer.mappings || !writer.steps || !writer.path || string_id(&writer, "") != 0)
+	if (!writer.mappings || !tacho_location_table_init(&writer.locations, stack_table) ||
+	    string_id(&writer, "") != 0)
 		return tacho_error_no_memory();
 
 	put_types(&writer);
 	TACHO_TRY(put_description(&writer));
 	TACHO_TRY(put_mappings(&writer));
+	put_functions(&writer);
+	for (uint32_t id = 1; id <= writer.locations.sites.list.count; id++) {
+		put_location(&writer, id);
+		TACHO_TRY(tacho_sink_drain(sink));
+	}
 	tacho_vec_each(track, &stack_table->tracks) {
+		struct tacho_label label;
+
 		writer.labels.length = 0;
-		put_label(&writer, &writer.labels, "host", track->input->host);
+		if (!tacho_labels_find(track->labels, "host", &label))
+			put_label(&writer, &writer.labels, "host", track->input->host);
+		for (const char *rest = track->labels; tacho_labels_next(&rest, &label);)
+			put_label(&writer, &writer.labels, label.key, label.value);
 		put_label(&writer, &writer.labels, "thread", track->name);
 		if (track->input->stream) {
 			put_id_label(&writer, "pid", track->pid);
@@ -411,7 +384,8 @@ const struct tacho_export_format tacho_export_pprof = {
 	.name = "pprof",
 	.summary = "for pprof, Pyroscope and Parca",
 	.extensions = { ".pprof", ".pb", ".prof" },
-	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_LINES,
+	.needs = TACHO_FLAME_NEEDS | TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_LINES |
+		 TACHO_NEED_LABELS,
 	.gzip = true,
 	.binary = true,
 	.write = write_pprof,

@@ -3,6 +3,8 @@
 #include "export/export.h"
 #include "export/sink.h"
 #include "export/spelling.h"
+#include "profile/clock_time.h"
+#include "profile/wall_time.h"
 
 static struct tacho_error *write_track(const struct tacho_spelling *stacks,
 				       const struct tacho_track *track, struct tacho_sink *sink,
@@ -41,6 +43,20 @@ static struct tacho_error *write_track(const struct tacho_spelling *stacks,
 	return NULL;
 }
 
+/* The format has no place for it, and allows other members. */
+static struct tacho_error *add_start(const struct tacho_profile *profile, struct tacho_json *json)
+{
+	struct tacho_span wall;
+
+	TACHO_TRY(tacho_profile_wall_span(profile, &wall));
+	if (wall.start_ns) {
+		tacho_text_char(tacho_json_value(json, "startTime"), '"');
+		tacho_text_clock_time(json->text, wall.start_ns);
+		tacho_text_char(json->text, '"');
+	}
+	return NULL;
+}
+
 static struct tacho_error *write_speedscope(const struct tacho_profile *profile,
 					    const struct tacho_export_opts *opts,
 					    struct tacho_sink *sink)
@@ -59,6 +75,7 @@ static struct tacho_error *write_speedscope(const struct tacho_profile *profile,
 	tacho_json_string(&json, "$schema", "https://www.speedscope.app/file-format-schema.json");
 	tacho_json_string(&json, "exporter", "tacho@" TACHO_VERSION);
 	tacho_json_string(&json, "name", opts->title);
+	TACHO_TRY(add_start(profile, &json));
 	tacho_json_open(&json, "shared", '{');
 	tacho_json_open(&json, "frames", '[');
 	tacho_vec_each(site, &stack_table.sites) {

@@ -297,3 +297,13 @@ struct tacho_error *tacho_feature_take_record(struct tacho_recording *recording,
 		return NULL;
 	}
 }
+
+bool tacho_feature_clock(const struct tacho_recording *recording, struct tacho_clock_reference *out)
+{
+	struct tacho_cursor cur = tacho_recording_feature(recording, TACHO_FEATURE_CLOCK_DATA);
+
+	tacho_cursor_take(&cur, 2, sizeof(uint32_t)); /* the version, and which clock */
+	out->unix_ns = tacho_cursor_u64(&cur);
+	out->time_ns = tacho_cursor_u64(&cur);
+	return !cur.overrun;
+}

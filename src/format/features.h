@@ -24,4 +24,18 @@ int32_t tacho_feature_socket(const struct tacho_recording *recording, int32_t cp
 /** perf's name for a feature, such as "BUILD_ID"; NULL for an unknown one. */
 const char *tacho_feature_name(unsigned feature);
 
+/** One instant, by the wall clock and by the samples'. */
+struct tacho_clock_reference {
+	uint64_t unix_ns, time_ns;
+};
+
+/** False if the recording has none, as perf's have without -k. */
+bool tacho_feature_clock(const struct tacho_recording *recording,
+			 struct tacho_clock_reference *out);
+
+static inline uint64_t tacho_clock_unix_ns(struct tacho_clock_reference reference, uint64_t time_ns)
+{
+	return reference.unix_ns + (time_ns - reference.time_ns);
+}
+
 #endif

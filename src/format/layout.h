@@ -74,7 +74,8 @@ enum tacho_feature {
  * know. */
 #define TACHO_MISC_OVERLAY (1 << 7)
 #define TACHO_UPDATE_RUNTIME_FUNCTION (UINT64_C(1) << 56 | TACHO_ATTR_MAGIC)
-#define TACHO_UPDATE_PAUSE (UINT64_C(2) << 56 | TACHO_ATTR_MAGIC) /* see format/pause.h */
+#define TACHO_UPDATE_PAUSE (UINT64_C(2) << 56 | TACHO_ATTR_MAGIC)  /* see format/pause.h */
+#define TACHO_UPDATE_LABELS (UINT64_C(3) << 56 | TACHO_ATTR_MAGIC) /* see format/labels.h */
 
 /*
  * Off-CPU time is stored as ordinary samples of events with these names, whose periods are

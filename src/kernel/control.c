@@ -94,23 +94,25 @@ static bool read_line(struct tacho_control *control)
 	return false;
 }
 
-static struct tacho_error *dispatch(const char *verb, const char *event,
-				    tacho_control_handler *handle_command, void *context,
-				    struct tacho_diagnostics *diagnostics)
+static struct tacho_error *dispatch(const struct tacho_control *control, const char *verb,
+				    const char *event, tacho_control_handler *handle_command,
+				    void *context, struct tacho_diagnostics *diagnostics)
 {
 	static const char *const verbs[] = {
 		[TACHO_CONTROL_ENABLE] = "enable",
 		[TACHO_CONTROL_DISABLE] = "disable",
 		[TACHO_CONTROL_STOP] = "stop",
+		[TACHO_CONTROL_SNAPSHOT] = "snapshot",
 	};
 
-	for (size_t i = 0; i < TACHO_COUNT(verbs); i++)
+	for (size_t i = 0; i < TACHO_COUNT(verbs) - !control->takes_snapshots; i++)
 		if (strcasecmp(verb, verbs[i]) == 0)
 			return handle_command(context, (enum tacho_control_verb)i, event);
 	if (strcasecmp(verb, "ping") != 0)
-		tacho_warn(diagnostics, TACHO_WARN_IGNORED_REQUEST, verb,
-			   "the commands are enable, disable, ping and stop",
-			   "ignored the control command '%s'", verb);
+		tacho_warn(
+			diagnostics, TACHO_WARN_IGNORED_REQUEST, verb,
+			"the commands are enable, disable, ping and stop, and with record --last, snapshot",
+			"ignored the control command '%s'", verb);
 	return NULL;
 }
 
@@ -127,8 +129,8 @@ struct tacho_error *tacho_control_serve(struct tacho_control *control,
 
 		if (!verb)
 			continue;
-		TACHO_TRY(dispatch(verb, strtok_r(NULL, blanks, &rest), handle_command, context,
-				   diagnostics));
+		TACHO_TRY(dispatch(control, verb, strtok_r(NULL, blanks, &rest), handle_command,
+				   context, diagnostics));
 		if (control->ack_fd >= 0)
 			TACHO_TRY(tacho_file_write(control->ack_fd, ack, sizeof(ack),
 						   "the control acknowledgement"));

@@ -8,6 +8,7 @@ enum tacho_control_verb {
 	TACHO_CONTROL_ENABLE,
 	TACHO_CONTROL_DISABLE,
 	TACHO_CONTROL_STOP,
+	TACHO_CONTROL_SNAPSHOT,
 };
 
 /** Carry out a command. `event` names the one event that it is for, or is NULL for all. */
@@ -18,6 +19,7 @@ struct tacho_control {
 	int fd; /* to poll for input; -1 without a channel, or once the other side has closed it */
 	int ack_fd;
 	bool owns_fds;
+	bool takes_snapshots; /* else that command only draws a warning */
 	size_t length;
 	char line[256];
 };

@@ -247,6 +247,21 @@ uint64_t tacho_proc_start_wall_ns(pid_t pid)
 	       strtoull(at, NULL, 10) * (TACHO_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
+bool tacho_proc_cgroups(pid_t pid, struct tacho_text *out)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/cgroup", pid);
+
+	TACHO_SCOPED(tacho_error) err = tacho_file_read(path, out);
+	return !err;
+}
+
+bool tacho_proc_first_argument(pid_t pid, char *out, size_t size)
+{
+	return tacho_file_line(out, size, "/proc/%d/cmdline", pid) && *out;
+}
+
 bool tacho_proc_exe_path(pid_t pid, char *out, size_t size)
 {
 	char path[PATH_MAX];

@@ -65,6 +65,12 @@ bool tacho_proc_owner(pid_t pid, uid_t *out);
 /** The wall time at which a process was forked, up to 10 ms early; 0 if it has exited. */
 uint64_t tacho_proc_start_wall_ns(pid_t pid);
 
+/** Append the list of its control groups; false if it has been reaped. */
+bool tacho_proc_cgroups(pid_t pid, struct tacho_text *out);
+
+/** The start of its first argument, which some make into a title; false if it has exited. */
+bool tacho_proc_first_argument(pid_t pid, char *out, size_t size);
+
 /** The path of a process's executable, as that process sees it. */
 bool tacho_proc_exe_path(pid_t pid, char *out, size_t size);
 

@@ -12,6 +12,7 @@
 #define NO_EXIT UINT64_MAX
 /* A thread is still sampled on its way out, after its EXIT record. */
 #define EXIT_GRACE_NS (10 * TACHO_NS_PER_S)
+#define LAST_SAMPLES_NS (TACHO_NS_PER_S / 2) /* as a rule */
 #define RETIRED_WORTH_FORGETTING 4096
 
 struct machine_thread {
@@ -19,6 +20,7 @@ struct machine_thread {
 	struct tacho_history *history; /* NULL once it is retired */
 	uint32_t first_comm, last_comm;
 	uint64_t exit_position; /* of its EXIT record, if nothing has happened to it since */
+	uint64_t exit_ns;
 };
 
 struct tacho_machine {
@@ -57,6 +59,8 @@ struct tacho_machines {
 	struct tacho_table cgroups;			      /* paths by id */
 	const struct tacho_image *languages[TACHO_LANGUAGES]; /* once a function is defined */
 	struct tacho_strings names;
+	struct tacho_label_history labels;
+	uint64_t retired_ns;
 	uint64_t versions;
 	struct chores changes, exits;
 };
@@ -162,6 +166,7 @@ void tacho_machines_retire(struct tacho_machines *machines, tacho_moment moment)
 {
 	const tacho_moment grace = tacho_moment_at(EXIT_GRACE_NS, 0);
 
+	machines->retired_ns = (uint64_t)(moment >> 64);
 	do_chores(&machines->changes, moment);
 	if (moment > grace)
 		do_chores(&machines->exits, moment - grace);
@@ -187,6 +192,7 @@ void tacho_machines_forget_retired(struct tacho_machines *machines)
 	tacho_table_fini(&host->threads);
 	host->threads = living;
 	host->retired = 0;
+	tacho_label_history_prune(&machines->labels, machines->retired_ns, &living);
 	living = (struct tacho_table){ 0 };
 }
 
@@ -220,6 +226,7 @@ void tacho_machines_free(struct tacho_machines *machines)
 	tacho_table_fini(&machines->by_pid);
 	tacho_table_fini(&machines->cgroups);
 	tacho_strings_fini(&machines->names);
+	tacho_label_history_fini(&machines->labels);
 	free(machines);
 }
 
@@ -274,6 +281,9 @@ static bool start_process(const struct change *change, int32_t tid, struct tacho
 		return false;
 	state.space->process = parent ? tacho_process_new(change->time_ns, parent->process)
 				      : tacho_process_new(0, NULL);
+	if (state.space->process && parent)
+		state.space->process->labels.placement_plus_1 =
+			parent->process->labels.placement_plus_1;
 
 	bool started = state.space->process && (!maps || add_state(change, state.space, *maps)) &&
 		       set_thread(change, tid, state);
@@ -325,6 +335,7 @@ static bool apply_exec(const struct change *change, struct tacho_history *space)
 
 	if (!process)
 		return false;
+	process->labels.placement_plus_1 = space->process->labels.placement_plus_1;
 	tacho_process_exit(space->process, UINT32_MAX, change->time_ns);
 	tacho_process_release(space->process);
 	space->process = process;
@@ -385,6 +396,7 @@ static bool apply_exit(const struct change *change, int32_t tid)
 	if (thread->exit_position == NO_EXIT)
 		tacho_process_exit(latest->space->process, 1, change->time_ns);
 	thread->exit_position = (uint64_t)change->moment;
+	thread->exit_ns = (uint64_t)(change->moment >> 64);
 	return tacho_vec_push(&change->machines->exits.list, chore);
 }
 
@@ -613,19 +625,27 @@ void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_
 	out->kernel_version = kernel.version;
 }
 
-void tacho_machines_each_thread(const struct tacho_machines *machines,
+/* The first thread stands for its process while any other lives. */
+static bool has_gone(const struct machine_thread *thread, const struct tacho_state *state,
+		     tacho_moment moment)
+{
+	return thread->exit_position != NO_EXIT &&
+	       thread->exit_ns + LAST_SAMPLES_NS < (uint64_t)(moment >> 64) &&
+	       (state->pid != thread->tid || !state->space->process->threads);
+}
+
+void tacho_machines_each_thread(const struct tacho_machines *machines, tacho_moment moment,
 				void (*visit)(void *context, const struct tacho_view *thread),
 				void *context)
 {
 	for (uint32_t i = 0; i < machines->host->threads.count; i++) {
 		const struct machine_thread *thread = tacho_table_at(&machines->host->threads, i);
-		const struct tacho_state *latest = tacho_history_latest(thread->history);
-		struct tacho_view view;
+		struct tacho_view view = { 0 };
+		const struct tacho_state *state = tacho_history_at(thread->history, moment, &view);
 
-		if (!latest)
+		if (!state || has_gone(thread, state, moment))
 			continue;
-		tacho_machine_view(machines->host, latest->pid, (int32_t)thread->tid,
-				   TACHO_END_OF_TIME - 1, &view);
+		tacho_machine_view(machines->host, state->pid, (int32_t)thread->tid, moment, &view);
 		visit(context, &view);
 	}
 }
@@ -661,12 +681,24 @@ void tacho_machines_each_mapping(const struct tacho_machines *machines,
 	}
 }
 
-struct tacho_life *tacho_machines_life(const struct tacho_machines *machines, int32_t pid)
+struct tacho_process *tacho_machines_process(const struct tacho_machines *machines, int32_t pid)
 {
 	const struct tacho_state *latest =
 		tacho_history_latest(thread_history(machines->host, pid));
 
-	return latest ? latest->space->process->life : NULL;
+	return latest ? latest->space->process : NULL;
+}
+
+struct tacho_life *tacho_machines_life(const struct tacho_machines *machines, int32_t pid)
+{
+	const struct tacho_process *process = tacho_machines_process(machines, pid);
+
+	return process ? process->life : NULL;
+}
+
+struct tacho_label_history *tacho_machines_labels(const struct tacho_machines *machines)
+{
+	return (struct tacho_label_history *)&machines->labels;
 }
 
 const char *tacho_machines_comm(const struct tacho_machines *machines, uint32_t comm,

@@ -12,6 +12,8 @@
 #include "binary/life.h"
 #include "format/decode.h"
 #include "format/overlay.h"
+#include "machine/label_history.h"
+#include "machine/process.h"
 #include "machine/view.h"
 
 struct tacho_machines;
@@ -58,8 +60,8 @@ const struct tacho_machine *tacho_machines_find(const struct tacho_machines *mac
 void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_t tid,
 			tacho_moment moment, struct tacho_view *out);
 
-/** Look at the latest state of each of the host's threads that has not been retired. */
-void tacho_machines_each_thread(const struct tacho_machines *machines,
+/** Look at each of the host's threads that lived at a moment, or just before. */
+void tacho_machines_each_thread(const struct tacho_machines *machines, tacho_moment moment,
 				void (*visit)(void *context, const struct tacho_view *thread),
 				void *context);
 
@@ -67,6 +69,12 @@ void tacho_machines_each_thread(const struct tacho_machines *machines,
 void tacho_machines_each_mapping(const struct tacho_machines *machines,
 				 void (*visit)(void *context, const struct tacho_map *map),
 				 void *context);
+
+/** The process that has one of the host's pids now, or NULL. */
+struct tacho_process *tacho_machines_process(const struct tacho_machines *machines, int32_t pid);
+
+/** Those of the host's processes. Changes need no order among the other records. */
+struct tacho_label_history *tacho_machines_labels(const struct tacho_machines *machines);
 
 /** The life that one of the host's processes has now; NULL if it has needed none. */
 struct tacho_life *tacho_machines_life(const struct tacho_machines *machines, int32_t pid);

@@ -15,6 +15,10 @@ struct tacho_process {
 	uint64_t start_ns; /* 0: before the recording */
 	struct tacho_process *parent;
 	struct tacho_life *life;
+	struct { /* for a recorder: see record/labeller.h */
+		uint64_t due_ns, placed_ns;
+		uint32_t placement_plus_1; /* passed on by fork and exec */
+	} labels;
 };
 
 /** With one thread. `parent` is NULL unless it was forked. NULL without memory. */

@@ -356,8 +356,9 @@ static bool take_slot(struct tacho_aggregator *aggregator, const struct tacho_sl
 }
 
 static struct tacho_aggregated_thread thread_of(const struct tacho_profile_opts *opts,
-						const struct tacho_record *record, uint64_t time_ns)
+						const struct tacho_sample *sample, uint64_t time_ns)
 {
+	const struct tacho_record *record = sample->record;
 	struct tacho_aggregated_thread thread = { 0 };
 
 	if (opts->needs & TACHO_NEED_TIME)
@@ -368,6 +369,8 @@ static struct tacho_aggregated_thread thread_of(const struct tacho_profile_opts 
 	}
 	if (opts->needs & TACHO_NEED_CPU)
 		thread.cpu = record->cpu;
+	if (opts->needs & TACHO_NEED_LABELS)
+		thread.labels = tacho_sample_labels(sample);
 	return thread;
 }
 
@@ -391,7 +394,7 @@ static struct tacho_error *add_long(struct tacho_aggregator *aggregator,
 	key.aggregated = *aggregated;
 	if (opts->needs & TACHO_NEED_THREAD_WORDS) {
 		const struct tacho_aggregated_thread thread =
-			thread_of(opts, sample_ctx->sample->record, piece.time_ns);
+			thread_of(opts, sample_ctx->sample, piece.time_ns);
 
 		memcpy(key.words + words, &thread, sizeof(thread));
 		words += WORDS(thread);
@@ -608,7 +611,7 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 		next->period = sample->period;
 		next->time_ns = sample->record->time_ns;
 		if (needs & TACHO_NEED_THREAD_WORDS)
-			next->thread = thread_of(&aggregator->opts, sample->record, next->time_ns);
+			next->thread = thread_of(&aggregator->opts, sample, next->time_ns);
 		return ++scratch->waiting_count == WAITING ? tacho_aggregator_flush(aggregator)
 							   : NULL;
 	}

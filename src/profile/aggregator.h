@@ -29,10 +29,12 @@ struct tacho_aggregated {
 
 struct tacho_aggregated_thread {
 	uint64_t time_ns;
-	int32_t pid, tid, cpu, unused;
+	int32_t pid, tid, cpu;
+	uint32_t labels; /* the machine's id */
 };
 
-#define TACHO_NEED_THREAD_WORDS (TACHO_NEED_THREAD | TACHO_NEED_CPU | TACHO_NEED_TIME)
+#define TACHO_NEED_THREAD_WORDS                                                                    \
+	(TACHO_NEED_THREAD | TACHO_NEED_CPU | TACHO_NEED_TIME | TACHO_NEED_LABELS)
 
 struct tacho_aggregator {
 	struct tacho_profile_opts opts;

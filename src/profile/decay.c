@@ -111,6 +111,7 @@ static void move_entry(struct move *move, const struct tacho_entry *entry, uint6
 	key.stack = move_stack(move, key.stack);
 	key.comm = move_string(move, key.comm);
 	key.thread_name = move_string(move, key.thread_name);
+	key.labels = move_string(move, key.labels);
 	key.values = move_values(move, entry);
 
 	struct tacho_entry *moved = tacho_table_get(&move->to->entries, &key);

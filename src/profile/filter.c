@@ -10,6 +10,7 @@
 #include "base/intern.h"
 #include "base/suggest.h"
 #include "catalog/scan.h"
+#include "profile/label_filter.h"
 #include "profile/time_ranges.h"
 
 #define FILE_PREFIX "file://"
@@ -45,6 +46,7 @@ struct list {
 
 struct tacho_filter {
 	struct list lists[LISTS];
+	struct tacho_label_filter labels;
 	tacho_ids cpus;
 	struct tacho_time_ranges times;
 	char *time_of_each, *next_time;
@@ -183,6 +185,8 @@ struct tacho_error *tacho_filter_new(const struct tacho_filter_spec *spec,
 		if (text)
 			TACHO_TRY(parse_list(&filter->lists[i], &kinds[i], text));
 	}
+	for (size_t i = 0; spec->labels[i]; i++)
+		TACHO_TRY(tacho_label_filter_add(&filter->labels, spec->labels[i]));
 	if (spec->cpus) {
 		struct tacho_error *err = tacho_ids_parse(spec->cpus, &filter->cpus);
 
@@ -207,6 +211,7 @@ void tacho_filter_free(struct tacho_filter *filter)
 		tacho_strings_fini(&filter->lists[i].seen);
 		tacho_text_fini(&filter->lists[i].as_given);
 	}
+	tacho_label_filter_fini(&filter->labels);
 	tacho_vec_fini(&filter->cpus);
 	tacho_vec_fini(&filter->times);
 	tacho_vec_each(ranges, &filter->selected)
@@ -239,7 +244,7 @@ struct tacho_error *tacho_filter_bind(struct tacho_filter *filter,
 	if (filter->times.count && !(recorded & PERF_SAMPLE_TIME))
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "record with -T",
 				       "--time needs each sample's time, which was not recorded");
-	return tacho_time_ranges_bind(&filter->times, extent);
+	return tacho_time_ranges_bind(&filter->times, recording, extent);
 }
 
 struct tacho_error *tacho_filter_select(struct tacho_filter *filter,
@@ -401,6 +406,7 @@ bool tacho_filter_keeps(struct tacho_filter *filter, const struct tacho_filter_s
 	kept &= has_symbol(&lists[SYMBOLS], subject);
 	kept &= has_bytes(&lists[PIDS], &subject->pid, sizeof(subject->pid));
 	kept &= has_bytes(&lists[TIDS], &subject->tid, sizeof(subject->tid));
+	kept &= tacho_label_filter_keeps(&filter->labels, subject->labels);
 	filter->judged = true;
 	filter->kept |= kept;
 	return kept;
@@ -458,6 +464,7 @@ void tacho_filter_explain(const struct tacho_filter *filter, struct tacho_diagno
 			explained = true;
 		}
 	}
+	explained |= tacho_label_filter_explain(&filter->labels, diagnostics);
 	if (!explained && !filter->kept)
 		tacho_warn(diagnostics, TACHO_WARN_NO_MATCH, NULL, "remove one of the filters",
 			   "each filter matches some sample, but no sample matches them all");

@@ -6,17 +6,21 @@
 #include "binary/image.h"
 #include "profile/selection.h"
 
+#define TACHO_MAX_LABEL_FILTERS 32
+
 /** As the user wrote them, in perf's syntax. NULL lets all pass. */
 struct tacho_filter_spec {
 	const char *comms, *dsos, *symbols, *pids, *tids, *cpus, *time;
 	const char *time_of_each; /* in place of `time`: one for each recording, between colons */
+	const char *labels[TACHO_MAX_LABEL_FILTERS + 1]; /* each is KEY=PATTERN; ends with NULL */
 	struct tacho_selection selection;
 };
 
 /** Whether it chooses by thread or by name, and not only by time and CPU. */
 static inline bool tacho_filter_has_lists(const struct tacho_filter_spec *spec)
 {
-	return spec->comms || spec->dsos || spec->symbols || spec->pids || spec->tids;
+	return spec->comms || spec->dsos || spec->symbols || spec->pids || spec->tids ||
+	       spec->labels[0];
 }
 
 /** Whether a list of names, which may be NULL, is just one name. */
@@ -68,6 +72,7 @@ struct tacho_filter_subject {
 	const char *symbol;		/* NULL if the code has no symbol */
 	const char *plain_symbol;	/* another name for it, or NULL */
 	uint64_t offset;
+	const char *labels;
 };
 
 /** By thread and by name. It remembers what it has seen, so one thread at a time. */

@@ -27,6 +27,7 @@ static unsigned all_needs(const struct tacho_profile_opts *opts)
 			TACHO_NEED_STACK | TACHO_NEED_INLINE | TACHO_NEED_LINES | TACHO_NEED_BOUNDS;
 	needs |= filter->comms ? TACHO_NEED_COMM : 0;
 	needs |= filter->pids || filter->tids ? TACHO_NEED_THREAD : 0;
+	needs |= filter->labels[0] ? TACHO_NEED_LABELS : 0;
 	needs |= filter->dsos ? TACHO_NEED_IMAGE : 0;
 	if (filter->symbols || opts->hide_unnamed ||
 	    needs & (TACHO_NEED_INLINE | TACHO_NEED_LINES | TACHO_NEED_BOUNDS))
@@ -167,6 +168,7 @@ bool tacho_profile_keeps(struct tacho_profile *profile, const struct tacho_entry
 					? tacho_function_plain_name(function, &scratch)
 					: NULL,
 		.offset = profile->frames.items[key->frame].offset,
+		.labels = tacho_strings_at(&profile->strings, key->labels),
 	};
 
 	return tacho_filter_keeps(profile->filter, &subject);

@@ -35,6 +35,7 @@ enum tacho_need {
 	TACHO_NEED_LONGEST_SPANS = 1 << 14, /* of the calls, and of the sleeps that threads ended */
 	/** How each wait ended: all of a long one counts as its last piece does. */
 	TACHO_NEED_WHOLE_WAITS = 1 << 15,
+	TACHO_NEED_LABELS = 1 << 16,
 };
 
 /** One sample of a recording, or one piece of a span. tacho_profile_sort makes these useless. */
@@ -183,6 +184,8 @@ struct tacho_entry {
 		uint16_t event;
 		uint16_t input;
 		uint32_t values; /* the slots' keys: see tacho_profile_values */
+		uint32_t labels; /* a string: see format/labels.h */
+		uint32_t unused;
 		uint8_t cpumode, state, stack_end;
 		bool from_memory; /* a wait whose stack was read while the thread was blocked */
 	} key;
@@ -217,6 +220,7 @@ struct tacho_profile_event {
 struct tacho_profile_input {
 	const char *name, *host;
 	struct tacho_stream *stream; /* NULL for folded text */
+	struct tacho_span covered;   /* by the filters on time; all zeros if that was not needed */
 };
 
 struct tacho_profile {
@@ -373,6 +377,16 @@ uint32_t tacho_profile_add_function(struct tacho_profile *profile,
 /** The frames at one offset, the innermost first; `innermost` is filled in. Gives the last's id. */
 uint32_t tacho_profile_add_frames(struct tacho_profile *profile,
 				  const struct tacho_profile_frame *frames, size_t count);
+
+/** The string for one of a stream's sets of labels. */
+static inline uint32_t tacho_profile_add_labels(struct tacho_profile *profile,
+						const struct tacho_stream *stream, uint32_t set)
+{
+	const char *text =
+		set ? tacho_label_history_text(tacho_machines_labels(stream->machines), set) : NULL;
+
+	return text ? tacho_strings_add(&profile->strings, text, strlen(text)) : 0;
+}
 
 /** Add to a entry and to its event's totals, as the filters allow. `sums` may be NULL. */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_add_entry(struct tacho_profile *profile,

@@ -165,6 +165,7 @@ static bool translate_key(struct tacho_profile_reader *reader, const struct tran
 		key.pid = thread->pid;
 		key.tid = thread->tid;
 		key.cpu = thread->cpu;
+		key.labels = tacho_profile_add_labels(profile, reader->stream, thread->labels);
 		rest = thread + 1;
 	}
 	if (needs & TACHO_NEED_THREAD)
@@ -174,7 +175,8 @@ static bool translate_key(struct tacho_profile_reader *reader, const struct tran
 		key.values = translate_values(profile, ids, rest);
 	*out = key;
 	return key.frame != TACHO_NO_ID && key.comm != TACHO_NO_ID &&
-	       key.thread_name != TACHO_NO_ID && key.values != TACHO_NO_ID;
+	       key.thread_name != TACHO_NO_ID && key.labels != TACHO_NO_ID &&
+	       key.values != TACHO_NO_ID;
 }
 
 /* Each loop starts the loads that the next will need, so that their delays overlap. */
@@ -525,6 +527,9 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 	if (by_time)
 		TACHO_TRY(tacho_stream_extent(reader->stream, &extent));
 	TACHO_TRY(tacho_filter_bind(profile->filter, &reader->stream->recording, extent));
+	if (opts->filter.time && extent.end_ns)
+		profile->inputs.items[reader->input].covered =
+			tacho_filter_extent(profile->filter, extent);
 	TACHO_TRY(tacho_filter_select(profile->filter, reader->stream, &profile->diagnostics));
 	if (opts->needs & TACHO_NEED_PARALLELISM)
 		TACHO_TRY(find_parallelism(reader));

@@ -208,6 +208,13 @@ static struct tacho_error *add_step(struct tacho_profile *profile, struct tacho_
 		key.tid = (int32_t)thread->tid;
 		key.thread_name = name;
 	}
+	if (opts->needs & TACHO_NEED_LABELS)
+		key.labels = tacho_profile_add_labels(
+			profile, profile->inputs.items[key.input].stream,
+			tacho_label_history_at(tacho_machines_labels(machines), thread->pid,
+					       piece.time_ns));
+	if (key.labels == TACHO_NO_ID)
+		return tacho_error_no_memory();
 	if (opts->needs & TACHO_NEED_TIME)
 		key.time_ns = piece.time_ns - piece.time_ns % TACHO_MAX(opts->time_quantum_ns, 1);
 	TACHO_TRY(tacho_profile_add_entry(profile, &key, (struct tacho_total){ piece.period, 0 },

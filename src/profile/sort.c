@@ -52,6 +52,7 @@ static int by_key(const void *left, const void *right, void *context)
 	order = order ? order : TACHO_CMP(with->stack_ranks[a->stack], with->stack_ranks[b->stack]);
 	order = order ? order : TACHO_CMP(a->frame, b->frame);
 	order = order ? order : TACHO_CMP(a->cpu, b->cpu);
+	order = order ? order : by_string(with->profile, a->labels, b->labels);
 	order = order ? order : TACHO_CMP(a->cpumode, b->cpumode);
 	order = order ? order : TACHO_CMP(a->state, b->state);
 	order = order ? order : TACHO_CMP(a->stack_end, b->stack_end);

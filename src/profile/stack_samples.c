@@ -9,6 +9,7 @@ struct track_entry {
 	struct track_key {
 		uint32_t event, side, input, name;
 		int32_t pid, tid;
+		uint64_t labels;
 	} key;
 	size_t count; /* of samples */
 	size_t next;  /* where in `order` its next one goes */
@@ -91,6 +92,8 @@ static struct track_entry *track_of(struct builder *builder, const struct tacho_
 	}
 	if (builder->opts->by_comm)
 		wanted.name = key->comm;
+	if (builder->opts->by_labels)
+		wanted.labels = key->labels;
 	return tacho_table_get(&builder->tracks, &wanted);
 }
 
@@ -155,7 +158,8 @@ static int compare_tracks(const void *left, const void *right)
 	order = order ? order : TACHO_CMP(a->input, b->input);
 	order = order ? order : TACHO_CMP(a->pid, b->pid);
 	order = order ? order : TACHO_CMP(a->tid, b->tid);
-	return order ? order : strcmp(a->name, b->name);
+	order = order ? order : strcmp(a->name, b->name);
+	return order ? order : strcmp(a->labels, b->labels);
 }
 
 static struct tacho_error *make_tracks(struct builder *builder)
@@ -177,6 +181,7 @@ static struct tacho_error *make_tracks(struct builder *builder)
 			.pid = track->key.pid,
 			.tid = track->key.tid,
 			.name = tacho_strings_at(&profile->strings, track->key.name),
+			.labels = tacho_strings_at(&profile->strings, (uint32_t)track->key.labels),
 			.first = first,
 			.count = track->count,
 		};

@@ -23,6 +23,7 @@ struct tacho_stack_table_opts {
 	bool comm_roots;   /* each stack starts with the name that its thread had */
 	bool by_comm;	   /* that name tells tracks apart */
 	bool by_thread;	   /* so do inputs, pids and tids */
+	bool by_labels;	   /* and labels */
 	bool by_state;	   /* samples on and off the CPU stay apart */
 	bool by_time;
 	bool by_inlining;    /* a line has one site where it is inlined, and one where it is not */
@@ -83,7 +84,7 @@ struct tacho_track {
 	uint32_t event, side;
 	const struct tacho_profile_input *input; /* NULL unless by thread */
 	int32_t pid, tid;
-	const char *name; /* never NULL */
+	const char *name, *labels; /* never NULL */
 	size_t first, count;
 	uint64_t origin_ns; /* with from_zero: the time that became 0 */
 };

@@ -51,6 +51,20 @@ void tacho_call_timer_fini(struct tacho_call_timer *timer)
 	tacho_table_fini(&timer->frames);
 }
 
+static void show(const struct tacho_call_timer *timer, const struct call_frame *frame,
+		 const struct open_call *call, uint64_t end_ns, bool has_ended)
+{
+	tacho_triggers_add_call(timer->triggers, strchr(frame->key.event->name, ':') + 1,
+				call->start_ns, end_ns, has_ended);
+}
+
+void tacho_call_timer_show_open(const struct tacho_call_timer *timer, uint64_t now_ns)
+{
+	for (uint32_t i = 0; timer->triggers && timer->open && i < timer->frames.count; i++)
+		tacho_vec_each(call, &frame_at(&timer->frames, i)->calls)
+			show(timer, frame_at(&timer->frames, i), call, now_ns, false);
+}
+
 static void end_innermost(const struct call_ending *ending, struct call_frame *frame,
 			  enum tacho_call_outcome outcome)
 {
@@ -74,6 +88,8 @@ static void end_innermost(const struct call_ending *ending, struct call_frame *f
 				    .callchain_depth = TACHO_COUNT(chain) - !open->return_address,
 				    .raw = { &call, sizeof(call) } });
 	tacho_file_totals_add(ending->timer->totals, record.time_ns);
+	if (is_timed && ending->timer->triggers)
+		show(ending->timer, frame, open, record.time_ns, true);
 	ending->timer->open--;
 }
 

@@ -104,7 +104,9 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 		.online = &recorder->processes.cpus,
 		.sampled = &sampled->cpus,
 		.clock = opts->sampling.clock,
-		.size = opts->ring_size ? opts->ring_size : tacho_plan_ring_size(&recorder->plan),
+		.size = opts->ring_size
+				? opts->ring_size
+				: tacho_plan_ring_size(&recorder->plan, recorder->contention),
 		.size_given = opts->ring_size,
 	};
 
@@ -229,6 +231,8 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 	const struct tacho_recorder_opts *opts = &recorder->opts;
 
 	TACHO_TRY(tacho_control_init(&recorder->control, opts->control));
+	recorder->control.takes_snapshots =
+		opts->output.timestamped || tacho_output_has_window(&opts->output);
 	TACHO_TRY(tacho_target_init(&recorder->sampled, opts->target, recorder->diagnostics));
 	TACHO_TRY(choose_processes(recorder));
 
@@ -266,7 +270,13 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 	tacho_rewriter_set_waits(recorder->rewriter, recorder->waits_bpf);
 	tacho_rewriter_set_rate_control(recorder->rewriter, recorder->rate);
 	TACHO_TRY(describe(recorder));
-	return tacho_output_begin(&recorder->output);
+	recorder->triggers = (struct tacho_triggers){ .opts = &opts->triggers,
+						      .window_ns = opts->output.last.ns };
+	if (opts->triggers.count)
+		tacho_rewriter_set_triggers(recorder->rewriter, &recorder->triggers);
+	if (tacho_output_has_window(&opts->output))
+		tacho_rewriter_keep_from(recorder->rewriter, 0);
+	return tacho_output_open(&recorder->output);
 }
 
 struct tacho_error *tacho_recorder_open(const struct tacho_recorder_opts *opts,

@@ -10,6 +10,9 @@
 void tacho_output_fini(struct tacho_output *output)
 {
 	tacho_writer_close(output->writer);
+	tacho_writer_close(output->copy);
+	tacho_flight_buffer_fini(&output->window);
+	tacho_text_fini(&output->records);
 	tacho_output_close_ended(output);
 	tacho_vec_each(path, &output->finished)
 		free(*path);
@@ -25,14 +28,63 @@ static struct tacho_error *cannot_split(void)
 struct tacho_error *tacho_output_begin(struct tacho_output *output)
 {
 	const char *path = output->opts.writer.path;
+	const bool has_series = output->opts.timestamped || tacho_output_has_window(&output->opts);
 	struct stat status;
 
-	if (output->opts.timestamped &&
-	    (!path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))))
+	if (has_series && (!path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))))
 		return cannot_split();
 	TACHO_TRY(tacho_writer_open(output->recording, &output->opts.writer, &output->writer));
-	return output->opts.timestamped && !tacho_writer_file(output->writer) ? cannot_split()
-									      : NULL;
+	return has_series && !tacho_writer_file(output->writer) ? cannot_split() : NULL;
+}
+
+struct tacho_error *tacho_output_open(struct tacho_output *output)
+{
+	output->window.opts = output->opts.last;
+	if (output->opts.has_copy)
+		TACHO_TRY(tacho_writer_open(
+			output->recording,
+			&(struct tacho_writer_opts){ .fd = output->opts.copy_fd }, &output->copy));
+	if (output->opts.no_file)
+		return NULL;
+	TACHO_TRY(tacho_output_begin(output));
+	if (tacho_output_has_window(&output->opts))
+		tacho_writer_close(TACHO_STEAL(output->writer));
+	return NULL;
+}
+
+struct tacho_text *tacho_output_records(struct tacho_output *output)
+{
+	return output->writer ? tacho_writer_records(output->writer) : &output->records;
+}
+
+static struct tacho_error *flush(struct tacho_writer *writer, bool ends_round)
+{
+	return ends_round ? tacho_writer_end_round(writer) : tacho_writer_flush(writer);
+}
+
+struct tacho_error *tacho_output_flush(struct tacho_output *output, bool ends_round,
+				       tacho_moment end, uint64_t now_ns)
+{
+	struct tacho_text *records = tacho_output_records(output);
+
+	TACHO_TRY(tacho_text_check(records));
+	if (output->copy && (records->length || ends_round)) {
+		tacho_text_append(tacho_writer_records(output->copy), records->bytes,
+				  records->length);
+		TACHO_TRY(flush(output->copy, ends_round));
+	}
+	if (output->writer)
+		return records->length || ends_round ? flush(output->writer, ends_round) : NULL;
+	if (tacho_output_has_window(&output->opts) &&
+	    !tacho_flight_buffer_add(&output->window, records, ends_round, end, now_ns))
+		return tacho_error_no_memory();
+	records->length = 0;
+	return NULL;
+}
+
+uint64_t tacho_output_size(const struct tacho_output *output)
+{
+	return output->writer ? tacho_writer_size(output->writer) : 0;
 }
 
 /* Move a file to the first free name from now on, in hundredths of a second. */
@@ -76,16 +128,15 @@ static struct tacho_error *rotate(struct tacho_output *output, struct tacho_draf
 	return NULL;
 }
 
-struct tacho_error *tacho_output_end(struct tacho_output *output, struct tacho_finished_file *out)
+struct tacho_error *tacho_output_end(struct tacho_output *output, bool timestamped,
+				     struct tacho_finished_file *out)
 {
 	struct tacho_draft *file = tacho_writer_file(output->writer);
 
 	TACHO_TRY(tacho_writer_complete(output->writer));
-	TACHO_TRY(output->opts.timestamped ? rotate(output, file)
-					   : tacho_writer_install(output->writer));
+	TACHO_TRY(timestamped ? rotate(output, file) : tacho_writer_install(output->writer));
 	*out = (struct tacho_finished_file){
-		.path = output->opts.timestamped ? *tacho_vec_last(&output->finished)
-						 : output->opts.writer.path,
+		.path = timestamped ? *tacho_vec_last(&output->finished) : output->opts.writer.path,
 		.fd = file ? file->fd : -1,
 		.bytes = tacho_writer_size(output->writer),
 	};

@@ -1,6 +1,4 @@
 /* Moving records from the rings, through the rewriter, to the output. */
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "format/decode.h"
 #include "format/pause.h"
@@ -36,15 +34,25 @@ uint64_t tacho_pipeline_now(const struct tacho_recorder *recorder)
 	return (uint64_t)now.tv_sec * TACHO_NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
-static struct tacho_text *records(const struct tacho_recorder *recorder)
+static struct tacho_text *records(struct tacho_recorder *recorder)
 {
-	return tacho_writer_records(recorder->output.writer);
+	return tacho_output_records(&recorder->output);
+}
+
+struct tacho_error *tacho_pipeline_flush(struct tacho_recorder *recorder, bool ends_round)
+{
+	struct tacho_output *output = &recorder->output;
+
+	TACHO_TRY(tacho_output_flush(output, ends_round, tacho_rewriter_moment(recorder->rewriter),
+				     tacho_pipeline_now(recorder)));
+	if (tacho_output_has_window(&output->opts))
+		tacho_rewriter_keep_from(recorder->rewriter, output->window.start);
+	return NULL;
 }
 
 /* A reader holds each round back until the next, so one that had records is followed by another. */
 static struct tacho_error *end_round(struct tacho_recorder *recorder)
 {
-	struct tacho_writer *writer = recorder->output.writer;
 	const bool has_records = records(recorder)->length;
 
 	recorder->flush_due_ns = tacho_clock_ns() + FLUSH_INTERVAL_NS;
@@ -52,12 +60,11 @@ static struct tacho_error *end_round(struct tacho_recorder *recorder)
 	    (recorder->schema.runnable && !recorder->opts.live && !recorder->ending_file &&
 	     tacho_clock_ns() < recorder->round_due_ns)) {
 		recorder->wrote_last_round |= has_records;
-		return has_records ? tacho_writer_flush(writer) : NULL;
+		return tacho_pipeline_flush(recorder, false);
 	}
 	recorder->round_due_ns = tacho_clock_ns() + ROUND_OF_WAITS_NS;
 	tacho_rewriter_end_round(recorder->rewriter);
-	if (has_records || recorder->wrote_last_round)
-		TACHO_TRY(tacho_writer_end_round(writer));
+	TACHO_TRY(tacho_pipeline_flush(recorder, has_records || recorder->wrote_last_round));
 	recorder->wrote_last_round = has_records;
 	return NULL;
 }
@@ -94,6 +101,7 @@ struct tacho_error *tacho_pipeline_start(struct tacho_recorder *recorder)
 	TACHO_LOCAL(tacho_text) synthetic = { 0 };
 	TACHO_AUTOFREE tacho_ids pids = { 0 };
 
+	tacho_files_add_labels(recorder);
 	tacho_synthesize_kernel(&synthetic, tracking);
 	tacho_synthesize_cgroups(&synthetic, tracking);
 	if (recorder->sampled.kind == TACHO_TARGET_COMMAND) {
@@ -108,9 +116,9 @@ struct tacho_error *tacho_pipeline_start(struct tacho_recorder *recorder)
 		TACHO_TRY(take_synthetic(recorder, &synthetic));
 	}
 	TACHO_TRY(take_synthetic(recorder, &synthetic));
-	TACHO_TRY(tacho_writer_flush(recorder->output.writer));
+	TACHO_TRY(tacho_pipeline_flush(recorder, false));
 	recorder->file_begun_ns = tacho_clock_ns();
-	recorder->file_begun_bytes = tacho_writer_size(recorder->output.writer);
+	recorder->file_begun_bytes = tacho_output_size(&recorder->output);
 	recorder->flush_due_ns = recorder->file_begun_ns + FLUSH_INTERVAL_NS;
 	return NULL;
 }
@@ -118,14 +126,15 @@ struct tacho_error *tacho_pipeline_start(struct tacho_recorder *recorder)
 /* `settled_ns` is a time before which every record has been collected. */
 static struct tacho_error *write_out(struct tacho_recorder *recorder, uint64_t settled_ns)
 {
-	tacho_rewriter_advance(
-		recorder->rewriter, TACHO_MIN(settled_ns, tacho_drain_oldest_ns(recorder->drain)),
-		recorder->opts.live || recorder->ending_file ? 0 : MAX_SPAN_NS, records(recorder));
+	recorder->written_ns = TACHO_MIN(settled_ns, tacho_drain_oldest_ns(recorder->drain));
+	tacho_rewriter_advance(recorder->rewriter, recorder->written_ns,
+			       recorder->opts.live || recorder->ending_file ? 0 : MAX_SPAN_NS,
+			       records(recorder));
 	return end_round(recorder);
 }
 
 /* A backlog must not hold up what is ready. */
-static bool cannot_wait(const struct tacho_recorder *recorder, size_t taken)
+static bool cannot_wait(struct tacho_recorder *recorder, size_t taken)
 {
 	return records(recorder)->length >= FLUSH_BYTES ||
 	       (taken % RECORDS_BETWEEN_CHECKS == 0 &&
@@ -262,128 +271,4 @@ void tacho_pipeline_mark_pause(struct tacho_recorder *recorder, bool resumes, ui
 	if (recorder->schema.sleeping || first->attr.context_switch)
 		tacho_encode_pause_change(records(recorder), tacho_schema_stamp(first, 0, 0).id,
 					  (struct tacho_pause_change){ now_ns, resumes });
-}
-
-static void write_loss(const struct tacho_recorder *recorder, uint32_t type, size_t event,
-		       uint64_t count)
-{
-	struct tacho_record record =
-		tacho_schema_stamp(recorder->schema.stored.events.items[event], type, 0);
-
-	if (count)
-		tacho_encode_lost(records(recorder),
-				  &(struct tacho_lost){ &record, record.id, count });
-}
-
-static struct tacho_error *explain_tracking_loss(const struct tacho_recorder *recorder)
-{
-	struct tacho_error *loss = tacho_error_new(
-		TACHO_ERR_LIMIT, NULL,
-		"records of threads and mappings were lost, so some symbols may be missing or wrong");
-
-	return tacho_rings_advise(&recorder->rings,
-				  tacho_rings_size_for_more_tracking(&recorder->rings), loss,
-				  "record fewer processes");
-}
-
-/* NULL if nothing was lost. */
-static struct tacho_error *explain_loss(const struct tacho_recorder *recorder,
-					const struct tacho_recorded_file *file)
-{
-	const uint64_t lost = file->totals.lost;
-	const double share = (double)lost / (double)(lost + file->totals.samples);
-
-	if (!lost)
-		return NULL;
-
-	struct tacho_error *loss = tacho_error_new(
-		TACHO_ERR_LIMIT, NULL,
-		"the kernel dropped %" PRIu64
-		" records: a buffer was full, or samples came too fast (%.2f%% lost)",
-		lost, 100 * share);
-	/* Neither -F nor -c applies to the context switches of --wall. */
-	loss = tacho_rings_advise(&recorder->rings, 0, loss,
-				  recorder->schema.sleeping &&
-						  !recorder->opts.sampling.stacks.method
-					  ? "use -g, which copies no stacks"
-					  : "sample less often (-F or -c)");
-	return tacho_warning_of(loss, TACHO_WARN_LOST_RECORDS, file->output.path, share);
-}
-
-/*
- * The kernel reports a loss only before the next record that fits, so add what is still unreported.
- * perf shows only the totals for each event. Those say the same again, and readers must not add
- * them.
- */
-static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, bool last,
-					    struct tacho_file_totals *totals)
-{
-	uint64_t total = 0;
-
-	for (size_t i = 0; i < recorder->plan.events.count; i++) {
-		const uint64_t lost = tacho_descriptors_lost(&recorder->descriptors, i);
-
-		if (i == recorder->lost_by_event.count &&
-		    !tacho_vec_push(&recorder->lost_by_event, 0))
-			return tacho_error_no_memory();
-		if (recorder->plan.events.items[i].role != TACHO_ROLE_TRACKING)
-			write_loss(recorder, PERF_RECORD_LOST_SAMPLES,
-				   tacho_schema_stored_index(&recorder->plan, i),
-				   lost - recorder->lost_by_event.items[i]);
-		else if (lost)
-			tacho_warn_error(recorder->diagnostics, TACHO_WARN_LOST_RECORDS, NULL,
-					 explain_tracking_loss(recorder));
-		recorder->lost_by_event.items[i] = lost;
-		total += lost;
-	}
-	recorder->lost_in_files += totals->lost;
-	if (last && total > recorder->lost_in_files) {
-		write_loss(recorder, PERF_RECORD_LOST, 0, total - recorder->lost_in_files);
-		totals->lost += total - recorder->lost_in_files;
-	}
-	return NULL;
-}
-
-static struct tacho_error *set_sample_times(struct tacho_recording *stored,
-					    const struct tacho_file_totals *totals)
-{
-	TACHO_LOCAL(tacho_text) times = { 0 };
-
-	tacho_encode_u64(&times, totals->first_ns);
-	tacho_encode_u64(&times, totals->last_ns);
-	return tacho_encode_feature(stored, TACHO_FEATURE_SAMPLE_TIME, &times);
-}
-
-static struct tacho_error *begin_next_file(struct tacho_recorder *recorder)
-{
-	recorder->schema.stored.features[TACHO_FEATURE_SAMPLE_TIME] = (struct tacho_bytes){ 0 };
-	TACHO_TRY(tacho_output_begin(&recorder->output));
-	tacho_rewriter_synthesize(recorder->rewriter, records(recorder));
-	TACHO_TRY(tacho_writer_flush(recorder->output.writer));
-	recorder->file_begun_ns = tacho_clock_ns();
-	recorder->file_begun_bytes = tacho_writer_size(recorder->output.writer);
-	return tacho_writer_install(recorder->output.writer);
-}
-
-struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder, bool last)
-{
-	recorder->ending_file = true;
-	TACHO_TRY(tacho_pipeline_catch_up(recorder));
-	recorder->ending_file = false;
-	TACHO_TRY(tacho_rewriter_release_all(recorder->rewriter, records(recorder)));
-
-	struct tacho_recorded_file file = { .totals = tacho_rewriter_totals(recorder->rewriter) };
-	TACHO_TRY(account_for_loss(recorder, last, &file.totals));
-	if (last && recorder->rate)
-		tacho_rate_control_explain(recorder->rate, recorder->diagnostics);
-	TACHO_TRY(set_sample_times(&recorder->schema.stored, &file.totals));
-	TACHO_TRY(tacho_rewriter_close_file(recorder->rewriter));
-	TACHO_TRY(tacho_output_end(&recorder->output, &file.output));
-
-	TACHO_SCOPED(tacho_error) loss = explain_loss(recorder, &file);
-	file.loss = loss;
-	if (recorder->opts.finished)
-		recorder->opts.finished(recorder->opts.context, &file);
-	tacho_output_close_ended(&recorder->output);
-	return last ? NULL : begin_next_file(recorder);
 }

@@ -10,13 +10,16 @@
 #include "record/cache_writer.h"
 #include "record/output.h"
 #include "record/totals.h"
+#include "record/triggers.h"
 
 #define TACHO_DELAY_FOREVER UINT64_MAX /* until the control channel says "enable" */
 
 struct tacho_recorded_file {
 	struct tacho_finished_file output;
 	struct tacho_file_totals totals;
-	const struct tacho_error *loss; /* a warning, if records were lost */
+	const struct tacho_error *loss;	   /* a warning, if records were lost */
+	const char *cause;		   /* that triggered a snapshot, or NULL. Not escaped */
+	const struct tacho_error *failure; /* of a snapshot, so there is no file; or NULL */
 };
 
 /** All that it points to must outlive the recorder. */
@@ -35,7 +38,9 @@ struct tacho_recorder_opts {
 
 	struct tacho_output_opts output;
 	struct tacho_cache_writer_opts keeping;
-	char *const *command_line; /* for the header; ends with NULL */
+	char *const *command_line;	    /* for the header; ends with NULL */
+	const char *labels;		    /* see format/labels.h; may be NULL */
+	struct tacho_trigger_opts triggers; /* for an output with a window */
 
 	/* 0 is none, for each of these. */
 	uint64_t delay_ns, duration_ns; /* the duration starts after the delay */
@@ -45,7 +50,8 @@ struct tacho_recorder_opts {
 	bool live;	     /* a reader shows it as it comes, so waits are written as they go on */
 	const char *control; /* see kernel/control.h; may be NULL */
 	int signal_fd;	     /* from tacho_signals_open, or -1 */
-	int switch_fd;	     /* a signalfd, each of whose signals starts a new file, or -1 */
+	int switch_fd; /* a signalfd, each of whose signals starts a new file or takes a snapshot,
+			  or -1 */
 
 	/**
 	 * Called on the thread that runs the recorder, once sampling is on, but before the command

@@ -1,4 +1,5 @@
-/* For the files that make up the recorder: open.c prepares it, and run.c and pipeline.c drive it.
+/* For the files that make up the recorder: open.c prepares it, and run.c, pipeline.c and files.c
+ * drive it.
  */
 #ifndef TACHO_RECORD_RECORDER_STATE_H
 #define TACHO_RECORD_RECORDER_STATE_H
@@ -39,6 +40,7 @@ struct tacho_recorder {
 	struct tacho_drain *drain;
 	struct tacho_rewriter *rewriter;
 	struct tacho_output output;
+	struct tacho_triggers triggers;
 
 	bool sampling;
 	struct {
@@ -50,6 +52,7 @@ struct tacho_recorder {
 	bool wrote_last_round;
 	bool ending_file;      /* so it takes its part of the waits that go on */
 	uint64_t collected_ns; /* by the samples' clock */
+	uint64_t written_ns;   /* likewise: all before it has been */
 	uint64_t file_begun_ns, file_begun_bytes;
 	uint64_t lost_in_files;		   /* already reported in finished files */
 	TACHO_VEC(uint64_t) lost_by_event; /* likewise, for each of the plan's */
@@ -77,8 +80,18 @@ TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_switched(struct tacho_record
 /** Say in a recording of threads' states that they are unknown from now on, or were until now. */
 void tacho_pipeline_mark_pause(struct tacho_recorder *recorder, bool resumes, uint64_t now_ns);
 
-/** Finish the file and, unless it is the last, start the next. */
-TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_end_file(struct tacho_recorder *recorder,
-							     bool last);
+/** Hand the records so far to the output. */
+TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_flush(struct tacho_recorder *recorder,
+							  bool ends_round);
+
+/** Append the user's labels, with which each file starts. */
+void tacho_files_add_labels(struct tacho_recorder *recorder);
+
+/**
+ * Finish the file and, unless it is the last, start the next; or write a snapshot. `cause` is for
+ * the caller's `finished`.
+ */
+TACHO_MUST_CHECK struct tacho_error *tacho_files_end(struct tacho_recorder *recorder, bool last,
+						     const char *cause);
 
 #endif

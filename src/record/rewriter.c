@@ -10,6 +10,7 @@
 #include "record/deferred.h"
 #include "record/duplicates.h"
 #include "record/far_stacks.h"
+#include "record/labeller.h"
 #include "record/moved_text.h"
 #include "record/probe_traps.h"
 #include "record/synthesize_state.h"
@@ -42,10 +43,12 @@ struct tacho_rewriter {
 	struct tacho_deferred_samples deferred;
 	bool defers;
 	struct tacho_moved_text moved_text;
+	struct tacho_labeller labeller;
 	struct tacho_rate_control *rate;
 	clockid_t clock;
 	struct tacho_file_totals totals;
 	uint64_t position, newest_ns;
+	tacho_moment kept_from;
 	bool awaits_exec;
 };
 
@@ -56,6 +59,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 	tacho_cache_writer_free(rewriter->cache_writer);
 	tacho_moved_text_fini(&rewriter->moved_text);
 	tacho_deferred_samples_fini(&rewriter->deferred);
+	tacho_labeller_fini(&rewriter->labeller);
 	tacho_duplicates_fini(&rewriter->duplicates);
 	tacho_blocked_fini(&rewriter->blocked);
 	tacho_wall_clock_fini(&rewriter->wall);
@@ -85,6 +89,7 @@ struct tacho_error *tacho_rewriter_new(struct tacho_schema *schema,
 		.schema = schema,
 		.keeping = *keeping,
 		.defers = sampling->stacks.deferred,
+		.kept_from = TACHO_END_OF_TIME,
 		.decoder = tacho_decoder_new(&schema->live),
 		.images =
 			tacho_images_new(&(struct tacho_images_opts){ .diagnostics = diagnostics }),
@@ -172,6 +177,11 @@ void tacho_rewriter_set_rate_control(struct tacho_rewriter *rewriter,
 	rewriter->rate = rate;
 }
 
+void tacho_rewriter_set_triggers(struct tacho_rewriter *rewriter, struct tacho_triggers *triggers)
+{
+	rewriter->calls.triggers = triggers;
+}
+
 uint64_t tacho_rewriter_wakeups(const struct tacho_rewriter *rewriter)
 {
 	return rewriter->wall.wakers.count;
@@ -210,6 +220,13 @@ static struct tacho_view view_of(const struct tacho_rewriter *rewriter, int32_t 
 	tacho_machine_view(tacho_machines_find(rewriter->machines, PERF_RECORD_MISC_USER, pid), pid,
 			   tid, TACHO_END_OF_TIME - 1, &view);
 	return view;
+}
+
+static struct tacho_error *label(struct tacho_rewriter *rewriter, const struct tacho_record *record,
+				 struct tacho_text *out)
+{
+	return tacho_labeller_see(&rewriter->labeller, rewriter->machines, record,
+				  rewriter->schema->synthetic.stored->ids.items[0], out);
 }
 
 static struct tacho_error *suspect_moved_text(struct tacho_rewriter *rewriter,
@@ -395,6 +412,7 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 	if (route->cpu_wide &&
 	    (rewriter->awaits_exec || view.comm & TACHO_COMM_UNNAMED || !view.tid))
 		return NULL;
+	TACHO_TRY(label(rewriter, live->record, out));
 	if (route->probe)
 		return take_probe(rewriter, route, &view, out);
 	sample.record = &record;
@@ -408,6 +426,9 @@ static struct tacho_error *take_sample(struct tacho_rewriter *rewriter,
 	if (route->switches)
 		return tacho_wall_clock_set_stack(&rewriter->wall, &sample, live);
 
+	if (rewriter->calls.triggers && !route->stored->index && record.tid)
+		tacho_triggers_add_cpu_time(rewriter->calls.triggers, record.time_ns,
+					    sample.period);
 	if (rewriter->schema->sleeping && !route->stored->index)
 		tacho_wall_clock_running(&rewriter->wall, record.tid);
 	if (route->unwinds)
@@ -513,6 +534,9 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 		else if (as->task.pid == as->task.tid)
 			tacho_runtime_processes_exit(&rewriter->runtimes.processes, as->task.pid,
 						     record->time_ns);
+		if (record->type == PERF_RECORD_FORK && !rewriter->keeping.no_table)
+			TACHO_TRY(tacho_labeller_see_parent(&rewriter->labeller, rewriter->machines,
+							    &as->task));
 		if (record->type == PERF_RECORD_EXIT) {
 			tacho_call_timer_exit(&rewriter->calls, &as->task, out);
 			tacho_far_stacks_exit(&rewriter->far, as->task.tid);
@@ -540,7 +564,7 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 static bool is_only_copied(const struct tacho_rewriter *rewriter, const struct tacho_route *route)
 {
 	return rewriter->keeping.no_table && !rewriter->schema->sleeping && !route->unwinds &&
-	       !route->cpu_wide && !route->probe;
+	       !route->cpu_wide && !route->probe && !rewriter->calls.triggers;
 }
 
 static struct tacho_error *take_any_sample(struct tacho_rewriter *rewriter,
@@ -626,7 +650,15 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 	if (record->type == PERF_RECORD_MMAP2)
 		return take_mapping(rewriter, route, out);
 	TACHO_TRY(take_side_band(rewriter, route, out));
-	return apply(rewriter);
+	TACHO_TRY(apply(rewriter));
+	if (!rewriter->schema->sleeping)
+		return NULL;
+
+	/* A thread's waits are written even if it is never sampled. */
+	struct tacho_record named = *record;
+	if (record->type == PERF_RECORD_COMM)
+		named.pid = rewriter->decoder->as.comm.pid;
+	return label(rewriter, &named, out);
 }
 
 /* Give a thread that is blocked now its cause, and if asked its stack. */
@@ -718,7 +750,9 @@ void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, u
 	tacho_wall_clock_flush(&rewriter->wall, time_ns, max_span_ns, out);
 	tacho_images_set_live(rewriter->images, rewriter->clock);
 	tacho_cache_writer_advance(rewriter->cache_writer, rewriter->machines, time_ns);
-	tacho_machines_retire(rewriter->machines, tacho_moment_at(time_ns, UINT64_MAX));
+	tacho_machines_retire(rewriter->machines,
+			      TACHO_MIN(tacho_moment_at(time_ns, UINT64_MAX), rewriter->kept_from));
+	tacho_call_timer_show_open(&rewriter->calls, time_ns);
 	tacho_machines_forget_retired(rewriter->machines);
 	tacho_runtime_processes_retire(&rewriter->runtimes.processes, time_ns);
 }
@@ -735,9 +769,22 @@ void tacho_rewriter_end_round(struct tacho_rewriter *rewriter)
 				   TACHO_MAX(rewriter->totals.last_ns, rewriter->newest_ns));
 }
 
-void tacho_rewriter_synthesize(const struct tacho_rewriter *rewriter, struct tacho_text *out)
+tacho_moment tacho_rewriter_moment(const struct tacho_rewriter *rewriter)
 {
-	tacho_synthesize_state(rewriter->machines, rewriter->schema->synthetic.stored, out);
+	return tacho_moment_at(rewriter->newest_ns, rewriter->position);
+}
+
+void tacho_rewriter_keep_from(struct tacho_rewriter *rewriter, tacho_moment moment)
+{
+	if (moment != rewriter->kept_from)
+		tacho_table_fini(&rewriter->wall.wakers.outsiders);
+	rewriter->kept_from = moment;
+}
+
+void tacho_rewriter_synthesize(const struct tacho_rewriter *rewriter, tacho_moment moment,
+			       struct tacho_text *out)
+{
+	tacho_synthesize_state(rewriter->machines, moment, rewriter->schema->synthetic.stored, out);
 }
 
 struct tacho_file_totals tacho_rewriter_totals(const struct tacho_rewriter *rewriter)
@@ -750,5 +797,10 @@ struct tacho_error *tacho_rewriter_close_file(struct tacho_rewriter *rewriter)
 	rewriter->totals = (struct tacho_file_totals){ 0 };
 	rewriter->runtimes.functions.file++;
 	tacho_table_fini(&rewriter->wall.wakers.outsiders);
+	return tacho_rewriter_keep_symbols(rewriter);
+}
+
+struct tacho_error *tacho_rewriter_keep_symbols(struct tacho_rewriter *rewriter)
+{
 	return tacho_cache_writer_add_last(rewriter->cache_writer);
 }

@@ -10,6 +10,7 @@
 #include "record/cache_writer.h"
 #include "record/schema.h"
 #include "record/totals.h"
+#include "record/triggers.h"
 
 /** For one thread. */
 struct tacho_rewriter;
@@ -45,6 +46,18 @@ void tacho_rewriter_set_waits(struct tacho_rewriter *rewriter, struct tacho_wait
 /** What to tell how much of their stacks samples need; it may be NULL. */
 void tacho_rewriter_set_rate_control(struct tacho_rewriter *rewriter,
 				     struct tacho_rate_control *rate);
+
+/** What to tell of the CPU's use and of calls. */
+void tacho_rewriter_set_triggers(struct tacho_rewriter *rewriter, struct tacho_triggers *triggers);
+
+/** That of the last record that it took. */
+tacho_moment tacho_rewriter_moment(const struct tacho_rewriter *rewriter);
+
+/** Remember the machine from this moment on, for a file that will start there. */
+void tacho_rewriter_keep_from(struct tacho_rewriter *rewriter, tacho_moment moment);
+
+/** Keep the symbols that may yet change, for a snapshot. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_keep_symbols(struct tacho_rewriter *rewriter);
 
 /** How many wake-ups have been taken in. */
 uint64_t tacho_rewriter_wakeups(const struct tacho_rewriter *rewriter);
@@ -91,7 +104,8 @@ bool tacho_rewriter_holds_round(const struct tacho_rewriter *rewriter);
 void tacho_rewriter_end_round(struct tacho_rewriter *rewriter);
 
 /** Append the records that give a new file the kernel, threads and mappings as they are now. */
-void tacho_rewriter_synthesize(const struct tacho_rewriter *rewriter, struct tacho_text *out);
+void tacho_rewriter_synthesize(const struct tacho_rewriter *rewriter, tacho_moment moment,
+			       struct tacho_text *out);
 
 /** The totals since the last file was closed. */
 struct tacho_file_totals tacho_rewriter_totals(const struct tacho_rewriter *rewriter);

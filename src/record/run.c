@@ -55,6 +55,8 @@ static struct tacho_error *handle_command(void *context, enum tacho_control_verb
 
 	if (verb == TACHO_CONTROL_STOP)
 		run->stopping = true;
+	else if (verb == TACHO_CONTROL_SNAPSHOT)
+		return tacho_files_end(run->recorder, false, NULL);
 	else if (!event)
 		return set_sampling(run, verb == TACHO_CONTROL_ENABLE);
 	else if (!tacho_descriptors_switch(&run->recorder->descriptors,
@@ -94,7 +96,8 @@ static struct tacho_error *start(struct record_run *run)
 	const uint64_t now_ns = tacho_clock_ns();
 	run->enable_ns = after(now_ns, opts->delay_ns);
 	run->stop_ns = after(run->enable_ns == NEVER ? now_ns : run->enable_ns, opts->duration_ns);
-	TACHO_TRY(tacho_writer_install(recorder->output.writer));
+	if (recorder->output.writer)
+		TACHO_TRY(tacho_writer_install(recorder->output.writer));
 	return tacho_descriptors_confirm(&recorder->descriptors, run->stop_ns);
 }
 
@@ -144,7 +147,7 @@ static bool is_over(struct record_run *run)
 {
 	struct tacho_recorder *recorder = run->recorder;
 	const uint64_t bytes =
-		recorder->output.earlier_bytes + tacho_writer_size(recorder->output.writer);
+		recorder->output.earlier_bytes + tacho_output_size(&recorder->output);
 
 	if (run->stopping || tacho_clock_ns() >= run->stop_ns)
 		return true;
@@ -168,11 +171,20 @@ static bool is_over(struct record_run *run)
 
 static bool file_is_full(const struct tacho_recorder *recorder)
 {
-	const uint64_t bytes =
-		tacho_writer_size(recorder->output.writer) - recorder->file_begun_bytes;
+	const uint64_t bytes = tacho_output_size(&recorder->output) - recorder->file_begun_bytes;
 
 	return (recorder->opts.switch_bytes && bytes >= recorder->opts.switch_bytes) ||
 	       tacho_clock_ns() >= after(recorder->file_begun_ns, recorder->opts.switch_ns);
+}
+
+static struct tacho_error *serve_triggers(struct tacho_recorder *recorder)
+{
+	char cause[sizeof(recorder->triggers.cause)];
+
+	if (!tacho_triggers_take_due(&recorder->triggers, recorder->written_ns))
+		return NULL;
+	return tacho_files_end(recorder, false,
+			       memcpy(cause, recorder->triggers.cause, sizeof(cause)));
 }
 
 static struct tacho_error *record(struct record_run *run)
@@ -185,7 +197,8 @@ static struct tacho_error *record(struct record_run *run)
 			TACHO_TRY(set_sampling(run, true));
 		TACHO_TRY(tacho_pipeline_step(recorder));
 		if (asked || file_is_full(recorder))
-			TACHO_TRY(tacho_pipeline_end_file(recorder, false));
+			TACHO_TRY(tacho_files_end(recorder, false, NULL));
+		TACHO_TRY(serve_triggers(recorder));
 		TACHO_TRY(tacho_control_serve(&recorder->control, handle_command, run,
 					      recorder->diagnostics));
 		if (run->stopping)
@@ -233,8 +246,9 @@ struct tacho_error *tacho_recorder_run(struct tacho_recorder *recorder,
 	tacho_child_signal(&recorder->child, SIGTERM);
 	await_command(recorder, NAMES_GRACE_MS);
 	if (!err)
-		err = tacho_pipeline_end_file(recorder, true);
-	if (err && recorder->opts.output.writer.path && is_out_of_room(err))
+		err = tacho_files_end(recorder, true, NULL);
+	if (err && recorder->output.writer && recorder->opts.output.writer.path &&
+	    is_out_of_room(err))
 		err = tacho_error_advise(
 			err,
 			"the truncated file is readable, and 'tacho repair' completes it once there is space; "

@@ -7,6 +7,7 @@ struct statement {
 	const struct tacho_machines *machines;
 	const struct tacho_recorded_event *event;
 	struct tacho_text *out;
+	uint64_t time_ns;
 	bool of_leaders; /* they come first, as other threads join their address spaces */
 };
 
@@ -45,17 +46,28 @@ static void add_thread(void *context, const struct tacho_view *thread)
 		return;
 	if (!(thread->comm & TACHO_COMM_UNNAMED))
 		tacho_encode_comm(statement->out, &comm);
-	if (statement->of_leaders)
-		add_mappings(statement, thread->pid, thread->user);
+	if (!statement->of_leaders)
+		return;
+	add_mappings(statement, thread->pid, thread->user);
+
+	const struct tacho_label_history *history = tacho_machines_labels(statement->machines);
+	const uint32_t set = tacho_label_history_at(history, thread->pid, statement->time_ns);
+	if (set)
+		tacho_encode_labels(
+			statement->out, statement->event->ids.items[0],
+			(struct tacho_labels_change){ thread->pid, 0,
+						      tacho_label_history_text(history, set) });
 }
 
-void tacho_synthesize_state(const struct tacho_machines *machines,
+void tacho_synthesize_state(const struct tacho_machines *machines, tacho_moment moment,
 			    const struct tacho_recorded_event *event, struct tacho_text *out)
 {
+	const uint64_t time_ns = (uint64_t)(moment >> 64);
+
 	tacho_synthesize_kernel(out, event);
 	tacho_synthesize_cgroups(out, event);
-	tacho_machines_each_thread(machines, add_thread,
-				   &(struct statement){ machines, event, out, true });
-	tacho_machines_each_thread(machines, add_thread,
-				   &(struct statement){ machines, event, out, false });
+	tacho_machines_each_thread(machines, moment, add_thread,
+				   &(struct statement){ machines, event, out, time_ns, true });
+	tacho_machines_each_thread(machines, moment, add_thread,
+				   &(struct statement){ machines, event, out, time_ns, false });
 }

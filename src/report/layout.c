@@ -21,7 +21,8 @@ const struct tacho_column *tacho_column_at(size_t index)
 	const struct tacho_column *const tables[] = { tacho_sample_columns,  tacho_code_columns,
 						      tacho_figure_columns,  tacho_trace_columns,
 						      tacho_branch_columns,  tacho_memory_columns,
-						      tacho_latency_columns, tacho_wait_columns };
+						      tacho_latency_columns, tacho_wait_columns,
+						      tacho_label_columns };
 
 	for (size_t i = 0; i < TACHO_COUNT(tables); i++)
 		for (const struct tacho_column *column = tables[i]; column->name; column++)
@@ -48,6 +49,10 @@ static struct tacho_error *find_columns(struct tacho_layout *layout,
 	const struct tacho_column *column, *begun = NULL;
 
 	out->count = 0;
+	if (tacho_starts_with(name, TACHO_LABEL_COLUMN_PREFIX) && strchr(name, ':')[1]) {
+		column = tacho_label_column_new(strchr(name, ':') + 1, &layout->arena);
+		return column && tacho_vec_push(out, column) ? NULL : tacho_error_no_memory();
+	}
 	/* The one prefix that everybody types. */
 	if (strcasecmp(name, "s") == 0 || strcasecmp(name, "sym") == 0)
 		name = "symbol";

@@ -117,7 +117,7 @@ static void keep_for_exports(struct tacho_profile_opts *opts)
 	}
 	opts->needs |= TACHO_NEED_COMM | TACHO_NEED_THREAD | TACHO_NEED_TIME | TACHO_NEED_SYMBOL |
 		       TACHO_NEED_STACK | TACHO_NEED_INLINE | TACHO_NEED_LINES | TACHO_NEED_BOUNDS |
-		       TACHO_NEED_LONGEST_SPANS;
+		       TACHO_NEED_LONGEST_SPANS | TACHO_NEED_LABELS;
 }
 
 static struct tacho_error *lay_out(const struct tacho_report_opts *given,

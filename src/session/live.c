@@ -12,13 +12,15 @@ static void *record(void *context)
 	struct tacho_live *live = context;
 
 	live->failure = tacho_recorder_run(live->recorder, live->outcome);
-	close(live->opts->output.writer.fd);
+	close(live->write_fd);
 	return NULL;
 }
 
 static struct tacho_error *start_thread(struct tacho_live *live)
 {
 	TACHO_TRY(tacho_recorder_open(live->opts, &live->warnings, &live->recorder));
+	if (live->opened)
+		live->opened(live->context, live);
 
 	const int errnum = pthread_create(&live->thread, NULL, record, live);
 	live->running = !errnum;
@@ -28,6 +30,7 @@ static struct tacho_error *start_thread(struct tacho_live *live)
 struct tacho_error *tacho_live_start(struct tacho_live *live, const struct tacho_stream_opts *opts,
 				     struct tacho_stream **out)
 {
+	struct tacho_output_opts *output = &live->opts->output;
 	sigset_t all, old;
 	int ends[2];
 
@@ -35,9 +38,13 @@ struct tacho_error *tacho_live_start(struct tacho_live *live, const struct tacho
 		return tacho_error_os(errno, "cannot create a pipe");
 	fcntl(ends[1], F_SETPIPE_SZ, PIPE_BYTES);
 	live->fd = ends[0];
-	live->opts->output.writer.fd = ends[1];
-	live->opts->keeping.no_kernel = true;
-	live->opts->live = true;
+	live->write_fd = output->copy_fd = ends[1];
+	output->has_copy = live->beside_output;
+	live->opts->keeping.no_kernel = !live->beside_output || output->no_file;
+	if (!live->beside_output) {
+		output->writer.fd = ends[1];
+		live->opts->live = true;
+	}
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &old);
 

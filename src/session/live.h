@@ -5,15 +5,20 @@
 #include "record/recorder.h"
 #include "stream/stream.h"
 
-/** Set the first two members and an `fd` of -1, and leave the rest zero. */
+/** Set the first two members and an `fd` of -1; the others may stay zero. */
 struct tacho_live {
 	struct tacho_recorder_opts *opts; /* its output is set here */
 	struct tacho_recorder_outcome *outcome;
 	int fd; /* to read the records from */
 	struct tacho_diagnostics warnings;
+	bool beside_output; /* the options' own output stays, and the pipe gets a copy */
+	/** Called before the recorder runs. May be NULL. */
+	void (*opened)(void *context, struct tacho_live *live);
+	void *context;
+	struct tacho_recorder *recorder;
 
 	/* Private. */
-	struct tacho_recorder *recorder;
+	int write_fd;
 	struct tacho_error *failure;
 	pthread_t thread;
 	bool running;

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "binary/jit/jit.h"
-#include "session/live.h"
 
 /* Each refresh keeps this many eighths of the earlier samples, as perf top does. */
 #define EIGHTHS_KEPT 7
@@ -149,7 +148,9 @@ struct tacho_error *tacho_session_run(const struct tacho_session_opts *opts,
 				      struct tacho_recorder_outcome *out)
 {
 	TACHO_LOCAL(live_session)
-	session = { .opts = opts, .live = { opts->recorder, out, .fd = -1 } };
+	session = { .opts = opts,
+		    .live = { opts->recorder, out, .fd = -1, .beside_output = opts->beside_output,
+			      .opened = opts->opened, .context = opts->context } };
 	TACHO_SCOPED(tacho_error) err = follow_recorder(&session);
 
 	/* If the recorder failed, the stream's error is only a consequence. */

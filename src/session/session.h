@@ -1,9 +1,9 @@
-/* A live recording as a series of profiles, in which older samples decay. No file is written. */
+/* A live recording as a series of profiles, in which older samples decay. */
 #ifndef TACHO_SESSION_SESSION_H
 #define TACHO_SESSION_SESSION_H
 
 #include "profile/profile.h"
-#include "record/recorder.h"
+#include "session/live.h"
 
 /** The front end may change `frozen` and `zero` in any callback. The session sets the rest. */
 struct tacho_session_status {
@@ -16,6 +16,8 @@ struct tacho_session_status {
 /** The callbacks run on the calling thread. One that gives TACHO_ERR_STOPPED ends the session. */
 struct tacho_session_opts {
 	struct tacho_recorder_opts *recorder; /* the session sets its output */
+	bool beside_output;		      /* these two are as in struct tacho_live */
+	void (*opened)(void *context, struct tacho_live *live);
 	struct tacho_stream_opts stream;
 	uint64_t first_interval_ns, interval_ns;
 	struct tacho_session_status *status;

@@ -8,7 +8,7 @@ struct tacho_error *tacho_stream_describe(const struct tacho_stream *stream,
 {
 	const struct tacho_recording *recording = &stream->recording;
 	struct tacho_cursor times = tacho_recording_feature(recording, TACHO_FEATURE_SAMPLE_TIME);
-	struct tacho_cursor clock = tacho_recording_feature(recording, TACHO_FEATURE_CLOCK_DATA);
+	struct tacho_clock_reference reference;
 	struct tacho_stream_info info = {
 		.size = out->size,
 		.hostname = recording->hostname,
@@ -23,9 +23,9 @@ struct tacho_error *tacho_stream_describe(const struct tacho_stream *stream,
 				       "struct tacho_stream_info has size %zu", info.size);
 	info.first_sample_ns = tacho_cursor_u64(&times);
 	info.last_sample_ns = tacho_cursor_u64(&times);
-	tacho_cursor_take(&clock, 2, sizeof(uint32_t)); /* the version, and which clock */
-	info.reference_unix_ns = tacho_cursor_u64(&clock);
-	info.reference_ns = tacho_cursor_u64(&clock);
+	tacho_feature_clock(recording, &reference);
+	info.reference_unix_ns = reference.unix_ns;
+	info.reference_ns = reference.time_ns;
 	memset(out, 0, info.size);
 	memcpy(out, &info, TACHO_MIN(info.size, sizeof(info)));
 	return NULL;

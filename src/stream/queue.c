@@ -142,9 +142,14 @@ static struct tacho_error *follow_recording(struct tacho_queue *queue)
 static struct tacho_error *take_update(struct tacho_queue *queue, const struct tacho_chunk *chunk)
 {
 	struct tacho_runtime_function function;
+	struct tacho_labels_change labels;
 
-	if (tacho_decode(queue->decoder, chunk->bytes, chunk->position) != TACHO_DECODED ||
-	    !tacho_runtime_function_of(&queue->decoder->record, &function))
+	if (tacho_decode(queue->decoder, chunk->bytes, chunk->position) != TACHO_DECODED)
+		return NULL;
+	if (tacho_labels_change_of(&queue->decoder->record, &labels) &&
+	    !tacho_label_history_add(tacho_machines_labels(queue->stream->machines), labels))
+		return tacho_error_no_memory();
+	if (!tacho_runtime_function_of(&queue->decoder->record, &function))
 		return NULL;
 	tacho_pool_finish_aside(queue->stream->pool);
 	return tacho_machines_define(queue->stream->machines, &function);

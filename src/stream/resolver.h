@@ -85,4 +85,17 @@ static inline struct tacho_location tacho_sample_location(const struct tacho_sam
 				 tacho_sample_address(sample), sample->record->time_ns);
 }
 
+/** The id of a sample's labels, in its stream's history of them. */
+static inline uint32_t tacho_sample_labels(const struct tacho_sample *sample)
+{
+	return tacho_label_history_at(tacho_machines_labels(sample->resolver->stream->machines),
+				      sample->record->pid, sample->record->time_ns);
+}
+
+static inline const char *tacho_sample_label_text(const struct tacho_sample *sample)
+{
+	return tacho_label_history_text(tacho_machines_labels(sample->resolver->stream->machines),
+					tacho_sample_labels(sample));
+}
+
 #endif

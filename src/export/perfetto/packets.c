@@ -6,6 +6,7 @@
 enum {
 	TRACE_PACKET = 1,
 
+	PACKET_CLOCKS = 6,
 	PACKET_TIMESTAMP = 8,
 	PACKET_SEQUENCE = 10,
 	PACKET_TRACK_EVENT = 11,
@@ -16,6 +17,12 @@ enum {
 	PACKET_SAMPLE = 66,
 	FLAG_STATE_CLEARED = 1,
 	FLAG_NEEDS_STATE = 2,
+
+	CLOCKS_READING = 1,
+	READING_CLOCK = 1,
+	READING_TIME = 2,
+	WALL_CLOCK = 1,
+	TRACE_CLOCK = 6, /* BOOTTIME, which packets have unless they say otherwise */
 
 	DEFAULTS_SAMPLE = 12,
 	SAMPLE_DEFAULTS_TIMEBASE = 1,
@@ -98,6 +105,18 @@ static void put_name(struct tacho_packets *packets, struct tacho_text *out, unsi
 {
 	tacho_text_name(&packets->name, name);
 	tacho_proto_message(out, field, &packets->name);
+}
+
+void tacho_packets_clock(struct tacho_packets *packets, uint64_t time_ns, uint64_t unix_ns)
+{
+	const uint64_t readings[][2] = { { TRACE_CLOCK, time_ns }, { WALL_CLOCK, unix_ns } };
+
+	for (size_t i = 0; i < TACHO_COUNT(readings); i++) {
+		tacho_proto_number(&packets->part, READING_CLOCK, readings[i][0]);
+		tacho_proto_number(&packets->part, READING_TIME, readings[i][1]);
+		tacho_proto_message(&packets->body, CLOCKS_READING, &packets->part);
+	}
+	end_packet(packets, PACKET_CLOCKS, 0);
 }
 
 void tacho_packets_begin(struct tacho_packets *packets, const char *event)

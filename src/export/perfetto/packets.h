@@ -21,6 +21,9 @@ void tacho_packets_fini(struct tacho_packets *packets);
 /** Start a sequence: of the samples of an event, or with NULL, of tracks and their events. */
 void tacho_packets_begin(struct tacho_packets *packets, const char *event);
 
+/** Say what time of day the trace's times stand for. */
+void tacho_packets_clock(struct tacho_packets *packets, uint64_t time_ns, uint64_t unix_ns);
+
 /* Each of these returns the id of the new track. A process's name may be NULL. */
 uint64_t tacho_packets_process(struct tacho_packets *packets, int32_t pid, const char *name);
 uint64_t tacho_packets_thread(struct tacho_packets *packets, int32_t pid, int32_t tid,

@@ -3,6 +3,7 @@
 #include "export/perfetto/packets.h"
 #include "export/sink.h"
 #include "export/spelling.h"
+#include "format/features.h"
 
 /* A thread is known to run for this many periods around a sample, or after a wait. */
 #define RUNNING_PERIODS 3
@@ -453,12 +454,15 @@ static struct tacho_error *write_perfetto(const struct tacho_profile *profile,
 		   .sink = sink,
 		   .packets = { .stack_table = &writer.stack_table, .out = &sink->text },
 		   .threads = TACHO_TABLE(struct perfetto_thread_key, struct perfetto_thread) };
+	struct tacho_clock_reference reference;
 
 	TACHO_TRY(check_times(profile));
 	TACHO_TRY(tacho_stack_table_init(&writer.stack_table, profile, &wanted));
 	TACHO_TRY(tacho_spelling_init(&writer.spelling, &writer.stack_table, tacho_text_add, ';'));
 	TACHO_TRY(gather(&writer));
 	tacho_packets_begin(&writer.packets, NULL);
+	if (tacho_feature_clock(&profile->inputs.items[0].stream->recording, &reference))
+		tacho_packets_clock(&writer.packets, reference.time_ns, reference.unix_ns);
 	TACHO_TRY(write_threads(&writer));
 	for (uint32_t i = 0; i < writer.threads.count; i++)
 		TACHO_TRY(write_slices(&writer, tacho_table_at(&writer.threads, i)));

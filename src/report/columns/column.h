@@ -83,7 +83,12 @@ struct tacho_column {
 /* Each ends with a column that has no name. */
 extern const struct tacho_column tacho_figure_columns[], tacho_sample_columns[],
 	tacho_code_columns[], tacho_branch_columns[], tacho_memory_columns[], tacho_trace_columns[],
-	tacho_latency_columns[], tacho_wait_columns[];
+	tacho_latency_columns[], tacho_wait_columns[], tacho_label_columns[];
+
+#define TACHO_LABEL_COLUMN_PREFIX "label:"
+
+/** The column of one label; NULL without memory. */
+const struct tacho_column *tacho_label_column_new(const char *key, struct tacho_arena *arena);
 
 /* A frame value is a frame's id, such as a `location` slot gives. These serve any column of them.
  */

@@ -34,7 +34,8 @@ def test_totals_equal_those_of_report_and_a_damaged_file_is_reported(program):
     shutil.rmtree("my dir")
     make_up(program("spin.c"), path="in/one.data")
     make_up(program("spin.c"), path="in/two.data")
-    tacho("record", "-qN", "-e", "cpu-clock", "-g", "-o", "in/real.data", program("spin.c"), "0.1")
+    tacho("record", "-qN", "-e", "cpu-clock", "-g", "-o", "in/real.data", "--label", "env=prod",
+          "--label", "app=spin", program("spin.c"), "0.1")
     inputs = [word for path in Path("in").rglob("*.*") for word in ("-i", path)]
     Path("in/damaged.data").write_bytes(Path("in/real.data").read_bytes()[:60])
 
@@ -50,6 +51,12 @@ def test_totals_equal_those_of_report_and_a_damaged_file_is_reported(program):
     assert totals(stored) == report_totals(*inputs)
     assert stored == exported("jsonl", "--no-inline", *inputs)
     assert len(rows) == len(stored)
+    labels = Counter()
+    for row in rows:
+        pairs = dict(row["labels"])
+        labels[pairs.get("env"), pairs.get("app")] += row["weight"]
+    assert set(labels) == {(None, None), ("prod", "spin")}
+    assert labels["prod", "spin"] == report_totals("-i", "in/real.data").total()
     assert {unescape(row["thread"]) for row in rows} >= set(AWKWARD_NAMES)
 
     tacho("export", "-i", "out/stacks.folded", "-o", "again.folded")

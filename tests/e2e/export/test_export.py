@@ -105,7 +105,7 @@ def test_jsonl_has_the_documented_columns_and_steps_of_time(spin):
     assert rows[0] == {
         "host": None, "event": "cpu-clock", "unit": "nanoseconds", "pid": PID, "tid": PID,
         "thread": "first", "time_ns": START_NS, "state": "running", "samples": 250,
-        "weight": 250 * MS, "stack": list(HEAVY),
+        "weight": 250 * MS, "stack": list(HEAVY), "labels": {}, "unix_time_ns": None,
     }
     assert [(row["time_ns"] - START_NS, row["samples"]) for row in rows[1:]] == [
         (250 * MS, 50), (250 * MS, 100)]

@@ -86,10 +86,10 @@ def running(*command):
 class Recorder(Talker):
     """tacho record, run or stat, which has begun by the time that this is made."""
 
-    def __init__(self, *args, command="record"):
+    def __init__(self, *args, command="record", **options):
         (commands, self.commands), (self.acks, acks) = os.pipe(), os.pipe()
         control = f"--control=fd:{commands},{acks}"
-        super().__init__(TACHO, command, control, *args, pass_fds=(commands, acks))
+        super().__init__(TACHO, command, control, *args, pass_fds=(commands, acks), **options)
         os.close(commands)
         os.close(acks)
         self.tell("ping")

@@ -8,22 +8,26 @@
 
 #include "commands.h"
 #include "kernel/signals.h"
-#include "record_options.h"
+#include "record/always_on.h"
+#include "record/pushing.h"
+#include "session/file_hook.h"
 
 struct record_settings {
-	struct cli_record_settings record;
+	struct cli_always_on base;
 	bool quiet, dry_run, switch_on_signal;
 	unsigned verbose;
+	struct tacho_file_hook *hook;
+	struct tacho_diagnostics diagnostics;
 };
 
 #define OWN(member) offsetof(struct record_settings, member)
-#define AT(member) OWN(record.recorder.member)
+#define AT(member) OWN(base.record.recorder.member)
 
 /* As in perf, letter case matters here: 1M is a size, and 1m a time. */
 static struct tacho_error *set_switching(void *member, const char *text)
 {
 	struct record_settings *settings = member;
-	struct tacho_recorder_opts *recorder = &settings->record.recorder;
+	struct tacho_recorder_opts *recorder = &settings->base.record.recorder;
 	const char *unit = text ? text + strspn(text, "0123456789. ") : "";
 
 	recorder->output.timestamped = true;
@@ -59,8 +63,8 @@ static struct tacho_error *choose_output(struct tacho_recorder_opts *recorder)
 {
 	struct tacho_output_opts *output = &recorder->output;
 
-	if (output->max_files && !output->timestamped)
-		return tacho_error_new(TACHO_ERR_INVALID, "add --switch-output",
+	if (output->max_files && !output->timestamped && !tacho_output_has_window(output))
+		return tacho_error_new(TACHO_ERR_INVALID, "add --switch-output or --last",
 				       "--switch-max-files needs a series of files");
 	if (!output->writer.path)
 		output->writer.path = "perf.data";
@@ -78,11 +82,11 @@ static struct tacho_error *choose_output(struct tacho_recorder_opts *recorder)
 
 static struct tacho_error *catch_signals(struct record_settings *settings)
 {
-	struct tacho_recorder_opts *recorder = &settings->record.recorder;
+	struct tacho_recorder_opts *recorder = &settings->base.record.recorder;
 	sigset_t set;
 
 	sigemptyset(&set);
-	if (settings->switch_on_signal) {
+	if (settings->switch_on_signal || tacho_output_has_window(&recorder->output)) {
 		sigaddset(&set, SIGUSR2);
 		recorder->switch_fd = signalfd(-1, &set, SFD_CLOEXEC);
 		if (recorder->switch_fd < 0)
@@ -123,41 +127,106 @@ static struct tacho_error *open_if_fifo(const char *path, struct tacho_draft *ou
 		       : NULL;
 }
 
-static struct tacho_error *record(struct record_settings *settings,
-				  struct tacho_diagnostics *diagnostics,
-				  struct tacho_recorder_outcome *out)
+static void warn(void *context, const struct tacho_error *warning)
 {
-	struct tacho_recorder_opts *opts = &settings->record.recorder;
-	TACHO_LOCAL(tacho_draft) fifo = { 0 };
-	TACHO_SCOPED(tacho_recorder) recorder = NULL;
+	const struct record_settings *settings = context;
 
-	opts->finished = settings->quiet ? NULL : cli_record_summary;
-	TACHO_TRY(open_if_fifo(opts->output.writer.path, &fifo));
-	TACHO_TRY(catch_signals(settings));
-	TACHO_TRY(tacho_recorder_open(opts, diagnostics, &recorder));
 	if (!settings->quiet)
-		cli_show_diagnostics(diagnostics);
+		cli_warn(warning);
+}
+
+/* For what even -q must not hide, as the exit status will not tell of it. */
+static void warn_always(void *context, const struct tacho_error *warning)
+{
+	(void)context;
+	cli_warn(warning);
+}
+
+static void show_news(struct record_settings *settings, struct tacho_diagnostics *diagnostics)
+{
+	TACHO_LOCAL(tacho_diagnostics) news = { 0 };
+
+	tacho_diagnostics_move(&news, diagnostics);
+	if (!settings->quiet)
+		cli_show_diagnostics(&news);
+}
+
+static void finished(void *context, const struct tacho_recorded_file *file)
+{
+	struct record_settings *settings = context;
+
+	if (file->failure) {
+		warn_always(settings, file->failure);
+		return;
+	}
+	if (!settings->quiet)
+		cli_record_summary(file);
+	show_news(settings, &settings->diagnostics);
+	if (settings->hook && file->output.path)
+		tacho_file_hook_add(settings->hook, file->output.path);
+}
+
+static void announce(struct record_settings *settings, const struct tacho_recorder *recorder,
+		     struct tacho_diagnostics *diagnostics)
+{
+	const struct tacho_recorder_opts *opts = &settings->base.record.recorder;
+
+	show_news(settings, diagnostics);
 	if (settings->verbose)
 		show_events(recorder);
 	if (!settings->quiet && !opts->command && !opts->duration_ns && isatty(STDERR_FILENO))
 		fputs("tacho: recording; press Ctrl-C to stop\n", stderr);
+}
+
+static void opened(void *context, struct tacho_live *live)
+{
+	announce(context, live->recorder, &live->warnings);
+}
+
+static struct tacho_error *record(struct record_settings *settings,
+				  struct tacho_recorder_outcome *out)
+{
+	struct cli_always_on *base = &settings->base;
+	struct tacho_recorder_opts *opts = &base->record.recorder;
+	TACHO_LOCAL(tacho_draft) fifo = { 0 };
+	TACHO_SCOPED(tacho_recorder) recorder = NULL;
+
+	opts->finished = finished;
+	opts->context = settings;
+	TACHO_TRY(open_if_fifo(opts->output.writer.path, &fifo));
+	TACHO_TRY(catch_signals(settings));
+	if (base->on_file)
+		TACHO_TRY(tacho_file_hook_open(
+			&(struct tacho_file_hook_opts){ base->on_file, opts->inheritance,
+							warn_always, settings },
+			&settings->hook));
+	if (base->push_url)
+		return cli_push(base->push_url, settings->quiet,
+				(struct tacho_push_opts){ opts, NULL, base->push_interval_ns,
+							  opened, warn, settings },
+				out);
+	TACHO_TRY(tacho_recorder_open(opts, &settings->diagnostics, &recorder));
+	announce(settings, recorder, &settings->diagnostics);
 	return tacho_recorder_run(recorder, out);
 }
 
 static int run_with(struct record_settings *settings, char **command, char **argv)
 {
-	TACHO_LOCAL(tacho_diagnostics) diagnostics = { 0 };
 	struct tacho_recorder_outcome outcome = { 0 };
-	struct tacho_error *err = choose_output(&settings->record.recorder);
+	struct tacho_error *err = cli_always_on_settle(&settings->base);
 
 	if (!err)
-		err = cli_record_prepare(&settings->record, command, argv);
+		err = choose_output(&settings->base.record.recorder);
+	if (!err)
+		err = cli_record_prepare(&settings->base.record, command, argv);
 	if (err)
 		return cli_misuse("record", err);
+	cli_always_on_redact(&settings->base);
 	if (!settings->dry_run)
-		err = record(settings, &diagnostics, &outcome);
-	if (!settings->quiet)
-		cli_show_diagnostics(&diagnostics);
+		err = record(settings, &outcome);
+	show_news(settings, &settings->diagnostics);
+	tacho_diagnostics_fini(&settings->diagnostics);
+	tacho_file_hook_close(settings->hook);
 	if (err)
 		return cli_fail(err);
 	if (outcome.signal)
@@ -167,13 +236,13 @@ static int run_with(struct record_settings *settings, char **command, char **arg
 
 static int run(int argc, char **argv)
 {
-	struct record_settings settings = { .record = CLI_RECORD_SETTINGS };
+	struct record_settings settings = { .base.record = CLI_RECORD_SETTINGS };
 	struct cli_operands command;
 
 	cli_parse(&cli_command_record, argc, argv, &settings, &command);
 
 	int status = run_with(&settings, command.words, argv);
-	cli_record_settings_fini(&settings.record);
+	cli_always_on_fini(&settings.base);
 	return status;
 }
 
@@ -191,16 +260,19 @@ const struct cli_command cli_command_record = {
 		"  tacho record --wall -p 1234 --duration 10s    where does it run, and where does it wait?\n"
 		"  tacho record --calls handle -- ./server       which calls are slow, and why?\n"
 		"  tacho record -a -g -z --switch-output=10m --switch-max-files 6\n"
+		"  tacho record -p 1234 --last 30s --trigger 'handle>200ms'\n"
+		"  tacho record -a --push http://localhost:4318 --label env=prod\n"
 		"  tacho record -e syscalls:sys_enter_write --filter 'fd == 1' -- ls\n"
 		"  tacho record -e uprobe:./server:handle --call-graph dwarf -- ./server\n",
 	.groups =
 		(const struct cli_group[]){
-			CLI_RECORD_GROUPS(OWN(record)),
-			{ "Calls", cli_record_call_options, OWN(record) },
-			{ "When", cli_record_time_options, OWN(record) },
-			{ "Output", cli_record_file_options, OWN(record) },
+			CLI_RECORD_GROUPS(OWN(base.record)),
+			{ "Calls", cli_record_call_options, OWN(base.record) },
+			{ "When", cli_record_time_options, OWN(base.record) },
+			{ "Output", cli_record_file_options, OWN(base.record) },
 			{ "Series of files, and messages", output_options, 0 },
-			{ "More for each sample", cli_sample_field_options, OWN(record) },
+			{ "Always on", cli_always_on_options, OWN(base) },
+			{ "More for each sample", cli_sample_field_options, OWN(base.record) },
 			{ 0 } },
 	.runs_command = true,
 	.run = run,
