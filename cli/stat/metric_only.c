@@ -40,6 +40,14 @@ static int width_of(const struct metric_only_column *column)
 	return TACHO_MAX(LEAST_WIDTH, (int)strlen(column->name) + 2);
 }
 
+/* In this form alone, perf puts the separator after the last field too. */
+static void end_line(struct stat_output *output)
+{
+	if (output->separator)
+		stat_output_field(output, NULL);
+	stat_output_end_line(output);
+}
+
 static void print_heading(const struct stat_view *view, const columns *all)
 {
 	struct stat_output *output = view->output;
@@ -53,7 +61,7 @@ static void print_heading(const struct stat_view *view, const columns *all)
 					  width_of(column) - (int)strlen(column->name));
 		stat_output_name(output, column->name);
 	}
-	stat_output_end_line(output);
+	end_line(output);
 }
 
 static void print_cell(const struct stat_view *view, size_t slot,
@@ -95,7 +103,7 @@ struct tacho_error *stat_print_figures_only(const struct stat_view *view)
 		stat_print_line_prefix(view, slot, all.items[0].counter);
 		tacho_vec_each(column, &all)
 			print_cell(view, slot, column);
-		stat_output_end_line(output);
+		end_line(output);
 	}
 	return NULL;
 }

@@ -30,7 +30,8 @@ def perf_text(peer, *args):
 
 def perf_options(peer, command):
     text = perf_text(peer, *command.split(), "--help-all")
-    found = re.findall(r"^ {4}(?:-(\w)(?:, )?| {4}(?=--))(?:--([\w-]+))?(\[=| <| \.\.\.)?", text, re.M)
+    form = r"^ {4}(?:-(\w)(?:, )?| {4}(?=--))(?:--([\w-]+))?(\[=| <| \.\.\.)?"
+    found = re.findall(form, text, re.M)
     return [Option(letter, name, bool(value)) for letter, name, value in found]
 
 

@@ -158,7 +158,7 @@ def test_the_derived_figures():
         "12.50% of all L1-dcache accesses",
     ]
     assert tacho("stat", "report", "--metric-only", "-x,").stderr.splitlines()[1] == (
-        "0.500,3.000,2.00,25.000,2.00,10.00,12.50"
+        "0.500,3.000,2.00,25.000,2.00,10.00,12.50,"
     )
     assert rows("report", "--metric-only", "-M", "ipc,cache_miss_rate,l1d_miss_rate") == [
         {"IPC": 2, "%  cache_miss_rate": 25, "%  l1d_miss_rate": 12.5}
