@@ -15,7 +15,7 @@ from measure import HERE, TACHO, Bench, output_of
 MIX = """
 trap 'trap - TERM; kill 0' TERM
 while :; do ./spin 60; done &
-python3 -c '
+/usr/bin/python3 -c '
 import json, re
 while True:
     re.findall(r"\\\\d+", json.dumps([{"a": i, "b": str(i)} for i in range(5000)], indent=1))' &

@@ -82,13 +82,13 @@ static struct tacho_error *print(struct top_display *display)
 	return cli_flush(&out);
 }
 
-static struct tacho_error *make_profile(void *context, const struct tacho_recording *recording,
+static struct tacho_error *make_profile(void *context, const struct tacho_stream *stream,
 					struct tacho_profile **out)
 {
 	struct top_display *display = context;
 	struct top_settings *settings = display->settings;
 
-	TACHO_TRY(tacho_layout_new(&settings->layout, recording, &display->layout));
+	TACHO_TRY(tacho_layout_new(&settings->layout, &stream->recording, &display->layout));
 	TACHO_TRY(tacho_profile_new(&display->layout->opts.profile, &display->profile));
 	*out = display->profile;
 	if (!settings->tui)

@@ -230,6 +230,12 @@ void *tacho_image_part(const struct tacho_image *image, const struct tacho_image
 /** Free its parts, which load again if needed. Nothing may be using them, or pointing into them. */
 void tacho_image_unload(const struct tacho_image *image);
 
+/** Let the pages of its files leave this process's memory, until they are next used. */
+void tacho_image_evict(const struct tacho_image *image);
+
+/** From now on, do that after loading each part: slower, for a command that runs for long. */
+void tacho_images_be_frugal(struct tacho_images *images);
+
 /** The options of its set. */
 const struct tacho_images_opts *tacho_image_opts(const struct tacho_image *image);
 

@@ -33,6 +33,7 @@ struct tacho_listed_id {
 };
 
 struct tacho_images {
+	bool is_frugal;
 	struct tacho_images_opts opts;
 	enum tacho_host host;
 	bool this_release;	/* the kernel has the release and architecture of the running one */

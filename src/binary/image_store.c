@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 #include "binary/build_id.h"
 #include "binary/content_id.h"
@@ -160,6 +161,25 @@ void tacho_image_unlock(const struct tacho_image *image)
 	pthread_mutex_unlock(&owner_of(image)->state->lock);
 }
 
+void tacho_image_evict(const struct tacho_image *image)
+{
+	tacho_image_lock(image);
+
+	const struct tacho_found_files *found =
+		owner_of(image)->state->parts[TACHO_PART_FILES].value;
+	for (size_t i = 0; found && i < found->open_count; i++)
+		tacho_elf_file_evict(&found->open[i]);
+	/* A vDSO's bytes are in no file. */
+	if (image->state->held.data && image->spec.kind == TACHO_IMAGE_ELF)
+		madvise((void *)image->state->held.data, image->state->held.size, MADV_DONTNEED);
+	tacho_image_unlock(image);
+}
+
+void tacho_images_be_frugal(struct tacho_images *images)
+{
+	images->is_frugal = true;
+}
+
 void *tacho_image_part(const struct tacho_image *image, const struct tacho_image_part *part)
 {
 	image = owner_of(image);
@@ -176,6 +196,8 @@ void *tacho_image_part(const struct tacho_image *image, const struct tacho_image
 			tacho_image_warn(image, TACHO_WARN_OUT_OF_MEMORY, tacho_error_no_memory());
 		slot->free = part->free;
 		slot->loaded = true;
+		if (image->state->set->is_frugal)
+			tacho_image_evict(image);
 	}
 	tacho_image_unlock(image);
 	return slot->value;

@@ -13,6 +13,7 @@
 #define BATCHES_WORTH_AN_ALERT 16
 /* Tracking rings wake it for each record; after one, they are left alone for this long. */
 #define TRACKING_PAUSE_MS 4
+#define SPARSE_INTERVAL_MS 150
 #define PAUSE_WITH_RATE_CONTROL_MS 1 /* a program can start 50 threads in that time */
 
 struct tacho_drainer {
@@ -159,7 +160,8 @@ static void drain_once(struct tacho_drainer *drainer)
 	pthread_mutex_lock(&drainer->lock);
 	empty_rings(drainer);
 
-	bool urgent = drainer->is_urgent || drainer->batches_waiting >= BATCHES_WORTH_AN_ALERT;
+	bool urgent = (drainer->is_urgent && !drainer->opts.is_sparse) ||
+		      drainer->batches_waiting >= BATCHES_WORTH_AN_ALERT;
 	pthread_mutex_unlock(&drainer->lock);
 	if (drainer->opts.rate)
 		tacho_rate_control_update(drainer->opts.rate);
@@ -175,13 +177,16 @@ static void *run(void *argument)
 								0 } };
 	struct pollfd *samples = fds + 1, *tracking = samples + cpus;
 	const int pause_ms = drainer->opts.rate ? PAUSE_WITH_RATE_CONTROL_MS : TRACKING_PAUSE_MS;
+	const bool is_sparse = drainer->opts.is_sparse;
+	const int idle_ms = is_sparse ? SPARSE_INTERVAL_MS : -1;
 	bool paused = false;
 
 	for (size_t i = 0; i < cpus; i++) {
 		const struct tacho_cpu_rings *cpu = &drainer->opts.cpus[i];
 
 		samples[i] =
-			(struct pollfd){ cpu->samples.control ? cpu->samples.fd : -1, POLLIN, 0 };
+			(struct pollfd){ cpu->samples.control && !is_sparse ? cpu->samples.fd : -1,
+					 POLLIN, 0 };
 		tracking[i] = (struct pollfd){ cpu->tracking.fd, POLLIN, 0 };
 	}
 	tacho_priority_make_prompt();
@@ -189,7 +194,7 @@ static void *run(void *argument)
 	while (!fds[0].revents) {
 		bool tracked = false;
 
-		poll(fds, 1 + (paused ? cpus : 2 * cpus), paused ? pause_ms : -1);
+		poll(fds, 1 + (paused ? cpus : 2 * cpus), paused ? pause_ms : idle_ms);
 		for (size_t i = 0; i < cpus && !paused; i++)
 			tracked |= tracking[i].revents != 0;
 		paused = tracked;

@@ -22,6 +22,7 @@ struct tacho_drainer_opts {
 	const struct tacho_recording *events;
 	struct tacho_rate_control *rate; /* may be NULL */
 	bool is_realtime;		 /* as tacho_priority_is_realtime says */
+	bool is_sparse;			 /* as in struct tacho_rings */
 	size_t max_bytes;		 /* in batches that have not been given back */
 	int stop_fd;			 /* the thread ends when this is readable */
 	int alert_fd;			 /* an eventfd, for tacho_drain_fd */

@@ -11,6 +11,8 @@
 /* How long a ring should last when nothing drains it, and how long it must. */
 #define WANTED_RING_MS 60
 #define NEEDED_RING_MS 7
+#define SPARSE_RING_MS 300
+#define MAX_SPARSE_FREQUENCY 100
 #define MIN_SAMPLES_PER_RING 8
 #define MIN_FULL_COPIES_PER_RING 3
 /* Guesses, for the size of rings. */
@@ -37,6 +39,20 @@ static uint64_t samples_per_s(const struct perf_event_attr *attr)
 		       : 0;
 }
 
+bool tacho_plan_is_sparse(const struct tacho_plan *plan)
+{
+	uint64_t rate = 0;
+
+	tacho_vec_each(event, &plan->events) {
+		const struct perf_event_attr *attr = &event->live.attr;
+
+		if (attr->context_switch || (attr->sample_period && !samples_per_s(attr)))
+			return false;
+		rate += samples_per_s(attr);
+	}
+	return rate && rate <= MAX_SPARSE_FREQUENCY;
+}
+
 static uint32_t crowd_wait_ms(struct tacho_contention contention)
 {
 	contention.threads = TACHO_MAX(TACHO_MAX(contention.threads, CROWD_THREADS),
@@ -46,9 +62,10 @@ static uint32_t crowd_wait_ms(struct tacho_contention contention)
 
 size_t tacho_plan_ring_size(const struct tacho_plan *plan, struct tacho_contention contention)
 {
+	const uint32_t usual_ms = tacho_plan_is_sparse(plan) ? SPARSE_RING_MS : WANTED_RING_MS;
 	const uint64_t wanted_ms = plan->events.items->flexible_stack
-					   ? TACHO_MAX(crowd_wait_ms(contention), WANTED_RING_MS)
-					   : WANTED_RING_MS;
+					   ? TACHO_MAX(crowd_wait_ms(contention), usual_ms)
+					   : usual_ms;
 	uint64_t bytes_per_s = 0;
 	size_t size = SMALLEST_RING;
 

@@ -15,6 +15,10 @@ struct tacho_contention {
 /** How long a drainer may have to wait for a CPU, if all of those threads are busy. */
 uint32_t tacho_contention_wait_ms(struct tacho_contention contention);
 
+/** Whether samples are so rare that waking for each, or for each mapping, would be most of the
+ * cost. */
+bool tacho_plan_is_sparse(const struct tacho_plan *plan);
+
 /** The size of ring in which one CPU's samples can wait for a drainer that is held up. */
 size_t tacho_plan_ring_size(const struct tacho_plan *plan, struct tacho_contention contention);
 

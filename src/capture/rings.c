@@ -31,9 +31,13 @@ static struct tacho_error *map_all(struct tacho_rings *rings, const struct tacho
 {
 	size_t size = rings->sample_size;
 
+	rings->is_sparse = opts->is_sparse && !opts->size_given && size >= opts->size;
 	tacho_vec_each(number, opts->online) {
-		struct tacho_ring_opts tracking = { *number, opts->clock, tracking_size(size), 1 };
-		struct tacho_ring_opts samples = { *number, opts->clock, size, size / 4 };
+		struct tacho_ring_opts tracking = { *number, opts->clock, tracking_size(size),
+						    rings->is_sparse ? tracking_size(size) / 2
+								     : 1 };
+		struct tacho_ring_opts samples = { *number, opts->clock, size,
+						   rings->is_sparse ? 1 : size / 4 };
 		struct tacho_cpu_rings *cpu = tacho_vec_add(&rings->cpus);
 
 		if (!cpu)

@@ -20,6 +20,9 @@ struct tacho_rings {
 	size_t sample_size;
 	size_t sampled_cpus, online_cpus;
 	bool shrunk; /* larger ones were refused */
+	/** A ring of samples is then readable at each one, and a tracking ring only when half full.
+	 */
+	bool is_sparse;
 };
 
 struct tacho_rings_opts {
@@ -27,6 +30,7 @@ struct tacho_rings_opts {
 	clockid_t clock;
 	size_t size;	 /* of each ring for samples */
 	bool size_given; /* by the user, who is told if it must shrink */
+	bool is_sparse;	 /* rings of that size need emptying only now and then */
 };
 
 /** The rings shrink until they fit in the memory that may be locked. */

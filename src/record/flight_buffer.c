@@ -4,8 +4,8 @@
 
 #define WORD sizeof(uint64_t)
 
-struct tacho_segment {
-	struct tacho_segment *next;
+struct tacho_flight_segment {
+	struct tacho_flight_segment *next;
 	tacho_moment end;
 	uint64_t added_ns;
 	size_t size;
@@ -21,7 +21,7 @@ struct tacho_segment {
 void tacho_flight_buffer_fini(struct tacho_flight_buffer *window)
 {
 	while (window->oldest) {
-		struct tacho_segment *next = window->oldest->next;
+		struct tacho_flight_segment *next = window->oldest->next;
 
 		free(window->oldest);
 		window->oldest = next;
@@ -31,7 +31,7 @@ void tacho_flight_buffer_fini(struct tacho_flight_buffer *window)
 
 static void drop_oldest(struct tacho_flight_buffer *window)
 {
-	struct tacho_segment *segment = window->oldest;
+	struct tacho_flight_segment *segment = window->oldest;
 
 	each_record(record, segment) if (record->type == TACHO_RECORD_EVENT_UPDATE &&
 					 tacho_peek_word(record, record->size, WORD, false) ==
@@ -48,11 +48,11 @@ static void drop_oldest(struct tacho_flight_buffer *window)
 static bool append(struct tacho_flight_buffer *window, const struct tacho_text *records,
 		   bool ends_round, tacho_moment end, uint64_t now_ns)
 {
-	struct tacho_segment *segment = malloc(sizeof(*segment) + records->length);
+	struct tacho_flight_segment *segment = malloc(sizeof(*segment) + records->length);
 
 	if (!segment)
 		return false;
-	*segment = (struct tacho_segment){ NULL, end, now_ns, records->length, ends_round };
+	*segment = (struct tacho_flight_segment){ NULL, end, now_ns, records->length, ends_round };
 	if (records->length)
 		memcpy(segment->words, records->bytes, records->length);
 	*(window->newest ? &window->newest->next : &window->oldest) = segment;
@@ -79,8 +79,8 @@ bool tacho_flight_buffer_add(struct tacho_flight_buffer *window, const struct ta
 	return !window->definitions.failed;
 }
 
-static void count(const struct tacho_segment *segment, const struct tacho_recording *recording,
-		  struct tacho_file_totals *totals)
+static void count(const struct tacho_flight_segment *segment,
+		  const struct tacho_recording *recording, struct tacho_file_totals *totals)
 {
 	each_record(record, segment)
 	{
@@ -101,7 +101,7 @@ struct tacho_error *tacho_flight_buffer_write(const struct tacho_flight_buffer *
 
 	*out = (struct tacho_file_totals){ 0 };
 	tacho_text_append(records, window->definitions.bytes, window->definitions.length);
-	for (const struct tacho_segment *segment = window->oldest; segment;
+	for (const struct tacho_flight_segment *segment = window->oldest; segment;
 	     segment = segment->next) {
 		count(segment, recording, out);
 		tacho_text_append(records, segment->words, segment->size);

@@ -17,7 +17,7 @@ struct tacho_flight_buffer_opts {
 /** Set `opts`, and leave the rest zero. */
 struct tacho_flight_buffer {
 	struct tacho_flight_buffer_opts opts;
-	struct tacho_segment *oldest, *newest;
+	struct tacho_flight_segment *oldest, *newest;
 	uint64_t bytes;
 	/** The machine as it was then is what the records start from. */
 	tacho_moment start;

@@ -108,6 +108,7 @@ static struct tacho_error *open_events(struct tacho_recorder *recorder)
 				? opts->ring_size
 				: tacho_plan_ring_size(&recorder->plan, recorder->contention),
 		.size_given = opts->ring_size,
+		.is_sparse = !opts->live && tacho_plan_is_sparse(&recorder->plan),
 	};
 
 	TACHO_TRY(tacho_rings_init(&recorder->rings, &rings, recorder->diagnostics));
@@ -268,6 +269,8 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 				     recorder->diagnostics, &recorder->rewriter));
 	tacho_rewriter_set_python(recorder->rewriter, &recorder->python, recorder->bpf);
 	tacho_rewriter_set_waits(recorder->rewriter, recorder->waits_bpf);
+	if (recorder->rings.is_sparse)
+		tacho_rewriter_be_frugal(recorder->rewriter);
 	tacho_rewriter_set_rate_control(recorder->rewriter, recorder->rate);
 	TACHO_TRY(describe(recorder));
 	recorder->triggers = (struct tacho_triggers){ .opts = &opts->triggers,

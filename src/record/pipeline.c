@@ -13,6 +13,8 @@
 #define PROMPT_NS (TACHO_NS_PER_MS / 2)
 #define PATIENT_PROMPT_NS (3 * TACHO_NS_PER_MS)
 #define IDLE_PROMPT_NS (10 * TACHO_NS_PER_MS)
+/* With sparse samples, each is collected at once for this long after a runtime needed that. */
+#define WATCH_NS (TACHO_NS_PER_S / 2)
 #define FLUSH_BYTES ((size_t)1024 * 1024)
 #define RECORDS_BETWEEN_CHECKS 32
 /* A longer wait is written in pieces, so that a file that is never finished has most of it. */
@@ -211,6 +213,28 @@ static uint64_t interval_ns(uint64_t busy_ns, uint64_t seen_ns, uint64_t now_ns)
 	return TACHO_MIN(busy_ns + (now_ns - TACHO_MIN(seen_ns, now_ns)) / 64, IDLE_PROMPT_NS);
 }
 
+static bool can_watch(const struct tacho_recorder *recorder)
+{
+	return recorder->rings.is_sparse && recorder->rings.cpus.count <= TACHO_MAX_WATCHED_RINGS;
+}
+
+static bool is_hurried(const struct tacho_recorder *recorder)
+{
+	return tacho_rewriter_runtime_hurried_ns(recorder->rewriter) + WATCH_NS > tacho_clock_ns();
+}
+
+size_t tacho_pipeline_watch(const struct tacho_recorder *recorder,
+			    struct pollfd out[TACHO_MAX_WATCHED_RINGS])
+{
+	size_t count = 0;
+
+	if (can_watch(recorder) && is_hurried(recorder))
+		tacho_vec_each(cpu, &recorder->rings.cpus)
+			if (cpu->samples.control)
+				out[count++] = (struct pollfd){ cpu->samples.fd, POLLIN, 0 };
+	return count;
+}
+
 /* What a runtime's frames refer to is read from its memory, which does not stay as it was. */
 uint64_t tacho_pipeline_due_ns(const struct tacho_recorder *recorder)
 {
@@ -221,7 +245,7 @@ uint64_t tacho_pipeline_due_ns(const struct tacho_recorder *recorder)
 									now_ns + LOOK_INTERVAL_NS)
 							    : recorder->flush_due_ns;
 
-	if (!seen_ns)
+	if (!seen_ns || can_watch(recorder) || (recorder->rings.is_sparse && !is_hurried(recorder)))
 		return due_ns;
 	return TACHO_MIN(due_ns,
 			 now_ns + TACHO_MIN(interval_ns(PROMPT_NS, hurried_ns, now_ns),

@@ -4,6 +4,8 @@
 #ifndef TACHO_RECORD_RECORDER_STATE_H
 #define TACHO_RECORD_RECORDER_STATE_H
 
+#include <poll.h>
+
 #include "capture/descriptors.h"
 #include "capture/drain.h"
 #include "kernel/child.h"
@@ -66,6 +68,12 @@ TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_start(struct tacho_recorder 
 
 /** Move the records that are due from the rings to the output, and write if it is time to. */
 TACHO_MUST_CHECK struct tacho_error *tacho_pipeline_step(struct tacho_recorder *recorder);
+
+#define TACHO_MAX_WATCHED_RINGS 16
+
+/** Add to `out` the rings whose next sample calls for a step, and return how many. */
+size_t tacho_pipeline_watch(const struct tacho_recorder *recorder,
+			    struct pollfd out[TACHO_MAX_WATCHED_RINGS]);
 
 /** When to take the next step, if nothing happens before. */
 uint64_t tacho_pipeline_due_ns(const struct tacho_recorder *recorder);

@@ -177,6 +177,12 @@ void tacho_rewriter_set_rate_control(struct tacho_rewriter *rewriter,
 	rewriter->rate = rate;
 }
 
+void tacho_rewriter_be_frugal(struct tacho_rewriter *rewriter)
+{
+	rewriter->runtimes.trusts_bpf = true;
+	tacho_images_be_frugal(rewriter->images);
+}
+
 void tacho_rewriter_set_triggers(struct tacho_rewriter *rewriter, struct tacho_triggers *triggers)
 {
 	rewriter->calls.triggers = triggers;

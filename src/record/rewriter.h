@@ -43,6 +43,9 @@ struct tacho_waits_bpf;
 /** Likewise; it may be NULL. */
 void tacho_rewriter_set_waits(struct tacho_rewriter *rewriter, struct tacho_waits_bpf *bpf);
 
+/** For rare samples: hold little, and do not hurry for Python's known functions if BPF has them. */
+void tacho_rewriter_be_frugal(struct tacho_rewriter *rewriter);
+
 /** What to tell how much of their stacks samples need; it may be NULL. */
 void tacho_rewriter_set_rate_control(struct tacho_rewriter *rewriter,
 				     struct tacho_rate_control *rate);

@@ -120,9 +120,10 @@ static bool wait_for_input(struct record_run *run)
 	enum {
 		STOP,
 		SWITCH,
-		SIGNAL
+		SIGNAL,
+		RINGS = 6
 	};
-	struct pollfd fds[] = {
+	struct pollfd fds[RINGS + TACHO_MAX_WATCHED_RINGS] = {
 		[STOP] = { recorder->stop_fd, POLLIN, 0 },
 		[SWITCH] = { recorder->opts.switch_fd, POLLIN, 0 },
 		[SIGNAL] = { recorder->opts.signal_fd, POLLIN, 0 },
@@ -136,7 +137,8 @@ static bool wait_for_input(struct record_run *run)
 	const uint64_t due_ns = tacho_pipeline_due_ns(recorder);
 	struct signalfd_siginfo request;
 
-	poll(fds, TACHO_COUNT(fds), ms_until(TACHO_MIN(next_ns, due_ns)));
+	poll(fds, RINGS + tacho_pipeline_watch(recorder, fds + RINGS),
+	     ms_until(TACHO_MIN(next_ns, due_ns)));
 	if (fds[SIGNAL].revents)
 		run->outcome.signal = take_signal(recorder);
 	run->stopping |= fds[STOP].revents || run->outcome.signal;

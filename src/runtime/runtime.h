@@ -68,6 +68,7 @@ struct tacho_runtime_walk {
 	uint64_t time_ns;     /* the sample's, by CLOCK_MONOTONIC */
 	bool leaves_cpu;      /* it was taken at a context switch, or of a thread that is blocked */
 	bool lacks_registers; /* it has only sp and pc, as of a thread that was found blocked */
+	bool has_snapshot;    /* set by a reader that BPF gave the frames to */
 };
 
 /** The frame of a function from tacho_runtime_functions_add, at a line; 0 is unknown. */

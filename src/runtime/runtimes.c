@@ -117,11 +117,15 @@ struct tacho_error *tacho_runtimes_unwind(void *context, struct tacho_unwinder *
 			       : tacho_unwind(unwinder, view->user, sample, out, out_end);
 	walk->tid = view->tid;
 	runtimes->seen_ns = walk->time_ns = monotonic_time(runtimes, sample->record->time_ns);
-	for (size_t i = 0; i < TACHO_RUNTIME_KINDS; i++)
-		if (process->runtimes[i].ops && !process->runtimes[i].ops->is_patient)
-			runtimes->hurried_ns = walk->time_ns;
+	walk->has_snapshot = false;
 	TACHO_TRY(
 		tacho_runtime_walk_run(walk, process->runtimes, TACHO_RUNTIME_KINDS, pc, out_end));
+
+	const bool can_wait = runtimes->trusts_bpf && walk->has_snapshot &&
+			      runtimes->functions.table.count == known;
+	for (size_t i = 0; i < TACHO_RUNTIME_KINDS; i++)
+		if (process->runtimes[i].ops && !process->runtimes[i].ops->is_patient && !can_wait)
+			runtimes->hurried_ns = walk->time_ns;
 	if (runtimes->functions.table.count > known)
 		tacho_runtime_functions_set_origin(&runtimes->functions, known, process->pid,
 						   process->origin);

@@ -20,6 +20,7 @@ struct tacho_runtimes {
 	bool has_jit_reader;		   /* the process of the last sample does */
 	uint64_t seen_ns;		   /* when a runtime was last mapped or sampled; 0: never */
 	uint64_t hurried_ns; /* likewise, but samples count only if a reader is not patient */
+	bool trusts_bpf;     /* so Python's reader is, while it meets no new function */
 };
 
 /** It must not move afterwards. */

@@ -135,7 +135,7 @@ static struct tacho_error *follow_recorder(struct live_session *session)
 
 	TACHO_TRY(tacho_live_start(&session->live, &opts->stream, &stream));
 	session->started_ns = session->refreshed_ns = tacho_clock_ns();
-	TACHO_TRY(opts->make_profile(opts->context, &stream->recording, &session->profile));
+	TACHO_TRY(opts->make_profile(opts->context, stream, &session->profile));
 	session->stream = stream;
 	stream->after_batch = after_batch;
 	stream->before_wait = wait_for_records;

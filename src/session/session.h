@@ -23,7 +23,7 @@ struct tacho_session_opts {
 	struct tacho_session_status *status;
 
 	/** Make the empty profile, once the events are known. The caller frees it. */
-	struct tacho_error *(*make_profile)(void *context, const struct tacho_recording *recording,
+	struct tacho_error *(*make_profile)(void *context, const struct tacho_stream *stream,
 					    struct tacho_profile **out);
 	/** The profile and its warnings have changed; `has_news` if samples were added. */
 	struct tacho_error *(*refresh)(void *context, bool has_news);

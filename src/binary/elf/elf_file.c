@@ -103,16 +103,27 @@ static bool needs_descriptor(const struct tacho_elf_file *file)
 }
 
 /* The kernel writes a probe's breakpoint into every private mapping of a file, such as libelf's. */
-static void share_mapping(const struct tacho_elf_file *file)
+static void share_mapping(struct tacho_elf_file *file)
 {
 	size_t size;
 	char *bytes = elf_rawfile(file->elf, &size);
 	void *shared = mmap(NULL, size, PROT_READ, MAP_SHARED, file->fd, 0);
 
 	/* What cannot be mapped, libelf has read into the heap. */
-	if (shared != MAP_FAILED &&
-	    mremap(shared, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, bytes) == MAP_FAILED)
+	file->is_mapped =
+		shared != MAP_FAILED &&
+		mremap(shared, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, bytes) != MAP_FAILED;
+	if (shared != MAP_FAILED && !file->is_mapped)
 		munmap(shared, size);
+}
+
+void tacho_elf_file_evict(const struct tacho_elf_file *file)
+{
+	size_t size;
+	char *bytes = file->is_mapped ? elf_rawfile(file->elf, &size) : NULL;
+
+	if (bytes)
+		madvise(bytes, size, MADV_DONTNEED);
 }
 
 struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd, const char *name)

@@ -16,7 +16,7 @@ struct tacho_elf_file {
 	int fd; /* -1 once it is no longer needed */
 	GElf_Ehdr header;
 	struct tacho_build_id build_id;
-	bool has_code, has_dwarf, has_symtab;
+	bool is_mapped, has_code, has_dwarf, has_symtab;
 	bool shares_dwarf; /* a part of it is in a file that dwz made */
 };
 
@@ -24,6 +24,9 @@ struct tacho_elf_file {
 TACHO_MUST_CHECK struct tacho_error *tacho_elf_file_init(struct tacho_elf_file *file, int fd,
 							 const char *name);
 void tacho_elf_file_fini(struct tacho_elf_file *file);
+
+/** Let its pages leave this process's memory. They come back as they are used. */
+void tacho_elf_file_evict(const struct tacho_elf_file *file);
 
 /** The section with this name, if it has contents in this file; else NULL. */
 Elf_Scn *tacho_elf_section(Elf *elf, const char *name, GElf_Shdr *out_header);

@@ -273,6 +273,9 @@ static void look_everywhere(struct files_search *search)
 		try_our_vdso(search);
 	if (image->spec.kind == TACHO_IMAGE_MODULE && tacho_module_path(image, search->module_path))
 		search->keys.module_path = search->module_path;
+	/* The cache's copy cannot change, so it needs no other in memory. */
+	if (tacho_image_needs_snapshot(image, image->spec.path) && !tacho_image_opts(image)->symfs)
+		try_search_path(search, &(struct place){ "%C.elf", KIND(ELF), BY_CONTENT });
 	for (size_t i = 0; i < TACHO_COUNT(search_paths) && !is_complete(search->found); i++)
 		try_search_path(search, &search_paths[i]);
 	if (image->spec.stamped && !search->found->roles[TACHO_ROLE_SYMTAB])

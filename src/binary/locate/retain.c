@@ -96,5 +96,8 @@ struct tacho_error *tacho_image_keep(const struct tacho_image *image)
 	if (image->spec.guest || !retained.identity.size ||
 	    (in_kernel && tacho_cache_touch(&retained.identity, TACHO_STORED_SUFFIX, 1)))
 		return NULL;
-	return tacho_image_symbol_files(image, store_symbol_file, &retained);
+
+	struct tacho_error *err = tacho_image_symbol_files(image, store_symbol_file, &retained);
+	tacho_image_evict(image); /* copying it has made all of it resident */
+	return err;
 }

@@ -46,11 +46,16 @@ static int open_in_memory(const struct tacho_image *image, size_t size)
 	return memfd_create("image", MFD_CLOEXEC);
 }
 
+bool tacho_image_needs_snapshot(const struct tacho_image *image, const char *path)
+{
+	return !image->state->set->end.tv_sec && !is_installed(path);
+}
+
 int tacho_image_snapshot(const struct tacho_image *image, int fd, const char *path)
 {
 	struct stat status;
 
-	if (image->state->set->end.tv_sec || is_installed(path) || fstat(fd, &status) != 0)
+	if (!tacho_image_needs_snapshot(image, path) || fstat(fd, &status) != 0)
 		return fd;
 
 	const size_t size = (size_t)status.st_size;

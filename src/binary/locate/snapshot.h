@@ -10,9 +10,12 @@
  */
 bool tacho_copy_mapped(int fd, const void *bytes, size_t size);
 
+/** Whether the recording is still going on, and the file at this path might change. */
+bool tacho_image_needs_snapshot(const struct tacho_image *image, const char *path);
+
 /**
- * Takes fd, which may be -1. Returns a copy in memory if the recording is still going on and the
- * file might change; else fd itself. Touching a mapped file that has been truncated is a SIGBUS.
+ * Takes fd, which may be -1. Returns a copy in memory if it needs one; else fd itself.
+ * Touching a mapped file that has been truncated is a SIGBUS.
  */
 int tacho_image_snapshot(const struct tacho_image *image, int fd, const char *path);
 

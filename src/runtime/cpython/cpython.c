@@ -255,6 +255,7 @@ static void name_frames(struct python_reader *reader, struct tacho_runtime_walk 
 		tacho_python_late_name(&reader->late, stack);
 		return;
 	}
+	walk->has_snapshot = true;
 	tacho_python_stack_name(stack, &reader->runs, &reader->codes, snapshot);
 	if (!snapshot->complete)
 		walk->end = snapshot->count < TACHO_PYTHON_MAX_FRAMES ? TACHO_STACK_BAD_FRAME

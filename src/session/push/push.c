@@ -7,18 +7,23 @@
 
 /* Past so many different warnings, more would only be noise, and a leak. */
 #define MAX_WARNINGS 200
+#define KEEP_SYMBOLS_NS (600 * TACHO_NS_PER_S)
 
 struct push_run {
 	const struct tacho_push_opts *opts;
 	struct tacho_profile *profile;
 	uint64_t since_ns; /* by the wall clock */
 	struct tacho_strings told;
+	struct tacho_images *images;
+	TACHO_VEC(uint64_t)
+		needed_ns; /* when each image last was, by its id; 0: it is not loaded */
 };
 
 static void push_run_fini(struct push_run *run)
 {
 	tacho_profile_free(run->profile);
 	tacho_strings_fini(&run->told);
+	tacho_vec_fini(&run->needed_ns);
 }
 
 static void opened(void *context, struct tacho_live *live)
@@ -28,7 +33,7 @@ static void opened(void *context, struct tacho_live *live)
 	run->opts->opened(run->opts->context, live);
 }
 
-static struct tacho_error *make_profile(void *context, const struct tacho_recording *recording,
+static struct tacho_error *make_profile(void *context, const struct tacho_stream *stream,
 					struct tacho_profile **out)
 {
 	const struct tacho_profile_opts opts = {
@@ -36,7 +41,8 @@ static struct tacho_error *make_profile(void *context, const struct tacho_record
 	};
 	struct push_run *run = context;
 
-	(void)recording;
+	run->images = stream->images;
+	tacho_images_be_frugal(stream->images);
 	run->since_ns = tacho_clock_read_ns(CLOCK_REALTIME);
 	TACHO_TRY(tacho_profile_new(&opts, &run->profile));
 	*out = run->profile;
@@ -66,6 +72,29 @@ static void tell_news(struct push_run *run)
 		run->opts->warn(run->opts->context, *warning);
 }
 
+/* Programs are replaced for as long as it runs. Once the profile is empty, nothing points to them.
+ */
+static struct tacho_error *let_go_of_old_images(struct push_run *run)
+{
+	const uint64_t now_ns = tacho_clock_ns();
+
+	while (run->needed_ns.count < tacho_images_count(run->images))
+		if (!tacho_vec_push(&run->needed_ns, 0))
+			return tacho_error_no_memory();
+	tacho_vec_each(function, &run->profile->functions)
+		if (function->image && function->image->spec.kind == TACHO_IMAGE_ELF)
+			run->needed_ns.items[function->image->id] = now_ns;
+	TACHO_TRY(tacho_profile_decay(run->profile, 0));
+	for (uint32_t id = 0; id < run->needed_ns.count; id++) {
+		if (run->needed_ns.items[id] &&
+		    run->needed_ns.items[id] + KEEP_SYMBOLS_NS < now_ns) {
+			tacho_image_unload(tacho_images_at(run->images, id));
+			run->needed_ns.items[id] = 0;
+		}
+	}
+	return NULL;
+}
+
 static struct tacho_error *refresh(void *context, bool has_news)
 {
 	struct push_run *run = context;
@@ -76,10 +105,11 @@ static struct tacho_error *refresh(void *context, bool has_news)
 	(void)has_news;
 	run->since_ns = now_ns;
 	tell_news(run);
-	if (!run->profile->entries.count)
-		return NULL;
-	TACHO_TRY(tacho_otlp_encode(run->profile, NULL, wall, &request));
-	return tacho_sender_add(run->opts->sender, &request);
+	if (run->profile->entries.count) {
+		TACHO_TRY(tacho_otlp_encode(run->profile, NULL, wall, &request));
+		TACHO_TRY(tacho_sender_add(run->opts->sender, &request));
+	}
+	return let_go_of_old_images(run);
 }
 
 struct tacho_error *tacho_push_run(const struct tacho_push_opts *opts,
