@@ -4,8 +4,8 @@
 /** By enum tacho_site_kind: what the legend says, a hue, and how vivid it is, from 0 to 1.
  * @type {[string, number, number][]} */
 const KINDS = [["Program", 56, 1], ["Library", 86, 0.42], ["JIT", 125, 0.75], ["Python", 152, 0.9], ["Java", 182, 0.8],
-	["JavaScript", 345, 0.8], ["Kernel", 238, 0.6], ["Unknown", 80, 0.06], ["Truncated", 15, 0.5], ["Process", 265, 0.14]];
-const WORSE_HUE = 25, BETTER_HUE = 245, NOISE_HUE = 265;
+	["JavaScript", 345, 0.8], ["Kernel", 238, 0.66], ["Unknown", 60, 0.06], ["Truncated", 15, 0.5], ["Process", 265, 0.14]];
+const WORSE_HUE = 25, BETTER_HUE = 245, NOISE_HUE = 265, HUE_VARIETY = 7;
 
 /** @typedef {{fill: string, isLight: boolean}} Tint */
 
@@ -16,13 +16,16 @@ function tint(dark, hue, vivid) {
 		: `oklch(${0.94 - 0.125 * vivid} ${0.122 * vivid} ${hue})` };
 }
 
-/** On dark paper a dark orange is brown, so vivid kinds stay light, and yellow gives way to grey.
+/** On dark paper a dark orange is brown and a dark yellow is mud, so vivid kinds stay light, and libraries are grey.
  * @param {boolean} dark @param {number} hue @param {number} vivid @param {number} shade Near 1. @returns {Tint} */
 function tintOfKind(dark, hue, vivid, shade = 1) {
-	if (!dark || (vivid < 0.7 && (hue < 60 || hue > 110)))
+	if (vivid >= 0.7)
+		return dark ? { isLight: true, fill: `oklch(${0.84 - 0.1 * shade} ${0.125 * vivid * shade} ${hue})` }
+			: tint(dark, hue, vivid * shade);
+	if (Math.abs(hue - KINDS[KIND_LIBRARY][1]) > HUE_VARIETY)
 		return tint(dark, hue, vivid * shade);
-	return vivid < 0.7 ? { isLight: false, fill: `oklch(${0.3 + 0.24 * vivid * shade} ${0.04 * vivid} ${hue - 15})` }
-		: { isLight: true, fill: `oklch(${0.84 - 0.1 * shade} ${0.118 * vivid * shade} ${hue})` };
+	return { isLight: !dark, fill: dark ? `oklch(${0.29 + 0.26 * vivid * shade} ${0.045 * vivid} 270)`
+		: `oklch(${0.975 - 0.135 * vivid * shade} ${0.125 * vivid * shade} ${hue / 2 + 42})` };
 }
 
 /** The user's own code stands out from the libraries that are compiled into it, or are in its language.
@@ -38,7 +41,7 @@ function kindOf({ functions, hasOwn }, func) {
  * @param {View} view @param {boolean} dark @param {number} func */
 function colourOfFunction(view, dark, func) {
 	const [, hue, vivid] = kindOf(view.profile, func), variety = Math.imul(func, 0x9e3779b1) >>> 8;
-	return tintOfKind(dark, hue + variety % 17 - 8, vivid, 0.82 + (variety >>> 8) % 8 * 0.035);
+	return tintOfKind(dark, hue + variety % (2 * HUE_VARIETY + 1) - HUE_VARIETY, vivid, 0.82 + (variety >>> 8) % 8 * 0.035);
 }
 
 /** @param {boolean} dark @param {Change} change */

@@ -43,17 +43,18 @@ class Detail {
 		const others = Array.from(functions.keys()).filter(func => sums.weights[func] && functions[func].kind !== KIND_THREAD)
 			.sort((a, b) => rankOf(sums, b) - rankOf(sums, a));
 		const shown = others.slice(0, MOST_CALLS), names = shown.map(func => view.nameOf(func));
-		const places = this.findPlaces(otherOf);
+		const namesakes = names.map((name, i) => shown.filter((_, j) => j !== i && names[j] === name));
+		const isVague = names.map((name, i) => namesakes[i].length || NAMELESS.test(name.slice(name.lastIndexOf(":") + 1)));
+		const places = isVague.some(Boolean) ? this.findPlaces(otherOf) : new Map();
 		const most = costs.comparison ? Math.max(1, ...shown.map(func => sizeOf(sums, func))) : total.weights[view.chosen()];
 		const rows = shown.map((func, i) => {
 			const { name } = functions[func], row = makeButton("call", () => {
 				view.set({ chosen: func });
 				(part(`${selector} button`) || part(".calls button") || part("#source")).focus({ preventScroll: true });
 			}, makeCostCell(view, "span", sums, func, most), makeFunctionName(view, func));
-			const namesakes = shown.filter((_, j) => j !== i && names[j] === names[i]);
-			if (namesakes.length || NAMELESS.test(names[i].slice(names[i].lastIndexOf(":") + 1)))
-				row.append(make("span", "place", tellApart(view, func, namesakes, places)));
-			row.title = [name, places.get(func), describeCost(view, sums, func)].filter(Boolean).join("\n");
+			if (isVague[i])
+				row.append(make("span", "place", tellApart(view, func, namesakes[i], places)));
+			row.title = `${name}\n${describeCost(view, sums, func)}`;
 			return row;
 		});
 		if (others.length > rows.length || !rows.length)

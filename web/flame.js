@@ -39,43 +39,36 @@ class Flame {
 			this.cursor = this.frames.focus;
 			this.hovered = undefined;
 		}
-		this.draw();
-		if (has([...TREE_KEYS, "event", "inverted", "zoom", "leaf"]))
-			this.showFork();
-		else if (has(["chosen"]) && document.activeElement !== this.element)
-			this.showChosen();
+		this.draw(has([...TREE_KEYS, "event", "inverted", "zoom", "leaf"]) ? this.rowForFork()
+			: has(["chosen"]) && document.activeElement !== this.element ? this.rowForChosen() : undefined);
 	}
 
-	/** @param {number} row */
-	scrollToRow(row) {
-		this.draw(row);
-		this.element.scrollTop = Math.max(0, row - FLAME_ROWS_ABOVE) * FLAME_ROW;
-	}
-
-	/** Deep stacks start with many frames that have everything, and would fill the window. */
-	showFork() {
+	/** The row to scroll to: deep stacks start with many frames that have everything, and would fill the window. */
+	rowForFork() {
 		const { focus } = this.frames, depth = focus.parent ? focus.depth : this.frames.trunkDepth();
-		this.scrollToRow(depth * FLAME_ROW > this.element.clientHeight / 2 ? depth : 0);
+		return depth * FLAME_ROW > this.element.clientHeight / 2 ? depth - FLAME_ROWS_ABOVE : 0;
 	}
 
-	/** Scrolls to the chosen function's widest frame, unless one that is nearly as wide is in view. */
-	showChosen() {
+	/** The row to scroll to for the chosen function's widest frame, unless one that is nearly as wide is in view. */
+	rowForChosen() {
 		const { scrollTop, clientHeight, clientWidth } = this.element, { chosen } = this.view.state;
 		const boxes = this.frames.layOut(clientWidth, Infinity).boxes.filter(box => box.frame.func === chosen)
 			.sort((a, b) => b.width - a.width);
 		const isInView = (/** @type {FrameBox} */ { frame, width }) => width > boxes[0].width / 2 &&
 			frame.depth * FLAME_ROW >= scrollTop && (frame.depth + 1) * FLAME_ROW <= scrollTop + clientHeight;
-		if (boxes.length && !boxes.some(isInView))
-			this.scrollToRow(boxes[0].frame.depth + FLAME_ROWS_ABOVE - Math.floor(clientHeight / FLAME_ROW / 2));
+		return boxes.length && !boxes.some(isInView) ? boxes[0].frame.depth - Math.floor(clientHeight / FLAME_ROW / 2)
+			: undefined;
 	}
 
-	/** @param {number} wantedRow One that is about to be scrolled to. */
-	draw(wantedRow = this.cursor.depth) {
+	/** @param {number} [topRow] One to scroll to. */
+	draw(topRow) {
 		const { element, frames } = this, height = element.clientHeight, width = Math.max(1, part("#flame > div").clientWidth);
-		const lastRow = Math.max(element.scrollTop / FLAME_ROW, wantedRow) + 3 * height / FLAME_ROW + 1;
+		const lastRow = Math.max(topRow ?? element.scrollTop / FLAME_ROW, this.cursor.depth) + 3 * height / FLAME_ROW + 1;
 		const { boxes, crumbs } = frames.layOut(width, lastRow);
 		this.boxes = boxes;
 		part("#flame > div").style.height = `${(boxes[boxes.length - 1].frame.depth + 1.5) * FLAME_ROW}px`;
+		if (topRow !== undefined)
+			element.scrollTop = topRow * FLAME_ROW;
 
 		const context = freshCanvas(element, width, height), top = element.scrollTop;
 		const painter = new FramePainter(this.view, frames, context);

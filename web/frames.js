@@ -86,8 +86,7 @@ class Frames {
 		else
 			for (let node = 1; node < tree.count; node++)
 				add(tree.leafOf(node), node);
-		frame.children = Array.from(children.values()).filter(child => child.weight)
-			.sort((a, b) => b.weight - a.weight || a.func - b.func);
+		frame.children = Array.from(children.values()).sort((a, b) => b.weight - a.weight || a.func - b.func);
 		return frame.children;
 	}
 
@@ -110,6 +109,8 @@ class Frames {
 		for (let i = boxes.length - 1; i < boxes.length && boxes[i].frame.depth < lastRow; i++) {
 			const rest = { depth: boxes[i].frame.depth + 1, count: 0, x: boxes[i].x, width: 0 };
 			for (const frame of this.childrenOf(boxes[i].frame)) {
+				if (!frame.weight)
+					break;
 				if (frame.weight * scale < NARROWEST_FRAME) {
 					rest.count++;
 					rest.width += frame.weight * scale;

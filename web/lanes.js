@@ -106,6 +106,15 @@ class LaneNames {
 		part("#lanes-whole").textContent = `Share of ${this.view.formatWeight(selected.weights.get(null) || 0)}`;
 	}
 
+	/** Within the timeline only: on a small screen, the page must stay where it is. */
+	scrollToChosen() {
+		const { thread, process } = this.view.state, holder = part(".lanes");
+		const lane = this.lanes.findIndex(each => each.holder === (thread ?? process));
+		const top = (this.element.childElementCount - this.lanes.length + lane) * LANE_HEIGHT;
+		if (thread || process)
+			holder.scrollTop = clamp(holder.scrollTop, top + LANE_HEIGHT - holder.clientHeight, top);
+	}
+
 	/** @param {KeyboardEvent} event */
 	press(event) {
 		const buttons = this.buttons(), from = buttons.findIndex(button => button === event.target);

@@ -28,6 +28,8 @@ class FramePainter {
 		const x = Math.round(box.x), y = frame.depth * FLAME_ROW, room = Math.round(box.x + box.width) - x;
 		const isChosen = frame.func >= 0 && frame.func === view.state.chosen, isMatch = found && found[frame.func];
 		const width = room > 2 ? room - 1 : Math.max(room, Number(isChosen || !!isMatch));
+		if (!width)
+			return;
 		const isFaded = !isChosen && !isMatch && (frame.depth < focus.depth || found);
 		// In a comparison, the fill is the result, so the chosen function has only an outline.
 		const isFilled = isChosen && !view.profile.compares;

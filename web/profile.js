@@ -109,7 +109,8 @@ class Profile {
 		this.title = printable(stored.title);
 		this.stepNs = stored.stepNs;
 		this.inputs = stored.inputs.map(printable);
-		this.events = stored.events;
+		this.events = stored.events.length ? stored.events
+			: [{ name: "", nanoseconds: true, weight: 0, samples: 0, sampled: true, hasStacks: true }];
 		this.compares = stored.compares;
 		this.warnings = stored.warnings;
 		this.files = stored.files;

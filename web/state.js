@@ -121,8 +121,10 @@ class StateSpelling {
 	constructor(profile) {
 		const keys = new FunctionKeys(profile.functions), { compares } = profile;
 		const path = listField((/** @type {number} */ func) => keys.keyOf(func), key => keys.idOf(key));
-		const events = profile.events.flatMap(({ name, samples }, i) =>
-			samples ? [/** @type {[string, number]} */ ([name, i])] : []);
+		const names = profile.events.map(({ name }, i, all) =>
+			all.findIndex(each => each.name === name) < i ? `${name}.${i}` : name);
+		const events = profile.events.flatMap(({ samples }, i) =>
+			samples ? [/** @type {[string, number]} */ ([names[i], i])] : []);
 		const columns = [...compares ? ["change", "before", "after"] : ["self"], "total", "name", "image"];
 		/** @type {{[Key in StateKey]: Field<State[Key]>}} */
 		this.fields = {

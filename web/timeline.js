@@ -40,6 +40,7 @@ class Timeline {
 		view.on(["event", "process", "thread", "flipped"], () => this.names.list(listLanes(view), this.makeCallNames()));
 		view.on([...SCOPE_KEYS, "process", "thread", "flipped", "theme"], () => this.draw());
 		view.on([...COST_KEYS, "flipped"], () => this.names.showShares());
+		view.on(["process", "thread"], () => this.names.scrollToChosen());
 		view.on(["range"], () => this.drawRange());
 	}
 
