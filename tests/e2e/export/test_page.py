@@ -212,7 +212,7 @@ def test_inlined_frames_are_marked_and_can_be_hidden(browser, containers):
 def test_the_own_code_switch_agrees_with_report(browser, containers):
     path = containers[0]
     expected = dict(reported(path, "--own-code"))
-    assert list(expected)[:2] == ["square", "fill_table"]
+    assert expected["square"] > expected["fill_table"] > 2
 
     def own_costs():
         return {name: percent(own) for name, own, _ in table(browser) if own}

@@ -30,7 +30,7 @@ __attribute__((noipa)) size_t fill_table(int count)
 
 int main()
 {
-	const std::vector<unsigned long> values(100000, 3);
+	const std::vector<unsigned long> values(200000, 3);
 	unsigned long sum = 0;
 
 	for (int round = 0; round < 100; round++)
