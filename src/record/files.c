@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "capture/pending_loss.h"
 #include "kernel/host.h"
 #include "record/recorder_state.h"
 
@@ -65,6 +66,18 @@ static struct tacho_error *explain_loss(const struct tacho_recorder *recorder,
 	return tacho_warning_of(loss, TACHO_WARN_LOST_RECORDS, file->output.path, share);
 }
 
+/* Before Linux 6.0, events keep no count of their losses. */
+static void add_pending_loss(struct tacho_recorder *recorder, struct tacho_file_totals *totals)
+{
+	tacho_drain_close(TACHO_STEAL(recorder->drain));
+
+	const struct tacho_pending_loss pending =
+		tacho_pending_loss_take(&recorder->rings, recorder->opts.sampling.clock);
+	write_loss(recorder, PERF_RECORD_LOST, 0, pending.samples + pending.tracking);
+	totals->lost += pending.samples + pending.tracking;
+	totals->lost_tracking += pending.tracking;
+}
+
 /*
  * The kernel reports a loss only before the next record that fits, so add what is still unreported.
  * perf shows only the totals for each event. Those say the same again, and readers must not add
@@ -75,15 +88,18 @@ static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, boo
 {
 	uint64_t total = 0;
 
+	if (last && !(recorder->schema.tracking->attr.read_format & PERF_FORMAT_LOST))
+		add_pending_loss(recorder, totals);
+
+	bool lost_tracking = totals->lost_tracking;
 	for (size_t i = 0; i < recorder->plan.events.count; i++) {
 		const uint64_t lost = tacho_descriptors_lost(&recorder->descriptors, i);
 
 		if (i == recorder->lost_by_event.count &&
 		    !tacho_vec_push(&recorder->lost_by_event, 0))
 			return tacho_error_no_memory();
-		if (recorder->plan.events.items[i].role == TACHO_ROLE_TRACKING && lost)
-			tacho_warn_error(recorder->diagnostics, TACHO_WARN_LOST_RECORDS, NULL,
-					 explain_tracking_loss(recorder));
+		if (recorder->plan.events.items[i].role == TACHO_ROLE_TRACKING)
+			lost_tracking |= lost > 0;
 		else if (recorder->output.writer)
 			write_loss(recorder, PERF_RECORD_LOST_SAMPLES,
 				   tacho_schema_stored_index(&recorder->plan, i),
@@ -91,6 +107,9 @@ static struct tacho_error *account_for_loss(struct tacho_recorder *recorder, boo
 		recorder->lost_by_event.items[i] = lost;
 		total += lost;
 	}
+	if (lost_tracking)
+		tacho_warn_error(recorder->diagnostics, TACHO_WARN_LOST_RECORDS, NULL,
+				 explain_tracking_loss(recorder));
 	recorder->lost_in_files += totals->lost;
 	if (last && total > recorder->lost_in_files) {
 		write_loss(recorder, PERF_RECORD_LOST, 0, total - recorder->lost_in_files);

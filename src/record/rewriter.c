@@ -519,6 +519,7 @@ static struct tacho_error *take_side_band(struct tacho_rewriter *rewriter,
 	switch (record->type) {
 	case PERF_RECORD_LOST:
 		rewriter->totals.lost += as->lost.count;
+		rewriter->totals.lost_tracking += route->tracks ? as->lost.count : 0;
 		tacho_call_timer_end_all(&rewriter->calls, TACHO_CALL_LOST, record->time_ns, out);
 		tacho_encode_lost(out, &(struct tacho_lost){ &stored, stored.id, as->lost.count });
 		return NULL;

@@ -6,6 +6,7 @@
 
 struct tacho_file_totals {
 	uint64_t samples, lost, throttles;
+	uint64_t lost_tracking;	    /* those of `lost` that were about threads and mappings */
 	uint64_t first_ns, last_ns; /* of the samples */
 };
 

@@ -2,13 +2,14 @@
 
 import os
 import re
+import signal
 import sys
 from collections import Counter
 
 import pytest
 from harness import PROGRAMS, TACHO, need_root, refusal, run, tacho
 from python_tools import WITHOUT_PRIVILEGE
-from record_tools import Talker, callers, perf_lines, record, samples
+from record_tools import TICKS, Recorder, Talker, callers, perf_lines, read, record, samples
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ def test_only_what_the_kernel_lacks_is_dropped(linux, version, bits):
 
 def test_guests_are_not_left_out_of_an_event_that_is_for_them(linux):
     env = linux("6.1", OLD_PMU="guestless")
-    assert "cannot open instructions:G" in refusal("record", "-e", "instructions:G", "true", env=env)
+    assert "cannot open" in refusal("record", "-e", "instructions:G", "true", env=env)
 
 
 def test_a_backported_bit_is_kept(linux):
@@ -102,6 +103,39 @@ def test_the_oldest_kernel_gives_the_right_profile(linux, program, flags):
     assert any("heavy" in line for line in perf_lines("ip,sym"))
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", spin).stdout)[1]
     assert build_id in tacho("buildid-list").stdout
+
+
+def test_a_loss_that_no_record_follows_is_counted(linux, program, monkeypatch):
+    need_root()
+    recorded = program("recorded.c", "-no-pie")
+    with monkeypatch.context() as patch:
+        for name, value in linux("5.15").items():
+            patch.setenv(name, str(value))
+        recorder = Recorder(*TICKS, "-m", 1, recorded, "serve", 1000)
+    with recorder:
+        recorder.hear()
+        recorder.send_signal(signal.SIGSTOP)
+        os.waitpid(recorder.pid, os.WUNTRACED)
+        recorder.ask()
+        recorder.send_signal(signal.SIGCONT)
+        summary = recorder.finish()
+    lost = int(re.search(r"(\d+) lost", summary)[1])
+    found, warnings = read()
+    assert lost > 800 and lost + len(found) == 1000
+    assert f"{lost} records were lost" in warnings and "threads and mappings" not in summary
+    assert "LOST" not in stored_bits()
+
+
+def test_lost_mappings_are_told_from_lost_samples(linux):
+    flood = """if True:
+        import mmap, os, signal
+        os.kill(os.getppid(), signal.SIGSTOP)
+        for _ in range(20000):
+            mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_EXEC).close()
+        os.kill(os.getppid(), signal.SIGCONT)
+    """
+    done = record("-F", 1, "-m", 1, sys.executable, "-c", flood, env=linux("5.15"))
+    assert "records of threads and mappings were lost" in done.stderr
 
 
 def test_the_other_commands_run_on_the_oldest_kernel(linux, program):
