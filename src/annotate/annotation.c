@@ -347,6 +347,7 @@ static struct tacho_error *explain_no_code(const struct tacho_image *image)
 		[TACHO_IMAGE_ELF] = "pass a directory that has the profiled files with --symfs",
 		[TACHO_IMAGE_KERNEL] =
 			"pass its vmlinux with --vmlinux; or annotate as root, on the recording machine before it reboots",
+		[TACHO_IMAGE_MODULE] = "pass a directory that has its .ko file with --symfs",
 		[TACHO_IMAGE_JIT] =
 			"have the JIT compiler write a jitdump, as node --perf-prof does",
 	};
