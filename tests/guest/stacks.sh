@@ -74,3 +74,15 @@ test_a_return_probe_does_not_cut_the_stack() {
 	has folded '^leaves;_start;.*;main;second;leaf '
 	lacks folded 'short.*leaf '
 }
+
+# Before Linux 5.11, BPF's memory counts against 'ulimit -l' even for root, with that of the rings.
+test_bpf_continues_a_stack_that_has_no_frame_pointers() {
+	one_cpu
+	ulimit -S -l 64
+	tacho record -e cycles:u -c 2000000 --call-graph dwarf sh -c 'ulimit -l >limit; exec far'
+	has limit '^64$'
+	tacho script --json | grep '"sym":"spin","symoff":[0-9]*,"dso":"[^"]*","stack"' |
+		tail -n 20 >samples
+	every_stack_is_whole samples
+	test "$(tail -n 1 samples | grep -o '"descend"' | wc -l)" = 40
+}

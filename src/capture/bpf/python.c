@@ -3,6 +3,7 @@
 #ifdef TACHO_HAS_BPF
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "capture/bpf/loader.h"
@@ -44,6 +45,20 @@ int tacho_python_bpf_stub(const struct tacho_python_bpf *bpf)
 	return bpf->stub_fd;
 }
 
+/*
+ * Before Linux 5.11, BPF's memory counts against 'ulimit -l' even for root, and the rings have used
+ * that up. libbpf lifts the limit for its own calls in the same way.
+ */
+static int create_bpf_object(enum bpf_cmd command, union bpf_attr *attr)
+{
+	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
+	const int fd = (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
+
+	if (fd >= 0 || errno != EPERM || setrlimit(RLIMIT_MEMLOCK, &unlimited) != 0)
+		return fd;
+	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
+}
+
 /* A program that jumps to the first there is, from `first` on, or else keeps the sample. */
 static int load_jumps(const struct tacho_python_bpf *bpf, int32_t first)
 {
@@ -69,7 +84,7 @@ static int load_jumps(const struct tacho_python_bpf *bpf, int32_t first)
 	attr.insn_cnt = TACHO_COUNT(stub);
 	attr.license = (uintptr_t) "Dual MIT/GPL";
 	strcpy(attr.prog_name, "tacho_stub");
-	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr));
+	return create_bpf_object(BPF_PROG_LOAD, &attr);
 }
 
 /* Opening libbpf would take longer than these two system calls, at the start of every recording. */
@@ -81,7 +96,7 @@ static struct tacho_error *load_stub(struct tacho_python_bpf *bpf)
 	attr.map_type = BPF_MAP_TYPE_PROG_ARRAY;
 	attr.key_size = attr.value_size = sizeof(uint32_t);
 	attr.max_entries = TACHO_JUMPS;
-	bpf->jumps_fd = (int)syscall(SYS_bpf, BPF_MAP_CREATE, &attr, sizeof(attr));
+	bpf->jumps_fd = create_bpf_object(BPF_MAP_CREATE, &attr);
 	if (bpf->jumps_fd < 0)
 		return tacho_bpf_explain_refusal(errno);
 	bpf->stub_fd = load_jumps(bpf, TACHO_JUMP_FIRST);
