@@ -39,6 +39,7 @@ test_both_ends_of_a_transfer_and_a_relative_path() {
 }
 
 test_known_stacks_are_not_copied_again() {
+	need_linux 5.17
 	one_cpu
 	tacho record --wall waits storm >facts
 	tacho export --wall off --kernel-waits --no-inline >folded
