@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
-#include <time.h>
+#include <unistd.h>
 
 #include "format/layout.h"
-#include "kernel/open.h"
 
 /* Bit fields have no address, so a set of bits is an attr, taken byte by byte. */
 union attr_bits {
@@ -65,7 +64,9 @@ static bool uses(const union attr_bits *event, const union attr_bits *bits)
  */
 static bool kernel_lacks(const union attr_bits *bits)
 {
-	union attr_bits probe = { .attr = tacho_idle_attr(CLOCK_MONOTONIC) };
+	union attr_bits probe =
+		BITS(.type = PERF_TYPE_SOFTWARE, .size = sizeof(probe.attr),
+		     .config = PERF_COUNT_SW_DUMMY, .disabled = 1, .exclude_kernel = 1);
 
 	for (size_t i = 0; i < sizeof(bits->bytes); i++)
 		probe.bytes[i] |= bits->bytes[i];
