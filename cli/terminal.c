@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "kernel/access.h"
 
 #define FULL_BYTES (256 * 1024)
 #define OUT_OF_MEMORY "tacho: error: out of memory\n"
@@ -43,6 +44,13 @@ int cli_fail(struct tacho_error *err)
 	if (!err)
 		return 0;
 	show("error", "31", err);
+	/* In a chroot, this is the cause behind many others. */
+	if (tacho_error_code(err) != TACHO_ERR_INVALID) {
+		TACHO_SCOPED(tacho_error) unmounted = tacho_access_check_mounts();
+
+		if (unmounted)
+			cli_warn(unmounted);
+	}
 	tacho_error_free(err);
 	return CLI_EXIT_FAILURE;
 }

@@ -8,7 +8,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   set(tables_architecture arm64)
 endif()
 
-if(tables_architecture AND NOT TACHO_EVENT_TABLES STREQUAL none)
+if(tables_architecture AND TACHO_HAS_JANSSON AND NOT TACHO_EVENT_TABLES STREQUAL none)
   string(CONFIGURE [[
     set(tables "@TACHO_EVENT_TABLES@")
     if(tables STREQUAL fetch)

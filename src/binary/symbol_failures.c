@@ -48,7 +48,7 @@ static const struct {
 	[TACHO_FAILURE_HIDDEN_KERNEL] = { TACHO_WARN_KERNEL_HIDDEN,
 					  "kernel addresses are hidden from this user",
 					  "record and report as root, or set kernel.kptr_restrict "
-					  "to 0 and kernel.perf_event_paranoid to 1" },
+					  "to 0 and kernel.perf_event_paranoid to 1; /proc must be mounted" },
 };
 
 void tacho_symbol_failures_fini(struct tacho_symbol_failures *failures)

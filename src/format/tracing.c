@@ -39,7 +39,7 @@ static struct tacho_error *take_formats(struct tacho_tracing *tracing, struct ta
 
 struct tacho_error *tacho_tracing_init(struct tacho_tracing *tracing, struct tacho_cursor *cur)
 {
-	static const char magic[10] = "\027\010\104tracing";
+	static const char magic[] = { 027, 010, 0104, 't', 'r', 'a', 'c', 'i', 'n', 'g' };
 	char found[sizeof(magic)];
 
 	tacho_cursor_read(cur, found, sizeof(found));

@@ -134,8 +134,24 @@ struct tacho_error *tacho_access_check_pmu(void)
 			       "this machine has no hardware counters (no PMU)");
 }
 
+struct tacho_error *tacho_access_check_mounts(void)
+{
+	if (!tacho_proc_is_mounted())
+		return tacho_error_new(
+			TACHO_ERR_UNSUPPORTED, "mount -t proc proc /proc",
+			"/proc is not mounted, so running processes and the kernel's "
+			"symbols cannot be seen");
+	if (access("/sys/bus", F_OK) != 0 && errno == ENOENT)
+		return tacho_error_new(TACHO_ERR_UNSUPPORTED, "mount -t sysfs sysfs /sys",
+				       "/sys is not mounted, so PMUs and probes cannot be found");
+	return NULL;
+}
+
 struct tacho_error *tacho_access_check_kernel_symbols(void)
 {
+	if (!tacho_proc_is_mounted())
+		return tacho_access_check_mounts();
+
 	long restriction = tacho_sysctl("kptr_restrict", 0);
 	long level = tacho_sysctl("perf_event_paranoid", LONG_MIN);
 

@@ -30,6 +30,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_access_check_paranoia(enum tacho_para
 /** Whether the CPU has hardware counters that the kernel drives. */
 TACHO_MUST_CHECK struct tacho_error *tacho_access_check_pmu(void);
 
+/** Whether /proc and /sys are there, as they may not be in a chroot. */
+TACHO_MUST_CHECK struct tacho_error *tacho_access_check_mounts(void);
+
 /** Whether /proc/kallsyms shows addresses. */
 TACHO_MUST_CHECK struct tacho_error *tacho_access_check_kernel_symbols(void);
 

@@ -23,6 +23,11 @@ const char tacho_proc_kallsyms_path[] = "/proc/kallsyms";
 
 /* The system. */
 
+bool tacho_proc_is_mounted(void)
+{
+	return access("/proc/version", F_OK) == 0 || access("/proc/self", F_OK) == 0;
+}
+
 long tacho_sysctl(const char *name, long otherwise)
 {
 	char value[32];

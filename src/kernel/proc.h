@@ -36,6 +36,7 @@ int tacho_proc_open_kcore(void);
 /** Where the cgroup hierarchy that perf events use is mounted; false if nowhere. */
 bool tacho_proc_cgroup_root(char *out, size_t size);
 
+bool tacho_proc_is_mounted(void);
 bool tacho_proc_in_user_namespace(void);
 
 /* Processes and threads. */

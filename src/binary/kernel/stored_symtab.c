@@ -7,7 +7,7 @@
 #include "base/cursor.h"
 #include "base/mapped.h"
 
-#define MAGIC "TACHOSY1"
+#define MAGIC 'T', 'A', 'C', 'H', 'O', 'S', 'Y', '1'
 #define USUAL_NAME_BYTES 32
 
 /* Little-endian. Then come the entries, by rising start; the anchor's name; and the other names. */
@@ -43,7 +43,8 @@ static uint64_t anchor_addr_of(const struct tacho_image *image)
 void tacho_stored_symtab_write(const struct tacho_image *image, const struct tacho_symtab *table,
 			       struct tacho_text *out)
 {
-	const struct stored_symtab_header header = { MAGIC, htole64(anchor_addr_of(image)),
+	const struct stored_symtab_header header = { { MAGIC },
+						     htole64(anchor_addr_of(image)),
 						     htole64(table->symbols.count) };
 	size_t name = strlen(anchor_of(image)) + 1;
 
@@ -76,7 +77,7 @@ static bool read_layout(struct tacho_stored_symtab *stored, const struct tacho_i
 	stored->names = (const char *)cur.pos;
 	stored->names_size = cur.left;
 	stored->shift = anchor_addr_of(image) - le64toh(header.anchor_addr);
-	return !cur.overrun && memcmp(header.magic, MAGIC, sizeof(header.magic)) == 0 &&
+	return !cur.overrun && memcmp(header.magic, (char[]){ MAGIC }, sizeof(header.magic)) == 0 &&
 	       header.count && cur.left && !cur.pos[cur.left - 1] &&
 	       !header.anchor_addr == !anchor_addr_of(image) &&
 	       strcmp(stored->names, anchor_of(image)) == 0;

@@ -230,7 +230,8 @@ def test_refusals(folded):
 @pytest.mark.parametrize("term, bar", [("unheard-of", "44m"), ("unheard-of-256color", "48;5;24m")])
 def test_a_terminal_without_a_description_is_taken_for_an_xterm(folded, term, bar):
     # ncurses leaks its own state when it fails to start.
-    with Terminal(*folded, before=f"TERM={term} COLORTERM= ASAN_OPTIONS=detect_leaks=0") as terminal:
+    variables = f"TERM={term} COLORTERM= ASAN_OPTIONS=detect_leaks=0"
+    with Terminal(*folded, before=variables) as terminal:
         terminal.shows("render")
         assert bar in terminal.text("-e")
         first = terminal.cursor_line()
