@@ -36,7 +36,7 @@ test_a_loop_is_counted_within_a_thousandth() {
 test_the_usual_figures_are_derived() {
 	tacho stat -d loop 20000000 2>table
 	has table ' cycles +#    (1\.00|0\.99). GHz'
-	has table ' instructions +#    1\.00 instructions  insn_per_cycle'
+	has table ' instructions +# +1\.00 instructions  insn_per_cycle'
 	has table '<not supported> +L1-dcache-loads'
 	lacks table warning
 }
