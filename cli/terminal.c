@@ -1,5 +1,6 @@
 #include "terminal.h"
 
+#include <errno.h>
 #include <langinfo.h>
 #include <signal.h>
 #include <stdio.h>
@@ -45,7 +46,7 @@ int cli_fail(struct tacho_error *err)
 		return 0;
 	show("error", "31", err);
 	/* In a chroot, this is the cause behind many others. */
-	if (tacho_error_code(err) != TACHO_ERR_INVALID) {
+	if (tacho_error_code(err) != TACHO_ERR_INVALID && tacho_error_errno(err) != ENOENT) {
 		TACHO_SCOPED(tacho_error) unmounted = tacho_access_check_mounts();
 
 		if (unmounted)

@@ -171,11 +171,12 @@ static struct tacho_error *take_signals(struct tui_terminal *terminal)
 /* For a terminal that this system has no description of. ncurses takes one from the environment. */
 static struct tacho_error *start_as_xterm(struct tui_terminal *terminal)
 {
-	const char *given = getenv("TERMINFO"), *colour = getenv("COLORTERM");
+	const char *given = getenv("TERMINFO"), *term = getenv("TERM");
+	const char *colour = getenv("COLORTERM");
 	TACHO_AUTOFREE char *saved = given ? strdup(given) : NULL;
 	TACHO_LOCAL(tacho_text) entry = { 0 };
 
-	tui_terminfo_add(&entry, strstr(getenv("TERM"), "256color") || (colour && *colour));
+	tui_terminfo_add(&entry, (term && strstr(term, "256color")) || (colour && *colour));
 	TACHO_TRY(tacho_text_check(&entry));
 	if ((given && !saved) || setenv("TERMINFO", tacho_text_string(&entry), 1) != 0)
 		return tacho_error_no_memory();

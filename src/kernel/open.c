@@ -86,7 +86,8 @@ static int open_leniently(struct tacho_live_event *event, struct tacho_event_sco
 static bool may_leave_kernel_out(const struct perf_event_attr *attr, struct tacho_event_scope scope)
 {
 	return !attr->exclude_kernel && !attr->exclude_user && scope.tid >= 0 &&
-	       tacho_sysctl("perf_event_paranoid", 0) > TACHO_PARANOIA_KERNEL;
+	       tacho_sysctl("perf_event_paranoid", TACHO_PARANOIA_OWN_PROGRAMS) >
+		       TACHO_PARANOIA_KERNEL;
 }
 
 static bool is_cycles(const struct perf_event_attr *attr)
