@@ -1,6 +1,7 @@
 #include "stack/arch.h"
 
 #include <elf.h>
+#include <sys/utsname.h>
 
 /* A string literal as bytes. */
 #define CODE(literal) (literal), sizeof(literal) - 1
@@ -312,6 +313,10 @@ static const struct tacho_arch cpus[] = {
 
 const struct tacho_arch *tacho_arch_find(const char *arch)
 {
+	struct utsname host;
+
+	if (!arch)
+		return uname(&host) == 0 ? tacho_arch_find(host.machine) : NULL;
 	for (size_t i = 0; i < TACHO_COUNT(cpus); i++)
 		for (size_t j = 0; j < TACHO_COUNT(cpus[i].names); j++)
 			if (strcmp(arch, cpus[i].names[j]) == 0)

@@ -66,7 +66,7 @@ struct tacho_arch {
 			     bool *out_fixed);
 };
 
-/** The CPU with this name, or NULL. */
+/** The CPU with this name, or NULL. A NULL name is this machine's. */
 const struct tacho_arch *tacho_arch_find(const char *arch);
 const struct tacho_arch *tacho_arch_of_machine(uint16_t machine);
 

@@ -1,7 +1,6 @@
 #include "stack/rule_cache.h"
 
 #include <elf.h>
-#include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "kernel/proc.h"
@@ -13,18 +12,9 @@
 #define GENERATED_BEFORE 2048
 #define GENERATED_AFTER 6144
 
-static const struct tacho_arch *find_cpu(const char *arch)
-{
-	struct utsname host;
-
-	if (arch)
-		return tacho_arch_find(arch);
-	return uname(&host) == 0 ? tacho_arch_find(host.machine) : NULL;
-}
-
 struct tacho_error *tacho_unwinder_new(const char *arch, struct tacho_unwinder **out)
 {
-	const struct tacho_arch *cpu = find_cpu(arch);
+	const struct tacho_arch *cpu = tacho_arch_find(arch);
 
 	if (!cpu)
 		return tacho_error_new(TACHO_ERR_UNSUPPORTED,
@@ -104,7 +94,7 @@ struct tacho_error *tacho_unwinder_check(struct tacho_unwinder *unwinder)
 
 static uint64_t sampled_registers(bool all)
 {
-	const struct tacho_arch *cpu = find_cpu(NULL);
+	const struct tacho_arch *cpu = tacho_arch_find(NULL);
 	uint64_t mask = 0;
 
 	for (size_t i = 0; cpu && i < cpu->register_count; i++) {

@@ -228,10 +228,17 @@ static void find_in_file(const struct tacho_rules_query *query, struct tacho_rul
 	out->interrupts = out->row.signal;
 }
 
+/* `inject --jit` makes a file of each JIT function, whose prologue may be in other code. */
+static bool is_injected(const struct tacho_image *image)
+{
+	return image->spec.kind == TACHO_IMAGE_ELF && tacho_starts_with(image->name, "jitted-");
+}
+
 static void find_in_generated(const struct tacho_rules_query *query, struct tacho_rules *out)
 {
 	if (query->choice == TACHO_RULES_FIRST && !query->generated &&
-	    tacho_jitdump_cfi_row(query->image, tacho_rules_offset(query), &out->row) &&
+	    (is_injected(query->image) ? tacho_image_cfi_row : tacho_jitdump_cfi_row)(
+		    query->image, tacho_rules_offset(query), &out->row) &&
 	    !out->row.outermost)
 		return;
 	if (query->choice == TACHO_RULES_FIRST)
@@ -282,7 +289,8 @@ void tacho_rules_find(const struct tacho_rules_query *query, struct tacho_rules 
 	const enum tacho_image_kind kind = query->image->spec.kind;
 
 	memset(out, 0, sizeof(*out));
-	if (kind == TACHO_IMAGE_JIT && query->choice != TACHO_RULES_BASE) {
+	if ((kind == TACHO_IMAGE_JIT || is_injected(query->image)) &&
+	    query->choice != TACHO_RULES_BASE) {
 		find_in_generated(query, out);
 	} else if (kind != TACHO_IMAGE_ELF && kind != TACHO_IMAGE_VDSO) {
 		out->end = TACHO_STACK_NO_RULE;

@@ -147,6 +147,8 @@ static bool is_java_method(const char *name)
 
 bool tacho_demangle(const char *linker_name, struct tacho_text *out)
 {
+	if (linker_name[0] == 'L')
+		return tacho_demangle_jvm(linker_name, out);
 	if (linker_name[0] == 'c')
 		return tacho_demangle_ocaml(linker_name, out);
 	if (linker_name[0] != '_' || strnlen(linker_name, MAX_MANGLED_BYTES) == MAX_MANGLED_BYTES ||

@@ -10,10 +10,11 @@
 /* Back-references can double the output with every few bytes of a name. */
 #define TACHO_MAX_DEMANGLED_BYTES 65536
 
-/** Any scheme whose names show what they are: C++, Rust, D, OCaml and GCJ's Java. */
+/** Any scheme whose names show what they are: C++, Rust, D, OCaml, the JVM's and GCJ's. */
 bool tacho_demangle(const char *linker_name, struct tacho_text *out);
 
 bool tacho_demangle_d(const char *linker_name, struct tacho_text *out);
+bool tacho_demangle_jvm(const char *linker_name, struct tacho_text *out);
 bool tacho_demangle_ocaml(const char *linker_name, struct tacho_text *out);
 
 /** GNAT's names are valid in C too, so this is only for one that is known to be Ada's. */

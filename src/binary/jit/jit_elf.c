@@ -246,13 +246,15 @@ static void identify(struct tacho_jit_elf *elf, char *place)
 }
 
 struct tacho_error *tacho_jit_elf_init(struct tacho_jit_elf *elf, const struct tacho_image *image,
-				       uint64_t offset)
+				       uint64_t offset, uint16_t machine)
 {
 	TACHO_LOCAL(tacho_jit_dwarf) dwarf = { 0 };
 	struct tacho_text *out = &elf->file;
 	struct tacho_jit_code code = { 0 };
 
 	tacho_jitdump_code(image, offset, &code);
+	if (code.machine == EM_NONE)
+		code.machine = machine;
 
 	TACHO_LOCAL(elf_builder)
 	builder = { out, code.machine != EM_386 && code.machine != EM_ARM && code.machine != EM_PPC,

@@ -14,10 +14,13 @@ struct tacho_jit_elf {
 	uint64_t mapped_size; /* of the code, and of its unwind tables if the process had them */
 };
 
-/** With its name, code, lines and unwind table. `offset` is one that tacho_jitdump_code knows. */
+/**
+ * With its name, code, lines and unwind table. `offset` is one that tacho_jitdump_code knows.
+ * `machine` is for a jitdump that says EM_NONE, as Python 3.13's does.
+ */
 TACHO_MUST_CHECK struct tacho_error *tacho_jit_elf_init(struct tacho_jit_elf *elf,
 							const struct tacho_image *image,
-							uint64_t offset);
+							uint64_t offset, uint16_t machine);
 void tacho_jit_elf_fini(struct tacho_jit_elf *elf);
 
 #endif

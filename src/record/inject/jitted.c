@@ -7,6 +7,7 @@
 #include "binary/jit/jit_elf.h"
 #include "binary/locate/build_id_cache.h"
 #include "format/encode.h"
+#include "stack/arch.h"
 
 struct jitted_function {
 	struct jitted_key {
@@ -111,6 +112,7 @@ static struct tacho_error *write_function(struct tacho_jitted *jitted,
 {
 	const struct jitted_key key = function->key;
 	struct tacho_stream *stream = jitted->stream;
+	const struct tacho_arch *cpu = tacho_arch_find(stream->recording.arch);
 	TACHO_LOCAL(tacho_jit_elf) elf = { 0 };
 	TACHO_LOCAL(tacho_draft) draft = { 0 };
 
@@ -120,7 +122,7 @@ static struct tacho_error *write_function(struct tacho_jitted *jitted,
 	if (!function->path)
 		return tacho_error_new(TACHO_ERR_NOT_FOUND, "run it in a writable directory",
 				       "cannot find a place for the files of JIT code: %m");
-	TACHO_TRY(tacho_jit_elf_init(&elf, key.image, key.offset));
+	TACHO_TRY(tacho_jit_elf_init(&elf, key.image, key.offset, cpu ? cpu->machine : 0));
 	TACHO_TRY(tacho_draft_init(&draft, function->path, 0600));
 	TACHO_TRY(tacho_file_write(draft.fd, elf.file.bytes, elf.file.length, function->path));
 	TACHO_TRY(tacho_draft_publish(&draft));

@@ -44,7 +44,7 @@ def with_jitdump(*entries, machine=62, clock=USE_CLOCKID):
     path = Path(f"jit-{PID}.dump").absolute()
     header = struct.pack("=6IQQ", 0x4A695444, 1, 40, machine, 0, PID, 50, 0)
     path.write_bytes(header + b"".join(entries))
-    recording = Recording()
+    recording = Recording(arch="x86_64")
     struct.pack_into("=Q", recording.bytes, 64, 1 << 18 | clock)
     return recording.map(path, size=4096).map("//anon", CODE)
 
@@ -67,7 +67,8 @@ def test_code_that_is_replaced_and_moved():
     unsampled = load(210, 3, "unsampled", CODE + 0x200)
     dump = load(100, 1, "first"), load(200, 2, "int f(a, b)"), unsampled, entry(1, 300, move)
     recording = with_jitdump(*dump).sample(CODE + 0x101, time=350).sample(CODE + 1, time=250)
-    assert_named(recording.sample(CODE + 1, CODE + 63, time=150), ["first"] * 2 + ["int f(a, b)"] * 2)
+    recording.sample(CODE + 1, CODE + 63, time=150)
+    assert_named(recording, ["first"] * 2 + ["int f(a, b)"] * 2)
     assert len(list(Path().glob(f"jitted-{PID}-*.so"))) == 2
 
 
@@ -86,8 +87,8 @@ def test_an_unwind_table_does_not_hide_the_next_function():
     assert re.search(r"FDE .* pc=0+100\.\.0+140", frames.stdout) and not frames.stderr
 
 
-@pytest.mark.parametrize("machine", [62, 3, 183])
-def test_the_files_have_the_code_and_its_lines(machine):
+@pytest.mark.parametrize("machine, written", [(62, 62), (3, 3), (183, 183), (0, 62)])
+def test_the_files_have_the_code_and_its_lines(machine, written):
     table = lines((0, b"/src/a.js", 300), (8, b"\xff", 7), (32, b"/src/b.js", 100000))
     recording = with_jitdump(table, load(1, 1, "f"), machine=machine)
     assert_named(recording.sample(CODE + 7, CODE + 8, CODE + 63, time=5), ["f"] * 3)
@@ -97,6 +98,7 @@ def test_the_files_have_the_code_and_its_lines(machine):
         assert re.findall(r"\w+\.js:\d+", text) == expected
     file = Path(f"jitted-{PID}-0.so")
     assert not run(need("readelf"), "--lint", "-aw", file).stderr
+    assert struct.unpack_from("=H", file.read_bytes(), 18) == (written,)
     assert b"\x91" * 64 in file.read_bytes() and file.stat().st_mode & 0o777 == 0o600
     assert f"{build_id(file)} {file.resolve()}" in perf("buildid-list", "-i", "jit.data").stdout
     file.unlink()
@@ -111,15 +113,22 @@ def test_what_jit_cannot_do_is_said():
     assert "mapped a jitdump" in tacho("inject", "-j", "-i", path, "-o", "jit.data").stderr
 
 
-@pytest.mark.parametrize("record", [by_perf, by_tacho])
-def test_node(record):
+def complete_stacks(names):
+    """Sparkplug's functions have their prologue in other code, which the unwinder must know."""
+    return sum("node::Start" in str(sample["stack"]) for sample in names.samples)
+
+
+@pytest.mark.parametrize("record, stacks", [(by_perf, "dwarf"), (by_tacho, "fp")])
+def test_node(record, stacks):
     Path("hot.js").write_text(SCRIPT)
-    record("-k1", "-g", need("node"), "--perf-prof", "--no-turbo-inlining", "hot.js")
+    node = (need("node"), "--perf-prof", "--no-turbo-inlining", "--always-sparkplug", "hot.js")
+    record("-k1", "-F", 999, "--call-graph", stacks, *node)
     tacho("inject", "--jit", "-i", "perf.data", "-o", "jit.data")
     before, after = Names("perf.data", "--no-runtimes"), Names("jit.data", "--no-runtimes")
     hot = sum("hotLoop" in leaf for leaf in before.leaves)
     assert after.leaves == before.leaves and hot
     assert sum("hotLoop" in leaf for leaf in perf_leaves("jit.data")) == hot
+    assert complete_stacks(after) >= 0.95 * complete_stacks(before)
     assert Names("jit.data").leaves == Names("perf.data").leaves
 
 

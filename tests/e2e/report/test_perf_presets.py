@@ -88,7 +88,8 @@ def test_json_of_a_time_range_and_of_a_pipe(recording):
     start = samples[5]["timestamp"]
     later = convert("-i", recording, "--time", f"{start // 10**9}.{start % 10**9:09},")
     assert later["samples"] == samples[5:]
-    piped = convert("-i", "-", input=tacho("inject", "-i", recording, text=False).stdout, text=False)
+    pipe = tacho("inject", "-i", recording, text=False).stdout
+    piped = convert("-i", "-", input=pipe, text=False)
     assert piped["samples"] == samples and piped["headers"]["cmdline"][1] == "record"
 
 

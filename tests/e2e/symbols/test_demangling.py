@@ -24,6 +24,11 @@ NAMES = {
     "_DrawLine": "_DrawLine",
     "_ZN4java4lang6String6lengthEJiv": "java.lang.String.length",
     "_ZN4java2EJ6lengthEv": "java::EJ::length",
+    "Ljava/lang/StringLatin1;equals([B[B)Z": "java.lang.StringLatin1.equals(byte[], byte[])",
+    "Ljava/lang/Object;<init>()V": "java.lang.Object<init>()",
+    "LHot;f([[Ljava/lang/String;SJ)[I": "Hot.f(java.lang.String[][], short, long)",
+    "LHot;f(I": "LHot;f(I",
+    "LoadIC": "LoadIC",
     "uv__io_poll": "uv__io_poll",
     "_ada_lovelace": "_ada_lovelace",
 }
