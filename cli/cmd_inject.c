@@ -1,5 +1,6 @@
 /* tacho inject */
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "commands.h"
@@ -38,11 +39,27 @@ static const struct cli_option options[] = {
 	{ 0 },
 };
 
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
+/* Ctrl-C also stops the recorder, which then ends the pipe. A second one stops this too. */
+static void outlast_one_interrupt(void)
+{
+	struct sigaction before,
+		once = { .sa_handler = do_nothing, .sa_flags = SA_RESETHAND | SA_RESTART };
+
+	if (sigaction(SIGINT, NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+		sigaction(SIGINT, &once, NULL);
+}
+
 static struct tacho_error *inject(struct inject_settings *settings)
 {
 	TACHO_SCOPED(tacho_input) file = NULL;
 	TACHO_SCOPED(tacho_stream) stream = NULL;
 	struct tacho_inject_totals totals;
+	struct stat status;
 
 	if (settings->inject.output && strcmp(settings->inject.output, "-") == 0)
 		settings->inject.output = NULL;
@@ -53,6 +70,10 @@ static struct tacho_error *inject(struct inject_settings *settings)
 	if (settings->input.vmlinux && access(settings->input.vmlinux, R_OK) != 0)
 		return tacho_error_new(TACHO_ERR_NOT_FOUND, NULL, "cannot read %s: %m",
 				       settings->input.vmlinux);
+	if ((strcmp(settings->path, "-") == 0 ? fstat(STDIN_FILENO, &status)
+					      : stat(settings->path, &status)) == 0 &&
+	    S_ISFIFO(status.st_mode))
+		outlast_one_interrupt();
 	TACHO_TRY(cli_input_open_file(settings->path, &file));
 	/* Until a pipe ends, its jitdumps are still being written. */
 	if (settings->inject.jit && !S_ISDIR(file->status.st_mode))

@@ -143,6 +143,13 @@ static int run_both(int argc, char **argv)
 	char path[32];
 
 	show_any_help(&script_flamegraph_command, argc, argv);
+	if (argc < 2)
+		return cli_misuse(
+			script_flamegraph_command.name,
+			tacho_error_new(TACHO_ERR_INVALID,
+					"name a command, -p PID or -a; to read perf.data, use "
+					"'tacho script report flamegraph'",
+					"nothing is named to record"));
 
 	struct tacho_error *err = tacho_spool_open(&fd);
 	if (err)

@@ -134,7 +134,8 @@ static void put_all_hints(struct tui_browser *browser)
 	struct tui_screen *screen = &browser->screen;
 	const size_t diagnostics =
 		browser->profile->diagnostics.list.count + browser->diagnostics.list.count;
-	const char *leave = browser->view == &tui_table_view ? "q quit" : "q back";
+	const char *leave =
+		browser->view == &tui_table_view || tui_is_at_start(browser) ? "q quit" : "q back";
 	struct tacho_text *warnings = tui_scratch(browser);
 
 	if (diagnostics) {

@@ -245,11 +245,16 @@ struct tacho_error *tui_annotate_start(struct tui_browser *browser)
 				 "no function with samples can be annotated");
 }
 
+bool tui_is_at_start(const struct tui_browser *browser)
+{
+	return browser->code && browser->code->is_start && browser->code->visits.count == 1;
+}
+
 static struct tacho_error *go_back(struct tui_browser *browser, bool may_quit)
 {
 	struct tui_code *code = browser->code;
 
-	if (code->visits.count == 1 && code->is_start && may_quit) {
+	if (may_quit && tui_is_at_start(browser)) {
 		browser->ended = true;
 		return NULL;
 	}

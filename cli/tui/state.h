@@ -201,5 +201,6 @@ TACHO_MUST_CHECK struct tacho_error *tui_annotate(struct tui_browser *browser, u
 
 /** The same for the function that the options start at. There q quits. */
 TACHO_MUST_CHECK struct tacho_error *tui_annotate_start(struct tui_browser *browser);
+bool tui_is_at_start(const struct tui_browser *browser);
 
 #endif

@@ -3,12 +3,15 @@
 import os
 import re
 import shutil
+import signal
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
 from harness import TACHO, need, perf, perf_record, refusal, run, shared, tacho
 from name_tools import Names, Recording, build_id, by_perf, by_tacho
+from record_tools import read_some
 from stack_tools import BASE, PID, functions, words
 
 CODE = 0x5000_0000
@@ -183,6 +186,22 @@ def test_in_the_middle_of_a_pipeline(program):
     pipeline = '"$0" record -q -g -o - "$1" 0.05 | "$0" inject -b | "$2" report -i - --stdio'
     done = run("bash", "-o", "pipefail", "-c", pipeline, TACHO, program("spin.c"), need("perf"))
     assert "[.] heavy" in done.stdout
+
+
+def test_a_pipe_is_passed_on_as_it_comes_and_outlasts_ctrl_c():
+    recording = Recording()
+    for time in range(1, 5):
+        recording.sample(CODE, time=time).add(68, b"")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([TACHO, "inject", "-b"], **pipes) as child:
+        child.stdin.write(recording.bytes)
+        early = b""
+        while words(CODE) not in early:
+            early += (more := read_some(child.stdout.fileno()))
+            assert more
+        child.send_signal(signal.SIGINT)
+        Path("perf.data").write_bytes(early + child.communicate()[0])
+    assert (child.returncode, len(Names().samples)) == (0, 4)
 
 
 @pytest.mark.parametrize(

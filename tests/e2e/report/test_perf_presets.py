@@ -131,7 +131,7 @@ def test_recording_for_a_flame_graph(program):
 def test_annotate_opens_the_browser_at_a_function(recording):
     hottest = re.search(r"<(\w+)>:", tacho("annotate", "-i", recording).stdout)[1]
     with Terminal("annotate", "-i", recording) as terminal:
-        terminal.shows(rf"Percent +{hottest} ")
+        assert "q quit" in terminal.shows(rf"(?s)Percent +{hottest} .*\? help")
         terminal.press("q").ends()
     with Terminal("annotate", "--tui", "-n", "--no-source", "-i", recording, hottest) as terminal:
         terminal.shows(rf"Samples +{hottest} ", without=r"spin\.c:")
