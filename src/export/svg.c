@@ -6,6 +6,8 @@
 #include "export/sink.h"
 #include "export/spelling.h"
 #include "export/web.h"
+#include "profile/clock_time.h"
+#include "profile/wall_time.h"
 #include "report/diff/noise.h"
 
 /* In pixels. web/svg/flame.js has the same. */
@@ -311,7 +313,12 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 		    .stack_table = &stack_table,
 		    .differential = wanted->by_side };
 	const struct tacho_diagnostics *diagnostics = &profile->diagnostics;
-	const size_t top = HEADER + diagnostics->list.count * ROW;
+	struct tacho_span wall;
+
+	TACHO_TRY(tacho_profile_wall_span(profile, &wall));
+
+	const size_t notes = HEADER + (wall.start_ns ? ROW : 0);
+	const size_t top = notes + diagnostics->list.count * ROW;
 	struct tacho_text *out = &sink->text;
 	size_t height = top + MARGIN;
 
@@ -338,9 +345,15 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 			  WIDTH, height, WIDTH, height, tacho_web_svg_style, MARGIN);
 	tacho_text_xml(out, title);
 	tacho_text_add(out, "</text>\n");
+	if (wall.start_ns) {
+		tacho_text_printf(out, "<text class=\"subtitle\" x=\"%d\" y=\"%d\">Recorded from ",
+				  MARGIN, HEADER + 4);
+		tacho_text_clock_time(out, wall.start_ns);
+		tacho_text_add(out, "</text>\n");
+	}
 	for (size_t i = 0; i < diagnostics->list.count; i++) {
 		tacho_text_printf(out, "<text class=\"note\" x=\"%d\" y=\"%zu\">Warning: ", MARGIN,
-				  HEADER + i * ROW + 8);
+				  notes + i * ROW + 8);
 		tacho_text_xml(out, tacho_error_cause(diagnostics->list.items[i]));
 		tacho_text_add(out, "</text>\n");
 	}

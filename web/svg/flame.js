@@ -169,7 +169,7 @@ function addHtml(parent, tag, attributes) {
 
 const graphs = Array.from(document.querySelectorAll(".graph"), element => new Graph(element))
 	.filter(graph => graph.boxes.length);
-const headings = Array.from(document.querySelectorAll("text.title, text.caption, text.note"),
+const headings = Array.from(document.querySelectorAll("text.title, text.subtitle, text.caption, text.note"),
 	element => ({ element: /** @type {SVGTextElement} */ (element), text: element.textContent || "" }));
 
 const holder = picture.appendChild(document.createElementNS("http://www.w3.org/2000/svg", "foreignObject"));

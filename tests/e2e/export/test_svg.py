@@ -1,5 +1,7 @@
 """The SVG flame graph, in Chromium."""
 
+import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -105,6 +107,16 @@ def test_it_fits_its_window_with_text_of_one_size(svg):
         assert max(svg.each("text, #bar *", "e.getBoundingClientRect().right")) <= width
         heights |= set(svg.each("[data-label=main] text", "e.getBoundingClientRect().height"))
     assert len(heights) == 1
+
+
+def test_it_says_when_the_recording_was_made(svg, program):
+    assert not svg.each(".subtitle", "1")
+    start = time.time()
+    tacho("record", "-q", "--", program("spin.c"), 0.02)
+    tacho("export", "-o", "b.svg")
+    svg.open("b.svg")
+    when = datetime.fromisoformat(svg.text(".subtitle").removeprefix("Recorded from "))
+    assert start - 1 < when.timestamp() < time.time()
 
 
 def cursor_after(svg, *keys):
