@@ -60,6 +60,8 @@ function runThreadMenu(view) {
 function runHeader(view) {
 	const { profile } = view;
 	part("#title").textContent = part("#title").title = profile.title;
+	part("#started").textContent = profile.started.replace(/T(\d+:\d+).*/, " $1 UTC");
+	part("#started").title = `Recorded at ${profile.started}`;
 	showWarnings(profile);
 	profile.events.forEach((event, i) => {
 		if (event.samples)

@@ -17,6 +17,7 @@
  *	name?: string, process?: string}} StoredTrack
  * @typedef {object} Stored
  * @property {string} title
+ * @property {string} [started] In RFC 3339, in UTC; "" if it is unknown.
  * @property {number} stepNs
  * @property {string[]} inputs
  * @property {ProfileEvent[]} events
@@ -107,6 +108,7 @@ class Profile {
 	/** @param {Stored} stored @param {() => number} next */
 	constructor(stored, next) {
 		this.title = printable(stored.title);
+		this.started = stored.started || "";
 		this.stepNs = stored.stepNs;
 		this.inputs = stored.inputs.map(printable);
 		this.events = stored.events.length ? stored.events

@@ -6,6 +6,8 @@
 #include "export/sink.h"
 #include "export/spelling.h"
 #include "export/web.h"
+#include "profile/clock_time.h"
+#include "profile/wall_time.h"
 #include "report/diff/diff.h"
 
 /* Of a comparison's frames, no more than about this many are seen, and so judged, together. */
@@ -111,6 +113,18 @@ static uint64_t weight_unit(const struct tacho_stack_table *stack_table,
 		if (sample->period != unit && unit != 1)
 			unit = common_divisor(sample->period, unit);
 	return TACHO_MAX(unit, 1);
+}
+
+static struct tacho_error *add_start(const struct tacho_profile *profile, struct tacho_json *json)
+{
+	TACHO_LOCAL(tacho_text) start = { 0 };
+	struct tacho_span span;
+
+	TACHO_TRY(tacho_profile_wall_span(profile, &span));
+	if (span.start_ns)
+		tacho_text_clock_time(&start, span.start_ns);
+	tacho_json_string(json, "started", tacho_text_string(&start));
+	return tacho_text_check(&start);
 }
 
 static void add_inputs(const struct tacho_profile *profile, struct tacho_json *json)
@@ -388,6 +402,8 @@ static struct tacho_error *write_page(const struct tacho_profile *profile,
 	tacho_json_unsigned(&json, "stepNs", stack_table.quantum_ns);
 	tacho_json_bool(&json, "compares", wanted.by_side);
 	tacho_json_bool(&json, "ownOnly", profile->opts.stack_filter.own_code);
+	if (!difference)
+		TACHO_TRY(add_start(profile, &json));
 	add_inputs(profile, &json);
 	TACHO_TRY(add_events(profile, difference, &stack_table, &json));
 	add_tracks(profile, &stack_table, &json);

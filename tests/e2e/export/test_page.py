@@ -1,9 +1,12 @@
 """The page, in Chromium."""
 
+import calendar
 import json
 import os
 import shutil
+import time
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -198,10 +201,11 @@ def test_inlined_frames_are_marked_and_can_be_hidden(browser, containers):
     assert "Inlined" in page.text("#legend")
     page.click("tbody tr:last-child")
     page.each("#flame", "e.focus()")
+    page.press(*["ArrowDown"] * 20)
     for _ in range(20):
-        page.press("ArrowDown")
         if page.text("#spoken").startswith("square, inlined: "):
             break
+        page.press("ArrowUp")
     page.press("Enter")
     assert limits(page) == {"zoom": "square"}
     page.click("#inlined")
@@ -352,6 +356,14 @@ def test_a_recording_without_stacks_says_so(page, program):
     assert "no stacks" in page.text("#notice") and page.text("#callers") == "Not recorded"
 
 
+def test_the_header_says_when_it_was_recorded(page, program):
+    assert page.text("#started") == ""
+    before = time.time()
+    tacho("record", program("spin.c"), "0.02")
+    started = time.strptime(show(page).text("#started"), "%Y-%m-%d %H:%M UTC")
+    assert before - 61 < calendar.timegm(started) <= time.time()
+
+
 def test_a_click_that_moves_a_pixel_is_a_click(page):
     def slip(point, pixels):
         page.drag(point, {**point, "x": point["x"] + pixels})
@@ -483,12 +495,18 @@ def test_the_timeline_leads_to_the_slowest_call(browser, program):
     record_calls(["handle"], program("calls/server.c"), "sleep")
     page = show(browser)
     assert page.text(".pick") == "Calls of handle"
-    assert len(page_data("page.html")["spans"]) >= 500
+    data = page_data("page.html")
+    assert len(data["spans"]) >= 500
     page.click(".pick")
     box = page.each("#selection", "[parseFloat(e.style.left), parseFloat(e.style.width)]")[0]
     assert timeline_tip(page, 0, (box[0] + box[1] / 2) / 100)[0] == "handle"
-    shares = {name: float(total.strip("<%")) for name, _, total in table(page)}
-    assert shares["cause"] > 50
+    end, length, track, _ = max((span for span in data["spans"] if len(span) == 4),
+                                key=lambda span: span[1])
+    view = dict(parse_qsl(page.ask("location.hash")[1:]))
+    assert int(view["thread"]) == data["tracks"][track]["tid"]
+    assert [int(ms) * MS for ms in view["range"].split("-")] == pytest.approx(
+        [end - length, end], abs=data["stepNs"])
+    assert "handle" in [row[0] for row in table(page)]
 
 
 def make_up_pair(spin):

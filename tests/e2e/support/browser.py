@@ -135,7 +135,8 @@ class Browser:
                   deviceScaleFactor=scale, mobile=False)
 
     def prefer(self, scheme):
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        features = [{"name": "prefers-color-scheme", "value": scheme},
+                    {"name": "prefers-reduced-motion", "value": "reduce"}]
         self.call("Emulation.setEmulatedMedia", features=features)
 
     def each(self, selector, expression):
