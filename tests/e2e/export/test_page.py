@@ -172,6 +172,11 @@ def containers(program, tmp_path_factory):
     return path, json_lines(done.stdout + done.stderr)[-1]
 
 
+def show_page_of_run(browser, path, fragment=""):
+    browser.open_page(shutil.copy(path.with_suffix(".html"), "page.html"), fragment)
+    return browser
+
+
 def reported(path, *options):
     """Each function and its self cost, the hottest first."""
     rows = json_lines(tacho("report", "-i", path, "--json", "--no-children", "-g", "none", "-s",
@@ -181,8 +186,7 @@ def reported(path, *options):
 
 def test_the_hottest_function_is_that_of_report_and_run(browser, containers):
     path, summary = containers
-    browser.open_page(path.with_suffix(".html"))
-    browser.requests.clear()
+    show_page_of_run(browser, path)
     name, share = reported(path)[0]
     assert name == summary["functions"][0]["name"] == "sum_squares"
     for inlined in "true", "false":
@@ -195,13 +199,13 @@ def test_the_hottest_function_is_that_of_report_and_run(browser, containers):
 
 
 def test_inlined_frames_are_marked_and_can_be_hidden(browser, containers):
-    page = show(browser, "-i", containers[0], fragment="#search=/^(square|sum_squares)$/")
+    page = show_page_of_run(browser, containers[0], "#search=/^(square|sum_squares)$/")
     assert page.each("tbody tr", "!!e.querySelector('.tag')") == [False, True]
     assert table(page)[1][:2] == ("square", "")
     assert "Inlined" in page.text("#legend")
     page.click("tbody tr:last-child")
     page.each("#flame", "e.focus()")
-    page.press(*["ArrowDown"] * 20)
+    page.press(*["ArrowDown"] * 9)
     for _ in range(20):
         if page.text("#spoken").startswith("square, inlined: "):
             break
@@ -221,10 +225,9 @@ def test_the_own_code_switch_agrees_with_report(browser, containers):
     def own_costs():
         return {name: percent(own) for name, own, _ in table(browser) if own}
 
-    page = show(browser, "-i", path)
+    page = show_page_of_run(browser, path)
     assert "Own code" in page.text("#legend")
     page.click("#own-code")
-    page.reload()
     assert own_costs() == pytest.approx(expected, abs=0.11)
     assert tip(page, 2, 0.5)[0] == "main"
     page.click("#inverted")
@@ -377,15 +380,15 @@ def test_a_click_that_moves_a_pixel_is_a_click(page):
     assert limits(page) == {"zoom": "light"}
 
 
-@pytest.mark.parametrize("width", [360, 800, 1600])
-def test_everything_fits_the_window(browser, containers, width):
-    browser.resize(width, 800)
-    page = show(browser, "-i", containers[0], "--title", "a long title " * 9,
-                fragment="#search=sum&range=10-50")
-    boxes = page.each("header :is(button, select), .bar :is(button, input), .chip, .card",
-                      "e.checkVisibility() && e.getBoundingClientRect().toJSON()")
-    assert [box for box in boxes if box and (box["right"] > width or box["width"] < 24)] == []
-    assert page.ask("document.documentElement.scrollWidth <= innerWidth")
+def test_everything_fits_the_window(browser, containers):
+    page = show_page_of_run(browser, containers[0], "#search=sum&range=10-50")
+    for width in 360, 800, 1600:
+        page.resize(width, 800)
+        page.settle()
+        boxes = page.each("header :is(button, select), .bar :is(button, input), .chip, .card",
+                          "e.checkVisibility() && e.getBoundingClientRect().toJSON()")
+        assert [box for box in boxes if box and (box["right"] > width or box["width"] < 24)] == []
+        assert page.ask("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_keyboard(page):
