@@ -162,13 +162,19 @@ static int run_both(int argc, char **argv)
 		return status ? status
 			      : cli_misuse(
 					script_flamegraph_command.name,
-					tacho_error_new(TACHO_ERR_INVALID,
-							"use 'tacho script record flamegraph'",
-							"it keeps no recording, so it has no -o"));
+					tacho_error_new(
+						TACHO_ERR_INVALID,
+						"give that file to 'tacho script report flamegraph -i'",
+						"-o named a file for the recording, so no page was written"));
 	err = tacho_input_list_add(&settings.input.files, path);
-
-	const int page_status = cli_fail(err ? err : write_page(&settings));
+	if (!err)
+		err = write_page(&settings);
 	cli_input_fini(&settings.input);
+	/* A command that failed has said why there are no samples. */
+	if (status && err && tacho_error_code(err) == TACHO_ERR_NOT_FOUND)
+		tacho_error_free(TACHO_STEAL(err));
+
+	const int page_status = cli_fail(err);
 	return status ? status : page_status;
 }
 

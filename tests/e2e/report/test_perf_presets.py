@@ -124,6 +124,7 @@ def test_recording_for_a_flame_graph(program):
     tacho("script", "flamegraph", "-F", 999, spin, 0.05)
     assert [path.name for path in Path().iterdir()] == ["flamegraph.html"]
     assert "spin.c" in Path("flamegraph.html").read_text()
+    assert refusal("script", "flamegraph", "./absent").count("error") == 1
     tacho("script", "record", "flamegraph", spin, 0.05)
     assert "CALLCHAIN" in tacho("evlist", "-v").stdout
 
