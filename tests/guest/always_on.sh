@@ -7,7 +7,7 @@ test_the_service_names_and_labels_other_users_processes() {
 	paranoid 2
 	id=0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
 	mkdir /sys/fs/cgroup/shop.service "/sys/fs/cgroup/docker-$id.scope"
-	install -d -m 700 private
+	mkdir -m 700 private
 	cp /bin/loop private
 	mkfifo -m 666 commands acks
 	HOME=$PWD confined service tacho record -a --last 10s -F 199 --trigger 'cpu>50%/200ms' \

@@ -7,6 +7,12 @@
 # shellcheck disable=SC2016
 ON_EACH='for n in $(seq 0 15); do taskset $(printf %x $((1 << n))) loop $((n + 1))000000; done'
 
+# about SAMPLES EXPECTED: the clock also runs while the emulator serves the other CPUs.
+about() {
+	test "$1" -ge $(($2 * 95 / 100))
+	test "$1" -le $(($2 * 3 / 2))
+}
+
 test_each_of_sixteen_cpus_is_counted() {
 	tacho stat -x, -o counts -a -A -e instructions:u sh -c "$ON_EACH"
 	test "$(grep -c '^CPU' counts)" = 16
@@ -23,7 +29,7 @@ test_a_command_is_followed_over_sixteen_cpus() {
 	has messages ' 0 lost'
 	tacho script -f -G -F cpu,ip,sym | grep run_instructions >shown
 	test "$(awk '{ print $1 }' shown | sort -u | wc -l)" = 16
-	near "$(wc -l <shown)" 544 10
+	about "$(wc -l <shown)" 544
 }
 
 test_the_whole_system_has_gaps_in_its_cpus() {
@@ -31,8 +37,8 @@ test_the_whole_system_has_gaps_in_its_cpus() {
 	for cpu in 3 10; do echo 0 >/sys/devices/system/cpu/cpu$cpu/online; done
 	tacho record -a --call-graph dwarf -e cpu-clock:u -c 1000000 taskset 8000 loop 20000000
 	tacho script -F cpu,ip,sym >shown
-	near "$(grep -c '^\[015\]' shown)" 20 10
-	near "$(grep -c ' _start$' shown)" 20 15
+	about "$(grep -c '^\[015\]' shown)" 20
+	test "$(grep -c ' _start$' shown)" -ge 19
 	tacho stat -x, -o counts -a -A -e cycles true
 	test "$(grep -c '^CPU' counts)" = 14
 	lacks counts '^CPU(3|10),'

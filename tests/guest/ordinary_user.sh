@@ -4,7 +4,8 @@
 
 test_deep_stacks_are_complete_by_default() {
 	paranoid 2
-	as_user sh -c 'ulimit -l 8192; tacho record -v --call-graph dwarf stacks recurse 150 256' 2>messages
+	ulimit -l 8192 # the default from Linux 5.16; only root may raise it
+	as_user tacho record -v --call-graph dwarf stacks recurse 150 256 2>messages
 	has messages 'buffer has 512 KiB'
 	lacks messages 'of each stack is copied'
 	tacho script -f --json | grep '"sym":"spin"' >samples

@@ -207,7 +207,7 @@ test_a_loss_at_the_very_end_is_counted() {
 	# shellcheck disable=SC2016
 	tacho record -m 1 -e syscalls:sys_enter_getppid -- taskset 2 sh -c \
 		'kill -STOP $PPID; system_calls 1000; kill -CONT $PPID' 2>messages
-	lost=$(sed -n 's/^tacho: wrote.* \([0-9]*\) lost$/\1/p' messages)
+	lost=$(sed -n 's/^tacho: wrote.* \([0-9]*\) lost.*/\1/p' messages)
 	show comm
 	test "$lost" -gt 800
 	near $((lost + $(count system_calls))) 1000 0.5

@@ -47,10 +47,17 @@ static const struct limit last_call[] = { { 0, 423 },	{ 501, 427 }, { 502, 433 }
 					  { 506, 438 }, { 508, 439 }, { 510, 440 }, { 511, 441 },
 					  { 512, 442 }, { 513, 446 }, { 515, 448 }, { 517, 450 } };
 
+static const char *setting(const char *variable)
+{
+	const char *value = getenv(variable);
+
+	return value ? value : "";
+}
+
 static int version(void)
 {
 	char *minor;
-	const long major = strtol(getenv("OLD_KERNEL"), &minor, 10);
+	const long major = strtol(setting("OLD_KERNEL"), &minor, 10);
 
 	return (int)(major * 100 + strtol(minor + 1, NULL, 10));
 }
@@ -82,13 +89,13 @@ __attribute__((constructor)) static void refuse_new_calls(void)
 
 static bool is_set(const char *variable, const char *value)
 {
-	return getenv(variable) && strcmp(getenv(variable), value) == 0;
+	return strcmp(setting(variable), value) == 0;
 }
 
 /* These two return an errno, or 0. */
 static int check_attr(struct perf_event_attr *attr)
 {
-	const uint64_t backports = getenv("BACKPORTS") ? strtoull(getenv("BACKPORTS"), NULL, 0) : 0;
+	const uint64_t backports = strtoull(setting("BACKPORTS"), NULL, 0);
 	uint64_t flags;
 
 	for (long i = LIMIT(attr_size); i < attr->size; i++) {
@@ -131,6 +138,7 @@ static int imitate_pmu(struct perf_event_attr *attr)
 	return 0;
 }
 
+/* NOLINTBEGIN(*inconsistent-declaration-parameter-name): the C library's names are reserved */
 long syscall(long number, ...)
 {
 	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
@@ -173,3 +181,4 @@ int open(const char *path, int flags, ...)
 }
 
 int open64(const char *path, int flags, ...) __attribute__((alias("open")));
+/* NOLINTEND(*inconsistent-declaration-parameter-name) */

@@ -1,6 +1,7 @@
 /* Spins below 80 KiB of frames that have no frame pointers, with pauses for the recorder. */
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(*unknown-pragmas): the tests build this with GCC */
 #pragma GCC optimize("omit-frame-pointer")
 
 __attribute__((noinline)) static void spin(void)
