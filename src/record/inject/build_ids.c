@@ -50,9 +50,9 @@ struct tacho_error *tacho_id_injector_add(struct tacho_id_injector *injector,
 {
 	struct tacho_stream *stream = injector->stream;
 
+	/* Not the vDSO: given its id, perf looks only in its cache, and so loses its symbols. */
 	if (!image || tacho_image_is_marked(&injector->seen, image->id) || image->spec.guest ||
-	    !(is_in_kernel(image) || image->spec.kind == TACHO_IMAGE_ELF ||
-	      image->spec.kind == TACHO_IMAGE_VDSO))
+	    !(is_in_kernel(image) || image->spec.kind == TACHO_IMAGE_ELF))
 		return NULL;
 	TACHO_TRY(tacho_image_mark(&injector->seen, image));
 	if (image->state->listed->build_id.size || shares_its_path(stream->images, image))

@@ -167,7 +167,8 @@ def test_a_file_with_build_ids_outlives_its_program(piped, flag):
 
 def test_only_sampled_files_get_build_ids_by_default(program):
     spin, other = program("spin.c"), program("pages.c")
-    recording = Recording().map(spin).map(other, CODE)
+    recording = Recording(release=os.uname().release)
+    recording.map(spin).map(other, CODE).map("[vdso]", 1 << 40, 8192).sample(1 << 40)
     path = recording.sample(BASE + functions(spin)["main"].start).save()
     for flag, expected in (("-b", [spin]), ("--buildid-all", [spin, other])):
         tacho("inject", flag, "-i", path, "-o", "ids.data")
