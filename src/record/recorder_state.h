@@ -13,7 +13,7 @@
 #include "kernel/exit_watch.h"
 #include "kernel/secure_exec.h"
 #include "record/recorder.h"
-#include "record/rewriter.h"
+#include "record/rewrite/rewriter.h"
 
 struct tacho_recorder {
 	struct tacho_recorder_opts opts;

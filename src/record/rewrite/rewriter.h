@@ -2,8 +2,8 @@
  * From the kernel's records, in time order, to the file's. It follows threads and mappings, unwinds
  * stacks, turns context switches into time off the CPU, and has sampled images kept.
  */
-#ifndef TACHO_RECORD_REWRITER_H
-#define TACHO_RECORD_REWRITER_H
+#ifndef TACHO_RECORD_REWRITE_REWRITER_H
+#define TACHO_RECORD_REWRITE_REWRITER_H
 
 #include "capture/rate_control.h"
 #include "kernel/target.h"
