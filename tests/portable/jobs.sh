@@ -2,6 +2,7 @@
 # tacho's main jobs, on a system that may have nothing else. Needs tests/guest/support/helpers.sh.
 
 # main_jobs ROOT TACHO: ROOT has /nested, built from nested.c, and TACHO is a path within it.
+# OUTERMOST is a pattern for the first frame of a stack, if that is not _start.
 main_jobs() {
 	local root="$1"
 	set -- chroot "$@"
@@ -16,8 +17,8 @@ main_jobs() {
 	has script.out ' outer'
 
 	"$@" export -o stacks.folded
-	sort -k2 -n "$root/stacks.folded" | tail -n 1 >hottest
-	has hottest '^nested;_start;.*;main;outer;inner '
+	awk '{ print $NF, $0 }' "$root/stacks.folded" | sort -n | tail -n 1 >hottest
+	has hottest " nested;${OUTERMOST:-_start};.*;main;outer;inner "
 	"$@" export -o page.html
 	has "$root/page.html" '</html>'
 

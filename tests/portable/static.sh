@@ -22,6 +22,8 @@ test_in_a_musl_container() {
 	mount -t proc none root/proc
 	mount -t sysfs -o ro none root/sys
 	trap 'umount root/proc root/sys' EXIT
+	# This musl has neither symbols nor unwind tables, and its start-up code does not show its caller.
+	[ "$(uname -m)" != aarch64 ] || OUTERMOST='\[cut short\]'
 	main_jobs "$PWD/root" /tacho
 	has script.out 'musl'
 }
