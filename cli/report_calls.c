@@ -26,9 +26,9 @@ static const struct {
 	[TACHO_CALL_RETURNED] = { "returned", NULL },
 	[TACHO_CALL_TAIL_CALL] = { "tail_call", "of them timed only up to a tail call" },
 	[TACHO_CALL_NO_RETURN] = { "no_return",
-				   "not timed: left by an exception, longjmp or exit, or "
-				   "still running at the end" },
+				   "not timed: left by an exception, longjmp or exit" },
 	[TACHO_CALL_LOST] = { "lost", "not timed: records were lost" },
+	[TACHO_CALL_RUNNING] = { "running", "more still running at the end" },
 };
 
 static void add_right(struct tacho_text *out, void (*add)(struct tacho_text *, uint64_t),
@@ -81,7 +81,7 @@ static void add_slow_call(const struct tacho_slow_call *slow, bool with_input,
 			  struct tacho_text *out)
 {
 	add_right(out, cli_add_time, tacho_span_length(slow->span), TIME_WIDTH);
-	tacho_text_char(out, slow->call.outcome == TACHO_CALL_TAIL_CALL ? '+' : ' ');
+	tacho_text_char(out, slow->call.outcome == TACHO_CALL_RETURNED ? ' ' : '+');
 	tacho_text_printf(out, " %8" PRIu64 ".%06" PRIu64 " %8" PRId32 "  ",
 			  slow->span.start_ns / TACHO_NS_PER_S,
 			  slow->span.start_ns % TACHO_NS_PER_S / 1000, slow->tid);
@@ -120,10 +120,12 @@ static void add_text(const struct tacho_function_calls *function, bool with_inpu
 		cli_add_count(out, function->outcomes[i]);
 		tacho_text_printf(out, " %s\n", outcomes[i].text);
 	}
-	if (!function->durations.count)
+	if (function->durations.count) {
+		add_figures(&function->durations, out);
+		add_histogram(&function->durations, out);
+	}
+	if (!function->slowest.count)
 		return;
-	add_figures(&function->durations, out);
-	add_histogram(&function->durations, out);
 	tacho_text_printf(out, "\n%*s  %15s %8s  %-*s caller\n", TIME_WIDTH, "slowest", "start",
 			  "tid", THREAD_WIDTH, "thread");
 	tacho_vec_each(slow, &function->slowest)

@@ -110,6 +110,16 @@ static struct tacho_error *add_label(void *member, const char *text)
 		       : tacho_text_check(labels);
 }
 
+static struct tacho_error *set_once(void *member, const char *text)
+{
+	const char **setting = member;
+
+	if (*setting)
+		return tacho_error_new(TACHO_ERR_INVALID, "give only one", "it is given twice");
+	*setting = text;
+	return NULL;
+}
+
 const struct cli_option cli_always_on_options[] = {
 	{ 0, "last", CLI_CALL, AT(output.last), "TIME|SIZE",
 	  "keep only the latest 30s or 100M in memory; write it at the end, and on SIGUSR2",
@@ -121,12 +131,13 @@ const struct cli_option cli_always_on_options[] = {
 	  .call = add_trigger },
 	{ 0, "trigger-interval", CLI_CALL, AT(triggers.interval_ns), "TIME",
 	  "but no sooner than this after the last time (default: 1m)", .call = parse_interval },
-	{ 0, "on-file", CLI_STRING, OWN(on_file), "COMMAND",
-	  .help = "run this for each finished file, which it gets as its last argument" },
+	{ 0, "on-file", CLI_CALL, OWN(on_file), "COMMAND",
+	  "run this for each finished file, which it gets as its last argument", .call = set_once },
 	{ 0, "label", CLI_CALL, OWN(labels), "KEY=VALUE",
 	  "store a label, for reports, exports and --push", .call = add_label },
-	{ 0, "push", CLI_STRING, OWN(push_url), "URL",
-	  .help = "send profiles there by OTLP/HTTP; no file is written unless one is asked for" },
+	{ 0, "push", CLI_CALL, OWN(push_url), "URL",
+	  "send profiles there by OTLP/HTTP; no file is written unless one is asked for",
+	  .call = set_once },
 	{ 0, "push-interval", CLI_CALL, OWN(push_interval_ns), "TIME",
 	  "send one this often (default: 10s)", .call = parse_interval },
 	{ 0 },

@@ -86,8 +86,8 @@ static struct tacho_error *catch_signals(struct record_settings *settings)
 	sigset_t set;
 
 	sigemptyset(&set);
+	sigaddset(&set, SIGUSR2);
 	if (settings->switch_on_signal || tacho_output_has_window(&recorder->output)) {
-		sigaddset(&set, SIGUSR2);
 		recorder->switch_fd = signalfd(-1, &set, SFD_CLOEXEC);
 		if (recorder->switch_fd < 0)
 			return tacho_error_os(errno, "cannot wait for SIGUSR2");
@@ -166,6 +166,11 @@ static void finished(void *context, const struct tacho_recorded_file *file)
 		tacho_file_hook_add(settings->hook, file->output.path);
 }
 
+static void remove_after_hook(void *context, const char *path)
+{
+	tacho_file_hook_remove(context, path);
+}
+
 static void announce(struct record_settings *settings, const struct tacho_recorder *recorder,
 		     struct tacho_diagnostics *diagnostics)
 {
@@ -195,11 +200,14 @@ static struct tacho_error *record(struct record_settings *settings,
 	opts->context = settings;
 	TACHO_TRY(open_if_fifo(opts->output.writer.path, &fifo));
 	TACHO_TRY(catch_signals(settings));
-	if (base->on_file)
+	if (base->on_file) {
 		TACHO_TRY(tacho_file_hook_open(
 			&(struct tacho_file_hook_opts){ base->on_file, opts->inheritance,
 							warn_always, settings },
 			&settings->hook));
+		opts->output.remove = remove_after_hook;
+		opts->output.context = settings->hook;
+	}
 	if (base->push_url)
 		return cli_push(base->push_url, settings->quiet,
 				(struct tacho_push_opts){ opts, NULL, base->push_interval_ns,
@@ -226,11 +234,13 @@ static int run_with(struct record_settings *settings, char **command, char **arg
 		err = record(settings, &outcome);
 	show_news(settings, &settings->diagnostics);
 	tacho_diagnostics_fini(&settings->diagnostics);
-	tacho_file_hook_close(settings->hook);
+
+	const int signal =
+		tacho_file_hook_close(settings->hook, settings->base.record.recorder.signal_fd);
 	if (err)
 		return cli_fail(err);
-	if (outcome.signal)
-		cli_die_of(outcome.signal);
+	if (signal || outcome.signal)
+		cli_die_of(signal ? signal : outcome.signal);
 	return outcome.exit_status;
 }
 

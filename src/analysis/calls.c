@@ -3,12 +3,14 @@
 #include "stream/resolver.h"
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/suggest.h"
+#include "format/pause.h"
 
 struct calls_reader {
 	struct tacho_calls *calls;
 	const char *input;
-	bool symbolizes;
+	bool symbolizes, has_seen_pause;
 	TACHO_VEC(size_t) functions; /* by event; SIZE_MAX for one that is not wanted */
 };
 
@@ -136,10 +138,25 @@ static struct tacho_error *take_sample(void *state, const struct tacho_sample *s
 	function->outcomes[call.outcome]++;
 	if (!tacho_call_is_timed(&call))
 		return NULL;
-	if (!tacho_histogram_add(&function->durations, sample->period))
+	if (call.outcome != TACHO_CALL_RUNNING &&
+	    !tacho_histogram_add(&function->durations, sample->period))
 		return tacho_error_no_memory();
 	return sample->period >= function->threshold_ns ? add_slow(reader, function, sample, call)
 							: NULL;
+}
+
+static struct tacho_error *take_update(void *state, const struct tacho_event_update *update,
+				       const struct tacho_machine *machine)
+{
+	struct calls_reader *reader = state;
+	struct tacho_pause_change change;
+
+	(void)machine;
+	if (!reader->has_seen_pause && tacho_pause_change_of(update, &change)) {
+		reader->has_seen_pause = true;
+		reader->calls->start_ns = change.resumes ? change.time_ns : 0;
+	}
+	return NULL;
 }
 
 static struct tacho_error *find_function(struct tacho_calls *calls, const char *name, size_t *out)
@@ -186,7 +203,9 @@ static struct tacho_error *link_functions(struct calls_reader *reader,
 static struct tacho_error *read_calls(struct tacho_calls *calls, struct tacho_stream *stream,
 				      bool symbolizes)
 {
-	const struct tacho_tool tool = { .size = sizeof(tool), .sample = take_sample };
+	const struct tacho_tool tool = { .size = sizeof(tool),
+					 .sample = take_sample,
+					 .event_update = take_update };
 	TACHO_LOCAL(calls_reader)
 	reader = { .calls = calls,
 		   .input = tacho_strings_intern(&calls->names, stream->name),
@@ -217,7 +236,7 @@ static void diagnose_function(const struct tacho_calls *calls,
 {
 	const uint64_t *outcomes = function->outcomes;
 	const uint64_t all = function->durations.count + outcomes[TACHO_CALL_NO_RETURN] +
-			     outcomes[TACHO_CALL_LOST];
+			     outcomes[TACHO_CALL_LOST] + outcomes[TACHO_CALL_RUNNING];
 
 	if (!all && !calls->filter)
 		tacho_warn(diagnostics, TACHO_WARN_FEW_SAMPLES, function->name,
@@ -248,17 +267,28 @@ void tacho_calls_diagnose(const struct tacho_calls *calls, struct tacho_diagnost
 	tacho_filter_explain(calls->filter, diagnostics);
 }
 
-static struct tacho_error *select_calls(const struct tacho_function_calls *all,
+static struct tacho_error *select_calls(const struct tacho_function_calls *all, uint64_t start_ns,
 					struct tacho_diagnostics *diagnostics,
 					struct tacho_thread_ranges *out)
 {
 	bool on_goroutine = false;
 
 	tacho_vec_each(slow, &all->slowest) {
+		const struct tacho_span kept = { TACHO_MIN(TACHO_MAX(slow->span.start_ns, start_ns),
+							   slow->span.end_ns),
+						 slow->span.end_ns };
+
 		on_goroutine |= slow->call.on_goroutine;
-		if (!tacho_thread_ranges_add(out, slow->tid, slow->span) ||
-		    !tacho_thread_ranges_add(out, slow->call.first_tid, slow->span))
+		if (!tacho_thread_ranges_add(out, slow->tid, kept) ||
+		    !tacho_thread_ranges_add(out, slow->call.first_tid, kept))
 			return tacho_error_no_memory();
+		if (kept.start_ns != slow->span.start_ns)
+			tacho_warn(
+				diagnostics, TACHO_WARN_INEXACT_CALLS, TACHO_SLOWEST_OPTION,
+				"record with a longer --last or --switch-output",
+				"a call of %.1f s began before this file did, which has its last %.1f s",
+				(double)tacho_span_length(slow->span) / TACHO_NS_PER_S,
+				(double)tacho_span_length(kept) / TACHO_NS_PER_S);
 	}
 	if (on_goroutine)
 		tacho_warn(
@@ -292,7 +322,7 @@ static struct tacho_error *select_slowest(const struct tacho_selector *selector,
 		tacho_warn(diagnostics, TACHO_WARN_NO_MATCH, NULL,
 			   "'tacho report --calls' counts those that did not return",
 			   "--slowest: no call in %s has a time", pass->name);
-	return select_calls(all, diagnostics, out);
+	return select_calls(all, calls.start_ns, diagnostics, out);
 }
 
 struct tacho_selector tacho_slowest_selector(uint64_t count, const char *function)

@@ -17,7 +17,7 @@ struct tacho_slow_call {
 
 struct tacho_function_calls {
 	const char *name;
-	struct tacho_histogram durations;
+	struct tacho_histogram durations; /* of those that have ended */
 	uint64_t outcomes[TACHO_CALL_OUTCOMES];
 	TACHO_VEC(struct tacho_slow_call) slowest; /* the slowest first */
 	uint64_t threshold_ns;			   /* a shorter call cannot be among them */
@@ -31,6 +31,7 @@ struct tacho_calls {
 
 	TACHO_VEC(struct tacho_function_calls) functions;
 	struct tacho_strings names;
+	uint64_t start_ns; /* of the last input, if its calls may have begun before it did */
 };
 
 void tacho_calls_fini(struct tacho_calls *calls);

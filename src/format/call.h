@@ -7,12 +7,13 @@
 #define TACHO_CALL_EVENT_PREFIX "calls:"
 #define TACHO_CALL_EVENT_MARK UINT64_C(0x736c6c6163) /* "calls", as config1 */
 
-/** Recordings store these values. Only the first two have a duration. */
+/** Recordings store these values. */
 enum tacho_call_outcome {
 	TACHO_CALL_RETURNED,
 	TACHO_CALL_TAIL_CALL, /* timed until it jumped to code that was not probed */
-	TACHO_CALL_NO_RETURN, /* an exception, longjmp or exit; or it was still running */
+	TACHO_CALL_NO_RETURN, /* an exception, longjmp or exit */
 	TACHO_CALL_LOST,      /* records were lost while it ran */
+	TACHO_CALL_RUNNING,   /* timed until the recording ended */
 	TACHO_CALL_OUTCOMES
 };
 
@@ -39,7 +40,7 @@ bool tacho_call_of(const struct tacho_sample *sample, struct tacho_call *out);
 
 static inline bool tacho_call_is_timed(const struct tacho_call *call)
 {
-	return call->outcome <= TACHO_CALL_TAIL_CALL;
+	return call->outcome <= TACHO_CALL_TAIL_CALL || call->outcome == TACHO_CALL_RUNNING;
 }
 
 #endif

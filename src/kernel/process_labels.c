@@ -1,11 +1,12 @@
 #include "kernel/process_labels.h"
 
-#include <ctype.h>
 #include <limits.h>
+#include <strings.h>
 
 #define CONTAINER_ID_LENGTH 64
 #define MAX_TITLE_WORDS 6
 #define MAX_TITLE_BYTES 96
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 struct placement {
 	char container[CONTAINER_ID_LENGTH + 1], unit[NAME_MAX + 1];
@@ -64,21 +65,39 @@ void tacho_labels_of_cgroups(const char *cgroups, struct tacho_text *set)
 	tacho_labels_add(set, TACHO_LABEL_UNIT, placement.unit);
 }
 
-/* nginx's master goes on with its command line, which starts with its name or a path. */
+static bool is_role(const char *word, size_t length)
+{
+	static const char *const roles[] = { "arbiter",	 "cache",     "child",	"cluster",
+					     "listener", "loader",    "main",	"manager",
+					     "master",	 "monitor",   "parent", "pool",
+					     "process",	 "scheduler", "server", "supervisor",
+					     "worker",	 "writer" };
+
+	for (size_t i = 0; i < TACHO_COUNT(roles); i++)
+		if (strlen(roles[i]) == length && strncasecmp(word, roles[i], length) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * A title may hold anything, and it leaves the machine, so only words of a known meaning are kept.
+ * PostgreSQL's are a cluster's name and a colon, and then a role, or a user and a database; the
+ * client's address, which has brackets, comes before any query. Others' are roles and pools' names.
+ */
 static bool is_part_of_role(const char *word, size_t length, const char *title, size_t words)
 {
-	const size_t name_length = strcspn(title, ":");
+	const bool is_name = length && strspn(word, NAME_CHARACTERS) == length;
 
-	return isalnum((unsigned char)*word) && strcspn(word, " ([={'\"") >= length &&
-	       (!memchr(word, '/', length) || word[length - 1] == ':' ||
-		memchr(word, '@', length)) &&
-	       !(words > 1 && length == name_length && strncmp(word, title, length) == 0 &&
-		 strstr(title, " process "));
+	if (tacho_starts_with(title, "postgres: "))
+		return is_name || (words == 1 && word[length - 1] == ':' &&
+				   strspn(word, NAME_CHARACTERS "./") == length - 1);
+	return is_role(word, length) ||
+	       (words == 2 && is_name && tacho_starts_with(strchr(title, ' '), " pool "));
 }
 
 void tacho_labels_of_title(const char *argument, struct tacho_text *set)
 {
-	const size_t name_length = strcspn(argument, " /");
+	const size_t name_length = strspn(argument, NAME_CHARACTERS ".") + 1;
 	size_t end = name_length;
 
 	if (name_length < 2 || argument[name_length - 1] != ':' || argument[name_length] != ' ')

@@ -7,6 +7,7 @@
 #include "format/features.h"
 
 #define BILLION TACHO_NS_PER_S
+#define SWAPPED_WITHIN_NS (TACHO_NS_PER_S * 6 * 3600)
 
 static bool take(const char **at, char wanted)
 {
@@ -125,7 +126,7 @@ static uint64_t on_sample_clock(struct tacho_clock_reference reference, uint64_t
 	return (int64_t)zero_ns > 0 && unix_ns <= zero_ns ? 1 : unix_ns - zero_ns;
 }
 
-/* In nanoseconds since 1970. A STOP without a date is the first such time after START. */
+/* In nanoseconds since 1970. A STOP without a date that is long before START is the next day's. */
 static struct tacho_span on_day(const struct tacho_time_range *range, uint64_t near_ns, int days)
 {
 	struct tacho_span span = { 0, UINT64_MAX };
@@ -137,7 +138,7 @@ static struct tacho_span on_day(const struct tacho_time_range *range, uint64_t n
 	}
 	if (range->to_clock.is_set)
 		span.end_ns = tacho_clock_time_resolve(&range->to_clock, near_ns, days);
-	if (span.end_ns < span.start_ns)
+	if (span.end_ns < span.start_ns - TACHO_MIN(span.start_ns, SWAPPED_WITHIN_NS))
 		span.end_ns = tacho_clock_time_resolve(&range->to_clock, near_ns, 1);
 	return span;
 }

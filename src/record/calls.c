@@ -65,21 +65,22 @@ void tacho_call_timer_show_open(const struct tacho_call_timer *timer, uint64_t n
 			show(timer, frame_at(&timer->frames, i), call, now_ns, false);
 }
 
-static void end_innermost(const struct call_ending *ending, struct call_frame *frame,
-			  enum tacho_call_outcome outcome)
+/* Returns the sample's time. `end` has no thread unless the call ended on one. */
+static uint64_t encode(const struct call_frame *frame, const struct open_call *open,
+		       enum tacho_call_outcome outcome, const struct tacho_record *end,
+		       struct tacho_text *out)
 {
-	const struct open_call *open = &frame->calls.items[--frame->calls.count];
 	const struct tacho_call call = { outcome, open->tid, frame->key.is_go };
 	const bool is_timed = tacho_call_is_timed(&call);
 	const uint64_t chain[] = { PERF_CONTEXT_USER, open->ip, open->return_address };
 	struct tacho_record record =
 		tacho_schema_stamp(frame->key.event, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
 
-	record.time_ns = TACHO_MAX(ending->record->time_ns, open->start_ns);
+	record.time_ns = TACHO_MAX(end->time_ns, open->start_ns);
 	record.pid = frame->key.pid;
-	record.tid = is_timed ? ending->record->tid : open->tid;
-	record.cpu = TACHO_MAX(ending->record->cpu, 0);
-	tacho_encode_sample(ending->out, record.event,
+	record.tid = is_timed && end->tid ? end->tid : open->tid;
+	record.cpu = TACHO_MAX(end->cpu, 0);
+	tacho_encode_sample(out, record.event,
 			    &(struct tacho_sample){
 				    .record = &record,
 				    .ip = open->ip,
@@ -87,9 +88,32 @@ static void end_innermost(const struct call_ending *ending, struct call_frame *f
 				    .callchain = chain,
 				    .callchain_depth = TACHO_COUNT(chain) - !open->return_address,
 				    .raw = { &call, sizeof(call) } });
-	tacho_file_totals_add(ending->timer->totals, record.time_ns);
-	if (is_timed && ending->timer->triggers)
-		show(ending->timer, frame, open, record.time_ns, true);
+	return record.time_ns;
+}
+
+void tacho_call_timer_add_running(const struct tacho_call_timer *timer, uint64_t now_ns,
+				  struct tacho_file_totals *totals, struct tacho_text *out)
+{
+	const struct tacho_record now = { .time_ns = now_ns };
+
+	for (uint32_t i = 0; timer->open && i < timer->frames.count; i++) {
+		const struct call_frame *frame = frame_at(&timer->frames, i);
+
+		tacho_vec_each(call, &frame->calls)
+			tacho_file_totals_add(totals,
+					      encode(frame, call, TACHO_CALL_RUNNING, &now, out));
+	}
+}
+
+static void end_innermost(const struct call_ending *ending, struct call_frame *frame,
+			  enum tacho_call_outcome outcome)
+{
+	const struct open_call *open = &frame->calls.items[--frame->calls.count];
+	const uint64_t end_ns = encode(frame, open, outcome, ending->record, ending->out);
+
+	tacho_file_totals_add(ending->timer->totals, end_ns);
+	if (outcome <= TACHO_CALL_TAIL_CALL && ending->timer->triggers)
+		show(ending->timer, frame, open, end_ns, true);
 	ending->timer->open--;
 }
 

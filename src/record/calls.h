@@ -32,7 +32,11 @@ void tacho_call_timer_exit(struct tacho_call_timer *timer, const struct tacho_ta
 /** Tell the triggers of the calls that are going on. */
 void tacho_call_timer_show_open(const struct tacho_call_timer *timer, uint64_t now_ns);
 
-/** Append all calls, untimed: their probes are off, or hits were lost. */
+/** Append them as they are now, and count them in `totals`. They go on. */
+void tacho_call_timer_add_running(const struct tacho_call_timer *timer, uint64_t now_ns,
+				  struct tacho_file_totals *totals, struct tacho_text *out);
+
+/** Append and end all calls: their probes are off, or hits were lost. */
 void tacho_call_timer_end_all(struct tacho_call_timer *timer, enum tacho_call_outcome outcome,
 			      uint64_t now_ns, struct tacho_text *out);
 

@@ -128,8 +128,9 @@ static struct tacho_error *set_sample_times(struct tacho_recording *stored,
 	return tacho_encode_feature(stored, TACHO_FEATURE_SAMPLE_TIME, &times);
 }
 
-/* The wall clock may have been set since the last file. */
-static struct tacho_error *begin_file(struct tacho_recorder *recorder, tacho_moment moment)
+/* The wall clock may have been set since the last file. A call may be older than `start_ns`. */
+static struct tacho_error *begin_file(struct tacho_recorder *recorder, tacho_moment moment,
+				      uint64_t start_ns)
 {
 	struct tacho_recording *stored = &recorder->schema.stored;
 
@@ -138,6 +139,8 @@ static struct tacho_error *begin_file(struct tacho_recorder *recorder, tacho_mom
 	TACHO_TRY(tacho_output_begin(&recorder->output));
 	tacho_files_add_labels(recorder);
 	tacho_rewriter_synthesize(recorder->rewriter, moment, records(recorder));
+	if (start_ns && recorder->timed.list.count)
+		tacho_pipeline_mark_pause(recorder, true, start_ns);
 	return tacho_writer_flush(recorder->output.writer);
 }
 
@@ -163,7 +166,8 @@ static struct tacho_error *end_in_series(struct tacho_recorder *recorder, bool l
 	TACHO_TRY(finish_file(recorder, recorder->opts.output.timestamped, file));
 	if (last)
 		return NULL;
-	TACHO_TRY(begin_file(recorder, tacho_rewriter_moment(recorder->rewriter)));
+	TACHO_TRY(begin_file(recorder, tacho_rewriter_moment(recorder->rewriter),
+			     recorder->written_ns));
 	recorder->file_begun_bytes = tacho_output_size(&recorder->output);
 	return tacho_writer_install(recorder->output.writer);
 }
@@ -189,9 +193,11 @@ static struct tacho_error *write_snapshot(struct tacho_recorder *recorder, bool 
 	struct tacho_output *output = &recorder->output;
 
 	TACHO_TRY(tacho_rewriter_keep_symbols(recorder->rewriter));
-	TACHO_TRY(begin_file(recorder, output->window.start));
+	TACHO_TRY(begin_file(recorder, output->window.start, output->window.start_ns));
 	TACHO_TRY(tacho_flight_buffer_write(&output->window, output->recording, output->writer,
 					    &file->totals));
+	tacho_rewriter_add_running_calls(recorder->rewriter, recorder->written_ns, &file->totals,
+					 records(recorder));
 	write_loss(recorder, PERF_RECORD_LOST_SAMPLES, 0, file->totals.lost);
 	tacho_warn_error(recorder->diagnostics, TACHO_WARN_BUFFER_SHRUNK, "--last",
 			 explain_short_window(recorder, &file->totals));

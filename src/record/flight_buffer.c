@@ -38,6 +38,7 @@ static void drop_oldest(struct tacho_flight_buffer *window)
 						 TACHO_UPDATE_RUNTIME_FUNCTION)
 		tacho_text_append(&window->definitions, record, record->size);
 	window->start = segment->end;
+	window->start_ns = segment->added_ns;
 	window->bytes -= sizeof(*segment) + segment->size;
 	window->oldest = segment->next;
 	if (!window->oldest)

@@ -21,7 +21,8 @@ struct tacho_flight_buffer {
 	uint64_t bytes;
 	/** The machine as it was then is what the records start from. */
 	tacho_moment start;
-	uint64_t full_ns; /* when records last had to go before their time */
+	uint64_t start_ns; /* nothing that ended later has gone; 0 while nothing has */
+	uint64_t full_ns;  /* when records last had to go before their time */
 	/** Of runtimes' functions, from the records that have gone. */
 	struct tacho_text definitions;
 };

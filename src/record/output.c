@@ -120,7 +120,9 @@ static struct tacho_error *rotate(struct tacho_output *output, struct tacho_draf
 	output->finished.count++;
 	if (output->finished.count <= TACHO_MAX(output->opts.max_files, 1))
 		return NULL;
-	if (output->opts.max_files)
+	if (output->opts.max_files && output->opts.remove)
+		output->opts.remove(output->opts.context, output->finished.items[0]);
+	else if (output->opts.max_files)
 		unlink(output->finished.items[0]);
 	free(output->finished.items[0]);
 	memmove(output->finished.items, output->finished.items + 1,

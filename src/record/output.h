@@ -9,6 +9,9 @@ struct tacho_output_opts {
 	struct tacho_writer_opts writer;
 	bool timestamped;   /* a finished file becomes PATH.YYYYMMDDHHMMSSCC */
 	unsigned max_files; /* of those, remove all but the newest so many; 0: none */
+	void (*remove)(void *context,
+		       const char *path); /* does that in its own time; may be NULL */
+	void *context;
 	struct tacho_flight_buffer_opts last; /* files are snapshots of this much */
 	bool no_file;			      /* only the copy is wanted */
 	bool has_copy;

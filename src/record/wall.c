@@ -526,7 +526,13 @@ void tacho_wall_clock_pause(struct tacho_wall_clock *wall, uint64_t now_ns, stru
 
 		end_sleep_if_woken(wall, thread, now_ns, out);
 		check_look(thread, now_ns);
-		write_span(wall, thread, now_ns, PIECE_LAST, out);
+		/* A wait is counted by its last piece, which it needs even if one has just been
+		 * written. */
+		write_span(wall, thread,
+			   thread->since_ns > thread->start_ns
+				   ? TACHO_MAX(now_ns, thread->since_ns + 1)
+				   : now_ns,
+			   PIECE_LAST, out);
 		forget_wait(thread);
 	}
 }

@@ -1,9 +1,21 @@
 #include "session/file_hook.h"
 
 #include <ctype.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "kernel/signals.h"
+
+#define CHECK_MS 20
+#define PATIENCE_NS (2 * TACHO_NS_PER_S)
+
+struct waiting_file {
+	char *path;
+	bool is_expired;
+};
 
 struct tacho_file_hook {
 	struct tacho_file_hook_opts opts;
@@ -11,9 +23,10 @@ struct tacho_file_hook {
 	pthread_t thread;
 	pthread_mutex_t lock; /* for all below */
 	pthread_cond_t changed;
-	char *waiting[TACHO_MAX_WAITING_FILES];
-	size_t added, taken;
-	bool closing;
+	struct waiting_file waiting[TACHO_MAX_WAITING_FILES];
+	size_t added, done;
+	pid_t group; /* of the command that runs; 0: none */
+	bool closing, gives_up;
 };
 
 static void warn(const struct tacho_file_hook *hook, struct tacho_error *err)
@@ -25,28 +38,32 @@ static void warn(const struct tacho_file_hook *hook, struct tacho_error *err)
 		hook->opts.warn(hook->opts.context, warning);
 }
 
-/* NULL once there will be no more. */
-static char *await_path(struct tacho_file_hook *hook)
+static struct waiting_file *file_at(struct tacho_file_hook *hook, size_t number)
 {
-	pthread_mutex_lock(&hook->lock);
-	while (hook->taken == hook->added && !hook->closing)
-		pthread_cond_wait(&hook->changed, &hook->lock);
-
-	char *path = hook->taken < hook->added
-			     ? hook->waiting[hook->taken++ % TACHO_MAX_WAITING_FILES]
-			     : NULL;
-	pthread_mutex_unlock(&hook->lock);
-	return path;
+	return &hook->waiting[number % TACHO_MAX_WAITING_FILES];
 }
 
-/* The command may hold a secret, so no message repeats it. */
-static struct tacho_error *run_for(const struct tacho_file_hook *hook, char *path)
+/*
+ * Called with the lock held. The command has a process group of its own, so that the Ctrl-C that
+ * ends the recording spares it. It may hold a secret, so no message repeats it.
+ */
+static struct tacho_error *run_for(struct tacho_file_hook *hook, char *path)
 {
 	char *const argv[] = { "/bin/sh", "-c", hook->script.bytes, "sh", path, NULL };
 	TACHO_LOCAL(tacho_child) child = { 0 };
 
+	if (hook->gives_up)
+		return tacho_error_new(TACHO_ERR_STOPPED,
+				       "run it by hand, with that path at its end",
+				       "the command of --on-file was not run for %s", path);
 	TACHO_TRY(tacho_child_init(&child, argv, -1, &hook->opts.inheritance));
+	setpgid(child.pid, child.pid);
 	TACHO_TRY(tacho_child_release(&child));
+	hook->group = child.pid;
+	pthread_mutex_unlock(&hook->lock);
+	waitid(P_PID, (id_t)child.pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT);
+	pthread_mutex_lock(&hook->lock);
+	hook->group = 0;
 	tacho_child_wait(&child);
 	return child.exit_status
 		       ? tacho_error_new(TACHO_ERR_OS, "run it by hand, with that path at its end",
@@ -59,8 +76,21 @@ static void *run(void *argument)
 {
 	struct tacho_file_hook *hook = argument;
 
-	for (char *path; (path = await_path(hook)); free(path))
-		warn(hook, run_for(hook, path));
+	pthread_mutex_lock(&hook->lock);
+	while (hook->done < hook->added || !hook->closing) {
+		struct waiting_file *file = file_at(hook, hook->done);
+
+		if (hook->done == hook->added) {
+			pthread_cond_wait(&hook->changed, &hook->lock);
+			continue;
+		}
+		warn(hook, run_for(hook, file->path));
+		if (file->is_expired && !hook->gives_up)
+			unlink(file->path);
+		free(file->path);
+		hook->done++;
+	}
+	pthread_mutex_unlock(&hook->lock);
 	return NULL;
 }
 
@@ -83,7 +113,8 @@ struct tacho_error *tacho_file_hook_open(const struct tacho_file_hook_opts *opts
 	*hook = (struct tacho_file_hook){ .opts = *opts,
 					  .lock = PTHREAD_MUTEX_INITIALIZER,
 					  .changed = PTHREAD_COND_INITIALIZER };
-	tacho_text_printf(&hook->script, "%.*s \"$1\"", (int)length, opts->command);
+	tacho_text_printf(&hook->script, "exec </dev/null; %.*s \"$1\"", (int)length,
+			  opts->command);
 	tacho_text_string(&hook->script);
 
 	const int errnum = hook->script.failed ? 0 : pthread_create(&hook->thread, NULL, run, hook);
@@ -96,17 +127,70 @@ struct tacho_error *tacho_file_hook_open(const struct tacho_file_hook_opts *opts
 	return errnum ? tacho_error_os(errnum, "cannot start a thread") : tacho_error_no_memory();
 }
 
-void tacho_file_hook_close(struct tacho_file_hook *hook)
+/* A command that ignores the first signal does not survive the second. */
+static void give_up(struct tacho_file_hook *hook)
 {
-	if (!hook)
-		return;
 	pthread_mutex_lock(&hook->lock);
+	if (hook->group)
+		kill(-hook->group, hook->gives_up ? SIGKILL : SIGTERM);
+	hook->gives_up = true;
+	pthread_mutex_unlock(&hook->lock);
+}
+
+static size_t begin_closing(struct tacho_file_hook *hook)
+{
+	pthread_mutex_lock(&hook->lock);
+
+	const size_t left = hook->added - hook->done;
 	hook->closing = true;
 	pthread_cond_signal(&hook->changed);
 	pthread_mutex_unlock(&hook->lock);
+	return left;
+}
+
+int tacho_file_hook_close(struct tacho_file_hook *hook, int signal_fd)
+{
+	uint64_t notice_ns = tacho_clock_ns() + PATIENCE_NS;
+	int last_signal = 0;
+
+	if (!hook)
+		return 0;
+	for (size_t left; (left = begin_closing(hook));) {
+		poll(&(struct pollfd){ signal_fd, POLLIN, 0 }, 1, CHECK_MS);
+
+		const int signal = tacho_signals_take(signal_fd);
+		if (signal) {
+			last_signal = signal;
+			give_up(hook);
+		} else if (tacho_clock_ns() >= notice_ns) {
+			notice_ns = UINT64_MAX;
+			warn(hook,
+			     tacho_error_new(
+				     TACHO_ERR_LIMIT, "Ctrl-C or SIGTERM gives up",
+				     "waiting for the command of --on-file, with %zu file%s to go",
+				     left, left == 1 ? "" : "s"));
+		}
+	}
 	pthread_join(hook->thread, NULL);
 	tacho_text_fini(&hook->script);
 	free(hook);
+	return last_signal;
+}
+
+void tacho_file_hook_remove(struct tacho_file_hook *hook, const char *path)
+{
+	bool is_waiting = false;
+
+	pthread_mutex_lock(&hook->lock);
+	for (size_t i = hook->done; i < hook->added && !is_waiting; i++) {
+		struct waiting_file *file = file_at(hook, i);
+
+		is_waiting = strcmp(file->path + (*path == '-' ? strlen("./") : 0), path) == 0;
+		file->is_expired |= is_waiting;
+	}
+	pthread_mutex_unlock(&hook->lock);
+	if (!is_waiting)
+		unlink(path);
 }
 
 void tacho_file_hook_add(struct tacho_file_hook *hook, const char *path)
@@ -115,10 +199,10 @@ void tacho_file_hook_add(struct tacho_file_hook *hook, const char *path)
 
 	pthread_mutex_lock(&hook->lock);
 
-	const bool fits = hook->added - hook->taken < TACHO_MAX_WAITING_FILES &&
+	const bool fits = hook->added - hook->done < TACHO_MAX_WAITING_FILES &&
 			  asprintf(&copy, "%s%s", *path == '-' ? "./" : "", path) >= 0;
 	if (fits)
-		hook->waiting[hook->added++ % TACHO_MAX_WAITING_FILES] = copy;
+		*file_at(hook, hook->added++) = (struct waiting_file){ copy, false };
 	pthread_cond_signal(&hook->changed);
 	pthread_mutex_unlock(&hook->lock);
 	if (!fits)

@@ -20,10 +20,16 @@ struct tacho_file_hook;
 /** Commands have the calling thread's priority. */
 TACHO_MUST_CHECK struct tacho_error *tacho_file_hook_open(const struct tacho_file_hook_opts *opts,
 							  struct tacho_file_hook **out);
-/** Waits until every file has had its command. */
-void tacho_file_hook_close(struct tacho_file_hook *hook);
+/**
+ * Waits until every file has had its command. A signal on that descriptor, from tacho_signals_open,
+ * ends the one that runs, and skips the rest. Returns that signal, or 0.
+ */
+int tacho_file_hook_close(struct tacho_file_hook *hook, int signal_fd);
 
 /** Never waits. */
 void tacho_file_hook_add(struct tacho_file_hook *hook, const char *path);
+
+/** Remove a file that was added, once it has had its command. Never waits. */
+void tacho_file_hook_remove(struct tacho_file_hook *hook, const char *path);
 
 #endif

@@ -44,7 +44,7 @@ def recordings():
     run("gcc", "-static", "-O1", "-o", "spin", PROGRAMS / "spin.c")
     for record, flags in [
         (by_tacho, "-N -g -d --sample-cpu --switch-events"),
-        (by_tacho, "-N -z -e page-faults:u"),
+        (by_tacho, "-N -z -e page-faults:u --label a=b"),
         (by_tacho, "-N --wall"),
         (by_perf, "--call-graph dwarf,64 --namespaces --all-cgroups"),
         (by_perf, "-s -e {cpu-clock:u,page-faults:u}:S -I -W"),

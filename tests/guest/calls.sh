@@ -4,7 +4,7 @@
 # timed FUNCTION OUTCOMES: what report --calls says, as returned,tail_call,no_return,lost.
 timed() {
 	tacho report --calls --json --slowest "1,$1" >report
-	test "$(sed 's/.*"outcomes":{//; s/}.*//; s/"[a-z_]*"://g' report)" = "$2"
+	test "$(sed 's/.*"outcomes":{//; s/}.*//; s/"[a-z_]*"://g' report)" = "$2,0"
 }
 
 test_every_way_out_of_a_function() {

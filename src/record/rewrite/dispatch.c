@@ -284,7 +284,13 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, struct tacho_text *out)
 {
 	tacho_wall_clock_pause(&rewriter->wall, now_ns, out);
-	tacho_call_timer_end_all(&rewriter->calls, TACHO_CALL_NO_RETURN, now_ns, out);
+	tacho_call_timer_end_all(&rewriter->calls, TACHO_CALL_RUNNING, now_ns, out);
+}
+
+void tacho_rewriter_add_running_calls(const struct tacho_rewriter *rewriter, uint64_t now_ns,
+				      struct tacho_file_totals *totals, struct tacho_text *out)
+{
+	tacho_call_timer_add_running(&rewriter->calls, now_ns, totals, out);
 }
 
 void tacho_rewriter_advance(struct tacho_rewriter *rewriter, uint64_t time_ns, uint64_t max_span_ns,

@@ -89,6 +89,10 @@ TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_resume(struct tacho_rewriter
 /** End all time off the CPU, and all calls. */
 void tacho_rewriter_pause(struct tacho_rewriter *rewriter, uint64_t now_ns, struct tacho_text *out);
 
+/** For a snapshot: append the calls that are going on, which remain so. */
+void tacho_rewriter_add_running_calls(const struct tacho_rewriter *rewriter, uint64_t now_ns,
+				      struct tacho_file_totals *totals, struct tacho_text *out);
+
 /**
  * Say that all records up to this time have been taken: append what has passed of the waits that
  * have lasted `max_span_ns`, and forget the past.

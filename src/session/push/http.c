@@ -155,6 +155,7 @@ const char *tacho_http_origin(const struct tacho_http *http)
 struct tacho_http_reply tacho_http_post(struct tacho_http *http, const void *body, size_t size)
 {
 	struct tacho_http_reply reply = { 0 };
+	const char *type = NULL;
 	curl_off_t retry_after_s = 0;
 
 	http->api.curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
@@ -171,6 +172,8 @@ struct tacho_http_reply tacho_http_post(struct tacho_http *http, const void *bod
 	}
 	http->api.curl_easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &reply.status);
 	http->api.curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
+	http->api.curl_easy_getinfo(http->easy, CURLINFO_CONTENT_TYPE, &type);
+	reply.is_page = type && reply.body.length && strcasestr(type, "html");
 	reply.retry_after_s = (uint64_t)TACHO_MAX(retry_after_s, 0);
 	return reply;
 }

@@ -30,6 +30,7 @@ struct tacho_http_reply {
 	long status;	     /* 0: none came */
 	const char *failure; /* then, why; it lasts */
 	bool is_untrusted;   /* and whether that is the server's certificate */
+	bool is_page;	     /* HTML, such as a proxy gives to ask for a login */
 	uint64_t retry_after_s;
 	struct tacho_text body; /* its start */
 };

@@ -94,6 +94,12 @@ enum tacho_delivery tacho_reply_judge(const struct tacho_http_reply *reply,
 	const long status = reply->status;
 
 	*out_trouble = NULL;
+	if (status / 100 == 2 && reply->is_page) {
+		*out_trouble = tacho_error_new(
+			TACHO_ERR_INVALID, "check the URL, and whether it wants a login",
+			"the server answers with a web page, so profiles are dropped");
+		return TACHO_DELIVERY_REFUSED;
+	}
 	if (status / 100 == 2)
 		return judge_success(reply, headers, out_trouble);
 	if (reply->is_untrusted) {

@@ -1,5 +1,6 @@
 """record --last: what a snapshot has, and what sets one off."""
 
+import json
 import os
 import signal
 import sys
@@ -20,6 +21,15 @@ def service(program):
 
 def functions(path="perf.data"):
     return {name for sample in samples(path) for name in callers(sample)}
+
+
+def slowest(path):
+    """Of the slowest call: its heaviest stack, that one's weight, all of it, and the warnings."""
+    done = tacho("export", "-i", path, "--slowest", 1, "--causes")
+    stacks = {stack: int(weight) for stack, weight in
+              (line.rsplit(" ", 1) for line in done.stdout.splitlines())}
+    heaviest = max(stacks, key=stacks.get)
+    return heaviest, stacks[heaviest], sum(stacks.values()), done.stderr
 
 
 @pytest.mark.parametrize("flags", [(), ("-z",), ("--wall",)])
@@ -91,22 +101,39 @@ def test_a_slow_call_is_caught_and_explained(service):
         recorder.do("stall 1100")
         assert "triggered: a call of handle took 2" in recorder.stop()
     assert snapshots() == [snapshot]
-    stacks = tacho("export", "-i", snapshot, "--slowest", 1, "--causes").stdout.splitlines()
-    stack, weight = max((line.rsplit(" ", 1) for line in stacks), key=lambda row: int(row[1]))
+    stack, weight, _, _ = slowest(snapshot)
     assert ";main;handle;flush_log;" in stack and "nanosleep" in stack
-    assert int(weight) == pytest.approx(2e9, rel=0.1)
+    assert weight == pytest.approx(2e9, rel=0.1)
 
 
 def test_a_call_that_hangs_is_caught_once(service):
     need_root()
     flags = ("--calls", "handle", "--trigger", "calls > 200ms", "--trigger-interval", "100ms")
     with Service("--last", "1s", *flags, service) as recorder:
+        recorder.do("serve 20")
         recorder.do("hang")
         [snapshot] = snapshots(1)
         time.sleep(1)
         assert snapshots() == [snapshot]
         assert "a call of handle has not returned" in recorder.stop()
-    assert "handle" in functions(snapshot)
+    for path in snapshot, "perf.data":
+        found = json.loads(tacho("report", "-i", path, "--calls", "--json").stdout)
+        assert found["slowest"][0]["outcome"] == "running"
+        assert found["slowest"][0]["duration_ns"] > 2e8
+        assert ";handle;answer_and_listen;" in slowest(path)[0]
+
+
+@pytest.mark.parametrize("flags", [("--last", "1s"), ("--switch-output=1s",)])
+def test_of_a_call_that_is_older_than_the_file_only_the_rest_is_shown(service, flags):
+    need_root()
+    with Service(*flags, "--calls", "handle", service) as recorder:
+        recorder.do("hang")
+        time.sleep(2.3)
+        recorder.stop()
+    path = "perf.data" if "--last" in flags else snapshots()[-1]
+    stack, weight, total, warnings = slowest(path)
+    assert ";handle;answer_and_listen;" in stack and weight > 0.99 * total
+    assert "began before this file did" in warnings and "unsampled" not in warnings
 
 
 def test_use_of_the_cpu_sets_off_snapshots_and_each_is_handed_over(service):
@@ -144,6 +171,39 @@ def test_on_file_follows_a_series_and_reports_failure(service):
     assert messages.count("--on-file exited with 3 for perf.data.2") == len(snapshots()) == 2
 
 
+def test_an_old_file_is_removed_only_after_its_command(service):
+    hook = "until test -e go; do sleep 0.05; done; ls >>handed"
+    flags = ("--last", "1s", "--switch-max-files", 1, "--on-file", hook)
+    with Service(*CLOCK, *flags, service) as recorder:
+        for _ in range(3):
+            recorder.tell("snapshot")
+        made = snapshots()
+        Path("go").touch()
+        assert "warning" not in recorder.stop()
+    assert Path("handed").read_text().split() == [*map(str, made), "perf.data"]
+    assert len(made) == 3 and snapshots() == made[2:]
+
+
+def test_a_signal_ends_the_wait_for_a_command_that_hangs(service):
+    with Service(*CLOCK, "--last", "1s", "--on-file", "touch begun; tail -n0 -f", service) as job:
+        job.tell("snapshot")
+        wait_until(Path("begun").exists)
+        job.send_signal(signal.SIGTERM)
+        wait_until(Path("perf.data").exists)
+        assert job.poll() is None
+        job.send_signal(signal.SIGTERM)
+        assert job.wait() == -signal.SIGTERM
+        assert b"was not run for perf.data" in job.stderr.read()
+
+
+def test_sigusr2_ends_no_recording(service):
+    with Service(*CLOCK, "-g", service) as recorder:
+        recorder.send_signal(signal.SIGUSR2)
+        recorder.do("late 100")
+        recorder.stop()
+    assert "late" in functions()
+
+
 def test_snapshot_is_ignored_by_what_cannot_take_one(service):
     for command in ("record", "stat"):
         with Recorder(*CLOCK, service, command=command) as recorder:
@@ -162,6 +222,7 @@ def test_snapshot_is_ignored_by_what_cannot_take_one(service):
     (("--last", "5s", "-o", "/nowhere/a.data"), "/nowhere"),
     (("--last", "5s", "--switch-output=1M"), "by size"),
     (("--on-file", "echo;"), "unfinished"),
+    (("--on-file", "true", "--on-file", "true"), "twice"),
 ])
 def test_mistakes_are_refused_before_the_command_runs(flags, message):
     assert message in refusal("record", *flags, "touch", "ran")

@@ -143,6 +143,7 @@ def test_a_range_may_cross_midnight(when, monkeypatch):
     monkeypatch.setenv("TZ", f"XXX-{ahead_s // 3600 % 24}:{ahead_s // 60 % 60}:{ahead_s % 60}")
     assert counts("comm", "--time", "23:58,00:10").total() == len(when)
     assert "no sample" in refusal("report", "--time", "23:50,23:58")
+    assert "ends before it starts" in refusal("report", "--time", "00:02,00:01")
 
 
 def test_clock_times_need_a_clock_and_a_calendar(program):

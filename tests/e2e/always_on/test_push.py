@@ -105,6 +105,11 @@ def test_a_refusal_is_not_repeated(spin, status, hint):
     assert f"{len(store.requests)} dropped" in done.stderr and done.stderr.count(hint) == 1
 
 
+def test_a_login_page_is_no_delivery(spin):
+    with Store(usual=(200, {"Content-Type": "text/html"}, b"<h1>Sign in</h1>")) as store:
+        assert "a web page" in record("--push", store.url, *FAST, spin, 0.3, status=1).stderr
+
+
 def partial(rejected, message):
     inner = bytes([8, rejected, 18, len(message)]) + message
     return 200, {}, bytes([10, len(inner)]) + inner

@@ -22,7 +22,8 @@ def check(output, functions, **others):
     found, warnings = calls("--slowest", 100000)
     assert list(found) == functions and set(printed) == set(functions)
     for name, function in found.items():
-        expected = {"returned": len(printed[name]), "tail_call": 0, "no_return": 0, "lost": 0}
+        expected = {"returned": len(printed[name]), "tail_call": 0, "no_return": 0, "lost": 0,
+                    "running": 0}
         assert function["outcomes"] == {**expected, **others.get(name, {})}, name
         spans = [
             (call["start_ns"], call["start_ns"] + call["duration_ns"])

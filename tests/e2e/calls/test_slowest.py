@@ -124,7 +124,8 @@ def test_attaching_times_only_the_target_while_it_is_enabled(server):
             recorder.stop()
         target.ask()
     handle = calls()[0]["handle"]
-    assert handle["outcomes"] == {"returned": 20, "tail_call": 0, "no_return": 0, "lost": 0}
+    assert handle["outcomes"] == {"returned": 20, "tail_call": 0, "no_return": 0, "lost": 0,
+                                  "running": 0}
     assert {call["pid"] for call in handle["slowest"]} == {target.pid}
 
 
@@ -141,7 +142,7 @@ def test_lost_records_give_no_wrong_time(server):
             recorder.stop()
     found, warnings = calls()
     assert "lost-records" in warnings and 0 < found["handle"]["count"] < 210
-    assert found["handle"]["outcomes"]["no_return"] <= 1
+    assert found["handle"]["outcomes"]["running"] <= 1
 
 
 def test_without_wall_or_stacks(server):

@@ -77,7 +77,7 @@ func consume(_ context.Context, profiles pprofile.Profiles) error {
 func main() {
 	factory := otlpreceiver.NewFactory().(xreceiver.Factory)
 	config := factory.CreateDefaultConfig().(*otlpreceiver.Config)
-	config.HTTP.GetOrInsertDefault().ServerConfig.NetAddr.Endpoint = os.Args[1]
+	config.Protocols.HTTP.GetOrInsertDefault().ServerConfig.NetAddr.Endpoint = os.Args[1]
 	next, err := xconsumer.NewProfiles(consume)
 	if err != nil {
 		log.Fatal(err)

@@ -72,6 +72,13 @@ def declarations():
         yield f"size {name}: {re.search(r'sizeof=([0-9]+)', members)[1]}"
 
 
+def test_stored_labels_keep_their_meaning():
+    found = rows("-i", ROOT / "tests/fixtures/format-2/labelled.data", *FLAT, "-n", "-s",
+                 "title,label:env")
+    assert [(row["title"], row["label:env"], row["sample"]) for row in found] == [
+        ("shop: worker process", "test", 29)]
+
+
 def test_the_abi_is_the_listed_one():
     found = sorted(declarations())
     Path("abi.txt").write_text("\n".join(found) + "\n")

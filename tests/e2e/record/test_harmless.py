@@ -95,7 +95,7 @@ def test_a_return_probe_warns_of_exceptions(program):
     Path("throws.cpp").write_text("int main(int count, char **) { if (count > 1) throw 1; }")
     run(need("g++"), "-o", "throws", "throws.cpp")
     for path, warns in (("./throws", True), (program("spin.c"), False)):
-        messages = tacho("stat", "-j", "-e", f"uretprobe:{path}:main", "true").stderr
+        messages = tacho("stat", "-e", f"uretprobe:{path}:main", "true").stderr
         assert ("exception" in messages) == warns
 
 

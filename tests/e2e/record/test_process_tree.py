@@ -13,6 +13,7 @@ import pytest
 from harness import TACHO, need_root, refusal, tacho
 from record_tools import Recorder, Talker, read_some, running, samples, wait_until
 
+JSON = ("-j", "--log-fd", "2", "-e", "faults:u")
 FAULTS = 200  # in each call of work() in family.c
 EVERY_FAULT = ("-e", "faults:u", "-c", 1)
 NOBODY = 65534
@@ -41,7 +42,7 @@ def stat_output(text):
 
 
 def stat(*args, **options):
-    return stat_output(tacho("stat", "-j", "-e", "faults:u", *args, **options).stderr)
+    return stat_output(tacho("stat", *JSON, *args, **options).stderr)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_children_born_while_attaching_are_recorded_once(family):
 
 def test_stat_counts_a_tree(family):
     with running(family, "prefork") as server:
-        flags = ("-j", "-e", "faults:u", "--tree", "-p", server.pid)
+        flags = (*JSON, "--tree", "-p", server.pid)
         with Recorder(*flags, command="stat") as counter:
             end_input(server)
             assert 3 * FAULTS <= float(stat_output(counter.finish())[0]) < 4 * FAULTS
@@ -92,7 +93,7 @@ def test_stat_counts_a_tree(family):
 
 def test_stat_counts_children_born_while_attaching_once(family):
     with running(family, "breed") as parent:
-        flags = ("-j", "-e", "faults:u", "--tree", "-p", parent.pid)
+        flags = (*JSON, "--tree", "-p", parent.pid)
         with Recorder(*flags, command="stat") as counter:
             end_input(parent)
             children = int(read_some(parent.stdout.fileno()))
@@ -103,7 +104,7 @@ def test_stat_counts_children_born_while_attaching_once(family):
 
 
 def test_tacho_is_no_part_of_its_parents_tree():
-    with Talker("sh", "-c", f'"{TACHO}" stat -j -e faults:u -p $$ true; exit') as shell:
+    with Talker("sh", "-c", f'"{TACHO}" stat {" ".join(JSON)} -p $$ true; exit') as shell:
         assert not stat_output(shell.finish())[1]
 
 

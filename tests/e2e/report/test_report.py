@@ -313,7 +313,6 @@ def test_colour(stacks):
         ("--json --csv", "choose one"),
         ("--comms nobody", "no sample passes"),
         ("--wall off", "record with --wall"),
-        ("--tasks", "tacho script"),
         ("perf.data", "-i FILE"),
     ],
 )

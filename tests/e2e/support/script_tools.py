@@ -33,11 +33,15 @@ def record(path, *args, tracefs=False):
     raise AssertionError("every recording has a thread with an unprintable name")
 
 
+# perf 6.1's header lists whatever BPF programs the machine has, even with --no-bpf-event.
+BPF_OF_OTHERS = re.compile(r"^# (btf info of id|bpf_prog_info|\tsub_prog) .*\n", re.MULTILINE)
+
+
 def both(*args, **options):
     """What tacho and perf print, which must be something."""
     ours, theirs = tacho(*args, **options).stdout, perf(*args, **options).stdout
     assert theirs.strip(), f"perf {args} printed nothing"
-    return ours, theirs
+    return ours, BPF_OF_OTHERS.sub("", theirs)
 
 
 def assert_same_lines(ours, theirs):
