@@ -33,6 +33,10 @@ struct tacho_error *cli_set_frame_pattern(void *member, const char *value)
 			TACHO_ERR_INVALID,
 			"write perf's --hide-unresolved or --ignore-vmlinux in full, or begin the expression with [-]",
 			"'%s' looks like an option, and not like a regular expression", value);
+	if (*(const char **)member)
+		return tacho_error_new(TACHO_ERR_INVALID,
+				       "give one expression, such as 'first|second'",
+				       "it is given twice");
 	*(const char **)member = value;
 	return NULL;
 }

@@ -19,10 +19,11 @@ TACHO_MUST_CHECK struct tacho_error *cli_set_frame_pattern(void *member, const c
 #define CLI_FOCUS_OPTIONS(at)                                                                      \
 	{ 0,                                                                                       \
 	  "focus",                                                                                 \
-	  CLI_STRING,                                                                              \
+	  CLI_CALL,                                                                                \
 	  CLI_IN_STACK_FILTER(at, focus),                                                          \
 	  "REGEX",                                                                                 \
-	  .help = "only stacks with a frame whose function, source file or image matches" },       \
+	  .help = "only stacks with a frame whose function, source file or image matches",         \
+	  .call = cli_set_frame_pattern },                                                         \
 	{                                                                                          \
 		0, "ignore", CLI_CALL, CLI_IN_STACK_FILTER(at, ignore), "REGEX",                   \
 			.help = "leave out the stacks that have a frame that matches",             \

@@ -5,6 +5,7 @@
 #include "terminal.h"
 #include "units.h"
 
+#define WIDE_MARGIN 0.25
 #define MOST_FUNCTIONS 10
 #define AMOUNT_WIDTH 11
 #define CHANGE_WIDTH 20
@@ -103,6 +104,14 @@ static const struct cli_change *first_real(const struct cli_changes *changes)
 	return NULL;
 }
 
+static bool is_too_noisy(const struct cli_changes *changes)
+{
+	tacho_vec_each(total, &changes->totals)
+		if (total->gated && total->change.margin > WIDE_MARGIN * total->change.before)
+			return true;
+	return false;
+}
+
 void run_compare_text(const struct cli_changes *changes, const struct tacho_profile_event *event,
 		      int fd, struct tacho_text *out)
 {
@@ -110,9 +119,10 @@ void run_compare_text(const struct cli_changes *changes, const struct tacho_prof
 	const bool colour = cli_has_colour(fd);
 
 	tacho_text_printf(out, "\n%s%s%s, in %u runs of each\n", colour ? "\033[1m" : "",
-			  real			 ? "The change is real"
-			  : changes->parts.count ? "The totals are within noise"
-						 : "No change beyond noise",
+			  real			  ? "The change is real"
+			  : changes->parts.count  ? "The totals are within noise"
+			  : is_too_noisy(changes) ? "Too noisy to tell"
+						  : "No change beyond noise",
 			  colour ? "\033[m" : "", changes->runs);
 	for (int side = 0; side < 2; side++) {
 		tacho_text_add(out, side ? "  new: " : "  old: ");

@@ -66,4 +66,9 @@ static inline bool tacho_ends_with(const char *string, const char *suffix)
 	return length >= tail && memcmp(string + length - tail, suffix, tail) == 0;
 }
 
+static inline uint64_t tacho_common_divisor(uint64_t a, uint64_t b)
+{
+	return b ? tacho_common_divisor(b, a % b) : a;
+}
+
 #endif

@@ -98,11 +98,6 @@ static struct tacho_error *add_events(const struct tacho_profile *profile,
 					 "no event has samples in both profiles");
 }
 
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-	return b ? common_divisor(b, a % b) : a;
-}
-
 /* Clocks give every sample the same period, so weights are stored as multiples of this. */
 static uint64_t weight_unit(const struct tacho_stack_table *stack_table,
 			    const struct tacho_track *track)
@@ -111,7 +106,7 @@ static uint64_t weight_unit(const struct tacho_stack_table *stack_table,
 
 	tacho_track_each(sample, stack_table, track)
 		if (sample->period != unit && unit != 1)
-			unit = common_divisor(sample->period, unit);
+			unit = tacho_common_divisor(sample->period, unit);
 	return TACHO_MAX(unit, 1);
 }
 
@@ -386,19 +381,24 @@ static struct tacho_error *write_page(const struct tacho_profile *profile,
 						       .from_zero = !difference,
 						       .most_steps = TACHO_PAGE_STEPS,
 						       .by_side = difference != NULL,
-						       .with_owners = true };
+						       .with_owners = profile->opts.needs &
+								      TACHO_NEED_INLINE };
 	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
 	TACHO_LOCAL(tacho_excerpts) excerpts = { 0 };
+	TACHO_LOCAL(tacho_text) title = { 0 };
 	struct tacho_text *out = &sink->text;
 	struct tacho_json json = { .text = out };
 
+	tacho_text_add(&title, opts->title);
+	tacho_stack_filter_describe(&profile->opts.stack_filter, &title);
+	TACHO_TRY(tacho_text_check(&title));
 	TACHO_TRY(tacho_stack_table_init(&stack_table, profile, &wanted));
 	TACHO_TRY(tacho_excerpts_init(&excerpts, &stack_table, wanted.by_side));
 	tacho_text_add(out, tacho_web_page_head);
-	tacho_text_xml(out, opts->title);
+	tacho_text_xml(out, tacho_text_string(&title));
 	tacho_text_add(out, tacho_web_page_body);
 	tacho_json_open(&json, NULL, '{');
-	tacho_json_string(&json, "title", opts->title);
+	tacho_json_string(&json, "title", tacho_text_string(&title));
 	tacho_json_unsigned(&json, "stepNs", stack_table.quantum_ns);
 	tacho_json_bool(&json, "compares", wanted.by_side);
 	tacho_json_bool(&json, "ownOnly", profile->opts.stack_filter.own_code);

@@ -313,8 +313,11 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 		    .stack_table = &stack_table,
 		    .differential = wanted->by_side };
 	const struct tacho_diagnostics *diagnostics = &profile->diagnostics;
+	TACHO_LOCAL(tacho_text) filters = { 0 };
 	struct tacho_span wall;
 
+	tacho_stack_filter_describe(&profile->opts.stack_filter, &filters);
+	TACHO_TRY(tacho_text_check(&filters));
 	TACHO_TRY(tacho_profile_wall_span(profile, &wall));
 
 	const size_t notes = HEADER + (wall.start_ns ? ROW : 0);
@@ -344,6 +347,7 @@ static struct tacho_error *write_drawing(const struct tacho_profile *profile,
 			  "<text class=\"title\" x=\"%d\" y=\"28\">",
 			  WIDTH, height, WIDTH, height, tacho_web_svg_style, MARGIN);
 	tacho_text_xml(out, title);
+	tacho_text_xml(out, tacho_text_string(&filters));
 	tacho_text_add(out, "</text>\n");
 	if (wall.start_ns) {
 		tacho_text_printf(out, "<text class=\"subtitle\" x=\"%d\" y=\"%d\">Recorded from ",

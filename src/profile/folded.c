@@ -8,11 +8,19 @@
 #define READ_BYTES (256 << 10)
 /* Decimals are kept while an event's total stays below this, which a double holds exactly. */
 #define MAX_SCALED_TOTAL UINT64_C(1000000000000000)
+/* Hardly a line is a count of so many samples, and hardly a period is shorter. */
+#define LEAST_PERIOD 10000
 
 /* The lines of one stack that have fractions. They wait until all are known, to choose a scale. */
 struct fractional_entry {
 	struct tacho_entry_key key;
 	uint64_t weight, fraction;
+};
+
+/* The weights of one event's lines, from which to tell what a sample weighs. */
+struct line_weights {
+	uint64_t divisor;
+	size_t count, by_bits[64];
 };
 
 struct folded_reader {
@@ -25,6 +33,7 @@ struct folded_reader {
 	struct tacho_strings names;
 	TACHO_VEC(uint32_t) frame_of_name, stack;
 	struct tacho_table fractional;
+	TACHO_VEC(struct line_weights) weights; /* by event */
 	struct tacho_text text;
 };
 
@@ -35,6 +44,7 @@ static void folded_reader_fini(struct folded_reader *reader)
 	tacho_vec_fini(&reader->frame_of_name);
 	tacho_vec_fini(&reader->stack);
 	tacho_table_fini(&reader->fractional);
+	tacho_vec_fini(&reader->weights);
 	tacho_text_fini(&reader->text);
 }
 
@@ -201,6 +211,31 @@ static struct tacho_error *add_fractional(struct folded_reader *reader)
 	return NULL;
 }
 
+static bool note_weight(struct folded_reader *reader, uint16_t event, uint64_t weight)
+{
+	while (reader->weights.count <= event)
+		if (!tacho_vec_push(&reader->weights, (struct line_weights){ 0 }))
+			return false;
+
+	struct line_weights *weights = &reader->weights.items[event];
+	weights->divisor = tacho_common_divisor(weight, weights->divisor);
+	weights->by_bits[63 - __builtin_clzll(weight | 1)]++;
+	weights->count++;
+	return true;
+}
+
+/* A fixed period divides every weight. One that varies is about that of the rarer stacks. */
+static uint64_t guess_period(const struct line_weights *weights)
+{
+	unsigned bits = 0;
+
+	if (weights->divisor >= LEAST_PERIOD || !weights->count)
+		return weights->divisor;
+	for (size_t lighter = 0; (lighter += weights->by_bits[bits]) <= weights->count / 4;)
+		bits++;
+	return UINT64_C(1) << bits >= LEAST_PERIOD ? UINT64_C(1) << bits : 0;
+}
+
 static struct tacho_error *add_line(struct folded_reader *reader, char *text)
 {
 	struct tacho_profile *profile = reader->profile;
@@ -219,6 +254,8 @@ static struct tacho_error *add_line(struct folded_reader *reader, char *text)
 			   "%s has lines such as '#a;b 1', which are read as stacks", reader->name);
 	if (!line->weight && !line->fraction)
 		return NULL;
+	if (!note_weight(reader, key.event, line->weight))
+		return tacho_error_no_memory();
 
 	const size_t max_depth = profile->opts.max_stack ? profile->opts.max_stack : SIZE_MAX;
 	reader->stack.count = 0;
@@ -329,6 +366,11 @@ struct tacho_error *tacho_profile_read_folded(struct tacho_profile *profile,
 	TACHO_TRY(add_input(&reader));
 	TACHO_TRY(tacho_input_outcome(input, add_text(&reader, input)));
 	TACHO_TRY(add_fractional(&reader));
+	for (size_t id = 0; id < reader.weights.count; id++) {
+		uint64_t *period = &profile->events.items[id].folded_period;
+
+		*period = TACHO_MAX(*period, guess_period(&reader.weights.items[id]));
+	}
 	tacho_input_warn_truncated(input, &profile->diagnostics);
 	if (reader.stacks > 1 && reader.stacks_with_two_weights == reader.stacks)
 		tacho_warn(&profile->diagnostics, TACHO_WARN_AMBIGUOUS_INPUT, name,

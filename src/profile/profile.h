@@ -105,6 +105,10 @@ static inline bool tacho_stack_filter_is_on(const struct tacho_stack_filter_spec
 	return spec->focus || spec->ignore || spec->hide || spec->own_code;
 }
 
+/** Append a phrase for a title, such as ", with --focus parse", unescaped; or nothing. */
+void tacho_stack_filter_describe(const struct tacho_stack_filter_spec *spec,
+				 struct tacho_text *out);
+
 /** Refuse a pattern that is invalid, before any input is read. */
 TACHO_MUST_CHECK struct tacho_error *tacho_stack_filter_check(
 	const struct tacho_stack_filter_spec *spec);
@@ -215,6 +219,8 @@ struct tacho_profile_event {
 	 */
 	uint8_t decimals;
 	const char *unscaled_name;
+	uint64_t folded_period; /* what a sample seems to weigh in such text; 0 if it counts samples
+				 */
 };
 
 struct tacho_profile_input {

@@ -38,6 +38,21 @@ static void stack_rewriter_fini(struct stack_rewriter *rewriter)
 	tacho_vec_fini(&rewriter->stack);
 }
 
+void tacho_stack_filter_describe(const struct tacho_stack_filter_spec *spec, struct tacho_text *out)
+{
+	const char *const options[][2] = { { "focus", spec->focus },
+					   { "ignore", spec->ignore },
+					   { "hide", spec->hide } };
+	const char *start = ", with";
+
+	for (size_t i = 0; i < TACHO_COUNT(options); i++) {
+		if (!options[i][1])
+			continue;
+		tacho_text_printf(out, "%s --%s %s", start, options[i][0], options[i][1]);
+		start = "";
+	}
+}
+
 /* Setting the entries aside, and bringing them back. */
 
 static void tacho_unfiltered_free(struct tacho_unfiltered *old)

@@ -35,6 +35,7 @@ struct tacho_member {
 struct tacho_report_table {
 	TACHO_VEC(struct tacho_member) members;
 	TACHO_VEC(struct tacho_row) rows; /* in the order of display */
+	size_t all_rows;		  /* with those that the options for display leave out */
 	TACHO_VEC(uint64_t) figures;
 	unsigned figure_words;
 	struct tacho_part *parts;

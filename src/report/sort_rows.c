@@ -211,6 +211,7 @@ struct tacho_error *tacho_table_arrange(const struct tacho_report *report,
 	const struct tacho_layout_opts *opts = &report->layout->opts;
 	size_t count = 0;
 
+	table->all_rows = table->rows.count;
 	tacho_vec_each(row, &table->rows)
 		if ((!opts->symbol_part || has_symbol_part(report, row)) &&
 		    (opts->hierarchy || is_shown(report, table, row)))

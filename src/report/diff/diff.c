@@ -520,7 +520,7 @@ static struct tacho_error *measure_noise(struct tacho_difference *difference)
 
 		for (unsigned input = 1; input < inputs; input++)
 			difference->row_noise[event][input] =
-				tacho_noise_of_parts(profile, event, input, table->rows.count);
+				tacho_noise_of_parts(profile, event, input, table->all_rows);
 	}
 	return NULL;
 }

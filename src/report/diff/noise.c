@@ -56,7 +56,10 @@ double tacho_sample_period(const struct tacho_profile *profile, uint32_t event, 
 		return wall_period(profile, event, input);
 	if (!whole.count || is_counted(&profile->events.items[event], whole))
 		return 0;
-	return (double)whole.period / (double)whole.count;
+	return (double)whole.period / (double)whole.count *
+	       (double)(profile->inputs.items[input].stream
+				? 1
+				: TACHO_MAX(profile->events.items[event].folded_period, 1));
 }
 
 static struct tacho_noise_side side_of(const struct tacho_profile *profile, uint32_t event,

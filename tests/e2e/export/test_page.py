@@ -237,6 +237,7 @@ def test_the_own_code_switch_agrees_with_report(browser, containers):
     show(browser, "-i", path, "--own-code")
     assert own_costs() == pytest.approx(expected, abs=0.11)
     assert page.each("#own-code", "[e.ariaPressed, e.disabled]") == [["true", True]]
+    assert show(browser, "-i", path, "--no-inline").each("#own-code", "e.hidden") == [True]
 
 
 def test_stacks_without_own_code_stay_in_the_total(browser):

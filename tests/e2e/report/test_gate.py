@@ -39,6 +39,33 @@ def test_diff_needs_enough_samples_to_fail():
     assert "inconclusive" in tacho("diff", *GATE, folded("a", f=20), folded("b", f=23)).stderr
 
 
+@pytest.mark.parametrize("period, jitter", [(250_000, 0), (700_000, 1)])
+def test_folded_periods_are_not_taken_for_samples(period, jitter):
+    for name, hot in ("a", 20), ("b", 24), ("c", 2000):
+        lines = [f"rare{i} {period + i * jitter}\n" for i in range(8)]
+        Path(name).write_text("".join(lines) + f"hot {hot * period}\n")
+    tacho("diff", "--fail-above", "5%", "--focus", "hot", "a", "b")
+    tacho("diff", "--fail-above", "5%", "--focus", "hot", "a", "c", status=3)
+
+
+def test_a_limit_on_rows_does_not_change_what_is_noise():
+    rare = "".join(f"rare{i} 1\n" for i in range(1000))
+    Path("a").write_text(rare + "hot 100\n")
+    Path("b").write_text(rare + "hot 150\n")
+    for flags in (), ("--percent-limit", 3):
+        found = json_lines(tacho("diff", "--json", *flags, "a", "b").stdout)
+        assert [row["noise"] for row in found if row.get("symbol") == "hot"] == [True]
+
+
+def test_filters_are_in_titles_and_given_once():
+    Path("a").write_text("main;hot 5\n")
+    for name in "a.svg", "a.html":
+        tacho("export", "-i", "a", "--focus", "h<?ot", "--hide", "main", "-o", name)
+        assert "a, with --focus h&lt;?ot --hide main" in Path(name).read_text()
+    for flag in "--focus", "--ignore", "--hide":
+        assert "twice" in refusal("report", "-i", "a", flag, "x", flag, "y")
+
+
 def test_diff_gates_what_the_filters_keep():
     files = folded("a", parse=90000, solve=1000), folded("b", parse=90000, solve=1500)
     tacho("diff", *GATE, *files)
