@@ -253,6 +253,7 @@ static struct tacho_error *browse(struct report_settings *settings, struct tacho
 
 static struct tacho_error *report(struct report_settings *settings, struct tacho_text *out)
 {
+	const struct tacho_filter_spec *filter = &settings->layout.profile.filter;
 	TACHO_SCOPED(tacho_layout) layout = NULL;
 	TACHO_SCOPED(tacho_profile) profile = NULL;
 	TACHO_SCOPED(tacho_report) rows = NULL;
@@ -278,6 +279,10 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 		return tacho_error_new(
 			TACHO_ERR_INVALID, "run report once for each",
 			"--calls cannot be combined with --header, --stats, --tasks, --mmaps or -D");
+	if ((settings->inspection.tasks || settings->inspection.mmaps) &&
+	    (tacho_filter_has_lists(filter) || filter->time || filter->cpus))
+		return tacho_error_new(TACHO_ERR_INVALID, "leave out the filters",
+				       "--tasks and --mmaps list every thread");
 	if (cli_inspection_is_all(&settings->inspection))
 		return inspect(settings);
 	if (settings->calls)

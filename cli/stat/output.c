@@ -101,8 +101,7 @@ static struct tacho_json json_writer(struct stat_output *output)
 	return (struct tacho_json){ &output->text, output->within_line, .spaced = true };
 }
 
-/* Programs that parse -x and -j take every line for a count. */
-static bool may_warn(const struct stat_output *output)
+bool stat_output_takes_messages(const struct stat_output *output)
 {
 	return output->fd != STDERR_FILENO || stat_output_is_table(output) || output->verbosity ||
 	       isatty(STDERR_FILENO);
@@ -117,7 +116,8 @@ struct tacho_error *stat_output_flush(struct stat_output *output)
 		return NULL;
 	}
 	TACHO_TRY(tacho_text_flush(&output->text, (int)output->fd, name));
-	while (may_warn(output) && output->diagnostics_shown < output->diagnostics.list.count)
+	while (stat_output_takes_messages(output) &&
+	       output->diagnostics_shown < output->diagnostics.list.count)
 		cli_warn_as(output->diagnostics.list.items[output->diagnostics_shown++],
 			    output->json);
 	return NULL;

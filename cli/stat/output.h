@@ -45,6 +45,9 @@ static inline bool stat_output_is_table(const struct stat_output *output)
 /** Write the text, and then the diagnostics that are new, unless a parser would meet them. */
 TACHO_MUST_CHECK struct tacho_error *stat_output_flush(struct stat_output *output);
 
+/** Whether standard error does: programs that parse -x and -j take every line for a count. */
+bool stat_output_takes_messages(const struct stat_output *output);
+
 /** Append a name, so that it stays one field in this form. In JSON it gets its quotes. */
 void stat_output_name(struct stat_output *output, const char *name);
 

@@ -108,7 +108,8 @@ static struct tacho_error *on_phase(void *context, enum tacho_run_phase phase)
 		TACHO_TRY(tacho_count_store_round(&session->store, &session->counts, false));
 	if (phase == TACHO_RUN_INTERVAL)
 		TACHO_TRY(print_interval(session));
-	if ((phase == TACHO_RUN_ENABLED || phase == TACHO_RUN_DISABLED) && !output->quiet)
+	if ((phase == TACHO_RUN_ENABLED || phase == TACHO_RUN_DISABLED) && !output->quiet &&
+	    stat_output_takes_messages(output))
 		fprintf(stderr, "Events %s\n", phase == TACHO_RUN_ENABLED ? "enabled" : "disabled");
 	return stat_output_flush(output);
 }

@@ -56,6 +56,9 @@ static struct tacho_error *check_sampling(const struct tacho_plan_opts *opts)
 			  (sampling->no_inherit || opts->target == TACHO_TARGET_THREADS),
 		  "-s counts the threads that the target starts, and those are not followed",
 		  "give a command or -p, without --no-inherit; or use 'tacho stat --per-thread'" },
+		{ sampling->thread_counts &&
+			  tacho_event_list_at(opts->events, 0)->flags & TACHO_EVENT_SAMPLE_READ,
+		  "-s and :S exclude each other", "leave out -s: the samples have the counts" },
 		{ sampling->all_wakers && !sampling->wall, "--all-wakers needs --wall",
 		  "add --wall" },
 	};

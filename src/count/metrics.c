@@ -345,8 +345,14 @@ static struct tacho_error *show_named(struct tacho_metrics *metrics, const char 
 		struct tacho_error *err = has_cores ? show(metrics, entry, first_shown) : NULL;
 		/* As in a virtual machine, whose CPU has a table but not all of its counters. */
 		if (err && tacho_topdown_level(name) &&
-		    tacho_error_code(err) == TACHO_ERR_NOT_FOUND)
-			return tacho_error_within(err, "this machine lacks some top-down counters");
+		    tacho_error_code(err) == TACHO_ERR_NOT_FOUND) {
+			tacho_error_free(err);
+			return tacho_error_new(
+				TACHO_ERR_UNSUPPORTED,
+				"a virtual machine may hide them; 'tacho doctor' says what can be measured",
+				"this machine lacks the counters for the top-down metric %s",
+				entry->metric.name);
+		}
 		TACHO_TRY(err);
 	}
 	return found ? NULL : explain_unknown(metrics, name);

@@ -134,6 +134,7 @@ struct tacho_error *tacho_caches_add_file(const char *path, bool replaces,
 	const struct tacho_perf_cache_file file = { out, canonical ? canonical : path,
 						    .bytes = { mapped.bytes, mapped.size },
 						    .replaces = replaces };
+	TACHO_TRY(replaces ? tacho_caches_remove(out) : NULL);
 	TACHO_TRY(tacho_perf_cache_add(&file));
 	return add_installed_debug_file(file);
 }

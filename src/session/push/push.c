@@ -15,8 +15,8 @@ struct push_run {
 	uint64_t since_ns; /* by the wall clock */
 	struct tacho_strings told;
 	struct tacho_images *images;
-	TACHO_VEC(uint64_t)
-		needed_ns; /* when each image last was, by its id; 0: it is not loaded */
+	/* When each image last was, by its id; 0: it is not loaded. */
+	TACHO_VEC(uint64_t) needed_ns;
 };
 
 static void push_run_fini(struct push_run *run)

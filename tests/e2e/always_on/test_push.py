@@ -145,7 +145,7 @@ def test_a_server_that_hangs_holds_up_no_recording(program):
 def test_the_queue_for_an_absent_server_is_bounded(program):
     with closed_port() as holder, Service(
         "--push", f"http://127.0.0.1:{holder.getsockname()[1]}", "--push-interval", "100ms",
-        "--wall", program("service.c"),
+        "-F", 4000, program("service.c"),
     ) as recorder:
         messages = b""
         while b"queue" not in messages:

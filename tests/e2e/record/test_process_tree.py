@@ -13,7 +13,7 @@ import pytest
 from harness import TACHO, need_root, refusal, tacho
 from record_tools import Recorder, Talker, read_some, running, samples, wait_until
 
-JSON = ("-j", "--log-fd", "2", "-e", "faults:u")
+JSON = ("-j", "-v", "-e", "faults:u")
 FAULTS = 200  # in each call of work() in family.c
 EVERY_FAULT = ("-e", "faults:u", "-c", 1)
 NOBODY = 65534
@@ -38,7 +38,7 @@ def stat_output(text):
     """The first count, and the warnings by kind."""
     lines = [json.loads(line) for line in text.splitlines() if line.startswith("{")]
     counts = [line["counter-value"] for line in lines if "counter-value" in line]
-    return counts[0], {line["kind"]: line["warning"] for line in lines if "warning" in line}
+    return counts[0], {line["kind"]: line["message"] for line in lines if "kind" in line}
 
 
 def stat(*args, **options):

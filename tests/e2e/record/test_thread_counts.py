@@ -27,3 +27,4 @@ def test_mistakes():
     assert "record with -s" in refusal("report", "-T")
     assert "-T adds only" in refusal("report", "-T", "--json")
     assert "are not followed" in refusal("record", "-s", "--per-thread", "true")
+    assert "exclude each other" in refusal("record", "-s", "-e", "{cpu-clock,faults}:S", "true")

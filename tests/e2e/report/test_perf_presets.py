@@ -51,6 +51,7 @@ def test_a_reused_id_and_a_loop_of_parents():
         ["1", "|", "a\\x1bb"],
     ]
     assert "cannot be combined" in refusal("report", "--tasks", "--stats")
+    assert "every thread" in refusal("report", "--tasks", "--pid", 1)
 
 
 @pytest.fixture(scope="module")

@@ -155,13 +155,14 @@ def test_limits_end_the_command():
 
 
 def test_a_delay_leaves_out_the_start(counted):
-    with Talker(TACHO, "stat", "-j", "-D", 1000, "-e", "faults:u", counted, "serve", 100) as stat:
+    with Talker(TACHO, "stat", "-jv", "-D", 1000, "-e", "faults:u", counted, "serve", 100) as stat:
         stat.hear()
         said = b""
         while b"Events enabled" not in said:
             said += read_some(stat.stderr.fileno())
         stat.ask()
-        assert 300 <= by_event(json_lines(stat.finish()))["faults:u"] < 300 + 2 * START_NOISE
+        last = stat.finish().splitlines()[-1]
+        assert 300 <= by_event(json_lines(last))["faults:u"] < 300 + 2 * START_NOISE
 
 
 def test_repeats_with_hooks_that_are_not_counted(counted):

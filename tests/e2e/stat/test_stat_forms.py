@@ -220,6 +220,7 @@ def test_no_warning_comes_among_the_fields(form):
     args = ("stat", form, "-e", "faults:u", "sh", "-c", "kill $$")
     (line,) = tacho(*args, status=143).stderr.splitlines()
     assert "faults:u" in line
+    assert len(tacho("stat", "-D", 1, *args[1:4], "sleep", 0.05).stderr.splitlines()) == 1
     apart = tacho("stat", "--log-fd", 1, *args[1:], status=143)
     assert len(apart.stdout.splitlines()) == 1 and "ended by a signal" in apart.stderr
     assert "ended by a signal" in tacho("stat", "-v", *args[1:], status=143).stderr

@@ -70,6 +70,7 @@ def test_update_replaces_a_stripped_copy(app):
     assert Names().leaves != ["main"]
     cache("-u", "full")
     assert Names().leaves == ["main"]
+    assert [line.split()[1] for line in cache("-l")] == [os.path.realpath("full")]
 
 
 def test_the_recorders_copies_are_listed_and_purged(app):
