@@ -189,7 +189,10 @@ static bool add_level(struct tacho_plan *plan, size_t original, size_t level)
 	*copy = *event;
 	copy->level = level;
 	copy->cpus = (tacho_ids){ 0 };
-	return tacho_vec_append(&copy->cpus, event->cpus.items, event->cpus.count);
+	tacho_vec_each(cpu, &event->cpus)
+		if (!tacho_vec_push(&copy->cpus, *cpu))
+			return false;
+	return true;
 }
 
 static struct tacho_error *add_levels(struct tacho_plan *plan, struct tacho_levels levels)

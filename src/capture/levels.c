@@ -20,16 +20,17 @@ static struct tacho_level level_for(const struct tacho_levels_opts *opts, uint32
 {
 	const uint64_t capacity = tacho_ring_capacity(opts->ring_size, stack_bytes);
 	const uint64_t safe = opts->flexible_rate ? capacity * 1000 / wait_ms : UINT32_MAX;
-	const uint32_t frequency = (uint32_t)TACHO_MIN(TACHO_MAX(safe, 1), opts->frequency);
+	const uint32_t frequency = (uint32_t)TACHO_MAX(TACHO_MIN(safe, opts->frequency), 1);
 
 	return (struct tacho_level){ frequency, stack_bytes,
 				     (uint32_t)TACHO_MIN(capacity * 1000 / frequency, UINT32_MAX) };
 }
 
-static bool is_as_good(struct tacho_level known, struct tacho_level new)
+static bool is_as_good(struct tacho_level known, struct tacho_level other)
 {
-	return known.stack_bytes >= new.stack_bytes &&known.frequency *MIN_STEP > new.frequency &&
-	       (uint64_t)known.lasts_ms *MIN_STEP > new.lasts_ms;
+	return known.stack_bytes >= other.stack_bytes &&
+	       known.frequency * MIN_STEP > other.frequency &&
+	       (uint64_t)known.lasts_ms * MIN_STEP > other.lasts_ms;
 }
 
 static void offer(struct tacho_levels *levels, struct tacho_level level)

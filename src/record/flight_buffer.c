@@ -73,7 +73,7 @@ bool tacho_flight_buffer_add(struct tacho_flight_buffer *window, const struct ta
 		return false;
 	while (window->oldest && opts->ns && window->oldest->added_ns + opts->ns < now_ns)
 		drop_oldest(window);
-	while (window->bytes > max_bytes && window->oldest != window->newest) {
+	while (window->bytes > max_bytes && window->oldest && window->oldest->next) {
 		drop_oldest(window);
 		window->full_ns = now_ns;
 	}

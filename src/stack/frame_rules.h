@@ -33,7 +33,8 @@ struct tacho_rules {
 	uint8_t source, arrival, stack_switch;
 	bool has_frame_record; /* the caller's frame pointer and the return address, side by side */
 	bool is_go;
-	bool interrupts; /* the caller made no call */
+	bool may_link_twice; /* a record without a return address may come before that one */
+	bool interrupts;     /* the caller made no call */
 	struct tacho_cfi_row row;
 };
 

@@ -55,6 +55,7 @@ bool tacho_go_rules(const struct tacho_rules_query *query, struct tacho_rules *o
 	out->is_go = true;
 	out->has_frame_record = frame.size && query->cpu->word == 8;
 	out->interrupts = is_among(frame.function, interrupters);
+	out->may_link_twice = strcmp(frame.function, "crosscall2") == 0; /* as in Go 1.26 */
 	if (is_among(frame.function, roots)) {
 		out->end = TACHO_STACK_WHOLE;
 		out->arrival = TACHO_ARRIVAL_CALL;

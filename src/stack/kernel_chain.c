@@ -45,6 +45,19 @@ static bool step_to_skipped_go_caller(struct tacho_walk *walk)
 	return true;
 }
 
+static bool find_caller(const struct tacho_walk *walk, bool interrupts, size_t skipped,
+			struct tacho_walk *out)
+{
+	*out = *walk;
+	if (walk->chain.left <= skipped ||
+	    !tacho_walk_set_pc(out, walk->chain.next[skipped], interrupts) ||
+	    tacho_walk_rules(out)->arrival == TACHO_ARRIVAL_NONE)
+		return false;
+	for (size_t i = 0; i <= skipped; i++)
+		tacho_kernel_chain_skip(&out->chain);
+	return true;
+}
+
 enum tacho_stack_end tacho_kernel_chain_step(struct tacho_walk *walk)
 {
 	const struct tacho_rules *rules = tacho_walk_rules(walk);
@@ -66,11 +79,12 @@ enum tacho_stack_end tacho_kernel_chain_step(struct tacho_walk *walk)
 			       ? TACHO_STACK_WHOLE
 			       : walk->chain.end;
 	}
-	caller = *walk;
-	if (!tacho_walk_set_pc(&caller, *walk->chain.next, rules->interrupts) ||
-	    tacho_walk_rules(&caller)->arrival == TACHO_ARRIVAL_NONE)
+
+	/* Looking up the caller's rules may put these out of the cache. */
+	const bool interrupts = rules->interrupts, may_link_twice = rules->may_link_twice;
+	if (!find_caller(walk, interrupts, 0, &caller) &&
+	    !(may_link_twice && find_caller(walk, interrupts, 1, &caller)))
 		return walk->chain.end;
-	tacho_kernel_chain_skip(&caller.chain);
 	caller.callee_pc = walk->frame.values[TACHO_CFI_PC];
 	*walk = caller;
 	return TACHO_STACK_GOES_ON;

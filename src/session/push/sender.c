@@ -59,8 +59,9 @@ static struct queued_request *take_oldest(struct tacho_sender *sender)
 
 static void trim(struct tacho_sender *sender)
 {
-	while (sender->count > TACHO_MAX_QUEUED_REQUESTS ||
-	       (sender->bytes > TACHO_MAX_QUEUED_BYTES && sender->count > 1)) {
+	while (sender->oldest && sender->oldest->next &&
+	       (sender->count > TACHO_MAX_QUEUED_REQUESTS ||
+		sender->bytes > TACHO_MAX_QUEUED_BYTES)) {
 		free(take_oldest(sender));
 		sender->totals.dropped++;
 		if (!sender->reported_full)

@@ -1,4 +1,4 @@
-"""The OpenTelemetry Collector's receiver takes what tacho sends. scripts/test-collector runs this."""
+"""--push, to the OpenTelemetry Collector's receiver. scripts/test-collector runs this."""
 
 import contextlib
 import json
