@@ -35,7 +35,7 @@ test_run_counts_instructions() {
 
 test_run_without_privilege() {
 	paranoid 2
-	as_user tacho run loop 20000000 2>screen
+	as_user tacho run loop 300000000 2>screen
 	has screen '#+ +run_instructions'
 	has screen 'hint: .*perf_event_paranoid'
 }
