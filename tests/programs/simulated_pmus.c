@@ -368,6 +368,21 @@ long syscall(long sysno, ...)
 	return open_event((void *)args[0], (int)args[1], (int)args[2], (int)args[3], args[4]);
 }
 
+/* tacho replaces a group this way when it attaches again. */
+int dup3(int fd, int fd2, int flags)
+{
+	const bool is_event = fd >= 0 && fd < fd_count && fd2 < fd_count && is_open(&events[fd]);
+	const int result = (int)real_syscall(SYS_dup3, (long[6]){ fd, fd2, flags });
+
+	if (result < 0 || !is_event)
+		return result;
+	events[fd2] = events[fd];
+	for (struct event *each = events; each < events + fd_count; each++)
+		each->leader = each->leader == &events[fd] ? &events[fd2] : each->leader;
+	events[fd].id = 0;
+	return result;
+}
+
 /* The share of its time for which an event has a counter. */
 static double turn_of(const struct event *event)
 {

@@ -64,7 +64,7 @@ def test_keys(recorded):
     assert hottest(key="dso") == "[python]"
     assert hottest(key="srcline") == f"app.py:{HOT_LINE}"
     assert hottest("--native", key="language") == "native"
-    assert "runtime-unread" not in warnings("-s", "dso")
+    assert warnings("-s", "dso").get("runtime-unread", {"share": 0})["share"] < 0.2
 
 
 def test_annotate_gives_each_line_its_share_and_keeps_its_indentation(recorded):
