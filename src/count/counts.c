@@ -248,6 +248,12 @@ struct tacho_reading tacho_counter_reading(const struct tacho_counts *counts,
 		const uint64_t resident_ns =
 			tacho_counter_resident_ns(counts, counter, instance, since_mark);
 
+		/* If only children ran, and never here, it lacks their time, but 0 is their count.
+		 */
+		if (!resident_ns && !reading.enabled_ns && !counter->unsupported)
+			reading.enabled_ns = tacho_residency_ns(
+				&counts->residency, NULL, counter->instances.items[instance].thread,
+				since_mark);
 		reading.running_ns = resident_ns ? times_ratio(reading.enabled_ns,
 							       reading.running_ns, resident_ns)
 						 : reading.enabled_ns;

@@ -93,7 +93,7 @@ uint64_t tacho_residency_ns(const struct tacho_residency *residency, const char 
 	uint64_t sum_ns = 0;
 
 	for (size_t i = 0; i < residency->per_thread; i++)
-		if (strcmp(timers[i].pmu, pmu) == 0)
+		if (!pmu || strcmp(timers[i].pmu, pmu) == 0)
 			sum_ns += timers[i].now_ns - (since_mark ? timers[i].mark_ns : 0);
 	return sum_ns;
 }

@@ -41,6 +41,7 @@ void tacho_residency_switch(const struct tacho_residency *residency, bool on);
 void tacho_residency_read(struct tacho_residency *residency);
 void tacho_residency_mark(struct tacho_residency *residency);
 
+/** A NULL PMU is every kind. */
 uint64_t tacho_residency_ns(const struct tacho_residency *residency, const char *pmu, size_t thread,
 			    bool since_mark);
 
