@@ -236,14 +236,18 @@ static KEEP void commit(void)
 {
 	static char block[1 << 20];
 	const long until_ns = waited_ns + SLOW_NS / 2;
+	long elapsed_ns = 0;
 
 	for (int i = 0; i < 200 && waited_ns < until_ns; i++) {
 		const int fd = open("journal", O_WRONLY | O_CREAT, 0600);
 
 		check(write(fd, block, sizeof(block)) > 0);
+		elapsed_ns -= read_clock(CLOCK_MONOTONIC);
 		TIMED(fdatasync(fd));
+		elapsed_ns += read_clock(CLOCK_MONOTONIC);
 		close(fd);
 	}
+	printf("elapsed_ns %ld\n", elapsed_ns);
 }
 
 static KEEP void nap(void)

@@ -125,10 +125,9 @@ def test_fdatasync(waits, on_disk):
     facts = play(waits, "sync")
     sleeps = [keys for keys, _ in rows("state,symbol,syscall,resource") if keys[0] == "sleeping"]
     assert ("sleeping", "fdatasync", "fdatasync", str(Path("journal").resolve())) in sleeps
-    # The thread's own clock may count the wait for an idle CPU as running.
-    runnable = dict(rows("state")).get(("runnable",), 0)
-    waited = time_under(";commit;fdatasync")
-    assert min(max(facts["waited_ns"].expected, waited - runnable), waited) == facts["waited_ns"]
+    # In a virtual machine, the thread's own clock counts the waking of an idle CPU as running.
+    least, most = 0.95 * facts["waited_ns"].expected, int(facts["elapsed_ns"])
+    assert least <= time_under(";commit;fdatasync") <= most
     assert "fdatasync;" not in "\n".join(stacks())
     assert any(stack.endswith("schedule") for stack in stacks("--kernel-waits"))
 
