@@ -35,6 +35,7 @@ static struct {
 static sem_t held, done;
 static int slow[2], quick[2], poller = -1;
 static _Atomic long waited_ns;
+static long syncing_ns;
 
 static long read_clock(clockid_t clock)
 {
@@ -236,18 +237,16 @@ static KEEP void commit(void)
 {
 	static char block[1 << 20];
 	const long until_ns = waited_ns + SLOW_NS / 2;
-	long elapsed_ns = 0;
 
 	for (int i = 0; i < 200 && waited_ns < until_ns; i++) {
 		const int fd = open("journal", O_WRONLY | O_CREAT, 0600);
 
 		check(write(fd, block, sizeof(block)) > 0);
-		elapsed_ns -= read_clock(CLOCK_MONOTONIC);
+		syncing_ns -= read_clock(CLOCK_MONOTONIC);
 		TIMED(fdatasync(fd));
-		elapsed_ns += read_clock(CLOCK_MONOTONIC);
+		syncing_ns += read_clock(CLOCK_MONOTONIC);
 		close(fd);
 	}
-	printf("elapsed_ns %ld\n", elapsed_ns);
 }
 
 static KEEP void nap(void)
@@ -400,6 +399,6 @@ int main(int argc, char **argv)
 		play(scenes[i].waiter);
 		pthread_join(helper, NULL);
 	}
-	printf("waited_ns %ld\n", waited_ns);
+	printf("waited_ns %ld\nsyncing_ns %ld\n", waited_ns, syncing_ns);
 	return 0;
 }

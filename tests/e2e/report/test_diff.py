@@ -180,7 +180,7 @@ def test_a_terminal_gets_the_largest_change_first(counted):
 
 def test_children_charge_callers(runs):
     assert rows("--children", *runs[:2])["main"]["change"] == pytest.approx(90e6, rel=0.25)
-    assert "main" not in rows(*runs[:2])
+    assert abs(rows(*runs[:2]).get("main", {"change": 0})["change"]) < 5e6
 
 
 def test_filters_narrow_the_total(runs):

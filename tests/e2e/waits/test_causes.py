@@ -126,7 +126,7 @@ def test_fdatasync(waits, on_disk):
     sleeps = [keys for keys, _ in rows("state,symbol,syscall,resource") if keys[0] == "sleeping"]
     assert ("sleeping", "fdatasync", "fdatasync", str(Path("journal").resolve())) in sleeps
     # In a virtual machine, the thread's own clock counts the waking of an idle CPU as running.
-    least, most = 0.95 * facts["waited_ns"].expected, int(facts["elapsed_ns"])
+    least, most = 0.95 * facts["waited_ns"].expected, int(facts["syncing_ns"])
     assert least <= time_under(";commit;fdatasync") <= most
     assert "fdatasync;" not in "\n".join(stacks())
     assert any(stack.endswith("schedule") for stack in stacks("--kernel-waits"))
