@@ -18,6 +18,15 @@ endfunction()
 tacho_programs(examples/*.c examples tacho_shared)
 tacho_programs(bench/*.c bench tacho_static)
 
+# The command and a replay of the recorder, with a pool that times its jobs.
+add_executable(bench_tacho bench/span/pool.c $<TARGET_OBJECTS:tacho>)
+add_executable(bench_replay bench/span/pool.c bench/span/replay.c)
+add_dependencies(bench_tacho tacho)
+foreach(name tacho replay)
+  target_link_libraries(bench_${name} PRIVATE tacho_static)
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY bench/span)
+endforeach()
+
 # What scripts/demo profiles: optimised and without frame pointers, but with all its functions.
 tacho_programs(examples/demo/words.c demo)
 target_compile_options(demo_words PRIVATE -g -O1 -fno-inline)

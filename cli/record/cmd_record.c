@@ -52,6 +52,8 @@ static const struct cli_option output_options[] = {
 	  .help = "keep only the newest N of those files" },
 	{ 0, "timestamp-filename", CLI_FLAG, AT(output.timestamped),
 	  .help = "add the date and time to the finished file's name" },
+	{ 0, "jobs", CLI_UNSIGNED, AT(jobs), "N",
+	  .help = "threads to unwind stacks on (default: one for every 8 CPUs)" },
 	{ 'q', "quiet", CLI_FLAG, OWN(quiet), .help = "print nothing but errors" },
 	{ 'v', "verbose", CLI_COUNTER, OWN(verbose),
 	  .help = "show the events and buffers as opened" },

@@ -3,8 +3,8 @@
 
 /* With more text than this kept, start again: memory stays flat however many addresses there are.
  */
-#define MAX_PIECE_BYTES ((size_t)64 << 20)
-#define FILLED_TOGETHER 64
+#define MAX_PIECE_BYTES ((size_t)16 << 20)
+#define RECENT_BITS 13
 
 struct location_text {
 	struct piece_key {
@@ -14,6 +14,15 @@ struct location_text {
 	const char *text;
 	uint32_t length;
 	bool ends_stack;
+};
+
+/* The stacks of one process repeat few addresses: this spares them the maps and the table. */
+struct script_recent_frame {
+	uint64_t address;
+	uint64_t context; /* the version of the maps, and the kind of frame; 0: empty */
+	const char *text;
+	uint32_t form;
+	uint32_t length : 31, ends_stack : 1;
 };
 
 void script_locations_init(struct script_locations *locations, const struct script *script)
@@ -29,6 +38,7 @@ void script_locations_fini(struct script_locations *locations)
 	tacho_symbolizer_fini(&locations->symbolizer);
 	tacho_table_fini(&locations->pieces);
 	tacho_arena_fini(&locations->piece_text);
+	free(locations->recent);
 	tacho_error_free(locations->failure);
 }
 
@@ -100,181 +110,155 @@ static bool format_location(struct script_locations *locations, const struct scr
 	return false;
 }
 
-struct location_request {
-	const struct script_plan *plan;
-	const struct tacho_location *location;
-	struct piece_key key;
-	uint32_t hash;
-	enum script_role role;
-};
-
-static TACHO_HOT_INLINE struct location_request request_of(const struct script_plan *plan,
-							   enum script_role role,
-							   const struct tacho_location *location)
+static void forget_pieces(struct script_locations *locations)
 {
-	const struct piece_key key = {
-		.offset = location->offset,
-		.image = location->image ? location->image->id : TACHO_NO_ID,
-		.form = (plan->fields & FIELDS_OF_LOCATION) | role << 1 | location->is_return,
-	};
-
-	/* As tacho_table_hash, for a size that is known. */
-	return (struct location_request){ plan, location, key,
-					  (uint32_t)tacho_hash_bytes(&key, sizeof(key)), role };
+	tacho_table_fini(&locations->pieces);
+	tacho_arena_fini(&locations->piece_text);
+	locations->piece_bytes = 0;
+	if (locations->recent)
+		memset(locations->recent, 0, sizeof(*locations->recent) << RECENT_BITS);
 }
 
-static __attribute__((noinline)) bool add_new_location(struct script_locations *locations,
-						       const struct location_request *request,
-						       struct tacho_text *out)
+/* Append a location. The result has no text unless that has been kept. */
+static struct location_text add_kept(struct script_locations *locations,
+				     const struct script_plan *plan, enum script_role role,
+				     const struct tacho_location *location, struct tacho_text *out)
 {
+	struct location_text made = {
+		.key = { .offset = location->offset,
+			 .image = location->image ? location->image->id : TACHO_NO_ID,
+			 .form = (plan->fields & FIELDS_OF_LOCATION) | role << 1 |
+				 location->is_return },
+	};
+	struct location_text *piece = tacho_table_find(&locations->pieces, &made.key);
 	const size_t start = out->length;
-	const bool ends_stack =
-		format_location(locations, request->plan, request->role, request->location, out);
-	const size_t length = out->length - start;
 
-	if (!request->location->image || request->role == ROLE_DATA || !length ||
-	    length > MAX_PIECE_BYTES || locations->failure)
-		return !ends_stack;
-	if (locations->piece_bytes > MAX_PIECE_BYTES) {
-		tacho_table_fini(&locations->pieces);
-		tacho_arena_fini(&locations->piece_text);
-		locations->piece_bytes = 0;
+	if (piece) {
+		tacho_text_append(out, piece->text, piece->length);
+		return *piece;
 	}
-	locations->piece_bytes += length + sizeof(struct location_text);
+	made.ends_stack = format_location(locations, plan, role, location, out);
+
+	const size_t length = out->length - start;
+	if (!location->image || role == ROLE_DATA || !length || length > MAX_PIECE_BYTES ||
+	    locations->failure)
+		return made;
+	if (locations->piece_bytes > MAX_PIECE_BYTES)
+		forget_pieces(locations);
+	locations->piece_bytes += length + sizeof(made);
 
 	/* Without memory to keep it, it is made again the next time. */
-	const char *text = tacho_arena_copy(&locations->piece_text, out->bytes + start, length);
-	struct location_text *piece =
-		text ? tacho_table_add_hashed(&locations->pieces, &request->key, request->hash)
-		     : NULL;
+	made.text = tacho_arena_copy(&locations->piece_text, out->bytes + start, length);
+	made.length = (uint32_t)length;
+	piece = made.text ? tacho_table_get(&locations->pieces, &made.key) : NULL;
 	if (piece)
-		*piece = (struct location_text){ request->key, text, (uint32_t)length, ends_stack };
-	return !ends_stack;
-}
-
-static TACHO_HOT_INLINE bool add_location(struct script_locations *locations,
-					  const struct location_request *request,
-					  struct tacho_text *out)
-{
-	const struct location_text *piece =
-		tacho_table_find_hashed(&locations->pieces, &request->key, request->hash);
-
-	if (TACHO_UNLIKELY(!piece))
-		return add_new_location(locations, request, out);
-	tacho_text_append(out, piece->text, piece->length);
-	return !piece->ends_stack;
+		*piece = made;
+	return made;
 }
 
 bool script_add_location(struct script *script, const struct script_plan *plan,
 			 enum script_role role, const struct tacho_location *location)
 {
-	const struct location_request request = request_of(plan, role, location);
-	const bool goes_on = add_location(&script->locations, &request, &script->out);
+	struct script_locations *locations = &script->locations;
+	/* Samples are at so many addresses that a name is made sooner than it is found again. */
+	const bool ends_stack =
+		role == ROLE_LEAF && !(plan->fields & FIELD_SRCLINE) && !script->options->json
+			? format_location(locations, plan, role, location, &script->out)
+			: add_kept(locations, plan, role, location, &script->out).ends_stack;
 
-	if (TACHO_UNLIKELY(script->locations.failure))
-		script_fail(script, TACHO_STEAL(script->locations.failure));
-	return goes_on;
+	if (TACHO_UNLIKELY(locations->failure))
+		script_fail(script, TACHO_STEAL(locations->failure));
+	return !ends_stack;
 }
 
-void script_add_leaf(struct script *script, const struct script_plan *plan,
-		     const struct tacho_location *location)
-{
-	/* Records that are yet to come may change where the names of JIT code are looked for. */
-	if (location->image && location->image->spec.kind == TACHO_IMAGE_JIT)
-		script_add_location(script, plan, ROLE_LEAF, location);
-	else if (!tacho_vec_push(&script->deferred, (struct script_deferred_symbol){
-							    script->out.length, plan, *location }))
-		script->out.failed = true;
-}
-
-/*
- * A large program is sampled at so many addresses that finding a piece misses the CPU's caches
- * three times: for its slot, its entry and its text. In a batch, those misses overlap.
- */
-static void prefetch_pieces(const struct tacho_table *pieces,
-			    const struct location_request *requests, size_t count)
-{
-	uint32_t likely[FILLED_TOGETHER];
-
-	for (size_t i = 0; i < count; i++)
-		tacho_hash_prefetch(&pieces->index, requests[i].hash);
-	for (size_t i = 0; i < count; i++)
-		likely[i] = tacho_table_prefetch_entry(pieces, requests[i].hash);
-	for (size_t i = 0; i < count; i++) {
-		if (likely[i] == TACHO_NO_ID)
-			continue;
-
-		const struct location_text *piece = tacho_table_at(pieces, likely[i]);
-		__builtin_prefetch(piece->text);
-		__builtin_prefetch(piece->text + piece->length - 1);
-	}
-}
-
-void script_locations_fill(struct script_locations *locations, const char *text, size_t start,
-			   const struct script_deferred_symbol *deferred, size_t count,
-			   struct tacho_text *out)
-{
-	struct location_request requests[FILLED_TOGETHER];
-
-	for (size_t taken; count; deferred += taken, count -= taken) {
-		taken = TACHO_MIN(count, FILLED_TOGETHER);
-		for (size_t i = 0; i < taken; i++)
-			requests[i] =
-				request_of(deferred[i].plan, ROLE_LEAF, &deferred[i].location);
-		prefetch_pieces(&locations->pieces, requests, taken);
-		for (size_t i = 0; i < taken; start = deferred[i++].at) {
-			tacho_text_append(out, text + start, deferred[i].at - start);
-			add_location(locations, &requests[i], out);
-		}
-	}
-}
-
-static void count_stack(struct script *script, const struct tacho_sample *sample,
-			enum tacho_stack_end end, const struct tacho_locations *locations)
+static void count_stack(struct script *script, const struct script_line *line,
+			const struct tacho_sample *sample, const struct tacho_chain *chain)
 {
 	const struct tacho_recorded_event *recorded = sample->record->event;
 	/* Time off the CPU is part of the first event, as in a report. */
 	const struct tacho_recorded_event *event =
-		script->plans.items[recorded->index].has_spans
-			? script->stream->recording.events.items[0]
-			: recorded;
+		line->plan->has_spans ? script->stream->recording.events.items[0] : recorded;
 	const uint64_t weight = TACHO_MAX(sample->period, 1);
+	struct tacho_locations *locations = &sample->resolver->locations;
 
 	tacho_truncations_count(&script->truncations, event->index, event->name, weight);
-	if (end > TACHO_STACK_WHOLE)
-		tacho_truncations_add(
-			&script->truncations,
-			&(struct tacho_bad_stack){ script->stream, recorded, event->index, end,
-						   event != recorded, locations->items,
-						   locations->count },
-			weight);
+	if (chain->end <= TACHO_STACK_WHOLE)
+		return;
+	if (!tacho_chain_locations(chain, line->view, sample->record->time_ns, locations))
+		script_fail(script, tacho_error_no_memory());
+	tacho_truncations_add(&script->truncations,
+			      &(struct tacho_bad_stack){ script->stream, recorded, event->index,
+							 chain->end, event != recorded,
+							 locations->items, locations->count },
+			      weight);
+}
+
+/* `wanted` says which frame it is. Returns whether the stack is to end here. */
+static __attribute__((noinline)) bool add_new_frame(struct script *script,
+						    const struct script_line *line,
+						    struct script_recent_frame wanted,
+						    struct script_recent_frame *recent)
+{
+	struct tacho_location location =
+		tacho_location_at(line->view, wanted.context & PERF_RECORD_MISC_CPUMODE_MASK,
+				  wanted.address, line->record->time_ns);
+
+	location.is_return = wanted.context >> 3 & 1;
+	/* For the callers that it unwinds, perf shows an address within the call. */
+	if (line->plan->unwound && location.is_return && !tacho_is_kernel_mode(location.cpumode)) {
+		location.offset = tacho_location_code(&location);
+		location.address--;
+		location.is_return = false;
+	}
+
+	const struct location_text piece =
+		add_kept(&script->locations, line->plan, ROLE_FRAME, &location, &script->out);
+	script_fail(script, TACHO_STEAL(script->locations.failure));
+	wanted.text = piece.text;
+	wanted.length = piece.length;
+	wanted.ends_stack = piece.ends_stack;
+	/* What is at an address of JIT code depends on the time. */
+	if (piece.text && location.image && location.image->spec.kind != TACHO_IMAGE_JIT)
+		*recent = wanted;
+	return piece.ends_stack;
 }
 
 enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
 				      const struct tacho_sample *sample)
 {
-	struct tacho_resolver *resolver = sample->resolver;
-	struct tacho_locations *locations = &resolver->locations;
+	const struct tacho_view *view = line->view;
+	const uint32_t form = (line->plan->fields & FIELDS_OF_LOCATION) | line->plan->unwound;
+	struct script_locations *locations = &script->locations;
 	struct tacho_chain chain = { 0 };
 
-	script_fail(script, tacho_chain_build(&resolver->chains, sample, line->view, &chain));
-	if (!tacho_chain_locations(&chain, line->view, sample->record->time_ns, locations))
+	script_fail(script, tacho_chain_build(&sample->resolver->chains, sample, view, &chain));
+	count_stack(script, line, sample, &chain);
+	if (!locations->recent &&
+	    !(locations->recent = tacho_zeros(1 << RECENT_BITS, sizeof(*locations->recent)))) {
 		script_fail(script, tacho_error_no_memory());
+		return chain.end;
+	}
 
-	count_stack(script, sample, chain.end, locations);
+	struct tacho_chain_walk walk =
+		tacho_chain_walk(&chain, tacho_machine_is_guest(view->machine));
+	bool ends_stack = false;
+	for (size_t left = script->options->max_stack; left && !ends_stack && tacho_chain_step(&walk);
+	     left--) {
+		const uint64_t context = tacho_chain_walk_context(&walk, view);
+		struct script_recent_frame *recent =
+			&locations->recent[tacho_chain_walk_hash(&walk, context) >> (64 - RECENT_BITS)];
 
-	const size_t depth = TACHO_MIN(locations->count, script->options->max_stack);
-	for (struct tacho_location *location = locations->items;
-	     location != locations->items + depth; location++) {
-		/* For the callers that it unwinds, perf shows an address within the call. */
-		if (line->plan->unwound && location->is_return &&
-		    !tacho_is_kernel_mode(location->cpumode)) {
-			location->offset = tacho_location_code(location);
-			location->address--;
-			location->is_return = false;
+		if (TACHO_LIKELY(recent->address == walk.address && recent->context == context &&
+				 recent->form == form)) {
+			tacho_text_append(&script->out, recent->text, recent->length);
+			ends_stack = recent->ends_stack;
+		} else {
+			ends_stack = add_new_frame(script, line,
+						   (struct script_recent_frame){ .address = walk.address,
+										 .context = context,
+										 .form = form },
+						   recent);
 		}
-		if (!script_add_location(script, line->plan, ROLE_FRAME, location))
-			break;
 	}
 	return chain.end;
 }

@@ -2,31 +2,10 @@
 #include "script/run.h"
 
 #include "profile/profile.h"
-#include "script/writer_thread.h"
+#include "script/workers.h"
 #include "terminal.h"
 
-/* Enough that handing it to another thread costs little. */
-#define BATCH_BYTES ((size_t)256 << 10)
-
-static void script_fini(struct script *script)
-{
-	script_writer_thread_free(script->writer_thread);
-	tacho_filter_free(script->filter);
-	tacho_vec_fini(&script->plans);
-	tacho_truncations_fini(&script->truncations);
-	tacho_arena_fini(&script->labels);
-	tacho_text_fini(&script->out);
-	tacho_text_fini(&script->scratch);
-	tacho_text_fini(&script->event_text);
-	tacho_error_free(script->failure);
-	script_locations_fini(&script->locations);
-	tacho_vec_fini(&script->deferred);
-	for (size_t i = 0; i < SCRIPT_HEADS; i++)
-		tacho_text_fini(&script->heads[i].text);
-	tacho_vec_fini(&script->cpus);
-	tacho_vec_fini(&script->threads);
-	tacho_vec_fini(&script->counts);
-}
+#define WRITE_BYTES ((size_t)256 << 10)
 
 static bool is_page_fault(const struct perf_event_attr *attr)
 {
@@ -61,25 +40,12 @@ static struct tacho_error *make_plan(struct script *script,
 	return label->failed || !out->label.data ? tacho_error_no_memory() : NULL;
 }
 
-static struct tacho_error *pass_on(struct script *script, bool and_wait)
-{
-	script->has_printed |= script->out.length != 0;
-	return script_writer_thread_take(script->writer_thread, &script->out, &script->deferred,
-					 and_wait);
-}
-
-static struct tacho_error *flush(struct script *script)
-{
-	return pass_on(script, true);
-}
-
 /* A pipe may bring more events at any time. */
 static struct tacho_error *make_plans(struct script *script)
 {
 	const struct tacho_recording *recording = &script->stream->recording;
 	size_t name_width = 0;
 
-	TACHO_TRY(flush(script));
 	script->event_plan = NULL;
 	script->plans.count = 0;
 	tacho_arena_fini(&script->labels);
@@ -111,7 +77,7 @@ static struct tacho_error *end_line(struct script *script)
 {
 	if (TACHO_UNLIKELY(script->failure))
 		return TACHO_STEAL(script->failure);
-	return script->out.length >= BATCH_BYTES ? pass_on(script, false) : NULL;
+	return script->out.length >= WRITE_BYTES && !script->worker_resolver ? script_flush(script) : NULL;
 }
 
 static bool passes_filter(const struct script *script, const struct tacho_sample *sample)
@@ -222,7 +188,7 @@ static struct tacho_error *on_other(void *state, const struct tacho_record *give
 				    const struct tacho_machine *machine)
 {
 	struct script *script = state;
-	struct tacho_resolver *resolver = script->stream->resolver;
+	struct tacho_resolver *resolver = script->worker_resolver ? script->worker_resolver : script->stream->resolver;
 	const struct tacho_decoder *decoded = resolver->decoder;
 	struct tacho_record record = *given;
 	struct tacho_thread thread;
@@ -308,15 +274,15 @@ static struct tacho_error *on_count_round(void *state, const struct tacho_stat_r
 		script->has_counted = true;
 	}
 	script->counts.count = 0;
-	return flush(script);
+	return script_flush(script);
 }
 
 /* Whoever watches a live pipe sees each line before the next wait. */
 static struct tacho_error *flush_if_idle(void *state, struct tacho_stream *stream)
 {
-	struct script *script = state;
+	struct script_workers *workers = state;
 
-	return tacho_source_would_wait(stream->source) ? flush(script) : NULL;
+	return tacho_source_would_wait(stream->source) ? script_flush(workers->first) : NULL;
 }
 
 struct tacho_error *script_run(const struct script_options *options, struct tacho_stream *stream)
@@ -332,20 +298,14 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 		.stat_round = on_count_round,
 		.other = on_other,
 	};
-	TACHO_LOCAL(script)
-	script = {
-		.options = options,
-		.format = options->json ? &script_json : &script_text,
-		.stream = stream,
-		.json.text = &script.out,
-	};
+	TACHO_SCOPED(tacho_filter) filter = NULL;
+	TACHO_LOCAL(script) script;
+	TACHO_LOCAL(script_workers) workers = { .first = &script };
 
-	script.writer_thread = script_writer_thread_new(&script);
-	script_locations_init(&script.locations, &script);
-	if (!script.writer_thread)
-		return tacho_error_no_memory();
+	script_init(&script, options, stream);
 	TACHO_TRY(script_check_choice(&options->choice, &stream->recording));
-	TACHO_TRY(tacho_filter_new(&options->filter, &script.filter));
+	TACHO_TRY(tacho_filter_new(&options->filter, &filter));
+	script.filter = filter;
 
 	struct tacho_span extent = { 0 };
 	if (options->filter.time)
@@ -353,9 +313,11 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	TACHO_TRY(tacho_filter_bind(script.filter, &stream->recording, extent));
 	TACHO_TRY(tacho_filter_select(script.filter, stream, &stream->diagnostics));
 	stream->after_batch = flush_if_idle;
-	stream->after_batch_context = &script;
+	stream->take_slices = script_can_share_work(&script) ? script_workers_print : NULL;
+	stream->after_batch_context = &workers;
 	script_fail(&script, tacho_stream_run(stream, &tool, &script));
-	script_fail(&script, flush(&script));
+	script_fail(&script, script_flush(&script));
+	script_workers_sum_up(&workers);
 	tacho_truncations_warn(&script.truncations, &stream->diagnostics);
 
 	/* Programs cut a recording into slices, of which some are empty, and heed any message. */

@@ -2,6 +2,40 @@
 
 #include "base/clock.h"
 #include "format/features.h"
+#include "terminal.h"
+
+void script_init(struct script *script, const struct script_options *options,
+		 struct tacho_stream *stream)
+{
+	*script = (struct script){ .options = options,
+				   .format = options->json ? &script_json : &script_text,
+				   .stream = stream,
+				   .json.text = &script->out };
+	script_locations_init(&script->locations, script);
+}
+
+void script_fini(struct script *script)
+{
+	tacho_vec_fini(&script->plans);
+	tacho_truncations_fini(&script->truncations);
+	tacho_arena_fini(&script->labels);
+	tacho_text_fini(&script->out);
+	tacho_text_fini(&script->scratch);
+	tacho_text_fini(&script->event_text);
+	tacho_error_free(script->failure);
+	script_locations_fini(&script->locations);
+	for (size_t i = 0; i < SCRIPT_HEADS; i++)
+		tacho_text_fini(&script->heads[i].text);
+	tacho_vec_fini(&script->cpus);
+	tacho_vec_fini(&script->threads);
+	tacho_vec_fini(&script->counts);
+}
+
+struct tacho_error *script_flush(struct script *script)
+{
+	script->has_printed |= script->out.length != 0;
+	return cli_flush(&script->out);
+}
 
 void script_fail(struct script *script, struct tacho_error *err)
 {

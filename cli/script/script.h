@@ -64,15 +64,6 @@ extern const struct script_format script_text, script_json;
 
 #define SCRIPT_HEADS 64
 
-/** A sample's own location, which has yet to be put into the text. */
-struct script_deferred_symbol {
-	size_t at;
-	const struct script_plan *plan;
-	struct tacho_location location;
-};
-
-typedef TACHO_VEC(struct script_deferred_symbol) script_deferred_symbols;
-
 /** A cache of the text of locations, as symbolizing is slow. For one thread. */
 struct script_locations {
 	const struct script_options *options;
@@ -81,6 +72,7 @@ struct script_locations {
 	struct tacho_table pieces;
 	struct tacho_arena piece_text;
 	size_t piece_bytes;
+	struct script_recent_frame *recent; /* in front of `pieces`; NULL until it is needed */
 	struct tacho_error *failure; /* the first */
 };
 
@@ -88,7 +80,8 @@ struct script {
 	const struct script_options *options;
 	const struct script_format *format;
 	struct tacho_stream *stream;
-	struct tacho_filter *filter;
+	struct tacho_resolver *worker_resolver; /* NULL unless it is making a slice */
+	struct tacho_filter *filter;		/* shared */
 	TACHO_VEC(struct script_plan) plans; /* by event */
 	struct tacho_arena labels;
 	struct tacho_text out, scratch;
@@ -99,8 +92,6 @@ struct script {
 	struct tacho_truncations truncations;
 
 	struct script_locations locations;
-	script_deferred_symbols deferred; /* of `out` */
-	struct script_writer_thread *writer_thread;
 
 	/* The start of a line up to its whole seconds, for the threads that were seen last. */
 	struct script_head {
@@ -123,24 +114,23 @@ struct script {
 	bool has_counted;
 };
 
+/** It must not move afterwards. */
+void script_init(struct script *script, const struct script_options *options,
+		 struct tacho_stream *stream);
+void script_fini(struct script *script);
+
+/** Write out its lines so far. */
+TACHO_MUST_CHECK struct tacho_error *script_flush(struct script *script);
+
 /** Keep the first error. Takes err, which may be NULL. */
 void script_fail(struct script *script, struct tacho_error *err);
 
 void script_locations_init(struct script_locations *locations, const struct script *script);
 void script_locations_fini(struct script_locations *locations);
 
-/** Append the part of `text` from `start` to the last deferred symbol, with those symbols. */
-void script_locations_fill(struct script_locations *locations, const char *text, size_t start,
-			   const struct script_deferred_symbol *deferred, size_t count,
-			   struct tacho_text *out);
-
 /** Append a location in the output's format; false if the stack is to end with it. */
 bool script_add_location(struct script *script, const struct script_plan *plan,
 			 enum script_role role, const struct tacho_location *location);
-
-/** As script_add_location for a sample's leaf, which it may defer to the writer thread. */
-void script_add_leaf(struct script *script, const struct script_plan *plan,
-		     const struct tacho_location *location);
 
 /** Append the frames of a sample's stack, and return why it ends. */
 enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,

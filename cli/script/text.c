@@ -364,7 +364,7 @@ static void add_sample(struct script *script, const struct script_line *line,
 
 		tacho_text_hex(out, sample->ip, 17, ' ');
 		if (plan->fields & FIELDS_OF_LOCATION)
-			script_add_leaf(script, plan, &location);
+			script_add_location(script, plan, ROLE_LEAF, &location);
 	}
 	if (plan->fields & RARE_AFTER_IP)
 		add_after_ip(script, line, sample);

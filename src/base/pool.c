@@ -125,7 +125,7 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* Signals that are sent to the process are for the caller's threads. Faults stay the worker's. */
+/* Signals that are sent to the process are for the caller's threads. Faults and broken pipes stay the worker's. */
 static bool start_thread(pthread_t *thread, void *(*run)(void *), void *context)
 {
 	sigset_t blocked, old;
@@ -133,6 +133,7 @@ static bool start_thread(pthread_t *thread, void *(*run)(void *), void *context)
 	sigfillset(&blocked);
 	sigdelset(&blocked, SIGSEGV);
 	sigdelset(&blocked, SIGBUS);
+	sigdelset(&blocked, SIGPIPE);
 	pthread_sigmask(SIG_BLOCK, &blocked, &old);
 
 	const bool started = pthread_create(thread, NULL, run, context) == 0;

@@ -9,14 +9,9 @@
 #define FETCH_AHEAD ((size_t)16) /* records */
 #define QUEUE_BYTES ((size_t)256 * 1024 * 1024)
 
-struct drain_entry {
-	uint64_t time_ns;
-	const struct perf_event_header *record;
-};
-
 /* A vector. */
 struct drain_entries {
-	struct drain_entry *items;
+	struct tacho_drained *items;
 	size_t count, capacity;
 };
 
@@ -110,7 +105,7 @@ static void forget_delivered(struct tacho_drain *drain)
 		return;
 	drain->entries.count -= drain->next;
 	memmove(drain->entries.items, drain->entries.items + drain->next,
-		drain->entries.count * sizeof(struct drain_entry));
+		drain->entries.count * sizeof(struct tacho_drained));
 	drain->next = 0;
 	give_back_batches(drain,
 			  drain->entries.count ? drain->entries.items[0].time_ns - 1 : UINT64_MAX);
@@ -126,7 +121,7 @@ static bool index_batch(struct tacho_drain *drain, struct tacho_batch *batch)
 		__builtin_prefetch(batch->records.bytes + TACHO_MIN(at + record->size * FETCH_AHEAD,
 								    batch->records.length));
 		time_ns += !time_ns; /* so that there is a time before any entry's */
-		if (!tacho_vec_push(&drain->entries, (struct drain_entry){ time_ns, record }))
+		if (!tacho_vec_push(&drain->entries, (struct tacho_drained){ time_ns, record }))
 			return false;
 		batch->newest_ns = TACHO_MAX(batch->newest_ns, time_ns);
 		at += record->size;
@@ -212,8 +207,6 @@ uint64_t tacho_drain_oldest_ns(const struct tacho_drain *drain)
 
 const struct perf_event_header *tacho_drain_next(struct tacho_drain *drain)
 {
-	if (tacho_drain_oldest_ns(drain) > drain->due_ns)
-		return NULL;
 	if (drain->next + FETCH_AHEAD < drain->entries.count) {
 		const char *later =
 			(const char *)drain->entries.items[drain->next + FETCH_AHEAD].record;
@@ -222,4 +215,20 @@ const struct perf_event_header *tacho_drain_next(struct tacho_drain *drain)
 		__builtin_prefetch(later + 64);
 	}
 	return drain->entries.items[drain->next++].record;
+}
+
+struct tacho_due_records tacho_drain_due(const struct tacho_drain *drain)
+{
+	size_t low = drain->next, high = drain->entries.count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (drain->entries.items[middle].time_ns <= drain->due_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return (struct tacho_due_records){ low ? drain->entries.items + drain->next : NULL,
+					   low - drain->next };
 }

@@ -40,7 +40,20 @@ TACHO_MUST_CHECK struct tacho_error *tacho_drain_collect(struct tacho_drain *dra
 							 tacho_drain_preview *preview,
 							 void *context);
 
-/** The oldest record that is due, or NULL. It lasts until the next collection. */
+struct tacho_drained {
+	uint64_t time_ns;
+	const struct perf_event_header *record;
+};
+
+struct tacho_due_records {
+	const struct tacho_drained *items;
+	size_t count;
+};
+
+/** Those that are due and have not been handed out. They last until the next collection. */
+struct tacho_due_records tacho_drain_due(const struct tacho_drain *drain);
+
+/** Hand out the first of them. */
 const struct perf_event_header *tacho_drain_next(struct tacho_drain *drain);
 
 /** The time of the oldest record that was taken in and not handed out; UINT64_MAX if none. */

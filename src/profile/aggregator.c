@@ -179,14 +179,9 @@ static TACHO_HOT_INLINE bool add_sites(struct tacho_aggregator *aggregator,
 	struct tacho_chain_walk walk =
 		tacho_chain_walk(chain, tacho_machine_is_guest(view->machine));
 	while (depth < most && tacho_chain_step(&walk)) {
-		const uint64_t version = tacho_is_kernel_mode(walk.cpumode) ? view->kernel_version
-									    : view->user_version;
-		const uint64_t context =
-			version << 4 | (uint64_t)walk.is_return << 3 | walk.cpumode;
+		const uint64_t context = tacho_chain_walk_context(&walk, view);
 		struct recent_site *recent =
-			&scratch->recent[(walk.address + context * 0x9e3779b1) *
-						 0x9e3779b97f4a7c15 >>
-					 (64 - RECENT_BITS)];
+			&scratch->recent[tacho_chain_walk_hash(&walk, context) >> (64 - RECENT_BITS)];
 		uint32_t site = recent->site;
 
 		if (TACHO_UNLIKELY(recent->address != walk.address || recent->context != context)) {

@@ -139,6 +139,17 @@ static struct code_point point_of(const struct tacho_location *location)
 				    location->image ? tacho_location_code(location) : 0 };
 }
 
+static void add_ending(struct tacho_truncations *truncations, const struct ending_key *key,
+		       uint64_t weight)
+{
+	if (!truncations->endings.key_words)
+		truncations->endings = TACHO_TABLE(struct ending_key, struct ending);
+
+	struct ending *ending = tacho_table_get(&truncations->endings, key);
+	if (ending)
+		ending->weight += weight;
+}
+
 void tacho_truncations_add(struct tacho_truncations *truncations,
 			   const struct tacho_bad_stack *stack, uint64_t weight)
 {
@@ -166,12 +177,21 @@ void tacho_truncations_add(struct tacho_truncations *truncations,
 		key.other = point_of(user);
 	if (depth > 1 && stack->end == TACHO_STACK_COPY_ENDED)
 		key.other = point_of(&user[depth - 2]);
-	if (!truncations->endings.key_words)
-		truncations->endings = TACHO_TABLE(struct ending_key, struct ending);
+	add_ending(truncations, &key, weight);
+}
 
-	struct ending *ending = tacho_table_get(&truncations->endings, &key);
-	if (ending)
-		ending->weight += weight;
+void tacho_truncations_merge(struct tacho_truncations *truncations,
+			     const struct tacho_truncations *more)
+{
+	for (uint32_t i = 0; i < more->events.count; i++)
+		if (more->events.items[i].name)
+			tacho_truncations_count(truncations, i, more->events.items[i].name,
+						more->events.items[i].weight);
+	for (uint32_t i = 0; i < more->endings.count; i++) {
+		const struct ending *ending = tacho_table_at(&more->endings, i);
+
+		add_ending(truncations, &ending->key, ending->weight);
+	}
 }
 
 /* Finding the cause. */

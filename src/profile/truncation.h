@@ -46,6 +46,9 @@ static inline void tacho_truncations_count(struct tacho_truncations *truncations
 void tacho_truncations_add(struct tacho_truncations *truncations,
 			   const struct tacho_bad_stack *stack, uint64_t weight);
 
+void tacho_truncations_merge(struct tacho_truncations *truncations,
+			     const struct tacho_truncations *more);
+
 /** Add one warning for each cause that has a large enough share of some event. */
 void tacho_truncations_warn(const struct tacho_truncations *truncations,
 			    struct tacho_diagnostics *diagnostics);

@@ -120,16 +120,21 @@ static struct tacho_error *watch(struct tacho_far_stacks *far, struct tacho_unwi
 	return NULL;
 }
 
+const struct tacho_far_snapshot *tacho_far_stacks_find(struct tacho_far_stacks *far,
+						       const struct tacho_sample *sample)
+{
+	return far->bpf ? tacho_far_stacks_bpf_find(far->bpf, sample->record->tid,
+						    sample->record->time_ns)
+			: NULL;
+}
+
 struct tacho_error *tacho_far_stacks_build(struct tacho_far_stacks *far,
 					   struct tacho_chain_builder *builder,
 					   const struct tacho_sample *sample,
-					   const struct tacho_view *view, struct tacho_chain *out)
+					   const struct tacho_view *view,
+					   const struct tacho_far_snapshot *snapshot,
+					   struct tacho_chain *out)
 {
-	const struct tacho_far_snapshot *snapshot =
-		far->bpf ? tacho_far_stacks_bpf_find(far->bpf, sample->record->tid,
-						     sample->record->time_ns)
-			 : NULL;
-
 	if (snapshot)
 		tacho_unwinder_set_far_memory(
 			builder->unwinder,

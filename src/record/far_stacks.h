@@ -21,11 +21,16 @@ struct tacho_far_stacks {
 
 void tacho_far_stacks_fini(struct tacho_far_stacks *far);
 
-/** As tacho_chain_build. The samples' clock must be CLOCK_MONOTONIC. */
+/** What BPF has copied for a sample, or NULL. The samples' clock must be CLOCK_MONOTONIC. */
+const struct tacho_far_snapshot *tacho_far_stacks_find(struct tacho_far_stacks *far,
+						       const struct tacho_sample *sample);
+
+/** As tacho_chain_build, given that. */
 TACHO_MUST_CHECK struct tacho_error *tacho_far_stacks_build(struct tacho_far_stacks *far,
 							    struct tacho_chain_builder *builder,
 							    const struct tacho_sample *sample,
 							    const struct tacho_view *view,
+const struct tacho_far_snapshot *snapshot,
 							    struct tacho_chain *out);
 
 void tacho_far_stacks_exit(struct tacho_far_stacks *far, int32_t tid);

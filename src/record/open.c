@@ -12,6 +12,8 @@
 #include "kernel/tracing.h"
 #include "record/recorder_state.h"
 
+#define CPUS_PER_UNWINDER 8
+
 void tacho_recorder_close(struct tacho_recorder *recorder)
 {
 	if (!recorder)
@@ -227,6 +229,20 @@ static struct tacho_error *find_wakeups(const struct tacho_recorder *recorder,
 	return NULL;
 }
 
+static unsigned unwinding_jobs(const struct tacho_recorder *recorder)
+{
+	const size_t cpus = TACHO_MIN(recorder->rings.sampled_cpus, tacho_allowed_cpus());
+	bool unwinds = false;
+
+	tacho_vec_each(event, &recorder->plan.events)
+		unwinds |= event->unwinds;
+	if (!unwinds)
+		return 1;
+	if (recorder->opts.jobs)
+		return recorder->opts.jobs;
+	return recorder->rings.is_sparse ? 1 : (unsigned)(cpus / CPUS_PER_UNWINDER);
+}
+
 static struct tacho_error *prepare(struct tacho_recorder *recorder)
 {
 	const struct tacho_recorder_opts *opts = &recorder->opts;
@@ -267,6 +283,8 @@ static struct tacho_error *prepare(struct tacho_recorder *recorder)
 				   !recorder->contention.matters, &recorder->drain));
 	TACHO_TRY(tacho_rewriter_new(&recorder->schema, &opts->sampling, &opts->keeping,
 				     recorder->diagnostics, &recorder->rewriter));
+	if (!tacho_rewriter_set_jobs(recorder->rewriter, unwinding_jobs(recorder)))
+		return tacho_error_no_memory();
 	tacho_rewriter_set_python(recorder->rewriter, &recorder->python, recorder->bpf);
 	tacho_rewriter_set_waits(recorder->rewriter, recorder->waits_bpf);
 	if (recorder->rings.is_sparse)

@@ -161,12 +161,28 @@ static void limit_waker_stacks(struct tacho_recorder *recorder)
 	}
 }
 
+static struct tacho_error *take_records(struct tacho_recorder *recorder, size_t count,
+					uint64_t settled_ns)
+{
+	for (size_t taken = 1; taken <= count; taken++) {
+		const struct perf_event_header *record = tacho_drain_next(recorder->drain);
+
+		if (record->type != PERF_RECORD_SAMPLE &&
+		    recorder->sampled.kind != TACHO_TARGET_CPUS)
+			tacho_secure_exec_track(&recorder->pending_execs, record,
+						recorder->diagnostics);
+		TACHO_TRY(tacho_rewriter_take(recorder->rewriter, record, records(recorder)));
+		if (cannot_wait(recorder, taken))
+			TACHO_TRY(write_out(recorder, settled_ns));
+	}
+	return NULL;
+}
+
 /* What one pass collects is due at the next. */
 static struct tacho_error *pass(struct tacho_recorder *recorder)
 {
 	const uint64_t settled_ns = recorder->collected_ns;
 	const size_t images = tacho_rewriter_images(recorder->rewriter);
-	const struct perf_event_header *record;
 
 	recorder->collected_ns = tacho_pipeline_now(recorder);
 	TACHO_TRY(tacho_drain_collect(recorder->drain, tacho_rewriter_preview, recorder->rewriter));
@@ -176,14 +192,11 @@ static struct tacho_error *pass(struct tacho_recorder *recorder)
 		recorder->flush_due_ns = TACHO_MIN(recorder->flush_due_ns, soon_ns);
 	}
 	tacho_rewriter_read_notes(recorder->rewriter);
-	for (size_t taken = 1; (record = tacho_drain_next(recorder->drain)); taken++) {
-		if (record->type != PERF_RECORD_SAMPLE &&
-		    recorder->sampled.kind != TACHO_TARGET_CPUS)
-			tacho_secure_exec_track(&recorder->pending_execs, record,
-						recorder->diagnostics);
-		TACHO_TRY(tacho_rewriter_take(recorder->rewriter, record, records(recorder)));
-		if (cannot_wait(recorder, taken))
-			TACHO_TRY(write_out(recorder, settled_ns));
+	for (struct tacho_due_records due; (due = tacho_drain_due(recorder->drain)).count;) {
+		size_t count;
+
+		TACHO_TRY(tacho_rewriter_look_ahead(recorder->rewriter, due, &count));
+		TACHO_TRY(take_records(recorder, count, settled_ns));
 	}
 	limit_waker_stacks(recorder);
 	return NULL;

@@ -29,6 +29,7 @@ struct tacho_recorder_opts {
 	const char *const *filters;	       /* one for each event, or NULL; each may be NULL */
 	struct tacho_sampling sampling;
 	size_t ring_size; /* for each CPU; 0: to suit the events */
+	unsigned jobs;	  /* threads that unwind; 0: to suit the number of CPUs */
 
 	struct tacho_target_opts *target;
 	/** Ends with NULL. With a target it only says how long to record, and may be NULL. */

@@ -19,6 +19,7 @@ struct record_run {
 	struct tacho_recorder *recorder;
 	struct tacho_recorder_outcome outcome;
 	uint64_t start_ns, enable_ns, stop_ns;
+	uint64_t stopped_ns; /* by the samples' clock; 0 until then */
 	bool sampling, stopping;
 	bool command_exited; /* by itself */
 };
@@ -48,13 +49,24 @@ static struct tacho_error *set_sampling(struct record_run *run, bool on)
 	return tacho_descriptors_confirm(&recorder->descriptors, run->stop_ns);
 }
 
+/* Before it is acknowledged, so that nothing that the caller does next is recorded. */
+static void stop_events(struct record_run *run)
+{
+	run->stopping = true;
+	if (run->stopped_ns)
+		return;
+	run->stopped_ns = tacho_pipeline_now(run->recorder);
+	run->outcome.elapsed_ns = tacho_clock_ns() - run->start_ns;
+	tacho_descriptors_stop(&run->recorder->descriptors);
+}
+
 static struct tacho_error *handle_command(void *context, enum tacho_control_verb verb,
 					  const char *event)
 {
 	struct record_run *run = context;
 
-	if (verb == TACHO_CONTROL_STOP)
-		run->stopping = true;
+	if (verb == TACHO_CONTROL_STOP || run->stopped_ns)
+		stop_events(run);
 	else if (verb == TACHO_CONTROL_SNAPSHOT)
 		return tacho_files_end(run->recorder, false, NULL);
 	else if (!event)
@@ -206,11 +218,8 @@ static struct tacho_error *record(struct record_run *run)
 		if (run->stopping)
 			break;
 	}
-
-	const uint64_t now_ns = tacho_pipeline_now(recorder);
-	run->outcome.elapsed_ns = tacho_clock_ns() - run->start_ns;
-	tacho_descriptors_stop(&recorder->descriptors);
-	TACHO_TRY(tacho_pipeline_switched(recorder, false, now_ns));
+	stop_events(run);
+	TACHO_TRY(tacho_pipeline_switched(recorder, false, run->stopped_ns));
 	return tacho_pipeline_catch_up(recorder);
 }
 

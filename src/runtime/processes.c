@@ -214,6 +214,22 @@ const struct tacho_runtime_process *tacho_runtime_processes_find(
 	return has_runtime ? process : NULL;
 }
 
+bool tacho_runtime_processes_is_native(const struct tacho_runtime_processes *processes,
+				       const struct tacho_view *thread)
+{
+	const size_t at = position_of(processes, thread->pid);
+	const struct tacho_runtime_process *process =
+		at < processes->by_pid.count ? processes->by_pid.items[at] : NULL;
+
+	if (!process || process->pid != thread->pid ||
+	    process->searched_version != thread->user_version)
+		return false;
+	for (size_t kind = 0; kind < TACHO_RUNTIME_KINDS; kind++)
+		if (process->runtimes[kind].ops && !process->runtimes[kind].refused)
+			return false;
+	return true;
+}
+
 void tacho_runtime_processes_forget(struct tacho_runtime_processes *processes, int32_t pid)
 {
 	const size_t at = position_of(processes, pid);

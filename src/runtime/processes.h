@@ -33,6 +33,10 @@ const struct tacho_runtime_process *tacho_runtime_processes_find(
 	struct tacho_runtime_processes *processes, const struct tacho_view *thread,
 	const struct tacho_arch *arch);
 
+/** Whether that is known to give NULL. Many threads may ask, while nothing else is called. */
+bool tacho_runtime_processes_is_native(const struct tacho_runtime_processes *processes,
+				       const struct tacho_view *thread);
+
 /** Say that a process has run exec, or that its pid has gone to another. */
 void tacho_runtime_processes_forget(struct tacho_runtime_processes *processes, int32_t pid);
 

@@ -100,6 +100,26 @@ static TACHO_HOT_INLINE bool tacho_chain_step(struct tacho_chain_walk *walk)
 	return false;
 }
 
+/**
+ * With its address, this tells which code a frame is, unless that is JIT code. Bits 0 to 2 are the
+ * CPU's mode, bit 3 is `is_return`, and the rest are the version of the maps.
+ */
+static TACHO_HOT_INLINE uint64_t tacho_chain_walk_context(const struct tacho_chain_walk *walk,
+							  const struct tacho_view *view)
+{
+	const uint64_t version =
+		tacho_is_kernel_mode(walk->cpumode) ? view->kernel_version : view->user_version;
+
+	return version << 4 | (uint64_t)walk->is_return << 3 | walk->cpumode;
+}
+
+/** Of both. Use its high bits. */
+static TACHO_HOT_INLINE uint64_t tacho_chain_walk_hash(const struct tacho_chain_walk *walk,
+						       uint64_t context)
+{
+	return (walk->address + context * 0x9e3779b1) * 0x9e3779b97f4a7c15;
+}
+
 struct tacho_location {
 	const struct tacho_image *image; /* NULL if nothing was mapped there */
 	uint64_t offset;		 /* in the image; without one, the address */

@@ -3,11 +3,13 @@
 void tacho_merge_fini(struct tacho_merge *merge)
 {
 	tacho_vec_fini(&merge->runs);
+	tacho_vec_fini(&merge->ended);
 }
 
 bool tacho_merge_add(struct tacho_merge *merge, const struct tacho_run *run)
 {
-	if (!tacho_vec_reserve(&merge->runs, 1))
+	if (!tacho_vec_reserve(&merge->runs, 1) ||
+	    !tacho_vec_reserve(&merge->ended, merge->runs.count + 1))
 		return false;
 
 	struct tacho_run *runs = merge->runs.items;
@@ -16,6 +18,14 @@ bool tacho_merge_add(struct tacho_merge *merge, const struct tacho_run *run)
 		runs[at] = runs[(at - 1) / 2];
 	runs[at] = *run;
 	return true;
+}
+
+void tacho_merge_let_go(struct tacho_merge *merge, bool and_evict)
+{
+	tacho_vec_each(run, &merge->ended)
+		if (and_evict)
+			tacho_block_evict(run->block, run->start, (size_t)(run->end - run->start));
+	merge->ended.count = 0;
 }
 
 void tacho_merge_advance(struct tacho_merge *merge)
@@ -31,7 +41,7 @@ void tacho_merge_advance(struct tacho_merge *merge)
 
 		run.moment = tacho_moment_at(time_ns, (uint64_t)run.moment + size);
 	} else {
-		tacho_block_evict(run.block, run.start, (size_t)(run.end - run.start));
+		merge->ended.items[merge->ended.count++] = run;
 		run = runs[--merge->runs.count];
 	}
 

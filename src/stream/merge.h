@@ -14,7 +14,7 @@ struct tacho_run {
 /** A heap of runs. Set `recording`, and leave the rest zero. */
 struct tacho_merge {
 	const struct tacho_recording *recording;
-	TACHO_VEC(struct tacho_run) runs;
+	TACHO_VEC(struct tacho_run) runs, ended;
 };
 
 void tacho_merge_fini(struct tacho_merge *merge);
@@ -33,5 +33,8 @@ static inline const struct tacho_run *tacho_merge_first(const struct tacho_merge
 
 /** Step past the earliest record. */
 void tacho_merge_advance(struct tacho_merge *merge);
+
+/** Forget the runs that have ended, while their blocks are still there. */
+void tacho_merge_let_go(struct tacho_merge *merge, bool and_evict);
 
 #endif

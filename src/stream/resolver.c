@@ -35,6 +35,15 @@ void tacho_resolver_free(struct tacho_resolver *resolver)
 	free(resolver);
 }
 
+void tacho_resolver_retire(struct tacho_resolver *resolver)
+{
+	if (!resolver)
+		return;
+	resolver->stream->resolver->damaged += resolver->damaged;
+	resolver->stream->resolver->without_event += resolver->without_event;
+	tacho_resolver_free(resolver);
+}
+
 static const struct tacho_view *view_of(const struct tacho_sample *sample)
 {
 	return tacho_sample_view(sample,

@@ -32,6 +32,9 @@ struct tacho_resolver {
 struct tacho_resolver *tacho_resolver_new(struct tacho_stream *stream, void *state);
 void tacho_resolver_free(struct tacho_resolver *resolver);
 
+/** Free a worker's, adding the records that it could not use to the stream's own. */
+void tacho_resolver_retire(struct tacho_resolver *resolver);
+
 /** Say that an image's symbols will be needed. The kernel's are slow, and start loading at once. */
 void tacho_resolver_expect(struct tacho_resolver *resolver, const struct tacho_image *image);
 

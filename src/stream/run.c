@@ -2,9 +2,11 @@
 #include "stream/merge.h"
 #include "stream/queue.h"
 #include "stream/serial_stage.h"
+#include "stream/slices.h"
 
 #define MAX_READ_AHEAD_BYTES ((size_t)16 << 20)
 #define CHECK_EVERY_BYTES ((size_t)1 << 20) /* that the file has not changed */
+#define MAX_SLICED_RECORDS ((size_t)256 * TACHO_RECORDS_PER_SLICE)
 #define FETCH_AHEAD ((size_t)16)	    /* records */
 
 struct stream_run {
@@ -12,36 +14,16 @@ struct stream_run {
 	struct tacho_queue *queue;
 	struct tacho_tool tool;
 	void *state;
-	bool in_time_order, on_workers;
+	bool in_time_order, on_workers, in_slices;
 	bool wants_side_band;
 	size_t seen; /* chunks of the queue that the merge has taken */
 	size_t unchecked_bytes;
 	struct tacho_merge merge;
+	struct tacho_slices slices;
 	struct tacho_serial_stage stage;
 	struct tacho_resolver *workers[TACHO_MAX_WORKERS];
 	unsigned worker_count;
 };
-
-static TACHO_HOT_INLINE bool decode(struct stream_run *run, struct tacho_resolver *resolver,
-				    const void *bytes, bool is_sample, uint64_t position,
-				    uint64_t watermark_ns)
-{
-	struct tacho_decoder *decoder = resolver->decoder;
-	const enum tacho_decode_result result =
-		is_sample ? tacho_decode_sample(decoder, bytes, position)
-			  : tacho_decode(decoder, bytes, position);
-
-	if (TACHO_UNLIKELY(result != TACHO_DECODED)) {
-		/* The queue has counted damaged side-band records. */
-		resolver->damaged += result == TACHO_DECODE_DAMAGED &&
-				     (is_sample || decoder->record.type >= TACHO_RECORD_ATTR);
-		resolver->without_event += result == TACHO_DECODE_NO_EVENT;
-		return false;
-	}
-	resolver->moment =
-		tacho_queue_moment(run->queue, watermark_ns, decoder->record.time_ns, position);
-	return true;
-}
 
 /* One record, on the caller's thread. */
 static struct tacho_error *deliver(struct stream_run *run, const void *bytes, uint64_t position,
@@ -53,7 +35,7 @@ static struct tacho_error *deliver(struct stream_run *run, const void *bytes, ui
 
 	if (is_sample && (run->on_workers || !(run->tool.sample || run->tool.other)))
 		return NULL;
-	if (!decode(run, resolver, bytes, is_sample, position, in ? in->watermark_ns : 0))
+	if (!tacho_decode_for(resolver, bytes, is_sample, position, in ? in->watermark_ns : 0))
 		return NULL;
 	if (is_sample)
 		return tacho_serial_stage_sample(&run->stage);
@@ -94,7 +76,7 @@ static struct tacho_error *deliver_samples(struct stream_run *run,
 		__builtin_prefetch(chunk.bytes +
 				   TACHO_MIN(at + header.size * FETCH_AHEAD, chunk.size));
 		if (header.type == PERF_RECORD_SAMPLE &&
-		    decode(run, resolver, chunk.bytes + at, true, chunk.position + at,
+		    tacho_decode_for(resolver, chunk.bytes + at, true, chunk.position + at,
 			   queued->watermark_ns))
 			TACHO_TRY(tacho_dispatch_sample(&run->tool, &resolver->decoder->sample));
 		at += tacho_peek_step(header);
@@ -172,6 +154,25 @@ static struct tacho_error *run_in_batches(struct stream_run *run)
 	return deliver_batch(run, queue->chunks.count);
 }
 
+static struct tacho_error *deliver_slices(struct stream_run *run)
+{
+	struct tacho_stream *stream = run->stream;
+
+	if (run->slices.records.count)
+		TACHO_TRY(stream->take_slices(stream->after_batch_context, &run->slices));
+	run->slices.records.count = 0;
+	tacho_merge_let_go(&run->merge, run->queue->ready_bytes > TACHO_MAX_SPENT_BYTES);
+	return NULL;
+}
+
+static TACHO_HOT_INLINE struct tacho_error *add_to_slices(struct stream_run *run, const void *bytes,
+							  uint64_t position)
+{
+	if (!tacho_vec_push(&run->slices.records, (struct tacho_sliced_record){ bytes, position }))
+		return tacho_error_no_memory();
+	return run->slices.records.count == MAX_SLICED_RECORDS ? deliver_slices(run) : NULL;
+}
+
 /* Cut a chunk into runs for the merge. Records without a time are delivered at once. */
 static struct tacho_error *merge_chunk(struct stream_run *run, const struct tacho_queued *queued)
 {
@@ -188,11 +189,13 @@ static struct tacho_error *merge_chunk(struct stream_run *run, const struct tach
 
 		if (time_ns < previous_ns && !tacho_merge_add(&run->merge, &open))
 			return tacho_error_no_memory();
-		if (!time_ns)
+		if (!time_ns) {
+			TACHO_TRY(deliver_slices(run));
 			TACHO_TRY(deliver(run, record, chunk->position + at, queued));
-		else if (time_ns < previous_ns || !previous_ns)
+		} else if (time_ns < previous_ns || !previous_ns) {
 			open = (struct tacho_run){ tacho_moment_at(time_ns, chunk->position + at),
 						   record, record, record, chunk->block };
+		}
 		open.end = record + header.size;
 		previous_ns = time_ns;
 		at += tacho_peek_step(header);
@@ -203,10 +206,42 @@ static struct tacho_error *merge_chunk(struct stream_run *run, const struct tach
 static struct tacho_error *deliver_until(struct stream_run *run, uint64_t time_ns)
 {
 	for (const struct tacho_run *first; (first = tacho_merge_first(&run->merge, time_ns));) {
-		TACHO_TRY(deliver(run, first->pos, (uint64_t)first->moment, NULL));
+		if (run->in_slices) {
+			TACHO_TRY(add_to_slices(run, first->pos, (uint64_t)first->moment));
+		} else {
+			TACHO_TRY(deliver(run, first->pos, (uint64_t)first->moment, NULL));
+			if (TACHO_UNLIKELY(run->merge.ended.count))
+				tacho_merge_let_go(&run->merge, true);
+		}
 		tacho_merge_advance(&run->merge);
 	}
 	return NULL;
+}
+
+static struct tacho_error *take_in_order(struct stream_run *run, const struct tacho_queued *queued)
+{
+	const uint32_t type = queued->chunk.recorder_type;
+
+	if (!type)
+		return merge_chunk(run, queued);
+	if (type == TACHO_RECORD_FINISHED_ROUND)
+		TACHO_TRY(deliver_until(run, run->queue->watermark_ns));
+	if (run->in_slices &&
+	    (type == TACHO_RECORD_FINISHED_ROUND || type == TACHO_RECORD_EVENT_UPDATE))
+		return add_to_slices(run, queued->chunk.bytes, queued->chunk.position);
+	TACHO_TRY(deliver_slices(run));
+	return deliver_chunk(run, queued);
+}
+
+static bool batch_is_due(const struct stream_run *run)
+{
+	const struct tacho_queue *queue = run->queue;
+
+	if (queue->ended || !run->in_slices)
+		return queue->ended || queue->ready;
+	return (queue->ready || run->slices.records.count) &&
+	       (queue->ready_bytes >= run->stream->batch_bytes ||
+		tacho_source_would_wait(run->stream->source));
 }
 
 static struct tacho_error *run_in_time_order(struct stream_run *run)
@@ -215,17 +250,12 @@ static struct tacho_error *run_in_time_order(struct stream_run *run)
 
 	for (;;) {
 		tacho_resolver_forget(run->stream->resolver);
-		for (; run->seen < queue->chunks.count; run->seen++) {
-			const struct tacho_queued *queued = &queue->chunks.items[run->seen];
-
-			if (queued->chunk.recorder_type == TACHO_RECORD_FINISHED_ROUND)
-				TACHO_TRY(deliver_until(run, queue->watermark_ns));
-			TACHO_TRY(queued->chunk.recorder_type ? deliver_chunk(run, queued)
-							      : merge_chunk(run, queued));
-		}
+		for (; run->seen < queue->chunks.count; run->seen++)
+			TACHO_TRY(take_in_order(run, &queue->chunks.items[run->seen]));
 		if (queue->ended)
 			TACHO_TRY(deliver_until(run, UINT64_MAX));
-		if (queue->ready || queue->ended) {
+		if (batch_is_due(run)) {
+			TACHO_TRY(deliver_slices(run));
 			run->seen -= queue->ready;
 			TACHO_TRY(end_batch(run, queue->ready));
 		}
@@ -259,6 +289,7 @@ static struct tacho_error *choose_mode(struct stream_run *run)
 		run->in_time_order |= tacho_serial_stage_needs_order(*event);
 	}
 	run->on_workers = tool->worker_new && tool->sample && !tool->ordered_events && !serial;
+	run->in_slices = run->in_time_order && run->stream->take_slices && !serial;
 	run->wants_side_band = wants_side_band(tool);
 	return NULL;
 }
@@ -298,10 +329,9 @@ static struct tacho_error *stop_workers(struct stream_run *run, struct tacho_err
 			tacho_error_free(unmerged);
 		else
 			err = unmerged;
-		run->stream->resolver->damaged += worker->damaged;
-		run->stream->resolver->without_event += worker->without_event;
-		tacho_resolver_free(worker);
+		tacho_resolver_retire(worker);
 	}
+	tacho_slices_fini(&run->slices);
 	return err;
 }
 
@@ -319,7 +349,8 @@ struct tacho_error *tacho_stream_run(struct tacho_stream *stream, const struct t
 	struct stream_run run = { .stream = stream,
 				  .queue = stream->queue,
 				  .state = state,
-				  .merge.recording = &stream->recording };
+				  .merge.recording = &stream->recording,
+				  .slices = { stream, &run.tool } };
 
 	TACHO_TRY(tacho_import_struct(tool, "tacho_tool", &run.tool, sizeof(run.tool)));
 	if (stream->has_run)

@@ -19,6 +19,8 @@ struct tacho_losses {
 	uint64_t throttles;
 };
 
+struct tacho_slices;
+
 struct tacho_stream {
 	char *name;
 	struct tacho_input *input;     /* NULL if it was reopened */
@@ -49,6 +51,11 @@ struct tacho_stream {
 	struct tacho_error *(*after_batch)(void *context, struct tacho_stream *stream);
 	/** Likewise, and with the same context, when the next read would wait for a writer. */
 	struct tacho_error *(*before_wait)(void *context, struct tacho_stream *stream);
+	/**
+	 * Likewise, for a tool with `ordered_events`: it gets batches of records to deliver itself.
+	 * Those that depend on others still come the usual way, between batches.
+	 */
+	struct tacho_error *(*take_slices)(void *context, struct tacho_slices *slices);
 	void *after_batch_context;
 	/** Bytes of records that make a batch. Tests lower it. */
 	size_t batch_bytes;

@@ -8,6 +8,7 @@ void tacho_rewriter_free(struct tacho_rewriter *rewriter)
 {
 	if (!rewriter)
 		return;
+	tacho_unwind_workers_free(rewriter->workers);
 	tacho_cache_writer_free(rewriter->cache_writer);
 	tacho_moved_text_fini(&rewriter->moved_text);
 	tacho_deferred_samples_fini(&rewriter->deferred);
@@ -246,6 +247,7 @@ struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter, const v
 {
 	const struct tacho_record *record = &rewriter->decoder->record;
 
+	rewriter->unwound = rewriter->workers ? tacho_unwind_workers_next(rewriter->workers) : NULL;
 	if (TACHO_UNLIKELY(tacho_moved_text_is_due(&rewriter->moved_text, rewriter->newest_ns)))
 		TACHO_TRY(tacho_rewriter_restore_moved_text(rewriter, out));
 	if (tacho_decode(rewriter->decoder, bytes, 0) != TACHO_DECODED)

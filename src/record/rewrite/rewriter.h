@@ -5,7 +5,7 @@
 #ifndef TACHO_RECORD_REWRITE_REWRITER_H
 #define TACHO_RECORD_REWRITE_REWRITER_H
 
-#include "capture/rate_control.h"
+#include "capture/drain.h"
 #include "kernel/target.h"
 #include "record/cache_writer.h"
 #include "record/schema.h"
@@ -73,6 +73,14 @@ TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_look(struct tacho_rewriter *
 
 /** How many different images have been mapped. */
 size_t tacho_rewriter_images(const struct tacho_rewriter *rewriter);
+
+/** Have this many threads unwind, if it is more than one. False without memory. */
+bool tacho_rewriter_set_jobs(struct tacho_rewriter *rewriter, unsigned jobs);
+
+/** Get ready for the first *out_count of these, which must be the next to be taken. */
+TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_look_ahead(struct tacho_rewriter *rewriter,
+							       struct tacho_due_records due,
+							       size_t *out_count);
 
 /** Take in a record, and append what the file should have of it. */
 TACHO_MUST_CHECK struct tacho_error *tacho_rewriter_take(struct tacho_rewriter *rewriter,

@@ -50,24 +50,64 @@ static void write_unwound(struct tacho_runtimes *runtimes, struct tacho_sample *
 	}
 }
 
+bool tacho_rewriter_set_jobs(struct tacho_rewriter *rewriter, unsigned jobs)
+{
+	const struct tacho_unwind_workers_opts opts = {
+		rewriter->schema, rewriter->machines,
+		rewriter->chains.unwind ? &rewriter->runtimes.processes : NULL, jobs
+	};
+
+	return jobs < 2 || (rewriter->workers = tacho_unwind_workers_new(&opts));
+}
+
+struct tacho_error *tacho_rewriter_look_ahead(struct tacho_rewriter *rewriter,
+					      struct tacho_due_records due, size_t *out_count)
+{
+	*out_count = due.count;
+	return rewriter->workers ? tacho_unwind_workers_run(rewriter->workers, due, out_count)
+				 : NULL;
+}
+
+/* What the workers made of the live sample, if it still holds. */
+static const struct tacho_chain *ready_chain(const struct tacho_rewriter *rewriter,
+					     const struct tacho_view *view)
+{
+	const struct tacho_unwound *unwound = rewriter->unwound;
+
+	return unwound && unwound->record == rewriter->decoder->record.bytes &&
+			       unwound->user_version == view->user_version &&
+			       !rewriter->traps.places.count
+		       ? &unwound->chain
+		       : NULL;
+}
+
 struct tacho_error *tacho_rewriter_unwind(struct tacho_rewriter *rewriter,
 					  const struct tacho_route *route,
 					  const struct tacho_view *view,
 					  struct tacho_sample *sample, struct tacho_record *record)
 {
 	const struct tacho_sample *live = &rewriter->decoder->sample;
+	const struct tacho_chain *ready = ready_chain(rewriter, view);
+	const bool reaches_far = route->reaches_far && !route->only_leaf;
+	const struct tacho_far_snapshot *snapshot =
+		reaches_far ? tacho_far_stacks_find(&rewriter->far, live) : NULL;
 	struct tacho_chain chain;
 
-	if (route->only_leaf)
+	if (ready && reaches_far &&
+	    (snapshot || (rewriter->far.stub && ready->end == TACHO_STACK_COPY_ENDED)))
+		ready = NULL;
+	if (ready)
+		chain = *ready;
+	else if (route->only_leaf)
 		TACHO_TRY(tacho_chain_build_from_leaf(&rewriter->chains, live, view, &chain));
-	else if (route->reaches_far)
+	else if (reaches_far)
 		TACHO_TRY(tacho_far_stacks_build(&rewriter->far, &rewriter->chains, live, view,
-						 &chain));
+						 snapshot, &chain));
 	else
 		TACHO_TRY(tacho_chain_build(&rewriter->chains, live, view, &chain));
 	if (rewriter->rate && route->reaches_far && live->user_regs.values)
 		tacho_rate_control_learn(rewriter->rate, live,
-					 tacho_unwinder_stack_used(rewriter->chains.unwinder),
+					 ready ? rewriter->unwound->stack_used : tacho_unwinder_stack_used(rewriter->chains.unwinder),
 					 chain.end == TACHO_STACK_COPY_ENDED &&
 						 live->user_stack.size >= TACHO_SHORT_COPY_BYTES);
 	sample->callchain = chain.words;

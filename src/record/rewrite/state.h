@@ -11,6 +11,7 @@
 #include "record/moved_text.h"
 #include "record/probe_traps.h"
 #include "record/rewrite/rewriter.h"
+#include "record/unwind_workers.h"
 #include "record/wall.h"
 #include "stack/chain.h"
 
@@ -25,6 +26,8 @@ struct tacho_rewriter {
 	struct tacho_machines *machines;
 	struct tacho_cache_writer *cache_writer;
 	struct tacho_chain_builder chains;
+	struct tacho_unwind_workers *workers; /* may be NULL */
+	const struct tacho_unwound *unwound;  /* by them, of the record that is being taken */
 	struct tacho_far_stacks far;
 	struct tacho_runtimes runtimes;
 	struct tacho_wall_clock wall;
