@@ -106,8 +106,29 @@ static bool is_control(uint32_t code)
 	       (code >= 0x2066 && code <= 0x2069);
 }
 
+/* Whether all are printable ASCII. There are at least 16. */
+static TACHO_HOT_INLINE bool are_printable(const char *bytes, size_t size)
+{
+	typedef signed char block __attribute__((vector_size(16)));
+	block each, odd = { 0 };
+	uint64_t halves[2];
+
+	for (size_t at = 0; at < size; at += sizeof(each)) {
+		memcpy(&each, bytes + TACHO_MIN(at, size - sizeof(each)), sizeof(each));
+		odd |= (each < ' ') | (each > '~');
+	}
+	memcpy(halves, &odd, sizeof(halves));
+	return !(halves[0] | halves[1]);
+}
+
 void tacho_text_name(struct tacho_text *text, const char *name)
 {
+	const size_t size = strlen(name);
+
+	if (size >= 16 && are_printable(name, size)) {
+		tacho_text_append(text, name, size);
+		return;
+	}
 	while (*name) {
 		const char *plain = name;
 		uint32_t code;

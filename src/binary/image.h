@@ -198,6 +198,7 @@ bool tacho_image_offset(const struct tacho_image *image, uint64_t elf_addr, uint
 
 /** The lock may be taken again by the thread that holds it. */
 void tacho_image_lock(const struct tacho_image *image);
+bool tacho_image_try_lock(const struct tacho_image *image);
 void tacho_image_unlock(const struct tacho_image *image);
 
 /** Something that is loaded once for an image, on first use, and freed with it. */

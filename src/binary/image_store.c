@@ -156,6 +156,11 @@ void tacho_image_lock(const struct tacho_image *image)
 	pthread_mutex_lock(&owner_of(image)->state->lock);
 }
 
+bool tacho_image_try_lock(const struct tacho_image *image)
+{
+	return pthread_mutex_trylock(&owner_of(image)->state->lock) == 0;
+}
+
 void tacho_image_unlock(const struct tacho_image *image)
 {
 	pthread_mutex_unlock(&owner_of(image)->state->lock);

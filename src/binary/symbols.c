@@ -80,7 +80,7 @@ static void load_from_files(const struct tacho_image *image, struct symbols *sym
 	}
 	if (!symbols->table.symbols.count || has_more_exports(file))
 		add_section(image, file, ".dynsym", &symbols->table);
-	if (found->roles[TACHO_ROLE_CODE])
+	if (found->roles[TACHO_ROLE_CODE] && tacho_symtab_seal(&symbols->table))
 		tacho_plt_add_stubs(found->roles[TACHO_ROLE_CODE], &found->segments,
 				    &symbols->table, &symbols->stubs);
 }
@@ -151,6 +151,15 @@ const struct tacho_symtab *tacho_image_symtab(const struct tacho_image *image)
 	if (symbols && symbols->stored.entries)
 		return tacho_stored_symtab_all(&symbols->stored, image);
 	return symbols ? &symbols->table : NULL;
+}
+
+bool tacho_image_try_symtab(const struct tacho_image *image, const struct tacho_symtab **out)
+{
+	if (!tacho_image_try_lock(image))
+		return false;
+	*out = tacho_image_symtab(image);
+	tacho_image_unlock(image);
+	return true;
 }
 
 static const struct tacho_symbol *jit_symbol(const struct tacho_image *image, uint64_t offset)

@@ -9,12 +9,14 @@
 #define DIGITS (1U << DIGIT_BITS)
 /* Bounds the time of a look-up among symbols that overlap. */
 #define MAX_STEPS_BACK 4096
+#define BUCKETS_PER_SYMBOL 2
 
 void tacho_symtab_fini(struct tacho_symtab *table)
 {
 	tacho_vec_fini(&table->symbols);
 	tacho_vec_fini(&table->aliases);
 	free(table->reach);
+	free(table->buckets);
 	*table = (struct tacho_symtab){ 0 };
 }
 
@@ -28,7 +30,6 @@ bool tacho_symtab_parse_hex(char **pos, uint64_t *out)
 	if (at[0] == '0' && (at[1] == 'x' || at[1] == 'X'))
 		at += 2;
 
-	/* strtoull would take a third of the time that loading the kernel's symbols takes. */
 	const char *first = at;
 	for (; isxdigit(*at); at++)
 		value = value << 4 | (uint64_t)((*at & 0xf) + (*at >> 6) * 9);
@@ -248,21 +249,48 @@ static int by_start(const void *a, const void *b)
 			 ((const struct tacho_symbol *)b)->start);
 }
 
+static bool fill_buckets(struct tacho_symtab *table)
+{
+	const struct tacho_symbol *symbols = table->symbols.items;
+	const size_t count = table->symbols.count;
+	const uint64_t span = symbols[count - 1].start - symbols[0].start;
+	size_t bucket = 0;
+
+	table->first_start = symbols[0].start;
+	for (table->bucket_bits = 0; span >> table->bucket_bits > BUCKETS_PER_SYMBOL * count;)
+		table->bucket_bits++;
+	table->last_bucket = span >> table->bucket_bits;
+	table->buckets = reallocarray(NULL, table->last_bucket + 2, sizeof(*table->buckets));
+	if (!table->buckets)
+		return false;
+	for (uint32_t i = 1; i < count; i++)
+		while (bucket <= table->last_bucket &&
+		       (uint64_t)bucket << table->bucket_bits < symbols[i].start - symbols[0].start)
+			table->buckets[bucket++] = i - 1;
+	while (bucket < table->last_bucket + 2)
+		table->buckets[bucket++] = (uint32_t)count - 1;
+	return true;
+}
+
 bool tacho_symtab_seal(struct tacho_symtab *table)
 {
 	const struct tacho_symbol *symbols = table->symbols.items;
 	size_t count = table->symbols.count;
 	bool overlap = false;
 
+	if (table->buckets)
+		return !table->failed;
 	tacho_vec_sort(&table->aliases, by_start);
 	for (size_t i = 1; i < count; i++)
 		overlap |= symbols[i - 1].end > symbols[i].start;
+	table->failed |= count && !fill_buckets(table);
 	if (table->failed || !overlap)
 		return !table->failed;
 
 	table->reach = calloc(count, sizeof(*table->reach));
 	for (size_t i = 0; table->reach && i < count; i++)
 		table->reach[i] = TACHO_MAX(symbols[i].end, i ? table->reach[i - 1] : 0);
+	table->failed = !table->reach;
 	return table->reach;
 }
 
@@ -270,12 +298,10 @@ bool tacho_symtab_seal(struct tacho_symtab *table)
 static const struct tacho_symbol *find_back(const struct tacho_symtab *table, size_t count,
 					    uint64_t offset)
 {
-	size_t steps = table->reach ? MAX_STEPS_BACK : 1;
-
-	while (count-- && steps--) {
+	for (size_t steps = MAX_STEPS_BACK; table->reach && count-- && steps--;) {
 		if (table->symbols.items[count].end > offset)
 			return &table->symbols.items[count];
-		if (table->reach && table->reach[count] <= offset)
+		if (table->reach[count] <= offset)
 			break;
 	}
 	return NULL;
@@ -283,18 +309,14 @@ static const struct tacho_symbol *find_back(const struct tacho_symtab *table, si
 
 const struct tacho_symbol *tacho_symtab_find(const struct tacho_symtab *table, uint64_t offset)
 {
-	const struct tacho_symbol *symbols = table->symbols.items;
-	size_t low = 0;
-
-	if (!table->symbols.count)
+	if (!table->buckets)
 		return NULL;
-	for (size_t left = table->symbols.count; left > 1; left -= left / 2) {
-		/* Without a branch to guess, the CPU would not fetch either next step by itself. */
-		__builtin_prefetch(&symbols[low + (left - left / 2) / 2]);
-		__builtin_prefetch(&symbols[low + left / 2 + (left - left / 2) / 2]);
-		low += symbols[low + left / 2].start <= offset ? left / 2 : 0;
-	}
-	return find_back(table, low + (symbols[low].start <= offset), offset);
+
+	const struct tacho_symbol *symbol = tacho_symtab_nearest(table, offset);
+
+	if (offset < symbol->start)
+		return NULL;
+	return offset < symbol->end ? symbol : tacho_symtab_find_more(table, symbol, offset);
 }
 
 const struct tacho_symbol *tacho_symtab_find_more(const struct tacho_symtab *table,

@@ -10,6 +10,10 @@ struct tacho_symtab {
 	TACHO_VEC(struct tacho_symbol) symbols;
 	TACHO_VEC(struct tacho_symbol) aliases; /* of C functions, that normalizing took out */
 	uint64_t *reach; /* the highest end so far, for each symbol; NULL if none overlap */
+	/* Once it is sealed: for each equal part of its offsets, the last symbol to start by then. */
+	uint32_t *buckets;
+	uint64_t first_start, last_bucket;
+	unsigned bucket_bits;
 	bool failed;
 };
 
@@ -39,8 +43,32 @@ void tacho_symtab_sort(struct tacho_symtab *table);
  */
 void tacho_symtab_normalize(struct tacho_symtab *table, bool demangle);
 
-/** Make a sorted table ready for look-ups; false without memory. */
+/** Make a sorted table ready for look-ups, which ends the adding; false without memory. */
 bool tacho_symtab_seal(struct tacho_symtab *table);
+
+static TACHO_HOT_INLINE const uint32_t *tacho_symtab_bucket(const struct tacho_symtab *table,
+							    uint64_t offset)
+{
+	const uint64_t bucket = (offset - TACHO_MIN(table->first_start, offset)) >> table->bucket_bits;
+
+	return &table->buckets[TACHO_MIN(bucket, table->last_bucket)];
+}
+
+/** In a table that is not empty: the last symbol to start by this offset, or else the first. */
+static TACHO_HOT_INLINE const struct tacho_symbol *tacho_symtab_nearest(
+	const struct tacho_symtab *table, uint64_t offset)
+{
+	const uint32_t *bucket = tacho_symtab_bucket(table, offset);
+	const struct tacho_symbol *symbol = &table->symbols.items[bucket[0]];
+	size_t left = bucket[1] - bucket[0] + 1;
+
+	/* Mostly one step is enough, and one that is not needed does no harm. */
+	do {
+		symbol += symbol[left / 2].start <= offset ? left / 2 : 0;
+		left -= left / 2;
+	} while (left > 1);
+	return symbol;
+}
 
 /** Of the symbols that cover an offset, the one that starts last; NULL if there is none. */
 const struct tacho_symbol *tacho_symtab_find(const struct tacho_symtab *table, uint64_t offset);
@@ -53,6 +81,9 @@ const struct tacho_symbol *tacho_symtab_find_more(const struct tacho_symtab *tab
 /** Those of a sealed table's `aliases` that start at an offset. */
 const struct tacho_symbol *tacho_symtab_aliases(const struct tacho_symtab *table, uint64_t start,
 						size_t *out_count);
+
+/** As below, but false if another thread is busy with the image. */
+bool tacho_image_try_symtab(const struct tacho_image *image, const struct tacho_symtab **out);
 
 /** All of an image's symbols but its PLT stubs, or NULL. */
 const struct tacho_symtab *tacho_image_symtab(const struct tacho_image *image);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "binary/symtab.h"
 #include "format/call.h"
 #include "format/perf_off_cpu.h"
 #include "profile/waits.h"
@@ -30,6 +31,12 @@ struct recent_map {
 	uint32_t image_plus_1;
 };
 
+/* Where only functions matter, their starts stand for all their offsets, which makes fewer keys. */
+struct folding {
+	bool is_decided;
+	const struct tacho_symtab *symbols; /* NULL: the offsets stay */
+};
+
 union key {
 	struct tacho_aggregated aggregated;
 	uint64_t words[WORDS(struct tacho_aggregated) + WORDS(struct tacho_aggregated_thread) +
@@ -50,6 +57,7 @@ struct tacho_aggregator_scratch {
 	size_t waiting_count;
 	bool short_key;
 	TACHO_VEC(uint32_t) stacks; /* of those that wait, end to end */
+	TACHO_VEC(struct folding) foldings; /* by the image's id */
 	struct tacho_text text;
 	struct tacho_shown_wait wait;
 	struct recent_map maps[1 << RECENT_MAP_BITS];
@@ -107,6 +115,7 @@ void tacho_aggregator_free(struct tacho_aggregator *aggregator)
 	drop_tables(aggregator);
 	if (aggregator->scratch) {
 		tacho_vec_fini(&aggregator->scratch->stacks);
+		tacho_vec_fini(&aggregator->scratch->foldings);
 		tacho_text_fini(&aggregator->scratch->text);
 		tacho_shown_wait_fini(&aggregator->scratch->wait);
 	}
@@ -137,11 +146,55 @@ static TACHO_HOT_INLINE struct tacho_site site_of(unsigned needs,
 				    0 };
 }
 
+static __attribute__((noinline)) const struct tacho_symtab *decide_folding(
+	struct tacho_aggregator *aggregator, uint32_t image_plus_1)
+{
+	const struct tacho_image *image =
+		image_plus_1 ? tacho_images_at(aggregator->folded_images, image_plus_1 - 1) : NULL;
+	struct folding folding = { .is_decided = true };
+
+	while (image_plus_1 >= aggregator->scratch->foldings.count)
+		if (!tacho_vec_add(&aggregator->scratch->foldings))
+			return NULL;
+	/* While another worker loads the symbols, this one goes on without them. */
+	if (image && image->spec.kind == TACHO_IMAGE_ELF)
+		folding.is_decided = tacho_image_try_symtab(image, &folding.symbols);
+	if (folding.symbols && !folding.symbols->buckets)
+		folding.symbols = NULL;
+	aggregator->scratch->foldings.items[image_plus_1] = folding;
+	return folding.symbols;
+}
+
+static TACHO_HOT_INLINE const struct tacho_symtab *symbols_to_fold_by(
+	struct tacho_aggregator *aggregator, uint32_t image_plus_1)
+{
+	const struct tacho_aggregator_scratch *scratch = aggregator->scratch;
+
+	return TACHO_LIKELY(image_plus_1 < scratch->foldings.count &&
+			    scratch->foldings.items[image_plus_1].is_decided)
+		       ? scratch->foldings.items[image_plus_1].symbols
+		       : decide_folding(aggregator, image_plus_1);
+}
+
+static TACHO_HOT_INLINE bool folds_into(const struct tacho_symbol *symbol, uint64_t offset)
+{
+	return (offset - symbol->start < symbol->end - symbol->start) & !symbol->sizeless;
+}
+
 static uint32_t site_id(struct tacho_aggregator *aggregator, const struct tacho_location *location)
 {
-	const struct tacho_site site = site_of(aggregator->opts.needs, location);
-	const void *entry = tacho_table_get(&aggregator->sites, &site);
+	struct tacho_site site = site_of(aggregator->opts.needs, location);
+	const struct tacho_symtab *symbols =
+		aggregator->folded_images ? symbols_to_fold_by(aggregator, site.image_plus_1) : NULL;
+	const uint64_t code = site.offset - site.is_return;
+	const struct tacho_symbol *symbol = symbols ? tacho_symtab_nearest(symbols, code) : NULL;
 
+	if (symbol && folds_into(symbol, code)) {
+		site.offset = symbol->start;
+		site.is_return = false;
+	}
+
+	const void *entry = tacho_table_get(&aggregator->sites, &site);
 	return entry ? tacho_table_id(&aggregator->sites, entry) : TACHO_NO_ID;
 }
 
@@ -470,6 +523,32 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
 	return true;
 }
 
+static void fold_waiting(struct tacho_aggregator *aggregator, struct aggregator_waiting *waiting,
+			 size_t count)
+{
+	const struct tacho_symtab *tables[WAITING];
+	struct tacho_aggregated *keys[WAITING];
+	size_t folded = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		keys[folded] = &waiting[i].key;
+		tables[folded] = symbols_to_fold_by(aggregator, waiting[i].key.image_plus_1);
+		folded += tables[folded] != NULL;
+	}
+	for (size_t i = 0; i < folded; i++) {
+		const uint32_t *bucket = tacho_symtab_bucket(tables[i], keys[i]->offset);
+
+		__builtin_prefetch(&tables[i]->symbols.items[bucket[0]]);
+		__builtin_prefetch(&tables[i]->symbols.items[bucket[0] + 1].binding);
+	}
+	for (size_t i = 0; i < folded; i++) {
+		const uint64_t offset = keys[i]->offset;
+		const struct tacho_symbol *symbol = tacho_symtab_nearest(tables[i], offset);
+
+		keys[i]->offset -= (offset - symbol->start) * folds_into(symbol, offset);
+	}
+}
+
 struct tacho_error *tacho_aggregator_flush(struct tacho_aggregator *aggregator)
 {
 	struct aggregator_waiting *waiting = aggregator->scratch->waiting;
@@ -478,6 +557,8 @@ struct tacho_error *tacho_aggregator_flush(struct tacho_aggregator *aggregator)
 	aggregator->scratch->waiting_count = 0;
 	if (aggregator->scratch->stacks.count && !intern_stacks(aggregator, waiting, count))
 		return tacho_error_no_memory();
+	if (aggregator->folded_images)
+		fold_waiting(aggregator, waiting, count);
 
 	const bool aggregated =
 		aggregator->opts.needs & TACHO_NEED_THREAD_WORDS

@@ -45,6 +45,8 @@ struct tacho_aggregator {
 	uint64_t last_ns;      /* of the recording's samples, or 0 */
 	uint64_t span_step_ns; /* spans are split at multiples of this; 0: not at all */
 	const struct tacho_parallelism *parallelism;
+	/* If set, an offset may be replaced by the start of its function. They must stay loaded. */
+	const struct tacho_images *folded_images;
 	/* Never NULL for a recording with spans. */
 	const struct tacho_running_time *running;
 	const struct tacho_hand_offs *hand_offs;

@@ -415,6 +415,11 @@ static struct tacho_error *add_aggregator(void *state, void **out_worker)
 
 	if (!aggregator)
 		return tacho_error_no_memory();
+	/* A pipe may yet say which files were mapped. */
+	if ((aggregator->opts.needs & (TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS | TACHO_NEED_INLINE)) ==
+		    (TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS) &&
+	    !reader->stream->recording.pipe_form)
+		aggregator->folded_images = reader->stream->images;
 	aggregator->by_time = reader->by_time;
 	aggregator->last_ns = reader->last_ns;
 	aggregator->span_step_ns = reader->span_step_ns;

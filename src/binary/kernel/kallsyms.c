@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 #include <elf.h>
+#include <endian.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 
 #include "base/file.h"
 #include "base/mapped.h"
@@ -65,6 +67,39 @@ static bool parse_line(char *text, struct line *out)
 	return *out->name;
 }
 
+/* Almost all lines are just as the kernel writes those of its own symbols. */
+static bool parse_usual_line(char *text, size_t length, struct line *out)
+{
+	enum {
+		DIGITS = 16,
+		NAME = DIGITS + 3
+	};
+	unsigned char odd = 0;
+	uint64_t address = 0;
+
+	if (length < NAME + 2 || text[DIGITS] != ' ' || text[DIGITS + 1] <= ' ' ||
+	    text[NAME - 1] != ' ' || text[length - 1] != '\n' ||
+	    strcspn(text + NAME, " \t\n\r\v\f") != length - 1 - NAME)
+		return false;
+	for (size_t i = 0; i < DIGITS; i++)
+		odd |= ((unsigned char)(text[i] - '0') > 9) & ((unsigned char)(text[i] - 'a') > 5);
+	if (odd)
+		return false;
+	for (size_t half = 0; half < DIGITS; half += sizeof(address)) {
+		uint64_t word;
+
+		memcpy(&word, text + half, sizeof(word));
+		word = be64toh(word);
+		word = (word & 0x0f0f0f0f0f0f0f0f) + (word >> 6 & 0x0101010101010101) * 9;
+		word = (word | word >> 4) & 0x00ff00ff00ff00ff;
+		word = (word | word >> 8) & 0x0000ffff0000ffff;
+		address = address << 32 | (uint32_t)(word | word >> 16);
+	}
+	text[length - 1] = '\0';
+	*out = (struct line){ address, text[DIGITS + 1], text + NAME, "" };
+	return true;
+}
+
 static void take_line(struct kallsyms_loader *loader, const struct line *line)
 {
 	const char *anchor = loader->image->spec.anchor;
@@ -101,12 +136,14 @@ static void read_stream(struct kallsyms_loader *loader, FILE *stream)
 	size_t room = 0;
 	struct line line;
 
+	__fsetlocking(stream, FSETLOCKING_BYCALLER);
 	for (ssize_t length; (length = getline(&text, &room, stream)) > 0;) {
 		if (loader->rest && memchr(text, '[', (size_t)length))
 			tacho_text_append(loader->rest, text, (size_t)length);
 		if (!loader->rest &&
-		    parse_line(tacho_symtab_trim_line(text, (size_t)length), &line) &&
-		    strcmp(line.module, loader->module) == 0)
+		    (parse_usual_line(text, (size_t)length, &line) ||
+		     parse_line(tacho_symtab_trim_line(text, (size_t)length), &line)) &&
+		    (*line.module ? strcmp(line.module, loader->module) == 0 : !*loader->module))
 			take_line(loader, &line);
 		if (loader->only_anchor &&
 		    (loader->has_anchor || loader->table->symbols.count > MAX_BEFORE_ANCHOR))
