@@ -199,11 +199,8 @@ static __attribute__((noinline)) bool add_new_frame(struct script *script,
 						    struct script_recent_frame wanted,
 						    struct script_recent_frame *recent)
 {
-	struct tacho_location location =
-		tacho_location_at(line->view, wanted.context & PERF_RECORD_MISC_CPUMODE_MASK,
-				  wanted.address, line->record->time_ns);
+	struct tacho_location location = tacho_location_in_context(line->view, wanted.context, wanted.address, line->record->time_ns);
 
-	location.is_return = wanted.context >> 3 & 1;
 	/* For the callers that it unwinds, perf shows an address within the call. */
 	if (line->plan->unwound && location.is_return && !tacho_is_kernel_mode(location.cpumode)) {
 		location.offset = tacho_location_code(&location);
@@ -239,14 +236,13 @@ enum tacho_stack_end script_add_stack(struct script *script, const struct script
 		return chain.end;
 	}
 
-	struct tacho_chain_walk walk =
-		tacho_chain_walk(&chain, tacho_machine_is_guest(view->machine));
+	struct tacho_context_walk walk = tacho_context_walk(&chain, view);
 	bool ends_stack = false;
-	for (size_t left = script->options->max_stack; left && !ends_stack && tacho_chain_step(&walk);
-	     left--) {
-		const uint64_t context = tacho_chain_walk_context(&walk, view);
+	for (size_t left = script->options->max_stack;
+	     left && !ends_stack && tacho_context_step(&walk, view); left--) {
+		const uint64_t context = walk.context;
 		struct script_recent_frame *recent =
-			&locations->recent[tacho_chain_walk_hash(&walk, context) >> (64 - RECENT_BITS)];
+			&locations->recent[tacho_context_hash(&walk) >> (64 - RECENT_BITS)];
 
 		if (TACHO_LIKELY(recent->address == walk.address && recent->context == context &&
 				 recent->form == form)) {

@@ -48,6 +48,7 @@ struct tacho_decoder {
 	/* The event whose fields `sample` last held: others' must be cleared, its own need not. */
 	const struct tacho_recorded_event *sample_event;
 	size_t common_words; /* that its samples start with */
+	size_t usual_size;   /* of those and the header, if they are laid out as most are; else 0 */
 	/* Room for arrays that must be aligned, swapped or widened. */
 	size_t scratch_used;
 	uint64_t scratch[];
@@ -124,17 +125,22 @@ static inline const struct tacho_recorded_event *tacho_peek_event(
 uint64_t tacho_peek_trailer_time(const struct tacho_recording *recording, const void *bytes,
 				 struct perf_event_header header);
 
+/** Likewise, in a sample. */
+uint64_t tacho_peek_sample_time(const struct tacho_recording *recording, const void *bytes,
+				struct perf_event_header header);
+
 /** A record's time without decoding it, or 0 if it has none. */
-static inline uint64_t tacho_peek_time(const struct tacho_recording *recording, const void *bytes,
-				       struct perf_event_header header)
+static TACHO_HOT_INLINE uint64_t tacho_peek_time(const struct tacho_recording *recording,
+						 const void *bytes, struct perf_event_header header)
 {
+	const size_t offset = recording->time_offset;
+	uint64_t time;
+
 	if (TACHO_UNLIKELY(header.type != PERF_RECORD_SAMPLE))
 		return tacho_peek_trailer_time(recording, bytes, header);
-
-	const struct tacho_recorded_event *event = tacho_peek_event(recording, bytes, header);
-	uint64_t time =
-		event ? tacho_peek_word(bytes, header.size, event->time_offset, recording->swapped)
-		      : 0;
+	if (TACHO_UNLIKELY(!offset || header.size < offset + sizeof(time)))
+		return tacho_peek_sample_time(recording, bytes, header);
+	memcpy(&time, (const char *)bytes + offset, sizeof(time));
 	return time == UINT64_MAX ? 0 : time;
 }
 

@@ -8,6 +8,19 @@
 	 PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |             \
 	 PERF_SAMPLE_PERIOD)
 
+#define USUAL_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+uint64_t tacho_peek_sample_time(const struct tacho_recording *recording, const void *bytes,
+				struct perf_event_header header)
+{
+	const struct tacho_recorded_event *event = tacho_peek_event(recording, bytes, header);
+	const uint64_t time =
+		event ? tacho_peek_word(bytes, header.size, event->time_offset, recording->swapped)
+		      : 0;
+
+	return time == UINT64_MAX ? 0 : time;
+}
+
 uint64_t *tacho_decoder_copy_words(struct tacho_decoder *decoder, struct tacho_cursor *cur,
 				   uint64_t count)
 {
@@ -145,9 +158,10 @@ static bool decode_perf_off_cpu(struct tacho_decoder *decoder, bool swapped)
 }
 
 static __attribute__((noinline)) bool decode_rest(struct tacho_decoder *decoder,
-						  struct tacho_cursor body,
-						  const struct perf_event_attr *attr)
+						  const unsigned char *pos, size_t left)
 {
+	const struct perf_event_attr *attr = &decoder->sample_event->attr;
+	struct tacho_cursor body = { .pos = pos, .left = left, .swapped = decoder->record.swapped };
 	struct tacho_sample *sample = &decoder->sample;
 	struct tacho_cursor *cur = &body;
 	const uint64_t type = attr->sample_type;
@@ -225,8 +239,9 @@ static TACHO_HOT_INLINE void decode_common(struct tacho_decoder *decoder, const 
 						   : attr->sample_period;
 }
 
-enum tacho_decode_result tacho_decode_sample(struct tacho_decoder *decoder, const void *bytes,
-					     uint64_t position)
+static __attribute__((noinline)) enum tacho_decode_result decode_any(struct tacho_decoder *decoder,
+								     const void *bytes,
+								     uint64_t position)
 {
 	struct tacho_cursor cur = tacho_decoder_begin(decoder, bytes, position);
 	const struct tacho_recorded_event *event = decoder->record.event;
@@ -239,6 +254,12 @@ enum tacho_decode_result tacho_decode_sample(struct tacho_decoder *decoder, cons
 		decoder->sample_event = event;
 		decoder->common_words =
 			(size_t)__builtin_popcountll(event->attr.sample_type & COMMON_FIELDS);
+		decoder->usual_size =
+			!cur.swapped && (event->attr.sample_type &
+					 (USUAL_FIELDS | PERF_SAMPLE_ADDR | PERF_SAMPLE_STREAM_ID)) ==
+						USUAL_FIELDS
+				? (decoder->common_words + 1) * sizeof(uint64_t)
+				: 0;
 	}
 
 	const unsigned char *common =
@@ -249,7 +270,68 @@ enum tacho_decode_result tacho_decode_sample(struct tacho_decoder *decoder, cons
 		decode_common(decoder, common, true, &event->attr);
 	else
 		decode_common(decoder, common, false, &event->attr);
-	return event->attr.sample_type & ~COMMON_FIELDS && !decode_rest(decoder, cur, &event->attr)
+	return event->attr.sample_type & ~COMMON_FIELDS && !decode_rest(decoder, cur.pos, cur.left)
 		       ? TACHO_DECODE_DAMAGED
 		       : TACHO_DECODED;
+}
+
+static TACHO_HOT_INLINE uint64_t take_word(const unsigned char **pos)
+{
+	uint64_t word;
+
+	memcpy(&word, *pos, sizeof(word));
+	*pos += sizeof(word);
+	return word;
+}
+
+static TACHO_HOT_INLINE enum tacho_decode_result decode_usual(struct tacho_decoder *decoder,
+							      const unsigned char *pos,
+							      size_t left)
+{
+	const struct perf_event_attr *attr = &decoder->sample_event->attr;
+	const uint64_t type = attr->sample_type;
+	struct tacho_record *record = &decoder->record;
+	struct tacho_sample *sample = &decoder->sample;
+
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		record->id = take_word(&pos);
+	sample->ip = take_word(&pos);
+	memcpy(&record->pid, pos, sizeof(record->pid));
+	memcpy(&record->tid, pos + sizeof(record->pid), sizeof(record->tid));
+	pos += sizeof(uint64_t);
+	record->time_ns = take_word(&pos);
+	if (type & PERF_SAMPLE_ID)
+		record->id = take_word(&pos);
+	if (type & PERF_SAMPLE_CPU) {
+		memcpy(&record->cpu, pos, sizeof(record->cpu));
+		pos += sizeof(uint64_t);
+	}
+	sample->period = type & PERF_SAMPLE_PERIOD ? take_word(&pos) : attr->sample_period;
+	if (!(type & ~COMMON_FIELDS))
+		return TACHO_DECODED;
+	if ((type & ~COMMON_FIELDS) != PERF_SAMPLE_CALLCHAIN || left < sizeof(uint64_t) ||
+	    (uintptr_t)pos % sizeof(uint64_t))
+		return decode_rest(decoder, pos, left) ? TACHO_DECODED : TACHO_DECODE_DAMAGED;
+	sample->callchain_depth = take_word(&pos);
+	sample->callchain = (const void *)pos;
+	return sample->callchain_depth < left / sizeof(uint64_t) ? TACHO_DECODED
+								 : TACHO_DECODE_DAMAGED;
+}
+
+enum tacho_decode_result tacho_decode_sample(struct tacho_decoder *decoder, const void *bytes,
+					     uint64_t position)
+{
+	const struct tacho_recording *recording = decoder->recording;
+	const struct perf_event_header header = tacho_peek_header(bytes, false);
+	const struct tacho_recorded_event *event = decoder->sample_event;
+	const size_t usual_size = decoder->usual_size;
+
+	if (TACHO_UNLIKELY(!usual_size || header.size < usual_size ||
+			   (recording->events.count > 1 &&
+			    tacho_peek_event(recording, bytes, header) != event)))
+		return decode_any(decoder, bytes, position);
+	tacho_decoder_set_record(decoder, bytes, header, position, event);
+	decoder->record.swapped = false;
+	return decode_usual(decoder, (const unsigned char *)bytes + sizeof(header),
+			    header.size - usual_size);
 }

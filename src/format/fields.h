@@ -48,12 +48,13 @@ static inline const void *tacho_decoder_list(struct tacho_decoder *decoder,
 struct tacho_counter_values tacho_decoder_counters(struct tacho_decoder *decoder,
 						   struct tacho_cursor *cur, uint64_t read_format);
 
-/** Start on a record, and return a cursor over its body. */
-static inline struct tacho_cursor tacho_decoder_begin(struct tacho_decoder *decoder,
-						      const void *bytes, uint64_t position)
+/** All that its body does not give, but for its byte order. */
+static TACHO_HOT_INLINE void tacho_decoder_set_record(struct tacho_decoder *decoder,
+						      const void *bytes,
+						      struct perf_event_header header,
+						      uint64_t position,
+						      const struct tacho_recorded_event *event)
 {
-	const bool swapped = decoder->recording->swapped;
-	const struct perf_event_header header = tacho_peek_header(bytes, swapped);
 	struct tacho_record *record = &decoder->record;
 
 	/* Member by member: GCC clears a whole struct with `rep stos`, which is slow to start. */
@@ -65,11 +66,22 @@ static inline struct tacho_cursor tacho_decoder_begin(struct tacho_decoder *deco
 	record->position = position;
 	record->payload = NULL;
 	record->payload_size = record->time_ns = record->id = record->stream_id = 0;
-	record->event = header.type < TACHO_RECORD_ATTR
-				? tacho_peek_event(decoder->recording, bytes, header)
-				: NULL;
+	record->event = event;
 	record->pid = record->tid = record->cpu = -1;
-	record->swapped = swapped;
+}
+
+/** Start on a record, and return a cursor over its body. */
+static inline struct tacho_cursor tacho_decoder_begin(struct tacho_decoder *decoder,
+						      const void *bytes, uint64_t position)
+{
+	const bool swapped = decoder->recording->swapped;
+	const struct perf_event_header header = tacho_peek_header(bytes, swapped);
+
+	tacho_decoder_set_record(decoder, bytes, header, position,
+				 header.type < TACHO_RECORD_ATTR
+					 ? tacho_peek_event(decoder->recording, bytes, header)
+					 : NULL);
+	decoder->record.swapped = swapped;
 	return (struct tacho_cursor){ .pos = (const unsigned char *)bytes + sizeof(header),
 				      .left = header.size - sizeof(header),
 				      .swapped = swapped };

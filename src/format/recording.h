@@ -48,6 +48,7 @@ struct tacho_recording {
 	struct tacho_section data; /* of the file form */
 	TACHO_VEC(struct tacho_recorded_event *) events;
 	struct tacho_table event_by_id;
+	size_t time_offset; /* that all of them have, in our byte order; else 0 */
 
 	/** As stored; `data` is NULL for an absent one. Tracing data from the stream is here too.
 	 */

@@ -345,8 +345,30 @@ static void count_record(struct tacho_source *source, uint32_t type)
 	source->totals.records[tacho_record_type_name(type) ? type : 0]++;
 }
 
-/* Take as many whole records of the kernel's as make a chunk. This is all that runs serially for a
- * sample. */
+/* Step over samples of the usual form. This is all that runs serially for one. */
+static TACHO_HOT_INLINE size_t pass_samples(const struct tacho_recording *recording,
+					    const unsigned char *bytes, size_t at, size_t available,
+					    uint64_t *samples, uint64_t *newest_ns)
+{
+	const size_t time_offset = recording->time_offset;
+	/* Before here, any record is whole. */
+	const size_t end = TACHO_MIN(CHUNK_BYTES, available - TACHO_MIN(available, UINT16_MAX));
+	uint64_t newest_plus_1 = *newest_ns + 1, time_ns;
+
+	for (struct perf_event_header header; time_offset && at < end; at += header.size) {
+		header = tacho_peek_header(bytes + at, false);
+		if (header.type != PERF_RECORD_SAMPLE || header.size < time_offset + sizeof(time_ns))
+			break;
+		__builtin_prefetch(bytes + at + (size_t)header.size * FETCH_AHEAD);
+		memcpy(&time_ns, bytes + at + time_offset, sizeof(time_ns));
+		newest_plus_1 = TACHO_MAX(newest_plus_1, time_ns + 1); /* all ones is no time */
+		++*samples;
+	}
+	*newest_ns = newest_plus_1 - 1;
+	return at;
+}
+
+/* Take as many whole records of the kernel's as make a chunk. */
 static bool gather(struct tacho_source *source, const struct tacho_window *window,
 		   struct tacho_chunk *chunk)
 {
@@ -355,15 +377,15 @@ static bool gather(struct tacho_source *source, const struct tacho_window *windo
 	uint64_t newest = 0, samples = 0;
 	size_t at = 0;
 
-	while (at < CHUNK_BYTES && available - at >= HEADER_BYTES) {
+	while ((at = pass_samples(recording, window->pos, at, available, &samples, &newest)) <
+		       CHUNK_BYTES &&
+	       available - at >= HEADER_BYTES) {
 		const unsigned char *record = window->pos + at;
 		const struct perf_event_header header =
 			tacho_peek_header(record, recording->swapped);
 
 		if (header.size < HEADER_BYTES || header.size > available - at)
 			break;
-		__builtin_prefetch(record +
-				   TACHO_MIN((size_t)header.size * FETCH_AHEAD, available - at));
 		if (TACHO_LIKELY(header.type == PERF_RECORD_SAMPLE)) {
 			samples++;
 		} else if (header.type >= TACHO_RECORD_ATTR) {

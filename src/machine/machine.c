@@ -598,7 +598,8 @@ void tacho_machine_view(const struct tacho_machine *machine, int32_t pid, int32_
 				    .machine = machine,
 				    .pid = pid,
 				    .tid = tid,
-				    .comm = comm_on_demand(tid) };
+				    .comm = comm_on_demand(tid),
+				    .is_guest = tacho_machine_is_guest(machine) };
 
 	const struct tacho_state *thread =
 		tacho_history_at(thread_history(machine, tid), moment, out);

@@ -34,6 +34,7 @@ struct tacho_view {
 	/** The same in two views only if both their sets of maps are the same; never used again. */
 	uint64_t user_version, kernel_version;
 	uint32_t execs; /* a user map with another count is left from before an exec */
+	bool is_guest;
 };
 
 #endif

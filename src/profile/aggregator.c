@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "binary/symtab.h"
 #include "format/call.h"
 #include "format/perf_off_cpu.h"
 #include "profile/waits.h"
@@ -28,13 +27,8 @@ struct recent_site {
 struct recent_map {
 	uint64_t context; /* the version of the maps, and the CPU's mode */
 	uint64_t start, size, bias;
+	const struct tacho_symtab *symbols; /* to fold by */
 	uint32_t image_plus_1;
-};
-
-/* Where only functions matter, their starts stand for all their offsets, which makes fewer keys. */
-struct folding {
-	bool is_decided;
-	const struct tacho_symtab *symbols; /* NULL: the offsets stay */
 };
 
 union key {
@@ -48,6 +42,7 @@ struct aggregator_waiting {
 	struct tacho_aggregated key;
 	struct tacho_aggregated_thread thread; /* the rest of the key, if that has thread words */
 	uint64_t period, time_ns;
+	const struct tacho_symtab *symbols; /* to fold by */
 	uint32_t hash; /* of its stack, until that has an id; then of its key */
 	uint32_t depth;
 };
@@ -57,7 +52,6 @@ struct tacho_aggregator_scratch {
 	size_t waiting_count;
 	bool short_key;
 	TACHO_VEC(uint32_t) stacks; /* of those that wait, end to end */
-	TACHO_VEC(struct folding) foldings; /* by the image's id */
 	struct tacho_text text;
 	struct tacho_shown_wait wait;
 	struct recent_map maps[1 << RECENT_MAP_BITS];
@@ -113,9 +107,9 @@ void tacho_aggregator_free(struct tacho_aggregator *aggregator)
 	if (!aggregator)
 		return;
 	drop_tables(aggregator);
+	tacho_folding_fini(&aggregator->folding);
 	if (aggregator->scratch) {
 		tacho_vec_fini(&aggregator->scratch->stacks);
-		tacho_vec_fini(&aggregator->scratch->foldings);
 		tacho_text_fini(&aggregator->scratch->text);
 		tacho_shown_wait_fini(&aggregator->scratch->wait);
 	}
@@ -146,50 +140,17 @@ static TACHO_HOT_INLINE struct tacho_site site_of(unsigned needs,
 				    0 };
 }
 
-static __attribute__((noinline)) const struct tacho_symtab *decide_folding(
-	struct tacho_aggregator *aggregator, uint32_t image_plus_1)
-{
-	const struct tacho_image *image =
-		image_plus_1 ? tacho_images_at(aggregator->folded_images, image_plus_1 - 1) : NULL;
-	struct folding folding = { .is_decided = true };
-
-	while (image_plus_1 >= aggregator->scratch->foldings.count)
-		if (!tacho_vec_add(&aggregator->scratch->foldings))
-			return NULL;
-	/* While another worker loads the symbols, this one goes on without them. */
-	if (image && image->spec.kind == TACHO_IMAGE_ELF)
-		folding.is_decided = tacho_image_try_symtab(image, &folding.symbols);
-	if (folding.symbols && !folding.symbols->buckets)
-		folding.symbols = NULL;
-	aggregator->scratch->foldings.items[image_plus_1] = folding;
-	return folding.symbols;
-}
-
-static TACHO_HOT_INLINE const struct tacho_symtab *symbols_to_fold_by(
-	struct tacho_aggregator *aggregator, uint32_t image_plus_1)
-{
-	const struct tacho_aggregator_scratch *scratch = aggregator->scratch;
-
-	return TACHO_LIKELY(image_plus_1 < scratch->foldings.count &&
-			    scratch->foldings.items[image_plus_1].is_decided)
-		       ? scratch->foldings.items[image_plus_1].symbols
-		       : decide_folding(aggregator, image_plus_1);
-}
-
-static TACHO_HOT_INLINE bool folds_into(const struct tacho_symbol *symbol, uint64_t offset)
-{
-	return (offset - symbol->start < symbol->end - symbol->start) & !symbol->sizeless;
-}
-
 static uint32_t site_id(struct tacho_aggregator *aggregator, const struct tacho_location *location)
 {
 	struct tacho_site site = site_of(aggregator->opts.needs, location);
-	const struct tacho_symtab *symbols =
-		aggregator->folded_images ? symbols_to_fold_by(aggregator, site.image_plus_1) : NULL;
 	const uint64_t code = site.offset - site.is_return;
+	const struct tacho_symtab *symbols;
+
+	tacho_folding_find(&aggregator->folding, location->image, &symbols);
+
 	const struct tacho_symbol *symbol = symbols ? tacho_symtab_nearest(symbols, code) : NULL;
 
-	if (symbol && folds_into(symbol, code)) {
+	if (symbol && tacho_folds_into(symbol, code)) {
 		site.offset = symbol->start;
 		site.is_return = false;
 	}
@@ -198,55 +159,51 @@ static uint32_t site_id(struct tacho_aggregator *aggregator, const struct tacho_
 	return entry ? tacho_table_id(&aggregator->sites, entry) : TACHO_NO_ID;
 }
 
-static uint32_t find_site(struct tacho_aggregator *aggregator,
-			  const struct tacho_sample_context *sample_ctx, struct recent_site wanted,
-			  struct recent_site *recent)
+static __attribute__((noinline)) uint32_t find_site(struct tacho_aggregator *aggregator,
+						    const struct tacho_sample *sample,
+						    const struct tacho_view *view, uint64_t address,
+						    uint64_t context, struct recent_site *recent)
 {
-	struct tacho_location location =
-		tacho_location_at(sample_ctx->view, wanted.context & PERF_RECORD_MISC_CPUMODE_MASK,
-				  wanted.address, sample_ctx->sample->record->time_ns);
+	const struct tacho_location location =
+		tacho_location_in_context(view, context, address, sample->record->time_ns);
+	const uint32_t site = site_id(aggregator, &location);
 
-	location.is_return = wanted.context >> 3 & 1;
-	wanted.site = site_id(aggregator, &location);
 	/* What is at an address of JIT code depends on the time. */
 	if (!location.image || location.image->spec.kind != TACHO_IMAGE_JIT)
-		*recent = wanted;
-	return wanted.site;
+		*recent = (struct recent_site){ address, context, site };
+	return site;
 }
 
 /* Append a chain's sites to the scratch stacks, and add them to `*hash`. False without memory. */
-static TACHO_HOT_INLINE bool add_sites(struct tacho_aggregator *aggregator,
-				       const struct tacho_sample_context *sample_ctx,
-				       const struct tacho_chain *chain, uint64_t *inout_hash)
+static bool add_sites(struct tacho_aggregator *aggregator, const struct tacho_sample *sample,
+		      const struct tacho_view *view, const struct tacho_chain *chain,
+		      uint64_t *inout_hash)
 {
 	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
-	const struct tacho_view *view = sample_ctx->view;
-	const size_t most = aggregator->opts.max_stack ? aggregator->opts.max_stack : SIZE_MAX;
-	size_t depth = 0;
 
 	if (!tacho_vec_reserve(&scratch->stacks, chain->count))
 		return false;
 
 	uint32_t *sites = scratch->stacks.items + scratch->stacks.count;
+	const uint32_t *end = sites + TACHO_MIN(chain->count, aggregator->opts.max_stack ? aggregator->opts.max_stack : SIZE_MAX);
+	struct tacho_context_walk walk = tacho_context_walk(chain, view);
 	uint64_t hash = *inout_hash;
-	struct tacho_chain_walk walk =
-		tacho_chain_walk(chain, tacho_machine_is_guest(view->machine));
-	while (depth < most && tacho_chain_step(&walk)) {
-		const uint64_t context = tacho_chain_walk_context(&walk, view);
+
+	while (sites != end && tacho_context_step(&walk, view)) {
 		struct recent_site *recent =
-			&scratch->recent[tacho_chain_walk_hash(&walk, context) >> (64 - RECENT_BITS)];
+			&scratch->recent[tacho_context_hash(&walk) >> (64 - RECENT_BITS)];
 		uint32_t site = recent->site;
 
-		if (TACHO_UNLIKELY(recent->address != walk.address || recent->context != context)) {
-			site = find_site(aggregator, sample_ctx,
-					 (struct recent_site){ walk.address, context, 0 }, recent);
+		if (TACHO_UNLIKELY(recent->address != walk.address ||
+				   recent->context != walk.context)) {
+			site = find_site(aggregator, sample, view, walk.address, walk.context, recent);
 			if (site == TACHO_NO_ID)
 				return false;
 		}
-		sites[depth++] = site;
-		hash = hash * 0x9e3779b97f4a7c15 + site + 1;
+		*sites++ = site;
+		hash = tacho_stack_hash_step(hash, site);
 	}
-	scratch->stacks.count += depth;
+	scratch->stacks.count = (size_t)(sites - scratch->stacks.items);
 	*inout_hash = hash;
 	return true;
 }
@@ -271,7 +228,7 @@ static bool add_mark(struct tacho_aggregator *aggregator)
 }
 
 /* The waker's stack goes the other way, so that its wake-up is next to the wait. */
-static bool add_waker(struct tacho_aggregator *aggregator, struct tacho_sample_context sample_ctx)
+static bool add_waker(struct tacho_aggregator *aggregator, const struct tacho_view *waiter)
 {
 	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
 	const struct tacho_shown_wait *shown = &scratch->wait;
@@ -279,16 +236,15 @@ static bool add_waker(struct tacho_aggregator *aggregator, struct tacho_sample_c
 	struct tacho_view view;
 	uint64_t hash = 0;
 
-	tacho_shown_wait_waker(shown, sample_ctx.view, &scratch->text);
+	tacho_shown_wait_waker(shown, waiter, &scratch->text);
 	if (!add_mark(aggregator))
 		return false;
 	if (!shown->waker_chain.count)
 		return true;
-	tacho_waker_view(sample_ctx.sample, sample_ctx.view, &shown->wait.waker, &view);
-	sample_ctx.view = &view;
+	tacho_waker_view(&shown->sample, waiter, &shown->wait.waker, &view);
 	if (shown->waker_chain.end > TACHO_STACK_WHOLE)
 		tacho_text_add(&scratch->text, TACHO_TRUNCATED_LABEL);
-	if (!add_sites(aggregator, &sample_ctx, &shown->waker_chain, &hash) ||
+	if (!add_sites(aggregator, &shown->sample, &view, &shown->waker_chain, &hash) ||
 	    !add_mark(aggregator))
 		return false;
 	for (uint32_t *low = scratch->stacks.items + first,
@@ -304,7 +260,7 @@ static bool add_waker(struct tacho_aggregator *aggregator, struct tacho_sample_c
 
 /* Append the sites that the options put beyond a wait's leaf. */
 static __attribute__((noinline)) bool extend_wait(struct tacho_aggregator *aggregator,
-						  const struct tacho_sample_context *sample_ctx,
+						  const struct tacho_view *view,
 						  struct aggregator_waiting *out,
 						  uint64_t *out_hash)
 {
@@ -316,19 +272,19 @@ static __attribute__((noinline)) bool extend_wait(struct tacho_aggregator *aggre
 	if (!aggregator->opts.causes)
 		return true;
 	scratch->text.length = 0;
-	if (aggregator->opts.wakers && !add_waker(aggregator, *sample_ctx))
+	if (aggregator->opts.wakers && !add_waker(aggregator, view))
 		return false;
-	tacho_shown_wait_cause(&scratch->wait, sample_ctx->view, &scratch->text);
+	tacho_shown_wait_cause(&scratch->wait, view, &scratch->text);
 	if (!add_mark(aggregator))
 		return false;
 	for (size_t i = first; i < scratch->stacks.count; i++)
-		*out_hash = tacho_hash_mix(*out_hash, scratch->stacks.items[i]);
+		*out_hash = tacho_stack_hash_step(*out_hash, scratch->stacks.items[i]);
 	return true;
 }
 
 /* Append the sample's sites to the scratch stacks. */
-static TACHO_HOT_INLINE struct tacho_error *take_stack(
-	struct tacho_aggregator *aggregator, const struct tacho_sample_context *sample_ctx,
+static __attribute__((noinline)) struct tacho_error *take_stack(
+	struct tacho_aggregator *aggregator, const struct tacho_sample *sample, const struct tacho_view *view,
 	struct aggregator_waiting *out)
 {
 	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
@@ -336,17 +292,16 @@ static TACHO_HOT_INLINE struct tacho_error *take_stack(
 	struct tacho_chain chain;
 	uint64_t hash = 0;
 
-	TACHO_TRY(tacho_chain_build(&sample_ctx->sample->resolver->chains, sample_ctx->sample,
-				    sample_ctx->view, &chain));
+	TACHO_TRY(tacho_chain_build(&sample->resolver->chains, sample, view, &chain));
 	if (!chain.count)
 		return NULL;
 	out->key.stack_end = (uint8_t)chain.end;
-	if ((TACHO_UNLIKELY(sample_ctx->sample == &scratch->wait.sample) &&
-	     !extend_wait(aggregator, sample_ctx, out, &hash)) ||
-	    !add_sites(aggregator, sample_ctx, &chain, &hash))
+	if ((TACHO_UNLIKELY(sample == &scratch->wait.sample) &&
+	     !extend_wait(aggregator, view, out, &hash)) ||
+	    !add_sites(aggregator, sample, view, &chain, &hash))
 		return tacho_error_no_memory();
 	out->depth = (uint32_t)(scratch->stacks.count - first);
-	out->hash = (uint32_t)tacho_hash_mix(hash, out->depth);
+	out->hash = tacho_stack_hash_end(hash, out->depth);
 	tacho_hash_prefetch(&aggregator->stacks.index, out->hash);
 	return NULL;
 }
@@ -493,6 +448,23 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
 	uint32_t likely[WAITING];
 
 	for (size_t i = 0; i < count; i++) {
+		if (waiting[i].symbols) {
+			const struct tacho_symbol *first =
+				&waiting[i].symbols->symbols.items[*tacho_symtab_bucket(
+					waiting[i].symbols, waiting[i].key.offset)];
+
+			__builtin_prefetch(first);
+			__builtin_prefetch(&first[1].binding);
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (waiting[i].symbols) {
+			const uint64_t offset = waiting[i].key.offset;
+			const struct tacho_symbol *symbol =
+				tacho_symtab_nearest(waiting[i].symbols, offset);
+
+			waiting[i].key.offset -= (offset - symbol->start) * tacho_folds_into(symbol, offset);
+		}
 		waiting[i].hash =
 			(uint32_t)tacho_hash_bytes(&waiting[i], key_words * sizeof(uint64_t));
 		tacho_hash_prefetch(&table->index, waiting[i].hash);
@@ -523,32 +495,6 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
 	return true;
 }
 
-static void fold_waiting(struct tacho_aggregator *aggregator, struct aggregator_waiting *waiting,
-			 size_t count)
-{
-	const struct tacho_symtab *tables[WAITING];
-	struct tacho_aggregated *keys[WAITING];
-	size_t folded = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		keys[folded] = &waiting[i].key;
-		tables[folded] = symbols_to_fold_by(aggregator, waiting[i].key.image_plus_1);
-		folded += tables[folded] != NULL;
-	}
-	for (size_t i = 0; i < folded; i++) {
-		const uint32_t *bucket = tacho_symtab_bucket(tables[i], keys[i]->offset);
-
-		__builtin_prefetch(&tables[i]->symbols.items[bucket[0]]);
-		__builtin_prefetch(&tables[i]->symbols.items[bucket[0] + 1].binding);
-	}
-	for (size_t i = 0; i < folded; i++) {
-		const uint64_t offset = keys[i]->offset;
-		const struct tacho_symbol *symbol = tacho_symtab_nearest(tables[i], offset);
-
-		keys[i]->offset -= (offset - symbol->start) * folds_into(symbol, offset);
-	}
-}
-
 struct tacho_error *tacho_aggregator_flush(struct tacho_aggregator *aggregator)
 {
 	struct aggregator_waiting *waiting = aggregator->scratch->waiting;
@@ -557,8 +503,6 @@ struct tacho_error *tacho_aggregator_flush(struct tacho_aggregator *aggregator)
 	aggregator->scratch->waiting_count = 0;
 	if (aggregator->scratch->stacks.count && !intern_stacks(aggregator, waiting, count))
 		return tacho_error_no_memory();
-	if (aggregator->folded_images)
-		fold_waiting(aggregator, waiting, count);
 
 	const bool aggregated =
 		aggregator->opts.needs & TACHO_NEED_THREAD_WORDS
@@ -577,43 +521,49 @@ static TACHO_HOT_INLINE void set_location(unsigned needs, const struct tacho_loc
 	key->image_plus_1 = site.image_plus_1;
 }
 
-static __attribute__((noinline)) void find_location(const struct tacho_sample_context *sample_ctx,
-						    unsigned needs, uint64_t context,
+static __attribute__((noinline)) void find_location(struct tacho_aggregator *aggregator,
+						    const struct tacho_sample *sample,
+						    const struct tacho_view *view, uint64_t context,
 						    struct recent_map *recent,
-						    struct tacho_aggregated *key)
+						    struct aggregator_waiting *out)
 {
-	const struct tacho_location location =
-		tacho_sample_location(sample_ctx->sample, sample_ctx->view);
-	const struct tacho_map *map =
-		tacho_map_at(sample_ctx->view, location.cpumode, location.address);
+	const unsigned needs = aggregator->opts.needs;
+	const struct tacho_location location = tacho_sample_location(sample, view);
+	const struct tacho_map *map = tacho_map_at(view, location.cpumode, location.address);
 
-	set_location(needs, &location, key);
+	set_location(needs, &location, &out->key);
 	if (needs & TACHO_NEED_SYMBOL)
-		tacho_resolver_expect(sample_ctx->sample->resolver, location.image);
-	if (map && map->image->spec.kind != TACHO_IMAGE_JIT)
-		*recent = (struct recent_map){ context, map->start, map->end - map->start,
-					       map->bias, key->image_plus_1 };
+		tacho_resolver_expect(sample->resolver, location.image);
+	if (tacho_folding_find(&aggregator->folding, location.image, &out->symbols) && map &&
+	    map->image->spec.kind != TACHO_IMAGE_JIT)
+		*recent = (struct recent_map){ context,	  map->start,	map->end - map->start,
+					       map->bias, out->symbols, out->key.image_plus_1 };
 }
 
 static TACHO_HOT_INLINE void take_location(struct tacho_aggregator *aggregator,
-					   const struct tacho_sample_context *sample_ctx,
-					   struct tacho_aggregated *key)
+					   const struct tacho_sample *sample,
+					   const struct tacho_view *view,
+					   struct aggregator_waiting *out)
 {
-	const uint64_t ip = tacho_sample_address(sample_ctx->sample);
-	const uint64_t versions[] = { sample_ctx->view->user_version,
-				      sample_ctx->view->kernel_version };
-	const uint64_t context = versions[tacho_is_kernel_mode(key->cpumode)] << 3 | key->cpumode;
+	const uint64_t ip = tacho_sample_address(sample);
+	const unsigned cpumode = tacho_cpumode(sample->record->misc);
+	const uint64_t context =
+		(tacho_is_kernel_mode(cpumode) ? view->kernel_version : view->user_version) << 3 |
+		cpumode;
 	struct recent_map *recent =
 		&aggregator->scratch
 			 ->maps[((ip >> MAP_GRANULARITY_BITS) + context) * 0x9e3779b97f4a7c15 >>
 				(64 - RECENT_MAP_BITS)];
 
 	if (TACHO_UNLIKELY(recent->context != context || ip - recent->start >= recent->size)) {
-		find_location(sample_ctx, aggregator->opts.needs, context, recent, key);
+		find_location(aggregator, sample, view, context, recent, out);
 		return;
 	}
-	key->offset = aggregator->opts.needs & TACHO_NEED_SYMBOL ? ip - recent->bias : 0;
-	key->image_plus_1 = recent->image_plus_1;
+	out->key.offset = aggregator->opts.needs & TACHO_NEED_SYMBOL ? ip - recent->bias : 0;
+	out->key.image_plus_1 = recent->image_plus_1;
+	out->symbols = recent->symbols;
+	if (recent->symbols)
+		__builtin_prefetch(tacho_symtab_bucket(recent->symbols, ip - recent->bias));
 }
 
 static struct tacho_error *add_branches(struct tacho_aggregator *aggregator,
@@ -636,23 +586,54 @@ static struct tacho_error *add_branches(struct tacho_aggregator *aggregator,
 }
 
 static TACHO_HOT_INLINE struct tacho_error *take_key(struct tacho_aggregator *aggregator,
-						     const struct tacho_sample_context *sample_ctx,
+						     const struct tacho_sample *sample,
+						     const struct tacho_view *view,
 						     const struct tacho_recorded_event *event,
 						     struct aggregator_waiting *out)
 {
 	const unsigned needs = aggregator->opts.needs;
 
-	out->key = (struct tacho_aggregated){
-		.comm = needs & TACHO_NEED_COMM ? sample_ctx->view->comm : 0,
-		.event = (uint16_t)event->index,
-		.cpumode = (uint8_t)tacho_cpumode(sample_ctx->sample->record->misc)
-	};
+	out->key = (struct tacho_aggregated){ .comm = needs & TACHO_NEED_COMM ? view->comm : 0,
+					      .event = (uint16_t)event->index,
+					      .cpumode = (uint8_t)tacho_cpumode(sample->record->misc) };
 	out->depth = 0;
+	out->symbols = NULL;
 	if (needs & TACHO_NEED_STACK)
-		TACHO_TRY(take_stack(aggregator, sample_ctx, out));
+		TACHO_TRY(take_stack(aggregator, sample, view, out));
 	if (needs & TACHO_NEED_IMAGE)
-		take_location(aggregator, sample_ctx, &out->key);
+		take_location(aggregator, sample, view, out);
 	return NULL;
+}
+
+static struct tacho_sample_context context_of(const struct tacho_aggregator *aggregator,
+					      const struct tacho_sample *sample,
+					      const struct tacho_view *view)
+{
+	return (struct tacho_sample_context){ .sample = sample,
+					      .view = view,
+					      .input = aggregator->input,
+					      .worker = aggregator->index,
+					      .parallelism = aggregator->parallelism };
+}
+
+/* For a sample that has slots, or that does not weigh its period. */
+static __attribute__((noinline)) struct tacho_error *add_at_once(
+	struct tacho_aggregator *aggregator, const struct tacho_sample *sample,
+	const struct tacho_view *view, struct aggregator_waiting *taken)
+{
+	struct tacho_sample_context sample_ctx = context_of(aggregator, sample, view);
+
+	if (taken->depth && !intern_stacks(aggregator, taken, 1))
+		return tacho_error_no_memory();
+	if (aggregator->opts.weighing == TACHO_BY_BRANCH)
+		return add_branches(aggregator, &sample_ctx, &taken->key);
+
+	const uint64_t period = aggregator->opts.weighing == TACHO_BY_WEIGHT
+					? TACHO_MAX(sample->weight, 1)
+					: sample->period;
+	return add_long(aggregator, &sample_ctx, &taken->key,
+			(struct tacho_timed_sample){ .time_ns = sample->record->time_ns,
+						     .period = period });
 }
 
 struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_sample *sample,
@@ -672,36 +653,16 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 		return NULL;
 
 	const struct tacho_view *view = tacho_sample_view(sample, machine);
-	struct tacho_sample_context sample_ctx = { sample,
-						   view,
-						   NULL,
-						   aggregator->input,
-						   aggregator->index,
-						   aggregator->parallelism,
-						   .is_span = false };
 	struct aggregator_waiting *next = &scratch->waiting[scratch->waiting_count];
-	struct tacho_aggregated *key = &next->key;
 
-	TACHO_TRY(take_key(aggregator, &sample_ctx, event, next));
-	if (TACHO_LIKELY(scratch->short_key)) {
-		next->period = sample->period;
-		next->time_ns = sample->record->time_ns;
-		if (needs & TACHO_NEED_THREAD_WORDS)
-			next->thread = thread_of(&aggregator->opts, sample, next->time_ns);
-		return ++scratch->waiting_count == WAITING ? tacho_aggregator_flush(aggregator)
-							   : NULL;
-	}
-	if (next->depth && !intern_stacks(aggregator, next, 1))
-		return tacho_error_no_memory();
-	if (aggregator->opts.weighing == TACHO_BY_BRANCH)
-		return add_branches(aggregator, &sample_ctx, key);
-
-	const uint64_t period = aggregator->opts.weighing == TACHO_BY_WEIGHT
-					? TACHO_MAX(sample->weight, 1)
-					: sample->period;
-	return add_long(aggregator, &sample_ctx, key,
-			(struct tacho_timed_sample){ .time_ns = sample->record->time_ns,
-						     .period = period });
+	TACHO_TRY(take_key(aggregator, sample, view, event, next));
+	if (TACHO_UNLIKELY(!scratch->short_key))
+		return add_at_once(aggregator, sample, view, next);
+	next->period = sample->period;
+	next->time_ns = sample->record->time_ns;
+	if (needs & TACHO_NEED_THREAD_WORDS)
+		next->thread = thread_of(&aggregator->opts, sample, next->time_ns);
+	return ++scratch->waiting_count == WAITING ? tacho_aggregator_flush(aggregator) : NULL;
 }
 
 /* Add a piece of a span to each time step that it crosses. */
@@ -756,17 +717,13 @@ static struct tacho_error *add_sample_or_span(void *state, const struct tacho_sa
 	if (!tacho_filter_next_piece(aggregator->filter, sample->record, &rest, &piece))
 		return NULL;
 
-	struct tacho_sample_context sample_ctx = { sample,
-						   tacho_sample_view(sample, machine),
-						   NULL,
-						   aggregator->input,
-						   aggregator->index,
-						   aggregator->parallelism,
-						   .is_span = true };
+	struct tacho_sample_context sample_ctx =
+		context_of(aggregator, sample, tacho_sample_view(sample, machine));
+	sample_ctx.is_span = true;
 	/* Its stack must be the only one that waits for an id. */
 	if (aggregator->scratch->stacks.count)
 		TACHO_TRY(tacho_aggregator_flush(aggregator));
-	TACHO_TRY(take_key(aggregator, &sample_ctx, event, &taken));
+	TACHO_TRY(take_key(aggregator, sample, sample_ctx.view, event, &taken));
 	if (taken.depth && !intern_stacks(aggregator, &taken, 1))
 		return tacho_error_no_memory();
 	for (bool more = true; more; piece = next) {

@@ -2,6 +2,7 @@
 #ifndef TACHO_PROFILE_AGGREGATOR_H
 #define TACHO_PROFILE_AGGREGATOR_H
 
+#include "profile/folding.h"
 #include "profile/hand_offs.h"
 #include "profile/running_time.h"
 
@@ -45,8 +46,7 @@ struct tacho_aggregator {
 	uint64_t last_ns;      /* of the recording's samples, or 0 */
 	uint64_t span_step_ns; /* spans are split at multiples of this; 0: not at all */
 	const struct tacho_parallelism *parallelism;
-	/* If set, an offset may be replaced by the start of its function. They must stay loaded. */
-	const struct tacho_images *folded_images;
+	struct tacho_folding folding;
 	/* Never NULL for a recording with spans. */
 	const struct tacho_running_time *running;
 	const struct tacho_hand_offs *hand_offs;
@@ -62,6 +62,18 @@ struct tacho_aggregator {
 
 	struct tacho_aggregator_scratch *scratch;
 };
+
+/* The hash by which an aggregator knows a stack: a step for each site, from 0, and then the end. */
+
+static TACHO_HOT_INLINE uint64_t tacho_stack_hash_step(uint64_t hash, uint32_t site)
+{
+	return hash * 0x9e3779b97f4a7c15 + site + 1;
+}
+
+static TACHO_HOT_INLINE uint32_t tacho_stack_hash_end(uint64_t hash, uint32_t depth)
+{
+	return (uint32_t)tacho_hash_mix(hash, depth);
+}
 
 /** NULL without memory. */
 struct tacho_aggregator *tacho_aggregator_new(const struct tacho_profile *profile, uint32_t input,

@@ -1,6 +1,7 @@
 /* Reading a stream into a profile: workers count, and their tables are named and merged. */
 #include "base/clock.h"
 #include "format/perf_off_cpu.h"
+#include "profile/combine.h"
 #include "profile/events.h"
 #include "profile/merge_order.h"
 #include "profile/parallelism.h"
@@ -273,6 +274,8 @@ static struct tacho_error *order_for_merge(void *context, size_t job, unsigned w
 	struct merging *merging = context;
 
 	(void)worker;
+	if (!merging->reader->aggregators[job]->table.count)
+		return NULL;
 	return tacho_order_for_merge(merging->reader->aggregators[job], &merging->lists[2 * job],
 				     merging->reader->profile->frames.count,
 				     &merging->merge_orders[job]);
@@ -370,10 +373,11 @@ struct tacho_error *tacho_profile_catch_up(struct tacho_profile *profile)
 
 	tacho_profile_unfilter_stacks(profile);
 	TACHO_TRY(tacho_link_events(profile, &reader->stream->recording, &reader->links));
+	TACHO_TRY(tacho_aggregators_combine(reader->aggregators, reader->aggregator_count,
+					    reader->stream->pool));
 	for (unsigned i = 0; i < reader->aggregator_count; i++) {
 		struct tacho_aggregator *aggregator = reader->aggregators[i];
 
-		TACHO_TRY(tacho_aggregator_flush(aggregator));
 		tacho_hash_fini(&aggregator->table.index); /* its memory serves the profile */
 		lists[list_count++] = (struct tacho_site_list){
 			site_of_entry, &aggregator->table,
@@ -416,10 +420,10 @@ static struct tacho_error *add_aggregator(void *state, void **out_worker)
 	if (!aggregator)
 		return tacho_error_no_memory();
 	/* A pipe may yet say which files were mapped. */
-	if ((aggregator->opts.needs & (TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS | TACHO_NEED_INLINE)) ==
-		    (TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS) &&
-	    !reader->stream->recording.pipe_form)
-		aggregator->folded_images = reader->stream->images;
+	aggregator->folding.is_on =
+		(aggregator->opts.needs & (TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS | TACHO_NEED_INLINE)) ==
+			(TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS) &&
+		!reader->stream->recording.pipe_form;
 	aggregator->by_time = reader->by_time;
 	aggregator->last_ns = reader->last_ns;
 	aggregator->span_step_ns = reader->span_step_ns;

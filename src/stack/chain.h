@@ -100,24 +100,59 @@ static TACHO_HOT_INLINE bool tacho_chain_step(struct tacho_chain_walk *walk)
 	return false;
 }
 
-/**
- * With its address, this tells which code a frame is, unless that is JIT code. Bits 0 to 2 are the
- * CPU's mode, bit 3 is `is_return`, and the rest are the version of the maps.
- */
-static TACHO_HOT_INLINE uint64_t tacho_chain_walk_context(const struct tacho_chain_walk *walk,
-							  const struct tacho_view *view)
+/** The same, for a caller that caches what it finds for a frame. */
+struct tacho_context_walk {
+	uint64_t address;
+	/**
+	 * With the address, this tells which code it is, unless that is JIT code. It is never 0.
+	 * Bits 0 to 2 are the CPU's mode, bit 3 is `is_return`, and the rest the version of the maps.
+	 */
+	uint64_t context;
+	uint64_t next_context;
+	const uint64_t *next, *end;
+};
+
+#define TACHO_CONTEXT_IS_RETURN 8
+
+static TACHO_HOT_INLINE uint64_t tacho_context_of(const struct tacho_view *view, unsigned cpumode)
 {
 	const uint64_t version =
-		tacho_is_kernel_mode(walk->cpumode) ? view->kernel_version : view->user_version;
+		tacho_is_kernel_mode(cpumode) ? view->kernel_version : view->user_version;
 
-	return version << 4 | (uint64_t)walk->is_return << 3 | walk->cpumode;
+	return cpumode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ? 0 : version << 4 | cpumode;
 }
 
-/** Of both. Use its high bits. */
-static TACHO_HOT_INLINE uint64_t tacho_chain_walk_hash(const struct tacho_chain_walk *walk,
-						       uint64_t context)
+static TACHO_HOT_INLINE struct tacho_context_walk tacho_context_walk(const struct tacho_chain *chain,
+								     const struct tacho_view *view)
 {
-	return (walk->address + context * 0x9e3779b1) * 0x9e3779b97f4a7c15;
+	return (struct tacho_context_walk){
+		.next_context = tacho_context_of(view, PERF_RECORD_MISC_USER),
+		.next = chain->words,
+		.end = chain->count ? chain->words + chain->count : chain->words
+	};
+}
+
+static TACHO_HOT_INLINE bool tacho_context_step(struct tacho_context_walk *walk,
+						const struct tacho_view *view)
+{
+	while (walk->next != walk->end) {
+		walk->address = *walk->next++;
+		if (TACHO_UNLIKELY(tacho_is_chain_marker(walk->address))) {
+			walk->next_context = tacho_context_of(
+				view, tacho_cpumode_after(walk->address, view->is_guest));
+		} else if (TACHO_LIKELY(walk->next_context)) {
+			walk->context = walk->next_context;
+			walk->next_context |= TACHO_CONTEXT_IS_RETURN;
+			return true;
+		}
+	}
+	return false;
+}
+
+/** Use its high bits. */
+static TACHO_HOT_INLINE uint64_t tacho_context_hash(const struct tacho_context_walk *walk)
+{
+	return (walk->address + (walk->context << 20)) * 0x9e3779b97f4a7c15;
 }
 
 struct tacho_location {
@@ -157,6 +192,17 @@ static inline struct tacho_location tacho_location_at(const struct tacho_view *v
 			tacho_machine_language(view->machine, tacho_address_language(address));
 		location.offset = tacho_runtime_offset(address);
 	}
+	return location;
+}
+
+static inline struct tacho_location tacho_location_in_context(const struct tacho_view *view,
+							      uint64_t context, uint64_t address,
+							      uint64_t time_ns)
+{
+	struct tacho_location location =
+		tacho_location_at(view, context & PERF_RECORD_MISC_CPUMODE_MASK, address, time_ns);
+
+	location.is_return = context & TACHO_CONTEXT_IS_RETURN;
 	return location;
 }
 

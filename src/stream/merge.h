@@ -7,7 +7,7 @@
 
 struct tacho_run {
 	tacho_moment moment; /* of the record at `pos` */
-	const unsigned char *start, *pos, *end;
+	const unsigned char *pos, *end, *start;
 	const struct tacho_block *block;
 };
 
@@ -22,17 +22,14 @@ void tacho_merge_fini(struct tacho_merge *merge);
 /** False without memory. */
 bool tacho_merge_add(struct tacho_merge *merge, const struct tacho_run *run);
 
-/** The run with the earliest record, if that is no later than the time; else NULL. */
-static inline const struct tacho_run *tacho_merge_first(const struct tacho_merge *merge,
-							uint64_t until_ns)
-{
-	return merge->runs.count && merge->runs.items[0].moment >> 64 <= until_ns
-		       ? merge->runs.items
-		       : NULL;
-}
+struct tacho_merged {
+	const void *bytes;
+	uint64_t position;
+};
 
-/** Step past the earliest record. */
-void tacho_merge_advance(struct tacho_merge *merge);
+/** Take out the earliest records, up to a time and a number. Returns how many. */
+size_t tacho_merge_take(struct tacho_merge *merge, uint64_t until_ns, struct tacho_merged *out,
+			size_t most);
 
 /** Forget the runs that have ended, while their blocks are still there. */
 void tacho_merge_let_go(struct tacho_merge *merge, bool and_evict);

@@ -49,7 +49,9 @@ static inline void tacho_resolver_forget(struct tacho_resolver *resolver)
 static inline const struct tacho_machine *tacho_record_machine(const struct tacho_stream *stream,
 							       const struct tacho_record *record)
 {
-	return tacho_machines_find(stream->machines, record->misc, record->pid);
+	return TACHO_LIKELY(!tacho_is_guest_mode(tacho_cpumode(record->misc)))
+		       ? stream->host
+		       : tacho_machines_find(stream->machines, record->misc, record->pid);
 }
 
 /** A thread at the moment of the record being delivered. It lasts until the next is asked for. */

@@ -7,6 +7,7 @@
 #define MAX_READ_AHEAD_BYTES ((size_t)16 << 20)
 #define CHECK_EVERY_BYTES ((size_t)1 << 20) /* that the file has not changed */
 #define MAX_SLICED_RECORDS ((size_t)256 * TACHO_RECORDS_PER_SLICE)
+#define MERGED_TOGETHER 64
 #define FETCH_AHEAD ((size_t)16)	    /* records */
 
 struct stream_run {
@@ -73,8 +74,7 @@ static struct tacho_error *deliver_samples(struct stream_run *run,
 			tacho_peek_header(chunk.bytes + at, swapped);
 
 		/* The processor's own fetching stops at each page. */
-		__builtin_prefetch(chunk.bytes +
-				   TACHO_MIN(at + header.size * FETCH_AHEAD, chunk.size));
+		__builtin_prefetch(chunk.bytes + at + header.size * FETCH_AHEAD);
 		if (header.type == PERF_RECORD_SAMPLE &&
 		    tacho_decode_for(resolver, chunk.bytes + at, true, chunk.position + at,
 			   queued->watermark_ns))
@@ -165,14 +165,6 @@ static struct tacho_error *deliver_slices(struct stream_run *run)
 	return NULL;
 }
 
-static TACHO_HOT_INLINE struct tacho_error *add_to_slices(struct stream_run *run, const void *bytes,
-							  uint64_t position)
-{
-	if (!tacho_vec_push(&run->slices.records, (struct tacho_sliced_record){ bytes, position }))
-		return tacho_error_no_memory();
-	return run->slices.records.count == MAX_SLICED_RECORDS ? deliver_slices(run) : NULL;
-}
-
 /* Cut a chunk into runs for the merge. Records without a time are delivered at once. */
 static struct tacho_error *merge_chunk(struct stream_run *run, const struct tacho_queued *queued)
 {
@@ -187,6 +179,7 @@ static struct tacho_error *merge_chunk(struct stream_run *run, const struct tach
 			tacho_peek_header(record, recording->swapped);
 		const uint64_t time_ns = tacho_peek_time(recording, record, header);
 
+		__builtin_prefetch(record + header.size * FETCH_AHEAD);
 		if (time_ns < previous_ns && !tacho_merge_add(&run->merge, &open))
 			return tacho_error_no_memory();
 		if (!time_ns) {
@@ -203,17 +196,34 @@ static struct tacho_error *merge_chunk(struct stream_run *run, const struct tach
 	return previous_ns && !tacho_merge_add(&run->merge, &open) ? tacho_error_no_memory() : NULL;
 }
 
+static struct tacho_error *slice_until(struct stream_run *run, uint64_t time_ns)
+{
+	__auto_type records = &run->slices.records;
+
+	for (;;) {
+		const size_t room = MAX_SLICED_RECORDS - TACHO_MIN(records->count, MAX_SLICED_RECORDS);
+
+		if (!tacho_vec_reserve(records, room))
+			return tacho_error_no_memory();
+		records->count +=
+			tacho_merge_take(&run->merge, time_ns, records->items + records->count, room);
+		if (records->count < MAX_SLICED_RECORDS)
+			return NULL;
+		TACHO_TRY(deliver_slices(run));
+	}
+}
+
 static struct tacho_error *deliver_until(struct stream_run *run, uint64_t time_ns)
 {
-	for (const struct tacho_run *first; (first = tacho_merge_first(&run->merge, time_ns));) {
-		if (run->in_slices) {
-			TACHO_TRY(add_to_slices(run, first->pos, (uint64_t)first->moment));
-		} else {
-			TACHO_TRY(deliver(run, first->pos, (uint64_t)first->moment, NULL));
-			if (TACHO_UNLIKELY(run->merge.ended.count))
-				tacho_merge_let_go(&run->merge, true);
-		}
-		tacho_merge_advance(&run->merge);
+	struct tacho_merged records[MERGED_TOGETHER];
+
+	if (run->in_slices)
+		return slice_until(run, time_ns);
+	for (size_t count;
+	     (count = tacho_merge_take(&run->merge, time_ns, records, TACHO_COUNT(records)));) {
+		for (size_t i = 0; i < count; i++)
+			TACHO_TRY(deliver(run, records[i].bytes, records[i].position, NULL));
+		tacho_merge_let_go(&run->merge, true);
 	}
 	return NULL;
 }
@@ -228,7 +238,10 @@ static struct tacho_error *take_in_order(struct stream_run *run, const struct ta
 		TACHO_TRY(deliver_until(run, run->queue->watermark_ns));
 	if (run->in_slices &&
 	    (type == TACHO_RECORD_FINISHED_ROUND || type == TACHO_RECORD_EVENT_UPDATE))
-		return add_to_slices(run, queued->chunk.bytes, queued->chunk.position);
+		return tacho_vec_push(&run->slices.records,
+				      (struct tacho_merged){ queued->chunk.bytes, queued->chunk.position })
+			       ? NULL
+			       : tacho_error_no_memory();
 	TACHO_TRY(deliver_slices(run));
 	return deliver_chunk(run, queued);
 }
@@ -360,6 +373,7 @@ struct tacho_error *tacho_stream_run(struct tacho_stream *stream, const struct t
 	if (!stream->resolver)
 		return tacho_error_no_memory();
 	stream->has_run = true;
+	stream->host = tacho_machines_find(stream->machines, PERF_RECORD_MISC_USER, 0);
 	tacho_serial_stage_init(&run.stage, &run.tool, stream->resolver);
 
 	struct tacho_error *err = stop_workers(&run, deliver_all(&run));

@@ -21,7 +21,7 @@ struct tacho_resolver *tacho_slices_resolver(struct tacho_slices *slices, unsign
 struct tacho_error *tacho_slices_deliver(const struct tacho_slices *slices, size_t slice,
 					 struct tacho_resolver *resolver, void *state)
 {
-	const struct tacho_sliced_record *records = slices->records.items;
+	const struct tacho_merged *records = slices->records.items;
 	const size_t end = TACHO_MIN((slice + 1) * TACHO_RECORDS_PER_SLICE, slices->records.count);
 	const bool swapped = slices->stream->recording.swapped;
 

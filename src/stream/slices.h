@@ -2,20 +2,16 @@
 #ifndef TACHO_STREAM_SLICES_H
 #define TACHO_STREAM_SLICES_H
 
+#include "stream/merge.h"
 #include "stream/resolver.h"
 
 #define TACHO_RECORDS_PER_SLICE 512
-
-struct tacho_sliced_record {
-	const void *bytes;
-	uint64_t position;
-};
 
 /** Set the first two members, and leave the rest zero. */
 struct tacho_slices {
 	struct tacho_stream *stream;
 	const struct tacho_tool *tool;
-	TACHO_VEC(struct tacho_sliced_record) records;
+	TACHO_VEC(struct tacho_merged) records;
 	struct tacho_resolver *resolvers[TACHO_MAX_WORKERS];
 };
 

@@ -30,6 +30,7 @@ struct tacho_stream {
 	struct tacho_source *source;
 	struct tacho_images *images;
 	struct tacho_machines *machines;
+	const struct tacho_machine *host; /* of those, once it runs */
 	enum tacho_runtime_view runtimes;
 	struct tacho_pool *pool;
 	struct tacho_queue *queue;
