@@ -305,8 +305,7 @@ static struct tacho_error *report(struct report_settings *settings, struct tacho
 		tacho_report_free(TACHO_STEAL(rows));
 		return browse(settings, layout, profile);
 	}
-	if (profile->inputs.items[0].stream)
-		opts.pool = profile->inputs.items[0].stream->pool;
+	opts.pool = tacho_profile_pool(profile);
 	TACHO_TRY(print(settings, rows, &opts, out));
 	TACHO_TRY(cli_flush(out));
 	/* Last, where they are seen. */

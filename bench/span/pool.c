@@ -36,7 +36,7 @@ void tacho_pool_free(struct tacho_pool *pool)
 
 unsigned tacho_pool_workers(const struct tacho_pool *pool)
 {
-	return pool->size;
+	return pool ? pool->size : 1;
 }
 
 struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count, tacho_job *run,
@@ -49,7 +49,7 @@ struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count, tacho_
 		const uint64_t start_ns = now_ns;
 		unsigned worker = 0;
 
-		for (unsigned i = 1; i < pool->size; i++)
+		for (unsigned i = 1; i < tacho_pool_workers(pool); i++)
 			worker = busy_ns[i] < busy_ns[worker] ? i : worker;
 		TACHO_TRY(run(context, job, worker));
 		now_ns = tacho_clock_read_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -36,6 +36,7 @@ static inline uint64_t tacho_hash_bytes(const void *bytes, size_t size)
 	const unsigned char *at = bytes;
 	uint64_t hash = size, word;
 
+#pragma GCC unroll 4
 	for (; size >= sizeof(word); size -= sizeof(word), at += sizeof(word)) {
 		memcpy(&word, at, sizeof(word));
 		hash = tacho_hash_mix(hash, word);

@@ -92,16 +92,13 @@ struct tacho_error *tacho_ordered_text_run(struct tacho_ordered_text *text, size
 {
 	struct ordered_run run = {
 		.of = text,
-		.window = (size_t)PIECES_PER_WORKER * (text->pool ? tacho_pool_workers(text->pool) : 1),
+		.window = (size_t)PIECES_PER_WORKER * tacho_pool_workers(text->pool),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.passed = PTHREAD_COND_INITIALIZER,
 		.failed_piece = SIZE_MAX,
 	};
-	struct tacho_error *err =
-		text->pool ? tacho_pool_run(text->pool, count, make_piece, &run) : NULL;
+	struct tacho_error *err = tacho_pool_run(text->pool, count, make_piece, &run);
 
-	for (size_t piece = 0; !text->pool && !err && piece < count; piece++)
-		err = make_piece(&run, piece, 0);
 	for (size_t i = 0; i < run.window; i++)
 		tacho_text_fini(&run.ready[i].text);
 	pthread_cond_destroy(&run.passed);

@@ -8,7 +8,7 @@
 
 /** Set the first four members, and leave the rest zero. */
 struct tacho_ordered_text {
-	struct tacho_pool *pool; /* NULL: the caller does all the work */
+	struct tacho_pool *pool; /* may be NULL */
 	/** Append a piece to `out`, which is empty. */
 	struct tacho_error *(*make)(void *context, size_t piece, unsigned worker,
 				    struct tacho_text *out);

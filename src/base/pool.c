@@ -85,7 +85,7 @@ void tacho_pool_free(struct tacho_pool *pool)
 
 unsigned tacho_pool_workers(const struct tacho_pool *pool)
 {
-	return pool->size;
+	return pool ? pool->size : 1;
 }
 
 /* Run jobs until none is left to start. Called, and returns, with the lock held. */
@@ -144,6 +144,10 @@ static bool start_thread(pthread_t *thread, void *(*run)(void *), void *context)
 struct tacho_error *tacho_pool_run(struct tacho_pool *pool, size_t count, tacho_job *run,
 				   void *context)
 {
+	for (size_t job = 0; !pool && job < count; job++)
+		TACHO_TRY(run(context, job, 0));
+	if (!pool)
+		return NULL;
 	pthread_mutex_lock(&pool->lock);
 	pool->run = run;
 	pool->context = context;

@@ -18,6 +18,8 @@ struct tacho_pool *tacho_pool_new(unsigned workers);
 void tacho_pool_free(struct tacho_pool *pool);
 TACHO_DEFINE_SCOPED(tacho_pool, tacho_pool_free)
 
+/* To these two, NULL is a pool of one. */
+
 unsigned tacho_pool_workers(const struct tacho_pool *pool);
 
 /**

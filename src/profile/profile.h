@@ -313,6 +313,14 @@ void tacho_profile_unfilter_stacks(struct tacho_profile *profile);
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_show_own_code(
 	struct tacho_profile *profile, bool own_code, struct tacho_diagnostics *diagnostics);
 
+/** For work on it, by one thread at a time. NULL if it has none. */
+static inline struct tacho_pool *tacho_profile_pool(const struct tacho_profile *profile)
+{
+	return profile->inputs.count && profile->inputs.items[0].stream
+		       ? profile->inputs.items[0].stream->pool
+		       : NULL;
+}
+
 /** One input's part of an event's `all`. */
 struct tacho_total tacho_profile_total(const struct tacho_profile *profile, uint32_t event,
 				       uint32_t input);

@@ -19,42 +19,63 @@ static int compare(const void *a, const void *b, void *context)
 {
 	const struct ranks_comparison *with = context;
 
-	return with->order(with->cell, with->values[*(const uint32_t *)a],
-			   with->values[*(const uint32_t *)b]);
+	return with->order(with->cell, with->values[((const struct tacho_keyed *)a)->value],
+			   with->values[((const struct tacho_keyed *)b)->value]);
 }
 
-/* Put the ranks in a column's order; with `merge`, those that compare equal become one. */
+/* Give `out` the indexes of the values in order, with their rough order as keys. */
+static bool sort_values(struct ranks_comparison with, size_t count, struct tacho_keyed *out)
+{
+	const struct tacho_column *column = with.cell->field->column;
+	const bool is_rough = column->rough_order && with.order == column->collapse;
+
+	for (size_t i = 0; i < count; i++)
+		out[i] = (struct tacho_keyed){
+			is_rough ? column->rough_order(with.cell, with.values[i]) : 0, i
+		};
+	if (!tacho_radix_sort(out, count))
+		return false;
+	for (size_t start = 0, end = 0; start < count; start = end) {
+		while (end < count && out[end].key == out[start].key)
+			end++;
+		if (end - start > 1)
+			qsort_r(out + start, end - start, sizeof(*out), compare, &with);
+	}
+	return true;
+}
+
+/*
+ * Put the ranks in a column's order; with `merge`, those that compare equal become one. `sorted` has
+ * room for each subject.
+ */
 static bool reorder(const struct tacho_cell *cell, tacho_value_order *order, bool merge,
-		    size_t subjects, struct tacho_ranking *ranking)
+		    size_t subjects, struct tacho_keyed *sorted, struct tacho_ranking *ranking)
 {
 	const size_t count = ranking->values.count;
 
 	if (!order || count < 2)
 		return true;
 
-	TACHO_AUTOFREE uint32_t *sorted = calloc(count, sizeof(*sorted));
 	TACHO_AUTOFREE uint32_t *new_ranks = calloc(count, sizeof(*new_ranks));
-	TACHO_AUTOFREE uint64_t *old = calloc(count, sizeof(*old));
-	if (!sorted || !new_ranks || !old)
-		return false;
-	memcpy(old, ranking->values.items, count * sizeof(*old));
-	for (uint32_t i = 0; i < count; i++)
-		sorted[i] = i;
-	qsort_r(sorted, count, sizeof(*sorted), compare,
-		&(struct ranks_comparison){ cell, order, old });
-
-	uint64_t *values = ranking->values.items;
+	uint64_t *values = ranking->values.items, last_key = 0;
 	size_t kept = 0;
-	for (size_t i = 0; i < count; i++) {
-		const uint64_t value = old[sorted[i]];
 
-		if (kept && merge && order(cell, values[kept - 1], value) == 0)
-			values[kept - 1] = TACHO_MIN(values[kept - 1], value);
+	if (!new_ranks || !sort_values((struct ranks_comparison){ cell, order, values }, count, sorted))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const struct tacho_keyed item = sorted[i];
+		const uint64_t value = values[item.value];
+
+		if (kept && merge && item.key == last_key &&
+		    order(cell, sorted[kept - 1].key, value) == 0)
+			sorted[kept - 1].key = TACHO_MIN(sorted[kept - 1].key, value);
 		else
-			values[kept++] = value;
-		new_ranks[sorted[i]] = (uint32_t)kept - 1;
+			sorted[kept++].key = value;
+		new_ranks[item.value] = (uint32_t)kept - 1;
+		last_key = item.key;
 	}
-	ranking->values.count = kept;
+	for (ranking->values.count = 0; ranking->values.count < kept; ranking->values.count++)
+		values[ranking->values.count] = sorted[ranking->values.count].key;
 	for (size_t i = 0; i < subjects; i++)
 		ranking->ranks[i] = new_ranks[ranking->ranks[i]];
 	return true;
@@ -74,9 +95,9 @@ bool tacho_rank(const struct tacho_cell *cell, struct tacho_keyed *items, size_t
 			out->values.items[out->values.count++] = items[i].key;
 		out->ranks[items[i].value] = (uint32_t)out->values.count - 1;
 	}
-	return reorder(cell, column->cmp, true, count, out) &&
-	       reorder(cell, column->collapse, true, count, out) &&
-	       reorder(cell, column->sort, column->kind == TACHO_FIGURE, count, out);
+	return reorder(cell, column->cmp, true, count, items, out) &&
+	       reorder(cell, column->collapse, true, count, items, out) &&
+	       reorder(cell, column->sort, column->kind == TACHO_FIGURE, count, items, out);
 }
 
 static bool list_locations(struct tacho_keys *keys, const struct tacho_profile *profile)
@@ -151,6 +172,22 @@ static uint32_t *rank_keys(struct tacho_keys *keys, const struct tacho_layout *l
 	return items ? TACHO_STEAL(classes) : NULL;
 }
 
+struct keys_work {
+	struct tacho_keys *keys;
+	const struct tacho_layout *layout;
+	const struct tacho_profile *profile;
+};
+
+static struct tacho_error *rank_one_kind(void *context, size_t job, unsigned worker)
+{
+	const struct keys_work *work = context;
+	uint32_t **classes = job ? &work->keys->entry_classes : &work->keys->location_classes;
+
+	(void)worker;
+	*classes = rank_keys(work->keys, work->layout, work->profile, job ? TACHO_KEY : TACHO_FRAME_KEY);
+	return *classes ? NULL : tacho_error_no_memory();
+}
+
 struct tacho_error *tacho_keys_init(struct tacho_keys *keys, const struct tacho_layout *layout,
 				    const struct tacho_profile *profile)
 {
@@ -158,9 +195,8 @@ struct tacho_error *tacho_keys_init(struct tacho_keys *keys, const struct tacho_
 	if (!keys->fields || !list_locations(keys, profile))
 		return tacho_error_no_memory();
 	keys->count = layout->key_count;
-	keys->entry_classes = rank_keys(keys, layout, profile, TACHO_KEY);
-	keys->location_classes = rank_keys(keys, layout, profile, TACHO_FRAME_KEY);
-	return keys->entry_classes && keys->location_classes ? NULL : tacho_error_no_memory();
+	return tacho_pool_run(tacho_profile_pool(profile), 2, rank_one_kind,
+			      &(struct keys_work){ keys, layout, profile });
 }
 
 void tacho_keys_fini(struct tacho_keys *keys)

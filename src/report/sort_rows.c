@@ -1,4 +1,4 @@
-/* Putting a table's rows in order: one stable pass for each column, from the least important. */
+/* Putting a table's rows in order: stable passes, from the least important column. */
 #include "report/report.h"
 
 struct sorting {
@@ -7,49 +7,93 @@ struct sorting {
 	const struct tacho_row *rows;
 	struct tacho_keyed *order; /* the values are indexes of rows */
 	size_t count;
+	uint64_t *keys; /* of one column, by row */
+	unsigned bits;	/* that the keys of `order` have, of columns that it is not yet sorted by */
 };
 
-static bool by_figure(const struct sorting *sorting, const struct tacho_field *field,
-		      unsigned member)
+static bool settle(struct sorting *sorting)
+{
+	if (!tacho_radix_sort(sorting->order, sorting->count))
+		return false;
+	for (size_t i = 0; i < sorting->count; i++)
+		sorting->order[i].key = 0;
+	sorting->bits = 0;
+	return true;
+}
+
+/* Make `keys` more important than all before. One pass serves as many columns as fit in a word. */
+static bool add_keys(struct sorting *sorting)
+{
+	const uint64_t *keys = sorting->keys;
+	uint64_t lowest = UINT64_MAX, highest = 0;
+
+	for (size_t i = 0; i < sorting->count; i++) {
+		lowest = TACHO_MIN(lowest, keys[i]);
+		highest = TACHO_MAX(highest, keys[i]);
+	}
+	if (lowest == highest)
+		return true;
+
+	const unsigned bits = 64 - (unsigned)__builtin_clzll(highest - lowest);
+	if (sorting->bits + bits > 64 && !settle(sorting))
+		return false;
+	for (size_t i = 0; i < sorting->count; i++)
+		sorting->order[i].key |= (keys[sorting->order[i].value] - lowest) << sorting->bits;
+	sorting->bits += bits;
+	return true;
+}
+
+/* A clock's periods are all multiples of one, and need fewer bits as such. */
+static void shrink_keys(const struct sorting *sorting)
+{
+	uint64_t unit = 0;
+
+	for (size_t i = 0; i < sorting->count && unit != 1; i++)
+		if (sorting->keys[i] != unit)
+			unit = tacho_common_divisor(sorting->keys[i], unit);
+	for (size_t i = 0; i < sorting->count; i++)
+		sorting->keys[i] = ~(unit > 1 ? sorting->keys[i] / unit : sorting->keys[i]);
+}
+
+static bool by_figure(struct sorting *sorting, const struct tacho_field *field, unsigned member)
 {
 	struct tacho_cell cell = tacho_report_cell(sorting->report, sorting->table, NULL, field);
 	TACHO_LOCAL(tacho_ranking) ranking = { 0 };
-	struct tacho_keyed *order = sorting->order;
 
 	cell.member = member;
 	for (size_t i = 0; i < sorting->count; i++) {
-		cell.row = &sorting->rows[order[i].value];
-		order[i].key = tacho_cell_value(sorting->report, &cell);
-		order[i].key = field->column->sort ? order[i].key : ~order[i].key;
+		cell.row = &sorting->rows[i];
+		sorting->keys[i] = tacho_cell_value(sorting->report, &cell);
 	}
-	if (field->column->sort) {
-		TACHO_AUTOFREE struct tacho_keyed *items =
-			calloc(sorting->count + 1, sizeof(*items));
+	if (!field->column->sort) {
+		shrink_keys(sorting);
+		return add_keys(sorting);
+	}
 
-		for (size_t i = 0; items && i < sorting->count; i++)
-			items[i] = (struct tacho_keyed){ order[i].key, i };
-		if (!items || !tacho_rank(&cell, items, sorting->count, &ranking))
-			return false;
-		for (size_t i = 0; i < sorting->count; i++)
-			order[i].key = ranking.ranks[i];
-	}
-	return tacho_radix_sort(order, sorting->count);
+	TACHO_AUTOFREE struct tacho_keyed *items = calloc(sorting->count + 1, sizeof(*items));
+	for (size_t i = 0; items && i < sorting->count; i++)
+		items[i] = (struct tacho_keyed){ sorting->keys[i], i };
+	if (!items || !tacho_rank(&cell, items, sorting->count, &ranking))
+		return false;
+	for (size_t i = 0; i < sorting->count; i++)
+		sorting->keys[i] = ranking.ranks[i];
+	return add_keys(sorting);
 }
 
 /* Among rows with equal children, a caller goes before what it calls. */
-static bool by_depth(const struct sorting *sorting)
+static bool by_depth(struct sorting *sorting)
 {
 	const bool caller_first = sorting->report->layout->opts.graph.order == TACHO_CALLER_FIRST;
 
 	for (size_t i = 0; i < sorting->count; i++) {
-		const uint32_t depth = sorting->rows[sorting->order[i].value].depth;
+		const uint32_t depth = sorting->rows[i].depth;
 
-		sorting->order[i].key = caller_first ? UINT32_MAX - depth : depth;
+		sorting->keys[i] = caller_first ? UINT32_MAX - depth : depth;
 	}
-	return tacho_radix_sort(sorting->order, sorting->count);
+	return add_keys(sorting);
 }
 
-static bool by_field(const struct sorting *sorting, const struct tacho_field *field)
+static bool by_field(struct sorting *sorting, const struct tacho_field *field)
 {
 	const struct tacho_layout_opts *opts = &sorting->report->layout->opts;
 	const unsigned members =
@@ -57,9 +101,8 @@ static bool by_field(const struct sorting *sorting, const struct tacho_field *fi
 
 	if (field->column->kind != TACHO_FIGURE) {
 		for (size_t i = 0; i < sorting->count; i++)
-			sorting->order[i].key = tacho_row_rank(
-				sorting->report, &sorting->rows[sorting->order[i].value], field);
-		return tacho_radix_sort(sorting->order, sorting->count);
+			sorting->keys[i] = tacho_row_rank(sorting->report, &sorting->rows[i], field);
+		return add_keys(sorting);
 	}
 	if (field->column->cumulative && opts->graph.form != TACHO_NO_GRAPH && !by_depth(sorting))
 		return false;
@@ -80,11 +123,10 @@ static bool sort_rows(const struct tacho_report *report, const struct tacho_repo
 		return true;
 
 	TACHO_AUTOFREE struct tacho_keyed *order = calloc(count, sizeof(*order));
-	TACHO_AUTOFREE struct tacho_row *old = calloc(count, sizeof(*old));
-	const struct sorting sorting = { report, table, old, order, count };
-	if (!order || !old)
+	TACHO_AUTOFREE uint64_t *keys = calloc(count, sizeof(*keys));
+	struct sorting sorting = { report, table, rows, order, count, keys, 0 };
+	if (!order || !keys)
 		return false;
-	memcpy(old, rows, count * sizeof(*rows));
 	for (size_t i = 0; i < count; i++)
 		order[i].value = i;
 	for (unsigned i = layout->field_count; i--;) {
@@ -93,6 +135,14 @@ static bool sort_rows(const struct tacho_report *report, const struct tacho_repo
 		if (field->key <= last_key && !by_field(&sorting, field))
 			return false;
 	}
+	free(TACHO_STEAL(keys));
+	if (!tacho_radix_sort(order, count))
+		return false;
+
+	TACHO_AUTOFREE struct tacho_row *old = reallocarray(NULL, count, sizeof(*old));
+	if (!old)
+		return false;
+	memcpy(old, rows, count * sizeof(*rows));
 	for (size_t i = 0; i < count; i++)
 		rows[i] = old[order[i].value];
 	return true;

@@ -4,6 +4,9 @@
 #include "report/layout.h"
 #include "report/ranks.h"
 
+/* Few offsets are higher, and each further bit would slow the sorting of all. */
+#define MAX_ROUGH_OFFSET ((1U << 27) - 2)
+
 static const struct tacho_profile_frame *frame_of(const struct tacho_cell *cell, uint64_t value)
 {
 	return &cell->profile->frames.items[(uint32_t)value];
@@ -79,6 +82,15 @@ int tacho_order_by_symbol(const struct tacho_cell *cell, uint64_t a, uint64_t b)
 	return left->name || right->name || cell->field->layout->opts.by_extent
 		       ? by_function(cell, a, b)
 		       : TACHO_CMP(left->offset, right->offset);
+}
+
+static uint64_t rough_symbol_order(const struct tacho_cell *cell, uint64_t value)
+{
+	const struct tacho_function *function = function_of(cell, value);
+
+	if (function->name)
+		return 0;
+	return cell->field->layout->opts.by_extent ? 1 : TACHO_MIN(function->offset, MAX_ROUGH_OFFSET) + 1;
 }
 
 char tacho_level_of(unsigned cpumode)
@@ -326,7 +338,7 @@ const struct tacho_column tacho_code_columns[] = {
 	  .entry = module_name_entry },
 	{ "symbol", "Symbol", "function; code without a symbol is grouped by address",
 	  .kind = TACHO_FRAME_KEY, .needs = TACHO_NEED_SYMBOL, .collapse = tacho_order_by_symbol,
-	  .entry = tacho_symbol_entry },
+	  .rough_order = rough_symbol_order, .entry = tacho_symbol_entry },
 	{ "function", "Function",
 	  "as symbol, but code without a symbol is grouped by its unwind table entry",
 	  .kind = TACHO_FRAME_KEY, .needs = TACHO_NEED_SYMBOL | TACHO_NEED_BOUNDS,

@@ -72,6 +72,8 @@ struct tacho_column {
 	/** Values that compare equal share a row: first by `cmp`, then by `collapse`. Either may be
 	 * NULL. Both see each distinct value, not each sample. */
 	tacho_value_order *cmp, *collapse;
+	/** A saving: values for which this is lower come first by `collapse`. May be NULL. */
+	uint64_t (*rough_order)(const struct tacho_cell *cell, uint64_t value);
 	/** The order of display. NULL: that of the two above, or of the values; figures fall. */
 	tacho_value_order *sort;
 	tacho_value_entry *entry;
