@@ -5,6 +5,7 @@
 #include "analysis/critical_path.h"
 #include "annotate/sources.h"
 #include "profile/folded.h"
+#include "heap.h"
 #include "terminal.h"
 
 #define AT(member) offsetof(struct tacho_profile_opts, member)
@@ -138,6 +139,7 @@ struct tacho_error *cli_profile_make(struct cli_input *input, const struct cli_p
 {
 	TACHO_SCOPED(tacho_profile) profile = NULL;
 
+	cli_heap_favour_speed();
 	TACHO_TRY(add_input(input, cli_input_path(input, 0), maker, &profile));
 	for (size_t i = 1; i < cli_input_count(input); i++)
 		TACHO_TRY(add_input(input, cli_input_path(input, i), maker, &profile));
