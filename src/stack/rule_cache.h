@@ -8,6 +8,7 @@
 #include "stack/walk.h"
 
 #define TACHO_SMALLEST_PAGE 4096
+#define TACHO_RECENT_RETURN_BITS 11
 
 struct tacho_rules_key {
 	uint32_t image_id;
@@ -36,6 +37,12 @@ struct tacho_unwinder {
 	uint64_t stack_used;
 	struct tacho_far_memory far;
 	uint64_t own_chain[256]; /* in place of the kernel's */
+
+	/* In front of `rules`: the first choice for return addresses. */
+	struct tacho_recent_return {
+		uint32_t image_id, offset;
+		const struct tacho_rules *rules; /* NULL: empty */
+	} recent[1 << TACHO_RECENT_RETURN_BITS];
 
 	bool failed; /* for want of memory */
 };

@@ -284,6 +284,41 @@ static bool has_frame_record(const struct tacho_arch *cpu, const struct tacho_cf
 	       (!cfa->op_count && cfa->base == cpu->fp && cfa->offset == 2 * cpu->word);
 }
 
+/* The stack pointer becomes the CFA without a rule that says so. */
+static bool is_implied(const struct tacho_arch *cpu, const struct tacho_cfi_rule *rule)
+{
+	return rule->target == cpu->sp && rule->base == TACHO_CFI_CFA && !rule->offset &&
+	       !rule->load && !rule->op_count;
+}
+
+static void find_whether_plain(const struct tacho_arch *cpu, struct tacho_rules *rules)
+{
+	struct tacho_cfi_row row = { .count = 1 };
+	const struct tacho_cfi_rule *given = rules->row.rules;
+	uint32_t loaded = 0;
+	int32_t lowest = 0;
+
+	if (rules->end || rules->source > TACHO_RULE_DERIVED || rules->stack_switch ||
+	    rules->interrupts || rules->arrival == TACHO_ARRIVAL_PLANTED || rules->row.signal ||
+	    cpu->word != sizeof(uint64_t) || given->op_count || given->load)
+		return;
+	for (const struct tacho_cfi_rule *rule = given + 1; rule < given + rules->row.count; rule++) {
+		if (is_implied(cpu, rule))
+			continue;
+		if (rule->op_count || !rule->load || rule->base != TACHO_CFI_CFA ||
+		    rule->offset > -cpu->word || rule->target == cpu->sp ||
+		    (rule > given + 1 && rule->target >= TACHO_CFI_REGISTERS))
+			return;
+		loaded |= rule > given + 1 ? UINT32_C(1) << rule->target : 0;
+		lowest = TACHO_MIN(lowest, rule->offset);
+		row.rules[row.count++] = *rule;
+	}
+	memcpy(rules->row.rules + 1, row.rules + 1, (row.count - 1U) * sizeof(*row.rules));
+	rules->row.count = row.count;
+	rules->plain_bytes = (uint32_t)-(int64_t)lowest;
+	rules->plain_loaded = loaded;
+}
+
 void tacho_rules_find(const struct tacho_rules_query *query, struct tacho_rules *out)
 {
 	const enum tacho_image_kind kind = query->image->spec.kind;
@@ -307,6 +342,8 @@ void tacho_rules_find(const struct tacho_rules_query *query, struct tacho_rules 
 	out->row.age = 0;
 	if (!out->end && !out->is_go)
 		out->has_frame_record = has_frame_record(query->cpu, &out->row);
+	if (kind != TACHO_IMAGE_JIT)
+		find_whether_plain(query->cpu, out);
 }
 
 /* A prologue that sets a frame pointer has pushed only that before it does. */

@@ -5,6 +5,7 @@
 /* A frame pointer farther than this from the stack pointer is no frame pointer. */
 #define MAX_FRAME_BYTES (UINT64_C(1) << 20)
 #define STACK_ALIGNMENT 16
+#define FETCH_AHEAD_BYTES 512
 
 /*
  * Rules go on naming a register's slot after an epilogue has popped it. The slot is then below the
@@ -318,6 +319,96 @@ enum tacho_stack_end tacho_walk_follow(struct tacho_walk *walk, const struct tac
 	    (end == TACHO_STACK_BAD_FRAME && !(frame->known >> rules->row.rules[0].base & 1)))
 		return end;
 	return TACHO_STACK_NO_RULE;
+}
+
+static TACHO_HOT_INLINE const struct tacho_rules *rules_after_call(const struct tacho_walk *walk,
+								   const struct tacho_map *map,
+								   uint64_t pc)
+{
+	const uint64_t offset = pc - map->bias;
+	const uint32_t image_id = map->image->id;
+	struct tacho_recent_return *recent =
+		&walk->unwinder->recent[(uint32_t)((offset + image_id) * 0x9e3779b1) >>
+					(32 - TACHO_RECENT_RETURN_BITS)];
+
+	if (TACHO_LIKELY(recent->offset == offset && recent->image_id == image_id && recent->rules))
+		return recent->rules;
+
+	const struct tacho_rules *rules = tacho_rules_known(walk, map, pc, true, TACHO_RULES_FIRST);
+	if (offset <= UINT32_MAX)
+		*recent = (struct tacho_recent_return){ image_id, (uint32_t)offset, rules };
+	return rules;
+}
+
+static TACHO_HOT_INLINE uint64_t word_at(const char *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+static __attribute__((noinline)) void advance_chain_plainly(struct tacho_walk *walk,
+							    const char *cfa_bytes, uint64_t pc)
+{
+	const struct tacho_cfi_row *row = &walk->rules->row;
+	const struct tacho_frame_state *frame = &walk->frame;
+	uint64_t fp = frame->values[frame->cpu->fp];
+
+	for (size_t i = 2; i < row->count; i++)
+		if (row->rules[i].target == frame->cpu->fp)
+			fp = word_at(cfa_bytes + row->rules[i].offset);
+	advance_chain(walk, walk->rules, pc, fp);
+}
+
+/* It leaves every doubt to tacho_walk_follow, and otherwise does just what that would. */
+void tacho_walk_follow_plain(struct tacho_walk *walk, struct tacho_addresses *out)
+{
+	struct tacho_frame_state *frame = &walk->frame;
+	const unsigned sp = frame->cpu->sp;
+	const uint64_t mask = UINT64_MAX >> (64 - frame->cpu->address_bits[0]);
+	const uint64_t stack_addr = frame->stack_addr;
+	const struct tacho_bytes stack = frame->stack;
+	const struct tacho_rules *rules = tacho_walk_rules(walk);
+	const struct tacho_map *map = walk->map;
+	size_t count = out->count;
+
+	if (frame->values[sp] < stack_addr)
+		return;
+	for (const size_t room = TACHO_MIN(out->capacity, TACHO_MAX_UNWOUND_FRAMES);
+	     rules->plain_bytes && count < room;) {
+		const struct tacho_cfi_rule *rule = rules->row.rules;
+		const uint64_t cfa = frame->values[rule->base] + (uint64_t)rule->offset;
+
+		if (!(frame->known >> rule->base & 1) || cfa - stack_addr > stack.size ||
+		    cfa < frame->values[sp] + rules->plain_bytes)
+			break;
+
+		const char *bytes = (const char *)stack.data + (cfa - stack_addr);
+		const uint64_t pc = word_at(bytes + rule[1].offset) & mask;
+
+		__builtin_prefetch(bytes + FETCH_AHEAD_BYTES);
+		if (TACHO_UNLIKELY(pc - 1 - map->start >= map->end - map->start) &&
+		    (!pc || !(map = tacho_maps_find(walk->maps, pc - 1))))
+			break;
+
+		const struct tacho_rules *next = rules_after_call(walk, map, pc);
+		if (!next || next->arrival == TACHO_ARRIVAL_NONE)
+			break;
+		if (walk->chain.left)
+			advance_chain_plainly(walk, bytes, pc);
+		for (const struct tacho_cfi_rule *saved = rule + 2, *end = rule + rules->row.count;
+		     saved < end; saved++)
+			frame->values[saved->target] = word_at(bytes + saved->offset);
+		walk->callee_pc = frame->values[TACHO_CFI_PC];
+		frame->values[TACHO_CFI_CFA] = frame->values[sp] = cfa;
+		frame->values[TACHO_CFI_PC] = out->items[count++] = pc;
+		frame->known |= rules->plain_loaded | UINT64_C(1) << TACHO_CFI_CFA;
+		walk->map = map;
+		walk->rules = rules = next;
+		walk->interrupted = false;
+	}
+	out->count = count;
 }
 
 bool tacho_walk_return_address(struct tacho_walk *walk, const struct tacho_rules *rules,

@@ -16,7 +16,13 @@ static TACHO_HOT_INLINE const struct tacho_rules *tacho_walk_rules(struct tacho_
 /** Make the frame its caller's. If that ends the stack, the walk stays as it was. */
 enum tacho_stack_end tacho_walk_follow(struct tacho_walk *walk, const struct tacho_rules *rules);
 
-/** The same, but with this return address in place of the one that the rules find. */
+/**
+ * The same, for as long as frames have plain rules and callers that have been met before. Appends
+ * those callers, as far as `out` has room.
+ */
+void tacho_walk_follow_plain(struct tacho_walk *walk, struct tacho_addresses *out);
+
+/** As tacho_walk_follow, but with this return address in place of the one that the rules find. */
 enum tacho_stack_end tacho_walk_follow_to(struct tacho_walk *walk, const struct tacho_rules *rules,
 					  uint64_t pc);
 

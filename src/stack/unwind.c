@@ -119,6 +119,10 @@ struct tacho_error *tacho_unwind(struct tacho_unwinder *unwinder, const struct t
 		return NULL;
 	walk.chain = tacho_kernel_chain_of(sample);
 	for (; tacho_vec_push(out, address); address = tacho_walk_caller_address(&walk)) {
+		if (!*out_end && !walk.chain.end) {
+			fetch_stack(&walk);
+			tacho_walk_follow_plain(&walk, out);
+		}
 		if (!*out_end)
 			*out_end = out->count < TACHO_MAX_UNWOUND_FRAMES
 					   ? step(&walk, tacho_vec_last(out))
