@@ -43,10 +43,8 @@ void script_locations_fini(struct script_locations *locations)
 }
 
 const char *script_image_name(const struct script_options *options,
-			      const struct tacho_location *location)
+			      const struct tacho_image *image)
 {
-	const struct tacho_image *image = location->image;
-
 	if (!image)
 		return "[unknown]";
 	if (image->spec.kind == TACHO_IMAGE_KERNEL && options->kernel_path &&
@@ -160,11 +158,7 @@ bool script_add_location(struct script *script, const struct script_plan *plan,
 			 enum script_role role, const struct tacho_location *location)
 {
 	struct script_locations *locations = &script->locations;
-	/* Samples are at so many addresses that a name is made sooner than it is found again. */
-	const bool ends_stack =
-		role == ROLE_LEAF && !(plan->fields & FIELD_SRCLINE) && !script->options->json
-			? format_location(locations, plan, role, location, &script->out)
-			: add_kept(locations, plan, role, location, &script->out).ends_stack;
+	const bool ends_stack = add_kept(locations, plan, role, location, &script->out).ends_stack;
 
 	if (TACHO_UNLIKELY(locations->failure))
 		script_fail(script, TACHO_STEAL(locations->failure));

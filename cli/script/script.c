@@ -24,6 +24,7 @@ void script_fini(struct script *script)
 	tacho_text_fini(&script->event_text);
 	tacho_error_free(script->failure);
 	script_locations_fini(&script->locations);
+	script_leaves_fini(&script->leaves);
 	for (size_t i = 0; i < SCRIPT_HEADS; i++)
 		tacho_text_fini(&script->heads[i].text);
 	tacho_vec_fini(&script->cpus);

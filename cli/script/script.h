@@ -6,6 +6,7 @@
 #include "profile/filter.h"
 #include "profile/truncation.h"
 #include "script/fields.h"
+#include "script/leaves.h"
 #include "stream/resolver.h"
 #include "stream/tracepoints.h"
 #include "stream/wait_names.h"
@@ -92,6 +93,7 @@ struct script {
 	struct tacho_truncations truncations;
 
 	struct script_locations locations;
+	struct script_leaves leaves; /* that `out` lacks, while it is making a slice */
 
 	/* The start of a line up to its whole seconds, for the threads that were seen last. */
 	struct script_head {
@@ -136,9 +138,15 @@ bool script_add_location(struct script *script, const struct script_plan *plan,
 enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
 				      const struct tacho_sample *sample);
 
-/** The name that perf gives the image of a location. */
+/** The name that perf gives an image, which may be NULL. */
 const char *script_image_name(const struct script_options *options,
-			      const struct tacho_location *location);
+			      const struct tacho_image *image);
+
+/* Parts of a line of text. The image and the name may be NULL. */
+
+void script_text_image(const struct script_options *options, const struct tacho_image *image,
+		       struct tacho_text *out);
+void script_text_symbol(const char *name, uint64_t offset, unsigned fields, struct tacho_text *out);
 
 /** What perf shows for a frame: the offset in its file, or the address of kernel and JIT code. */
 uint64_t script_frame_address(const struct tacho_location *location);

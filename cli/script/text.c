@@ -13,20 +13,24 @@
 	(FIELD_IREGS | FIELD_UREGS | FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_PHYS_ADDR |          \
 	 FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE)
 
-static void add_image(const struct script_options *options, const struct tacho_location *location,
-		      struct tacho_text *out)
+void script_text_image(const struct script_options *options, const struct tacho_image *image,
+		       struct tacho_text *out)
 {
 	tacho_text_char(out, '(');
-	tacho_text_name(out, script_image_name(options, location));
+	tacho_text_name(out, script_image_name(options, image));
 	tacho_text_char(out, ')');
 }
 
-static void add_symbol(const struct tacho_frame *frame, bool with_offset, struct tacho_text *out)
+void script_text_symbol(const char *name, uint64_t offset, unsigned fields, struct tacho_text *out)
 {
-	tacho_text_name(out, frame->symbol ? frame->symbol : "[unknown]");
-	if (frame->symbol && with_offset) {
+	if (!name) {
+		tacho_text_add(out, "[unknown]");
+		return;
+	}
+	tacho_text_name(out, name);
+	if (fields & FIELD_SYMOFF) {
 		tacho_text_add(out, "+0x");
-		tacho_text_hex(out, frame->symbol_offset, 0, ' ');
+		tacho_text_hex(out, offset, 0, ' ');
 	}
 }
 
@@ -55,7 +59,7 @@ static void add_frame(const struct script_options *options, const struct script_
 		      const struct tacho_frame *frame, struct tacho_text *out)
 {
 	if (role == ROLE_BRANCH) {
-		add_symbol(frame, true, out);
+		script_text_symbol(frame->symbol, frame->symbol_offset, FIELD_SYMOFF, out);
 		return;
 	}
 	if (role == ROLE_FRAME) {
@@ -64,11 +68,11 @@ static void add_frame(const struct script_options *options, const struct script_
 	}
 	if (plan->fields & FIELD_SYM) {
 		tacho_text_char(out, ' ');
-		add_symbol(frame, plan->fields & FIELD_SYMOFF, out);
+		script_text_symbol(frame->symbol, frame->symbol_offset, plan->fields, out);
 	}
 	if (plan->fields & FIELD_DSO && !frame->inlined) {
 		tacho_text_char(out, ' ');
-		add_image(options, location, out);
+		script_text_image(options, location->image, out);
 	}
 	if (plan->fields & FIELD_SRCLINE && role != ROLE_DATA && location->image)
 		add_source_line(options, location, frame, out);
@@ -275,7 +279,7 @@ static void add_branch_end(struct script *script, const struct script_line *line
 		if (!(fields & FIELD_BRSTACK))
 			script_add_location(script, line->plan, ROLE_BRANCH, &location);
 		if (fields & FIELD_DSO)
-			add_image(script->options, &location, &script->out);
+			script_text_image(script->options, location.image, &script->out);
 	}
 	tacho_text_char(&script->out, '/');
 }
@@ -346,6 +350,21 @@ static void add_period_and_event(struct script *script, const struct script_plan
 	tacho_text_append(&script->out, text->bytes, text->length);
 }
 
+static TACHO_HOT_INLINE void add_leaf(struct script *script, const struct script_line *line,
+				      const struct tacho_sample *sample)
+{
+	const unsigned fields = line->plan->fields;
+	const struct tacho_location location = tacho_sample_location(sample, line->view);
+
+	if (!script->worker_resolver || (fields & (FIELD_SYM | FIELD_SRCLINE)) != FIELD_SYM ||
+	    !location.image || location.image->spec.language)
+		script_add_location(script, line->plan, ROLE_LEAF, &location);
+	else if (!tacho_vec_push(&script->leaves.waiting,
+				 (struct script_leaf){ script->out.length, location.offset,
+						       location.image, fields }))
+		script->out.failed = true;
+}
+
 static void add_sample(struct script *script, const struct script_line *line,
 		       const struct tacho_sample *sample)
 {
@@ -360,11 +379,9 @@ static void add_sample(struct script *script, const struct script_line *line,
 		tacho_text_char(out, '\n');
 		script_add_stack(script, line, sample);
 	} else if (plan->fields & FIELD_IP) {
-		const struct tacho_location location = tacho_sample_location(sample, line->view);
-
 		tacho_text_hex(out, sample->ip, 17, ' ');
 		if (plan->fields & FIELDS_OF_LOCATION)
-			script_add_location(script, plan, ROLE_LEAF, &location);
+			add_leaf(script, line, sample);
 	}
 	if (plan->fields & RARE_AFTER_IP)
 		add_after_ip(script, line, sample);

@@ -46,14 +46,19 @@ static struct tacho_error *make_lines(void *context, size_t slice, unsigned work
 	if (!script || !resolver)
 		return tacho_error_no_memory();
 
-	const struct tacho_text own = script->out;
-	script->out = *out;
 	script->worker_resolver = resolver;
 
 	struct tacho_error *err = tacho_slices_deliver(workers->slices, slice, resolver, script);
-	*out = script->out;
-	script->out = own;
 	script->worker_resolver = NULL;
+	if (script->leaves.waiting.count) {
+		script_leaves_fill(&script->leaves, script->options, &script->out, out);
+	} else {
+		const struct tacho_text empty = *out;
+
+		*out = script->out;
+		script->out = empty;
+	}
+	script->out.length = 0;
 	return err;
 }
 

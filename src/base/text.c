@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <wchar.h>
@@ -70,13 +71,35 @@ void tacho_text_decimal(struct tacho_text *text, uint64_t value, int width, char
 		*--end = (char)('0' + value % 10);
 }
 
+/* Eight digits, in the order of writing. */
+static uint64_t hex_digits(uint32_t value)
+{
+	uint64_t digits = ((uint64_t)value << 16 | value) & 0x0000ffff0000ffff;
+
+	digits = (digits << 8 | digits) & 0x00ff00ff00ff00ff;
+	digits = (digits << 4 | digits) & 0x0f0f0f0f0f0f0f0f;
+	digits += ((digits + 0x0606060606060606) >> 4 & 0x0101010101010101) * ('a' - '9' - 1);
+	return htobe64(digits + 0x3030303030303030);
+}
+
+/* Copies of one size, into spare room, take no branch on the number of digits. */
 void tacho_text_hex(struct tacho_text *text, uint64_t value, int width, char fill)
 {
-	int digits = (67 - __builtin_clzll(value | 1)) / 4;
-	char *end = extend_filled(text, digits, width, fill);
+	const int count = (67 - __builtin_clzll(value | 1)) / 4;
+	const uint64_t first = value << (64 - 4 * count);
+	const uint64_t digits[] = { hex_digits((uint32_t)(first >> 32)), hex_digits((uint32_t)first) };
 
-	for (; end && digits--; value >>= 4)
-		*--end = "0123456789abcdef"[value & 0xf];
+	for (; width > (int)sizeof(digits); width--)
+		tacho_text_char(text, fill);
+
+	const size_t filled = (size_t)TACHO_MAX(width - count, 0);
+	char *to = tacho_text_extend(text, 2 * sizeof(digits));
+	if (!to)
+		return;
+	memset(to, fill, sizeof(digits));
+	memcpy(to + filled, &digits[0], sizeof(*digits));
+	memcpy(to + filled + sizeof(*digits), &digits[1], sizeof(*digits));
+	text->length -= 2 * sizeof(digits) - filled - (size_t)count;
 }
 
 /* The length of the valid UTF-8 character at `at`, or 0. The locale plays no part. */

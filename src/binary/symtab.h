@@ -54,6 +54,15 @@ static TACHO_HOT_INLINE const uint32_t *tacho_symtab_bucket(const struct tacho_s
 	return &table->buckets[TACHO_MIN(bucket, table->last_bucket)];
 }
 
+/** After its bucket has had time to arrive: start fetching the symbols at an offset. */
+static TACHO_HOT_INLINE void tacho_symtab_prefetch(const struct tacho_symtab *table, uint64_t offset)
+{
+	const struct tacho_symbol *first = &table->symbols.items[*tacho_symtab_bucket(table, offset)];
+
+	__builtin_prefetch(first);
+	__builtin_prefetch(&first[1].binding);
+}
+
 /** In a table that is not empty: the last symbol to start by this offset, or else the first. */
 static TACHO_HOT_INLINE const struct tacho_symbol *tacho_symtab_nearest(
 	const struct tacho_symtab *table, uint64_t offset)

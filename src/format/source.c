@@ -10,7 +10,7 @@
 #include "format/window.h"
 
 /* Small enough to stay in a core's cache and to share out evenly, large enough to be a job. */
-#define CHUNK_BYTES ((size_t)256 << 10)
+#define CHUNK_BYTES ((size_t)128 << 10)
 /* With more than this waiting to be delivered, chunks leave memory until their turn. */
 #define MAX_RESIDENT_BYTES ((size_t)48 << 20)
 #define FAULT_REACH ((size_t)2 << 20)
@@ -52,19 +52,41 @@ struct tacho_source {
 	struct tacho_source_totals totals;
 };
 
-/* In one step, as each step interrupts all other threads' CPUs. */
-static void let_spent_go(struct tacho_source *source)
+static struct tacho_paged_range take_spent(struct tacho_source *source)
 {
 	const struct tacho_chunk spent = source->spent;
 
 	if (!spent.block)
-		return;
+		return (struct tacho_paged_range){ 0 };
 
 	/* A fault also maps the pages around it, so some that had left memory have come back. */
 	const size_t before = TACHO_MIN((size_t)(spent.bytes - spent.block->bytes), FAULT_REACH);
-	tacho_block_evict(spent.block, spent.bytes - before, before + spent.size);
-	tacho_block_release(spent.block);
 	source->spent = (struct tacho_chunk){ 0 };
+	return (struct tacho_paged_range){ spent.block, spent.bytes - before, before + spent.size };
+}
+
+/* In one step, as each step interrupts all other threads' CPUs. */
+static void let_spent_go(struct tacho_source *source)
+{
+	const struct tacho_paged_range spent = take_spent(source);
+
+	if (spent.block)
+		tacho_block_evict(spent.block, spent.bytes, spent.size);
+	tacho_block_release(spent.block);
+}
+
+struct tacho_paging tacho_source_take_paging(struct tacho_source *source, size_t read_ahead)
+{
+	const struct tacho_window *plain = &source->plain;
+	const size_t left = tacho_window_size(plain);
+	struct tacho_paging paging = { .spent = take_spent(source) };
+
+	if (plain->block && !plain->input && !source->inflated.zstd && left > read_ahead &&
+	    source->held_bytes + 2 * read_ahead < MAX_RESIDENT_BYTES)
+		paging.ahead = (struct tacho_paged_range){ tacho_block_keep(plain->block),
+							   plain->pos + read_ahead,
+							   TACHO_MIN(read_ahead, left - read_ahead) };
+	return paging;
 }
 
 void tacho_source_close(struct tacho_source *source)
@@ -553,7 +575,6 @@ struct tacho_error *tacho_source_read_ahead(struct tacho_source *source, size_t 
 {
 	bool stopped = false;
 
-	let_spent_go(source);
 	if (has_early(source))
 		return NULL;
 	forget_given(source);

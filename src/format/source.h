@@ -3,7 +3,7 @@
 #define TACHO_FORMAT_SOURCE_H
 
 #include "format/archive.h"
-#include "format/block.h"
+#include "format/paging.h"
 #include "format/recording.h"
 
 #define TACHO_MAX_PAYLOAD_BYTES (UINT64_C(1) << 31)
@@ -77,6 +77,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_source_next(struct tacho_source *sour
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_source_read_ahead(struct tacho_source *source,
 							     size_t bytes);
+
+/** The work that can go on beside a read ahead of this many bytes. */
+struct tacho_paging tacho_source_take_paging(struct tacho_source *source, size_t read_ahead);
 
 /** The offsets in the last chunk of its records other than samples. */
 const uint32_t *tacho_source_side_band(const struct tacho_source *source, size_t *out_count);

@@ -447,16 +447,9 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
 	struct tacho_table *table = &aggregator->table;
 	uint32_t likely[WAITING];
 
-	for (size_t i = 0; i < count; i++) {
-		if (waiting[i].symbols) {
-			const struct tacho_symbol *first =
-				&waiting[i].symbols->symbols.items[*tacho_symtab_bucket(
-					waiting[i].symbols, waiting[i].key.offset)];
-
-			__builtin_prefetch(first);
-			__builtin_prefetch(&first[1].binding);
-		}
-	}
+	for (size_t i = 0; i < count; i++)
+		if (waiting[i].symbols)
+			tacho_symtab_prefetch(waiting[i].symbols, waiting[i].key.offset);
 	for (size_t i = 0; i < count; i++) {
 		if (waiting[i].symbols) {
 			const uint64_t offset = waiting[i].key.offset;

@@ -86,16 +86,34 @@ static struct tacho_error *deliver_samples(struct stream_run *run,
 	return NULL;
 }
 
+struct stream_batch {
+	struct stream_run *run;
+	size_t read_ahead, paging_jobs;
+	struct tacho_paging paging;
+};
+
 /* Finding the records of the next batch is serial work, so it goes on beside this one's samples. */
 static struct tacho_error *batch_job(void *context, size_t job, unsigned worker)
 {
-	struct stream_run *run = context;
+	const struct stream_batch *batch = context;
+	struct stream_run *run = batch->run;
 
-	if (job)
-		return deliver_samples(run, &run->queue->chunks.items[job - 1],
+	if (!job--)
+		return tacho_source_read_ahead(run->stream->source, batch->read_ahead);
+	if (job >= batch->paging_jobs)
+		return deliver_samples(run, &run->queue->chunks.items[job - batch->paging_jobs],
 				       run->workers[worker]);
-	return tacho_source_read_ahead(run->stream->source,
-				       TACHO_MIN(run->queue->ready_bytes, MAX_READ_AHEAD_BYTES));
+	tacho_paging_run(&batch->paging, job);
+	return NULL;
+}
+
+static struct tacho_error *deliver_on_workers(struct stream_run *run, size_t count)
+{
+	const size_t read_ahead = TACHO_MIN(run->queue->ready_bytes, MAX_READ_AHEAD_BYTES);
+	TACHO_LOCAL(tacho_paging) paging = tacho_source_take_paging(run->stream->source, read_ahead);
+	struct stream_batch batch = { run, read_ahead, tacho_paging_jobs(&paging), paging };
+
+	return tacho_pool_run(run->stream->pool, 1 + batch.paging_jobs + count, batch_job, &batch);
 }
 
 static struct tacho_error *end_batch(struct stream_run *run, size_t count)
@@ -124,7 +142,7 @@ static struct tacho_error *deliver_batch(struct stream_run *run, size_t count)
 					  queued->chunk.size);
 	}
 	if (run->on_workers)
-		TACHO_TRY(tacho_pool_run(run->stream->pool, count + 1, batch_job, run));
+		TACHO_TRY(deliver_on_workers(run, count));
 	return end_batch(run, count);
 }
 
