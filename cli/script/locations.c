@@ -138,7 +138,7 @@ static struct location_text add_kept(struct script_locations *locations,
 	made.ends_stack = format_location(locations, plan, role, location, out);
 
 	const size_t length = out->length - start;
-	if (!location->image || role == ROLE_DATA || !length || length > MAX_PIECE_BYTES ||
+	if (role == ROLE_DATA || !length || length > MAX_PIECE_BYTES ||
 	    locations->failure)
 		return made;
 	if (locations->piece_bytes > MAX_PIECE_BYTES)
@@ -209,7 +209,7 @@ static __attribute__((noinline)) bool add_new_frame(struct script *script,
 	wanted.length = piece.length;
 	wanted.ends_stack = piece.ends_stack;
 	/* What is at an address of JIT code depends on the time. */
-	if (piece.text && location.image && location.image->spec.kind != TACHO_IMAGE_JIT)
+	if (piece.text && (!location.image || location.image->spec.kind != TACHO_IMAGE_JIT))
 		*recent = wanted;
 	return piece.ends_stack;
 }

@@ -100,27 +100,29 @@ static void add_misc(struct tacho_text *out, const struct tacho_record *record)
 	tacho_text_printf(out, "%s%-*s", mode, 6 - (int)strlen(mode), kind);
 }
 
-static TACHO_HOT_INLINE void add_three_digits(struct tacho_text *out, uint32_t value)
+static TACHO_HOT_INLINE void put_three_digits(char *to, uint32_t value)
 {
-	char *to = tacho_text_extend(out, 3);
+	const uint32_t hundreds = value / 100, tens = value / 10;
 
-	if (to) {
-		to[0] = (char)('0' + value / 100);
-		to[1] = (char)('0' + value / 10 % 10);
-		to[2] = (char)('0' + value % 10);
-	}
+	to[0] = (char)('0' + hundreds);
+	to[1] = (char)('0' + tens - 10 * hundreds);
+	to[2] = (char)('0' + value - 10 * tens);
 }
 
 static TACHO_HOT_INLINE void add_fraction(const struct script *script, uint64_t time_ns,
 					  struct tacho_text *out)
 {
-	const uint32_t fraction_ns = time_ns % TACHO_NS_PER_S;
+	const uint32_t fraction_ns = time_ns % TACHO_NS_PER_S, fraction_us = fraction_ns / 1000;
+	const bool nanoseconds = script->options->nanoseconds;
+	char *to = tacho_text_extend(out, nanoseconds ? 10 : 7);
 
-	tacho_text_char(out, '.');
-	add_three_digits(out, fraction_ns / 1000000);
-	add_three_digits(out, fraction_ns / 1000 % 1000);
-	if (script->options->nanoseconds)
-		add_three_digits(out, fraction_ns % 1000);
+	if (!to)
+		return;
+	to[0] = '.';
+	put_three_digits(to + 1, fraction_us / 1000);
+	put_three_digits(to + 4, fraction_us % 1000);
+	if (nanoseconds)
+		put_three_digits(to + 7, fraction_ns % 1000);
 }
 
 static void add_time_of_day(const struct script *script, uint64_t time_ns, struct tacho_text *out)
@@ -136,7 +138,7 @@ static void add_time_of_day(const struct script *script, uint64_t time_ns, struc
 	tacho_text_char(out, ' ');
 }
 
-static void make_head(const struct script *script, struct script_head *head,
+static __attribute__((noinline)) void make_head(const struct script *script, struct script_head *head,
 		      const struct tacho_record *record)
 {
 	const unsigned fields = head->plan->fields;

@@ -20,7 +20,7 @@ bool script_can_share_work(const struct script *script)
 	tacho_vec_each(event, &script->stream->recording.events)
 		if (script_fields_of(&options->choice, *event, false) & FIELD_DATA_SRC)
 			return false;
-	return !options->relative_time && !options->delta_time &&
+	return !options->rounds && !options->relative_time && !options->delta_time &&
 	       !tacho_filter_has_lists(&options->filter);
 }
 
@@ -83,7 +83,7 @@ struct tacho_error *script_workers_print(void *context, struct tacho_slices *sli
 	workers->slices = slices;
 	workers->text = (struct tacho_ordered_text){ workers->first->stream->pool, make_lines,
 						     write_lines, workers, workers->text.spares };
-	return tacho_ordered_text_run(&workers->text, tacho_slices_count(slices));
+	return tacho_ordered_text_run(&workers->text, slices->count);
 }
 
 void script_workers_sum_up(struct script_workers *workers)

@@ -7,6 +7,8 @@
 
 #include "base/vec.h"
 
+typedef signed char block __attribute__((vector_size(16)));
+
 void tacho_text_fini(struct tacho_text *text)
 {
 	free(text->bytes);
@@ -71,35 +73,27 @@ void tacho_text_decimal(struct tacho_text *text, uint64_t value, int width, char
 		*--end = (char)('0' + value % 10);
 }
 
-/* Eight digits, in the order of writing. */
-static uint64_t hex_digits(uint32_t value)
-{
-	uint64_t digits = ((uint64_t)value << 16 | value) & 0x0000ffff0000ffff;
-
-	digits = (digits << 8 | digits) & 0x00ff00ff00ff00ff;
-	digits = (digits << 4 | digits) & 0x0f0f0f0f0f0f0f0f;
-	digits += ((digits + 0x0606060606060606) >> 4 & 0x0101010101010101) * ('a' - '9' - 1);
-	return htobe64(digits + 0x3030303030303030);
-}
-
 /* Copies of one size, into spare room, take no branch on the number of digits. */
 void tacho_text_hex(struct tacho_text *text, uint64_t value, int width, char fill)
 {
+	typedef uint8_t octets __attribute__((vector_size(8)));
+	typedef uint16_t pairs __attribute__((vector_size(16)));
 	const int count = (67 - __builtin_clzll(value | 1)) / 4;
-	const uint64_t first = value << (64 - 4 * count);
-	const uint64_t digits[] = { hex_digits((uint32_t)(first >> 32)), hex_digits((uint32_t)first) };
+	const pairs wide = __builtin_convertvector((octets)htobe64(value << (64 - 4 * count)), pairs);
+	const block nibbles = (block)(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+					      ? wide >> 4 | (wide & 0xf) << 8
+					      : wide >> 4 << 8 | (wide & 0xf));
+	const block digits = nibbles + '0' + ((nibbles > 9) & ('a' - '9' - 1));
+	const size_t filled = (size_t)TACHO_MAX(width - count, 0), room = filled + 2 * sizeof(digits);
+	char *to = tacho_text_extend(text, room);
 
-	for (; width > (int)sizeof(digits); width--)
-		tacho_text_char(text, fill);
-
-	const size_t filled = (size_t)TACHO_MAX(width - count, 0);
-	char *to = tacho_text_extend(text, 2 * sizeof(digits));
 	if (!to)
 		return;
 	memset(to, fill, sizeof(digits));
-	memcpy(to + filled, &digits[0], sizeof(*digits));
-	memcpy(to + filled + sizeof(*digits), &digits[1], sizeof(*digits));
-	text->length -= 2 * sizeof(digits) - filled - (size_t)count;
+	if (TACHO_UNLIKELY(filled > sizeof(digits)))
+		memset(to, fill, filled);
+	memcpy(to + filled, &digits, sizeof(digits));
+	text->length -= room - filled - (size_t)count;
 }
 
 /* The length of the valid UTF-8 character at `at`, or 0. The locale plays no part. */
@@ -132,7 +126,6 @@ static bool is_control(uint32_t code)
 /* Whether all are printable ASCII. There are at least 16. */
 static TACHO_HOT_INLINE bool are_printable(const char *bytes, size_t size)
 {
-	typedef signed char block __attribute__((vector_size(16)));
 	block each, odd = { 0 };
 	uint64_t halves[2];
 

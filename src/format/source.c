@@ -367,27 +367,38 @@ static void count_record(struct tacho_source *source, uint32_t type)
 	source->totals.records[tacho_record_type_name(type) ? type : 0]++;
 }
 
-/* Step over samples of the usual form. This is all that runs serially for one. */
-static TACHO_HOT_INLINE size_t pass_samples(const struct tacho_recording *recording,
-					    const unsigned char *bytes, size_t at, size_t available,
-					    uint64_t *samples, uint64_t *newest_ns)
+struct chunk_walk {
+	size_t at;
+	uint64_t samples, newest_ns;
+	bool is_out_of_order;
+};
+
+static TACHO_HOT_INLINE void pass_record(struct chunk_walk *walk, size_t size, uint64_t time_ns)
 {
-	const size_t time_offset = recording->time_offset;
+	walk->at += size;
+	walk->is_out_of_order |= (time_ns < walk->newest_ns) | !time_ns;
+	walk->newest_ns = TACHO_MAX(walk->newest_ns, time_ns);
+}
+
+/* Step over samples of the usual form. This is all that runs serially for one. */
+static TACHO_HOT_INLINE void pass_samples(struct chunk_walk *walk, const unsigned char *bytes,
+					  size_t available, size_t time_offset)
+{
 	/* Before here, any record is whole. */
 	const size_t end = TACHO_MIN(CHUNK_BYTES, available - TACHO_MIN(available, UINT16_MAX));
-	uint64_t newest_plus_1 = *newest_ns + 1, time_ns;
 
-	for (struct perf_event_header header; time_offset && at < end; at += header.size) {
-		header = tacho_peek_header(bytes + at, false);
+	for (uint64_t time_ns; time_offset && walk->at < end; walk->samples++) {
+		const unsigned char *record = bytes + walk->at;
+		const struct perf_event_header header = tacho_peek_header(record, false);
+
 		if (header.type != PERF_RECORD_SAMPLE || header.size < time_offset + sizeof(time_ns))
 			break;
-		__builtin_prefetch(bytes + at + (size_t)header.size * FETCH_AHEAD);
-		memcpy(&time_ns, bytes + at + time_offset, sizeof(time_ns));
-		newest_plus_1 = TACHO_MAX(newest_plus_1, time_ns + 1); /* all ones is no time */
-		++*samples;
+		__builtin_prefetch(record + (size_t)header.size * FETCH_AHEAD);
+		memcpy(&time_ns, record + time_offset, sizeof(time_ns));
+		if (time_ns == UINT64_MAX)
+			break;
+		pass_record(walk, header.size, time_ns);
 	}
-	*newest_ns = newest_plus_1 - 1;
-	return at;
 }
 
 /* Take as many whole records of the kernel's as make a chunk. */
@@ -396,35 +407,33 @@ static bool gather(struct tacho_source *source, const struct tacho_window *windo
 {
 	const struct tacho_recording *recording = source->recording;
 	const size_t available = tacho_window_size(window);
-	uint64_t newest = 0, samples = 0;
-	size_t at = 0;
+	struct chunk_walk walk = { 0 };
 
-	while ((at = pass_samples(recording, window->pos, at, available, &samples, &newest)) <
-		       CHUNK_BYTES &&
-	       available - at >= HEADER_BYTES) {
-		const unsigned char *record = window->pos + at;
+	for (;;) {
+		pass_samples(&walk, window->pos, available, recording->time_offset);
+		if (walk.at >= CHUNK_BYTES || available - walk.at < HEADER_BYTES)
+			break;
+
+		const unsigned char *record = window->pos + walk.at;
 		const struct perf_event_header header =
 			tacho_peek_header(record, recording->swapped);
 
-		if (header.size < HEADER_BYTES || header.size > available - at)
+		if (header.size < HEADER_BYTES || header.size > available - walk.at ||
+		    header.type >= TACHO_RECORD_ATTR)
 			break;
-		if (TACHO_LIKELY(header.type == PERF_RECORD_SAMPLE)) {
-			samples++;
-		} else if (header.type >= TACHO_RECORD_ATTR) {
-			break;
+		if (header.type == PERF_RECORD_SAMPLE) {
+			walk.samples++;
 		} else {
 			count_record(source, header.type);
-			if (!tacho_vec_push(&source->side_band, (uint32_t)at))
+			if (!tacho_vec_push(&source->side_band, (uint32_t)walk.at))
 				return false;
 		}
-
-		const uint64_t time = tacho_peek_time(recording, record, header);
-		newest = TACHO_MAX(newest, time);
-		at += header.size;
+		pass_record(&walk, header.size, tacho_peek_time(recording, record, header));
 	}
-	source->totals.records[PERF_RECORD_SAMPLE] += samples;
-	chunk->size = at;
-	chunk->newest_ns = newest;
+	source->totals.records[PERF_RECORD_SAMPLE] += walk.samples;
+	chunk->size = walk.at;
+	chunk->newest_ns = walk.newest_ns;
+	chunk->is_in_order = !walk.is_out_of_order;
 	return true;
 }
 
@@ -448,7 +457,7 @@ static struct tacho_error *take(struct tacho_source *source, struct tacho_window
 {
 	const struct perf_event_header header =
 		tacho_peek_header(window->pos, source->recording->swapped);
-	struct tacho_chunk chunk = { window->pos, size, window->block, source->position, 0, 0 };
+	struct tacho_chunk chunk = { .bytes = window->pos, .size = size, .block = window->block, .position = source->position };
 
 	if (header.type < TACHO_RECORD_ATTR) {
 		if (!gather(source, window, &chunk))

@@ -1,6 +1,6 @@
 #include "stream/merge.h"
 
-#define FETCH_AHEAD 8 /* records */
+#define FETCH_AHEAD 24 /* records */
 
 void tacho_merge_fini(struct tacho_merge *merge)
 {
@@ -30,8 +30,9 @@ void tacho_merge_let_go(struct tacho_merge *merge, bool and_evict)
 	merge->ended.count = 0;
 }
 
-static TACHO_HOT_INLINE void sift_down(struct tacho_run *runs, size_t count, struct tacho_run run)
+static TACHO_HOT_INLINE void sift_down(struct tacho_run *runs, size_t count)
 {
+	const struct tacho_run run = *runs;
 	size_t at = 0;
 
 	for (size_t child = 1; child < count; at = child, child = 2 * child + 1) {
@@ -50,26 +51,27 @@ size_t tacho_merge_take(struct tacho_merge *merge, uint64_t until_ns, struct tac
 	const struct tacho_recording *recording = merge->recording;
 	const bool swapped = recording->swapped;
 	struct tacho_run *runs = merge->runs.items;
-	size_t taken = 0, count = merge->runs.count;
+	size_t taken = 0, bytes = 0;
 
-	while (taken < most && count && runs->moment >> 64 <= until_ns) {
-		struct tacho_run run = runs[0];
-		const size_t size = tacho_peek_step(tacho_peek_header(run.pos, swapped));
+	while (taken < most && tacho_merge_has_any(merge, until_ns)) {
+		const unsigned char *pos = runs->pos;
+		const uint64_t position = (uint64_t)runs->moment;
+		const size_t size = tacho_peek_step(tacho_peek_header(pos, swapped));
 
-		out[taken++] = (struct tacho_merged){ run.pos, (uint64_t)run.moment };
-		run.pos += size;
-		if (TACHO_LIKELY(run.pos < run.end)) {
-			const uint64_t time_ns = tacho_peek_time(recording, run.pos,
-								 tacho_peek_header(run.pos, swapped));
-
-			__builtin_prefetch(run.pos + size * FETCH_AHEAD);
-			run.moment = tacho_moment_at(time_ns, (uint64_t)run.moment + size);
+		out[taken++] = (struct tacho_merged){ pos, position };
+		bytes += size;
+		runs->pos = pos += size;
+		if (TACHO_LIKELY(pos < runs->end)) {
+			__builtin_prefetch(pos + size * FETCH_AHEAD);
+			runs->moment = tacho_moment_at(
+				tacho_peek_time(recording, pos, tacho_peek_header(pos, swapped)),
+				position + size);
 		} else {
-			merge->ended.items[merge->ended.count++] = run;
-			run = runs[--count];
+			merge->ended.items[merge->ended.count++] = *runs;
+			*runs = runs[--merge->runs.count];
 		}
-		sift_down(runs, count, run);
+		sift_down(runs, merge->runs.count);
 	}
-	merge->runs.count = count;
+	merge->taken_bytes += bytes;
 	return taken;
 }

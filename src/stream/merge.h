@@ -15,12 +15,18 @@ struct tacho_run {
 struct tacho_merge {
 	const struct tacho_recording *recording;
 	TACHO_VEC(struct tacho_run) runs, ended;
+	uint64_t taken_bytes;
 };
 
 void tacho_merge_fini(struct tacho_merge *merge);
 
 /** False without memory. */
 bool tacho_merge_add(struct tacho_merge *merge, const struct tacho_run *run);
+
+static inline bool tacho_merge_has_any(const struct tacho_merge *merge, uint64_t until_ns)
+{
+	return merge->runs.count && merge->runs.items->moment >> 64 <= until_ns;
+}
 
 struct tacho_merged {
 	const void *bytes;

@@ -6,7 +6,6 @@
 
 #define MAX_READ_AHEAD_BYTES ((size_t)16 << 20)
 #define CHECK_EVERY_BYTES ((size_t)1 << 20) /* that the file has not changed */
-#define MAX_SLICED_RECORDS ((size_t)256 * TACHO_RECORDS_PER_SLICE)
 #define MERGED_TOGETHER 64
 #define FETCH_AHEAD ((size_t)16)	    /* records */
 
@@ -21,6 +20,7 @@ struct stream_run {
 	size_t unchecked_bytes;
 	struct tacho_merge merge;
 	struct tacho_slices slices;
+	uint64_t due_ns; /* the merge's records up to here wait only to make a larger batch */
 	struct tacho_serial_stage stage;
 	struct tacho_resolver *workers[TACHO_MAX_WORKERS];
 	unsigned worker_count;
@@ -172,15 +172,55 @@ static struct tacho_error *run_in_batches(struct stream_run *run)
 	return deliver_batch(run, queue->chunks.count);
 }
 
+struct read_aside {
+	struct tacho_source *source;
+	size_t bytes;
+	struct tacho_error *failure;
+};
+
+static void read_aside(void *context)
+{
+	struct read_aside *read = context;
+	TACHO_LOCAL(tacho_paging) paging = tacho_source_take_paging(read->source, 0);
+
+	for (size_t job = 0; job < tacho_paging_jobs(&paging); job++)
+		tacho_paging_run(&paging, job);
+	read->failure = tacho_source_read_ahead(read->source, read->bytes);
+}
+
 static struct tacho_error *deliver_slices(struct stream_run *run)
 {
 	struct tacho_stream *stream = run->stream;
 
-	if (run->slices.records.count)
+	while (run->due_ns && tacho_merge_has_any(&run->merge, run->due_ns)) {
+		if (!tacho_slices_begin(&run->slices, run->due_ns))
+			return tacho_error_no_memory();
 		TACHO_TRY(stream->take_slices(stream->after_batch_context, &run->slices));
-	run->slices.records.count = 0;
-	tacho_merge_let_go(&run->merge, run->queue->ready_bytes > TACHO_MAX_SPENT_BYTES);
+		tacho_merge_let_go(&run->merge, run->queue->ready_bytes > TACHO_MAX_SPENT_BYTES);
+	}
+	run->due_ns = 0;
 	return NULL;
+}
+
+static struct tacho_error *deliver_slices_and_read(struct stream_run *run)
+{
+	struct read_aside read = { run->stream->source,
+				   TACHO_MIN(run->queue->ready_bytes, MAX_READ_AHEAD_BYTES), NULL };
+	const bool is_reading = read.bytes >= run->stream->batch_bytes &&
+				tacho_pool_start_aside(run->stream->pool, read_aside, &read);
+	struct tacho_error *err = deliver_slices(run);
+
+	if (is_reading)
+		tacho_pool_finish_aside(run->stream->pool);
+	return tacho_error_prefer(err, read.failure);
+}
+
+static struct tacho_error *add_run(struct stream_run *run, const struct tacho_run *more)
+{
+	/* A record that is late comes after those that were due before it was read. */
+	if (more->moment >> 64 <= run->due_ns)
+		TACHO_TRY(deliver_slices(run));
+	return tacho_merge_add(&run->merge, more) ? NULL : tacho_error_no_memory();
 }
 
 /* Cut a chunk into runs for the merge. Records without a time are delivered at once. */
@@ -191,52 +231,38 @@ static struct tacho_error *merge_chunk(struct stream_run *run, const struct tach
 	struct tacho_run open = { 0 };
 	uint64_t previous_ns = 0;
 
-	for (size_t at = 0; at < chunk->size;) {
-		const unsigned char *record = chunk->bytes + at;
+	for (const unsigned char *record = chunk->bytes; record < chunk->bytes + chunk->size;
+	     record = open.end) {
 		const struct perf_event_header header =
 			tacho_peek_header(record, recording->swapped);
 		const uint64_t time_ns = tacho_peek_time(recording, record, header);
+		const uint64_t position = chunk->position + (size_t)(record - chunk->bytes);
 
-		__builtin_prefetch(record + header.size * FETCH_AHEAD);
-		if (time_ns < previous_ns && !tacho_merge_add(&run->merge, &open))
-			return tacho_error_no_memory();
+		if (time_ns < previous_ns)
+			TACHO_TRY(add_run(run, &open));
 		if (!time_ns) {
 			TACHO_TRY(deliver_slices(run));
-			TACHO_TRY(deliver(run, record, chunk->position + at, queued));
+			TACHO_TRY(deliver(run, record, position, queued));
 		} else if (time_ns < previous_ns || !previous_ns) {
-			open = (struct tacho_run){ tacho_moment_at(time_ns, chunk->position + at),
-						   record, record, record, chunk->block };
+			open = (struct tacho_run){ tacho_moment_at(time_ns, position), record, record,
+						   record, chunk->block };
 		}
-		open.end = record + header.size;
+		open.end = chunk->is_in_order ? chunk->bytes + chunk->size
+					      : record + tacho_peek_step(header);
 		previous_ns = time_ns;
-		at += tacho_peek_step(header);
 	}
-	return previous_ns && !tacho_merge_add(&run->merge, &open) ? tacho_error_no_memory() : NULL;
-}
-
-static struct tacho_error *slice_until(struct stream_run *run, uint64_t time_ns)
-{
-	__auto_type records = &run->slices.records;
-
-	for (;;) {
-		const size_t room = MAX_SLICED_RECORDS - TACHO_MIN(records->count, MAX_SLICED_RECORDS);
-
-		if (!tacho_vec_reserve(records, room))
-			return tacho_error_no_memory();
-		records->count +=
-			tacho_merge_take(&run->merge, time_ns, records->items + records->count, room);
-		if (records->count < MAX_SLICED_RECORDS)
-			return NULL;
-		TACHO_TRY(deliver_slices(run));
-	}
+	return previous_ns ? add_run(run, &open) : NULL;
 }
 
 static struct tacho_error *deliver_until(struct stream_run *run, uint64_t time_ns)
 {
 	struct tacho_merged records[MERGED_TOGETHER];
 
-	if (run->in_slices)
-		return slice_until(run, time_ns);
+	if (run->in_slices) {
+		TACHO_TRY(time_ns < run->due_ns ? deliver_slices(run) : NULL);
+		run->due_ns = time_ns;
+		return NULL;
+	}
 	for (size_t count;
 	     (count = tacho_merge_take(&run->merge, time_ns, records, TACHO_COUNT(records)));) {
 		for (size_t i = 0; i < count; i++)
@@ -254,13 +280,8 @@ static struct tacho_error *take_in_order(struct stream_run *run, const struct ta
 		return merge_chunk(run, queued);
 	if (type == TACHO_RECORD_FINISHED_ROUND)
 		TACHO_TRY(deliver_until(run, run->queue->watermark_ns));
-	if (run->in_slices &&
-	    (type == TACHO_RECORD_FINISHED_ROUND || type == TACHO_RECORD_EVENT_UPDATE))
-		return tacho_vec_push(&run->slices.records,
-				      (struct tacho_merged){ queued->chunk.bytes, queued->chunk.position })
-			       ? NULL
-			       : tacho_error_no_memory();
-	TACHO_TRY(deliver_slices(run));
+	else if (type != TACHO_RECORD_EVENT_UPDATE)
+		TACHO_TRY(deliver_slices(run));
 	return deliver_chunk(run, queued);
 }
 
@@ -270,7 +291,7 @@ static bool batch_is_due(const struct stream_run *run)
 
 	if (queue->ended || !run->in_slices)
 		return queue->ended || queue->ready;
-	return (queue->ready || run->slices.records.count) &&
+	return (queue->ready || run->due_ns) &&
 	       (queue->ready_bytes >= run->stream->batch_bytes ||
 		tacho_source_would_wait(run->stream->source));
 }
@@ -286,7 +307,7 @@ static struct tacho_error *run_in_time_order(struct stream_run *run)
 		if (queue->ended)
 			TACHO_TRY(deliver_until(run, UINT64_MAX));
 		if (batch_is_due(run)) {
-			TACHO_TRY(deliver_slices(run));
+			TACHO_TRY(run->in_slices ? deliver_slices_and_read(run) : NULL);
 			run->seen -= queue->ready;
 			TACHO_TRY(end_batch(run, queue->ready));
 		}
@@ -381,7 +402,7 @@ struct tacho_error *tacho_stream_run(struct tacho_stream *stream, const struct t
 				  .queue = stream->queue,
 				  .state = state,
 				  .merge.recording = &stream->recording,
-				  .slices = { stream, &run.tool } };
+				  .slices = { stream, &run.tool, &run.merge, PTHREAD_MUTEX_INITIALIZER } };
 
 	TACHO_TRY(tacho_import_struct(tool, "tacho_tool", &run.tool, sizeof(run.tool)));
 	if (stream->has_run)

@@ -54,7 +54,8 @@ struct tacho_stream {
 	struct tacho_error *(*before_wait)(void *context, struct tacho_stream *stream);
 	/**
 	 * Likewise, for a tool with `ordered_events`: it gets batches of records to deliver itself.
-	 * Those that depend on others still come the usual way, between batches.
+	 * The recorder's own, and those without a time, still come the usual way, between batches.
+	 * Ends of rounds and updates of events may come early.
 	 */
 	struct tacho_error *(*take_slices)(void *context, struct tacho_slices *slices);
 	void *after_batch_context;
