@@ -34,7 +34,9 @@ static void find_symbols(struct script_leaves *leaves, const struct script_optio
 			 const struct script_leaf *batch, size_t count,
 			 const struct tacho_symbol **out)
 {
+	static const struct tacho_symbol nothing;
 	const struct tacho_symtab *tables[TOGETHER];
+	size_t others[TOGETHER], other_count = 0;
 
 	for (size_t i = 0; i < count; i++)
 		if ((tables[i] = about(leaves, options, batch[i].image)->symbols))
@@ -43,10 +45,13 @@ static void find_symbols(struct script_leaves *leaves, const struct script_optio
 		if (tables[i])
 			tacho_symtab_prefetch(tables[i], batch[i].offset);
 	for (size_t i = 0; i < count; i++) {
-		out[i] = tacho_image_symbol(batch[i].image, batch[i].offset);
-		if (out[i])
-			__builtin_prefetch(out[i]->shown_name);
+		out[i] = tables[i] ? tacho_symtab_nearest(tables[i], batch[i].offset) : &nothing;
+		__builtin_prefetch(out[i]->shown_name);
+		others[other_count] = i;
+		other_count += !tacho_symbol_surely_has(out[i], batch[i].offset);
 	}
+	for (const size_t *i = others; i < others + other_count; i++)
+		out[*i] = tacho_image_symbol(batch[*i].image, batch[*i].offset);
 }
 
 void script_leaves_fill(struct script_leaves *leaves, const struct script_options *options,

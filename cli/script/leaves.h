@@ -7,7 +7,7 @@
 #define TACHO_CLI_SCRIPT_LEAVES_H
 
 #include "base/text.h"
-#include "stack/chain.h"
+#include "stack/recent_maps.h"
 
 #define SCRIPT_LEAF_IMAGES 64
 
@@ -21,6 +21,7 @@ struct script_leaves {
 		const struct tacho_image *image;
 		unsigned fields;
 	}) waiting;
+	struct tacho_recent_maps maps;
 	struct script_leaf_image {
 		const struct tacho_image *image;
 		const struct tacho_symtab *symbols; /* to fetch ahead from, or NULL */

@@ -1,6 +1,7 @@
 /* The tool behind script: which records are printed, and with which fields. */
 #include "script/run.h"
 
+#include "heap.h"
 #include "profile/profile.h"
 #include "script/workers.h"
 #include "terminal.h"
@@ -302,6 +303,7 @@ struct tacho_error *script_run(const struct script_options *options, struct tach
 	TACHO_LOCAL(script) script;
 	TACHO_LOCAL(script_workers) workers = { .first = &script };
 
+	cli_heap_favour_speed();
 	script_init(&script, options, stream);
 	TACHO_TRY(script_check_choice(&options->choice, &stream->recording));
 	TACHO_TRY(tacho_filter_new(&options->filter, &filter));

@@ -352,19 +352,23 @@ static void add_period_and_event(struct script *script, const struct script_plan
 	tacho_text_append(&script->out, text->bytes, text->length);
 }
 
-static TACHO_HOT_INLINE void add_leaf(struct script *script, const struct script_line *line,
-				      const struct tacho_sample *sample)
+/* False if it cannot wait for its name. */
+static TACHO_HOT_INLINE bool defer_leaf(struct script *script, const struct script_line *line,
+					const struct tacho_sample *sample)
 {
-	const unsigned fields = line->plan->fields;
-	const struct tacho_location location = tacho_sample_location(sample, line->view);
+	const unsigned fields = line->plan->fields, cpumode = tacho_cpumode(sample->record->misc);
+	const uint64_t address = tacho_sample_address(sample);
+	struct tacho_recent_maps *maps = &script->leaves.maps;
 
-	if (!script->worker_resolver || (fields & (FIELD_SYM | FIELD_SRCLINE)) != FIELD_SYM ||
-	    !location.image || location.image->spec.language)
-		script_add_location(script, line->plan, ROLE_LEAF, &location);
-	else if (!tacho_vec_push(&script->leaves.waiting,
-				 (struct script_leaf){ script->out.length, location.offset,
-						       location.image, fields }))
-		script->out.failed = true;
+	if (!script->worker_resolver || (fields & (FIELD_SYM | FIELD_SRCLINE)) != FIELD_SYM)
+		return false;
+
+	const struct tacho_recent_map *map = tacho_recent_maps_find(maps, line->view, cpumode, address);
+	if (TACHO_UNLIKELY(!map))
+		map = tacho_recent_maps_add(maps, line->view, cpumode, address, NULL);
+	return map && tacho_vec_push(&script->leaves.waiting,
+				     (struct script_leaf){ script->out.length, address - map->bias,
+							   map->image, fields });
 }
 
 static void add_sample(struct script *script, const struct script_line *line,
@@ -382,8 +386,11 @@ static void add_sample(struct script *script, const struct script_line *line,
 		script_add_stack(script, line, sample);
 	} else if (plan->fields & FIELD_IP) {
 		tacho_text_hex(out, sample->ip, 17, ' ');
-		if (plan->fields & FIELDS_OF_LOCATION)
-			add_leaf(script, line, sample);
+		if (plan->fields & FIELDS_OF_LOCATION && !defer_leaf(script, line, sample)) {
+			const struct tacho_location location = tacho_sample_location(sample, line->view);
+
+			script_add_location(script, plan, ROLE_LEAF, &location);
+		}
 	}
 	if (plan->fields & RARE_AFTER_IP)
 		add_after_ip(script, line, sample);

@@ -79,6 +79,13 @@ static TACHO_HOT_INLINE const struct tacho_symbol *tacho_symtab_nearest(
 	return symbol;
 }
 
+/** Given that nearest one: if this is true, tacho_image_symbol gives it too. */
+static TACHO_HOT_INLINE bool tacho_symbol_surely_has(const struct tacho_symbol *symbol,
+						     uint64_t offset)
+{
+	return (offset - symbol->start < symbol->end - symbol->start) & !symbol->sizeless;
+}
+
 /** Of the symbols that cover an offset, the one that starts last; NULL if there is none. */
 const struct tacho_symbol *tacho_symtab_find(const struct tacho_symtab *table, uint64_t offset);
 

@@ -5,12 +5,11 @@
 #include "format/call.h"
 #include "format/perf_off_cpu.h"
 #include "profile/waits.h"
+#include "stack/recent_maps.h"
 #include "stream/resolver.h"
 #include "stream/wait_names.h"
 
 #define RECENT_BITS 13
-#define RECENT_MAP_BITS 8
-#define MAP_GRANULARITY_BITS 18
 #define WAITING 32
 #define MAX_SPAN_STEPS 1000000
 #define ANY_SPANS (TACHO_NEED_SPANS | TACHO_NEED_LONGEST_SPANS)
@@ -21,14 +20,6 @@ struct recent_site {
 	uint64_t address;
 	uint64_t context; /* the version of the maps, and the kind of frame; 0: empty */
 	uint32_t site;
-};
-
-/* Samples hop between a few maps at random, so the search of a tree would be mispredicted. */
-struct recent_map {
-	uint64_t context; /* the version of the maps, and the CPU's mode */
-	uint64_t start, size, bias;
-	const struct tacho_symtab *symbols; /* to fold by */
-	uint32_t image_plus_1;
 };
 
 union key {
@@ -54,7 +45,7 @@ struct tacho_aggregator_scratch {
 	TACHO_VEC(uint32_t) stacks; /* of those that wait, end to end */
 	struct tacho_text text;
 	struct tacho_shown_wait wait;
-	struct recent_map maps[1 << RECENT_MAP_BITS];
+	struct tacho_recent_maps maps;
 	struct recent_site recent[1 << RECENT_BITS];
 };
 
@@ -150,7 +141,7 @@ static uint32_t site_id(struct tacho_aggregator *aggregator, const struct tacho_
 
 	const struct tacho_symbol *symbol = symbols ? tacho_symtab_nearest(symbols, code) : NULL;
 
-	if (symbol && tacho_folds_into(symbol, code)) {
+	if (symbol && tacho_symbol_surely_has(symbol, code)) {
 		site.offset = symbol->start;
 		site.is_return = false;
 	}
@@ -456,7 +447,7 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
 			const struct tacho_symbol *symbol =
 				tacho_symtab_nearest(waiting[i].symbols, offset);
 
-			waiting[i].key.offset -= (offset - symbol->start) * tacho_folds_into(symbol, offset);
+			waiting[i].key.offset -= (offset - symbol->start) * tacho_symbol_surely_has(symbol, offset);
 		}
 		waiting[i].hash =
 			(uint32_t)tacho_hash_bytes(&waiting[i], key_words * sizeof(uint64_t));
@@ -516,21 +507,17 @@ static TACHO_HOT_INLINE void set_location(unsigned needs, const struct tacho_loc
 
 static __attribute__((noinline)) void find_location(struct tacho_aggregator *aggregator,
 						    const struct tacho_sample *sample,
-						    const struct tacho_view *view, uint64_t context,
-						    struct recent_map *recent,
+						    const struct tacho_view *view,
 						    struct aggregator_waiting *out)
 {
 	const unsigned needs = aggregator->opts.needs;
 	const struct tacho_location location = tacho_sample_location(sample, view);
-	const struct tacho_map *map = tacho_map_at(view, location.cpumode, location.address);
 
 	set_location(needs, &location, &out->key);
 	if (needs & TACHO_NEED_SYMBOL)
 		tacho_resolver_expect(sample->resolver, location.image);
-	if (tacho_folding_find(&aggregator->folding, location.image, &out->symbols) && map &&
-	    map->image->spec.kind != TACHO_IMAGE_JIT)
-		*recent = (struct recent_map){ context,	  map->start,	map->end - map->start,
-					       map->bias, out->symbols, out->key.image_plus_1 };
+	if (tacho_folding_find(&aggregator->folding, location.image, &out->symbols))
+		tacho_recent_maps_add(&aggregator->scratch->maps, view, location.cpumode, location.address, out->symbols);
 }
 
 static TACHO_HOT_INLINE void take_location(struct tacho_aggregator *aggregator,
@@ -539,21 +526,15 @@ static TACHO_HOT_INLINE void take_location(struct tacho_aggregator *aggregator,
 					   struct aggregator_waiting *out)
 {
 	const uint64_t ip = tacho_sample_address(sample);
-	const unsigned cpumode = tacho_cpumode(sample->record->misc);
-	const uint64_t context =
-		(tacho_is_kernel_mode(cpumode) ? view->kernel_version : view->user_version) << 3 |
-		cpumode;
-	struct recent_map *recent =
-		&aggregator->scratch
-			 ->maps[((ip >> MAP_GRANULARITY_BITS) + context) * 0x9e3779b97f4a7c15 >>
-				(64 - RECENT_MAP_BITS)];
+	const struct tacho_recent_map *recent = tacho_recent_maps_find(
+		&aggregator->scratch->maps, view, tacho_cpumode(sample->record->misc), ip);
 
-	if (TACHO_UNLIKELY(recent->context != context || ip - recent->start >= recent->size)) {
-		find_location(aggregator, sample, view, context, recent, out);
+	if (TACHO_UNLIKELY(!recent)) {
+		find_location(aggregator, sample, view, out);
 		return;
 	}
 	out->key.offset = aggregator->opts.needs & TACHO_NEED_SYMBOL ? ip - recent->bias : 0;
-	out->key.image_plus_1 = recent->image_plus_1;
+	out->key.image_plus_1 = recent->image->id + 1;
 	out->symbols = recent->symbols;
 	if (recent->symbols)
 		__builtin_prefetch(tacho_symtab_bucket(recent->symbols, ip - recent->bias));

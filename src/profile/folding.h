@@ -25,10 +25,4 @@ void tacho_folding_fini(struct tacho_folding *folding);
 bool tacho_folding_find(struct tacho_folding *folding, const struct tacho_image *image,
 			const struct tacho_symtab **out);
 
-/** Given the tacho_symtab_nearest of the offset. */
-static TACHO_HOT_INLINE bool tacho_folds_into(const struct tacho_symbol *symbol, uint64_t offset)
-{
-	return (offset - symbol->start < symbol->end - symbol->start) & !symbol->sizeless;
-}
-
 #endif
