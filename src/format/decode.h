@@ -96,6 +96,18 @@ static inline size_t tacho_peek_step(struct perf_event_header header)
 	return TACHO_MAX(header.size, sizeof(header));
 }
 
+/** Start fetching the records that are a page or so ahead, as the CPU's own fetching stops at each. */
+static TACHO_HOT_INLINE void tacho_peek_ahead(const unsigned char *record,
+					      struct perf_event_header header)
+{
+	/* Large records hold copies of stacks, which have one size. */
+	const unsigned char *later = record + (header.size > 1024 ? header.size * 16 : 3072);
+
+	__builtin_prefetch(later);
+	__builtin_prefetch(later + 64);
+	__builtin_prefetch(later + 128);
+}
+
 /** The word at `offset` in a record; 0 if the offset is 0 or outside it. */
 static inline uint64_t tacho_peek_word(const void *bytes, size_t size, size_t offset, bool swapped)
 {

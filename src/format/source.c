@@ -16,9 +16,6 @@
 #define FAULT_REACH ((size_t)2 << 20)
 #define HEADER_BYTES sizeof(struct perf_event_header)
 
-/* How far ahead the walk asks for bytes, in records; the processor stops at each page. */
-#define FETCH_AHEAD 24
-
 struct early_chunk {
 	struct tacho_chunk chunk;
 	size_t side_band_count;
@@ -393,7 +390,7 @@ static TACHO_HOT_INLINE void pass_samples(struct chunk_walk *walk, const unsigne
 
 		if (header.type != PERF_RECORD_SAMPLE || header.size < time_offset + sizeof(time_ns))
 			break;
-		__builtin_prefetch(record + (size_t)header.size * FETCH_AHEAD);
+		tacho_peek_ahead(record, header);
 		memcpy(&time_ns, record + time_offset, sizeof(time_ns));
 		if (time_ns == UINT64_MAX)
 			break;

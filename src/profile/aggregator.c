@@ -9,7 +9,7 @@
 #include "stream/resolver.h"
 #include "stream/wait_names.h"
 
-#define RECENT_BITS 13
+#define RECENT_BITS 14
 #define WAITING 32
 #define MAX_SPAN_STEPS 1000000
 #define ANY_SPANS (TACHO_NEED_SPANS | TACHO_NEED_LONGEST_SPANS)
@@ -18,7 +18,7 @@
 /* The stacks of one process repeat few addresses: this spares them the maps and the site table. */
 struct recent_site {
 	uint64_t address;
-	uint64_t context; /* the version of the maps, and the kind of frame; 0: empty */
+	uint32_t context; /* as in tacho_context_walk; 0: empty */
 	uint32_t site;
 };
 
@@ -160,8 +160,8 @@ static __attribute__((noinline)) uint32_t find_site(struct tacho_aggregator *agg
 	const uint32_t site = site_id(aggregator, &location);
 
 	/* What is at an address of JIT code depends on the time. */
-	if (!location.image || location.image->spec.kind != TACHO_IMAGE_JIT)
-		*recent = (struct recent_site){ address, context, site };
+	if ((!location.image || location.image->spec.kind != TACHO_IMAGE_JIT) && context <= UINT32_MAX)
+		*recent = (struct recent_site){ address, (uint32_t)context, site };
 	return site;
 }
 

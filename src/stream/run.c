@@ -7,7 +7,6 @@
 #define MAX_READ_AHEAD_BYTES ((size_t)16 << 20)
 #define CHECK_EVERY_BYTES ((size_t)1 << 20) /* that the file has not changed */
 #define MERGED_TOGETHER 64
-#define FETCH_AHEAD ((size_t)16)	    /* records */
 
 struct stream_run {
 	struct tacho_stream *stream;
@@ -73,8 +72,7 @@ static struct tacho_error *deliver_samples(struct stream_run *run,
 		const struct perf_event_header header =
 			tacho_peek_header(chunk.bytes + at, swapped);
 
-		/* The processor's own fetching stops at each page. */
-		__builtin_prefetch(chunk.bytes + at + header.size * FETCH_AHEAD);
+		tacho_peek_ahead(chunk.bytes + at, header);
 		if (header.type == PERF_RECORD_SAMPLE &&
 		    tacho_decode_for(resolver, chunk.bytes + at, true, chunk.position + at,
 			   queued->watermark_ns))
