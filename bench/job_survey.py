@@ -123,7 +123,7 @@ def share_of(found: list[Root], roots: set[Root]) -> float:
 
 
 def run(bench: Bench) -> None:
-    sid = Path(output_of(ROOT / "scripts/fetch-sid", "linux-perf").strip())
+    sid = Path(output_of(ROOT / "scripts/fetch-debian", "sid", "linux-perf").strip())
     libraries = sid / "usr/lib/x86_64-linux-gnu"
     loader = (libraries / "ld-linux-x86-64.so.2", "--library-path", libraries)
     perf: list[object] = [*loader, sid / "usr/bin/perf"]

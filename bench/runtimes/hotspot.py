@@ -59,7 +59,7 @@ class Jdk:
 
 def with_async_profiler(command: Command) -> Command:
     """Debian's build needs the C library that comes with it."""
-    root = output_of(ROOT / "scripts/fetch-sid", "libasync-profiler-jni").strip()
+    root = output_of(ROOT / "scripts/fetch-debian", "sid", "libasync-profiler-jni").strip()
     libraries = f"{root}/usr/lib/x86_64-linux-gnu"
     options = "start,event=cpu,interval=1001001,cstack=no,dot,collapsed,file=peer.folded"
     loader = [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", libraries]

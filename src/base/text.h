@@ -52,6 +52,14 @@ static inline void tacho_text_repeat(struct tacho_text *text, char c, ptrdiff_t 
 		memset(to, c, (size_t)count);
 }
 
+/** Seven bits a byte, the lowest first, as in protobuf. */
+static inline void tacho_text_varint(struct tacho_text *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		tacho_text_char(out, (char)(value | 0x80));
+	tacho_text_char(out, (char)value);
+}
+
 TACHO_PRINTF(2, 3) void tacho_text_printf(struct tacho_text *text, const char *format, ...);
 
 /** Append a number, filled on the left with `fill` up to `width`. Far faster than printf. */

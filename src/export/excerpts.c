@@ -57,22 +57,42 @@ static int compare_files(const void *left, const void *right)
 	return a->cost != b->cost ? TACHO_CMP(b->cost, a->cost) : compare_keys(a->key, b->key);
 }
 
+/* Periods are added up whole, so that the order of the entries plays no part. */
+static bool add_shares(const struct tacho_profile *profile,
+		       const struct tacho_stack_table *stack_table, uint32_t event, unsigned side,
+		       bool by_side, double *of_node)
+{
+	const uint64_t total = stack_table->events.items[event].totals[side].period;
+	TACHO_AUTOFREE uint64_t *periods = total ? calloc(stack_table->nodes.count, sizeof(*periods)) : NULL;
+
+	if (!periods)
+		return !total;
+	for (uint32_t id = 0; id < profile->entries.count; id++) {
+		const struct tacho_entry *entry = tacho_profile_entry(profile, id);
+		const uint32_t node = stack_table->entry_nodes.items[id];
+
+		if (node != TACHO_NO_ID && entry->key.event == event &&
+		    (by_side && entry->key.input) == side)
+			periods[node] += entry->period;
+	}
+	for (size_t node = 0; node < stack_table->nodes.count; node++)
+		of_node[node] += (double)periods[node] / (double)total;
+	return true;
+}
+
 static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
-					const struct tacho_stack_table *stack_table)
+					const struct tacho_profile *profile,
+					const struct tacho_stack_table *stack_table, bool by_side)
 {
 	TACHO_AUTOFREE double *of_node = calloc(stack_table->nodes.count, sizeof(*of_node));
 	TACHO_AUTOFREE double *of_site = calloc(stack_table->sites.count + 1, sizeof(*of_site));
 
 	if (!of_node || !of_site || !tacho_vec_reserve(&excerpts->lines, stack_table->sites.count))
 		return tacho_error_no_memory();
-	tacho_vec_each(track, &stack_table->tracks) {
-		const uint64_t total =
-			stack_table->events.items[track->event].totals[track->side].period;
-
-		tacho_track_each(sample, stack_table, track)
-			of_node[sample->node] +=
-				(double)sample->period / (double)TACHO_MAX(total, 1);
-	}
+	for (uint32_t event = 0; event < stack_table->events.count; event++)
+		for (unsigned side = 0; side < 2; side++)
+			if (!add_shares(profile, stack_table, event, side, by_side, of_node))
+				return tacho_error_no_memory();
 	for (size_t id = stack_table->nodes.count - 1; id > 0; id--) {
 		of_node[stack_table->nodes.items[id].parent] += of_node[id];
 		of_site[stack_table->nodes.items[id].site] += of_node[id];
@@ -87,7 +107,7 @@ static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
 	return NULL;
 }
 
-struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
+struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts, const struct tacho_profile *profile,
 					const struct tacho_stack_table *stack_table, bool by_module)
 {
 	TACHO_LOCAL_VEC(struct excerpt_file) files = { 0 };
@@ -95,7 +115,7 @@ struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
 	*excerpts = (struct tacho_excerpts){ .files = TACHO_TABLE(struct excerpt_key,
 								  struct excerpt_file),
 					     .by_module = by_module };
-	TACHO_TRY(gather_lines(excerpts, stack_table));
+	TACHO_TRY(gather_lines(excerpts, profile, stack_table, by_module));
 	tacho_vec_each(line, &excerpts->lines) {
 		if ((!files.count || compare_keys(tacho_vec_last(&files)->key, line->file) != 0) &&
 		    !tacho_vec_push(&files, (struct excerpt_file){ line->file, line, 0, 0 }))

@@ -1,9 +1,7 @@
 /* The page: web/page.html around a profile. web/profile.js reads what is written here. */
-#include <zlib.h>
-
 #include "export/excerpts.h"
 #include "export/export.h"
-#include "export/sink.h"
+#include "export/packed.h"
 #include "export/spelling.h"
 #include "export/web.h"
 #include "profile/clock_time.h"
@@ -96,18 +94,6 @@ static struct tacho_error *add_events(const struct tacho_profile *profile,
 		       : tacho_error_new(TACHO_ERR_INVALID,
 					 "record both with the same -e, or use fewer filters",
 					 "no event has samples in both profiles");
-}
-
-/* Clocks give every sample the same period, so weights are stored as multiples of this. */
-static uint64_t weight_unit(const struct tacho_stack_table *stack_table,
-			    const struct tacho_track *track)
-{
-	uint64_t unit = 0;
-
-	tacho_track_each(sample, stack_table, track)
-		if (sample->period != unit && unit != 1)
-			unit = tacho_common_divisor(sample->period, unit);
-	return TACHO_MAX(unit, 1);
 }
 
 static struct tacho_error *add_start(const struct tacho_profile *profile, struct tacho_json *json)
@@ -284,87 +270,6 @@ static void add_functions(const struct tacho_stack_table *stack_table, struct ta
 	json->text->failed |= brief.failed;
 }
 
-/* The bulk, as varints. Like numbers stand together, where they compress best. */
-static void add_numbers(const struct tacho_stack_table *stack_table,
-			const struct tacho_excerpts *excerpts, struct tacho_text *out)
-{
-	const struct tacho_stack_table_node *nodes = stack_table->nodes.items;
-
-	tacho_text_varint(out, stack_table->sites.count);
-	tacho_vec_each(site, &stack_table->sites) {
-		tacho_text_varint(out, site->function);
-		tacho_text_varint(out, tacho_excerpts_file(excerpts, site) + 1);
-		tacho_text_varint(out, (uint64_t)site->line << 2 | (uint64_t)site->is_own << 1 |
-					       site->inlined);
-	}
-	tacho_text_varint(out, stack_table->nodes.count);
-	for (size_t node = 1; node < stack_table->nodes.count; node++) {
-		const uint32_t climb = nodes[node - 1].depth + 1 - nodes[node].depth;
-
-		tacho_text_varint(out, (uint64_t)nodes[node].site << 1 | (climb != 0));
-		if (climb)
-			tacho_text_varint(out, climb);
-	}
-	tacho_vec_each(track, &stack_table->tracks) {
-		const uint64_t unit = weight_unit(stack_table, track);
-		struct tacho_stack_table_sample last = { 0 };
-
-		tacho_text_varint(out, unit);
-		tacho_track_each(sample, stack_table, track) {
-			/* Most are a lone running sample of one unit, in the step of the last. */
-			const bool usual = sample->time_ns == last.time_ns && sample->count == 1 &&
-					   sample->period == unit && sample->state == TACHO_ON_CPU;
-			const uint32_t from = sample->time_ns == last.time_ns ? last.node : 0;
-
-			tacho_text_varint(out, (uint64_t)(sample->node - from) << 1 | !usual);
-			if (!usual) {
-				tacho_text_varint(out, (sample->time_ns - last.time_ns) /
-								       stack_table->quantum_ns * 4 +
-							       sample->state);
-				tacho_text_varint(out, sample->count);
-				tacho_text_varint(out, sample->period / unit);
-			}
-			last = *sample;
-		}
-	}
-}
-
-static void add_base64(struct tacho_text *out, const unsigned char *bytes, size_t size)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-	for (size_t at = 0; at < size; at += 3) {
-		const size_t count = TACHO_MIN(size - at, 3);
-		uint32_t bits = 0;
-
-		for (size_t i = 0; i < count; i++)
-			bits |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-		for (size_t i = 0; i < 4; i++)
-			tacho_text_char(out, i <= count ? digits[bits >> (18 - 6 * i) & 63] : '=');
-	}
-}
-
-static struct tacho_error *add_packed(const struct tacho_stack_table *stack_table,
-				      const struct tacho_excerpts *excerpts,
-				      struct tacho_json *json)
-{
-	TACHO_LOCAL(tacho_text) numbers = { 0 };
-
-	add_numbers(stack_table, excerpts, &numbers);
-	TACHO_TRY(tacho_text_check(&numbers));
-
-	uLongf size = compressBound(numbers.length);
-	TACHO_AUTOFREE Bytef *packed = malloc(size);
-	if (!packed || compress2(packed, &size, (Bytef *)numbers.bytes, numbers.length, 2) != Z_OK)
-		return tacho_error_no_memory();
-	tacho_json_break(json);
-	tacho_text_char(tacho_json_value(json, "packed"), '"');
-	add_base64(json->text, packed, size);
-	tacho_text_char(json->text, '"');
-	return NULL;
-}
-
 /* `difference` is NULL unless it is the page of a comparison. */
 static struct tacho_error *write_page(const struct tacho_profile *profile,
 				      const struct tacho_difference *difference,
@@ -376,14 +281,13 @@ static struct tacho_error *write_page(const struct tacho_profile *profile,
 						       .comm_roots = !difference,
 						       .by_thread = !difference,
 						       .by_state = true,
-						       .by_time = !difference,
 						       .by_inlining = true,
-						       .from_zero = !difference,
-						       .most_steps = TACHO_PAGE_STEPS,
+						       .without_samples = true,
 						       .by_side = difference != NULL,
 						       .with_owners = profile->opts.needs &
 								      TACHO_NEED_INLINE };
 	TACHO_LOCAL(tacho_stack_table) stack_table = { 0 };
+	TACHO_SCOPED(tacho_stack_steps) steps = NULL;
 	TACHO_LOCAL(tacho_excerpts) excerpts = { 0 };
 	TACHO_LOCAL(tacho_text) title = { 0 };
 	struct tacho_text *out = &sink->text;
@@ -393,7 +297,8 @@ static struct tacho_error *write_page(const struct tacho_profile *profile,
 	tacho_stack_filter_describe(&profile->opts.stack_filter, &title);
 	TACHO_TRY(tacho_text_check(&title));
 	TACHO_TRY(tacho_stack_table_init(&stack_table, profile, &wanted));
-	TACHO_TRY(tacho_excerpts_init(&excerpts, &stack_table, wanted.by_side));
+	TACHO_TRY(tacho_stack_steps_new(&stack_table, profile, &wanted, TACHO_PAGE_STEPS, &steps));
+	TACHO_TRY(tacho_excerpts_init(&excerpts, profile, &stack_table, wanted.by_side));
 	tacho_text_add(out, tacho_web_page_head);
 	tacho_text_xml(out, tacho_text_string(&title));
 	tacho_text_add(out, tacho_web_page_body);
@@ -406,7 +311,6 @@ static struct tacho_error *write_page(const struct tacho_profile *profile,
 		TACHO_TRY(add_start(profile, &json));
 	add_inputs(profile, &json);
 	TACHO_TRY(add_events(profile, difference, &stack_table, &json));
-	add_tracks(profile, &stack_table, &json);
 	TACHO_TRY(add_spans(profile, &stack_table, &json));
 	add_warnings(profile, &json);
 	add_functions(&stack_table, &json);
@@ -414,7 +318,11 @@ static struct tacho_error *write_page(const struct tacho_profile *profile,
 	if (tacho_excerpts_add_json(&excerpts, opts->no_source ? NULL : &opts->sources, &json))
 		TACHO_TRY(tacho_sink_make_private(sink));
 	tacho_json_close(&json, "]");
-	TACHO_TRY(add_packed(&stack_table, &excerpts, &json));
+	tacho_json_break(&json);
+	tacho_text_char(tacho_json_value(&json, "packed"), '"');
+	TACHO_TRY(tacho_page_pack(&stack_table, steps, &excerpts, sink));
+	tacho_text_char(out, '"');
+	add_tracks(profile, &stack_table, &json);
 	tacho_json_close(&json, "}");
 	tacho_text_add(out, tacho_web_page_tail);
 	return NULL;
@@ -448,7 +356,7 @@ const struct tacho_export_format tacho_export_html = {
 	.name = "html",
 	.summary = "one page: flame graph, functions, timeline and source lines",
 	.extensions = { ".html", ".htm" },
-	.needs = TACHO_PAGE_NEEDS & ~(unsigned)TACHO_NEED_INLINE,
+	.needs = (TACHO_PAGE_NEEDS | TACHO_NEED_TIMELINES) & ~(unsigned)TACHO_NEED_INLINE,
 	.quantum_ns = TACHO_PAGE_QUANTUM_NS,
 	.time_steps = TACHO_PAGE_STEPS / 5,
 	.takes = TACHO_TAKES_TITLE | TACHO_TAKES_SOURCE,

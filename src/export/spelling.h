@@ -13,14 +13,6 @@ void tacho_text_xml(struct tacho_text *out, const char *name);
 /** value / 10^decimals, exactly, with no zeros at the end of a fraction. */
 void tacho_text_fixed(struct tacho_text *out, uint64_t value, int decimals);
 
-/** Seven bits a byte, the lowest first, as in protobuf. */
-static inline void tacho_text_varint(struct tacho_text *out, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		tacho_text_char(out, (char)(value | 0x80));
-	tacho_text_char(out, (char)value);
-}
-
 /** A track as users know it: "name (tid)". Not escaped. */
 void tacho_text_track(struct tacho_text *out, const struct tacho_track *track);
 

@@ -33,6 +33,7 @@ struct aggregator_waiting {
 	struct tacho_aggregated key;
 	struct tacho_aggregated_thread thread; /* the rest of the key, if that has thread words */
 	uint64_t period, time_ns;
+	int32_t pid, tid;
 	const struct tacho_symtab *symbols; /* to fold by */
 	uint32_t hash; /* of its stack, until that has an id; then of its key */
 	uint32_t depth;
@@ -49,10 +50,20 @@ struct tacho_aggregator_scratch {
 	struct recent_site recent[1 << RECENT_BITS];
 };
 
+static struct tacho_profile_opts opts_for(const struct tacho_profile *profile, uint32_t input)
+{
+	struct tacho_profile_opts opts = profile->opts;
+
+	opts.needs &= ~(unsigned)(profile->inputs.items[input].has_timeline
+					  ? TACHO_NEED_THREAD | TACHO_NEED_TIME
+					  : TACHO_NEED_TIMELINES);
+	return opts;
+}
+
 struct tacho_aggregator *tacho_aggregator_new(const struct tacho_profile *profile, uint32_t input,
 					      unsigned index)
 {
-	const struct tacho_profile_opts *opts = &profile->opts;
+	const struct tacho_profile_opts own = opts_for(profile, input), *opts = &own;
 	struct tacho_aggregator *aggregator = malloc(sizeof(*aggregator));
 	uint32_t key_words = WORDS(struct tacho_aggregated), sums = 0;
 
@@ -89,6 +100,7 @@ static void drop_tables(struct tacho_aggregator *aggregator)
 	tacho_strings_fini(&aggregator->stacks);
 	tacho_strings_fini(&aggregator->texts);
 	tacho_vec_fini(&aggregator->timed_samples);
+	tacho_timeline_fini(&aggregator->timeline);
 	tacho_timed_spans_fini(&aggregator->spans);
 	aggregator->stacks = aggregator->texts = (struct tacho_strings){ 0 };
 }
@@ -416,6 +428,21 @@ static struct tacho_error *add_long(struct tacho_aggregator *aggregator,
 	return NULL;
 }
 
+static TACHO_HOT_INLINE bool add_single(struct tacho_aggregator *aggregator,
+					const struct aggregator_waiting *sample, uint32_t entry)
+{
+	if (!(aggregator->opts.needs & TACHO_NEED_TIMELINES))
+		return add_timed_sample(aggregator, (struct tacho_timed_sample){
+							    sample->time_ns, sample->period, entry, false });
+	return tacho_timeline_add(
+		&aggregator->timeline,
+		(struct tacho_lane_key){ sample->pid, sample->tid, sample->key.event },
+		(struct tacho_timeline_sample){
+			.step = sample->time_ns / TACHO_MAX(aggregator->opts.time_quantum_ns, 1),
+			.period = sample->period,
+			.entry = entry });
+}
+
 struct short_query {
 	const uint64_t *entries;
 	const void *key;
@@ -471,9 +498,8 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
 				  id * (key_words + WORDS(struct tacho_total)) + key_words;
 		total[0] += waiting[i].period;
 		total[1]++;
-		if (!add_timed_sample(aggregator,
-				      (struct tacho_timed_sample){ waiting[i].time_ns,
-								   waiting[i].period, id, false }))
+		if (aggregator->opts.needs & (TACHO_NEED_TIMED_SAMPLES | TACHO_NEED_TIMELINES) &&
+		    !add_single(aggregator, &waiting[i], id))
 			return false;
 	}
 	return true;
@@ -634,6 +660,8 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 		return add_at_once(aggregator, sample, view, next);
 	next->period = sample->period;
 	next->time_ns = sample->record->time_ns;
+	next->pid = sample->record->pid;
+	next->tid = sample->record->tid;
 	if (needs & TACHO_NEED_THREAD_WORDS)
 		next->thread = thread_of(&aggregator->opts, sample, next->time_ns);
 	return ++scratch->waiting_count == WAITING ? tacho_aggregator_flush(aggregator) : NULL;

@@ -58,6 +58,7 @@ struct tacho_aggregator {
 	struct tacho_strings texts;  /* of slots and marks */
 	TACHO_VEC(struct tacho_timed_sample)
 	timed_samples; /* with entries of the table as entries */
+	struct tacho_timeline timeline; /* likewise */
 	struct tacho_timed_spans spans;
 
 	struct tacho_aggregator_scratch *scratch;

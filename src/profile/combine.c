@@ -107,7 +107,7 @@ struct tacho_error *tacho_aggregators_combine(struct tacho_aggregator *const *ag
 
 		TACHO_TRY(tacho_aggregator_flush(aggregators[i]));
 		are_plain &= !each->opts.slot_count && !each->texts.list.count &&
-			     !each->timed_samples.count && !each->spans.list.count;
+			     !each->timed_samples.count && !each->timeline.blocks.count && !each->spans.list.count;
 	}
 	for (; are_plain && combining.distance < count; combining.distance *= 2)
 		TACHO_TRY(tacho_pool_run(pool, (count + combining.distance - 1) / (2 * combining.distance),

@@ -55,7 +55,7 @@ struct tacho_error *tacho_order_for_merge(struct tacho_aggregator *aggregator,
 
 	/* Stacks start with the offset, so they differ; and moments refer to every entry. */
 	if (named->count && needs & TACHO_NEED_NO_OFFSETS &&
-	    !(needs & (TACHO_NEED_STACK | TACHO_NEED_TIMED_SAMPLES)))
+	    !(needs & (TACHO_NEED_STACK | TACHO_NEED_TIMED_SAMPLES | TACHO_NEED_TIMELINES)))
 		fold(&aggregator->table, starts, frame_count, out);
 	return NULL;
 }

@@ -34,6 +34,8 @@ static unsigned all_needs(const struct tacho_profile_opts *opts)
 		needs |= TACHO_NEED_SYMBOL;
 	if (needs & (TACHO_NEED_SYMBOL | TACHO_NEED_STACK))
 		needs |= TACHO_NEED_IMAGE;
+	if (filter->pids || filter->tids || opts->slot_count || opts->weighing != TACHO_BY_PERIOD)
+		needs &= ~(unsigned)TACHO_NEED_TIMELINES;
 	if (filter->symbols || needs & TACHO_NEED_LINES)
 		needs &= ~(unsigned)TACHO_NEED_NO_OFFSETS;
 	return needs;
@@ -101,6 +103,9 @@ void tacho_profile_free(struct tacho_profile *profile)
 	tacho_strings_fini(&profile->strings);
 	tacho_table_fini(&profile->entries);
 	tacho_vec_fini(&profile->timed_samples);
+	tacho_vec_each(timeline, &profile->timelines)
+		tacho_timeline_fini(timeline);
+	tacho_vec_fini(&profile->timelines);
 	tacho_timed_spans_fini(&profile->spans);
 	tacho_thread_counts_fini(&profile->thread_counts);
 	tacho_table_fini(&profile->totals);

@@ -11,6 +11,7 @@
 #include "profile/filter.h"
 #include "profile/thread_counts.h"
 #include "profile/timed_spans.h"
+#include "profile/timeline.h"
 #include "stack/chain.h"
 #include "stream/stream.h"
 
@@ -36,6 +37,8 @@ enum tacho_need {
 	/** How each wait ended: all of a long one counts as its last piece does. */
 	TACHO_NEED_WHOLE_WAITS = 1 << 15,
 	TACHO_NEED_LABELS = 1 << 16,
+	/** A saving: an input's threads and times may be in `timelines`, and not in its entries. */
+	TACHO_NEED_TIMELINES = 1 << 17,
 };
 
 /** One sample of a recording, or one piece of a span. tacho_profile_sort makes these useless. */
@@ -227,6 +230,7 @@ struct tacho_profile_input {
 	const char *name, *host;
 	struct tacho_stream *stream; /* NULL for folded text */
 	struct tacho_span covered;   /* by the filters on time; all zeros if that was not needed */
+	bool has_timeline;
 };
 
 struct tacho_profile {
@@ -243,6 +247,7 @@ struct tacho_profile {
 	/** Their order, and the ids in the three sets above, depend on the threads. */
 	struct tacho_table entries;
 	TACHO_VEC(struct tacho_timed_sample) timed_samples; /* in no order */
+	TACHO_VEC(struct tacho_timeline) timelines; /* with the ids of entries as they were read */
 	struct tacho_timed_spans spans;
 	struct tacho_thread_counts thread_counts;
 	struct tacho_diagnostics diagnostics;
@@ -302,6 +307,9 @@ void tacho_profile_diagnose_symbols(const struct tacho_profile *profile,
  * valid.
  */
 TACHO_MUST_CHECK struct tacho_error *tacho_profile_filter_stacks(struct tacho_profile *profile);
+
+/** What has become of an entry that was read, which may be TACHO_NO_ID, as may the result. */
+uint32_t tacho_profile_filtered_entry(const struct tacho_profile *profile, uint32_t entry);
 
 /** Give the profile back the entries that it was read with. */
 void tacho_profile_unfilter_stacks(struct tacho_profile *profile);

@@ -140,7 +140,7 @@ static bool translate_key(struct tacho_profile_reader *reader, const struct tran
 			  uint32_t index, struct tacho_entry_key *out)
 {
 	struct tacho_profile *profile = reader->profile;
-	const unsigned needs = profile->opts.needs;
+	const unsigned needs = ids->aggregator->opts.needs;
 	const struct tacho_aggregated *aggregated = tacho_table_at(&ids->aggregator->table, index);
 	const void *rest = aggregated + 1;
 	const struct tacho_event_link link = reader->links.items[aggregated->event];
@@ -231,19 +231,42 @@ static struct tacho_error *merge_timed_samples(struct tacho_profile *profile,
 	return NULL;
 }
 
+/* Takes `entries` too. */
+static struct tacho_error *take_timeline(struct tacho_profile_reader *reader,
+					 struct tacho_aggregator *aggregator, uint32_t *entries)
+{
+	struct tacho_timeline *timeline = &aggregator->timeline;
+
+	timeline->entries = entries;
+	timeline->entry_count = aggregator->table.count;
+	timeline->input = reader->input;
+	for (uint32_t id = 0; id < timeline->lanes.count; id++) {
+		struct tacho_lane *lane = tacho_table_at(&timeline->lanes, id);
+
+		lane->thread_name = string_of(
+			reader, tacho_machines_last_comm(reader->stream->machines, lane->key.tid));
+		if (lane->thread_name == TACHO_NO_ID)
+			return tacho_error_no_memory();
+	}
+	if (!tacho_vec_push(&reader->profile->timelines, *timeline))
+		return tacho_error_no_memory();
+	*timeline = (struct tacho_timeline){ 0 };
+	return NULL;
+}
+
 static struct tacho_error *merge_aggregator(struct tacho_profile_reader *reader,
 					    struct tacho_aggregator *aggregator,
 					    const struct tacho_site_list lists[2],
 					    const struct tacho_merge_order *merge_order)
 {
 	TACHO_AUTOFREE uint32_t *stacks = calloc(aggregator->stacks.list.count, sizeof(*stacks));
-	TACHO_AUTOFREE uint32_t *entries =
-		aggregator->timed_samples.count ? calloc(aggregator->table.count, sizeof(*entries))
+	const bool has_singles = aggregator->timed_samples.count || aggregator->timeline.blocks.count;
+	TACHO_AUTOFREE uint32_t *entries = has_singles ? calloc(aggregator->table.count, sizeof(*entries))
 						: NULL;
 	const struct translation ids = { aggregator, lists[0].out_frames, lists[1].out_frames,
 					 stacks, entries };
 
-	if (!stacks || (aggregator->timed_samples.count && !entries) ||
+	if (!stacks || (has_singles && !entries) ||
 	    !translate_stacks(reader, &ids))
 		return tacho_error_no_memory();
 	for (size_t i = 0; i < merge_order->count; i += MERGED_TOGETHER)
@@ -254,6 +277,8 @@ static struct tacho_error *merge_aggregator(struct tacho_profile_reader *reader,
 	reader->profile->spans.only_longest = aggregator->spans.only_longest;
 	TACHO_TRY(tacho_timed_spans_merge(&reader->profile->spans, &aggregator->spans, entries,
 					  reader->input));
+	if (aggregator->timeline.blocks.count)
+		TACHO_TRY(take_timeline(reader, aggregator, TACHO_STEAL(entries)));
 	return tacho_aggregator_clear(aggregator);
 }
 
@@ -533,6 +558,8 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 					 .worker_merge = keep_aggregator };
 	struct tacho_span extent = { 0 };
 
+	profile->inputs.items[reader->input].has_timeline =
+		opts->needs & TACHO_NEED_TIMELINES && tool.sample == tacho_aggregator_sample;
 	if (by_time)
 		TACHO_TRY(tacho_stream_extent(reader->stream, &extent));
 	TACHO_TRY(tacho_filter_bind(profile->filter, &reader->stream->recording, extent));

@@ -12,6 +12,7 @@ struct tacho_unfiltered {
 	struct tacho_table entries;
 	TACHO_VEC(struct tacho_timed_sample) timed_samples;
 	TACHO_VEC(uint32_t) span_entries;
+	uint32_t *new_ids;		    /* as the rewriter had them */
 	TACHO_VEC(struct tacho_total) kept; /* by event */
 };
 
@@ -61,6 +62,7 @@ static void tacho_unfiltered_free(struct tacho_unfiltered *old)
 		return;
 	tacho_vec_fini(&old->span_entries);
 	tacho_vec_fini(&old->kept);
+	free(old->new_ids);
 	free(old);
 }
 
@@ -103,6 +105,11 @@ void tacho_profile_unfilter_stacks(struct tacho_profile *profile)
 		profile->spans.list.items[i].entry = old->span_entries.items[i];
 	for (size_t i = 0; i < old->kept.count; i++)
 		profile->events.items[i].kept = old->kept.items[i];
+}
+
+uint32_t tacho_profile_filtered_entry(const struct tacho_profile *profile, uint32_t entry)
+{
+	return profile->unfiltered && entry != TACHO_NO_ID ? profile->unfiltered->new_ids[entry] : entry;
 }
 
 /* Rewriting. */
@@ -261,6 +268,7 @@ static struct tacho_error *filter_stacks(struct tacho_profile *profile,
 	    (profile->opts.stack_filter.own_code && !add_no_own_code(&rewriter)) ||
 	    !set_aside(profile) || !rewrite_entries(&rewriter))
 		return tacho_error_no_memory();
+	profile->unfiltered->new_ids = TACHO_STEAL(rewriter.entries);
 	if (profile->opts.stack_filter.own_code)
 		warn_of_no_own_code(&rewriter, diagnostics);
 	return NULL;

@@ -6,11 +6,7 @@
 #define LOOK_AHEAD 8
 
 struct track_entry {
-	struct track_key {
-		uint32_t event, side, input, name;
-		int32_t pid, tid;
-		uint64_t labels;
-	} key;
+	struct tacho_track_key key;
 	size_t count; /* of samples */
 	size_t next;  /* where in `order` its next one goes */
 };
@@ -81,19 +77,8 @@ static struct tacho_error *find_event(const struct tacho_profile *profile, const
 
 static struct track_entry *track_of(struct builder *builder, const struct tacho_entry_key *key)
 {
-	struct track_key wanted = { .event = key->event,
-				    .side = builder->opts->by_side && key->input };
+	const struct tacho_track_key wanted = tacho_track_key_of(builder->opts, key);
 
-	if (builder->opts->by_thread) {
-		wanted.input = key->input;
-		wanted.pid = key->pid;
-		wanted.tid = key->tid;
-		wanted.name = key->thread_name;
-	}
-	if (builder->opts->by_comm)
-		wanted.name = key->comm;
-	if (builder->opts->by_labels)
-		wanted.labels = key->labels;
 	return tacho_table_get(&builder->tracks, &wanted);
 }
 
@@ -149,19 +134,6 @@ static struct tacho_error *aim(struct builder *builder)
 	return NULL;
 }
 
-static int compare_tracks(const void *left, const void *right)
-{
-	const struct tacho_track *a = left, *b = right;
-	int order = TACHO_CMP(a->event, b->event);
-
-	order = order ? order : TACHO_CMP(a->side, b->side);
-	order = order ? order : TACHO_CMP(a->input, b->input);
-	order = order ? order : TACHO_CMP(a->pid, b->pid);
-	order = order ? order : TACHO_CMP(a->tid, b->tid);
-	order = order ? order : strcmp(a->name, b->name);
-	return order ? order : strcmp(a->labels, b->labels);
-}
-
 static struct tacho_error *make_tracks(struct builder *builder)
 {
 	const struct tacho_profile *profile = builder->profile;
@@ -172,23 +144,15 @@ static struct tacho_error *make_tracks(struct builder *builder)
 		return tacho_error_no_memory();
 	for (uint32_t id = 0; id < builder->tracks.count; id++) {
 		struct track_entry *track = tacho_table_at(&builder->tracks, id);
+		struct tacho_track *listed = &stack_table->tracks.items[stack_table->tracks.count++];
 
-		stack_table->tracks.items[stack_table->tracks.count++] = (struct tacho_track){
-			.event = track->key.event,
-			.side = track->key.side,
-			.input = builder->opts->by_thread ? &profile->inputs.items[track->key.input]
-							  : NULL,
-			.pid = track->key.pid,
-			.tid = track->key.tid,
-			.name = tacho_strings_at(&profile->strings, track->key.name),
-			.labels = tacho_strings_at(&profile->strings, (uint32_t)track->key.labels),
-			.first = first,
-			.count = track->count,
-		};
+		*listed = tacho_track_of(profile, builder->opts, &track->key);
+		listed->first = first;
+		listed->count = track->count;
 		track->next = first;
 		first += track->count;
 	}
-	tacho_vec_sort(&stack_table->tracks, compare_tracks);
+	tacho_stack_table_sort_tracks(stack_table);
 	if (!tacho_vec_reserve(&builder->order, first) ||
 	    !tacho_vec_reserve(&stack_table->samples, first))
 		return tacho_error_no_memory();
@@ -278,23 +242,6 @@ static struct tacho_error *start_from_zero(const struct builder *builder)
 	return NULL;
 }
 
-static void widen_quantum(const struct builder *builder)
-{
-	const uint32_t most = builder->opts->most_steps;
-	uint64_t last_ns = 0, unit_ns = TACHO_MAX(builder->stack_table->quantum_ns, 1);
-
-	tacho_vec_each(item, &builder->order)
-		last_ns = TACHO_MAX(last_ns, item->key);
-	while (last_ns / unit_ns / 5 >= most)
-		unit_ns *= 10;
-
-	const uint64_t steps = last_ns / unit_ns;
-	unit_ns *= steps < most ? 1 : steps / 2 < most ? 2 : 5;
-	tacho_vec_each(item, &builder->order)
-		item->key -= item->key % unit_ns;
-	builder->stack_table->quantum_ns = unit_ns;
-}
-
 /* Ordering. */
 
 /* Add samples of one time, by node, making one of those that are alike. */
@@ -341,6 +288,18 @@ static bool add_samples(const struct builder *builder, struct tacho_track *track
 	return true;
 }
 
+static struct tacho_error *add_tracks(struct builder *builder)
+{
+	TACHO_TRY(make_tracks(builder));
+	group(builder);
+	if (builder->opts->from_zero)
+		TACHO_TRY(start_from_zero(builder));
+	tacho_vec_each(track, &builder->stack_table->tracks)
+		if (!add_samples(builder, track))
+			return tacho_error_no_memory();
+	return NULL;
+}
+
 struct tacho_error *tacho_stack_table_init(struct tacho_stack_table *stack_table,
 					   const struct tacho_profile *profile,
 					   const struct tacho_stack_table_opts *opts)
@@ -348,7 +307,7 @@ struct tacho_error *tacho_stack_table_init(struct tacho_stack_table *stack_table
 	TACHO_LOCAL(builder)
 	builder = { .stack_table = stack_table, .profile = profile, .opts = opts };
 
-	builder.tracks = TACHO_TABLE(struct track_key, struct track_entry);
+	builder.tracks = TACHO_TABLE(struct tacho_track_key, struct track_entry);
 	*stack_table = (struct tacho_stack_table){ .quantum_ns = profile->opts.time_quantum_ns };
 	tacho_vec_each(event, &profile->events)
 		if (!tacho_vec_push(&stack_table->events,
@@ -356,22 +315,15 @@ struct tacho_error *tacho_stack_table_init(struct tacho_stack_table *stack_table
 			return tacho_error_no_memory();
 	TACHO_TRY(tacho_stack_nodes_init(&builder.nodes, stack_table, profile, opts));
 	TACHO_TRY(aim(&builder));
-	for (size_t i = 0; opts->with_entry_nodes && i < builder.targets.count; i++) {
+	for (size_t i = 0; (opts->with_entry_nodes || opts->without_samples) && i < builder.targets.count; i++) {
 		const struct target target = builder.targets.items[i];
 
 		if (!tacho_vec_push(&stack_table->entry_nodes,
 				    target.track == TACHO_NO_ID ? TACHO_NO_ID : target.node))
 			return tacho_error_no_memory();
 	}
-	TACHO_TRY(make_tracks(&builder));
-	group(&builder);
-	if (opts->from_zero)
-		TACHO_TRY(start_from_zero(&builder));
-	if (opts->most_steps)
-		widen_quantum(&builder);
-	tacho_vec_each(track, &stack_table->tracks)
-		if (!add_samples(&builder, track))
-			return tacho_error_no_memory();
+	if (!opts->without_samples)
+		TACHO_TRY(add_tracks(&builder));
 	tacho_vec_each(event, &stack_table->events)
 		stack_table->sampled_events += event->totals[0].count || event->totals[1].count;
 	if (opts->event && !stack_table->sampled_events)

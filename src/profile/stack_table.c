@@ -41,6 +41,57 @@ enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
 	}
 }
 
+struct tacho_track_key tacho_track_key_of(const struct tacho_stack_table_opts *opts,
+					  const struct tacho_entry_key *key)
+{
+	struct tacho_track_key wanted = { .event = key->event, .side = opts->by_side && key->input };
+
+	if (opts->by_thread) {
+		wanted.input = key->input;
+		wanted.pid = key->pid;
+		wanted.tid = key->tid;
+		wanted.name = key->thread_name;
+	}
+	if (opts->by_comm)
+		wanted.name = key->comm;
+	if (opts->by_labels)
+		wanted.labels = key->labels;
+	return wanted;
+}
+
+struct tacho_track tacho_track_of(const struct tacho_profile *profile,
+				  const struct tacho_stack_table_opts *opts,
+				  const struct tacho_track_key *key)
+{
+	return (struct tacho_track){
+		.event = key->event,
+		.side = key->side,
+		.input = opts->by_thread ? &profile->inputs.items[key->input] : NULL,
+		.pid = key->pid,
+		.tid = key->tid,
+		.name = tacho_strings_at(&profile->strings, key->name),
+		.labels = tacho_strings_at(&profile->strings, (uint32_t)key->labels),
+	};
+}
+
+static int compare_tracks(const void *left, const void *right)
+{
+	const struct tacho_track *a = left, *b = right;
+	int order = TACHO_CMP(a->event, b->event);
+
+	order = order ? order : TACHO_CMP(a->side, b->side);
+	order = order ? order : TACHO_CMP(a->input, b->input);
+	order = order ? order : TACHO_CMP(a->pid, b->pid);
+	order = order ? order : TACHO_CMP(a->tid, b->tid);
+	order = order ? order : strcmp(a->name, b->name);
+	return order ? order : strcmp(a->labels, b->labels);
+}
+
+void tacho_stack_table_sort_tracks(struct tacho_stack_table *stack_table)
+{
+	tacho_vec_sort(&stack_table->tracks, compare_tracks);
+}
+
 size_t tacho_stack_table_path(const struct tacho_stack_table *stack_table, uint32_t node,
 			      uint32_t *out)
 {

@@ -28,9 +28,9 @@ struct tacho_stack_table_opts {
 	bool by_time;
 	bool by_inlining;    /* a line has one site where it is inlined, and one where it is not */
 	bool from_zero;	     /* with by_thread: each input's times start at 0 */
-	uint32_t most_steps; /* widen the quantum until the times take no more steps; 0: never */
 	bool by_side;	     /* the first input is side 0, and the others side 1 */
 	bool with_entry_nodes;
+	bool without_samples; /* or tracks, but with entry nodes: see stack_steps.h */
 	bool with_owners; /* set each site's `is_own`; the profile should have inlined frames and
 			     lines */
 };
@@ -89,6 +89,21 @@ struct tacho_track {
 	uint64_t origin_ns; /* with from_zero: the time that became 0 */
 };
 
+/** What tells tracks apart. */
+struct tacho_track_key {
+	uint32_t event, side, input, name;
+	int32_t pid, tid;
+	uint64_t labels;
+};
+
+struct tacho_track_key tacho_track_key_of(const struct tacho_stack_table_opts *opts,
+					  const struct tacho_entry_key *key);
+
+/** Without samples. */
+struct tacho_track tacho_track_of(const struct tacho_profile *profile,
+				  const struct tacho_stack_table_opts *opts,
+				  const struct tacho_track_key *key);
+
 struct tacho_stack_table_sample {
 	uint64_t time_ns, period, count;
 	uint32_t node;
@@ -118,6 +133,8 @@ TACHO_MUST_CHECK struct tacho_error *tacho_stack_table_init(
 	struct tacho_stack_table *stack_table, const struct tacho_profile *profile,
 	const struct tacho_stack_table_opts *opts);
 void tacho_stack_table_fini(struct tacho_stack_table *stack_table);
+
+void tacho_stack_table_sort_tracks(struct tacho_stack_table *stack_table);
 
 /** Loop with `sample` pointing at each of a track's. */
 #define tacho_track_each(sample, stack_table, track)                                               \

@@ -9,7 +9,7 @@ from harness import IS_ROOT, ROOT, TACHO, run, tacho
 from test_perf_options import *  # noqa: F401,F403
 from test_perf_reads import *  # noqa: F401,F403
 
-SID = Path(run(ROOT / "scripts/fetch-sid", "linux-perf", timeout=900).stdout.strip())
+SID = Path(run(ROOT / "scripts/fetch-debian", "sid", "linux-perf", timeout=900).stdout.strip())
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ TOP_DOWN = ["ice-lake", "alder-lake"]
 @pytest.fixture(scope="module")
 def newest_perf():
     need_root()
-    root = run(ROOT / "scripts/fetch-sid", "linux-perf", timeout=900).stdout.strip()
+    root = run(ROOT / "scripts/fetch-debian", "sid", "linux-perf", timeout=900).stdout.strip()
     libraries = f"{root}/usr/lib/{os.uname().machine}-linux-gnu"
     (loader,) = (name for name in os.listdir(libraries) if name.startswith("ld-linux"))
     # It mounts tracefs.
