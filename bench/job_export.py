@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from measure import HERE, TACHO, Bench, output_of
+from measure import HERE, TACHO, Bench, cost_of, output_of, samply
 
 
 def seconds_until_usable(page: Path, rounds: int) -> float:
@@ -35,11 +35,15 @@ def run(bench: Bench) -> None:
     bench.at_most("page of fp.data: size", page.stat().st_size / 1e6, 5, "MB")
     bench.at_most("page of fp.data: usable after", seconds_until_usable(page, bench.rounds), 1, "s")
 
-    tools = Path(output_of(HERE.parent / "scripts/fetch-tools", "samply=0.13").strip())
+    for name in ("large-flat.data", "large-fp.data"):
+        cost = cost_of([TACHO, "export", "-o", "large.html", "-i", bench.data(name)])
+        detail = f"MB, in {cost.seconds:.1f} s"
+        bench.at_most(f"page of {name}: memory", cost.megabytes, 200, detail)
+
     for name in ("flat.data", "fp.data", "dwarf.data"):
         ours, peer = bench.costs(
             [TACHO, "export", "-o", "tacho.json", "-i", bench.data(name)],
-            [tools / "bin/samply", "import", "--save-only", "-o", "samply.json", bench.data(name)],
+            [samply(), "import", "--save-only", "-o", "samply.json", bench.data(name)],
         )
         what = f"export firefox {name}"
         bench.same(f"{what}: samples", samples_in("tacho.json"), samples_in("samply.json"))

@@ -1,4 +1,4 @@
-"""report against perf's, on the standard recordings."""
+"""report against the faster perf's, on the standard recordings."""
 
 from collections import Counter
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 from measure import BUILD, TACHO, Bench, output_of
 
 JOBS: list[tuple[str, list[str], int]] = [
-    ("flat.data", [], 20),
-    ("fp.data", ["--no-inline"], 25),
-    ("dwarf.data", ["--no-inline"], 10),
-    ("dwarf.data", [], 30),
+    ("flat.data", [], 25),
+    ("fp.data", ["--no-inline"], 60),
+    ("dwarf.data", ["--no-inline"], 45),
+    ("dwarf.data", [], 60),
 ]
 
 
@@ -34,12 +34,9 @@ def run(bench: Bench) -> None:
         bench.same(f"report {name}: rows", rows(TACHO, data), rows("perf", data))
     for name, flags, target in JOBS:
         data = bench.data(name)
-        report = ["report", "--stdio", *flags, "-i", data]
-        ours, peer, floor = bench.costs(
-            [TACHO, *report], ["perf", *report], [BUILD / "bench" / "floor", data]
-        )
         what = " ".join(["report", *flags, name])
-        bench.faster(what, ours, peer, target)
+        ours, peer = bench.against_perfs(what, ["report", "--stdio", *flags, "-i", data], target)
+        [floor] = bench.costs([BUILD / "bench" / "floor", data])
         bench.smaller(what, ours, peer, 0.5)
         bench.show(what, f"{ours.seconds / floor.seconds:.2f} times the floor")
 

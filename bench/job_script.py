@@ -1,11 +1,11 @@
-"""script against perf's, on the standard recordings."""
+"""script against the faster perf's, on the standard recordings."""
 
 import subprocess
 from itertools import zip_longest
 
 from measure import TACHO, Bench, Command
 
-JOBS = [("flat.data", 8), ("fp.data", 5)]
+JOBS = [("flat.data", 20), ("fp.data", 30)]
 
 
 def share_alike(ours: Command, peer: Command) -> float:
@@ -28,5 +28,4 @@ def run(bench: Bench) -> None:
         ours, peer = [TACHO, *script], ["perf", *script]
         # The rest are in PLT stubs and the vDSO, which perf misnames.
         bench.at_least(f"script {name}: text", share_alike(ours, peer), 99, "% of lines equal")
-        our_cost, peer_cost = bench.costs(ours, peer)
-        bench.faster(f"script {name}", our_cost, peer_cost, target)
+        bench.against_perfs(f"script {name}", script, target)

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import HERE, TACHO, Bench, output_of
+from measure import HERE, TACHO, Bench, newest_perf, output_of, samply
 
 ROOT = HERE.parent
 SAMPLING = ("-e", "cpu-clock:u", "-F", 499)
@@ -99,8 +99,8 @@ def perf_roots(perf: list[object]) -> Iterator[Root]:
         yield (Path(frames[-1][0]).name, int(frames[-1][1], 16)) if frames else ("", 0)
 
 
-def samply_roots(samply: Path) -> Iterator[Root]:
-    output_of(samply, "import", "--save-only", "-o", "samply.json", "peer.data")
+def samply_roots() -> Iterator[Root]:
+    output_of(samply(), "import", "--save-only", "-o", "samply.json", "peer.data")
     profile = json.loads(Path("samply.json").read_text())
     for thread in profile["threads"]:
         stacks, frames, functions = (thread[f"{name}Table"] for name in ("stack", "frame", "func"))
@@ -123,11 +123,7 @@ def share_of(found: list[Root], roots: set[Root]) -> float:
 
 
 def run(bench: Bench) -> None:
-    sid = Path(output_of(ROOT / "scripts/fetch-debian", "sid", "linux-perf").strip())
-    libraries = sid / "usr/lib/x86_64-linux-gnu"
-    loader = (libraries / "ld-linux-x86-64.so.2", "--library-path", libraries)
-    perf: list[object] = [*loader, sid / "usr/bin/perf"]
-    samply = Path(output_of(ROOT / "scripts/fetch-tools", "samply=0.13").strip(), "bin/samply")
+    perf = list(newest_perf())
     shares = []
     prepare()
     for name, text in PROGRAMS.items():
@@ -137,7 +133,7 @@ def run(bench: Bench) -> None:
         ours = 100 * sum(whole for _, whole in stacks) / len(stacks)
         copies = ("--call-graph", "dwarf,65528", "-m", 2048, "-o", "peer.data")
         output_of(*perf, "record", "-N", "--no-bpf-event", *SAMPLING, *copies, *command)
-        found = [list(perf_roots(perf)), list(samply_roots(samply))]
+        found = [list(perf_roots(perf)), list(samply_roots())]
         assert min(map(len, found)) > len(stacks) / 4, f"a peer has too few samples of {name}"
         peers = [share_of(ends, roots) for ends in found]
         shares.append([ours, *peers])

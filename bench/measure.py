@@ -1,5 +1,6 @@
 """Timing commands side by side, and holding each figure against its target."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -31,11 +32,31 @@ def output_of(*command: object) -> str:
     return done.stdout.decode(errors="replace")
 
 
+@functools.cache
+def newest_perf() -> Command:
+    """That of Debian's sid, through its own loader."""
+    root = Path(output_of(HERE.parent / "scripts/fetch-debian", "sid", "linux-perf").strip())
+    loader = next(root.glob("usr/lib/*-linux-gnu/ld-linux-*"))
+    return [loader, "--library-path", loader.parent, root / "usr/bin/perf"]
+
+
+def samply() -> Path:
+    tools = output_of(HERE.parent / "scripts/fetch-tools", "samply=0.13").strip()
+    return Path(tools, "bin/samply")
+
+
 def recorder_percent(recorder: Command, command: Command) -> float:
     """The recorder's share of a CPU, for each CPU that the command keeps busy."""
     script = '"$@" >/dev/null 2>&1; cat /proc/$PPID/stat /proc/$$/stat'
     own, shell = output_of(*recorder, "sh", "-c", script, "sh", *command).splitlines()
     return 100 * sum(map(int, own.split()[13:15])) / sum(map(int, shell.split()[15:17]))
+
+
+def with_warm_cache(command: Command) -> Command:
+    """For cost_of: the command, with what it has left in tacho's cache in a first run."""
+    warm = ["env", f"XDG_CACHE_HOME={Path.cwd()}", *command]
+    cost_of(warm)
+    return warm
 
 
 def cost_of(command: Command) -> Cost:
@@ -69,7 +90,7 @@ class Bench:
         """A standard recording or workload, made on first use."""
         if not (self.directory / name).exists():
             print(f"Making the standard recordings in {self.directory}", file=sys.stderr)
-            output_of(HERE / "make-recordings", self.directory)
+            output_of(HERE / "make-recordings", self.directory, name.split("-")[0])
         return self.directory / name
 
     def costs(self, *commands: Command, rounds: int = 0) -> list[Cost]:
@@ -97,6 +118,20 @@ class Bench:
     def faster(self, what: str, ours: Cost, peer: Cost, target: float) -> None:
         detail = f"times faster ({ours.seconds:.3f} s, {peer.seconds:.3f} s)"
         self.at_least(what, peer.seconds / ours.seconds, target, detail)
+
+    def against_perfs(self, what: str, arguments: Command, target: float) -> tuple[Cost, Cost]:
+        """Gives tacho's cost with an empty cache, and that of the faster perf."""
+        ours, warm, old, new = self.costs(
+            [TACHO, *arguments],
+            with_warm_cache([TACHO, *arguments]),
+            ["perf", *arguments],
+            [*newest_perf(), *arguments],
+        )
+        peer = min(old, new, key=lambda cost: cost.seconds)
+        self.faster(what, ours, peer, target)
+        self.show(what, f"{peer.seconds / warm.seconds:.2f} with a warm cache")
+        self.show(what, f"Debian 12's perf {old.seconds:.2f} s, the newest {new.seconds:.2f} s")
+        return ours, peer
 
     def smaller(self, what: str, ours: Cost, peer: Cost, target: float) -> None:
         detail = f"of the memory ({ours.megabytes:.0f} MB, {peer.megabytes:.0f} MB)"

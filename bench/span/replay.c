@@ -26,7 +26,7 @@ struct replay {
 	struct tacho_cpu_rings cpus[CPUS];
 	struct made_up_ring rings[CPUS];
 	struct tacho_text record;
-	uint64_t records, samples, cpu_ns;
+	uint64_t records, samples, start_ns, cpu_ns;
 };
 
 static void await_drainers(const struct replay *replay)
@@ -72,7 +72,7 @@ static struct tacho_record as_live(const struct replay *replay, const struct tac
 
 	live.event = event;
 	live.id = event->ids.items[0];
-	live.time_ns = replay->records + 1;
+	live.time_ns = replay->start_ns + replay->records;
 	return live;
 }
 
@@ -184,6 +184,7 @@ static struct tacho_error *run(struct replay *replay, char **argv)
 	opts.events = events;
 	TACHO_TRY(tacho_recorder_open(&opts, &diagnostics, &recorder));
 	replay->recorder = recorder;
+	replay->start_ns = tacho_pipeline_now(recorder);
 	TACHO_TRY(replace_rings(replay));
 	TACHO_TRY(tacho_pipeline_start(recorder));
 	TACHO_TRY(tacho_writer_install(recorder->output.writer));

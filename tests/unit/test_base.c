@@ -1,8 +1,11 @@
 #include "support/check.h"
 
+#include <inttypes.h>
+
 #include "base/cursor.h"
 #include "base/intern.h"
 #include "base/json.h"
+#include "base/ordered_text.h"
 #include "base/pairs.h"
 #include "base/pool.h"
 #include "base/suggest.h"
@@ -128,6 +131,87 @@ TEST(pool_reports_the_first_failure)
 	assert_ok(tacho_pool_run(pool, 40, fail_from_job_40, ran));
 }
 
+struct piece_log {
+	size_t passed, unmade, unwritten;
+	bool out_of_order;
+};
+
+static struct tacho_error *make_piece(void *context, size_t piece, unsigned worker,
+				      struct tacho_text *out)
+{
+	const struct piece_log *log = context;
+
+	(void)worker;
+	if (piece % 37 == 0)
+		usleep(500);
+	tacho_text_append(out, &piece, sizeof(piece));
+	return piece == log->unmade ? tacho_error_new(TACHO_ERR_STOPPED, NULL, "unmade") : NULL;
+}
+
+static struct tacho_error *pass_on_piece(void *context, struct tacho_text *text)
+{
+	struct piece_log *log = context;
+
+	log->out_of_order |= text->length != sizeof(log->passed) ||
+			     memcmp(text->bytes, &log->passed, sizeof(log->passed)) != 0;
+	return log->passed++ == log->unwritten ? tacho_error_new(TACHO_ERR_STOPPED, NULL, "unwritten")
+					       : NULL;
+}
+
+TEST(pieces_are_passed_on_in_order_up_to_a_failure)
+{
+	TACHO_SCOPED(tacho_pool) pool = tacho_pool_new(4);
+	struct piece_log log = { 0, SIZE_MAX, SIZE_MAX, false };
+	TACHO_LOCAL(tacho_ordered_text)
+	text = { .pool = pool, .make = make_piece, .pass_on = pass_on_piece, .context = &log };
+
+	assert_ok(tacho_ordered_text_run(&text, 500));
+	assert_int_equal(log.passed, 500);
+
+	log = (struct piece_log){ 0, 74, SIZE_MAX, log.out_of_order };
+	assert_fails(tacho_ordered_text_run(&text, 500), TACHO_ERR_STOPPED, "unmade");
+	assert_int_equal(log.passed, 74);
+
+	log = (struct piece_log){ 0, SIZE_MAX, 75, log.out_of_order };
+	assert_fails(tacho_ordered_text_run(&text, 500), TACHO_ERR_STOPPED, "unwritten");
+	assert_int_equal(log.passed, 76);
+	assert_false(log.out_of_order);
+}
+
+TEST(hexadecimal_is_as_printf_has_it)
+{
+	TACHO_LOCAL(tacho_text) ours = { 0 }, known = { 0 };
+	uint64_t seed = 3;
+
+	for (int width = 0; width < 40; width++) {
+		for (unsigned bits = 0; bits <= 64; bits++) {
+			const uint64_t value = bits ? next_random(&seed) >> (64 - bits) : 0;
+
+			tacho_text_hex(&ours, value, width, ' ');
+			tacho_text_hex(&ours, value, width, '0');
+			tacho_text_printf(&known, "%*" PRIx64 "%0*" PRIx64, width, value, width, value);
+		}
+	}
+	assert_string_equal(tacho_text_string(&ours), tacho_text_string(&known));
+}
+
+TEST(an_odd_byte_is_escaped_anywhere_in_a_name)
+{
+	static const unsigned char odd[] = { 0x1b, 0x1f, 0x7f, 0x80, 0xff };
+
+	for (size_t length = 1; length < 50; length++) {
+		for (size_t at = 0; at < length * sizeof(odd); at++) {
+			TACHO_LOCAL(tacho_text) text = { 0 };
+			char name[50] = "";
+
+			memset(name, '~', length);
+			name[at % length] = (char)odd[at / length];
+			tacho_text_name(&text, name);
+			assert_int_equal(text.length, length + strlen("\\xff") - 1);
+		}
+	}
+}
+
 TEST(near_names_are_suggested)
 {
 	struct tacho_suggest suggest = { .wanted = "smybol" };
@@ -160,6 +244,9 @@ int main(void)
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test(json_commas_survive_a_flush),
 		cmocka_unit_test(pool_reports_the_first_failure),
+		cmocka_unit_test(pieces_are_passed_on_in_order_up_to_a_failure),
+		cmocka_unit_test(hexadecimal_is_as_printf_has_it),
+		cmocka_unit_test(an_odd_byte_is_escaped_anywhere_in_a_name),
 		cmocka_unit_test(near_names_are_suggested),
 		cmocka_unit_test(options_of_a_newer_caller),
 	};
