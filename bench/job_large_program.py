@@ -16,7 +16,7 @@ for ((SECONDS = 0; SECONDS < 10;)); do
         --bluestore-block-size 1G --bluestore-fsck-on-mount 1 --bluestore-fsck-on-umount 1 || exit
 done
 """
-PATIENCE = 300
+PATIENCE = 120
 
 
 def run(bench: Bench) -> None:

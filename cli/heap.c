@@ -6,7 +6,7 @@
 #include "base/pool.h"
 
 #define HUGE_HEAP_BYTES (128 << 20) /* of addresses; it takes memory only as it is used */
-#define LARGEST_IN_HEAP (16 << 20)
+#define LARGEST_IN_HEAP (4 << 20)
 #define USUAL_PAD_BYTES (128 << 10)
 #define CPUS_PER_ARENA 4
 

@@ -76,6 +76,7 @@ typedef void tacho_download_progress(void *context, const char *what, uint64_t d
 struct tacho_images_opts {
 	const char *symfs, *kallsyms, *vmlinux; /* NULL: none */
 	bool force, no_demangle, debuginfod;
+	unsigned threads; /* that may decompress one file; 0 is 1 */
 	struct tacho_diagnostics *diagnostics;
 };
 

@@ -101,6 +101,7 @@ static void drop_tables(struct tacho_aggregator *aggregator)
 	tacho_strings_fini(&aggregator->texts);
 	tacho_vec_fini(&aggregator->timed_samples);
 	tacho_timeline_fini(&aggregator->timeline);
+	tacho_timelines_fini(&aggregator->sealed);
 	tacho_timed_spans_fini(&aggregator->spans);
 	aggregator->stacks = aggregator->texts = (struct tacho_strings){ 0 };
 }

@@ -59,6 +59,7 @@ struct tacho_aggregator {
 	TACHO_VEC(struct tacho_timed_sample)
 	timed_samples; /* with entries of the table as entries */
 	struct tacho_timeline timeline; /* likewise */
+	tacho_timelines sealed;
 	struct tacho_timed_spans spans;
 
 	struct tacho_aggregator_scratch *scratch;

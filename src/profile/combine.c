@@ -45,7 +45,7 @@ static bool add_stacks(struct tacho_aggregator *to, struct tacho_aggregator *fro
 
 /* Each loop starts the loads that the next will need, so that their delays overlap. */
 static bool add_entries(struct tacho_table *to, const struct tacho_table *from, uint32_t first,
-			const uint32_t *stack_ids)
+			const uint32_t *stack_ids, uint32_t *out_ids)
 {
 	const uint32_t count = TACHO_MIN(from->count - first, TOGETHER);
 	uint32_t hashes[TOGETHER];
@@ -67,6 +67,8 @@ static bool add_entries(struct tacho_table *to, const struct tacho_table *from, 
 			return false;
 		for (size_t word = to->key_words; word < to->entry_words; word++)
 			entry[word] += more[word];
+		if (out_ids)
+			out_ids[first + i] = tacho_table_id(to, entry);
 	}
 	return true;
 }
@@ -84,15 +86,19 @@ static struct tacho_error *combine_pair(void *context, size_t pair, unsigned wor
 		combining->aggregators[(2 * pair + 1) * combining->distance];
 	TACHO_AUTOFREE uint32_t *site_ids = calloc(from->sites.count + 1, sizeof(*site_ids));
 	TACHO_AUTOFREE uint32_t *stack_ids = calloc(from->stacks.list.count, sizeof(*stack_ids));
+	TACHO_AUTOFREE uint32_t *entry_ids =
+		from->sealed.count ? calloc(from->table.count, sizeof(*entry_ids)) : NULL;
 
 	(void)worker;
 	tacho_hash_fini(&from->table.index);
-	if (!site_ids || !stack_ids || !add_sites(to, from, site_ids) ||
+	if (!site_ids || !stack_ids || (from->sealed.count && !entry_ids) || !add_sites(to, from, site_ids) ||
 	    !add_stacks(to, from, site_ids, stack_ids))
 		return tacho_error_no_memory();
 	for (uint32_t first = 0; first < from->table.count; first += TOGETHER)
-		if (!add_entries(&to->table, &from->table, first, stack_ids))
+		if (!add_entries(&to->table, &from->table, first, stack_ids, entry_ids))
 			return tacho_error_no_memory();
+	if (!tacho_timelines_move(&from->sealed, entry_ids, &to->sealed))
+		return tacho_error_no_memory();
 	return tacho_aggregator_clear(from);
 }
 
@@ -103,11 +109,13 @@ struct tacho_error *tacho_aggregators_combine(struct tacho_aggregator *const *ag
 	bool are_plain = true;
 
 	for (unsigned i = 0; i < count; i++) {
-		const struct tacho_aggregator *each = aggregators[i];
+		struct tacho_aggregator *each = aggregators[i];
 
-		TACHO_TRY(tacho_aggregator_flush(aggregators[i]));
+		TACHO_TRY(tacho_aggregator_flush(each));
+		if (!tacho_timeline_seal(&each->timeline, each->table.count, &each->sealed))
+			return tacho_error_no_memory();
 		are_plain &= !each->opts.slot_count && !each->texts.list.count &&
-			     !each->timed_samples.count && !each->timeline.blocks.count && !each->spans.list.count;
+			     !each->timed_samples.count && !each->spans.list.count;
 	}
 	for (; are_plain && combining.distance < count; combining.distance *= 2)
 		TACHO_TRY(tacho_pool_run(pool, (count + combining.distance - 1) / (2 * combining.distance),

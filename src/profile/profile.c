@@ -103,9 +103,7 @@ void tacho_profile_free(struct tacho_profile *profile)
 	tacho_strings_fini(&profile->strings);
 	tacho_table_fini(&profile->entries);
 	tacho_vec_fini(&profile->timed_samples);
-	tacho_vec_each(timeline, &profile->timelines)
-		tacho_timeline_fini(timeline);
-	tacho_vec_fini(&profile->timelines);
+	tacho_timelines_fini(&profile->timelines);
 	tacho_timed_spans_fini(&profile->spans);
 	tacho_thread_counts_fini(&profile->thread_counts);
 	tacho_table_fini(&profile->totals);

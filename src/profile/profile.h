@@ -247,7 +247,7 @@ struct tacho_profile {
 	/** Their order, and the ids in the three sets above, depend on the threads. */
 	struct tacho_table entries;
 	TACHO_VEC(struct tacho_timed_sample) timed_samples; /* in no order */
-	TACHO_VEC(struct tacho_timeline) timelines; /* with the ids of entries as they were read */
+	tacho_timelines timelines; /* with the ids of entries as they were read */
 	struct tacho_timed_spans spans;
 	struct tacho_thread_counts thread_counts;
 	struct tacho_diagnostics diagnostics;

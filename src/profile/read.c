@@ -231,27 +231,21 @@ static struct tacho_error *merge_timed_samples(struct tacho_profile *profile,
 	return NULL;
 }
 
-/* Takes `entries` too. */
-static struct tacho_error *take_timeline(struct tacho_profile_reader *reader,
-					 struct tacho_aggregator *aggregator, uint32_t *entries)
+static bool take_timelines(struct tacho_profile_reader *reader, tacho_timelines *timelines,
+			   const uint32_t *entries)
 {
-	struct tacho_timeline *timeline = &aggregator->timeline;
+	tacho_vec_each(timeline, timelines) {
+		timeline->input = reader->input;
+		for (uint32_t id = 0; id < timeline->lanes.count; id++) {
+			struct tacho_lane *lane = tacho_table_at(&timeline->lanes, id);
 
-	timeline->entries = entries;
-	timeline->entry_count = aggregator->table.count;
-	timeline->input = reader->input;
-	for (uint32_t id = 0; id < timeline->lanes.count; id++) {
-		struct tacho_lane *lane = tacho_table_at(&timeline->lanes, id);
-
-		lane->thread_name = string_of(
-			reader, tacho_machines_last_comm(reader->stream->machines, lane->key.tid));
-		if (lane->thread_name == TACHO_NO_ID)
-			return tacho_error_no_memory();
+			lane->thread_name = string_of(
+				reader, tacho_machines_last_comm(reader->stream->machines, lane->key.tid));
+			if (lane->thread_name == TACHO_NO_ID)
+				return false;
+		}
 	}
-	if (!tacho_vec_push(&reader->profile->timelines, *timeline))
-		return tacho_error_no_memory();
-	*timeline = (struct tacho_timeline){ 0 };
-	return NULL;
+	return tacho_timelines_move(timelines, entries, &reader->profile->timelines);
 }
 
 static struct tacho_error *merge_aggregator(struct tacho_profile_reader *reader,
@@ -260,7 +254,7 @@ static struct tacho_error *merge_aggregator(struct tacho_profile_reader *reader,
 					    const struct tacho_merge_order *merge_order)
 {
 	TACHO_AUTOFREE uint32_t *stacks = calloc(aggregator->stacks.list.count, sizeof(*stacks));
-	const bool has_singles = aggregator->timed_samples.count || aggregator->timeline.blocks.count;
+	const bool has_singles = aggregator->timed_samples.count || aggregator->sealed.count;
 	TACHO_AUTOFREE uint32_t *entries = has_singles ? calloc(aggregator->table.count, sizeof(*entries))
 						: NULL;
 	const struct translation ids = { aggregator, lists[0].out_frames, lists[1].out_frames,
@@ -277,8 +271,8 @@ static struct tacho_error *merge_aggregator(struct tacho_profile_reader *reader,
 	reader->profile->spans.only_longest = aggregator->spans.only_longest;
 	TACHO_TRY(tacho_timed_spans_merge(&reader->profile->spans, &aggregator->spans, entries,
 					  reader->input));
-	if (aggregator->timeline.blocks.count)
-		TACHO_TRY(take_timeline(reader, aggregator, TACHO_STEAL(entries)));
+	if (!take_timelines(reader, &aggregator->sealed, entries))
+		return tacho_error_no_memory();
 	return tacho_aggregator_clear(aggregator);
 }
 

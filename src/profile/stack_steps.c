@@ -7,8 +7,8 @@
 #include "base/radix.h"
 
 #define MAX_BUCKETS ((size_t)1 << 16)
-#define SAMPLES_PER_PASS ((size_t)1 << 20)
-#define MAX_PASSES 16
+#define SAMPLES_PER_PASS ((size_t)1 << 19)
+#define MAX_PASSES 12
 #define STATE_BITS 2
 #define NODE_BITS 32
 #define MAX_PERIOD (UINT64_MAX >> 1)

@@ -57,3 +57,35 @@ bool tacho_timeline_add(struct tacho_timeline *timeline, struct tacho_lane_key l
 	timeline->last = sample;
 	return true;
 }
+
+void tacho_timelines_fini(tacho_timelines *timelines)
+{
+	tacho_vec_each(timeline, timelines)
+		tacho_timeline_fini(timeline);
+	tacho_vec_fini(timelines);
+}
+
+bool tacho_timeline_seal(struct tacho_timeline *timeline, uint32_t entry_count, tacho_timelines *to)
+{
+	if (!timeline->blocks.count)
+		return true;
+	if (!tacho_vec_reserve(to, 1) ||
+	    !(timeline->entries = calloc(entry_count, sizeof(*timeline->entries))))
+		return false;
+	for (; timeline->entry_count < entry_count; timeline->entry_count++)
+		timeline->entries[timeline->entry_count] = timeline->entry_count;
+	to->items[to->count++] = *timeline;
+	*timeline = (struct tacho_timeline){ 0 };
+	return true;
+}
+
+bool tacho_timelines_move(tacho_timelines *from, const uint32_t *new_ids, tacho_timelines *to)
+{
+	if (!tacho_vec_append(to, from->items, from->count))
+		return false;
+	tacho_vec_each(timeline, from)
+		for (uint32_t i = 0; i < timeline->entry_count; i++)
+			timeline->entries[i] = new_ids[timeline->entries[i]];
+	from->count = 0;
+	return true;
+}

@@ -28,7 +28,7 @@ struct tacho_timeline {
 	struct tacho_table lanes;
 	TACHO_VEC(struct tacho_text) blocks;
 	struct tacho_timeline_sample last;
-	/* Once it is in a profile: the ids there of its entries, or TACHO_NO_ID. */
+	/* Once it is sealed: the ids that its entries have now, or TACHO_NO_ID. */
 	uint32_t *entries;
 	uint32_t entry_count, input;
 };
@@ -38,6 +38,16 @@ void tacho_timeline_fini(struct tacho_timeline *timeline);
 /** The sample's `lane` is ignored. False without memory. */
 bool tacho_timeline_add(struct tacho_timeline *timeline, struct tacho_lane_key lane,
 			struct tacho_timeline_sample sample);
+
+typedef TACHO_VEC(struct tacho_timeline) tacho_timelines;
+
+void tacho_timelines_fini(tacho_timelines *timelines);
+
+/** Unless it is empty, move it to the list. It has this many entries. False without memory. */
+bool tacho_timeline_seal(struct tacho_timeline *timeline, uint32_t entry_count, tacho_timelines *to);
+
+/** Move them all, giving their entries new ids by the old. False without memory. */
+bool tacho_timelines_move(tacho_timelines *from, const uint32_t *new_ids, tacho_timelines *to);
 
 /** Set `timeline`, and leave the rest zero. */
 struct tacho_timeline_walk {

@@ -107,6 +107,7 @@ static struct tacho_error *make_parts(struct tacho_stream *stream, const char *n
 		.force = opts->flags & TACHO_STREAM_FORCE,
 		.no_demangle = opts->flags & TACHO_STREAM_NO_DEMANGLE,
 		.debuginfod = opts->flags & TACHO_STREAM_DEBUGINFOD,
+		.threads = tacho_pool_workers(stream->pool),
 		.diagnostics = &stream->diagnostics,
 	});
 	stream->machines = stream->images ? tacho_machines_new(stream->images) : NULL;

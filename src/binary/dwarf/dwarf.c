@@ -84,7 +84,7 @@ static void attach_shared_file(const struct tacho_image *image, struct debug_inf
 		keys.debug_link = downloaded;
 		open_with_id(&keys, "%L", info);
 	}
-	if (info->shared_file.elf && tacho_dwarf_file_init(&info->shared, info->shared_file.elf))
+	if (info->shared_file.elf && tacho_dwarf_file_init(&info->shared, info->shared_file.elf, tacho_image_opts(image)->threads))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	else
 		tacho_image_warn_no_inlines(image, "cannot find its shared debug file",
@@ -120,7 +120,7 @@ static void *load_debug_info(const struct tacho_image *image)
 
 	if (!info)
 		return NULL;
-	if (!tacho_dwarf_file_init(&info->own, elf))
+	if (!tacho_dwarf_file_init(&info->own, elf, tacho_image_opts(image)->threads))
 		tacho_image_warn_damaged(image, TACHO_DEBUG_TABLES);
 	else if (info->own.shared_path)
 		attach_shared_file(image, info);

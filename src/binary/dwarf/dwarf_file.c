@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <zstd.h>
 
+#include "base/pool.h"
 #include "binary/build_id.h"
 #include "binary/dwarf/inflate.h"
 #include "binary/elf/relocatable.h"
@@ -12,6 +13,8 @@
 #define STANDARD_LINK ".debug_sup"
 #define COMPRESSED_BY_ZSTD 2	   /* ELFCOMPRESS_ZSTD, which libelf knows from 0.189 */
 #define MAX_COMPRESSION_RATIO 1032 /* zlib's maximum */
+#define WORTH_A_THREAD_BYTES (512 << 10)
+#define MAX_THREADS 4 /* a few sections are nearly all of a file */
 
 static struct tacho_cursor contents(Elf *elf, const char *name)
 {
@@ -87,7 +90,18 @@ static void hide_unused_sections(Elf *elf)
 	}
 }
 
-static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
+struct packed_section {
+	Elf_Scn *section;
+	struct tacho_bytes packed;
+	void *bytes;
+	size_t size;
+	bool is_zlib, is_unpacked;
+};
+
+typedef TACHO_VEC(struct packed_section) packed_sections;
+
+static bool list_if_packed(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section,
+			   packed_sections *out)
 {
 	GElf_Shdr header;
 	GElf_Chdr packing;
@@ -109,25 +123,56 @@ static bool unpack(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section)
 		return false;
 
 	void *bytes = *tacho_vec_last(&file->unpacked) = malloc(packing.ch_size);
-	const char *packed = (const char *)data->d_buf + skipped;
-	const size_t size = data->d_size - skipped;
-
-	if (!bytes ||
-	    !(packing.ch_type == ELFCOMPRESS_ZLIB
-		      ? tacho_inflate(packed, size, bytes, packing.ch_size)
-		      : ZSTD_decompress(bytes, packing.ch_size, packed, size) == packing.ch_size))
-		return false;
-	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-	return tacho_elf_set_contents(section, bytes, packing.ch_size) &&
-	       gelf_update_shdr(section, &header);
+	return bytes && tacho_vec_push(out, (struct packed_section){
+						    section,
+						    { (const char *)data->d_buf + skipped, data->d_size - skipped },
+						    bytes, packing.ch_size,
+						    packing.ch_type == ELFCOMPRESS_ZLIB, false });
 }
 
-bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf)
+static int by_falling_size(const void *a, const void *b)
 {
+	return TACHO_CMP(((const struct packed_section *)b)->size,
+			 ((const struct packed_section *)a)->size);
+}
+
+static struct tacho_error *unpack(void *sections, size_t job, unsigned worker)
+{
+	struct packed_section *section = (struct packed_section *)sections + job;
+	const struct tacho_bytes packed = section->packed;
+
+	(void)worker;
+	section->is_unpacked =
+		section->is_zlib ? tacho_inflate(packed.data, packed.size, section->bytes, section->size)
+				 : ZSTD_decompress(section->bytes, section->size, packed.data,
+						   packed.size) == section->size;
+	return NULL;
+}
+
+bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf, unsigned threads)
+{
+	TACHO_AUTOFREE packed_sections sections = { 0 };
+	GElf_Shdr header;
+
 	hide_unused_sections(elf);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (!unpack(file, elf, section))
+		if (!list_if_packed(file, elf, section, &sections))
 			return false;
+	tacho_vec_sort(&sections, by_falling_size);
+
+	/* The caller may be one of another pool's workers, whose jobs cannot share out their own. */
+	const bool is_shared = threads > 1 && sections.count > 1 && sections.items[1].size >= WORTH_A_THREAD_BYTES;
+	TACHO_SCOPED(tacho_pool) pool = is_shared ? tacho_pool_new(TACHO_MIN(threads, MAX_THREADS)) : NULL;
+
+	tacho_error_free(tacho_pool_run(pool, sections.count, unpack, sections.items));
+	tacho_vec_each(each, &sections) {
+		if (!each->is_unpacked || !gelf_getshdr(each->section, &header))
+			return false;
+		header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+		if (!tacho_elf_set_contents(each->section, each->bytes, each->size) ||
+		    !gelf_update_shdr(each->section, &header))
+			return false;
+	}
 	return true;
 }
 
@@ -219,10 +264,10 @@ static bool empty_skeletons(struct tacho_dwarf_file *file, Elf *elf)
 	return true;
 }
 
-bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf)
+bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf, unsigned threads)
 {
 	file->shared_path = read_link(elf, &file->shared_id);
-	if (!tacho_dwarf_file_unpack(file, elf) || !relocate_all(file, elf) ||
+	if (!tacho_dwarf_file_unpack(file, elf, threads) || !relocate_all(file, elf) ||
 	    (tacho_elf_may_have_split_dwarf(elf) && !empty_skeletons(file, elf)))
 		return false;
 	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);

@@ -88,11 +88,12 @@ static bool add_frames(struct tacho_units *units, struct tacho_unit *unit, uint6
 		       bool want_lines, struct tacho_source_frames *out)
 {
 	const struct tacho_range *range = tacho_ranges_find(&unit->ranges, TACHO_NO_ID, elf_addr);
+	const struct tacho_ranges *calls = range ? tacho_unit_calls(units, unit, range->id) : NULL;
 	Dwarf_Die call;
 
 	if (!tacho_vec_add(out))
 		return false;
-	while (range && (range = tacho_ranges_find(&unit->ranges, range->id, elf_addr))) {
+	while (calls && (range = tacho_ranges_find(calls, range->id, elf_addr))) {
 		struct tacho_routine *routine = &unit->routines.items[range->id];
 
 		if (!tacho_unit_die(unit, routine->die_addr, &call))

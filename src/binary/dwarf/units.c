@@ -102,12 +102,34 @@ static void enter_routine(struct unit_reader *reader, Dwarf_Die *die, uint32_t c
 
 	reader->routine = TACHO_NO_ID;
 	if (allocated(reader->units, tacho_vec_reserve(&unit->routines, 1)) &&
-	    add_ranges((struct range_sink){ reader->units, &unit->ranges, caller, (uint32_t)id },
-		       die, unit->split)) {
+	    (caller != TACHO_NO_ID ||
+	     add_ranges((struct range_sink){ reader->units, &unit->ranges, caller, (uint32_t)id },
+		       die, unit->split))) {
 		unit->routines.items[unit->routines.count++] =
-			(struct tacho_routine){ die->addr, NULL };
+			(struct tacho_routine){ .die_addr = die->addr, .caller = caller };
 		reader->routine = (uint32_t)id;
 	}
+}
+
+/* Few of a unit's functions have samples, and the calls in the others are most of its entries. */
+const struct tacho_ranges *tacho_unit_calls(struct tacho_units *units, struct tacho_unit *unit,
+					    uint32_t function)
+{
+	struct tacho_routine *routines = unit->routines.items, *holder = &routines[function];
+	Dwarf_Die call;
+
+	if (holder->calls)
+		return holder->calls;
+	holder->calls = tacho_arena_new(&units->arena, struct tacho_ranges);
+	if (!allocated(units, holder->calls))
+		return NULL;
+	for (uint32_t id = function + 1; id < holder->end; id++)
+		if (routines[id].caller != TACHO_NO_ID &&
+		    tacho_unit_die(unit, routines[id].die_addr, &call))
+			add_ranges((struct range_sink){ units, holder->calls, routines[id].caller, id },
+				   &call, unit->split);
+	tacho_ranges_sort(holder->calls);
+	return holder->calls;
 }
 
 static void *read_children(struct unit_reader reader, Dwarf_Die *die);
@@ -139,7 +161,12 @@ static void *read_entry(struct unit_reader reader, Dwarf_Die *die)
 		enter_routine(&reader, die, reader.routine);
 	if (!(role & HOLDS_ENTRIES) || dwarf_haschildren(die) <= 0)
 		return NULL;
-	return role & IS_SCOPE ? read_scope(reader, die) : read_children(reader, die);
+
+	void *end = role & IS_SCOPE ? read_scope(reader, die) : read_children(reader, die);
+
+	if (role & IS_FUNCTION && reader.routine != TACHO_NO_ID)
+		reader.unit->routines.items[reader.routine].end = (uint32_t)reader.unit->routines.count;
+	return end;
 }
 
 /*
@@ -204,8 +231,7 @@ static bool fits_symbols(const struct tacho_units *units, const struct tacho_uni
 		uint64_t offset;
 		Dwarf_Die die;
 
-		if (range->parent != TACHO_NO_ID ||
-		    !tacho_image_offset(units->image, range->start, &offset))
+		if (!tacho_image_offset(units->image, range->start, &offset))
 			continue;
 
 		const struct tacho_symbol *symbol = tacho_image_symbol(units->image, offset);
@@ -372,6 +398,9 @@ static void free_units(void *part)
 	for (uint32_t id = 0; id < units->read.count; id++) {
 		struct tacho_unit *unit = tacho_units_nth(units, id);
 
+		tacho_vec_each(routine, &unit->routines)
+			if (routine->calls)
+				tacho_vec_fini(routine->calls);
 		tacho_vec_fini(&unit->routines);
 		tacho_vec_fini(&unit->ranges);
 		tacho_vec_fini(&unit->scopes);

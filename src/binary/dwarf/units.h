@@ -11,6 +11,9 @@
 struct tacho_routine {
 	void *die_addr;
 	const char *name; /* NULL until it is first asked for */
+	uint32_t caller;  /* TACHO_NO_ID for a function */
+	uint32_t end;	  /* of a function: the first routine after those within it */
+	struct tacho_ranges *calls; /* see tacho_unit_calls */
 };
 
 /** A namespace, type or function, whose name qualifies the names in it. */
@@ -24,7 +27,7 @@ struct tacho_unit {
 	Dwarf_Die root;				/* has the entries; it differs for split DWARF */
 	const struct tacho_split_tables *split; /* NULL unless `root` is in a package */
 	TACHO_VEC(struct tacho_routine) routines;
-	struct tacho_ranges ranges;	      /* of routines; an inlined call lies in its caller */
+	struct tacho_ranges ranges;	      /* of functions */
 	TACHO_VEC(struct tacho_scope) scopes; /* in the order of their entries */
 	TACHO_VEC(const char *) paths;	      /* by file number; NULL until first asked for */
 };
@@ -58,6 +61,10 @@ struct tacho_unit *tacho_units_of(struct tacho_units *units, Dwarf_Die *die);
 
 /** One of the `read.count` units that have been read. */
 struct tacho_unit *tacho_units_nth(const struct tacho_units *units, uint32_t index);
+
+/** The ranges of a function's inlined calls, each of which lies in its caller. NULL without memory. */
+const struct tacho_ranges *tacho_unit_calls(struct tacho_units *units, struct tacho_unit *unit,
+					    uint32_t function);
 
 /** The entry at an address that was kept for it; false if that is outside the unit. */
 bool tacho_unit_die(const struct tacho_unit *unit, void *die_addr, Dwarf_Die *out);
