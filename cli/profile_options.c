@@ -2,11 +2,15 @@
 
 #include <strings.h>
 
+#include <malloc.h>
+
 #include "analysis/critical_path.h"
 #include "annotate/sources.h"
 #include "profile/folded.h"
 #include "heap.h"
 #include "terminal.h"
+
+#define LARGE_PROFILE_ENTRIES 200000
 
 #define AT(member) offsetof(struct tacho_profile_opts, member)
 
@@ -134,6 +138,17 @@ struct tacho_error *cli_profile_finish(struct tacho_profile *profile, struct cli
 		profile->inputs.count == 1 ? profile->inputs.items[0].name : "each recording");
 }
 
+/* After a very large profile has been read, the peak matters more than speed. */
+static void give_back_memory(const struct tacho_profile *profile)
+{
+	if (profile->entries.count < LARGE_PROFILE_ENTRIES)
+		return;
+	malloc_trim(0);
+	tacho_vec_each(module, &profile->modules)
+		if (module->image)
+			tacho_image_evict(module->image);
+}
+
 struct tacho_error *cli_profile_make(struct cli_input *input, const struct cli_profile_maker *maker,
 				     struct tacho_profile **out)
 {
@@ -144,6 +159,7 @@ struct tacho_error *cli_profile_make(struct cli_input *input, const struct cli_p
 	for (size_t i = 1; i < cli_input_count(input); i++)
 		TACHO_TRY(add_input(input, cli_input_path(input, i), maker, &profile));
 	TACHO_TRY(cli_profile_finish(profile, input));
+	give_back_memory(profile);
 	*out = TACHO_STEAL(profile);
 	return NULL;
 }

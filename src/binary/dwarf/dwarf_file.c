@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include "base/pool.h"
@@ -14,6 +15,7 @@
 #define COMPRESSED_BY_ZSTD 2	   /* ELFCOMPRESS_ZSTD, which libelf knows from 0.189 */
 #define MAX_COMPRESSION_RATIO 1032 /* zlib's maximum */
 #define WORTH_A_THREAD_BYTES (512 << 10)
+#define WORTH_HUGE_PAGES_BYTES (16 << 20)
 #define MAX_THREADS 4 /* a few sections are nearly all of a file */
 
 static struct tacho_cursor contents(Elf *elf, const char *name)
@@ -140,8 +142,12 @@ static struct tacho_error *unpack(void *sections, size_t job, unsigned worker)
 {
 	struct packed_section *section = (struct packed_section *)sections + job;
 	const struct tacho_bytes packed = section->packed;
+	const uintptr_t page = (uintptr_t)getpagesize(), start = TACHO_ALIGN((uintptr_t)section->bytes, page);
 
 	(void)worker;
+	/* Otherwise page faults take a quarter of the time. */
+	if (section->size >= WORTH_HUGE_PAGES_BYTES)
+		madvise((void *)start, section->size - 2 * page, MADV_HUGEPAGE);
 	section->is_unpacked =
 		section->is_zlib ? tacho_inflate(packed.data, packed.size, section->bytes, section->size)
 				 : ZSTD_decompress(section->bytes, section->size, packed.data,
