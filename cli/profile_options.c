@@ -1,17 +1,15 @@
 #include "profile_options.h"
 
-#include <strings.h>
-
 #include <malloc.h>
+#include <strings.h>
 
 #include "analysis/critical_path.h"
 #include "annotate/sources.h"
-#include "profile/folded.h"
 #include "heap.h"
+#include "profile/folded.h"
 #include "terminal.h"
 
 #define LARGE_PROFILE_ENTRIES 200000
-
 #define AT(member) offsetof(struct tacho_profile_opts, member)
 
 static struct tacho_error *set_wall(void *member, const char *value)

@@ -53,7 +53,8 @@ static bool is_anonymous(const struct tacho_mmap *mmap)
 						"[stack", "/SYSV",     "[anon:" };
 
 	for (size_t i = 0; i < TACHO_COUNT(prefixes); i++)
-		if (tacho_starts_with(mmap->path, prefixes[i]))
+		if (mmap->path[0] == prefixes[i][0] && mmap->path[1] == prefixes[i][1] &&
+		    tacho_starts_with(mmap->path, prefixes[i]))
 			return true;
 	return mmap->flags & MAP_HUGETLB || tacho_mmap_is_shared_code(mmap);
 }

@@ -1,6 +1,7 @@
 #include "profile/symbolize.h"
 
 #include "base/radix.h"
+#include "binary/dwarf/dwarf.h"
 #include "stack/symbolizer.h"
 
 #define OFFSETS_PER_JOB 4096
@@ -202,7 +203,10 @@ static struct tacho_error *symbolize_image(void *context, size_t job, unsigned w
 
 	if (!tacho_radix_sort(of->uses, of->count))
 		return tacho_error_no_memory();
-	return symbolize_piece(context, of->first_piece, worker);
+	TACHO_TRY(symbolize_piece(context, of->first_piece, worker));
+	if (of->image)
+		tacho_image_rest(of->image);
+	return NULL;
 }
 
 /* An image's DWARF serves one thread at a time, so that work is not cut up, and waits for none. */

@@ -61,7 +61,13 @@ static struct tacho_error *apply_until(struct tacho_queue *queue, uint64_t time_
 	const tacho_moment last = tacho_moment_at(time_ns, UINT64_MAX);
 	size_t done = 0;
 
-	tacho_vec_sort(&queue->changes, by_moment);
+	/* tacho's own recorder writes them in order. */
+	for (size_t i = 1; i < queue->changes.count; i++) {
+		if (changes[i - 1].moment > changes[i].moment) {
+			tacho_vec_sort(&queue->changes, by_moment);
+			break;
+		}
+	}
 	for (; done < queue->changes.count && changes[done].moment <= last; done++) {
 		TACHO_AUTOFREE void *record = TACHO_STEAL(changes[done].record);
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "binary/dwarf/dwarf_file.h"
+#include "binary/image_state.h"
 #include "binary/locate/debuginfod.h"
 #include "binary/locate/search_paths.h"
 
@@ -84,7 +85,7 @@ static void attach_shared_file(const struct tacho_image *image, struct debug_inf
 		keys.debug_link = downloaded;
 		open_with_id(&keys, "%L", info);
 	}
-	if (info->shared_file.elf && tacho_dwarf_file_init(&info->shared, info->shared_file.elf, tacho_image_opts(image)->threads))
+	if (info->shared_file.elf && tacho_dwarf_file_init(&info->shared, info->shared_file.elf, image))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	else
 		tacho_image_warn_no_inlines(image, "cannot find its shared debug file",
@@ -120,7 +121,7 @@ static void *load_debug_info(const struct tacho_image *image)
 
 	if (!info)
 		return NULL;
-	if (!tacho_dwarf_file_init(&info->own, elf, tacho_image_opts(image)->threads))
+	if (!tacho_dwarf_file_init(&info->own, elf, image))
 		tacho_image_warn_damaged(image, TACHO_DEBUG_TABLES);
 	else if (info->own.shared_path)
 		attach_shared_file(image, info);
@@ -143,6 +144,17 @@ static const struct debug_info *info_of(const struct tacho_image *image)
 						      free_debug_info };
 
 	return tacho_image_part(image, &part);
+}
+
+void tacho_image_rest(const struct tacho_image *image)
+{
+	const struct debug_info *info = image->state->set->is_frugal && image->spec.kind == TACHO_IMAGE_ELF ? info_of(image) : NULL;
+
+	if (info) {
+		tacho_dwarf_file_evict(&info->own);
+		tacho_dwarf_file_evict(&info->shared);
+		tacho_image_evict(image);
+	}
 }
 
 Dwarf *tacho_image_dwarf(const struct tacho_image *image)

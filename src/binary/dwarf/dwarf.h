@@ -7,6 +7,9 @@
 #include "binary/elf/elf_file.h"
 #include "binary/image.h"
 
+/** After reading its lines: in a frugal set, let its files leave resident memory. */
+void tacho_image_rest(const struct tacho_image *image);
+
 /** NULL if it has none. */
 Dwarf *tacho_image_dwarf(const struct tacho_image *image);
 

@@ -1,6 +1,7 @@
 #include "binary/dwarf/dwarf_file.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <zstd.h>
@@ -9,6 +10,8 @@
 #include "binary/build_id.h"
 #include "binary/dwarf/inflate.h"
 #include "binary/elf/relocatable.h"
+#include "binary/image_state.h"
+#include "format/block.h"
 
 #define GNU_LINK ".gnu_debugaltlink"
 #define STANDARD_LINK ".debug_sup"
@@ -16,6 +19,7 @@
 #define MAX_COMPRESSION_RATIO 1032 /* zlib's maximum */
 #define WORTH_A_THREAD_BYTES (512 << 10)
 #define WORTH_HUGE_PAGES_BYTES (16 << 20)
+#define WORTH_A_FILE_BYTES (256 << 10)
 #define MAX_THREADS 4 /* a few sections are nearly all of a file */
 
 static struct tacho_cursor contents(Elf *elf, const char *name)
@@ -97,13 +101,29 @@ struct packed_section {
 	struct tacho_bytes packed;
 	void *bytes;
 	size_t size;
-	bool is_zlib, is_unpacked;
+	bool is_zlib, is_spooled, is_unpacked;
 };
 
 typedef TACHO_VEC(struct packed_section) packed_sections;
 
+/* Memory that the kernel can take back, as little of a file's DWARF is ever read. May be NULL. */
+static void *spool(struct tacho_dwarf_file *file, size_t size)
+{
+	TACHO_AUTOCLOSE int fd = -1;
+	TACHO_SCOPED(tacho_error) err = tacho_spool_open(&fd);
+
+	if (err || !tacho_vec_reserve(&file->spooled, 1) || posix_fallocate(fd, 0, (off_t)size) != 0)
+		return NULL;
+
+	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (bytes == MAP_FAILED)
+		return NULL;
+	file->spooled.items[file->spooled.count++] = (struct tacho_bytes){ bytes, size };
+	return bytes;
+}
+
 static bool list_if_packed(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *section,
-			   packed_sections *out)
+			   bool is_frugal, packed_sections *out)
 {
 	GElf_Shdr header;
 	GElf_Chdr packing;
@@ -120,16 +140,18 @@ static bool list_if_packed(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *sec
 	Elf_Data *data = elf_getdata(section, NULL);
 	const size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
 
-	if (!data || packing.ch_size / MAX_COMPRESSION_RATIO > data->d_size ||
-	    !tacho_vec_add(&file->unpacked))
+	if (!data || packing.ch_size / MAX_COMPRESSION_RATIO > data->d_size)
 		return false;
 
-	void *bytes = *tacho_vec_last(&file->unpacked) = malloc(packing.ch_size);
+	void *spooled = is_frugal && packing.ch_size >= WORTH_A_FILE_BYTES ? spool(file, packing.ch_size) : NULL;
+	void *bytes = spooled;
+	if (!bytes && tacho_vec_add(&file->unpacked))
+		bytes = *tacho_vec_last(&file->unpacked) = malloc(packing.ch_size);
 	return bytes && tacho_vec_push(out, (struct packed_section){
 						    section,
 						    { (const char *)data->d_buf + skipped, data->d_size - skipped },
 						    bytes, packing.ch_size,
-						    packing.ch_type == ELFCOMPRESS_ZLIB, false });
+						    packing.ch_type == ELFCOMPRESS_ZLIB, spooled, false });
 }
 
 static int by_falling_size(const void *a, const void *b)
@@ -146,23 +168,27 @@ static struct tacho_error *unpack(void *sections, size_t job, unsigned worker)
 
 	(void)worker;
 	/* Otherwise page faults take a quarter of the time. */
-	if (section->size >= WORTH_HUGE_PAGES_BYTES)
+	if (!section->is_spooled && section->size >= WORTH_HUGE_PAGES_BYTES)
 		madvise((void *)start, section->size - 2 * page, MADV_HUGEPAGE);
 	section->is_unpacked =
 		section->is_zlib ? tacho_inflate(packed.data, packed.size, section->bytes, section->size)
 				 : ZSTD_decompress(section->bytes, section->size, packed.data,
 						   packed.size) == section->size;
+	if (section->is_spooled)
+		madvise(section->bytes, section->size, MADV_DONTNEED);
 	return NULL;
 }
 
-bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf, unsigned threads)
+bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf, const struct tacho_image *image)
 {
+	const unsigned threads = tacho_image_opts(image)->threads;
+	const bool is_frugal = image->state->set->is_frugal;
 	TACHO_AUTOFREE packed_sections sections = { 0 };
 	GElf_Shdr header;
 
 	hide_unused_sections(elf);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (!list_if_packed(file, elf, section, &sections))
+		if (!list_if_packed(file, elf, section, is_frugal, &sections))
 			return false;
 	tacho_vec_sort(&sections, by_falling_size);
 
@@ -270,14 +296,20 @@ static bool empty_skeletons(struct tacho_dwarf_file *file, Elf *elf)
 	return true;
 }
 
-bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf, unsigned threads)
+bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf, const struct tacho_image *image)
 {
 	file->shared_path = read_link(elf, &file->shared_id);
-	if (!tacho_dwarf_file_unpack(file, elf, threads) || !relocate_all(file, elf) ||
+	if (!tacho_dwarf_file_unpack(file, elf, image) || !relocate_all(file, elf) ||
 	    (tacho_elf_may_have_split_dwarf(elf) && !empty_skeletons(file, elf)))
 		return false;
 	file->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	return file->dwarf;
+}
+
+void tacho_dwarf_file_evict(const struct tacho_dwarf_file *file)
+{
+	tacho_vec_each(mapped, &file->spooled)
+		madvise((void *)mapped->data, mapped->size, MADV_DONTNEED);
 }
 
 void tacho_dwarf_file_fini(struct tacho_dwarf_file *file)
@@ -286,5 +318,8 @@ void tacho_dwarf_file_fini(struct tacho_dwarf_file *file)
 	tacho_vec_each(bytes, &file->unpacked)
 		free(*bytes);
 	tacho_vec_fini(&file->unpacked);
+	tacho_vec_each(mapped, &file->spooled)
+		munmap((void *)mapped->data, mapped->size);
+	tacho_vec_fini(&file->spooled);
 	*file = (struct tacho_dwarf_file){ 0 };
 }

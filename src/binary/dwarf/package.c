@@ -177,7 +177,7 @@ static bool try_package(const struct tacho_search_keys *keys, const char *patter
 	if (pattern[1] != 'C')
 		fd = tacho_image_snapshot(keys->image, fd, package.path);
 	err = tacho_elf_file_init(&package.file, fd, package.path);
-	if (err || !tacho_dwarf_file_unpack(&package.unpacked, package.file.elf, tacho_image_opts(keys->image)->threads) ||
+	if (err || !tacho_dwarf_file_unpack(&package.unpacked, package.file.elf, keys->image) ||
 	    !read_index(tacho_dwarf_section(package.file.elf, "cu_index"), &package.index))
 		return false;
 
