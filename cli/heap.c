@@ -14,7 +14,8 @@ void cli_heap_favour_speed(void)
 {
 	const uintptr_t start = TACHO_ALIGN((uintptr_t)sbrk(0), (uintptr_t)getpagesize());
 
-	mallopt(M_ARENA_MAX, (int)(TACHO_ALIGN(tacho_allowed_cpus(), CPUS_PER_ARENA) / CPUS_PER_ARENA));
+	mallopt(M_ARENA_MAX,
+		(int)(TACHO_ALIGN(tacho_allowed_cpus(), CPUS_PER_ARENA) / CPUS_PER_ARENA));
 	mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
 	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_BYTES);
 	mallopt(M_TOP_PAD, HUGE_HEAP_BYTES);

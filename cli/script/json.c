@@ -19,7 +19,8 @@ static void add_frame(const struct script_options *options, const struct script_
 		tacho_json_unsigned(json, "symoff", frame->symbol_offset);
 	if (plan->fields & FIELD_DSO)
 		tacho_json_string(json, "dso",
-				  location->image ? script_image_name(options, location->image) : NULL);
+				  location->image ? script_image_name(options, location->image)
+						  : NULL);
 	if (frame->file) {
 		tacho_json_string(json, "file", frame->file);
 		tacho_json_unsigned(json, "line", frame->line);

@@ -42,8 +42,7 @@ void script_locations_fini(struct script_locations *locations)
 	tacho_error_free(locations->failure);
 }
 
-const char *script_image_name(const struct script_options *options,
-			      const struct tacho_image *image)
+const char *script_image_name(const struct script_options *options, const struct tacho_image *image)
 {
 	if (!image)
 		return "[unknown]";
@@ -138,8 +137,7 @@ static struct location_text add_kept(struct script_locations *locations,
 	made.ends_stack = format_location(locations, plan, role, location, out);
 
 	const size_t length = out->length - start;
-	if (role == ROLE_DATA || !length || length > MAX_PIECE_BYTES ||
-	    locations->failure)
+	if (role == ROLE_DATA || !length || length > MAX_PIECE_BYTES || locations->failure)
 		return made;
 	if (locations->piece_bytes > MAX_PIECE_BYTES)
 		forget_pieces(locations);
@@ -193,7 +191,8 @@ static __attribute__((noinline)) bool add_new_frame(struct script *script,
 						    struct script_recent_frame wanted,
 						    struct script_recent_frame *recent)
 {
-	struct tacho_location location = tacho_location_in_context(line->view, wanted.context, wanted.address, line->record->time_ns);
+	struct tacho_location location = tacho_location_in_context(
+		line->view, wanted.context, wanted.address, line->record->time_ns);
 
 	/* For the callers that it unwinds, perf shows an address within the call. */
 	if (line->plan->unwound && location.is_return && !tacho_is_kernel_mode(location.cpumode)) {
@@ -243,11 +242,11 @@ enum tacho_stack_end script_add_stack(struct script *script, const struct script
 			tacho_text_append(&script->out, recent->text, recent->length);
 			ends_stack = recent->ends_stack;
 		} else {
-			ends_stack = add_new_frame(script, line,
-						   (struct script_recent_frame){ .address = walk.address,
-										 .context = context,
-										 .form = form },
-						   recent);
+			ends_stack = add_new_frame(
+				script, line,
+				(struct script_recent_frame){
+					.address = walk.address, .context = context, .form = form },
+				recent);
 		}
 	}
 	return chain.end;

@@ -78,7 +78,8 @@ static struct tacho_error *end_line(struct script *script)
 {
 	if (TACHO_UNLIKELY(script->failure))
 		return TACHO_STEAL(script->failure);
-	return script->out.length >= WRITE_BYTES && !script->worker_resolver ? script_flush(script) : NULL;
+	return script->out.length >= WRITE_BYTES && !script->worker_resolver ? script_flush(script)
+									     : NULL;
 }
 
 static bool passes_filter(const struct script *script, const struct tacho_sample *sample)
@@ -189,7 +190,8 @@ static struct tacho_error *on_other(void *state, const struct tacho_record *give
 				    const struct tacho_machine *machine)
 {
 	struct script *script = state;
-	struct tacho_resolver *resolver = script->worker_resolver ? script->worker_resolver : script->stream->resolver;
+	struct tacho_resolver *resolver =
+		script->worker_resolver ? script->worker_resolver : script->stream->resolver;
 	const struct tacho_decoder *decoded = resolver->decoder;
 	struct tacho_record record = *given;
 	struct tacho_thread thread;

@@ -74,7 +74,7 @@ struct script_locations {
 	struct tacho_arena piece_text;
 	size_t piece_bytes;
 	struct script_recent_frame *recent; /* in front of `pieces`; NULL until it is needed */
-	struct tacho_error *failure; /* the first */
+	struct tacho_error *failure;	    /* the first */
 };
 
 struct script {
@@ -83,7 +83,7 @@ struct script {
 	struct tacho_stream *stream;
 	struct tacho_resolver *worker_resolver; /* NULL unless it is making a slice */
 	struct tacho_filter *filter;		/* shared */
-	TACHO_VEC(struct script_plan) plans; /* by event */
+	TACHO_VEC(struct script_plan) plans;	/* by event */
 	struct tacho_arena labels;
 	struct tacho_text out, scratch;
 	struct tacho_json json;	     /* writes to `out` */

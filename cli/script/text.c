@@ -138,8 +138,9 @@ static void add_time_of_day(const struct script *script, uint64_t time_ns, struc
 	tacho_text_char(out, ' ');
 }
 
-static __attribute__((noinline)) void make_head(const struct script *script, struct script_head *head,
-		      const struct tacho_record *record)
+static __attribute__((noinline)) void make_head(const struct script *script,
+						struct script_head *head,
+						const struct tacho_record *record)
 {
 	const unsigned fields = head->plan->fields;
 	const bool latency = script->options->latency;
@@ -363,7 +364,8 @@ static TACHO_HOT_INLINE bool defer_leaf(struct script *script, const struct scri
 	if (!script->worker_resolver || (fields & (FIELD_SYM | FIELD_SRCLINE)) != FIELD_SYM)
 		return false;
 
-	const struct tacho_recent_map *map = tacho_recent_maps_find(maps, line->view, cpumode, address);
+	const struct tacho_recent_map *map =
+		tacho_recent_maps_find(maps, line->view, cpumode, address);
 	if (TACHO_UNLIKELY(!map))
 		map = tacho_recent_maps_add(maps, line->view, cpumode, address, NULL);
 	return map && tacho_vec_push(&script->leaves.waiting,
@@ -387,7 +389,8 @@ static void add_sample(struct script *script, const struct script_line *line,
 	} else if (plan->fields & FIELD_IP) {
 		tacho_text_hex(out, sample->ip, 17, ' ');
 		if (plan->fields & FIELDS_OF_LOCATION && !defer_leaf(script, line, sample)) {
-			const struct tacho_location location = tacho_sample_location(sample, line->view);
+			const struct tacho_location location =
+				tacho_sample_location(sample, line->view);
 
 			script_add_location(script, plan, ROLE_LEAF, &location);
 		}

@@ -125,7 +125,8 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* Signals that are sent to the process are for the caller's threads. Faults and broken pipes stay the worker's. */
+/* Signals that are sent to the process are for the caller's threads. Faults and broken pipes stay
+ * the worker's. */
 static bool start_thread(pthread_t *thread, void *(*run)(void *), void *context)
 {
 	sigset_t blocked, old;

@@ -79,12 +79,14 @@ void tacho_text_hex(struct tacho_text *text, uint64_t value, int width, char fil
 	typedef uint8_t octets __attribute__((vector_size(8)));
 	typedef uint16_t pairs __attribute__((vector_size(16)));
 	const int count = (67 - __builtin_clzll(value | 1)) / 4;
-	const pairs wide = __builtin_convertvector((octets)htobe64(value << (64 - 4 * count)), pairs);
-	const block nibbles = (block)(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-					      ? wide >> 4 | (wide & 0xf) << 8
-					      : wide >> 4 << 8 | (wide & 0xf));
+	const pairs wide =
+		__builtin_convertvector((octets)htobe64(value << (64 - 4 * count)), pairs);
+	const block nibbles =
+		(block)(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? wide >> 4 | (wide & 0xf) << 8
+								  : wide >> 4 << 8 | (wide & 0xf));
 	const block digits = nibbles + '0' + ((nibbles > 9) & ('a' - '9' - 1));
-	const size_t filled = (size_t)TACHO_MAX(width - count, 0), room = filled + 2 * sizeof(digits);
+	const size_t filled = (size_t)TACHO_MAX(width - count, 0),
+		     room = filled + 2 * sizeof(digits);
 	char *to = tacho_text_extend(text, room);
 
 	if (!to)

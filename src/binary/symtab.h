@@ -10,7 +10,8 @@ struct tacho_symtab {
 	TACHO_VEC(struct tacho_symbol) symbols;
 	TACHO_VEC(struct tacho_symbol) aliases; /* of C functions, that normalizing took out */
 	uint64_t *reach; /* the highest end so far, for each symbol; NULL if none overlap */
-	/* Once it is sealed: for each equal part of its offsets, the last symbol to start by then. */
+	/* Once it is sealed: for each equal part of its offsets, the last symbol to start by then.
+	 */
 	uint32_t *buckets;
 	uint64_t first_start, last_bucket;
 	unsigned bucket_bits;
@@ -49,15 +50,18 @@ bool tacho_symtab_seal(struct tacho_symtab *table);
 static TACHO_HOT_INLINE const uint32_t *tacho_symtab_bucket(const struct tacho_symtab *table,
 							    uint64_t offset)
 {
-	const uint64_t bucket = (offset - TACHO_MIN(table->first_start, offset)) >> table->bucket_bits;
+	const uint64_t bucket =
+		(offset - TACHO_MIN(table->first_start, offset)) >> table->bucket_bits;
 
 	return &table->buckets[TACHO_MIN(bucket, table->last_bucket)];
 }
 
 /** After its bucket has had time to arrive: start fetching the symbols at an offset. */
-static TACHO_HOT_INLINE void tacho_symtab_prefetch(const struct tacho_symtab *table, uint64_t offset)
+static TACHO_HOT_INLINE void tacho_symtab_prefetch(const struct tacho_symtab *table,
+						   uint64_t offset)
 {
-	const struct tacho_symbol *first = &table->symbols.items[*tacho_symtab_bucket(table, offset)];
+	const struct tacho_symbol *first =
+		&table->symbols.items[*tacho_symtab_bucket(table, offset)];
 
 	__builtin_prefetch(first);
 	__builtin_prefetch(&first[1].binding);

@@ -63,7 +63,8 @@ static bool add_shares(const struct tacho_profile *profile,
 		       bool by_side, double *of_node)
 {
 	const uint64_t total = stack_table->events.items[event].totals[side].period;
-	TACHO_AUTOFREE uint64_t *periods = total ? calloc(stack_table->nodes.count, sizeof(*periods)) : NULL;
+	TACHO_AUTOFREE uint64_t *periods =
+		total ? calloc(stack_table->nodes.count, sizeof(*periods)) : NULL;
 
 	if (!periods)
 		return !total;
@@ -107,7 +108,8 @@ static struct tacho_error *gather_lines(struct tacho_excerpts *excerpts,
 	return NULL;
 }
 
-struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts, const struct tacho_profile *profile,
+struct tacho_error *tacho_excerpts_init(struct tacho_excerpts *excerpts,
+					const struct tacho_profile *profile,
 					const struct tacho_stack_table *stack_table, bool by_module)
 {
 	TACHO_LOCAL_VEC(struct excerpt_file) files = { 0 };

@@ -15,8 +15,8 @@ struct tacho_excerpts {
 
 /** With `by_module`, a path is a file for each module: in a comparison, it has two versions. */
 TACHO_MUST_CHECK struct tacho_error *tacho_excerpts_init(
-	struct tacho_excerpts *excerpts, const struct tacho_profile *profile, const struct tacho_stack_table *stack_table,
-	bool by_module);
+	struct tacho_excerpts *excerpts, const struct tacho_profile *profile,
+	const struct tacho_stack_table *stack_table, bool by_module);
 void tacho_excerpts_fini(struct tacho_excerpts *excerpts);
 
 /** A site's file as an index into the JSON array; TACHO_NO_ID if it has none. */

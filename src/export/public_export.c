@@ -6,7 +6,8 @@ struct tacho_error *tacho_report_export(const struct tacho_report *report, const
 					const char *path)
 {
 	/* Steps of time stand in for exact times, and offsets only make a profile larger. */
-	const unsigned optional = TACHO_NEED_TIMED_SAMPLES | TACHO_NEED_NO_OFFSETS | TACHO_NEED_TIMELINES;
+	const unsigned optional =
+		TACHO_NEED_TIMED_SAMPLES | TACHO_NEED_NO_OFFSETS | TACHO_NEED_TIMELINES;
 	const struct tacho_export_format *format = tacho_export_format_of(path);
 
 	if (format_name)

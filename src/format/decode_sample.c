@@ -254,12 +254,11 @@ static __attribute__((noinline)) enum tacho_decode_result decode_any(struct tach
 		decoder->sample_event = event;
 		decoder->common_words =
 			(size_t)__builtin_popcountll(event->attr.sample_type & COMMON_FIELDS);
-		decoder->usual_size =
-			!cur.swapped && (event->attr.sample_type &
-					 (USUAL_FIELDS | PERF_SAMPLE_ADDR | PERF_SAMPLE_STREAM_ID)) ==
-						USUAL_FIELDS
-				? (decoder->common_words + 1) * sizeof(uint64_t)
-				: 0;
+		decoder->usual_size = !cur.swapped && (event->attr.sample_type &
+						       (USUAL_FIELDS | PERF_SAMPLE_ADDR |
+							PERF_SAMPLE_STREAM_ID)) == USUAL_FIELDS
+					      ? (decoder->common_words + 1) * sizeof(uint64_t)
+					      : 0;
 	}
 
 	const unsigned char *common =
@@ -285,8 +284,7 @@ static TACHO_HOT_INLINE uint64_t take_word(const unsigned char **pos)
 }
 
 static TACHO_HOT_INLINE enum tacho_decode_result decode_usual(struct tacho_decoder *decoder,
-							      const unsigned char *pos,
-							      size_t left)
+							      const unsigned char *pos, size_t left)
 {
 	const struct perf_event_attr *attr = &decoder->sample_event->attr;
 	const uint64_t type = attr->sample_type;

@@ -26,8 +26,9 @@ void tacho_paging_run(const struct tacho_paging *paging, size_t job)
 	const size_t evictions = parts_of(paging->spent, EVICTED_PER_JOB);
 
 	if (job < evictions) {
-		tacho_block_evict(paging->spent.block, paging->spent.bytes + job * EVICTED_PER_JOB,
-				  TACHO_MIN(EVICTED_PER_JOB, paging->spent.size - job * EVICTED_PER_JOB));
+		tacho_block_evict(
+			paging->spent.block, paging->spent.bytes + job * EVICTED_PER_JOB,
+			TACHO_MIN(EVICTED_PER_JOB, paging->spent.size - job * EVICTED_PER_JOB));
 		return;
 	}
 

@@ -103,7 +103,8 @@ struct tacho_error *tacho_recording_add_event(struct tacho_recording *recording,
 	if (!event->name || !tacho_vec_push(&recording->events, event))
 		return tacho_error_no_memory();
 	recording->time_offset =
-		!recording->swapped && (!event->index || event->time_offset == recording->time_offset)
+		!recording->swapped &&
+				(!event->index || event->time_offset == recording->time_offset)
 			? event->time_offset
 			: 0;
 	*out = event;

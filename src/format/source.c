@@ -80,9 +80,10 @@ struct tacho_paging tacho_source_take_paging(struct tacho_source *source, size_t
 
 	if (plain->block && !plain->input && !source->inflated.zstd && left > read_ahead &&
 	    source->held_bytes + 2 * read_ahead < MAX_RESIDENT_BYTES)
-		paging.ahead = (struct tacho_paged_range){ tacho_block_keep(plain->block),
-							   plain->pos + read_ahead,
-							   TACHO_MIN(read_ahead, left - read_ahead) };
+		paging.ahead =
+			(struct tacho_paged_range){ tacho_block_keep(plain->block),
+						    plain->pos + read_ahead,
+						    TACHO_MIN(read_ahead, left - read_ahead) };
 	return paging;
 }
 
@@ -388,7 +389,8 @@ static TACHO_HOT_INLINE void pass_samples(struct chunk_walk *walk, const unsigne
 		const unsigned char *record = bytes + walk->at;
 		const struct perf_event_header header = tacho_peek_header(record, false);
 
-		if (header.type != PERF_RECORD_SAMPLE || header.size < time_offset + sizeof(time_ns))
+		if (header.type != PERF_RECORD_SAMPLE ||
+		    header.size < time_offset + sizeof(time_ns))
 			break;
 		tacho_peek_ahead(record, header);
 		memcpy(&time_ns, record + time_offset, sizeof(time_ns));
@@ -454,7 +456,10 @@ static struct tacho_error *take(struct tacho_source *source, struct tacho_window
 {
 	const struct perf_event_header header =
 		tacho_peek_header(window->pos, source->recording->swapped);
-	struct tacho_chunk chunk = { .bytes = window->pos, .size = size, .block = window->block, .position = source->position };
+	struct tacho_chunk chunk = { .bytes = window->pos,
+				     .size = size,
+				     .block = window->block,
+				     .position = source->position };
 
 	if (header.type < TACHO_RECORD_ATTR) {
 		if (!gather(source, window, &chunk))

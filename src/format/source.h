@@ -17,7 +17,7 @@ struct tacho_chunk {
 	uint64_t position;	/* of its first record */
 	uint64_t newest_ns;	/* the latest time in it, or 0 */
 	uint32_t recorder_type; /* 0 for the kernel's records */
-	bool is_in_order; /* its records all have times, and those never fall */
+	bool is_in_order;	/* its records all have times, and those never fall */
 };
 
 /** What has been read so far. */

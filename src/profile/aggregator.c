@@ -173,7 +173,8 @@ static __attribute__((noinline)) uint32_t find_site(struct tacho_aggregator *agg
 	const uint32_t site = site_id(aggregator, &location);
 
 	/* What is at an address of JIT code depends on the time. */
-	if ((!location.image || location.image->spec.kind != TACHO_IMAGE_JIT) && context <= UINT32_MAX)
+	if ((!location.image || location.image->spec.kind != TACHO_IMAGE_JIT) &&
+	    context <= UINT32_MAX)
 		*recent = (struct recent_site){ address, (uint32_t)context, site };
 	return site;
 }
@@ -189,7 +190,9 @@ static bool add_sites(struct tacho_aggregator *aggregator, const struct tacho_sa
 		return false;
 
 	uint32_t *sites = scratch->stacks.items + scratch->stacks.count;
-	const uint32_t *end = sites + TACHO_MIN(chain->count, aggregator->opts.max_stack ? aggregator->opts.max_stack : SIZE_MAX);
+	const uint32_t *end = sites + TACHO_MIN(chain->count, aggregator->opts.max_stack
+								      ? aggregator->opts.max_stack
+								      : SIZE_MAX);
 	struct tacho_context_walk walk = tacho_context_walk(chain, view);
 	uint64_t hash = *inout_hash;
 
@@ -200,7 +203,8 @@ static bool add_sites(struct tacho_aggregator *aggregator, const struct tacho_sa
 
 		if (TACHO_UNLIKELY(recent->address != walk.address ||
 				   recent->context != walk.context)) {
-			site = find_site(aggregator, sample, view, walk.address, walk.context, recent);
+			site = find_site(aggregator, sample, view, walk.address, walk.context,
+					 recent);
 			if (site == TACHO_NO_ID)
 				return false;
 		}
@@ -287,9 +291,10 @@ static __attribute__((noinline)) bool extend_wait(struct tacho_aggregator *aggre
 }
 
 /* Append the sample's sites to the scratch stacks. */
-static __attribute__((noinline)) struct tacho_error *take_stack(
-	struct tacho_aggregator *aggregator, const struct tacho_sample *sample, const struct tacho_view *view,
-	struct aggregator_waiting *out)
+static __attribute__((noinline)) struct tacho_error *take_stack(struct tacho_aggregator *aggregator,
+								const struct tacho_sample *sample,
+								const struct tacho_view *view,
+								struct aggregator_waiting *out)
 {
 	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
 	const size_t first = scratch->stacks.count;
@@ -433,8 +438,9 @@ static TACHO_HOT_INLINE bool add_single(struct tacho_aggregator *aggregator,
 					const struct aggregator_waiting *sample, uint32_t entry)
 {
 	if (!(aggregator->opts.needs & TACHO_NEED_TIMELINES))
-		return add_timed_sample(aggregator, (struct tacho_timed_sample){
-							    sample->time_ns, sample->period, entry, false });
+		return add_timed_sample(aggregator, (struct tacho_timed_sample){ sample->time_ns,
+										 sample->period,
+										 entry, false });
 	return tacho_timeline_add(
 		&aggregator->timeline,
 		(struct tacho_lane_key){ sample->pid, sample->tid, sample->key.event },
@@ -475,7 +481,8 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
 			const struct tacho_symbol *symbol =
 				tacho_symtab_nearest(waiting[i].symbols, offset);
 
-			waiting[i].key.offset -= (offset - symbol->start) * tacho_symbol_surely_has(symbol, offset);
+			waiting[i].key.offset -=
+				(offset - symbol->start) * tacho_symbol_surely_has(symbol, offset);
 		}
 		waiting[i].hash =
 			(uint32_t)tacho_hash_bytes(&waiting[i], key_words * sizeof(uint64_t));
@@ -544,7 +551,8 @@ static __attribute__((noinline)) void find_location(struct tacho_aggregator *agg
 	if (needs & TACHO_NEED_SYMBOL)
 		tacho_resolver_expect(sample->resolver, location.image);
 	if (tacho_folding_find(&aggregator->folding, location.image, &out->symbols))
-		tacho_recent_maps_add(&aggregator->scratch->maps, view, location.cpumode, location.address, out->symbols);
+		tacho_recent_maps_add(&aggregator->scratch->maps, view, location.cpumode,
+				      location.address, out->symbols);
 }
 
 static TACHO_HOT_INLINE void take_location(struct tacho_aggregator *aggregator,
@@ -596,7 +604,8 @@ static TACHO_HOT_INLINE struct tacho_error *take_key(struct tacho_aggregator *ag
 
 	out->key = (struct tacho_aggregated){ .comm = needs & TACHO_NEED_COMM ? view->comm : 0,
 					      .event = (uint16_t)event->index,
-					      .cpumode = (uint8_t)tacho_cpumode(sample->record->misc) };
+					      .cpumode = (uint8_t)tacho_cpumode(
+						      sample->record->misc) };
 	out->depth = 0;
 	out->symbols = NULL;
 	if (needs & TACHO_NEED_STACK)

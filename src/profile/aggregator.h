@@ -57,7 +57,7 @@ struct tacho_aggregator {
 	struct tacho_strings stacks; /* arrays of site ids; the first is empty */
 	struct tacho_strings texts;  /* of slots and marks */
 	TACHO_VEC(struct tacho_timed_sample)
-	timed_samples; /* with entries of the table as entries */
+	timed_samples;			/* with entries of the table as entries */
 	struct tacho_timeline timeline; /* likewise */
 	tacho_timelines sealed;
 	struct tacho_timed_spans spans;

@@ -91,8 +91,8 @@ static struct tacho_error *combine_pair(void *context, size_t pair, unsigned wor
 
 	(void)worker;
 	tacho_hash_fini(&from->table.index);
-	if (!site_ids || !stack_ids || (from->sealed.count && !entry_ids) || !add_sites(to, from, site_ids) ||
-	    !add_stacks(to, from, site_ids, stack_ids))
+	if (!site_ids || !stack_ids || (from->sealed.count && !entry_ids) ||
+	    !add_sites(to, from, site_ids) || !add_stacks(to, from, site_ids, stack_ids))
 		return tacho_error_no_memory();
 	for (uint32_t first = 0; first < from->table.count; first += TOGETHER)
 		if (!add_entries(&to->table, &from->table, first, stack_ids, entry_ids))
@@ -118,7 +118,8 @@ struct tacho_error *tacho_aggregators_combine(struct tacho_aggregator *const *ag
 			     !each->timed_samples.count && !each->spans.list.count;
 	}
 	for (; are_plain && combining.distance < count; combining.distance *= 2)
-		TACHO_TRY(tacho_pool_run(pool, (count + combining.distance - 1) / (2 * combining.distance),
-					 combine_pair, &combining));
+		TACHO_TRY(tacho_pool_run(
+			pool, (count + combining.distance - 1) / (2 * combining.distance),
+			combine_pair, &combining));
 	return NULL;
 }

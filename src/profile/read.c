@@ -239,8 +239,9 @@ static bool take_timelines(struct tacho_profile_reader *reader, tacho_timelines 
 		for (uint32_t id = 0; id < timeline->lanes.count; id++) {
 			struct tacho_lane *lane = tacho_table_at(&timeline->lanes, id);
 
-			lane->thread_name = string_of(
-				reader, tacho_machines_last_comm(reader->stream->machines, lane->key.tid));
+			lane->thread_name =
+				string_of(reader, tacho_machines_last_comm(reader->stream->machines,
+									   lane->key.tid));
 			if (lane->thread_name == TACHO_NO_ID)
 				return false;
 		}
@@ -255,13 +256,12 @@ static struct tacho_error *merge_aggregator(struct tacho_profile_reader *reader,
 {
 	TACHO_AUTOFREE uint32_t *stacks = calloc(aggregator->stacks.list.count, sizeof(*stacks));
 	const bool has_singles = aggregator->timed_samples.count || aggregator->sealed.count;
-	TACHO_AUTOFREE uint32_t *entries = has_singles ? calloc(aggregator->table.count, sizeof(*entries))
-						: NULL;
+	TACHO_AUTOFREE uint32_t *entries =
+		has_singles ? calloc(aggregator->table.count, sizeof(*entries)) : NULL;
 	const struct translation ids = { aggregator, lists[0].out_frames, lists[1].out_frames,
 					 stacks, entries };
 
-	if (!stacks || (has_singles && !entries) ||
-	    !translate_stacks(reader, &ids))
+	if (!stacks || (has_singles && !entries) || !translate_stacks(reader, &ids))
 		return tacho_error_no_memory();
 	for (size_t i = 0; i < merge_order->count; i += MERGED_TOGETHER)
 		TACHO_TRY(merge_entries(reader, &ids, merge_order->items + i,
@@ -440,7 +440,8 @@ static struct tacho_error *add_aggregator(void *state, void **out_worker)
 		return tacho_error_no_memory();
 	/* A pipe may yet say which files were mapped. */
 	aggregator->folding.is_on =
-		(aggregator->opts.needs & (TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS | TACHO_NEED_INLINE)) ==
+		(aggregator->opts.needs &
+		 (TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS | TACHO_NEED_INLINE)) ==
 			(TACHO_NEED_SYMBOL | TACHO_NEED_NO_OFFSETS) &&
 		!reader->stream->recording.pipe_form;
 	aggregator->by_time = reader->by_time;

@@ -109,7 +109,8 @@ void tacho_profile_unfilter_stacks(struct tacho_profile *profile)
 
 uint32_t tacho_profile_filtered_entry(const struct tacho_profile *profile, uint32_t entry)
 {
-	return profile->unfiltered && entry != TACHO_NO_ID ? profile->unfiltered->new_ids[entry] : entry;
+	return profile->unfiltered && entry != TACHO_NO_ID ? profile->unfiltered->new_ids[entry]
+							   : entry;
 }
 
 /* Rewriting. */

@@ -144,7 +144,8 @@ static struct tacho_error *make_tracks(struct builder *builder)
 		return tacho_error_no_memory();
 	for (uint32_t id = 0; id < builder->tracks.count; id++) {
 		struct track_entry *track = tacho_table_at(&builder->tracks, id);
-		struct tacho_track *listed = &stack_table->tracks.items[stack_table->tracks.count++];
+		struct tacho_track *listed =
+			&stack_table->tracks.items[stack_table->tracks.count++];
 
 		*listed = tacho_track_of(profile, builder->opts, &track->key);
 		listed->first = first;
@@ -315,7 +316,8 @@ struct tacho_error *tacho_stack_table_init(struct tacho_stack_table *stack_table
 			return tacho_error_no_memory();
 	TACHO_TRY(tacho_stack_nodes_init(&builder.nodes, stack_table, profile, opts));
 	TACHO_TRY(aim(&builder));
-	for (size_t i = 0; (opts->with_entry_nodes || opts->without_samples) && i < builder.targets.count; i++) {
+	for (size_t i = 0;
+	     (opts->with_entry_nodes || opts->without_samples) && i < builder.targets.count; i++) {
 		const struct target target = builder.targets.items[i];
 
 		if (!tacho_vec_push(&stack_table->entry_nodes,

@@ -51,7 +51,8 @@ struct tacho_stack_steps {
 	unsigned bucket_bits;
 	TACHO_VEC(size_t) buckets; /* their sizes; in a pass, where their next samples go */
 	size_t first_bucket, end_bucket;
-	/* A value is twice a period, or twice an entry's id plus 1. Empty while buckets are sized. */
+	/* A value is twice a period, or twice an entry's id plus 1. Empty while buckets are sized.
+	 */
 	TACHO_VEC(struct tacho_keyed) gathered;
 };
 
@@ -117,11 +118,13 @@ static bool view_timeline(struct tacho_stack_steps *steps, const struct tacho_ti
 		const struct tacho_entry_key *key =
 			id == TACHO_NO_ID ? NULL : &tacho_profile_entry(profile, id)->key;
 
-		out->targets[i] = key ? (struct step_target){ steps->stack_table->entry_nodes.items[id],
-							      key->event, key->state }
-				      : (struct step_target){ .node = TACHO_NO_ID };
+		out->targets[i] =
+			key ? (struct step_target){ steps->stack_table->entry_nodes.items[id],
+						    key->event, key->state }
+			    : (struct step_target){ .node = TACHO_NO_ID };
 	}
-	for (struct tacho_timeline_walk walk = { .timeline = timeline }; tacho_timeline_step(&walk);) {
+	for (struct tacho_timeline_walk walk = { .timeline = timeline };
+	     tacho_timeline_step(&walk);) {
 		const struct step_target target = out->targets[walk.sample.entry];
 		const struct tacho_lane *lane = tacho_table_at(&timeline->lanes, walk.sample.lane);
 		uint32_t *track = &out->tracks[walk.sample.lane];
@@ -129,15 +132,16 @@ static bool view_timeline(struct tacho_stack_steps *steps, const struct tacho_ti
 		if (target.node == TACHO_NO_ID)
 			continue;
 		if (*track == TACHO_NO_ID)
-			*track = add_track(steps,
-					   &(struct tacho_entry_key){ .thread_name = lane->thread_name,
-								      .pid = lane->key.pid,
-								      .tid = lane->key.tid,
-								      .event = target.event,
-								      .input = (uint16_t)timeline->input });
+			*track = add_track(steps, &(struct tacho_entry_key){
+							  .thread_name = lane->thread_name,
+							  .pid = lane->key.pid,
+							  .tid = lane->key.tid,
+							  .event = target.event,
+							  .input = (uint16_t)timeline->input });
 		if (*track == TACHO_NO_ID)
 			return false;
-		survey(steps, *track, walk.sample.step * recorded_quantum_ns(steps), walk.sample.period);
+		survey(steps, *track, walk.sample.step * recorded_quantum_ns(steps),
+		       walk.sample.period);
 	}
 	return true;
 }
@@ -179,7 +183,8 @@ static uint64_t choose_quantum(uint64_t unit_ns, uint64_t last_ns, uint32_t most
 static bool list_tracks(struct tacho_stack_steps *steps, uint32_t most_steps)
 {
 	struct tacho_stack_table *stack_table = steps->stack_table;
-	TACHO_AUTOFREE uint64_t *origins = calloc(steps->profile->inputs.count + 1, sizeof(*origins));
+	TACHO_AUTOFREE uint64_t *origins =
+		calloc(steps->profile->inputs.count + 1, sizeof(*origins));
 	uint64_t last_ns = 0;
 
 	if (!origins || !tacho_vec_reserve(&stack_table->tracks, steps->tracks.count) ||
@@ -190,7 +195,8 @@ static bool list_tracks(struct tacho_stack_steps *steps, uint32_t most_steps)
 		uint64_t *origin_ns = &origins[track->key.input];
 
 		*origin_ns = *origin_ns ? TACHO_MIN(*origin_ns, track->first_ns) : track->first_ns;
-		stack_table->tracks.items[id] = tacho_track_of(steps->profile, steps->opts, &track->key);
+		stack_table->tracks.items[id] =
+			tacho_track_of(steps->profile, steps->opts, &track->key);
 		stack_table->tracks.items[id].first = id; /* for now, to find it again */
 	}
 	stack_table->tracks.count = steps->tracks.count;
@@ -219,10 +225,9 @@ struct tacho_error *tacho_stack_steps_new(struct tacho_stack_table *stack_table,
 	assert(most_steps <= 1 << TACHO_STEP_BITS);
 	if (!steps)
 		return tacho_error_no_memory();
-	*steps = (struct tacho_stack_steps){
-		stack_table, profile, opts,
-		.tracks = TACHO_TABLE(struct tacho_track_key, struct track_facts)
-	};
+	*steps = (struct tacho_stack_steps){ stack_table, profile, opts,
+					     .tracks = TACHO_TABLE(struct tacho_track_key,
+								   struct track_facts) };
 	if (!find_tracks(steps) || !list_tracks(steps, most_steps))
 		return tacho_error_no_memory();
 	*out = TACHO_STEAL(steps);
@@ -234,7 +239,8 @@ struct tacho_error *tacho_stack_steps_new(struct tacho_stack_table *stack_table,
 static uint64_t place_of(const struct tacho_stack_steps *steps, uint32_t id, uint64_t time_ns)
 {
 	const struct track_facts *track = tacho_table_at(&steps->tracks, id);
-	const uint64_t since_ns = time_ns && steps->opts->by_thread ? time_ns - track->origin_ns : 0;
+	const uint64_t since_ns =
+		time_ns && steps->opts->by_thread ? time_ns - track->origin_ns : 0;
 
 	return (uint64_t)track->rank << TACHO_STEP_BITS | since_ns / steps->stack_table->quantum_ns;
 }
@@ -252,10 +258,10 @@ static TACHO_HOT_INLINE void gather(struct tacho_stack_steps *steps, uint64_t pl
 	const uint64_t in_bucket = place & ((UINT64_C(1) << steps->bucket_bits) - 1);
 
 	if (steps->gathered.count)
-		steps->gathered.items[at] = (struct tacho_keyed){
-			(in_bucket << NODE_BITS | node) << STATE_BITS | (steps->opts->by_state ? state : 0),
-			value
-		};
+		steps->gathered.items[at] =
+			(struct tacho_keyed){ (in_bucket << NODE_BITS | node) << STATE_BITS |
+						      (steps->opts->by_state ? state : 0),
+					      value };
 }
 
 static void gather_timeline(struct tacho_stack_steps *steps, const struct tacho_timeline *timeline,
@@ -264,7 +270,8 @@ static void gather_timeline(struct tacho_stack_steps *steps, const struct tacho_
 	struct tacho_timeline_sample last = { .lane = TACHO_NO_ID };
 	uint64_t place = 0;
 
-	for (struct tacho_timeline_walk walk = { .timeline = timeline }; tacho_timeline_step(&walk);) {
+	for (struct tacho_timeline_walk walk = { .timeline = timeline };
+	     tacho_timeline_step(&walk);) {
 		const uint32_t track = view->tracks[walk.sample.lane];
 
 		if (track == TACHO_NO_ID)
@@ -288,7 +295,8 @@ static void gather_timeline(struct tacho_stack_steps *steps, const struct tacho_
 static void gather_all(struct tacho_stack_steps *steps)
 {
 	tacho_vec_each(whole, &steps->wholes) {
-		const struct tacho_entry_key *key = &tacho_profile_entry(steps->profile, whole->entry)->key;
+		const struct tacho_entry_key *key =
+			&tacho_profile_entry(steps->profile, whole->entry)->key;
 		const uint64_t place = place_of(steps, whole->track, key->time_ns);
 
 		if (is_in_pass(steps, place))
@@ -307,8 +315,10 @@ static struct tacho_error *visit_bucket(const struct tacho_stack_steps *steps, s
 		return tacho_error_no_memory();
 	for (size_t at = 0; at < count;) {
 		const uint64_t key = items[at].key;
-		const uint64_t place = bucket << steps->bucket_bits | key >> (NODE_BITS + STATE_BITS);
-		struct tacho_track *track = &steps->stack_table->tracks.items[place >> TACHO_STEP_BITS];
+		const uint64_t place =
+			bucket << steps->bucket_bits | key >> (NODE_BITS + STATE_BITS);
+		struct tacho_track *track =
+			&steps->stack_table->tracks.items[place >> TACHO_STEP_BITS];
 		struct tacho_stack_table_sample sample = {
 			.time_ns = place % (1 << TACHO_STEP_BITS) * steps->stack_table->quantum_ns,
 			.node = (uint32_t)(key >> STATE_BITS),
@@ -318,13 +328,15 @@ static struct tacho_error *visit_bucket(const struct tacho_stack_steps *steps, s
 		for (; at < count && items[at].key == key; at++) {
 			const uint64_t value = items[at].value;
 			const struct tacho_entry *entry =
-				value & 1 ? tacho_profile_entry(steps->profile, (uint32_t)(value >> 1))
+				value & 1 ? tacho_profile_entry(steps->profile,
+								(uint32_t)(value >> 1))
 					  : NULL;
 
 			sample.period += entry ? entry->period : value >> 1;
 			sample.count += entry ? entry->count : 1;
 		}
-		TACHO_TRY(visit(context, track, steps->units.items[place >> TACHO_STEP_BITS], &sample));
+		TACHO_TRY(visit(context, track, steps->units.items[place >> TACHO_STEP_BITS],
+				&sample));
 		track->count++;
 	}
 	return NULL;
@@ -375,6 +387,7 @@ struct tacho_error *tacho_stack_steps_each(struct tacho_stack_steps *steps,
 	tacho_vec_each(size, &steps->buckets)
 		samples += *size;
 	for (steps->end_bucket = 0; steps->end_bucket < steps->buckets.count;)
-		TACHO_TRY(run_pass(steps, TACHO_MAX(SAMPLES_PER_PASS, samples / MAX_PASSES), visit, context));
+		TACHO_TRY(run_pass(steps, TACHO_MAX(SAMPLES_PER_PASS, samples / MAX_PASSES), visit,
+				   context));
 	return NULL;
 }

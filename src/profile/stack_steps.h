@@ -13,11 +13,10 @@ struct tacho_stack_steps;
  * input's times start at 0 and take at most `most_steps`, which fits in TACHO_STEP_BITS; otherwise
  * all times are 0. The table, the profile and the options must outlive the result.
  */
-TACHO_MUST_CHECK struct tacho_error *tacho_stack_steps_new(struct tacho_stack_table *stack_table,
-							   const struct tacho_profile *profile,
-							   const struct tacho_stack_table_opts *opts,
-							   uint32_t most_steps,
-							   struct tacho_stack_steps **out);
+TACHO_MUST_CHECK struct tacho_error *tacho_stack_steps_new(
+	struct tacho_stack_table *stack_table, const struct tacho_profile *profile,
+	const struct tacho_stack_table_opts *opts, uint32_t most_steps,
+	struct tacho_stack_steps **out);
 void tacho_stack_steps_free(struct tacho_stack_steps *steps);
 TACHO_DEFINE_SCOPED(tacho_stack_steps, tacho_stack_steps_free)
 
@@ -28,6 +27,7 @@ typedef struct tacho_error *tacho_step_visitor(void *context, const struct tacho
 
 /** By track, time, node and state, with those that are alike as one. Only once. */
 TACHO_MUST_CHECK struct tacho_error *tacho_stack_steps_each(struct tacho_stack_steps *steps,
-							    tacho_step_visitor *visit, void *context);
+							    tacho_step_visitor *visit,
+							    void *context);
 
 #endif

@@ -44,7 +44,8 @@ enum tacho_site_kind tacho_site_kind_of(const struct tacho_function *function,
 struct tacho_track_key tacho_track_key_of(const struct tacho_stack_table_opts *opts,
 					  const struct tacho_entry_key *key)
 {
-	struct tacho_track_key wanted = { .event = key->event, .side = opts->by_side && key->input };
+	struct tacho_track_key wanted = { .event = key->event,
+					  .side = opts->by_side && key->input };
 
 	if (opts->by_thread) {
 		wanted.input = key->input;

@@ -26,9 +26,9 @@ struct tacho_stack_table_opts {
 	bool by_labels;	   /* and labels */
 	bool by_state;	   /* samples on and off the CPU stay apart */
 	bool by_time;
-	bool by_inlining;    /* a line has one site where it is inlined, and one where it is not */
-	bool from_zero;	     /* with by_thread: each input's times start at 0 */
-	bool by_side;	     /* the first input is side 0, and the others side 1 */
+	bool by_inlining; /* a line has one site where it is inlined, and one where it is not */
+	bool from_zero;	  /* with by_thread: each input's times start at 0 */
+	bool by_side;	  /* the first input is side 0, and the others side 1 */
 	bool with_entry_nodes;
 	bool without_samples; /* or tracks, but with entry nodes: see stack_steps.h */
 	bool with_owners; /* set each site's `is_own`; the profile should have inlined frames and

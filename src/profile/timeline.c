@@ -22,7 +22,8 @@ static uint32_t lane_of(struct tacho_timeline *timeline, const struct tacho_lane
 {
 	if (!timeline->lanes.count)
 		timeline->lanes = TACHO_TABLE(struct tacho_lane_key, struct tacho_lane);
-	else if (memcmp(tacho_table_at(&timeline->lanes, timeline->last.lane), key, sizeof(*key)) == 0)
+	else if (memcmp(tacho_table_at(&timeline->lanes, timeline->last.lane), key, sizeof(*key)) ==
+		 0)
 		return timeline->last.lane;
 
 	const void *lane = tacho_table_get(&timeline->lanes, key);
@@ -45,9 +46,10 @@ bool tacho_timeline_add(struct tacho_timeline *timeline, struct tacho_lane_key l
 
 	struct tacho_text *out = tacho_vec_last(&timeline->blocks);
 	const bool new_place = sample.lane != last.lane || sample.step != last.step;
-	tacho_text_varint(out, (uint64_t)sample.entry << TACHO_TIMELINE_FLAG_BITS |
-				       (new_place ? TACHO_TIMELINE_NEW_PLACE : 0) |
-				       (sample.period != last.period ? TACHO_TIMELINE_NEW_PERIOD : 0));
+	tacho_text_varint(out,
+			  (uint64_t)sample.entry << TACHO_TIMELINE_FLAG_BITS |
+				  (new_place ? TACHO_TIMELINE_NEW_PLACE : 0) |
+				  (sample.period != last.period ? TACHO_TIMELINE_NEW_PERIOD : 0));
 	if (new_place) {
 		tacho_text_varint(out, sample.lane);
 		add_difference(out, sample.step, last.step);

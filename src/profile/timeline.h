@@ -44,7 +44,8 @@ typedef TACHO_VEC(struct tacho_timeline) tacho_timelines;
 void tacho_timelines_fini(tacho_timelines *timelines);
 
 /** Unless it is empty, move it to the list. It has this many entries. False without memory. */
-bool tacho_timeline_seal(struct tacho_timeline *timeline, uint32_t entry_count, tacho_timelines *to);
+bool tacho_timeline_seal(struct tacho_timeline *timeline, uint32_t entry_count,
+			 tacho_timelines *to);
 
 /** Move them all, giving their entries new ids by the old. False without memory. */
 bool tacho_timelines_move(tacho_timelines *from, const uint32_t *new_ids, tacho_timelines *to);

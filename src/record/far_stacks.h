@@ -26,12 +26,10 @@ const struct tacho_far_snapshot *tacho_far_stacks_find(struct tacho_far_stacks *
 						       const struct tacho_sample *sample);
 
 /** As tacho_chain_build, given that. */
-TACHO_MUST_CHECK struct tacho_error *tacho_far_stacks_build(struct tacho_far_stacks *far,
-							    struct tacho_chain_builder *builder,
-							    const struct tacho_sample *sample,
-							    const struct tacho_view *view,
-const struct tacho_far_snapshot *snapshot,
-							    struct tacho_chain *out);
+TACHO_MUST_CHECK struct tacho_error *tacho_far_stacks_build(
+	struct tacho_far_stacks *far, struct tacho_chain_builder *builder,
+	const struct tacho_sample *sample, const struct tacho_view *view,
+	const struct tacho_far_snapshot *snapshot, struct tacho_chain *out);
 
 void tacho_far_stacks_exit(struct tacho_far_stacks *far, int32_t tid);
 

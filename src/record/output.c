@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "record/unsampled.h"
 
 #define NS_PER_HUNDREDTH (10 * TACHO_NS_PER_MS)
 
@@ -69,8 +70,8 @@ struct tacho_error *tacho_output_flush(struct tacho_output *output, bool ends_ro
 
 	TACHO_TRY(tacho_text_check(records));
 	if (output->copy && (records->length || ends_round)) {
-		tacho_text_append(tacho_writer_records(output->copy), records->bytes,
-				  records->length);
+		tacho_copy_without_unsampled(output->recording, records,
+					     tacho_writer_records(output->copy));
 		TACHO_TRY(flush(output->copy, ends_round));
 	}
 	if (output->writer)

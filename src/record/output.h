@@ -15,7 +15,7 @@ struct tacho_output_opts {
 	struct tacho_flight_buffer_opts last; /* files are snapshots of this much */
 	bool no_file;			      /* only the copy is wanted */
 	bool has_copy;
-	int copy_fd; /* a pipe that gets every record too, as one recording */
+	int copy_fd; /* a pipe that gets all that profiles need too, as one recording */
 };
 
 /** Set `opts` and `recording`, and leave the rest zero. */

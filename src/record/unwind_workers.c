@@ -73,8 +73,8 @@ static struct tacho_error *unwind(const struct tacho_unwind_workers_opts *opts,
 	if (!view.user ||
 	    (opts->runtimes && !tacho_runtime_processes_is_native(opts->runtimes, &view)))
 		return NULL;
-	TACHO_TRY((route->only_leaf ? tacho_chain_build_from_leaf : tacho_chain_build)(
-		&worker->chains, sample, &view, &chain));
+	TACHO_TRY((route->only_leaf ? tacho_chain_build_from_leaf
+				    : tacho_chain_build)(&worker->chains, sample, &view, &chain));
 	if (!worker->chains.unwinder)
 		return NULL;
 	chain.words = tacho_arena_copy(&worker->words, chain.words, chain.count * sizeof(uint64_t));

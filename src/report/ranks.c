@@ -45,8 +45,8 @@ static bool sort_values(struct ranks_comparison with, size_t count, struct tacho
 }
 
 /*
- * Put the ranks in a column's order; with `merge`, those that compare equal become one. `sorted` has
- * room for each subject.
+ * Put the ranks in a column's order; with `merge`, those that compare equal become one. `sorted`
+ * has room for each subject.
  */
 static bool reorder(const struct tacho_cell *cell, tacho_value_order *order, bool merge,
 		    size_t subjects, struct tacho_keyed *sorted, struct tacho_ranking *ranking)
@@ -60,7 +60,8 @@ static bool reorder(const struct tacho_cell *cell, tacho_value_order *order, boo
 	uint64_t *values = ranking->values.items, last_key = 0;
 	size_t kept = 0;
 
-	if (!new_ranks || !sort_values((struct ranks_comparison){ cell, order, values }, count, sorted))
+	if (!new_ranks ||
+	    !sort_values((struct ranks_comparison){ cell, order, values }, count, sorted))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		const struct tacho_keyed item = sorted[i];
@@ -184,7 +185,8 @@ static struct tacho_error *rank_one_kind(void *context, size_t job, unsigned wor
 	uint32_t **classes = job ? &work->keys->entry_classes : &work->keys->location_classes;
 
 	(void)worker;
-	*classes = rank_keys(work->keys, work->layout, work->profile, job ? TACHO_KEY : TACHO_FRAME_KEY);
+	*classes = rank_keys(work->keys, work->layout, work->profile,
+			     job ? TACHO_KEY : TACHO_FRAME_KEY);
 	return *classes ? NULL : tacho_error_no_memory();
 }
 

@@ -19,7 +19,8 @@ struct tacho_ranking {
 
 void tacho_ranking_fini(struct tacho_ranking *ranking);
 
-/** Rank `count` subjects by their column. Each item has a value as its key, and its index. They are used up. */
+/** Rank `count` subjects by their column. Each item has a value as its key, and its index. They are
+ * used up. */
 bool tacho_rank(const struct tacho_cell *cell, struct tacho_keyed *items, size_t count,
 		struct tacho_ranking *out);
 

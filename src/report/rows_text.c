@@ -35,7 +35,8 @@ static struct tacho_error *make_run(void *context, size_t run, unsigned worker,
 		rows->add_line(rows->context, i, &scratch, out);
 		if (graphs && row->part_count) {
 			TACHO_TRY(tacho_call_graph_build(rows->report, rows->table, row, &tree));
-			TACHO_TRY(tacho_graph_text(rows->report, rows->table, &tree, rows->opts, out));
+			TACHO_TRY(tacho_graph_text(rows->report, rows->table, &tree, rows->opts,
+						   out));
 		}
 	}
 	sharing->trees[worker] = tree;

@@ -101,7 +101,8 @@ static bool by_field(struct sorting *sorting, const struct tacho_field *field)
 
 	if (field->column->kind != TACHO_FIGURE) {
 		for (size_t i = 0; i < sorting->count; i++)
-			sorting->keys[i] = tacho_row_rank(sorting->report, &sorting->rows[i], field);
+			sorting->keys[i] =
+				tacho_row_rank(sorting->report, &sorting->rows[i], field);
 		return add_keys(sorting);
 	}
 	if (field->column->cumulative && opts->graph.form != TACHO_NO_GRAPH && !by_depth(sorting))

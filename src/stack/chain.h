@@ -105,7 +105,8 @@ struct tacho_context_walk {
 	uint64_t address;
 	/**
 	 * With the address, this tells which code it is, unless that is JIT code. It is never 0.
-	 * Bits 0 to 2 are the CPU's mode, bit 3 is `is_return`, and the rest the version of the maps.
+	 * Bits 0 to 2 are the CPU's mode, bit 3 is `is_return`, and the rest the version of the
+	 * maps.
 	 */
 	uint64_t context;
 	uint64_t next_context;
@@ -122,8 +123,8 @@ static TACHO_HOT_INLINE uint64_t tacho_context_of(const struct tacho_view *view,
 	return cpumode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ? 0 : version << 4 | cpumode;
 }
 
-static TACHO_HOT_INLINE struct tacho_context_walk tacho_context_walk(const struct tacho_chain *chain,
-								     const struct tacho_view *view)
+static TACHO_HOT_INLINE struct tacho_context_walk tacho_context_walk(
+	const struct tacho_chain *chain, const struct tacho_view *view)
 {
 	return (struct tacho_context_walk){
 		.next_context = tacho_context_of(view, PERF_RECORD_MISC_USER),

@@ -36,8 +36,8 @@ struct tacho_rules {
 	bool may_link_twice; /* a record without a return address may come before that one */
 	bool interrupts;     /* the caller made no call */
 	/**
-	 * Not 0 if the rules are plain: they only load registers from this many bytes below the CFA,
-	 * and that is a register plus a constant.
+	 * Not 0 if the rules are plain: they only load registers from this many bytes below the
+	 * CFA, and that is a register plus a constant.
 	 */
 	uint32_t plain_bytes;
 	uint32_t plain_loaded; /* a bit for each of those registers */

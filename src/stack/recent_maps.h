@@ -36,7 +36,8 @@ static TACHO_HOT_INLINE const struct tacho_recent_map *tacho_recent_maps_find(
 	const struct tacho_recent_map *map =
 		&maps->items[maps->by_place[tacho_recent_place(context, address)]];
 
-	return TACHO_LIKELY(map->context == context && address - map->start < map->size) ? map : NULL;
+	return TACHO_LIKELY(map->context == context && address - map->start < map->size) ? map
+											 : NULL;
 }
 
 /** Likewise NULL if nothing is mapped there, or JIT code, which depends on the time too. */
@@ -52,8 +53,9 @@ static inline const struct tacho_recent_map *tacho_recent_maps_add(
 
 	const uint8_t index = (uint8_t)tacho_hash_mix(context, map->start);
 	maps->by_place[tacho_recent_place(context, address)] = index;
-	maps->items[index] = (struct tacho_recent_map){ context,   map->start, map->end - map->start,
-							map->bias, map->image, symbols };
+	maps->items[index] =
+		(struct tacho_recent_map){ context,   map->start, map->end - map->start,
+					   map->bias, map->image, symbols };
 	return &maps->items[index];
 }
 

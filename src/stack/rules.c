@@ -302,7 +302,8 @@ static void find_whether_plain(const struct tacho_arch *cpu, struct tacho_rules 
 	    rules->interrupts || rules->arrival == TACHO_ARRIVAL_PLANTED || rules->row.signal ||
 	    cpu->word != sizeof(uint64_t) || given->op_count || given->load)
 		return;
-	for (const struct tacho_cfi_rule *rule = given + 1; rule < given + rules->row.count; rule++) {
+	for (const struct tacho_cfi_rule *rule = given + 1; rule < given + rules->row.count;
+	     rule++) {
 		if (is_implied(cpu, rule))
 			continue;
 		if (rule->op_count || !rule->load || rule->base != TACHO_CFI_CFA ||
@@ -315,7 +316,7 @@ static void find_whether_plain(const struct tacho_arch *cpu, struct tacho_rules 
 	}
 	memcpy(rules->row.rules + 1, row.rules + 1, (row.count - 1U) * sizeof(*row.rules));
 	rules->row.count = row.count;
-	rules->plain_bytes = (uint32_t)-(int64_t)lowest;
+	rules->plain_bytes = (uint32_t) - (int64_t)lowest;
 	rules->plain_loaded = loaded;
 }
 

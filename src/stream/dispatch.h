@@ -6,9 +6,9 @@
 #include "stream/resolver.h"
 
 /** Make a record the resolver's present one; false if it cannot be used. */
-static TACHO_HOT_INLINE bool tacho_decode_for(struct tacho_resolver *resolver,
-				    const void *bytes, bool is_sample, uint64_t position,
-				    uint64_t watermark_ns)
+static TACHO_HOT_INLINE bool tacho_decode_for(struct tacho_resolver *resolver, const void *bytes,
+					      bool is_sample, uint64_t position,
+					      uint64_t watermark_ns)
 {
 	struct tacho_decoder *decoder = resolver->decoder;
 	const enum tacho_decode_result result =
@@ -22,8 +22,8 @@ static TACHO_HOT_INLINE bool tacho_decode_for(struct tacho_resolver *resolver,
 		resolver->without_event += result == TACHO_DECODE_NO_EVENT;
 		return false;
 	}
-	resolver->moment =
-		tacho_queue_moment(resolver->stream->queue, watermark_ns, decoder->record.time_ns, position);
+	resolver->moment = tacho_queue_moment(resolver->stream->queue, watermark_ns,
+					      decoder->record.time_ns, position);
 	return true;
 }
 

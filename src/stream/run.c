@@ -75,7 +75,7 @@ static struct tacho_error *deliver_samples(struct stream_run *run,
 		tacho_peek_ahead(chunk.bytes + at, header);
 		if (header.type == PERF_RECORD_SAMPLE &&
 		    tacho_decode_for(resolver, chunk.bytes + at, true, chunk.position + at,
-			   queued->watermark_ns))
+				     queued->watermark_ns))
 			TACHO_TRY(tacho_dispatch_sample(&run->tool, &resolver->decoder->sample));
 		at += tacho_peek_step(header);
 	}
@@ -108,7 +108,8 @@ static struct tacho_error *batch_job(void *context, size_t job, unsigned worker)
 static struct tacho_error *deliver_on_workers(struct stream_run *run, size_t count)
 {
 	const size_t read_ahead = TACHO_MIN(run->queue->ready_bytes, MAX_READ_AHEAD_BYTES);
-	TACHO_LOCAL(tacho_paging) paging = tacho_source_take_paging(run->stream->source, read_ahead);
+	TACHO_LOCAL(tacho_paging)
+	paging = tacho_source_take_paging(run->stream->source, read_ahead);
 	struct stream_batch batch = { run, read_ahead, tacho_paging_jobs(&paging), paging };
 
 	return tacho_pool_run(run->stream->pool, 1 + batch.paging_jobs + count, batch_job, &batch);
@@ -242,8 +243,8 @@ static struct tacho_error *merge_chunk(struct stream_run *run, const struct tach
 			TACHO_TRY(deliver_slices(run));
 			TACHO_TRY(deliver(run, record, position, queued));
 		} else if (time_ns < previous_ns || !previous_ns) {
-			open = (struct tacho_run){ tacho_moment_at(time_ns, position), record, record,
-						   record, chunk->block };
+			open = (struct tacho_run){ tacho_moment_at(time_ns, position), record,
+						   record, record, chunk->block };
 		}
 		open.end = chunk->is_in_order ? chunk->bytes + chunk->size
 					      : record + tacho_peek_step(header);
@@ -289,9 +290,8 @@ static bool batch_is_due(const struct stream_run *run)
 
 	if (queue->ended || !run->in_slices)
 		return queue->ended || queue->ready;
-	return (queue->ready || run->due_ns) &&
-	       (queue->ready_bytes >= run->stream->batch_bytes ||
-		tacho_source_would_wait(run->stream->source));
+	return (queue->ready || run->due_ns) && (queue->ready_bytes >= run->stream->batch_bytes ||
+						 tacho_source_would_wait(run->stream->source));
 }
 
 static struct tacho_error *run_in_time_order(struct stream_run *run)
@@ -400,7 +400,8 @@ struct tacho_error *tacho_stream_run(struct tacho_stream *stream, const struct t
 				  .queue = stream->queue,
 				  .state = state,
 				  .merge.recording = &stream->recording,
-				  .slices = { stream, &run.tool, &run.merge, PTHREAD_MUTEX_INITIALIZER } };
+				  .slices = { stream, &run.tool, &run.merge,
+					      PTHREAD_MUTEX_INITIALIZER } };
 
 	TACHO_TRY(tacho_import_struct(tool, "tacho_tool", &run.tool, sizeof(run.tool)));
 	if (stream->has_run)

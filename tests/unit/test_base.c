@@ -154,8 +154,9 @@ static struct tacho_error *pass_on_piece(void *context, struct tacho_text *text)
 
 	log->out_of_order |= text->length != sizeof(log->passed) ||
 			     memcmp(text->bytes, &log->passed, sizeof(log->passed)) != 0;
-	return log->passed++ == log->unwritten ? tacho_error_new(TACHO_ERR_STOPPED, NULL, "unwritten")
-					       : NULL;
+	return log->passed++ == log->unwritten
+		       ? tacho_error_new(TACHO_ERR_STOPPED, NULL, "unwritten")
+		       : NULL;
 }
 
 TEST(pieces_are_passed_on_in_order_up_to_a_failure)
@@ -189,7 +190,8 @@ TEST(hexadecimal_is_as_printf_has_it)
 
 			tacho_text_hex(&ours, value, width, ' ');
 			tacho_text_hex(&ours, value, width, '0');
-			tacho_text_printf(&known, "%*" PRIx64 "%0*" PRIx64, width, value, width, value);
+			tacho_text_printf(&known, "%*" PRIx64 "%0*" PRIx64, width, value, width,
+					  value);
 		}
 	}
 	assert_string_equal(tacho_text_string(&ours), tacho_text_string(&known));

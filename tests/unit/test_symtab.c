@@ -42,8 +42,8 @@ TEST(the_index_finds_what_a_search_of_all_does)
 		assert_ptr_equal(tacho_symtab_find(&table, 0), find_slowly(&table, 0));
 		assert_null(tacho_symtab_find(&table, UINT64_MAX));
 		tacho_vec_each(symbol, &table.symbols) {
-			const uint64_t offsets[] = { symbol->start - 1, symbol->start, symbol->end - 1,
-						     symbol->end };
+			const uint64_t offsets[] = { symbol->start - 1, symbol->start,
+						     symbol->end - 1, symbol->end };
 
 			for (size_t i = 0; i < TACHO_COUNT(offsets); i++)
 				assert_ptr_equal(tacho_symtab_find(&table, offsets[i]),

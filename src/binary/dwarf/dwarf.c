@@ -85,7 +85,8 @@ static void attach_shared_file(const struct tacho_image *image, struct debug_inf
 		keys.debug_link = downloaded;
 		open_with_id(&keys, "%L", info);
 	}
-	if (info->shared_file.elf && tacho_dwarf_file_init(&info->shared, info->shared_file.elf, image))
+	if (info->shared_file.elf &&
+	    tacho_dwarf_file_init(&info->shared, info->shared_file.elf, image))
 		dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 	else
 		tacho_image_warn_no_inlines(image, "cannot find its shared debug file",
@@ -148,7 +149,9 @@ static const struct debug_info *info_of(const struct tacho_image *image)
 
 void tacho_image_rest(const struct tacho_image *image)
 {
-	const struct debug_info *info = image->state->set->is_frugal && image->spec.kind == TACHO_IMAGE_ELF ? info_of(image) : NULL;
+	const struct debug_info *info =
+		image->state->set->is_frugal && image->spec.kind == TACHO_IMAGE_ELF ? info_of(image)
+										    : NULL;
 
 	if (info) {
 		tacho_dwarf_file_evict(&info->own);

@@ -112,7 +112,8 @@ static void *spool(struct tacho_dwarf_file *file, size_t size)
 	TACHO_AUTOCLOSE int fd = -1;
 	TACHO_SCOPED(tacho_error) err = tacho_spool_open(&fd);
 
-	if (err || !tacho_vec_reserve(&file->spooled, 1) || posix_fallocate(fd, 0, (off_t)size) != 0)
+	if (err || !tacho_vec_reserve(&file->spooled, 1) ||
+	    posix_fallocate(fd, 0, (off_t)size) != 0)
 		return NULL;
 
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -143,15 +144,21 @@ static bool list_if_packed(struct tacho_dwarf_file *file, Elf *elf, Elf_Scn *sec
 	if (!data || packing.ch_size / MAX_COMPRESSION_RATIO > data->d_size)
 		return false;
 
-	void *spooled = is_frugal && packing.ch_size >= WORTH_A_FILE_BYTES ? spool(file, packing.ch_size) : NULL;
+	void *spooled = is_frugal && packing.ch_size >= WORTH_A_FILE_BYTES
+				? spool(file, packing.ch_size)
+				: NULL;
 	void *bytes = spooled;
 	if (!bytes && tacho_vec_add(&file->unpacked))
 		bytes = *tacho_vec_last(&file->unpacked) = malloc(packing.ch_size);
-	return bytes && tacho_vec_push(out, (struct packed_section){
-						    section,
-						    { (const char *)data->d_buf + skipped, data->d_size - skipped },
-						    bytes, packing.ch_size,
-						    packing.ch_type == ELFCOMPRESS_ZLIB, spooled, false });
+	return bytes &&
+	       tacho_vec_push(out, (struct packed_section){ section,
+							    { (const char *)data->d_buf + skipped,
+							      data->d_size - skipped },
+							    bytes,
+							    packing.ch_size,
+							    packing.ch_type == ELFCOMPRESS_ZLIB,
+							    spooled,
+							    false });
 }
 
 static int by_falling_size(const void *a, const void *b)
@@ -164,22 +171,25 @@ static struct tacho_error *unpack(void *sections, size_t job, unsigned worker)
 {
 	struct packed_section *section = (struct packed_section *)sections + job;
 	const struct tacho_bytes packed = section->packed;
-	const uintptr_t page = (uintptr_t)getpagesize(), start = TACHO_ALIGN((uintptr_t)section->bytes, page);
+	const uintptr_t page = (uintptr_t)getpagesize(),
+			start = TACHO_ALIGN((uintptr_t)section->bytes, page);
 
 	(void)worker;
 	/* Otherwise page faults take a quarter of the time. */
 	if (!section->is_spooled && section->size >= WORTH_HUGE_PAGES_BYTES)
 		madvise((void *)start, section->size - 2 * page, MADV_HUGEPAGE);
 	section->is_unpacked =
-		section->is_zlib ? tacho_inflate(packed.data, packed.size, section->bytes, section->size)
-				 : ZSTD_decompress(section->bytes, section->size, packed.data,
-						   packed.size) == section->size;
+		section->is_zlib
+			? tacho_inflate(packed.data, packed.size, section->bytes, section->size)
+			: ZSTD_decompress(section->bytes, section->size, packed.data,
+					  packed.size) == section->size;
 	if (section->is_spooled)
 		madvise(section->bytes, section->size, MADV_DONTNEED);
 	return NULL;
 }
 
-bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf, const struct tacho_image *image)
+bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf,
+			     const struct tacho_image *image)
 {
 	const unsigned threads = tacho_image_opts(image)->threads;
 	const bool is_frugal = image->state->set->is_frugal;
@@ -192,9 +202,12 @@ bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf, const stru
 			return false;
 	tacho_vec_sort(&sections, by_falling_size);
 
-	/* The caller may be one of another pool's workers, whose jobs cannot share out their own. */
-	const bool is_shared = threads > 1 && sections.count > 1 && sections.items[1].size >= WORTH_A_THREAD_BYTES;
-	TACHO_SCOPED(tacho_pool) pool = is_shared ? tacho_pool_new(TACHO_MIN(threads, MAX_THREADS)) : NULL;
+	/* The caller may be one of another pool's workers, whose jobs cannot share out their own.
+	 */
+	const bool is_shared =
+		threads > 1 && sections.count > 1 && sections.items[1].size >= WORTH_A_THREAD_BYTES;
+	TACHO_SCOPED(tacho_pool) pool =
+		is_shared ? tacho_pool_new(TACHO_MIN(threads, MAX_THREADS)) : NULL;
 
 	tacho_error_free(tacho_pool_run(pool, sections.count, unpack, sections.items));
 	tacho_vec_each(each, &sections) {

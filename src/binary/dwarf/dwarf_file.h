@@ -18,14 +18,16 @@ struct tacho_dwarf_file {
 };
 
 /** False if it is damaged. The DWARF sections of `elf` are of no use after the file's end. */
-bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf, const struct tacho_image *image);
+bool tacho_dwarf_file_init(struct tacho_dwarf_file *file, Elf *elf,
+			   const struct tacho_image *image);
 void tacho_dwarf_file_fini(struct tacho_dwarf_file *file);
 
 /** Let what is in temporary files leave resident memory. */
 void tacho_dwarf_file_evict(const struct tacho_dwarf_file *file);
 
 /** In place of tacho_dwarf_file_init: only decompress the sections. */
-bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf, const struct tacho_image *image);
+bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf,
+			     const struct tacho_image *image);
 
 /** After either: the contents of .debug_NAME, which have overrun if there are none. */
 struct tacho_cursor tacho_dwarf_section(Elf *elf, const char *name);

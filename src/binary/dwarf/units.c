@@ -104,7 +104,7 @@ static void enter_routine(struct unit_reader *reader, Dwarf_Die *die, uint32_t c
 	if (allocated(reader->units, tacho_vec_reserve(&unit->routines, 1)) &&
 	    (caller != TACHO_NO_ID ||
 	     add_ranges((struct range_sink){ reader->units, &unit->ranges, caller, (uint32_t)id },
-		       die, unit->split))) {
+			die, unit->split))) {
 		unit->routines.items[unit->routines.count++] =
 			(struct tacho_routine){ .die_addr = die->addr, .caller = caller };
 		reader->routine = (uint32_t)id;
@@ -126,7 +126,8 @@ const struct tacho_ranges *tacho_unit_calls(struct tacho_units *units, struct ta
 	for (uint32_t id = function + 1; id < holder->end; id++)
 		if (routines[id].caller != TACHO_NO_ID &&
 		    tacho_unit_die(unit, routines[id].die_addr, &call))
-			add_ranges((struct range_sink){ units, holder->calls, routines[id].caller, id },
+			add_ranges((struct range_sink){ units, holder->calls, routines[id].caller,
+							id },
 				   &call, unit->split);
 	tacho_ranges_sort(holder->calls);
 	return holder->calls;
@@ -165,7 +166,8 @@ static void *read_entry(struct unit_reader reader, Dwarf_Die *die)
 	void *end = role & IS_SCOPE ? read_scope(reader, die) : read_children(reader, die);
 
 	if (role & IS_FUNCTION && reader.routine != TACHO_NO_ID)
-		reader.unit->routines.items[reader.routine].end = (uint32_t)reader.unit->routines.count;
+		reader.unit->routines.items[reader.routine].end =
+			(uint32_t)reader.unit->routines.count;
 	return end;
 }
 

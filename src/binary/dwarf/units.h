@@ -10,9 +10,9 @@
 /** The code of a function, or of one inlined call. */
 struct tacho_routine {
 	void *die_addr;
-	const char *name; /* NULL until it is first asked for */
-	uint32_t caller;  /* TACHO_NO_ID for a function */
-	uint32_t end;	  /* of a function: the first routine after those within it */
+	const char *name;	    /* NULL until it is first asked for */
+	uint32_t caller;	    /* TACHO_NO_ID for a function */
+	uint32_t end;		    /* of a function: the first routine after those within it */
 	struct tacho_ranges *calls; /* see tacho_unit_calls */
 };
 
@@ -62,7 +62,8 @@ struct tacho_unit *tacho_units_of(struct tacho_units *units, Dwarf_Die *die);
 /** One of the `read.count` units that have been read. */
 struct tacho_unit *tacho_units_nth(const struct tacho_units *units, uint32_t index);
 
-/** The ranges of a function's inlined calls, each of which lies in its caller. NULL without memory. */
+/** The ranges of a function's inlined calls, each of which lies in its caller. NULL without memory.
+ */
 const struct tacho_ranges *tacho_unit_calls(struct tacho_units *units, struct tacho_unit *unit,
 					    uint32_t function);
 

@@ -106,10 +106,12 @@ struct tacho_error *tacho_rewriter_unwind(struct tacho_rewriter *rewriter,
 	else
 		TACHO_TRY(tacho_chain_build(&rewriter->chains, live, view, &chain));
 	if (rewriter->rate && route->reaches_far && live->user_regs.values)
-		tacho_rate_control_learn(rewriter->rate, live,
-					 ready ? rewriter->unwound->stack_used : tacho_unwinder_stack_used(rewriter->chains.unwinder),
-					 chain.end == TACHO_STACK_COPY_ENDED &&
-						 live->user_stack.size >= TACHO_SHORT_COPY_BYTES);
+		tacho_rate_control_learn(
+			rewriter->rate, live,
+			ready ? rewriter->unwound->stack_used
+			      : tacho_unwinder_stack_used(rewriter->chains.unwinder),
+			chain.end == TACHO_STACK_COPY_ENDED &&
+				live->user_stack.size >= TACHO_SHORT_COPY_BYTES);
 	sample->callchain = chain.words;
 	sample->callchain_depth = TACHO_MIN(chain.count, TACHO_MAX_STORED_FRAMES);
 	tacho_rewriter_set_stack_end(

@@ -90,7 +90,9 @@ static uint64_t rough_symbol_order(const struct tacho_cell *cell, uint64_t value
 
 	if (function->name)
 		return 0;
-	return cell->field->layout->opts.by_extent ? 1 : TACHO_MIN(function->offset, MAX_ROUGH_OFFSET) + 1;
+	return cell->field->layout->opts.by_extent
+		       ? 1
+		       : TACHO_MIN(function->offset, MAX_ROUGH_OFFSET) + 1;
 }
 
 char tacho_level_of(unsigned cpumode)
