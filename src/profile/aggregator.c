@@ -4,50 +4,17 @@
 
 #include "format/call.h"
 #include "format/perf_off_cpu.h"
-#include "profile/waits.h"
-#include "stack/recent_maps.h"
+#include "profile/sites.h"
 #include "stream/resolver.h"
-#include "stream/wait_names.h"
 
-#define RECENT_BITS 14
-#define WAITING 32
 #define MAX_SPAN_STEPS 1000000
 #define ANY_SPANS (TACHO_NEED_SPANS | TACHO_NEED_LONGEST_SPANS)
 #define WORDS(type) (sizeof(type) / sizeof(uint64_t))
-
-/* The stacks of one process repeat few addresses: this spares them the maps and the site table. */
-struct recent_site {
-	uint64_t address;
-	uint32_t context; /* as in tacho_context_walk; 0: empty */
-	uint32_t site;
-};
 
 union key {
 	struct tacho_aggregated aggregated;
 	uint64_t words[WORDS(struct tacho_aggregated) + WORDS(struct tacho_aggregated_thread) +
 		       TACHO_MAX_SLOTS];
-};
-
-/* A sample without slots waits its turn, while the memory that it will touch is fetched. */
-struct aggregator_waiting {
-	struct tacho_aggregated key;
-	struct tacho_aggregated_thread thread; /* the rest of the key, if that has thread words */
-	uint64_t period, time_ns;
-	int32_t pid, tid;
-	const struct tacho_symtab *symbols; /* to fold by */
-	uint32_t hash; /* of its stack, until that has an id; then of its key */
-	uint32_t depth;
-};
-
-struct tacho_aggregator_scratch {
-	struct aggregator_waiting waiting[WAITING];
-	size_t waiting_count;
-	bool short_key;
-	TACHO_VEC(uint32_t) stacks; /* of those that wait, end to end */
-	struct tacho_text text;
-	struct tacho_shown_wait wait;
-	struct tacho_recent_maps maps;
-	struct recent_site recent[1 << RECENT_BITS];
 };
 
 static struct tacho_profile_opts opts_for(const struct tacho_profile *profile, uint32_t input)
@@ -131,221 +98,6 @@ struct tacho_error *tacho_aggregator_clear(struct tacho_aggregator *aggregator)
 		       : NULL;
 }
 
-static TACHO_HOT_INLINE struct tacho_site site_of(unsigned needs,
-						  const struct tacho_location *location)
-{
-	const bool exact = needs & TACHO_NEED_SYMBOL;
-
-	return (struct tacho_site){ exact ? location->offset : 0,
-				    location->image ? location->image->id + 1 : 0,
-				    location->cpumode,
-				    exact && location->is_return && location->offset,
-				    false,
-				    0 };
-}
-
-static uint32_t site_id(struct tacho_aggregator *aggregator, const struct tacho_location *location)
-{
-	struct tacho_site site = site_of(aggregator->opts.needs, location);
-	const uint64_t code = site.offset - site.is_return;
-	const struct tacho_symtab *symbols;
-
-	tacho_folding_find(&aggregator->folding, location->image, &symbols);
-
-	const struct tacho_symbol *symbol = symbols ? tacho_symtab_nearest(symbols, code) : NULL;
-
-	if (symbol && tacho_symbol_surely_has(symbol, code)) {
-		site.offset = symbol->start;
-		site.is_return = false;
-	}
-
-	const void *entry = tacho_table_get(&aggregator->sites, &site);
-	return entry ? tacho_table_id(&aggregator->sites, entry) : TACHO_NO_ID;
-}
-
-static __attribute__((noinline)) uint32_t find_site(struct tacho_aggregator *aggregator,
-						    const struct tacho_sample *sample,
-						    const struct tacho_view *view, uint64_t address,
-						    uint64_t context, struct recent_site *recent)
-{
-	const struct tacho_location location =
-		tacho_location_in_context(view, context, address, sample->record->time_ns);
-	const uint32_t site = site_id(aggregator, &location);
-
-	/* What is at an address of JIT code depends on the time. */
-	if ((!location.image || location.image->spec.kind != TACHO_IMAGE_JIT) &&
-	    context <= UINT32_MAX)
-		*recent = (struct recent_site){ address, (uint32_t)context, site };
-	return site;
-}
-
-/* Append a chain's sites to the scratch stacks, and add them to `*hash`. False without memory. */
-static bool add_sites(struct tacho_aggregator *aggregator, const struct tacho_sample *sample,
-		      const struct tacho_view *view, const struct tacho_chain *chain,
-		      uint64_t *inout_hash)
-{
-	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
-
-	if (!tacho_vec_reserve(&scratch->stacks, chain->count))
-		return false;
-
-	uint32_t *sites = scratch->stacks.items + scratch->stacks.count;
-	const uint32_t *end = sites + TACHO_MIN(chain->count, aggregator->opts.max_stack
-								      ? aggregator->opts.max_stack
-								      : SIZE_MAX);
-	struct tacho_context_walk walk = tacho_context_walk(chain, view);
-	uint64_t hash = *inout_hash;
-
-	while (sites != end && tacho_context_step(&walk, view)) {
-		struct recent_site *recent =
-			&scratch->recent[tacho_context_hash(&walk) >> (64 - RECENT_BITS)];
-		uint32_t site = recent->site;
-
-		if (TACHO_UNLIKELY(recent->address != walk.address ||
-				   recent->context != walk.context)) {
-			site = find_site(aggregator, sample, view, walk.address, walk.context,
-					 recent);
-			if (site == TACHO_NO_ID)
-				return false;
-		}
-		*sites++ = site;
-		hash = tacho_stack_hash_step(hash, site);
-	}
-	scratch->stacks.count = (size_t)(sites - scratch->stacks.items);
-	*inout_hash = hash;
-	return true;
-}
-
-/* Append a site for the label in the scratch text, unless that is empty. */
-static bool add_mark(struct tacho_aggregator *aggregator)
-{
-	struct tacho_text *text = &aggregator->scratch->text;
-	const uint32_t label =
-		tacho_strings_add(&aggregator->texts, tacho_text_string(text), text->length);
-	const void *site =
-		text->length
-			? tacho_table_get(&aggregator->sites,
-					  &(struct tacho_site){ .offset = label, .is_mark = true })
-			: NULL;
-	const bool added =
-		!text->length || (site && tacho_vec_push(&aggregator->scratch->stacks,
-							 tacho_table_id(&aggregator->sites, site)));
-
-	text->length = 0;
-	return added && label != TACHO_NO_ID && !text->failed;
-}
-
-/* The waker's stack goes the other way, so that its wake-up is next to the wait. */
-static bool add_waker(struct tacho_aggregator *aggregator, const struct tacho_view *waiter)
-{
-	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
-	const struct tacho_shown_wait *shown = &scratch->wait;
-	const size_t first = scratch->stacks.count;
-	struct tacho_view view;
-	uint64_t hash = 0;
-
-	tacho_shown_wait_waker(shown, waiter, &scratch->text);
-	if (!add_mark(aggregator))
-		return false;
-	if (!shown->waker_chain.count)
-		return true;
-	tacho_waker_view(&shown->sample, waiter, &shown->wait.waker, &view);
-	if (shown->waker_chain.end > TACHO_STACK_WHOLE)
-		tacho_text_add(&scratch->text, TACHO_TRUNCATED_LABEL);
-	if (!add_sites(aggregator, &shown->sample, &view, &shown->waker_chain, &hash) ||
-	    !add_mark(aggregator))
-		return false;
-	for (uint32_t *low = scratch->stacks.items + first,
-		      *high = tacho_vec_last(&scratch->stacks);
-	     low < high; low++, high--) {
-		const uint32_t site = *low;
-
-		*low = *high;
-		*high = site;
-	}
-	return true;
-}
-
-/* Append the sites that the options put beyond a wait's leaf. */
-static __attribute__((noinline)) bool extend_wait(struct tacho_aggregator *aggregator,
-						  const struct tacho_view *view,
-						  struct aggregator_waiting *out,
-						  uint64_t *out_hash)
-{
-	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
-	const size_t first = scratch->stacks.count;
-
-	if (scratch->wait.from_memory)
-		out->key.stack_end |= TACHO_STACK_FROM_MEMORY;
-	if (!aggregator->opts.causes)
-		return true;
-	scratch->text.length = 0;
-	if (aggregator->opts.wakers && !add_waker(aggregator, view))
-		return false;
-	tacho_shown_wait_cause(&scratch->wait, view, &scratch->text);
-	if (!add_mark(aggregator))
-		return false;
-	for (size_t i = first; i < scratch->stacks.count; i++)
-		*out_hash = tacho_stack_hash_step(*out_hash, scratch->stacks.items[i]);
-	return true;
-}
-
-/* Append the sample's sites to the scratch stacks. */
-static __attribute__((noinline)) struct tacho_error *take_stack(struct tacho_aggregator *aggregator,
-								const struct tacho_sample *sample,
-								const struct tacho_view *view,
-								struct aggregator_waiting *out)
-{
-	struct tacho_aggregator_scratch *scratch = aggregator->scratch;
-	const size_t first = scratch->stacks.count;
-	struct tacho_chain chain;
-	uint64_t hash = 0;
-
-	TACHO_TRY(tacho_chain_build(&sample->resolver->chains, sample, view, &chain));
-	if (!chain.count)
-		return NULL;
-	out->key.stack_end = (uint8_t)chain.end;
-	if ((TACHO_UNLIKELY(sample == &scratch->wait.sample) &&
-	     !extend_wait(aggregator, view, out, &hash)) ||
-	    !add_sites(aggregator, sample, view, &chain, &hash))
-		return tacho_error_no_memory();
-	out->depth = (uint32_t)(scratch->stacks.count - first);
-	out->hash = tacho_stack_hash_end(hash, out->depth);
-	tacho_hash_prefetch(&aggregator->stacks.index, out->hash);
-	return NULL;
-}
-
-/* Each loop starts the loads that the next will need, so that their delays overlap. */
-static bool intern_stacks(struct tacho_aggregator *aggregator, struct aggregator_waiting *waiting,
-			  size_t count)
-{
-	struct tacho_strings *stacks = &aggregator->stacks;
-	const uint32_t *sites = aggregator->scratch->stacks.items;
-	const struct tacho_string *likely[WAITING];
-
-	for (size_t i = 0; i < count; i++) {
-		const uint32_t id = tacho_hash_guess(&stacks->index, waiting[i].hash);
-
-		likely[i] = &stacks->list.items[id == TACHO_NO_ID ? 0 : id];
-		__builtin_prefetch(likely[i]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		__builtin_prefetch(likely[i]->text);
-		__builtin_prefetch(likely[i]->text + likely[i]->length);
-	}
-	aggregator->scratch->stacks.count = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (!waiting[i].depth)
-			continue;
-		waiting[i].key.stack = tacho_strings_add_hashed(
-			stacks, sites, waiting[i].depth * sizeof(*sites), waiting[i].hash);
-		if (waiting[i].key.stack == TACHO_NO_ID)
-			return false;
-		sites += waiting[i].depth;
-	}
-	return true;
-}
-
 static bool take_slot(struct tacho_aggregator *aggregator, const struct tacho_slot *slot,
 		      const struct tacho_sample_context *sample_ctx, uint64_t *out)
 {
@@ -358,7 +110,7 @@ static bool take_slot(struct tacho_aggregator *aggregator, const struct tacho_sl
 	if (slot->location) {
 		const struct tacho_location location = slot->location(slot, sample_ctx);
 
-		*out = site_id(aggregator, &location);
+		*out = tacho_sites_id(aggregator, &location);
 	} else {
 		text->length = 0;
 		slot->text(slot, sample_ctx, text);
@@ -470,7 +222,7 @@ static TACHO_HOT_INLINE bool count_waiting(struct tacho_aggregator *aggregator,
 					   size_t key_words)
 {
 	struct tacho_table *table = &aggregator->table;
-	uint32_t likely[WAITING];
+	uint32_t likely[TACHO_WAITING_SAMPLES];
 
 	for (size_t i = 0; i < count; i++)
 		if (waiting[i].symbols)
@@ -519,7 +271,8 @@ struct tacho_error *tacho_aggregator_flush(struct tacho_aggregator *aggregator)
 	const size_t count = aggregator->scratch->waiting_count;
 
 	aggregator->scratch->waiting_count = 0;
-	if (aggregator->scratch->stacks.count && !intern_stacks(aggregator, waiting, count))
+	if (aggregator->scratch->stacks.count &&
+	    !tacho_sites_intern_stacks(aggregator, waiting, count))
 		return tacho_error_no_memory();
 
 	const bool aggregated =
@@ -533,7 +286,7 @@ struct tacho_error *tacho_aggregator_flush(struct tacho_aggregator *aggregator)
 static TACHO_HOT_INLINE void set_location(unsigned needs, const struct tacho_location *location,
 					  struct tacho_aggregated *key)
 {
-	const struct tacho_site site = site_of(needs, location);
+	const struct tacho_site site = tacho_site_of(needs, location);
 
 	key->offset = site.offset;
 	key->image_plus_1 = site.image_plus_1;
@@ -609,7 +362,7 @@ static TACHO_HOT_INLINE struct tacho_error *take_key(struct tacho_aggregator *ag
 	out->depth = 0;
 	out->symbols = NULL;
 	if (needs & TACHO_NEED_STACK)
-		TACHO_TRY(take_stack(aggregator, sample, view, out));
+		TACHO_TRY(tacho_sites_take_stack(aggregator, sample, view, out));
 	if (needs & TACHO_NEED_IMAGE)
 		take_location(aggregator, sample, view, out);
 	return NULL;
@@ -633,7 +386,7 @@ static __attribute__((noinline)) struct tacho_error *add_at_once(
 {
 	struct tacho_sample_context sample_ctx = context_of(aggregator, sample, view);
 
-	if (taken->depth && !intern_stacks(aggregator, taken, 1))
+	if (taken->depth && !tacho_sites_intern_stacks(aggregator, taken, 1))
 		return tacho_error_no_memory();
 	if (aggregator->opts.weighing == TACHO_BY_BRANCH)
 		return add_branches(aggregator, &sample_ctx, &taken->key);
@@ -674,7 +427,9 @@ struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_samp
 	next->tid = sample->record->tid;
 	if (needs & TACHO_NEED_THREAD_WORDS)
 		next->thread = thread_of(&aggregator->opts, sample, next->time_ns);
-	return ++scratch->waiting_count == WAITING ? tacho_aggregator_flush(aggregator) : NULL;
+	return ++scratch->waiting_count == TACHO_WAITING_SAMPLES
+		       ? tacho_aggregator_flush(aggregator)
+		       : NULL;
 }
 
 /* Add a piece of a span to each time step that it crosses. */
@@ -736,7 +491,7 @@ static struct tacho_error *add_sample_or_span(void *state, const struct tacho_sa
 	if (aggregator->scratch->stacks.count)
 		TACHO_TRY(tacho_aggregator_flush(aggregator));
 	TACHO_TRY(take_key(aggregator, sample, sample_ctx.view, event, &taken));
-	if (taken.depth && !intern_stacks(aggregator, &taken, 1))
+	if (taken.depth && !tacho_sites_intern_stacks(aggregator, &taken, 1))
 		return tacho_error_no_memory();
 	for (bool more = true; more; piece = next) {
 		more = tacho_filter_next_piece(aggregator->filter, sample->record, &rest, &next);

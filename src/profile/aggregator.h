@@ -56,9 +56,9 @@ struct tacho_aggregator {
 	struct tacho_table sites;    /* of stacks and slots */
 	struct tacho_strings stacks; /* arrays of site ids; the first is empty */
 	struct tacho_strings texts;  /* of slots and marks */
-	TACHO_VEC(struct tacho_timed_sample)
-	timed_samples;			/* with entries of the table as entries */
-	struct tacho_timeline timeline; /* likewise */
+	/* The entries of these two are the table's. */
+	TACHO_VEC(struct tacho_timed_sample) timed_samples;
+	struct tacho_timeline timeline;
 	tacho_timelines sealed;
 	struct tacho_timed_spans spans;
 
@@ -82,7 +82,7 @@ struct tacho_aggregator *tacho_aggregator_new(const struct tacho_profile *profil
 					      unsigned index);
 void tacho_aggregator_free(struct tacho_aggregator *aggregator);
 
-/** A tool's `sample`, with a aggregator as its state. */
+/** A tool's `sample`, with an aggregator as its state. */
 struct tacho_error *tacho_aggregator_sample(void *state, const struct tacho_sample *sample,
 					    const struct tacho_recorded_event *event,
 					    const struct tacho_machine *machine);
