@@ -574,7 +574,8 @@ static struct tacho_error *run_stream(struct tacho_profile_reader *reader)
 }
 
 /* The first stream's store serves all, and so does its pool once they are read. */
-static void follow_earlier_streams(struct tacho_profile *profile, struct tacho_stream *stream)
+static struct tacho_error *follow_earlier_streams(struct tacho_profile *profile,
+						  struct tacho_stream *stream)
 {
 	struct tacho_stream *previous = NULL;
 
@@ -582,10 +583,11 @@ static void follow_earlier_streams(struct tacho_profile *profile, struct tacho_s
 		previous = profile->inputs.items[i].stream;
 	tacho_images_share(stream->images, previous ? previous->images : NULL);
 	if (!previous)
-		return;
-	tacho_stream_trim(previous);
+		return NULL;
+	TACHO_TRY(tacho_stream_trim(previous));
 	if (previous != profile->inputs.items[0].stream)
 		tacho_pool_free(TACHO_STEAL(previous->pool));
+	return NULL;
 }
 
 struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tacho_stream *stream)
@@ -607,7 +609,7 @@ struct tacho_error *tacho_profile_read(struct tacho_profile *profile, struct tac
 	reader = { profile, stream, (uint16_t)input,
 		   .names = TACHO_TABLE(uint64_t, struct name_entry) };
 	profile->reader = &reader;
-	follow_earlier_streams(profile, stream);
+	TACHO_TRY(follow_earlier_streams(profile, stream));
 	TACHO_TRY(run_stream(&reader));
 	profile->inputs.items[input].host = stream->recording.hostname;
 	TACHO_TRY(tacho_profile_catch_up(profile));

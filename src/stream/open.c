@@ -42,8 +42,9 @@ void tacho_stream_close(struct tacho_stream *stream)
 	free(stream);
 }
 
-void tacho_stream_trim(struct tacho_stream *stream)
+struct tacho_error *tacho_stream_trim(struct tacho_stream *stream)
 {
+	TACHO_TRY(tacho_stream_extent(stream, &stream->extent));
 	tacho_pool_finish_aside(stream->pool);
 	tacho_images_set_look_ahead(stream->images, NULL, NULL);
 	tacho_images_leave_archive(stream->images);
@@ -55,6 +56,7 @@ void tacho_stream_trim(struct tacho_stream *stream)
 	tacho_machines_keep_only_names(stream->machines);
 	tacho_archive_close(TACHO_STEAL(stream->archive));
 	tacho_input_close(TACHO_STEAL(stream->input));
+	return NULL;
 }
 
 /* Read the file a second time, without its samples. */

@@ -86,6 +86,10 @@ struct tacho_error *tacho_stream_extent(const struct tacho_stream *stream, struc
 	struct tacho_cursor cur =
 		tacho_recording_feature(&stream->recording, TACHO_FEATURE_SAMPLE_TIME);
 
+	if (!stream->source) {
+		*out = stream->extent;
+		return NULL;
+	}
 	out->start_ns = tacho_cursor_u64(&cur);
 	out->end_ns = tacho_cursor_u64(&cur);
 	if (out->end_ns < out->start_ns)

@@ -9,6 +9,7 @@
 #include "format/source.h"
 #include "machine/machine.h"
 #include "stack/runtime_frames.h"
+#include "stream/spans.h"
 
 #define TACHO_STACK_ENDS (TACHO_STACK_TOO_DEEP + 1)
 
@@ -43,7 +44,8 @@ struct tacho_stream {
 	pthread_mutex_t tracepoints_lock;
 	_Atomic bool tracepoints_tried;
 	bool has_run;
-	bool trace_unwanted; /* so a hardware trace needs no warning */
+	struct tacho_span extent; /* once it is trimmed */
+	bool trace_unwanted;	  /* so a hardware trace needs no warning */
 
 	/**
 	 * Called on the caller's thread after each batch of records, while no worker runs: to show
@@ -80,9 +82,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_stream_reopen(const struct tacho_stre
 
 /**
  * After its run, close its files and free all but its description, its images, its threads' names,
- * its warnings and its pool.
+ * its extent, its warnings and its pool.
  */
-void tacho_stream_trim(struct tacho_stream *stream);
+TACHO_MUST_CHECK struct tacho_error *tacho_stream_trim(struct tacho_stream *stream);
 
 /** How many records the kernel lost, each counted once. */
 uint64_t tacho_stream_lost(const struct tacho_stream *stream);

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from export_tools import MS, START_NS, exported, lines_of, make_up_wall, pprof
+from export_tools import MS, READERS, START_NS, exported, lines_of, make_up_wall, page_data, pprof
 from harness import ROOT, refusal, tacho
 from record_tools import record, running, samples, wait_until
 from report_tools import rows
+from service_tools import read_otlp
 
 RELEASED = ROOT / "tests" / "fixtures" / "0.1" / "wall.data"
 
@@ -111,3 +112,18 @@ def test_top_shows_a_wait_as_it_goes_on(program):
         flags = ("--wall", "-z", "-d", "0.3", "--duration", "950ms", "-s", "state")
         text = tacho("top", "--stdio", "-p", target.pid, *flags).stdout
     assert text.count("sleeping\n") > 1 or text.count("samples/s") < 3, text
+
+
+def test_every_export_adds_up_several_recordings_of_waits():
+    """Each input is closed before the next is read, and its extent is asked for after that."""
+    record("--wall", "-o", "first.data", "sleep", 0.1)
+    record("--wall", "-o", "second.data", "sleep", 0.01)
+    both = ("-i", "first.data", "-i", "second.data")
+    for format in READERS:
+        apart = [sum(exported(format, *one).values()) for one in (both[:2], both[2:])]
+        assert sum(exported(format, *both).values()) == sum(apart)
+    tacho("export", "-o", "a.otlp", *both)
+    pushed = read_otlp(Path("a.otlp").read_bytes())
+    assert min(row["duration_ns"] for row in pushed) > 110 * MS
+    tacho("export", "-o", "a.html", *both)
+    assert page_data("a.html")
