@@ -54,7 +54,7 @@ const struct cli_option cli_symbol_options[] = {
 	{ 0, "debuginfod", CLI_FLAG, AT(debuginfod),
 	  .help = "fetch missing debug files from the servers in DEBUGINFOD_URLS" },
 	{ 0, "jobs", CLI_UNSIGNED, AT(jobs), "N",
-	  .help = "threads to work on (default: one for each CPU)" },
+	  .help = "threads to work on (default: one for each CPU, up to 16)" },
 	{ 0 },
 };
 

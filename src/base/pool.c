@@ -3,8 +3,11 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #define MAX_DEFAULT_WORKERS 16
+#define ADDRESSES_PER_WORKER                                                                       \
+	((rlim_t)64 << 20) /* its stack takes 8 MiB, and the work needs the rest */
 
 struct worker {
 	struct tacho_pool *pool;
@@ -46,9 +49,13 @@ unsigned tacho_allowed_cpus(void)
 struct tacho_pool *tacho_pool_new(unsigned workers)
 {
 	const unsigned allowed = tacho_allowed_cpus();
+	struct rlimit addresses;
 
 	workers = workers ? TACHO_MIN(workers, TACHO_MAX_WORKERS)
 			  : TACHO_MIN(allowed, MAX_DEFAULT_WORKERS);
+	if (getrlimit(RLIMIT_AS, &addresses) == 0 &&
+	    addresses.rlim_cur / ADDRESSES_PER_WORKER < workers)
+		workers = (unsigned)TACHO_MAX(addresses.rlim_cur / ADDRESSES_PER_WORKER, 1);
 
 	struct tacho_pool *pool = calloc(1, sizeof(*pool) + workers * sizeof(pool->workers[0]));
 	if (!pool)
@@ -125,8 +132,7 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* Signals that are sent to the process are for the caller's threads. Faults and broken pipes stay
- * the worker's. */
+/* Signals are for the caller's threads, but for a worker's own faults and broken pipes. */
 static bool start_thread(pthread_t *thread, void *(*run)(void *), void *context)
 {
 	sigset_t blocked, old;

@@ -10,8 +10,7 @@ struct tacho_symtab {
 	TACHO_VEC(struct tacho_symbol) symbols;
 	TACHO_VEC(struct tacho_symbol) aliases; /* of C functions, that normalizing took out */
 	uint64_t *reach; /* the highest end so far, for each symbol; NULL if none overlap */
-	/* Once it is sealed: for each equal part of its offsets, the last symbol to start by then.
-	 */
+	/* Once sealed: for each equal part of its offsets, the last symbol to start by then. */
 	uint32_t *buckets;
 	uint64_t first_start, last_bucket;
 	unsigned bucket_bits;

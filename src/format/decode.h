@@ -96,8 +96,7 @@ static inline size_t tacho_peek_step(struct perf_event_header header)
 	return TACHO_MAX(header.size, sizeof(header));
 }
 
-/** Start fetching the records that are a page or so ahead, as the CPU's own fetching stops at each.
- */
+/** Start fetching the records a page or so ahead, as the CPU's own fetching stops at each. */
 static TACHO_HOT_INLINE void tacho_peek_ahead(const unsigned char *record,
 					      struct perf_event_header header)
 {

@@ -51,8 +51,7 @@ struct tacho_stack_steps {
 	unsigned bucket_bits;
 	TACHO_VEC(size_t) buckets; /* their sizes; in a pass, where their next samples go */
 	size_t first_bucket, end_bucket;
-	/* A value is twice a period, or twice an entry's id plus 1. Empty while buckets are sized.
-	 */
+	/* Values are twice a period, or twice an entry's id plus 1. Empty while sizing. */
 	TACHO_VEC(struct tacho_keyed) gathered;
 };
 

@@ -58,8 +58,7 @@ static bool take(struct tacho_table *processes, uint32_t type, struct task_ids i
 	} else if (type == PERF_RECORD_EXIT && ids.pid == ids.tid) {
 		process->exit_ns = time_ns;
 	} else if (type == PERF_RECORD_SAMPLE || type == PERF_RECORD_FORK) {
-		/* A second fork is of a thread, which may outlive the first, or of another process.
-		 */
+		/* A second fork is of a thread, which may outlive the first, or a new life. */
 		process->is_needed = true;
 		process = type == PERF_RECORD_FORK
 				  ? tacho_table_get(processes, &(int64_t){ ids.parent_pid })

@@ -29,8 +29,7 @@ struct tacho_slices {
 /** Adds what its resolvers have counted to the stream's. */
 void tacho_slices_fini(struct tacho_slices *slices);
 
-/** Start a batch of the records up to a time. It may not have room for all. False without memory.
- */
+/** Start a batch of the records up to a time, or of as many as fit. False without memory. */
 bool tacho_slices_begin(struct tacho_slices *slices, uint64_t until_ns);
 
 /** A worker's own; NULL without memory. */

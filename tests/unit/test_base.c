@@ -1,6 +1,7 @@
 #include "support/check.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 
 #include "base/cursor.h"
 #include "base/intern.h"
@@ -118,6 +119,21 @@ static struct tacho_error *fail_from_job_40(void *context, size_t job, unsigned 
 {
 	((unsigned *)context)[job] = worker + 1;
 	return job >= 40 ? tacho_error_new(TACHO_ERR_STOPPED, NULL, "job %zu", job) : NULL;
+}
+
+TEST(pool_leaves_a_small_address_space_to_the_work)
+{
+	struct rlimit usual;
+
+	/* So that the allocator has room for it already, as a sanitizer's can map no more. */
+	tacho_pool_free(tacho_pool_new(3));
+	assert_int_equal(getrlimit(RLIMIT_AS, &usual), 0);
+	assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){ 200 << 20, usual.rlim_max }), 0);
+
+	TACHO_SCOPED(tacho_pool) pool = tacho_pool_new(16);
+
+	assert_int_equal(setrlimit(RLIMIT_AS, &usual), 0);
+	assert_int_equal(tacho_pool_workers(pool), 3);
 }
 
 TEST(pool_reports_the_first_failure)
@@ -245,6 +261,7 @@ int main(void)
 		cmocka_unit_test(cursor_overrun_sticks),
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test(json_commas_survive_a_flush),
+		cmocka_unit_test(pool_leaves_a_small_address_space_to_the_work),
 		cmocka_unit_test(pool_reports_the_first_failure),
 		cmocka_unit_test(pieces_are_passed_on_in_order_up_to_a_failure),
 		cmocka_unit_test(hexadecimal_is_as_printf_has_it),

@@ -202,8 +202,7 @@ bool tacho_dwarf_file_unpack(struct tacho_dwarf_file *file, Elf *elf,
 			return false;
 	tacho_vec_sort(&sections, by_falling_size);
 
-	/* The caller may be one of another pool's workers, whose jobs cannot share out their own.
-	 */
+	/* The caller may be another pool's worker, whose jobs cannot share out their own. */
 	const bool is_shared =
 		threads > 1 && sections.count > 1 && sections.items[1].size >= WORTH_A_THREAD_BYTES;
 	TACHO_SCOPED(tacho_pool) pool =

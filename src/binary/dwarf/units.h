@@ -62,8 +62,7 @@ struct tacho_unit *tacho_units_of(struct tacho_units *units, Dwarf_Die *die);
 /** One of the `read.count` units that have been read. */
 struct tacho_unit *tacho_units_nth(const struct tacho_units *units, uint32_t index);
 
-/** The ranges of a function's inlined calls, each of which lies in its caller. NULL without memory.
- */
+/** The ranges of a function's inlined calls, each within its caller's. NULL without memory. */
 const struct tacho_ranges *tacho_unit_calls(struct tacho_units *units, struct tacho_unit *unit,
 					    uint32_t function);
 

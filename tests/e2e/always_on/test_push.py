@@ -61,10 +61,10 @@ def test_what_is_pushed_adds_up_to_what_is_recorded(spin):
 
 def test_processes_that_pass_without_a_sample_change_nothing(spin):
     """Nor do unsampled subshells, whose name and code their sampled children start with."""
-    busy = "i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done"
-    loop = f"for n in $(seq 40); do /bin/true; ( ({busy}); : ); ({spin} 0.004; :); done"
+    busy = "i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done"
+    loop = f"for n in $(seq 15); do /bin/true; ( ({busy}); : ); ({spin} 0.01; :); done"
     with Store() as store:
-        record("--push", store.url, "-F", 97, "-o", "perf.data", "sh", "-c", loop)
+        record("--push", store.url, *FAST, "-o", "perf.data", "sh", "-c", loop)
     pushed = weights(store.taken())
     assert pushed == exported("jsonl")
     assert {"sh", spin.name} <= {thread for _, thread, _ in pushed}
