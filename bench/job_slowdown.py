@@ -39,7 +39,8 @@ def recorders_for(mode: str) -> dict[str, Command]:
 
 def compare(bench: Bench, name: str, program_for: Callable[[str], Command]) -> None:
     for mode in MODES:
-        recorders = {"alone": [], **recorders_for(mode), "again": []}
+        alone_too: dict[str, Command] = {"alone": [], "again": []}
+        recorders = alone_too | recorders_for(mode)
         runs = [
             {who: seconds_under(words, program_for(mode)) for who, words in recorders.items()}
             for _ in range(bench.rounds)

@@ -1,5 +1,8 @@
-#include "script/leaves.h"
-
+/*
+ * The names of samples that have no stack. A large program is sampled at so many addresses that
+ * naming one misses the CPU's caches three times, so the names are put into their lines afterwards,
+ * in batches, where those misses overlap.
+ */
 #include "binary/symtab.h"
 #include "script/script.h"
 

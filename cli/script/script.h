@@ -6,7 +6,7 @@
 #include "profile/filter.h"
 #include "profile/truncation.h"
 #include "script/fields.h"
-#include "script/leaves.h"
+#include "stack/recent_maps.h"
 #include "stream/resolver.h"
 #include "stream/tracepoints.h"
 #include "stream/wait_names.h"
@@ -64,6 +64,7 @@ struct script_format {
 extern const struct script_format script_text, script_json;
 
 #define SCRIPT_HEADS 64
+#define SCRIPT_LEAF_IMAGES 64
 
 /** A cache of the text of locations, as symbolizing is slow. For one thread. */
 struct script_locations {
@@ -75,6 +76,22 @@ struct script_locations {
 	size_t piece_bytes;
 	struct script_recent_frame *recent; /* in front of `pieces`; NULL until it is needed */
 	struct tacho_error *failure;	    /* the first */
+};
+
+/** Names that are yet to be put into their lines. For one thread; all zeros is empty. */
+struct script_leaves {
+	TACHO_VEC(struct script_leaf {
+		size_t at; /* in the lines */
+		uint64_t offset;
+		const struct tacho_image *image;
+		unsigned fields;
+	}) waiting;
+	struct tacho_recent_maps maps;
+	struct script_leaf_image {
+		const struct tacho_image *image;
+		const struct tacho_symtab *symbols; /* to fetch ahead from, or NULL */
+		struct tacho_text text;
+	} images[SCRIPT_LEAF_IMAGES];
 };
 
 struct script {
@@ -137,6 +154,12 @@ bool script_add_location(struct script *script, const struct script_plan *plan,
 /** Append the frames of a sample's stack, and return why it ends. */
 enum tacho_stack_end script_add_stack(struct script *script, const struct script_line *line,
 				      const struct tacho_sample *sample);
+
+void script_leaves_fini(struct script_leaves *leaves);
+
+/** Append `lines` to `out` with the names in their places, and forget those. */
+void script_leaves_fill(struct script_leaves *leaves, const struct script_options *options,
+			const struct tacho_text *lines, struct tacho_text *out);
 
 /** The name that perf gives an image, which may be NULL. */
 const char *script_image_name(const struct script_options *options,

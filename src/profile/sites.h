@@ -2,7 +2,7 @@
 #ifndef TACHO_PROFILE_SITES_H
 #define TACHO_PROFILE_SITES_H
 
-#include "profile/aggregator.h"
+#include "profile/aggregator_state.h"
 #include "profile/waits.h"
 #include "stack/recent_maps.h"
 

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "format/input_files.h"
 #include "stream/queue.h"
+#include "stream/spans.h"
 #include "stream/stream.h"
 #include "stream/tracepoints.h"
 

@@ -7,7 +7,7 @@
 #define MERGED_TOGETHER 32
 #define MAX_RECORDS 512
 
-struct tacho_slice {
+struct tacho_record_slice {
 	size_t count;
 	struct tacho_merged records[MAX_RECORDS];
 };
@@ -40,7 +40,7 @@ struct tacho_resolver *tacho_slices_resolver(struct tacho_slices *slices, unsign
 	return slices->resolvers[worker];
 }
 
-static void merge_slice(const struct tacho_slices *slices, struct tacho_slice *slice)
+static void merge_slice(const struct tacho_slices *slices, struct tacho_record_slice *slice)
 {
 	const uint64_t end = slices->merge->taken_bytes + SLICE_BYTES;
 	size_t taken = MERGED_TOGETHER;
@@ -55,7 +55,7 @@ static void merge_slice(const struct tacho_slices *slices, struct tacho_slice *s
 struct tacho_error *tacho_slices_deliver(struct tacho_slices *slices, size_t index,
 					 struct tacho_resolver *resolver, void *state)
 {
-	const struct tacho_slice *slice = &slices->items[index];
+	const struct tacho_record_slice *slice = &slices->items[index];
 	const bool swapped = slices->stream->recording.swapped;
 
 	pthread_mutex_lock(&slices->lock);

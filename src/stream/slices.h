@@ -22,7 +22,7 @@ struct tacho_slices {
 	size_t count; /* in this batch; the last ones may prove empty */
 	uint64_t until_ns;
 	size_t merged;
-	struct tacho_slice *items;
+	struct tacho_record_slice *items;
 	struct tacho_resolver *resolvers[TACHO_MAX_WORKERS];
 };
 

@@ -7,17 +7,8 @@
 
 #include <tacho/stream.h>
 
+#include "base/span.h"
 #include "format/recording.h"
-
-/** The start is included, and the end is not. */
-struct tacho_span {
-	uint64_t start_ns, end_ns;
-};
-
-static inline uint64_t tacho_span_length(struct tacho_span span)
-{
-	return span.end_ns - span.start_ns;
-}
 
 bool tacho_event_has_spans(const struct tacho_recorded_event *event);
 bool tacho_recording_has_spans(const struct tacho_recording *recording);

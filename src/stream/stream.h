@@ -5,11 +5,11 @@
 #include <tacho/stream.h>
 
 #include "base/pool.h"
+#include "base/span.h"
 #include "format/archive.h"
 #include "format/source.h"
 #include "machine/machine.h"
 #include "stack/runtime_frames.h"
-#include "stream/spans.h"
 
 #define TACHO_STACK_ENDS (TACHO_STACK_TOO_DEEP + 1)
 
