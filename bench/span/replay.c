@@ -143,8 +143,8 @@ static struct tacho_error *replace_rings(struct replay *replay)
 			(struct tacho_cpu_rings){ .cpu = cpu,
 						  .tracking.fd = readable,
 						  .samples = { -1, &replay->rings[cpu].control,
-							       replay->rings[cpu].data,
-							       RING_BYTES } };
+							       replay->rings[cpu].data, RING_BYTES,
+							       0, 0 } };
 	tacho_drain_close(TACHO_STEAL(recorder->drain));
 	return tacho_drain_open(&rings, &recorder->schema.live, NULL, false, &recorder->drain);
 }

@@ -27,8 +27,10 @@ bool script_can_share_work(const struct script *script)
 static struct script *script_of(struct script_workers *workers, unsigned worker)
 {
 	const struct script *first = workers->first;
-	struct script **script = worker ? &workers->others[worker] : &workers->first;
+	struct script **script = &workers->others[worker];
 
+	if (!worker)
+		return workers->first;
 	if (!*script && (*script = malloc(sizeof(**script)))) {
 		script_init(*script, first->options, first->stream);
 		(*script)->filter = first->filter;

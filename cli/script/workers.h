@@ -18,8 +18,8 @@ void script_workers_fini(struct script_workers *workers);
 /** False if the options make a line depend on those before it. */
 bool script_can_share_work(const struct script *script);
 
-/** A stream's `take_slices`. */
-struct tacho_error *script_workers_print(void *workers, struct tacho_slices *slices);
+/** A stream's `take_slices`, with the workers as its context. */
+struct tacho_error *script_workers_print(void *context, struct tacho_slices *slices);
 
 /** Add the truncated stacks that the others have counted to the first's. */
 void script_workers_sum_up(struct script_workers *workers);

@@ -324,7 +324,7 @@ enum tacho_decode_result tacho_decode_sample(struct tacho_decoder *decoder, cons
 	const struct tacho_recorded_event *event = decoder->sample_event;
 	const size_t usual_size = decoder->usual_size;
 
-	if (TACHO_UNLIKELY(!usual_size || header.size < usual_size ||
+	if (TACHO_UNLIKELY(!event || !usual_size || header.size < usual_size ||
 			   (recording->events.count > 1 &&
 			    tacho_peek_event(recording, bytes, header) != event)))
 		return decode_any(decoder, bytes, position);

@@ -400,8 +400,10 @@ struct tacho_error *tacho_stream_run(struct tacho_stream *stream, const struct t
 				  .queue = stream->queue,
 				  .state = state,
 				  .merge.recording = &stream->recording,
-				  .slices = { stream, &run.tool, &run.merge,
-					      PTHREAD_MUTEX_INITIALIZER } };
+				  .slices = { .stream = stream,
+					      .tool = &run.tool,
+					      .merge = &run.merge,
+					      .lock = PTHREAD_MUTEX_INITIALIZER } };
 
 	TACHO_TRY(tacho_import_struct(tool, "tacho_tool", &run.tool, sizeof(run.tool)));
 	if (stream->has_run)
