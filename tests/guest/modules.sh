@@ -1,8 +1,10 @@
 # shellcheck shell=dash
 # The kernel's modules. Since Linux 6.4, the ranges in /proc/modules overlap.
 
-# WORK runs code of both brd and loop.
-WORK='dd if=/dev/zero of=/dev/loop0 bs=4k count=300 oflag=direct'
+# WORK runs code of both brd and loop. One sync is so brief that a throttled event can miss it.
+WORK='for _ in 1 2 3 4 5; do
+	dd if=/dev/zero of=/dev/loop0 bs=4k count=300 oflag=direct && sync
+done'
 
 stack_devices() {
 	losetup /dev/loop0 /dev/ram0
@@ -23,7 +25,7 @@ misnamed() {
 
 test_each_frame_is_in_its_own_module() {
 	stack_devices
-	tacho record -a -g -e cycles:k -c 20000 sh -c "$WORK; sync"
+	tacho record -a -g -e cycles:k -c 50000 sh -c "$WORK"
 	frames >found
 	has found ' brd_[a-z_]+ \[brd\]$'
 	has found ' loop_[a-z_]+ \[loop\]$'
