@@ -163,7 +163,9 @@ static void finished(void *context, const struct tacho_recorded_file *file)
 	}
 	if (!settings->quiet)
 		cli_record_summary(file);
-	show_news(settings, &settings->diagnostics);
+	/* Files are still being copied to the cache, which may fail in the same way again. */
+	if (!file->is_last)
+		show_news(settings, &settings->diagnostics);
 	if (settings->hook && file->output.path)
 		tacho_file_hook_add(settings->hook, file->output.path);
 }

@@ -53,7 +53,7 @@ struct tacho_filter {
 	struct tacho_selection selection;
 	TACHO_VEC(struct tacho_thread_ranges) selected; /* of each recording so far */
 	atomic_bool asked, covered;			/* of any sample */
-	bool judged, kept;				/* of any subject */
+	atomic_bool judged, kept;			/* of any subject */
 };
 
 /* Parsing. */
@@ -407,8 +407,9 @@ bool tacho_filter_keeps(struct tacho_filter *filter, const struct tacho_filter_s
 	kept &= has_bytes(&lists[PIDS], &subject->pid, sizeof(subject->pid));
 	kept &= has_bytes(&lists[TIDS], &subject->tid, sizeof(subject->tid));
 	kept &= tacho_label_filter_keeps(&filter->labels, subject->labels);
-	filter->judged = true;
-	filter->kept |= kept;
+	raise_flag(&filter->judged);
+	if (kept)
+		raise_flag(&filter->kept);
 	return kept;
 }
 

@@ -231,7 +231,8 @@ struct tacho_error *tacho_files_end(struct tacho_recorder *recorder, bool last, 
 	recorder->file_begun_ns = tacho_clock_ns();
 
 	struct tacho_recorded_file file = { .totals = tacho_rewriter_totals(recorder->rewriter),
-					    .cause = cause };
+					    .cause = cause,
+					    .is_last = last };
 	if (last || recorder->output.writer)
 		TACHO_TRY(account_for_loss(recorder, last, &file.totals));
 	if (last && recorder->rate)

@@ -20,6 +20,7 @@ struct tacho_recorded_file {
 	const struct tacho_error *loss;	   /* a warning, if records were lost */
 	const char *cause;		   /* that triggered a snapshot, or NULL. Not escaped */
 	const struct tacho_error *failure; /* of a snapshot, so there is no file; or NULL */
+	bool is_last;
 };
 
 /** All that it points to must outlive the recorder. */

@@ -313,7 +313,8 @@ static int open_on_host(struct event *event, const struct perf_event_attr *given
 	return fd;
 }
 
-static void log_call(const struct event *event, const struct perf_event_attr *attr, int result)
+static void log_call(const struct event *event, const struct perf_event_attr *attr, int result,
+		     bool by_host)
 {
 	const char *path = getenv("SIMULATED_PMUS_LOG");
 	const int fd = path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666) : -1;
@@ -324,12 +325,12 @@ static void log_call(const struct event *event, const struct perf_event_attr *at
 		"{\"pmu\": \"%s\", \"code\": %lu, \"error\": %d, \"id\": %lu, \"leader\": %lu, "
 		"\"pid\": %d, \"cpu\": %d, \"type\": %u, \"config\": %llu, \"config1\": %llu, "
 		"\"period\": %llu, \"sample_type\": %llu, \"precise_ip\": %u, "
-		"\"exclude_kernel\": %u, \"exclude_guest\": %u}\n",
+		"\"exclude_kernel\": %u, \"exclude_guest\": %u, \"by_host\": %d}\n",
 		event->pmu ? event->pmu->name : "", event->code, result < 0 ? -result : 0,
 		event->id, event->leader ? event->leader->id : 0, event->pid, event->cpu,
 		attr->type, attr->config, attr->config1, attr->sample_period, attr->sample_type,
 		(unsigned)attr->precise_ip, (unsigned)attr->exclude_kernel,
-		(unsigned)attr->exclude_guest);
+		(unsigned)attr->exclude_guest, by_host);
 	close(fd);
 }
 
@@ -348,7 +349,7 @@ static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int
 
 	const int errnum = event.pid == -1 && cpu < 0 ? EINVAL : choose_pmu(&event);
 	const int result = errnum ? -errnum : open_on_host(&event, attr, leader_fd, flags);
-	log_call(&event, attr, result);
+	log_call(&event, attr, result, !errnum);
 	if (result < 0)
 		errno = -result;
 	return result < 0 ? -1 : result;

@@ -167,6 +167,8 @@ def test_node():
         "const codec = require('codec');\n"
         "function clone(x) { for (let i = 0; i < 300; i++) codec.copy(x); }\n"
         "clone(Array.from({ length: 3000 }, (_, i) => ({ i })));\n"
+        # Names are read from the live process, and a sanitizer makes the recorder late.
+        "setTimeout(() => {}, 2000);\n"
     )
     tacho(*RECORD, need("node"), "app.js")
     assert_first("clone", r"\(anonymous app\.js", least=35)

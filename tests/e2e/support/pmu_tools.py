@@ -86,7 +86,11 @@ class Machine:
     def opened(self):
         """The events that the last program opened on the simulated PMUs."""
         calls = [json.loads(line) for line in self.log.read_text().splitlines()]
-        return [call for call in calls if call["pmu"] and not call["error"]]
+        calls = [call for call in calls if call["pmu"]]
+        # The real kernel refuses a member when its thread has just swapped events with a child,
+        # and the group is then opened anew.
+        given_up = {call["leader"] for call in calls if call["error"] and call["by_host"]}
+        return [call for call in calls if not call["error"] and call["leader"] not in given_up]
 
     def named(self, event, kind):
         """What an event is called on the kind of core with this index."""

@@ -155,7 +155,7 @@ def test_a_long_wait_has_its_waker_in_all_of_its_pieces(waits):
 
 def test_a_long_wait_among_many_short_ones_keeps_its_stack(waits):
     # With room for every switch, in case a sanitizer or a busy machine holds the recorder up.
-    facts = play(waits, "storm", "--call-graph=dwarf,2048", "-m", "64M")
+    facts = play(waits, "storm", "--call-graph=dwarf,1024", "-m", "128M")
     assert time_under(";ask_once;") == facts["waited_ns"]
     assert time_under(";ask_once;", ";put;stall;", flags=["--wakers"]) == facts["waited_ns"]
     # Known stacks are not copied, and so have no kernel frames.
