@@ -1,11 +1,14 @@
 """How much each way of recording slows a program that computes, and one that switches."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 from measure import BUILD, TACHO, Bench, Command, newest_perf, output_of, samply
 
 RATE_HZ = 4000
+RUNS_A_ROUND = 5  # as the differences are smaller than the noise of one run
 MODES: dict[str, list[str]] = {
     "flat": [],
     "-g": ["-g"],
@@ -25,6 +28,11 @@ def seconds_under(recorder: Command, program: Command) -> float:
     return float(Path("inner").read_text().split()[0])
 
 
+def samply_records() -> bool:
+    """Above this level it refuses even root."""
+    return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 1
+
+
 def recorders_for(mode: str) -> dict[str, Command]:
     record = ["record", "-e", "cpu-clock", "-F", RATE_HZ, "-o", "out.data"]
     theirs = PERF_WALL if mode == "--wall" else MODES[mode]
@@ -32,7 +40,7 @@ def recorders_for(mode: str) -> dict[str, Command]:
         "tacho": [TACHO, *record, *MODES[mode], "--"],
         "perf": [*newest_perf(), *record, "--no-bpf-event", *theirs, "--"],
     }
-    if mode == "dwarf":
+    if mode == "dwarf" and samply_records():
         recorders["samply"] = [samply(), "record", "-r", RATE_HZ, "-s", "-o", "out.json", "--"]
     return recorders
 
@@ -43,20 +51,24 @@ def compare(bench: Bench, name: str, program_for: Callable[[str], Command]) -> N
         recorders = alone_too | recorders_for(mode)
         runs = [
             {who: seconds_under(words, program_for(mode)) for who, words in recorders.items()}
-            for _ in range(bench.rounds)
+            for _ in range(bench.rounds * RUNS_A_ROUND)
         ]
-        best = {who: min(run[who] for run in runs) for who in recorders}
-        alone = sorted((best.pop("alone"), best.pop("again")))
-        percent = {who: 100 * (seconds / alone[0] - 1) for who, seconds in best.items()}
-        ours = percent.pop("tacho")
+        percent = {
+            who: 100 * median(run[who] / run["alone"] - 1 for run in runs) for who in recorders
+        }
+        del percent["alone"]
+        ours, noise = percent.pop("tacho"), abs(percent.pop("again"))
         peers = ", ".join(f"{who} {share:.1f}" for who, share in percent.items())
-        detail = f"% ({peers}; noise {100 * (alone[1] / alone[0] - 1):.1f})"
+        detail = f"% ({peers}; noise {noise:.1f})"
         bench.at_most(f"slowdown, {name}: {mode}", ours, round(min(percent.values()), 2), detail)
 
 
 def run(bench: Bench) -> None:
-    def computing(mode: str) -> Command:
-        return [bench.data("workload-fp" if mode == "-g" else "workload"), "-n", 40]
+    def computing(turns: int, mode: str) -> Command:
+        return [bench.data("workload-fp" if mode == "-g" else "workload"), "-n", turns]
 
-    compare(bench, "computing", computing)
+    if not samply_records():
+        bench.show("slowdown: samply", "left out: it needs perf_event_paranoid at 1 or below")
+    compare(bench, "computing briefly", partial(computing, 40))
+    compare(bench, "computing", partial(computing, 200))
     compare(bench, "switching", lambda _: [BUILD / "bench" / "switches", 50_000, 3000])
