@@ -60,7 +60,8 @@ static void *worker(void *argument)
 int main(int argc, char **argv)
 {
 	const long count = argc == 4 ? strtol(argv[1], NULL, 10) : 0;
-	pthread_t threads[MAX_THREADS];
+	/* On the stack, this would make a sample of main() a deep one. */
+	static pthread_t threads[MAX_THREADS];
 
 	if (count < 1 || count > MAX_THREADS)
 		return 2;
