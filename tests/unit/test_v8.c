@@ -125,6 +125,9 @@ static void test_a_function_in_the_place_of_another(void **state)
 	/* Every address is as it was. Only the script's number tells. */
 	fake_v8_put(&subject.v8, subject.v8.name + 15, "replacement", 11);
 	fake_v8_put_word(&subject.v8, subject.v8.script + 63, UINT64_C(2) << 32);
+	/* A small heap can be collected and refilled between such a sample and its reading. */
+	nanosleep(&(struct timespec){ .tv_nsec = 3 * TACHO_NS_PER_MS }, NULL);
+	check_stack(&subject, FAKE_V8_HANDLER, tacho_clock_ns() - 2 * TACHO_NS_PER_MS, "?;?;");
 	check_stack(&subject, FAKE_V8_HANDLER, after_ns,
 		    "replacement /a b.js:3;replacement /a b.js:3;");
 	check_stack(&subject, FAKE_V8_HANDLER, before_ns, "?;?;");

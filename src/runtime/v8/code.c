@@ -9,9 +9,12 @@
  * seldom.
  */
 #define MIN_REUSE_NS (3 * TACHO_NS_PER_MS)
-/* What eval makes can come and go in a loop, and a small heap is collected in under a millisecond.
+/*
+ * What eval makes can come and go in a loop, as can code that has already replaced some, and with a
+ * small heap a round takes only this long. To check sooner costs just a read, so that has a margin.
  */
-#define MIN_EVAL_REUSE_NS (TACHO_NS_PER_MS / 4)
+#define MIN_TRANSIENT_REUSE_NS TACHO_NS_PER_MS
+#define MAX_TRANSIENT_UNSEEN_NS (MIN_TRANSIENT_REUSE_NS / 4)
 /* For code that has lasted, and whose frames have the closure that they had before. */
 #define MAX_UNSEEN_NS (20 * TACHO_NS_PER_MS)
 #define MAX_UNCHECKED_NS (200 * TACHO_NS_PER_MS)
@@ -47,14 +50,14 @@ static bool runs(struct tacho_js *js, struct tacho_js_code *code, uint64_t closu
 	return true;
 }
 
-static bool is_from_eval(const struct tacho_js_code *code)
+static bool is_transient(const struct tacho_js_code *code)
 {
-	return code->positions.function && !code->positions.function->has_file;
+	return code->replaces || (code->positions.function && !code->positions.function->has_file);
 }
 
 static uint64_t min_reuse_ns(const struct tacho_js_code *code)
 {
-	return is_from_eval(code) ? MIN_EVAL_REUSE_NS : MIN_REUSE_NS;
+	return is_transient(code) ? MIN_TRANSIENT_REUSE_NS : MIN_REUSE_NS;
 }
 
 /*
@@ -65,9 +68,9 @@ static bool was_seen_lately(const struct tacho_js *js, const struct tacho_js_cod
 			    uint64_t limit_ns)
 {
 	const uint64_t age_ns = code->seen_ns - TACHO_MIN(code->since_ns, code->seen_ns);
+	const uint64_t trusted_ns = is_transient(code) ? MAX_TRANSIENT_UNSEEN_NS : MIN_REUSE_NS;
 
-	return js->sample_ns <
-	       code->seen_ns + min_reuse_ns(code) + TACHO_MIN(age_ns / 16, limit_ns);
+	return js->sample_ns < code->seen_ns + trusted_ns + TACHO_MIN(age_ns / 16, limit_ns);
 }
 
 static struct tacho_js_code *see(const struct tacho_js *js, struct tacho_js_code *code)
@@ -90,10 +93,11 @@ static struct tacho_js_code *confirm(struct tacho_js *js, struct tacho_js_code *
 {
 	const bool has_closure = runs(js, code, closure);
 
-	code->checked_ns = tacho_clock_ns();
+	/* The reader may have been preempted, so each bound takes the time that claims less. */
+	code->checked_ns = js->began_ns;
 	if (!code->since_ns)
-		code->since_ns = code->checked_ns - MIN_REUSE_NS;
-	if (has_closure && !code->replaces && !is_from_eval(code))
+		code->since_ns = tacho_clock_ns() - min_reuse_ns(code);
+	if (has_closure && !is_transient(code))
 		code->since_ns = TACHO_MIN(code->since_ns, js->sample_ns);
 	return js->sample_ns >= code->since_ns ? see(js, code) : NULL;
 }

@@ -1,5 +1,7 @@
 #include "runtime/v8/heap.h"
 
+#include "base/clock.h"
+
 #define MAX_CACHED_BYTES ((size_t)48 << 20)
 #define MAX_ARRAY_BYTES (16 << 20)
 /* Enough for a large script's source. A read of any size counts for at least its system call. */
@@ -42,6 +44,7 @@ void tacho_js_begin_sample(struct tacho_js *js, uint64_t time_ns)
 	if (js->cached_bytes > MAX_CACHED_BYTES)
 		tacho_js_clear(js);
 	js->sample_ns = time_ns;
+	js->began_ns = tacho_clock_ns();
 	js->budget = SAMPLE_BUDGET_BYTES;
 }
 

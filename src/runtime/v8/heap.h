@@ -15,6 +15,7 @@ struct tacho_js {
 	const struct tacho_runtime_target *target;
 	struct tacho_js_layout layout;
 	uint64_t sample_ns; /* the time of the sample that is being read */
+	uint64_t began_ns;  /* when that reading began */
 	uint64_t budget;    /* how many more bytes may be read for it */
 
 	/* The caches map a key to a number, or to an object in the arena. They are emptied
