@@ -29,6 +29,11 @@ void tacho_recorder_stop(struct tacho_recorder *recorder)
 	eventfd_write(recorder->stop_fd, 1);
 }
 
+static uint64_t after(uint64_t time_ns, uint64_t wait_ns)
+{
+	return wait_ns && wait_ns < NEVER - time_ns ? time_ns + wait_ns : NEVER;
+}
+
 static struct tacho_error *set_sampling(struct record_run *run, bool on)
 {
 	struct tacho_recorder *recorder = run->recorder;
@@ -41,6 +46,10 @@ static struct tacho_error *set_sampling(struct record_run *run, bool on)
 	const uint64_t now_ns = tacho_pipeline_now(recorder);
 	tacho_descriptors_switch(&recorder->descriptors, on, NULL);
 	run->sampling = on;
+	/* A delay that ends late takes nothing from the duration. */
+	if (run->enable_ns != NEVER)
+		run->stop_ns = after(TACHO_MAX(run->enable_ns, tacho_clock_ns()),
+				     recorder->opts.duration_ns);
 	run->enable_ns = NEVER;
 	if (changes) {
 		TACHO_TRY(tacho_pipeline_switched(recorder, on, now_ns));
@@ -80,11 +89,6 @@ static struct tacho_error *handle_command(void *context, enum tacho_control_verb
 	return tacho_descriptors_confirm(&run->recorder->descriptors, run->stop_ns);
 }
 
-static uint64_t after(uint64_t time_ns, uint64_t wait_ns)
-{
-	return wait_ns && wait_ns < NEVER - time_ns ? time_ns + wait_ns : NEVER;
-}
-
 static struct tacho_error *start(struct record_run *run)
 {
 	struct tacho_recorder *recorder = run->recorder;
@@ -107,7 +111,7 @@ static struct tacho_error *start(struct record_run *run)
 
 	const uint64_t now_ns = tacho_clock_ns();
 	run->enable_ns = after(now_ns, opts->delay_ns);
-	run->stop_ns = after(run->enable_ns == NEVER ? now_ns : run->enable_ns, opts->duration_ns);
+	run->stop_ns = run->enable_ns == NEVER ? after(now_ns, opts->duration_ns) : NEVER;
 	if (recorder->output.writer)
 		TACHO_TRY(tacho_writer_install(recorder->output.writer));
 	return tacho_descriptors_confirm(&recorder->descriptors, run->stop_ns);

@@ -121,6 +121,13 @@ def test_delay_and_duration_bound_the_samples(recorded):
     assert min(times) > began_ns + 0.3e9 and 0 < max(times) - min(times) < 2e9
 
 
+def test_a_recorder_that_is_held_up_still_samples_for_the_duration(recorded):
+    need_root()
+    hold_up = 'sleep 0.1; kill -STOP $PPID; sleep 0.7; kill -CONT $PPID; exec "$0" nap 100000'
+    record(*TICKS, "-D", 300, "--duration", "300ms", "sh", "-c", hold_up, recorded)
+    assert samples()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_finishes_the_file_and_ends_the_command(recorded, number):
     with Recorder(*CLOCK, recorded, "spin", 20) as recorder:
