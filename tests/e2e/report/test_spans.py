@@ -121,7 +121,8 @@ def test_every_export_adds_up_several_recordings_of_waits():
     both = ("-i", "first.data", "-i", "second.data")
     for format in READERS:
         apart = [sum(exported(format, *one).values()) for one in (both[:2], both[2:])]
-        assert sum(exported(format, *both).values()) == sum(apart)
+        rounding_ns = 1000 if format == "svg" else 0  # its labels are in whole microseconds
+        assert abs(sum(exported(format, *both).values()) - sum(apart)) <= rounding_ns
     tacho("export", "-o", "a.otlp", *both)
     pushed = read_otlp(Path("a.otlp").read_bytes())
     assert min(row["duration_ns"] for row in pushed) > 110 * MS

@@ -134,7 +134,9 @@ def test_perfs_recording_of_an_exec_has_only_the_last_map(jit):
 
 @RECORDERS
 def test_the_map_from_before_an_exec_stays_with_its_program(jit, record):
-    record(jit, "write=first", "spin", "exec", "spin")
+    # Without a clock, the exec is dated by perf's file, which may be created long before.
+    clock = ("-k", "mono") if record is by_perf else ()
+    record(*clock, jit, "write=first", "spin", "exec", "spin")
     assert runs()[-1] == UNKNOWN
 
 
