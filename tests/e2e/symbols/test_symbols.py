@@ -125,8 +125,10 @@ def test_stripped_go_programs_keep_their_names():
 @pytest.mark.parametrize("flags", [(), ("-fcf-protection", "-Wl,-z,now,-z,ibtplt")])
 def test_a_stub_is_named_after_its_target_and_has_its_caller(program, flags):
     library = program("library_calls.c", "-DLIBRARY", "-shared", "-fPIC")
-    by_tacho("--call-graph", "dwarf", program("library_calls.c", library, *flags))
-    stacks = Names().stacks_of("nothing@plt")
+    for _ in range(20):  # a stub is one jump, and in some runs no interrupt lands on it
+        by_tacho("--call-graph", "dwarf", program("library_calls.c", library, *flags))
+        if stacks := Names().stacks_of("nothing@plt"):
+            break
     assert {stack[:3] for stack in stacks} == {("nothing@plt", "caller", "main")}
 
 
