@@ -1,3 +1,4 @@
+import fcntl
 import functools
 import os
 import re
@@ -48,6 +49,22 @@ def own_directories(tmp_path, tmp_path_factory, monkeypatch):
     """A home too: the programs that one test leaves in the caches would name another's samples."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path_factory):
+    """A lock that all running tests share, on the directory that their workers have in common."""
+    lock = os.open(tmp_path_factory.getbasetemp().parent, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_SH)
+    yield lock
+    fcntl.flock(lock, fcntl.LOCK_UN)
+    os.close(lock)
+
+
+@pytest.fixture
+def whole_machine(machine):
+    """For a test that would starve the others."""
+    fcntl.flock(machine, fcntl.LOCK_EX)
 
 
 @pytest.fixture(scope="session")

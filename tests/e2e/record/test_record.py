@@ -323,7 +323,7 @@ def test_a_reused_pid_has_its_own_names(spin, program):
     assert seen == {("heavy", "spin", pid), ("spin", "stacks", pid)}
 
 
-def test_a_thousand_busy_threads_lose_next_to_nothing(recorded):
+def test_a_thousand_busy_threads_lose_next_to_nothing(recorded, whole_machine):
     need_root()
     summary = record(*CLOCK, "--call-graph", "dwarf", recorded, "crowd").stderr
     count, lost = map(int, re.search(r"(\d+) samples, .*, (\d+) lost", summary).groups())
