@@ -121,6 +121,8 @@ def remove_map(done):
 
 def test_node():
     script = "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) } fib(35);"
+    # Names are read from the live process, and a sanitizer makes the recorder late.
+    script += "setTimeout(() => {}, 2000);"
     node = (need("node"), "--perf-basic-prof-only-functions", "--interpreted-frames-native-stack")
     done = tacho("run", "-N", "-F", "500", *node, "-e", script + "console.log(process.pid)")
     remove_map(done)
