@@ -9,7 +9,17 @@ from pathlib import Path
 
 import pytest
 
-from export_tools import MS, READERS, START_NS, exported, lines_of, make_up_wall, page_data, pprof
+from export_tools import (
+    MS,
+    READERS,
+    START_NS,
+    exported,
+    lines_of,
+    make_up_wall,
+    page_data,
+    pprof,
+    svg_graphs,
+)
 from harness import ROOT, refusal, tacho
 from record_tools import record, running, samples, wait_until
 from report_tools import rows
@@ -114,15 +124,21 @@ def test_top_shows_a_wait_as_it_goes_on(program):
     assert text.count("sleeping\n") > 1 or text.count("samples/s") < 3, text
 
 
+def exported_total(format, *args):
+    weights = exported(format, *args)
+    if format == "svg":  # its labels are rounded to microseconds
+        return sum(int(graph.get("data-weight")) for graph in svg_graphs("exported").values())
+    return sum(weights.values())
+
+
 def test_every_export_adds_up_several_recordings_of_waits():
     """Each input is closed before the next is read, and its extent is asked for after that."""
     record("--wall", "-o", "first.data", "sleep", 0.1)
     record("--wall", "-o", "second.data", "sleep", 0.01)
     both = ("-i", "first.data", "-i", "second.data")
     for format in READERS:
-        apart = [sum(exported(format, *one).values()) for one in (both[:2], both[2:])]
-        rounding_ns = 1000 if format == "svg" else 0  # its labels are in whole microseconds
-        assert abs(sum(exported(format, *both).values()) - sum(apart)) <= rounding_ns
+        apart = [exported_total(format, *one) for one in (both[:2], both[2:])]
+        assert exported_total(format, *both) == sum(apart)
     tacho("export", "-o", "a.otlp", *both)
     pushed = read_otlp(Path("a.otlp").read_bytes())
     assert min(row["duration_ns"] for row in pushed) > 110 * MS
