@@ -47,8 +47,9 @@ static size_t read_memory(const struct tacho_runtime_target *target, uint64_t ad
 	return size;
 }
 
-static void check_innermost(void (*before_reading)(struct fake_memory *, unsigned), uint64_t code,
-			    size_t count, bool moving)
+/* Read from the frame at `from`, or with 0, from the top. */
+static void check_reading(void (*before_reading)(struct fake_memory *, unsigned), uint64_t from,
+			  uint64_t code, size_t count, bool moving)
 {
 	const struct fake_frame fetch = { AT(serve), FETCH, AT(fetch_opcode),
 					  TACHO_PYTHON_OWNED_BY_GENERATOR };
@@ -85,9 +86,14 @@ static void check_innermost(void (*before_reading)(struct fake_memory *, unsigne
 	struct tacho_python_chains chains;
 
 	tacho_python_chains_init(&chains, &python);
-	tacho_python_chains_read(&chains, TID);
+	if (from) {
+		before_reading(&fake.memory, 0);
+		tacho_python_chains_read_from(&chains, from);
+	} else {
+		tacho_python_chains_read(&chains, TID);
+	}
 	assert_int_equal(chains.frames.count, count);
-	assert_int_equal(chains.frames.items[0].code, code);
+	assert_int_equal(count ? chains.frames.items[0].code : 0, code);
 	assert_int_equal(chains.moving, moving);
 	tacho_python_chains_fini(&chains);
 }
@@ -100,7 +106,7 @@ static void move_fetch(struct fake_memory *memory, unsigned reading)
 static void test_a_coroutine_at_a_new_address_each_time(void **state)
 {
 	(void)state;
-	check_innermost(move_fetch, SPIN, 4, true);
+	check_reading(move_fetch, 0, SPIN, 4, true);
 }
 
 static void yield_at_times(struct fake_memory *memory, unsigned reading)
@@ -111,7 +117,7 @@ static void yield_at_times(struct fake_memory *memory, unsigned reading)
 static void test_a_torn_reading_does_not_refute_a_whole_one(void **state)
 {
 	(void)state;
-	check_innermost(yield_at_times, SPIN, 4, true);
+	check_reading(yield_at_times, 0, SPIN, 4, true);
 }
 
 static void return_from_spin(struct fake_memory *memory, unsigned reading)
@@ -123,7 +129,22 @@ static void return_from_spin(struct fake_memory *memory, unsigned reading)
 static void test_a_coroutine_that_has_left_its_call_has_no_callee(void **state)
 {
 	(void)state;
-	check_innermost(return_from_spin, FETCH, 3, false);
+	check_reading(return_from_spin, 0, FETCH, 3, false);
+}
+
+static void finish_fetch(struct fake_memory *memory, unsigned reading)
+{
+	(void)reading;
+	memory->fetch[0].caller = memory->fetch[0].code = 0;
+}
+
+static void test_the_caller_of_a_finished_coroutine_is_read_from_its_address(void **state)
+{
+	(void)state;
+	check_reading(finish_fetch, 0, 0, 0, false);
+	check_reading(finish_fetch, AT(serve), SERVE, 2, true);
+	check_reading(finish_fetch, AT(fetch[0]), 0, 0, true);
+	check_reading(finish_fetch, 8, 0, 0, true);
 }
 
 int main(void)
@@ -132,6 +153,7 @@ int main(void)
 		cmocka_unit_test(test_a_coroutine_at_a_new_address_each_time),
 		cmocka_unit_test(test_a_torn_reading_does_not_refute_a_whole_one),
 		cmocka_unit_test(test_a_coroutine_that_has_left_its_call_has_no_callee),
+		cmocka_unit_test(test_the_caller_of_a_finished_coroutine_is_read_from_its_address),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -193,14 +193,13 @@ static void read_again(struct tacho_python_chains *chains, int32_t tid)
 	}
 }
 
-/* Read again, and keep the outermost frames that are in both, each at the same call of the next. */
-static void keep_common(struct tacho_python_chains *chains, int32_t tid)
+/* Keep the outermost frames that are in both readings, each at the same call of the next. */
+static void keep_common(struct tacho_python_chains *chains)
 {
 	struct tacho_python_frames *frames = &chains->frames;
 	const struct tacho_python_frames *other = &chains->second;
 	size_t kept = 0;
 
-	read_again(chains, tid);
 	while (kept < frames->count && kept < other->count) {
 		const struct tacho_python_frame *a = &frames->items[frames->count - 1 - kept];
 		const struct tacho_python_frame *b = &other->items[other->count - 1 - kept];
@@ -230,12 +229,29 @@ void tacho_python_chains_read(struct tacho_python_chains *chains, int32_t tid)
 		if (!chains->frames.count)
 			continue;
 		chains->moving = false;
-		keep_common(chains, tid);
-		/* A generator's frame is read apart from its neighbours, so it is more often torn.
-		 */
-		if (chains->moving)
-			keep_common(chains, tid);
+		read_again(chains, tid);
+		keep_common(chains);
+		/* A generator's frame, read apart from its neighbours, is more often torn. */
+		if (chains->moving) {
+			read_again(chains, tid);
+			keep_common(chains);
+		}
 		if (chains->frames.count)
 			return;
 	}
+}
+
+void tacho_python_chains_read_from(struct tacho_python_chains *chains, uint64_t frame)
+{
+	chains->frames.count = 0;
+	/* Before 3.14 a frame that has returned looks like one that has not. */
+	if (chains->python->layout.minor < 14)
+		return;
+	chains->moving = true;
+	chains->complete = read_once(chains->python, frame, &chains->frames) &&
+			   read_once(chains->python, frame, &chains->second);
+	if (chains->complete)
+		keep_common(chains);
+	else
+		chains->frames.count = 0;
 }

@@ -29,4 +29,7 @@ void tacho_python_chains_fini(struct tacho_python_chains *chains);
  */
 void tacho_python_chains_read(struct tacho_python_chains *chains, int32_t tid);
 
+/** The same, for what may be a frame's address and its callers. There are none if it is not. */
+void tacho_python_chains_read_from(struct tacho_python_chains *chains, uint64_t frame);
+
 #endif

@@ -45,18 +45,39 @@ static uint64_t function_of(uint64_t name)
 	return name >> TACHO_RUNTIME_LINE_BITS;
 }
 
-static void read_chain(struct tacho_python_late *late)
+static void set_runs(struct tacho_python_late *late)
 {
 	const struct tacho_python_frames *frames = &late->chains.frames;
+
+	tacho_python_runs_set(&late->runs, late->stack, &late->codes->python->layout, frames->items,
+			      frames->count, late->chains.complete);
+}
+
+static void read_chain(struct tacho_python_late *late)
+{
 	const int32_t tid = late->stack->walk->tid;
 
 	if (late->readings || late->read_ns != late->codes->now_ns || late->read_tid != tid)
 		tacho_python_chains_read(&late->chains, tid);
 	late->read_ns = late->codes->now_ns;
 	late->read_tid = tid;
-	tacho_python_runs_set(&late->runs, late->stack, &late->codes->python->layout, frames->items,
-			      frames->count, late->chains.complete);
+	set_runs(late);
 	late->readings++;
+}
+
+/*
+ * A coroutine that ends sooner than a system call tears every reading from the top, if each has a
+ * new address, as when threads are free. The frame that resumes them is still in reach.
+ */
+static void read_sampled_frame(struct tacho_python_late *late, size_t eval)
+{
+	uint64_t addresses[TACHO_PYTHON_FRAME_CANDIDATES];
+	const size_t count =
+		tacho_python_locals_frames(&late->locals, late->stack, eval, addresses);
+
+	for (size_t i = 0; i < count && !late->chains.frames.count; i++)
+		tacho_python_chains_read_from(&late->chains, addresses[i]);
+	set_runs(late);
 }
 
 /* Whether this part of the native stack is still as the sample has it. */
@@ -292,6 +313,8 @@ static void name_run(struct tacho_python_late *late, size_t eval, uint64_t outsi
 		return;
 	if (!late->readings)
 		read_chain(late);
+	if (eval && !late->chains.frames.count)
+		read_sampled_frame(late, eval);
 	note_run(late, &loop);
 	if (loop.current != TACHO_NO_ID)
 		tacho_python_locals_learn_place(

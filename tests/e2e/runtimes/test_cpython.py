@@ -42,10 +42,10 @@ def names_of(stack):
     return [frame.name for frame in own_frames(stack)]
 
 
-def check(stacks, way):
+def check(stacks, way, fewest=10):
     """On a busy machine, the reading that should follow a sample may come much later."""
     counts = tally(stacks)
-    assert counts["right"] >= max(0.9 * counts.total() if way == "bpf" else 0, 10), counts
+    assert counts["right"] >= max(0.9 * counts.total() if way == "bpf" else 0, fewest), counts
     assert counts["impossible"] <= (1 if way == "bpf" else 2 + counts.total() // 50), counts
 
 
@@ -65,15 +65,21 @@ def started(*command):
 @ways
 def test_every_shape_has_its_functions_callers_and_lines(python, way, program):
     library = program("cpython/native.c", "-shared", "-fPIC")
-    run(*recorder(way), python, SHAPES, ",".join(ON_CPU), 0.15, library, env=IN_STEP)
+    names = (*ON_CPU, "slow_coroutines")
+    run(*recorder(way), python, SHAPES, ",".join(names), 0.15, library, env=IN_STEP)
     shapes = by_shape(script())
-    for shape in ON_CPU:
-        check(shapes[shape], way)
+    # A free-threaded build puts each at a new address, and they last less than a system call.
+    is_free_threaded = "free-threading" in run(python, "-VV").stdout
+    too_brief = "coroutines" if is_free_threaded and way == "late" else None
+    for shape in names:
+        check(shapes[shape], way, 0 if shape == too_brief else 10)
+    assert sum(names_of(s)[:2] == ["main", "coroutines"] for s in shapes["coroutines"]) >= 10
 
     def has(shape, *ending):
         return any(names_of(stack)[-len(ending):] == list(ending) for stack in shapes[shape])
 
-    assert has("coroutines", "coroutines", "serve", "fetch", "spin")
+    for shape in {"coroutines", "slow_coroutines"} - {too_brief}:
+        assert has(shape, shape, "serve", "fetch", "spin")
     assert has("generators", "generators", "squares", "numbers")
     assert has("callbacks", "callbacks", "native_apply", "called_back", "left", "native_left")
     assert has("extension", "left", "native_left") and has("extension", "right", "native_right")

@@ -18,7 +18,7 @@ ON_CPU = (
     *("steady", "calls", "recursion", "exceptions", "generators", "coroutines", "names"),
     *("extension", "callbacks", "deep", "threads", "forks", "replaced"),
 )
-SHAPE_NAMES = (*ON_CPU, "sleeps")
+SHAPE_NAMES = (*ON_CPU, "slow_coroutines", "sleeps")
 # Root without capabilities is an ordinary user to the kernel, but can read what the tests make.
 WITHOUT_PRIVILEGE = ("setpriv", "--bounding-set=-all") if os.geteuid() == 0 else ()
 

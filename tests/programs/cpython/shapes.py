@@ -86,18 +86,23 @@ class Pause:
         yield
 
 
-async def fetch():
-    spin(50)
+async def fetch(rounds):
+    spin(rounds)
     await Pause()  # __await__
 
 
-async def serve():
+async def serve(rounds):
     for _ in range(200):
-        await fetch()
+        await fetch(rounds)
 
 
 def coroutines():
-    for _ in serve().__await__():
+    for _ in serve(50).__await__():
+        pass
+
+
+def slow_coroutines():
+    for _ in serve(2000).__await__():
         pass
 
 
