@@ -299,6 +299,10 @@ static struct tacho_error *conclude(struct session *session, struct tacho_profil
 	TACHO_LOCAL(tacho_text) out = { 0 };
 
 	TACHO_TRY(explain_elapsed(session, profile, &elapsed));
+	/* task-clock also counts the first and last microseconds of each wait. */
+	if (elapsed.has_path)
+		summary.totals.counts[RUN_CPU_NS] = TACHO_MIN(summary.totals.counts[RUN_CPU_NS],
+							      tacho_elapsed_running_ns(&elapsed));
 	/* The waits of several threads would drown their running time. */
 	TACHO_TRY(tacho_findings_init(&findings, profile, elapsed.threads == 1));
 	TACHO_TRY(tacho_findings_add_own(&findings, profile));

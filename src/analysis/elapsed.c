@@ -14,6 +14,15 @@ void tacho_elapsed_fini(struct tacho_elapsed *elapsed)
 	tacho_strings_fini(&elapsed->names);
 }
 
+uint64_t tacho_elapsed_running_ns(const struct tacho_elapsed *elapsed)
+{
+	uint64_t ns = 0;
+
+	for (size_t level = 1; level < elapsed->ns_by_level.count; level++)
+		ns += level * elapsed->ns_by_level.items[level];
+	return ns;
+}
+
 static struct tacho_error *count_threads(struct tacho_elapsed *elapsed,
 					 const struct tacho_stream_opener *opener)
 {

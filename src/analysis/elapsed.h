@@ -33,4 +33,7 @@ TACHO_MUST_CHECK struct tacho_error *tacho_elapsed_init(struct tacho_elapsed *el
 							struct tacho_diagnostics *diagnostics);
 void tacho_elapsed_fini(struct tacho_elapsed *elapsed);
 
+/** The time of all threads between their waits. */
+uint64_t tacho_elapsed_running_ns(const struct tacho_elapsed *elapsed);
+
 #endif

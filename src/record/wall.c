@@ -351,6 +351,8 @@ static struct tacho_error *switch_out(struct tacho_wall_clock *wall,
 		return NULL;
 	if (thread->state) /* records were lost */
 		forget_wait(thread);
+	else if (thread->switched_in_ns > wall->resumed_ns)
+		thread->unsampled_ns += (int64_t)(record->time_ns - thread->switched_in_ns);
 	if (change->preempted || thread->waker.time_ns + LONGEST_SWITCH_NS < record->time_ns)
 		forget_waker(thread);
 	thread->state = change->preempted ? wall->schema->preempted : wall->schema->sleeping;
@@ -406,12 +408,24 @@ struct tacho_error *tacho_wall_clock_wake(struct tacho_wall_clock *wall,
 		       : tacho_error_no_memory();
 }
 
-void tacho_wall_clock_running(struct tacho_wall_clock *wall, int32_t tid)
+bool tacho_wall_clock_running(struct tacho_wall_clock *wall, const struct tacho_sample *sample)
 {
-	struct tacho_wall_thread *thread = tacho_wall_clock_find(wall, tid);
+	const struct tacho_record *record = sample->record;
+	struct tacho_wall_thread *thread = tacho_wall_clock_find(wall, record->tid);
 
 	if (thread && (thread->state || thread->forked_ns))
 		forget_wait(thread);
+	if (!thread || thread->switched_in_ns <= wall->resumed_ns ||
+	    record->time_ns < thread->switched_in_ns)
+		return true;
+
+	const struct tacho_clock_tick tick = {
+		.period_ns = sample->period,
+		.run_ns = record->time_ns - thread->switched_in_ns,
+		.in_kernel =
+			(record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+	};
+	return !tacho_switch_overlap_has(&wall->overlap, tick, &thread->unsampled_ns);
 }
 
 /* Those that have just exited stay, as they have yet to leave the CPU for the last time. */

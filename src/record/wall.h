@@ -8,6 +8,7 @@
 #include "record/waits/exits.h"
 #include "record/waits/known_stacks.h"
 #include "record/waits/notes.h"
+#include "record/waits/overlap.h"
 #include "record/waits/wakers.h"
 
 struct tacho_wall_thread {
@@ -16,7 +17,8 @@ struct tacho_wall_thread {
 	const struct tacho_recorded_event *state; /* NULL while it runs */
 	uint64_t start_ns, since_ns;		  /* of that state, and of its unwritten part */
 	uint64_t switched_in_ns, exit_ns;
-	uint64_t forked_ns; /* until it first runs; then 0 */
+	int64_t unsampled_ns; /* see tacho_switch_overlap_has */
+	uint64_t forked_ns;   /* until it first runs; then 0 */
 	bool exited;
 	uint32_t quick_switches; /* since `counted_ns` */
 	uint64_t counted_ns;
@@ -47,6 +49,7 @@ struct tacho_wall_clock {
 	struct tacho_known_stacks known_stacks;
 	struct tacho_wakers wakers;
 	struct tacho_recent_exits exits;
+	struct tacho_switch_overlap overlap;
 	/* The newest times of the last two rounds. No sample may be as old as the first. */
 	uint64_t rounds_ns[2];
 	struct tacho_text raw;
@@ -89,8 +92,11 @@ TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_wake(struct tacho_wall_clo
 							   const struct tacho_waker *waker,
 							   const struct tacho_sample *at);
 
-/** Take a sample as proof that its thread runs, in case the switch in was lost. */
-void tacho_wall_clock_running(struct tacho_wall_clock *wall, int32_t tid);
+/**
+ * Take a sample of the clock as proof that its thread runs, in case the switch in was lost. False
+ * if it should be left out, as its time is part of a wait.
+ */
+bool tacho_wall_clock_running(struct tacho_wall_clock *wall, const struct tacho_sample *sample);
 
 /** Take in an exec. Whichever thread called it goes on with the pid as its tid. */
 TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_exec(struct tacho_wall_clock *wall,

@@ -222,6 +222,13 @@ static void nap(void)
 		usleep(10000);
 }
 
+/* Switches thousands of times a second. */
+static void doze(void)
+{
+	for (int i = 0; i < 5000; i++)
+		usleep(1);
+}
+
 static void spin_on_request(void)
 {
 	while (answer_and_listen())
@@ -237,6 +244,7 @@ int main(int argc, char **argv)
 		{ "churn", churn },	{ "breed", breed }, { "crowd", crowd },
 		{ "family", family },	{ "serve", serve }, { "sleeps", sleeps },
 		{ "contend", contend }, { "nap", nap },	    { "spin", spin_on_request },
+		{ "doze", doze },
 	};
 
 	number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;

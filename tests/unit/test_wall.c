@@ -48,6 +48,7 @@ static void happen(struct fixture *f, char what, int32_t tid, uint64_t time_ns)
 					     .time_ns = time_ns };
 	const struct tacho_switch change = { .record = &record, .out = what == 'o' };
 	const struct tacho_task task = { &record, tid, tid, 1, 1, time_ns };
+	const struct tacho_sample sample = { .record = &record };
 
 	if (what == 'o' || what == 'i')
 		assert_null(tacho_wall_clock_switch(&f->wall, &change, &f->out));
@@ -56,7 +57,7 @@ static void happen(struct fixture *f, char what, int32_t tid, uint64_t time_ns)
 	else if (what == 'e')
 		assert_null(tacho_wall_clock_exec(&f->wall, tid, time_ns));
 	else if (what == 's')
-		tacho_wall_clock_running(&f->wall, tid);
+		assert_true(tacho_wall_clock_running(&f->wall, &sample));
 	else if (what == 'l')
 		tacho_wall_clock_flush(&f->wall, time_ns, 2, &f->out);
 }
@@ -117,9 +118,38 @@ static void test_exited_threads_are_forgotten(void **state)
 	assert_string_equal(tacho_text_string(&periods), "50000000000000");
 }
 
+static void test_a_sample_that_fell_due_during_a_switch(void **state)
+{
+	/* The period is 1000, and other samples have come 50 after a switch. */
+	static const struct {
+		const char *name;
+		uint64_t run_ns;
+		int64_t unsampled_ns;
+		bool in_kernel, overlaps;
+	} cases[] = {
+		{ "charged more than it ran", 60, 800, true, true },
+		{ "it has run that long", 60, 940, true, false },
+		{ "later in the run", 100, 800, true, false },
+		{ "in the program", 60, 800, false, false },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < TACHO_COUNT(cases); i++) {
+		const struct tacho_clock_tick tick = { 1000, cases[i].run_ns, cases[i].in_kernel };
+		struct tacho_switch_overlap overlap = { .delay_ns = 50 };
+		int64_t unsampled_ns = cases[i].unsampled_ns;
+
+		if (tacho_switch_overlap_has(&overlap, tick, &unsampled_ns) != cases[i].overlaps)
+			fail_msg("%s", cases[i].name);
+		assert_int_equal(unsampled_ns - cases[i].unsampled_ns,
+				 cases[i].overlaps ? 0 : -1000);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_a_sample_that_fell_due_during_a_switch),
 		cmocka_unit_test_setup_teardown(test_spans, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(test_exited_threads_are_forgotten, set_up,
 						tear_down),

@@ -174,8 +174,9 @@ struct tacho_error *tacho_rewriter_take_sample(struct tacho_rewriter *rewriter,
 	if (rewriter->calls.triggers && !route->stored->index && record.tid)
 		tacho_triggers_add_cpu_time(rewriter->calls.triggers, record.time_ns,
 					    sample.period);
-	if (rewriter->schema->sleeping && !route->stored->index)
-		tacho_wall_clock_running(&rewriter->wall, record.tid);
+	if (rewriter->schema->sleeping && !route->stored->index &&
+	    !tacho_wall_clock_running(&rewriter->wall, &sample))
+		return NULL;
 	if (route->unwinds)
 		write_unwound(&rewriter->runtimes, &sample, &record, out);
 	else

@@ -1,5 +1,6 @@
 """Attaching, starting and stopping, series of files, and time off the CPU."""
 
+import json
 import os
 import signal
 import time
@@ -207,6 +208,17 @@ def test_waiting_is_weighed_by_time_not_by_switches(recorded):
     assert Counter(line.strip()[:-1] for line in perf_lines("event")) == Counter(
         sample["event"] for sample in found
     )
+
+
+def test_the_time_of_a_switch_is_counted_once(recorded):
+    """The kernel's clock runs from before the end of the wait, by microseconds in a guest."""
+    need_root()
+    done = run(TACHO, "run", "--wall", "--json", recorded, "doze")
+    summary = json.loads(done.stderr.splitlines()[-1])
+    found = samples()
+    waited_ns = sum(s["period"] for s in found if s["event"] != "cpu-clock")
+    assert sum(s["period"] for s in found) <= 1.02 * summary["elapsed_ns"]
+    assert waited_ns < summary["cpu_ns"] + waited_ns <= 1.02 * summary["elapsed_ns"]
 
 
 def test_being_preempted_is_told_from_sleeping(recorded):
