@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define LOOP(rounds) for (volatile long i = 0; i < (rounds); i++)
+#define LOOP(rounds) for (volatile long i = (rounds) / 512L * (seed >> 24); i < (rounds); i++)
+static unsigned seed; /* rounds of one length could keep step with the timer */
 
 __attribute__((noinline)) static void heavy(void)
 {
@@ -20,6 +21,7 @@ __attribute__((noinline)) static void work(double seconds)
 	while ((double)clock() < seconds * CLOCKS_PER_SEC) {
 		heavy();
 		light();
+		seed = seed * 1664525 + 1013904223;
 	}
 }
 

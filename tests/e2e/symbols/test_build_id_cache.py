@@ -36,8 +36,7 @@ def builds(program):
 
 
 def assert_original(names):
-    """Either may lead: in so short a run, the timer can keep step with the loop."""
-    assert names.leaves_in("/spin").most_common(1)[0][0] in ("heavy", "light")
+    assert names.leaves_in("/spin").most_common(1)[0][0] == "heavy"
     assert not {"wrong", "wrong_too"} & set(names.leaves)
 
 
