@@ -10,6 +10,8 @@ from harness import need_root, refusal, tacho
 from report_tools import rows
 
 UNSAMPLED = "[unsampled]"
+# While another process closes a tracepoint, a fork or an exit under --wall sleeps for up to 0.2 s.
+pytestmark = pytest.mark.usefixtures("whole_machine")
 
 
 def conclude(*command):
