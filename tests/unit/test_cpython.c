@@ -1,5 +1,6 @@
 /* Reading CPython's frames while the thread changes them, at moments that the test chooses. */
 #include "runtime/cpython/chain.h"
+#include "runtime/cpython/history.h"
 #include "support/check.h"
 
 #define BASE 0x10000
@@ -147,6 +148,37 @@ static void test_the_caller_of_a_finished_coroutine_is_read_from_its_address(voi
 	check_reading(finish_fetch, 8, 0, 0, true);
 }
 
+/* Whether fetch counts as lasting after so many readings of it, of which the last have spin. */
+static bool lasts(unsigned readings, unsigned with_spin)
+{
+	struct tacho_python_history history;
+	uint32_t fetch = TACHO_NO_ID, innermost = TACHO_NO_ID;
+
+	tacho_python_history_init(&history);
+	for (uint64_t i = 1; i <= readings; i++) {
+		tacho_python_history_begin(&history, TID, 2 * i, 2 * i + 1);
+		innermost = fetch = tacho_python_history_add(
+			&history, TACHO_NO_ID, (struct tacho_python_sighting){ 0, BASE, FETCH });
+		if (i + with_spin > readings)
+			innermost = tacho_python_history_add(
+				&history, fetch,
+				(struct tacho_python_sighting){ 0, BASE + 96, SPIN });
+	}
+
+	const bool found = tacho_python_history_lasting(&history, innermost, BASE + 96) == fetch;
+	tacho_python_history_fini(&history);
+	return found;
+}
+
+static void test_a_streak_that_the_sample_belies_is_no_proof_of_its_callers(void **state)
+{
+	(void)state;
+	assert_false(lasts(7, 1));
+	assert_true(lasts(8, 1));
+	assert_false(lasts(15, 15));
+	assert_true(lasts(16, 16));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -154,6 +186,7 @@ int main(void)
 		cmocka_unit_test(test_a_torn_reading_does_not_refute_a_whole_one),
 		cmocka_unit_test(test_a_coroutine_that_has_left_its_call_has_no_callee),
 		cmocka_unit_test(test_the_caller_of_a_finished_coroutine_is_read_from_its_address),
+		cmocka_unit_test(test_a_streak_that_the_sample_belies_is_no_proof_of_its_callers),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -131,12 +131,19 @@ uint32_t tacho_python_history_add(struct tacho_python_history *history, uint32_t
 uint32_t tacho_python_history_lasting(const struct tacho_python_history *history, uint32_t id,
 				      uint64_t sampled)
 {
-	/* Frames are stacked upwards, so one just above the sample's was not there at its time. */
+	uint64_t needed = LASTING_STREAK;
+
 	for (const struct tacho_python_call *call; (call = tacho_python_history_call(history, id));
-	     id = (uint32_t)call->key.caller)
-		if (call->streak >= LASTING_STREAK && call->since_ns <= history->sample_ns &&
-		    (!sampled || call->address - sampled >= CHUNK_BYTES))
+	     id = (uint32_t)call->key.caller) {
+		/*
+		 * Frames are stacked upwards, so one just above the sample's was not there at its
+		 * time. Its streak was luck, then, which its callers' may be too.
+		 */
+		if (sampled && call->address - sampled < CHUNK_BYTES)
+			needed = LASTING_STREAK + TACHO_MIN(call->streak - 1, LASTING_STREAK);
+		else if (call->streak >= needed && call->since_ns <= history->sample_ns)
 			return id;
+	}
 	return TACHO_NO_ID;
 }
 
