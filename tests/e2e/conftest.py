@@ -2,6 +2,7 @@ import fcntl
 import functools
 import os
 import re
+import shutil
 import signal
 
 import pytest
@@ -48,7 +49,10 @@ def usual_signals():
 def own_directories(tmp_path, tmp_path_factory, monkeypatch):
     """A home too: the programs that one test leaves in the caches would name another's samples."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(home))
+    yield
+    shutil.rmtree(home, ignore_errors=True)  # together, their copies of images take gigabytes
 
 
 @pytest.fixture(autouse=True)
