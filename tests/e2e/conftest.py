@@ -67,7 +67,7 @@ def machine(tmp_path_factory):
 
 @pytest.fixture
 def whole_machine(machine):
-    """For a test that would starve the others."""
+    """For a test that would starve the others, or that they would hold up."""
     fcntl.flock(machine, fcntl.LOCK_EX)
 
 
