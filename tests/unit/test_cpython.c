@@ -9,6 +9,8 @@
 #define SEND_GEN 197
 #define CALL_PY_EXACT_ARGS 161
 #define GET_AWAITABLE 71
+/* Of 3.13. */
+#define OLD_SEND_GEN 208
 
 struct fake_frame {
 	uint64_t caller, code, position, owner;
@@ -19,6 +21,7 @@ struct fake_memory {
 	uint64_t runtime[2], interpreter[3], state[5];
 	struct fake_frame shim, serve, fetch[2], spin;
 	uint8_t serve_opcode, fetch_opcode;
+	uint32_t minor;
 };
 
 struct fake_python {
@@ -67,12 +70,15 @@ static void check_reading(void (*before_reading)(struct fake_memory *, unsigned)
 			.spin = { .caller = AT(fetch[0]), .code = SPIN },
 			.serve_opcode = SEND_GEN,
 			.fetch_opcode = CALL_PY_EXACT_ARGS,
+			.minor = 14,
 		},
 	};
+	before_reading(&fake.memory, 0);
+
 	const struct tacho_python python = {
 		.target = &fake.target,
 		.runtime = AT(runtime),
-		.layout = { .minor = 14,
+		.layout = { .minor = fake.memory.minor,
 			    .interpreters = 8,
 			    .next_interpreter = 8,
 			    .threads = 16,
@@ -87,12 +93,10 @@ static void check_reading(void (*before_reading)(struct fake_memory *, unsigned)
 	struct tacho_python_chains chains;
 
 	tacho_python_chains_init(&chains, &python);
-	if (from) {
-		before_reading(&fake.memory, 0);
+	if (from)
 		tacho_python_chains_read_from(&chains, from);
-	} else {
+	else
 		tacho_python_chains_read(&chains, TID);
-	}
 	assert_int_equal(chains.frames.count, count);
 	assert_int_equal(count ? chains.frames.items[0].code : 0, code);
 	assert_int_equal(chains.moving, moving);
@@ -127,10 +131,18 @@ static void return_from_spin(struct fake_memory *memory, unsigned reading)
 	memory->fetch_opcode = GET_AWAITABLE;
 }
 
+static void await_in_fetch(struct fake_memory *memory, unsigned reading)
+{
+	(void)reading;
+	memory->minor = 13;
+	memory->serve_opcode = memory->fetch_opcode = OLD_SEND_GEN;
+}
+
 static void test_a_coroutine_that_has_left_its_call_has_no_callee(void **state)
 {
 	(void)state;
 	check_reading(return_from_spin, 0, FETCH, 3, false);
+	check_reading(await_in_fetch, 0, FETCH, 3, false);
 }
 
 static void finish_fetch(struct fake_memory *memory, unsigned reading)

@@ -1,6 +1,7 @@
 #include "runtime/cpython/chain.h"
 
 #include "kernel/proc.h"
+#include "runtime/cpython/opcodes.h"
 
 #define WINDOW_BYTES 4096
 #define MAX_ATTEMPTS 3
@@ -90,35 +91,6 @@ static bool read_frame(const struct tacho_python *python, struct python_window *
 	return true;
 }
 
-/* Whether a frame of 3.14 or later is at an instruction that can have entered `callee`. */
-static bool is_entering(const struct tacho_python *python, const struct tacho_python_frame *frame,
-			const struct tacho_python_frame *callee)
-{
-	static const struct {
-		uint8_t resumes[3]; /* SEND, SEND_GEN and FOR_ITER_GEN */
-		/* The forms of CALL, LOAD_ATTR and BINARY_OP that push a frame; 0 is padding. */
-		uint8_t calls[14];
-		uint8_t first_instrumented; /* from here on, one stands in for any other */
-	} versions[] = {
-		{ { 106, 197, 171 },
-		  { 4, 52, 55, 136, 143, 144, 145, 151, 153, 161, 162, 179, 187 },
-		  234 },
-		{ { 105, 203, 174 },
-		  { 4, 50, 53, 136, 144, 145, 146, 152, 154, 156, 164, 165, 185, 193 },
-		  233 },
-	};
-	const size_t version = python->layout.minor > 14;
-	uint8_t opcode;
-
-	if (!tacho_runtime_read(python->target, frame->position, &opcode, 1) || !opcode)
-		return false;
-	if (opcode >= versions[version].first_instrumented)
-		return true;
-	return callee->in_generator
-		       ? memchr(versions[version].resumes, opcode, sizeof(versions->resumes))
-		       : memchr(versions[version].calls, opcode, sizeof(versions->calls));
-}
-
 static void keep_outermost(struct tacho_python_frames *frames, size_t count)
 {
 	if (count)
@@ -128,8 +100,8 @@ static void keep_outermost(struct tacho_python_frames *frames, size_t count)
 }
 
 /*
- * A generator's frame is read apart from its caller's and its callee's. From 3.14 only the caller's
- * instruction shows that the callee has yielded or returned meanwhile.
+ * A generator's frame is read apart from its caller's and its callee's. Only the caller's
+ * instruction may show that the callee has yielded or returned meanwhile.
  */
 static void drop_finished(const struct tacho_python *python, struct tacho_python_frames *frames)
 {
@@ -137,9 +109,9 @@ static void drop_finished(const struct tacho_python *python, struct tacho_python
 		const struct tacho_python_frame *caller = &frames->items[frames->count - kept];
 		const struct tacho_python_frame *callee = caller - 1;
 
-		if (caller->code && callee->code &&
+		if (caller->code && !callee->ends_run &&
 		    (caller->in_generator || callee->in_generator) &&
-		    !is_entering(python, caller, callee))
+		    !tacho_python_is_entering(python, caller, callee))
 			keep_outermost(frames, kept);
 	}
 }
@@ -177,8 +149,7 @@ static bool read_once(const struct tacho_python *python, uint64_t address,
 	/* A generator that yields loses its caller before it stops being the innermost frame. */
 	if (!address && out->count && !tacho_vec_last(out)->ends_run)
 		out->count = 0;
-	if (layout->minor >= 14)
-		drop_finished(python, out);
+	drop_finished(python, out);
 	return !address;
 }
 

@@ -151,8 +151,9 @@ def test_stat_writes_into_the_file_that_its_caller_holds():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_command_leaves_nothing(number, tmp_path):
     def writing():
-        links = (os.readlink(fd) for fd in Path(f"/proc/{repair.pid}/fd").iterdir())
-        return any(link.startswith(f"{tmp_path}/") for link in links)
+        with contextlib.suppress(FileNotFoundError):  # one was closed meanwhile
+            links = (os.readlink(fd) for fd in Path(f"/proc/{repair.pid}/fd").iterdir())
+            return any(link.startswith(f"{tmp_path}/") for link in links)
 
     piped = tacho("record", "-q", "-o", "-", "true", text=False).stdout
     before = sorted(os.listdir())

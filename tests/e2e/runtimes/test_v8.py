@@ -98,7 +98,7 @@ def test_a_frame_that_is_deoptimized_keeps_its_line(node):
     }
 
 
-def test_while_the_collector_moves_code(node):
+def test_while_the_collector_moves_code(node, whole_machine):
     flags = ("--stress-compaction", "--always-sparkplug")
     tacho(*RECORD, node, *flags, SHAPES, "garbage", 300)
     assert inside("young", possible_stacks(complete=0.5))
