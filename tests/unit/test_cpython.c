@@ -11,6 +11,8 @@
 #define GET_AWAITABLE 71
 /* Of 3.13. */
 #define OLD_SEND_GEN 208
+#define OLD_CALL 53
+#define OLD_RETURN_VALUE 36
 
 struct fake_frame {
 	uint64_t caller, code, position, owner;
@@ -138,6 +140,20 @@ static void await_in_fetch(struct fake_memory *memory, unsigned reading)
 	memory->serve_opcode = memory->fetch_opcode = OLD_SEND_GEN;
 }
 
+static void return_from_plain_fetch(struct fake_memory *memory, unsigned reading)
+{
+	await_in_fetch(memory, reading);
+	memory->serve.owner = memory->fetch[0].owner = 0;
+	memory->serve_opcode = OLD_CALL;
+	memory->fetch_opcode = OLD_RETURN_VALUE;
+}
+
+static void test_a_function_that_has_returned_has_no_callee(void **state)
+{
+	(void)state;
+	check_reading(return_from_plain_fetch, 0, FETCH, 3, true);
+}
+
 static void test_a_coroutine_that_has_left_its_call_has_no_callee(void **state)
 {
 	(void)state;
@@ -196,6 +212,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_coroutine_at_a_new_address_each_time),
 		cmocka_unit_test(test_a_torn_reading_does_not_refute_a_whole_one),
+		cmocka_unit_test(test_a_function_that_has_returned_has_no_callee),
 		cmocka_unit_test(test_a_coroutine_that_has_left_its_call_has_no_callee),
 		cmocka_unit_test(test_the_caller_of_a_finished_coroutine_is_read_from_its_address),
 		cmocka_unit_test(test_a_streak_that_the_sample_belies_is_no_proof_of_its_callers),

@@ -189,6 +189,30 @@ static void keep_common(struct tacho_python_chains *chains)
 	keep_outermost(frames, kept);
 }
 
+/*
+ * Before 3.14 a frame that has returned looks like one that has not, and may seem to call another
+ * such. Only its instruction tells.
+ */
+static void drop_returned(struct tacho_python_chains *chains)
+{
+	struct tacho_python_frames *frames = &chains->frames;
+
+	while (chains->python->layout.minor < 14 && frames->count > 1 && !frames->items->ends_run &&
+	       frames->items[1].code) {
+		const struct tacho_python_frame *caller = &frames->items[1];
+		uint64_t *site =
+			&chains->call_sites[caller->position / 2 % TACHO_COUNT(chains->call_sites)];
+
+		if (*site == caller->position ||
+		    tacho_python_is_entering(chains->python, caller, frames->items)) {
+			*site = caller->position;
+			return;
+		}
+		keep_outermost(frames, frames->count - 1);
+		chains->moving = true;
+	}
+}
+
 void tacho_python_chains_read(struct tacho_python_chains *chains, int32_t tid)
 {
 	for (unsigned attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -207,6 +231,7 @@ void tacho_python_chains_read(struct tacho_python_chains *chains, int32_t tid)
 			read_again(chains, tid);
 			keep_common(chains);
 		}
+		drop_returned(chains);
 		if (chains->frames.count)
 			return;
 	}

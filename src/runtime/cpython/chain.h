@@ -15,8 +15,9 @@ struct tacho_python_chains {
 	bool in_namespace; /* the process knows its threads by other ids */
 	struct tacho_table threads;
 	struct tacho_python_frames frames, second;
-	bool complete; /* the last of `frames` has no caller */
-	bool moving;   /* the first was not at rest */
+	uint64_t call_sites[64]; /* a cache of positions that were found to be at a call */
+	bool complete;		 /* the last of `frames` has no caller */
+	bool moving;		 /* the first was not at rest */
 };
 
 void tacho_python_chains_init(struct tacho_python_chains *chains,

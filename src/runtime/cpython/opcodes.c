@@ -14,7 +14,10 @@ static const struct python_entries {
 	/* From here on, one stands in for any other; 0 if none does. */
 	uint8_t first_instrumented;
 	struct python_opcodes resumes; /* SEND, SEND_GEN and FOR_ITER_GEN */
-	/* The forms of CALL, LOAD_ATTR and a subscript that push a frame. */
+	/*
+	 * The forms of CALL, LOAD_ATTR and a subscript that push a frame; and in 3.13
+	 * EXIT_INIT_CHECK, at which the interpreter's own frame waits for __init__.
+	 */
 	struct python_opcodes calls[4];
 } versions[] = {
 	{ .calls = { { 4, { 17, 19, 22, 23, 24, 25, 171 } } } },
@@ -26,7 +29,7 @@ static const struct python_entries {
 	    { 9, { 72, 77, 106 } } } },
 	{ 236,
 	  { 0, { 104, 208, 187 } },
-	  { { 0, { 5, 53, 54, 57, 82, 158, 162, 163, 164, 177, 178, 192, 200 } } } },
+	  { { 0, { 5, 13, 53, 54, 57, 82, 158, 162, 163, 164, 177, 178, 192, 200 } } } },
 	{ 234,
 	  { 0, { 106, 197, 171 } },
 	  { { 0, { 4, 52, 55, 136, 143, 144, 145, 151, 153, 161, 162, 179, 187 } } } },

@@ -103,7 +103,7 @@ def test_every_shape_has_its_functions_callers_and_lines(python, way, program, w
 def test_a_generator_has_its_callees_however_it_enters_them(python, whole_machine):
     run(*recorder("late"), python, SHAPES.with_name("entries.py"), 0.8)
     stacks = [[f.name for f in stack_of(line) if f.is_python] for line in script().splitlines()]
-    entered = {s[2].split(".")[-1] for s in stacks if s[1::2] == ["enter_all", "spin"]}
+    entered = {s[2].split(".")[-1] for s in stacks if s[1:2] == ["enter_all"] and s[2:]}
     assert entered - {UNREAD} == {
         *("exact", "defaults", "keywords", "starred", "iterated", "delegated", "__init__"),
         *("method", "bound", "__getitem__", "attribute", "__getattribute__"),

@@ -1,4 +1,4 @@
-"""A generator that enters spin in each way that the eval loop has. Usage: entries.py SECONDS"""
+"""A generator that enters other functions in each way that the eval loop has. Usage: entries.py SECONDS"""
 
 import sys
 import time
@@ -37,7 +37,8 @@ def delegated():
 
 class Thing:
     def __init__(self):
-        spin()
+        for _ in range(rounds):  # as a leaf, above the frame that 3.13 puts under it
+            pass
 
     def method(self):
         spin()
