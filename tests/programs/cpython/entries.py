@@ -1,4 +1,4 @@
-"""A generator that enters other functions in each way that the eval loop has. Usage: entries.py SECONDS"""
+"""A generator that enters functions in each of the eval loop's ways. Usage: entries.py SECONDS"""
 
 import sys
 import time
