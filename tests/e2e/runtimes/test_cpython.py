@@ -65,7 +65,7 @@ def started(*command):
 @ways
 def test_every_shape_has_its_functions_callers_and_lines(python, way, program, whole_machine):
     """Alone, as the functions of `replaced` must be read within their few milliseconds."""
-    library = program("cpython/native.c", "-shared", "-fPIC")
+    library = program("cpython/native.c", "-shared", "-fPIC", "-DSOME_ARE_LONG")
     names = (*ON_CPU, "slow_coroutines")
     run(*recorder(way), python, SHAPES, ",".join(names), 0.15, library, env=IN_STEP)
     shapes = by_shape(script())

@@ -5,6 +5,12 @@ long native_apply(long (*callback)(void));
 
 static inline __attribute__((always_inline)) void work(long rounds)
 {
+#ifdef SOME_ARE_LONG /* a reader without BPF may never catch a call of under a microsecond */
+	static long calls;
+
+	if (++calls % 251 == 0)
+		rounds *= 1000;
+#endif
 	for (volatile long i = 0; i < rounds; i++)
 		;
 }
