@@ -67,7 +67,7 @@ def as_json(path, *flags):
 @pytest.mark.parametrize(
     "kind, flags",
     [
-        ("flat", ""), ("fp", ""), ("dwarf", "-F -dso,-sym,-symoff --max-stack 4"), ("group", ""),
+        ("flat", ""), ("fp", ""), ("group", ""),
         ("faults", ""), ("trace", ""), ("trace-stacks", ""), ("trace-stacks", "-G"),
         ("flat", "--ns"), ("flat", "--reltime"), ("flat", "--deltatime"), ("trace", "-L"),
         ("flat", "--header -I"), ("flat", "-F +pid,-period"), ("flat", "-F sw:ip,sym"),
@@ -84,6 +84,15 @@ def as_json(path, *flags):
 )
 def test_text_is_perfs(recorded, kind, flags):
     same_as_perf(recorded(kind), *flags.split())
+
+
+def test_unwound_stacks_are_perfs_as_far_as_perf_gets(recorded):
+    """It stops in the vDSO, and at a return where the saved frame pointer is below the copy."""
+    flags = ("--no-inline", "-F", "-dso,-sym,-symoff", "--max-stack", 4)
+    ours, theirs = (text.split("\n\n") for text in both("script", "-i", recorded("dwarf"), *flags))
+    pairs = list(zip(ours, theirs, strict=True))
+    assert all(f"{our}\n".startswith(f"{their}\n") for our, their in pairs)
+    assert sum(our == their for our, their in pairs) > 0.7 * len(pairs)
 
 
 @pytest.mark.parametrize("kind", ["faults", "fp", "build-ids"])
