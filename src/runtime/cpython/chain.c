@@ -185,6 +185,7 @@ static void keep_common(struct tacho_python_chains *chains)
 			break;
 		}
 	}
+	chains->is_cut |= kept < frames->count;
 	chains->moving |= kept < frames->count || kept < other->count;
 	keep_outermost(frames, kept);
 }
@@ -223,7 +224,7 @@ void tacho_python_chains_read(struct tacho_python_chains *chains, int32_t tid)
 			return;
 		if (!chains->frames.count)
 			continue;
-		chains->moving = false;
+		chains->moving = chains->is_cut = false;
 		read_again(chains, tid);
 		keep_common(chains);
 		/* A generator's frame, read apart from its neighbours, is more often torn. */
@@ -244,6 +245,7 @@ void tacho_python_chains_read_from(struct tacho_python_chains *chains, uint64_t 
 	if (chains->python->layout.minor < 14)
 		return;
 	chains->moving = true;
+	chains->is_cut = false;
 	chains->complete = read_once(chains->python, frame, &chains->frames) &&
 			   read_once(chains->python, frame, &chains->second);
 	if (chains->complete)

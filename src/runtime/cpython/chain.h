@@ -18,6 +18,7 @@ struct tacho_python_chains {
 	uint64_t call_sites[64]; /* a cache of positions that were found to be at a call */
 	bool complete;		 /* the last of `frames` has no caller */
 	bool moving;		 /* the first was not at rest */
+	bool is_cut;		 /* it had callees, which changed */
 };
 
 void tacho_python_chains_init(struct tacho_python_chains *chains,

@@ -347,8 +347,8 @@ static struct tacho_python_place place_in(const struct python_code *code, uint64
 		.before = name_at(code, offset ? offset - 2 : 0),
 		.at = name_at(code, offset),
 		.pointer = pointer,
+		.start = start,
 		.known_since_ns = code->loaded_ns,
-		.is_start = !offset,
 		.is_shared = code->shares_bytecode,
 	};
 }

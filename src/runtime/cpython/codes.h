@@ -30,10 +30,9 @@ uint64_t tacho_python_codes_name(struct tacho_python_codes *codes,
 
 /** An instruction pointer moves on before its instruction is done, so it may mean two lines. */
 struct tacho_python_place {
-	uint64_t before, at; /* pseudo-addresses */
-	uint64_t pointer;
+	uint64_t before, at;	 /* pseudo-addresses */
+	uint64_t pointer, start; /* the instruction, and the first of its bytecode */
 	uint64_t known_since_ns; /* before that, the address may have been another's */
-	bool is_start;		 /* of the bytecode */
 	bool is_shared;		 /* in 3.10, functions that are alike have one copy of it */
 };
 

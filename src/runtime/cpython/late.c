@@ -17,6 +17,7 @@ struct python_loop {
 	uint32_t current;
 	uint64_t current_address;
 	bool is_still;
+	uint64_t running; /* the name of `current`, unless the reading lost its callees; or 0 */
 };
 
 void tacho_python_late_init(struct tacho_python_late *late, struct tacho_python_codes *codes)
@@ -140,6 +141,9 @@ static void note_run(struct tacho_python_late *late, struct python_loop *loop)
 	loop->current = id;
 	loop->current_address = frames[run->first].address;
 	loop->is_still = run->first || !late->chains.moving;
+	loop->running = run->first || !late->chains.is_cut
+				? tacho_python_history_call(&late->history, id)->key.name
+				: 0;
 }
 
 static void add_name(struct tacho_python_late *late, uint64_t name)
@@ -316,10 +320,7 @@ static void name_run(struct tacho_python_late *late, size_t eval, uint64_t outsi
 	if (eval && !late->chains.frames.count)
 		read_sampled_frame(late, eval);
 	note_run(late, &loop);
-	if (loop.current != TACHO_NO_ID)
-		tacho_python_locals_learn_place(
-			&late->locals, late->stack, eval,
-			tacho_python_history_call(&late->history, loop.current)->key.name);
+	tacho_python_locals_learn_place(&late->locals, late->stack, eval, loop.running);
 	if (!has_one_frame && tacho_python_locals_place(&late->locals, late->stack, eval, &place))
 		name_from_place(late, &loop, place);
 	else if (!has_one_frame || !name_only_frame(late, eval))

@@ -5,11 +5,11 @@
 /* A location is trusted after so many hits, and is no longer compared with others after so many. */
 #define FEWEST_HITS 2
 #define ENOUGH_HITS 64
+#define FEWEST_HITS_OF_START 4
 
 struct python_spill {
 	uint64_t return_addr;
-	uint8_t hits[TACHO_PYTHON_LOCATIONS];
-	uint8_t best;
+	struct tacho_python_scores scores;
 };
 
 void tacho_python_locals_init(struct tacho_python_locals *locals, struct tacho_python_codes *codes)
@@ -86,11 +86,31 @@ static size_t elect_register(struct tacho_python_locals *locals,
 	for (size_t i = 0; i < TACHO_PYTHON_REGISTERS; i++) {
 		struct tacho_python_place place;
 
-		votes[i] += locate(locals, stack, eval, i, &place) && !place.is_start;
+		votes[i] += locate(locals, stack, eval, i, &place) && place.pointer != place.start;
 		if (votes[i] > votes[best])
 			best = i;
 	}
 	return best;
+}
+
+/* The start of the bytecode that a loop is running, or 0 if that is not known. */
+static uint64_t running_start(struct tacho_python_locals *locals,
+			      const struct tacho_python_stack *stack, size_t eval)
+{
+	const struct tacho_python_scores *scores = &locals->start;
+	struct tacho_python_place place;
+
+	return scores->hits[scores->best] >= FEWEST_HITS_OF_START &&
+			       locate_or_discover(locals, stack, eval, scores->best, &place) &&
+			       place.pointer == place.start
+		       ? place.start
+		       : 0;
+}
+
+/* Other words of the native frame hold the pointers that earlier instructions left there. */
+static bool may_be_running(struct tacho_python_place place, uint64_t start)
+{
+	return !start || place.start == start;
 }
 
 bool tacho_python_locals_place(struct tacho_python_locals *locals,
@@ -101,9 +121,10 @@ bool tacho_python_locals_place(struct tacho_python_locals *locals,
 	const struct python_spill *spill =
 		tacho_table_find(&locals->spills, &native_frame(stack, eval)->address);
 
-	if (spill && spill->hits[spill->best] >= FEWEST_HITS)
+	if (spill && spill->scores.hits[spill->scores.best] >= FEWEST_HITS)
 		return locate(locals, stack, eval, usual, out) ||
-		       locate_or_discover(locals, stack, eval, spill->best, out);
+		       (locate_or_discover(locals, stack, eval, spill->scores.best, out) &&
+			may_be_running(*out, running_start(locals, stack, eval)));
 	return locate_or_discover(locals, stack, eval, usual, out) && locals->pointer_votes[usual];
 }
 
@@ -117,30 +138,70 @@ bool tacho_python_locals_is_running(struct tacho_python_locals *locals,
 	       (!is_inherited(stack, 0, usual) && word >= LOWEST_ADDRESS && word % 2 == 0);
 }
 
+static void choose_best(struct tacho_python_scores *scores)
+{
+	for (uint8_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++)
+		if (scores->hits[i] > scores->hits[scores->best])
+			scores->best = i;
+}
+
+/* A word that merely stays the same proves nothing, so only a change of function counts. */
+static void learn_start(struct tacho_python_locals *locals, const struct tacho_python_stack *stack,
+			size_t eval, uint64_t start)
+{
+	struct tacho_python_scores *scores = &locals->start;
+
+	if (locals->codes->python->layout.minor >= 12 || start == scores->last_start)
+		return;
+	scores->last_start = start;
+	for (size_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++)
+		if (word_at(stack, eval, i) != start)
+			scores->hits[i] /= 2;
+		else if (scores->hits[i] < ENOUGH_HITS)
+			scores->hits[i]++;
+	choose_best(scores);
+}
+
+static void learn_spill(struct tacho_python_locals *locals, const struct tacho_python_stack *stack,
+			size_t eval, uint64_t name, struct tacho_python_scores *scores)
+{
+	const uint64_t start = running_start(locals, stack, eval);
+	const bool has_moved = start && scores->last_start && start != scores->last_start;
+	struct tacho_python_place place;
+
+	scores->last_start = start;
+	/* A pointer into code that has not been met yet is no miss. */
+	if (scores->hits[scores->best])
+		locate_or_discover(locals, stack, eval, scores->best, &place);
+	for (size_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++) {
+		if (!locate(locals, stack, eval, i, &place) || !may_be_running(place, start))
+			scores->hits[i] /= 2;
+		else if (place.pointer != place.start)
+			scores->hits[i] += has_moved + (place.before == name);
+	}
+	choose_best(scores);
+}
+
 void tacho_python_locals_learn_place(struct tacho_python_locals *locals,
 				     const struct tacho_python_stack *stack, size_t eval,
 				     uint64_t name)
 {
-	const uint64_t *return_addr = &native_frame(stack, eval)->address;
 	struct tacho_python_place place;
 
 	/* A leaf may be at any of thousands of instructions. */
-	if (!stack->evals.items[eval].index || locals->spills.count >= MAX_SPILLS ||
-	    locate(locals, stack, eval, elect_register(locals, stack, eval), &place))
+	if (!stack->evals.items[eval].index)
 		return;
-
-	struct python_spill *spill = tacho_table_get(&locals->spills, return_addr);
-	if (!spill || spill->hits[spill->best] >= ENOUGH_HITS)
+	if (locate(locals, stack, eval, elect_register(locals, stack, eval), &place)) {
+		learn_start(locals, stack, eval, place.start);
 		return;
-	for (size_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++) {
-		if (!locate(locals, stack, eval, i, &place))
-			spill->hits[i] /= 2;
-		else if (!place.is_start && place.before == name)
-			spill->hits[i]++;
 	}
-	for (uint8_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++)
-		if (spill->hits[i] > spill->hits[spill->best])
-			spill->best = i;
+
+	struct python_spill *spill =
+		locals->spills.count < MAX_SPILLS
+			? tacho_table_get(&locals->spills, &native_frame(stack, eval)->address)
+			: NULL;
+	if (spill && spill->scores.hits[spill->scores.best] < ENOUGH_HITS)
+		learn_spill(locals, stack, eval, name, &spill->scores);
 }
 
 void tacho_python_locals_learn_frame(struct tacho_python_locals *locals,

@@ -13,10 +13,19 @@
 #define TACHO_PYTHON_LOCATIONS (TACHO_PYTHON_REGISTERS + 128)
 #define TACHO_PYTHON_FRAME_CANDIDATES 4
 
+/** How well each location has held something lately. */
+struct tacho_python_scores {
+	uint8_t hits[TACHO_PYTHON_LOCATIONS];
+	uint8_t best;
+	uint64_t last_start; /* of the bytecode that ran when they were last scored */
+};
+
 struct tacho_python_locals {
 	struct tacho_python_codes *codes;
 	uint64_t pointer_votes[TACHO_PYTHON_REGISTERS];
 	uint64_t frame_votes[TACHO_PYTHON_LOCATIONS];
+	/* Before 3.12 the loop keeps the start of its bytecode too, which tells the function. */
+	struct tacho_python_scores start;
 	struct tacho_table spills; /* for calls at which the pointer is not in its usual register */
 };
 
@@ -32,7 +41,7 @@ bool tacho_python_locals_place(struct tacho_python_locals *locals,
 bool tacho_python_locals_is_running(struct tacho_python_locals *locals,
 				    const struct tacho_python_stack *stack);
 
-/** Say where a loop that had no place was found soon afterwards, as a pseudo-address. */
+/** Learn from a loop, and from where it was found soon afterwards: a pseudo-address, or 0. */
 void tacho_python_locals_learn_place(struct tacho_python_locals *locals,
 				     const struct tacho_python_stack *stack, size_t eval,
 				     uint64_t name);

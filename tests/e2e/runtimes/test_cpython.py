@@ -100,6 +100,18 @@ def test_every_shape_has_its_functions_callers_and_lines(python, way, program, w
 
 
 @pythons
+def test_a_pointer_that_an_earlier_instruction_left_behind_names_no_caller(python, program):
+    """Debian's 3.11 leaves one to main in the eval loop's frame, beside the one that is in use."""
+    library = program("cpython/native.c", "-shared", "-fPIC")
+    shapes = "generators,coroutines,extension"
+    run(*recorder("late"), python, SHAPES, shapes, 0.15, library, env=IN_STEP)
+    stacks = [names_of(stack_of(line)) for line in script().splitlines()]
+    callers = [s[-2] for s in stacks if s[-1:] in (["native_left"], ["native_right"]) and s[1:]]
+    assert len(callers) >= 10
+    assert sum(name not in ("left", "right", UNREAD) for name in callers) <= 2, callers
+
+
+@pythons
 def test_a_generator_has_its_callees_however_it_enters_them(python, whole_machine):
     run(*recorder("late"), python, SHAPES.with_name("entries.py"), 0.8)
     stacks = [[f.name for f in stack_of(line) if f.is_python] for line in script().splitlines()]
