@@ -108,6 +108,15 @@ def test_stacks_need_no_frame_pointers(calls):
     assert "work" in frames and "main" in frames and done.stderr.count("fsync(") == 1
 
 
+def summary(text):
+    """The lines without their decimals, and those in units of their last digit."""
+    # Rows of equal time may come in any order.
+    lines = "\n".join(sorted(text.split("Summary")[1].split("\n")))
+    decimal = re.compile(r"\d+\.\d+")
+    figures = [int(figure.replace(".", "")) for figure in decimal.findall(lines)]
+    return decimal.sub(lambda figure: "#" * len(figure[0]), lines), figures
+
+
 def test_both_read_both_recordings(calls):
     run(*with_tracefs(need("perf"), "trace", "record", "--no-bpf-event", "-o", "theirs", calls, 99))
     tacho("trace", "record", "-o", "ours", calls, 99)
@@ -115,9 +124,10 @@ def test_both_read_both_recordings(calls):
         theirs = run(*with_tracefs("perf", "trace", "-i", path, "-s")).stderr
         ours = tacho("trace", "-i", path, "-s").stderr
         assert counts(ours)["getppid"] == 99
-        # Rows of equal time may come in any order.
-        ours, theirs = (sorted(text.split("Summary")[1].split("\n")) for text in (ours, theirs))
-        assert ours == theirs
+        (our_layout, our_figures), (their_layout, their_figures) = map(summary, (ours, theirs))
+        assert our_layout == their_layout
+        # perf's total is a mean times a count, so a half may be rounded the other way.
+        assert our_figures == pytest.approx(their_figures, abs=1)
 
 
 class Calls(Trace):
