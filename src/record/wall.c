@@ -349,10 +349,14 @@ static struct tacho_error *switch_out(struct tacho_wall_clock *wall,
 		tacho_switch_notes_take(&thread->notes, record->time_ns);
 	if (thread->exited)
 		return NULL;
-	if (thread->state) /* records were lost */
+	if (thread->state) { /* records were lost */
 		forget_wait(thread);
-	else if (thread->switched_in_ns > wall->resumed_ns)
-		thread->unsampled_ns += (int64_t)(record->time_ns - thread->switched_in_ns);
+	} else if (thread->switched_in_ns > wall->resumed_ns) {
+		const uint64_t run_ns = record->time_ns - thread->switched_in_ns;
+
+		thread->unsampled_ns += (int64_t)run_ns;
+		tacho_missed_ticks_add_run(&thread->missed, run_ns);
+	}
 	if (change->preempted || thread->waker.time_ns + LONGEST_SWITCH_NS < record->time_ns)
 		forget_waker(thread);
 	thread->state = change->preempted ? wall->schema->preempted : wall->schema->sleeping;
@@ -408,7 +412,7 @@ struct tacho_error *tacho_wall_clock_wake(struct tacho_wall_clock *wall,
 		       : tacho_error_no_memory();
 }
 
-bool tacho_wall_clock_running(struct tacho_wall_clock *wall, const struct tacho_sample *sample)
+bool tacho_wall_clock_running(struct tacho_wall_clock *wall, struct tacho_sample *sample)
 {
 	const struct tacho_record *record = sample->record;
 	struct tacho_wall_thread *thread = tacho_wall_clock_find(wall, record->tid);
@@ -425,7 +429,15 @@ bool tacho_wall_clock_running(struct tacho_wall_clock *wall, const struct tacho_
 		.in_kernel =
 			(record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
 	};
-	return !tacho_switch_overlap_has(&wall->overlap, tick, &thread->unsampled_ns);
+	if (tacho_switch_overlap_has(&wall->overlap, tick, &thread->unsampled_ns))
+		return false;
+
+	/* Without the kernel, most of a brief run is not meant to be sampled. */
+	const struct perf_event_attr *attr = &record->event->attr;
+	if (attr->sample_type & PERF_SAMPLE_PERIOD && !attr->exclude_kernel && !attr->exclude_user)
+		sample->period += tacho_missed_ticks_take(&thread->missed, sample->period,
+							  &thread->unsampled_ns);
+	return true;
 }
 
 /* Those that have just exited stay, as they have yet to leave the CPU for the last time. */

@@ -7,6 +7,7 @@
 #include "record/waits/cause.h"
 #include "record/waits/exits.h"
 #include "record/waits/known_stacks.h"
+#include "record/waits/missed_ticks.h"
 #include "record/waits/notes.h"
 #include "record/waits/overlap.h"
 #include "record/waits/wakers.h"
@@ -18,7 +19,8 @@ struct tacho_wall_thread {
 	uint64_t start_ns, since_ns;		  /* of that state, and of its unwritten part */
 	uint64_t switched_in_ns, exit_ns;
 	int64_t unsampled_ns; /* see tacho_switch_overlap_has */
-	uint64_t forked_ns;   /* until it first runs; then 0 */
+	struct tacho_missed_ticks missed;
+	uint64_t forked_ns; /* until it first runs; then 0 */
 	bool exited;
 	uint32_t quick_switches; /* since `counted_ns` */
 	uint64_t counted_ns;
@@ -94,9 +96,9 @@ TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_wake(struct tacho_wall_clo
 
 /**
  * Take a sample of the clock as proof that its thread runs, in case the switch in was lost. False
- * if it should be left out, as its time is part of a wait.
+ * if it should be left out, as its time is part of a wait. Its period grows by any missed ticks.
  */
-bool tacho_wall_clock_running(struct tacho_wall_clock *wall, const struct tacho_sample *sample);
+bool tacho_wall_clock_running(struct tacho_wall_clock *wall, struct tacho_sample *sample);
 
 /** Take in an exec. Whichever thread called it goes on with the pid as its tid. */
 TACHO_MUST_CHECK struct tacho_error *tacho_wall_clock_exec(struct tacho_wall_clock *wall,

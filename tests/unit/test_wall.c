@@ -48,7 +48,7 @@ static void happen(struct fixture *f, char what, int32_t tid, uint64_t time_ns)
 					     .time_ns = time_ns };
 	const struct tacho_switch change = { .record = &record, .out = what == 'o' };
 	const struct tacho_task task = { &record, tid, tid, 1, 1, time_ns };
-	const struct tacho_sample sample = { .record = &record };
+	struct tacho_sample sample = { .record = &record };
 
 	if (what == 'o' || what == 'i')
 		assert_null(tacho_wall_clock_switch(&f->wall, &change, &f->out));
@@ -146,10 +146,39 @@ static void test_a_sample_that_fell_due_during_a_switch(void **state)
 	}
 }
 
+static void test_ticks_that_brief_runs_put_off(void **state)
+{
+	/* The period is 100 us. */
+	static const struct {
+		const char *name;
+		uint64_t runs, run_us, unsampled_us, missed_us;
+	} cases[] = {
+		{ "three periods of brief runs", 30, 10, 200, 200 },
+		{ "on time", 10, 10, 200, 0 },
+		{ "another CPU's timer has charged it", 30, 10, 50, 0 },
+		{ "the host took the time of a long run", 1, 300, 200, 0 },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < TACHO_COUNT(cases); i++) {
+		struct tacho_missed_ticks missed = { 0 };
+		int64_t unsampled_ns = (int64_t)cases[i].unsampled_us * 1000;
+
+		for (uint64_t run = 0; run < cases[i].runs; run++)
+			tacho_missed_ticks_add_run(&missed, cases[i].run_us * 1000);
+		if (tacho_missed_ticks_take(&missed, 100000, &unsampled_ns) !=
+		    cases[i].missed_us * 1000)
+			fail_msg("%s", cases[i].name);
+		assert_int_equal(unsampled_ns, (cases[i].unsampled_us - cases[i].missed_us) * 1000);
+		assert_int_equal(tacho_missed_ticks_take(&missed, 100000, &unsampled_ns), 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_sample_that_fell_due_during_a_switch),
+		cmocka_unit_test(test_ticks_that_brief_runs_put_off),
 		cmocka_unit_test_setup_teardown(test_spans, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(test_exited_threads_are_forgotten, set_up,
 						tear_down),
