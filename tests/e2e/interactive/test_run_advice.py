@@ -30,6 +30,10 @@ def test_waiting_is_not_blamed_when_children_did_the_work(program):
     assert "heavy" in screen(*command)
 
 
+def test_a_sleeper_that_was_also_preempted_is_told_of_wall(program):
+    assert "again with --wall" in screen(program("jostled.c"))
+
+
 def test_a_higher_rate_is_advised_only_if_it_would_help(program):
     assert "-F max" in screen("-F", 100, program("spin.c"), 0.2)
     assert "few samples" not in screen("-F", "max", program("spin.c"), 0.2)
