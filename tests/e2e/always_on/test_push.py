@@ -44,9 +44,11 @@ def test_an_export_has_the_known_weights(spin):
 
 def test_what_is_pushed_adds_up_to_what_is_recorded(spin):
     before = time.time_ns()
+    script = f"{spin} 0.3; until test -e posted; do sleep 0.05; done; {spin} 0.3 s3cret"
     with Store() as store:
+        store.on_request = Path("posted").touch
         done = record("--push", store.url, *FAST, "-o", "perf.data", "--label", "service=shop",
-                      "sh", "-c", f"{spin} 0.3; {spin} 0.3 s3cret")
+                      "sh", "-c", script)
     rows = store.taken()
     assert weights(rows) == exported("jsonl")
     assert f"pushed {len(store.requests)} profiles to {store.url}, 0 dropped" in done.stderr

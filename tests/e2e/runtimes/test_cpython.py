@@ -67,7 +67,9 @@ def test_every_shape_has_its_functions_callers_and_lines(python, way, program, w
     """Alone, as the functions of `replaced` must be read within their few milliseconds."""
     library = program("cpython/native.c", "-shared", "-fPIC", "-DSOME_ARE_LONG")
     names = (*ON_CPU, "slow_coroutines")
-    run(*recorder(way), python, SHAPES, ",".join(names), 0.15, library, env=IN_STEP)
+    # Without BPF each depth of the recursion must have been read, which takes longer.
+    order = ",".join(names).replace("recursion", "recursion,recursion,recursion")
+    run(*recorder(way), python, SHAPES, order, 0.15, library, env=IN_STEP)
     shapes = by_shape(script())
     # A free-threaded build puts each at a new address, and they last less than a system call.
     is_free_threaded = "free-threading" in run(python, "-VV").stdout

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import IS_ROOT, TACHO, need_root, run, tacho
+from harness import IS_ROOT, TACHO, is_sanitized, need_root, run, tacho
 from node_tools import (
     LINES,
     SCRIPT,
@@ -48,6 +48,11 @@ def possible_stacks(*options, complete=0.9):
     assert len(faults) <= 1 + len(found) // 500, faults
     assert share(lambda stack: stack.is_complete(), found) > complete
     return found
+
+
+def read_in_time():
+    """The least share that is read before its code moves. A sanitizer makes the recorder late."""
+    return 0.1 if is_sanitized() else 0.5
 
 
 def inside(name, found):
@@ -101,14 +106,14 @@ def test_a_frame_that_is_deoptimized_keeps_its_line(node):
 def test_while_the_collector_moves_code(node, whole_machine):
     flags = ("--stress-compaction", "--always-sparkplug")
     tacho(*RECORD, node, *flags, SHAPES, "garbage", 300)
-    assert inside("young", possible_stacks(complete=0.5))
+    assert inside("young", possible_stacks(complete=read_in_time()))
 
 
 def test_a_name_is_the_one_that_held_at_the_time(node):
     tacho(*RECORD, node, "--expose-gc", SHAPES, "replaced", 600)
     pairs = {
         (stack.names()[-1], frame.name)
-        for stack in possible_stacks(complete=0.5)
+        for stack in possible_stacks(complete=read_in_time())
         for frame in stack.frames
         if frame.name.startswith("made") and stack.is_complete()
     }

@@ -85,6 +85,10 @@ def linux_events():
     return Path(run(ROOT / "scripts" / "fetch-linux-events", timeout=900).stdout.strip())
 
 
+def is_sanitized():
+    return "\nTACHO_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+
+
 def need_root():
     if not IS_ROOT:
         pytest.skip("needs root")

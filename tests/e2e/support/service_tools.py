@@ -95,6 +95,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         store = self.server
         reply = store.replies.pop(0) if store.replies else store.usual
         store.requests.append((self.path, self.headers, body, reply))
+        store.on_request()
         if reply == "hang":
             store.closing.wait()
         if reply in ("hang", "drop"):
@@ -118,6 +119,7 @@ class Store(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.replies, self.usual, self.requests = list(replies), usual, []
         self.closing = threading.Event()
+        self.on_request = lambda: None
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
