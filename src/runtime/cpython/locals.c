@@ -5,7 +5,7 @@
 /* A location is trusted after so many hits, and is no longer compared with others after so many. */
 #define FEWEST_HITS 2
 #define ENOUGH_HITS 64
-#define FEWEST_HITS_OF_START 4
+#define DISPUTED UINT64_MAX
 
 struct python_spill {
 	uint64_t return_addr;
@@ -93,18 +93,20 @@ static size_t elect_register(struct tacho_python_locals *locals,
 	return best;
 }
 
-/* The start of the bytecode that a loop is running, or 0 if that is not known. */
+/* The start of the bytecode that a loop is running; 0 if that is not known, or DISPUTED. */
 static uint64_t running_start(struct tacho_python_locals *locals,
 			      const struct tacho_python_stack *stack, size_t eval)
 {
 	const struct tacho_python_scores *scores = &locals->start;
+	const uint8_t most = scores->hits[scores->best];
 	struct tacho_python_place place;
+	uint64_t start = 0;
 
-	return scores->hits[scores->best] >= FEWEST_HITS_OF_START &&
-			       locate_or_discover(locals, stack, eval, scores->best, &place) &&
-			       place.pointer == place.start
-		       ? place.start
-		       : 0;
+	for (size_t i = 0; most && i < TACHO_PYTHON_LOCATIONS; i++)
+		if (scores->hits[i] == most && locate_or_discover(locals, stack, eval, i, &place) &&
+		    place.pointer == place.start)
+			start = !start || start == place.start ? place.start : DISPUTED;
+	return start;
 }
 
 /* Other words of the native frame hold the pointers that earlier instructions left there. */
@@ -155,10 +157,10 @@ static void learn_start(struct tacho_python_locals *locals, const struct tacho_p
 		return;
 	scores->last_start = start;
 	for (size_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++)
-		if (word_at(stack, eval, i) != start)
+		if (word_at(stack, eval, i) == start)
+			scores->hits[i] += scores->hits[i] < ENOUGH_HITS;
+		else if (stack->evals.items[eval].index) /* a leaf may be between two functions */
 			scores->hits[i] /= 2;
-		else if (scores->hits[i] < ENOUGH_HITS)
-			scores->hits[i]++;
 	choose_best(scores);
 }
 
@@ -169,10 +171,14 @@ static void learn_spill(struct tacho_python_locals *locals, const struct tacho_p
 	const bool has_moved = start && scores->last_start && start != scores->last_start;
 	struct tacho_python_place place;
 
+	if (start == DISPUTED)
+		return;
 	scores->last_start = start;
 	/* A pointer into code that has not been met yet is no miss. */
-	if (scores->hits[scores->best])
-		locate_or_discover(locals, stack, eval, scores->best, &place);
+	if (scores->hits[scores->best] &&
+	    locate_or_discover(locals, stack, eval, scores->best, &place) &&
+	    may_be_running(place, start) && scores->hits[scores->best] >= ENOUGH_HITS)
+		return;
 	for (size_t i = 0; i < TACHO_PYTHON_LOCATIONS; i++) {
 		if (!locate(locals, stack, eval, i, &place) || !may_be_running(place, start))
 			scores->hits[i] /= 2;
@@ -188,19 +194,17 @@ void tacho_python_locals_learn_place(struct tacho_python_locals *locals,
 {
 	struct tacho_python_place place;
 
-	/* A leaf may be at any of thousands of instructions. */
-	if (!stack->evals.items[eval].index)
-		return;
 	if (locate(locals, stack, eval, elect_register(locals, stack, eval), &place)) {
 		learn_start(locals, stack, eval, place.start);
 		return;
 	}
 
+	/* A leaf may be at any of thousands of instructions. */
 	struct python_spill *spill =
-		locals->spills.count < MAX_SPILLS
+		stack->evals.items[eval].index && locals->spills.count < MAX_SPILLS
 			? tacho_table_get(&locals->spills, &native_frame(stack, eval)->address)
 			: NULL;
-	if (spill && spill->scores.hits[spill->scores.best] < ENOUGH_HITS)
+	if (spill)
 		learn_spill(locals, stack, eval, name, &spill->scores);
 }
 
