@@ -232,6 +232,8 @@ static struct tacho_run_facts facts_of(const struct session *session)
 					 .has_cpu_time = summary->totals.known[RUN_CPU_NS],
 					 .cpu_ns = summary->totals.counts[RUN_CPU_NS],
 					 .usage = summary->usage,
+					 .run_delay_ns =
+						 summary->usage ? session->child.run_delay_ns : 0,
 					 .no_inherit = opts->sampling.no_inherit,
 					 .partly_sampled = opts->delay_ns || opts->control };
 }

@@ -8,8 +8,6 @@
 #define ENOUGH_SAMPLES 100
 /* A program that waits for longer than this, and for most of its time, is told of --wall. */
 #define LONG_WAIT_NS (200 * TACHO_NS_PER_MS)
-/* With less than its share among so many for a CPU, a program is told so whatever the reason. */
-#define MOST_RIVALS 20
 /* The kernel accounts user and system time by the tick, which says little of a shorter run. */
 #define ACCOUNTED_NS (20 * TACHO_NS_PER_MS)
 
@@ -93,13 +91,11 @@ static bool mostly_waited(const struct run_evidence *run)
 {
 	const struct tacho_run_facts *facts = run->facts;
 	/* On a busy machine, a program that never waits is off the CPU too. */
-	const bool only_preempted = facts->usage &&
-				    facts->usage->ru_nivcsw > 4 * facts->usage->ru_nvcsw &&
-				    facts->elapsed_ns < MOST_RIVALS * facts->cpu_ns;
+	const uint64_t ready_ns = facts->run_delay_ns;
 
-	if (run->event->wall || only_preempted || !facts->has_cpu_time ||
-	    facts->elapsed_ns <= LONG_WAIT_NS + facts->cpu_ns ||
-	    facts->elapsed_ns <= 4 * facts->cpu_ns)
+	if (run->event->wall || !facts->has_cpu_time ||
+	    facts->elapsed_ns <= LONG_WAIT_NS + facts->cpu_ns + ready_ns ||
+	    facts->elapsed_ns <= 4 * facts->cpu_ns + ready_ns)
 		return false;
 
 	const double share = 1 - (double)facts->cpu_ns / (double)facts->elapsed_ns;

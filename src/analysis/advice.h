@@ -12,6 +12,7 @@ struct tacho_run_facts {
 	bool has_cpu_time;
 	uint64_t cpu_ns;	    /* of the measured threads, the kernel included */
 	const struct rusage *usage; /* of a command and the children it waited for, or NULL */
+	uint64_t run_delay_ns;	    /* that the command's first thread waited for a CPU, or 0 */
 	bool no_inherit;
 	bool partly_sampled; /* sampling was off for some of the run */
 };

@@ -7,6 +7,8 @@
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 
+#include "kernel/proc.h"
+
 #define EXIT_NOT_RUN 127
 
 struct tacho_inheritance tacho_inheritance_save(void)
@@ -123,13 +125,27 @@ struct tacho_error *tacho_child_release(struct tacho_child *child)
 	return explain_exec(child->program, errnum);
 }
 
+/* It can be read until the child is reaped. False if that has not ended yet. */
+static bool read_run_delay(struct tacho_child *child, int options)
+{
+	siginfo_t info = { 0 };
+	uint32_t arrivals;
+
+	if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT | options)))
+		return true;
+	if (info.si_pid)
+		tacho_proc_run_delay(child->pid, child->pid, &child->run_delay_ns, &arrivals);
+	return info.si_pid;
+}
+
 static bool reap(struct tacho_child *child, int options)
 {
 	int status = 0;
 
 	if (child->ended)
 		return true;
-	if (TEMP_FAILURE_RETRY(wait4(child->pid, &status, options, &child->usage)) == 0)
+	if ((child->wants_run_delay && !read_run_delay(child, options)) ||
+	    TEMP_FAILURE_RETRY(wait4(child->pid, &status, options, &child->usage)) == 0)
 		return false;
 	child->ended = true;
 	child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

@@ -22,12 +22,14 @@ struct tacho_inheritance tacho_inheritance_save(void);
 struct tacho_child {
 	pid_t pid;
 	const char *program;
-	int gate; /* -1 once released */
+	int gate;	      /* -1 once released */
+	bool wants_run_delay; /* set it before the end */
 	bool ended;
 	/* Once it has ended: */
 	int signal;	 /* that killed it, or 0 */
 	int exit_status; /* as a shell gives it: its own, or 128 plus the signal */
 	struct rusage usage;
+	uint64_t run_delay_ns; /* that its first thread waited for a CPU; 0 if that is unknown */
 };
 
 /**

@@ -68,6 +68,7 @@ static struct tacho_error *fork_command(struct tacho_recorder *recorder)
 			       : NULL;
 	TACHO_TRY(tacho_child_init(child, recorder->opts.command, recorder->opts.command_stdout,
 				   &recorder->opts.inheritance));
+	child->wants_run_delay = true;
 	recorder->child_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
 	return is_target ? tacho_target_set_child(&recorder->sampled, child->pid) : NULL;
 }

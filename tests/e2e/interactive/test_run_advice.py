@@ -1,6 +1,8 @@
 """What run concludes: the hottest path, and the advice when a profile shows little."""
 
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,14 @@ def test_waiting_is_not_blamed_when_children_did_the_work(program):
 
 def test_a_sleeper_that_was_also_preempted_is_told_of_wall(program):
     assert "again with --wall" in screen(program("jostled.c"))
+
+
+def test_a_program_that_only_waits_for_a_cpu_is_not(program, whole_machine):
+    pinned = (need("taskset"), "-c", str(min(os.sched_getaffinity(0))), program("spin.c"))
+    rivals = [subprocess.Popen([*pinned, "0.2"]) for _ in range(6)]
+    text = screen(*pinned, 0.07)
+    assert [rival.wait() for rival in rivals] == [0] * 6
+    assert "heavy" in text and "--wall" not in text
 
 
 def test_a_higher_rate_is_advised_only_if_it_would_help(program):
