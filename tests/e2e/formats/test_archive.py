@@ -60,7 +60,8 @@ def test_an_archive_reads_as_its_recording_did(program, how):
 def test_it_needs_nothing_of_this_machine(program):
     need_root()
     shutil.copy(program("spin.c"), "spin")
-    by_perf("--call-graph=dwarf", "./spin", "0.2", event="cpu-clock")
+    script = "./spin 0.2; dd if=/dev/zero of=/dev/null bs=1M count=1000"
+    by_perf("--call-graph=dwarf", "sh", "-c", script, event="cpu-clock")
     before = tacho("script").stdout
     tacho("archive")
     os.unlink("spin")

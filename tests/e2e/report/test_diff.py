@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 import pytest
 from export_tools import svg_boxes, svg_graphs
 from harness import PROGRAMS, need, need_kernel, perf, perf_record, refusal, run, tacho
+from record_tools import read
 from stack_tools import functions, sample, write_recording
 from terminal import Terminal
 
@@ -190,8 +191,13 @@ def test_filters_narrow_the_total(runs):
 
 
 def test_each_file_can_have_its_own_time(runs):
-    found = rows("--time", "0%-20%:60%-80%", *runs[:2])
+    def span(path, function):
+        times = [one["time_ns"] for one in read(path)[0] if one["sym"] == function]
+        return ",".join(f"{ns // 10**9}.{ns % 10**9:09}" for ns in (times[0], times[-1]))
+
+    found = rows("--time", f"{span(runs[0], 'parse')}:{span(runs[1], 'solve')}", *runs[:2])
     assert (found["parse"]["new_period"], found["solve"]["base_period"]) == (0, 0)
+    assert rows("--time", "0%-10%:0%-100%", *runs[:2])["solve"]["base_period"] == 0
 
 
 def test_a_rebuilt_program_meets_its_predecessor():

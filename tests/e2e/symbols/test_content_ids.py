@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from harness import TACHO, need_root, perf, run, tacho
 from name_tools import UNKNOWN, Names, by_perf, by_tacho
+from record_tools import samples
 
 NO_CACHE = {"TACHO_CACHE_MIB": 0}
 CHANGES = {
@@ -104,7 +105,7 @@ def test_in_a_pipe():
 def test_in_rotated_files():
     by_tacho("--switch-output=1s", "./prog", "1.3")
     shutil.copy2("omega", "prog")
-    files = list(Path().glob("perf.data.*"))
+    files = list(filter(samples, Path().glob("perf.data.*")))
     assert len(files) > 1 and "omega" not in {leaf for one in files for leaf in Names(one).leaves}
     assert hottest(sorted(files)[1]) == ["alpha"]
 

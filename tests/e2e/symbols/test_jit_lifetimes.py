@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from harness import TACHO, need, need_root, run, tacho
 from name_tools import UNKNOWN, Names, by_perf, by_tacho
+from record_tools import samples
 
 RECORDERS = pytest.mark.parametrize("record", [by_tacho, by_perf])
 NO_CACHE = {"TACHO_CACHE_MIB": 0}
@@ -168,7 +169,7 @@ def test_a_forked_child_has_its_parents_code(jit, record):
 def test_so_it_has_in_every_rotated_file(jit):
     by_tacho("--switch-output=1s", jit, "write=shared", "spin", "fork", *["spin"] * 5)
     maps()[0].unlink()
-    files = list(Path().glob("perf.data.*"))
+    files = list(filter(samples, Path().glob("perf.data.*")))
     assert len(files) > 1 and {name for file in files for name in runs(file)} == {"shared"}
 
 
