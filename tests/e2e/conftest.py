@@ -11,6 +11,7 @@ pytest.register_assert_rewrite("harness", "page_tools")
 
 from harness import PROGRAMS, need, run  # noqa: E402
 
+MACHINE = pytest.StashKey[int]()
 # With TACHO_NO_SKIPS, as in CI, any other skip is a failure.
 ALLOWED_SKIPS = {
     r"/shared/.* is absent": "other people's recordings and tables are not part of the project",
@@ -55,20 +56,20 @@ def own_directories(tmp_path, tmp_path_factory, monkeypatch):
     shutil.rmtree(home, ignore_errors=True)  # together, their copies of images take gigabytes
 
 
-@pytest.fixture(autouse=True)
-def machine(tmp_path_factory):
-    """A lock that all running tests share, on the directory that their workers have in common."""
-    lock = os.open(tmp_path_factory.getbasetemp().parent, os.O_RDONLY)
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item):
+    """Running tests share a lock on this directory, as they set up their module's fixtures too."""
+    lock = item.stash[MACHINE] = os.open(os.path.dirname(__file__), os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_SH)
-    yield lock
+    yield
     fcntl.flock(lock, fcntl.LOCK_UN)
     os.close(lock)
 
 
 @pytest.fixture
-def whole_machine(machine):
+def whole_machine(request):
     """For a test that would starve the others, or that they would hold up."""
-    fcntl.flock(machine, fcntl.LOCK_EX)
+    fcntl.flock(request.node.stash[MACHINE], fcntl.LOCK_EX)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define WAIT_US 150000
+#define WAIT_US 400000
 
 static int from[2], to[2];
 static char block[4096], *directory;

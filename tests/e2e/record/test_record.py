@@ -158,8 +158,10 @@ def test_events_are_kept_apart(spin):
 @pytest.mark.parametrize("flags", [(), ("--call-graph", "dwarf")])
 def test_a_leader_samples_for_its_group(spin, flags):
     record("-e", "{cpu-clock,task-clock}:S", *flags, spin, 0.1)
-    total = sum(sample["period"] for sample in samples() if sample["event"] == "task-clock" + U)
-    assert 0.08e9 < total < 0.2e9
+    found = [sample for sample in samples() if sample["event"] == "task-clock" + U]
+    total = sum(sample["period"] for sample in found)
+    # The clock includes any time that a virtual machine's host took.
+    assert 0.08e9 < total < found[0]["period"] + 1.1 * (found[-1]["time_ns"] - found[0]["time_ns"])
     theirs = [line.split() for line in perf_lines("period,event")]
     assert total == sum(int(period) for period, event in theirs if event == f"task-clock{U}:")
 

@@ -124,8 +124,8 @@ def test_delay_and_duration_bound_the_samples(recorded):
 
 def test_a_recorder_that_is_held_up_still_samples_for_the_duration(recorded):
     need_root()
-    hold_up = 'sleep 0.1; kill -STOP $PPID; sleep 0.7; kill -CONT $PPID; exec "$0" nap 100000'
-    record(*TICKS, "-D", 300, "--duration", "300ms", "sh", "-c", hold_up, recorded)
+    hold_up = 'sleep 0.1; kill -STOP $PPID; sleep 1.4; kill -CONT $PPID; exec "$0" nap 100000'
+    record(*TICKS, "-D", 1000, "--duration", "300ms", "sh", "-c", hold_up, recorded)
     assert samples()
 
 
@@ -221,7 +221,7 @@ def test_the_time_of_a_switch_is_counted_once(recorded):
     assert waited_ns < summary["cpu_ns"] + waited_ns <= 1.02 * summary["elapsed_ns"]
 
 
-def test_being_preempted_is_told_from_sleeping(recorded):
+def test_being_preempted_is_told_from_sleeping(recorded, whole_machine):
     need_root()
     record("--wall", recorded, "contend")
     found = samples()

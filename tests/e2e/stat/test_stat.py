@@ -90,7 +90,9 @@ def test_the_times(counted):
     busy_ns = found["user_time"] + found["system_time"]
     assert found["duration_time"] > 1e8 + 0.9 * busy_ns
     assert found["user_time"] > found["system_time"]
-    assert busy_ns == pytest.approx(next(v for k, v in found.items() if "task" in k) * 1e6, rel=0.4)
+    # It includes any time that a virtual machine's host took, and the other two do not.
+    clock_ns = next(value for name, value in found.items() if "task" in name) * 1e6
+    assert busy_ns / 1.4 < clock_ns < found["duration_time"] - 0.9e8
 
 
 def test_units_and_scales_from_sysfs(counted):

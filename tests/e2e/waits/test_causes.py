@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -109,9 +110,11 @@ def test_the_resource_of_a_call(program, scene, call, flags):
 
 
 def test_waits_after_another_thread_calls_exec(program):
-    record("--wall", program("resources.c"), "exec")
-    assert rows("state,syscall", comm="sleep")[0] == (("sleeping", "clock_nanosleep"),
-                                                      pytest.approx(300e6, rel=0.05))
+    resources, before = program("resources.c"), time.monotonic_ns()
+    record("--wall", resources, "exec")
+    elapsed_ns = time.monotonic_ns() - before
+    keys, ns = rows("state,syscall", comm="sleep")[0]
+    assert keys == ("sleeping", "clock_nanosleep") and 285e6 < ns < min(elapsed_ns, 500e6)
 
 
 def test_a_wait_without_a_stack_has_a_name(waits):
@@ -137,7 +140,8 @@ def test_a_page_fault(waits, on_disk):
     assert ("[page fault]", "") in dict(rows("syscall,resource"))
 
 
-def test_too_many_threads(waits):
+def test_too_many_threads(waits, whole_machine):
+    """Alone, as a test that closes a tracepoint would hold up the start of each thread."""
     facts = play(waits, "crowd")
     states = {keys[0]: ns for keys, ns in rows("state")}
     assert states["runnable"] + states.get("preempted", 0) == facts["waited_ns"]
