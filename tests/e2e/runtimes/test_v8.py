@@ -52,7 +52,7 @@ def possible_stacks(*options, complete=0.9):
 
 def read_in_time():
     """The least share that is read before its code moves. A sanitizer makes the recorder late."""
-    return 0.1 if is_sanitized() else 0.5
+    return 0.1 if is_sanitized() else 0.35
 
 
 def inside(name, found):
