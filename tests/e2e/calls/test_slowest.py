@@ -8,7 +8,7 @@ import signal
 import pytest
 from call_tools import calls, record_calls
 from harness import IS_ROOT, TACHO, need_root, perf, refusal, run, tacho
-from record_tools import Recorder, running, samples
+from record_tools import Recorder, running, samples, seconds
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +103,7 @@ def test_perf_reads_the_calls(recording):
 def test_filters_and_several_inputs(recording):
     path = recording[0]
     slow = calls("-i", path)[0]["handle"]["slowest"][0]
-    before = f"0,{slow['start_ns'] // 10**9}.{slow['start_ns'] % 10**9:09}"
+    before = f"0,{seconds(slow['start_ns'])}"
     assert calls("-i", path, "--time", before)[0]["handle"]["count"] == 3200
     by_caller = calls("-i", path, "--symbols", "handle")[0]
     assert (by_caller["handle"]["count"], by_caller["decoy"]["count"]) == (0, 313)

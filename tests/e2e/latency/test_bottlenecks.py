@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from harness import need_root, refusal, tacho
+from record_tools import seconds
 from report_tools import rows
 
 UNSAMPLED = "[unsampled]"
@@ -25,7 +26,7 @@ class Bottleneck:
         need_root()
         self.summary, printed = conclude(program("bottlenecks.c"), mode)
         self.cause_ns, start, end = map(int, printed.split())
-        self.time = ("--time", ",".join(f"{ns // 10**9}.{ns % 10**9:09}" for ns in (start, end)))
+        self.time = ("--time", f"{seconds(start)},{seconds(end)}")
         self.path = self.summary["critical_path"]
         assert end - start <= self.path["ns"] <= self.summary["elapsed_ns"]
 

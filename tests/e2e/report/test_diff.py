@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 from export_tools import svg_boxes, svg_graphs
 from harness import PROGRAMS, need, need_kernel, perf, perf_record, refusal, run, tacho
-from record_tools import read
+from record_tools import read, seconds
 from stack_tools import functions, sample, write_recording
 from terminal import Terminal
 
@@ -193,7 +193,7 @@ def test_filters_narrow_the_total(runs):
 def test_each_file_can_have_its_own_time(runs):
     def span(path, function):
         times = [one["time_ns"] for one in read(path)[0] if one["sym"] == function]
-        return ",".join(f"{ns // 10**9}.{ns % 10**9:09}" for ns in (times[0], times[-1]))
+        return f"{seconds(times[0])},{seconds(times[-1])}"
 
     found = rows("--time", f"{span(runs[0], 'parse')}:{span(runs[1], 'solve')}", *runs[:2])
     assert (found["parse"]["new_period"], found["solve"]["base_period"]) == (0, 0)

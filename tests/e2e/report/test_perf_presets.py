@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import TACHO, perf, refusal, run, shared, tacho, with_tracefs
 from name_tools import FRAME_POINTERS, Recording, build_id, by_perf, by_tacho, padded
+from record_tools import seconds
 from stack_tools import words
 from terminal import Terminal
 
@@ -87,7 +88,7 @@ def test_json_of_a_time_range_and_of_a_pipe(recording):
 
     samples = convert("-i", recording)["samples"]
     start = samples[5]["timestamp"]
-    later = convert("-i", recording, "--time", f"{start // 10**9}.{start % 10**9:09},")
+    later = convert("-i", recording, "--time", f"{seconds(start)},")
     assert later["samples"] == samples[5:]
     pipe = tacho("inject", "-i", recording, text=False).stdout
     piped = convert("-i", "-", input=pipe, text=False)

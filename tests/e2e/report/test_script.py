@@ -12,6 +12,7 @@ import pytest
 
 from harness import TACHO, need_root, perf, refusal, run, shared, tacho
 from name_tools import Recording
+from record_tools import seconds
 from script_tools import (
     ELSEWHERE, FRAME_POINTERS, TRACEPOINTS, assert_same_lines, assert_same_samples, both,
     branch_recording, corpus, memory_recording, random_source, record,
@@ -103,7 +104,7 @@ def test_other_records_are_perfs(recorded, kind):
 def test_filters_on_threads_and_time_are_perfs(recorded):
     path = recorded("faults")
     samples = as_json(path)
-    first, last = (f"{s['time_ns'] // 10**9}.{s['time_ns'] % 10**9:09}" for s in samples[10:31:20])
+    first, last = (seconds(s["time_ns"]) for s in samples[10:31:20])
     assert same_as_perf(path, "--time", f"{first},{last}").count("\n") == 21
     same_as_perf(path, "--time", f"{first},{last}", "--show-task-events")
     same_as_perf(path, "--pid", samples[-1]["pid"], "--show-mmap-events")
@@ -178,8 +179,8 @@ def test_json_says_what_the_text_says(recorded):
     path = recorded("fp")
     rebuilt = ""
     for one in as_json(path, "--no-inline"):
-        seconds, fraction = divmod(one["time_ns"], 10**9)
-        rebuilt += f"{one['comm']} {one['tid']:5} {seconds:5}.{fraction:09}: "
+        whole, fraction = divmod(one["time_ns"], 10**9)
+        rebuilt += f"{one['comm']} {one['tid']:5} {whole:5}.{fraction:09}: "
         rebuilt += f"{one['period']:10} {one['event']}: \n"
         for frame in one["stack"]:
             name = f"{frame['sym']}+{frame['symoff']:#x}" if frame["sym"] else "[unknown]"

@@ -31,6 +31,11 @@ def samples(path="perf.data"):
     return read(path)[0]
 
 
+def seconds(ns):
+    """A sample's time as --time takes it."""
+    return f"{ns // 10**9}.{ns % 10**9:09}"
+
+
 def callers(sample):
     return [frame["sym"] for frame in sample.get("stack", [])]
 
